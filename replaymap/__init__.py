@@ -1,0 +1,54 @@
+"""Record map APIs once, then train, evaluate and audit geolocalization agents offline."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from replaymap.backends.live import LiveBackend, LiveOptions
+    from replaymap.backends.recording import RecordingBackend
+    from replaymap.backends.replay import ReplayBackend
+    from replaymap.errors import ReplaymapError
+    from replaymap.geo.point import Box, Point
+    from replaymap.providers.messages import Reply, Request, Source
+    from replaymap.snapshot.store import Snapshot
+    from replaymap.snapshot.store import open_snapshot as open  # noqa: A004
+
+__all__ = [
+    "Box",
+    "LiveBackend",
+    "LiveOptions",
+    "Point",
+    "RecordingBackend",
+    "ReplayBackend",
+    "ReplaymapError",
+    "Reply",
+    "Request",
+    "Snapshot",
+    "Source",
+    "open",
+]
+
+# Each name loads on first use, so that a program pays only for what it uses.
+_HOMES = {
+    "Box": "geo.point:Box",
+    "LiveBackend": "backends.live:LiveBackend",
+    "LiveOptions": "backends.live:LiveOptions",
+    "Point": "geo.point:Point",
+    "RecordingBackend": "backends.recording:RecordingBackend",
+    "ReplayBackend": "backends.replay:ReplayBackend",
+    "ReplaymapError": "errors:ReplaymapError",
+    "Reply": "providers.messages:Reply",
+    "Request": "providers.messages:Request",
+    "Snapshot": "snapshot.store:Snapshot",
+    "Source": "providers.messages:Source",
+    "open": "snapshot.store:open_snapshot",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module, _, attribute = _HOMES[name].partition(":")
+    return getattr(importlib.import_module(f"{__name__}.{module}"), attribute)

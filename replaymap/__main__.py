@@ -1,0 +1,3 @@
+from replaymap.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Tasks, tools, systems, policies, rewards and the episode loop."""

@@ -1,0 +1,1 @@
+"""Live, recording and replay backends, and the ways that clients reach them."""

@@ -1,0 +1,114 @@
+"""A backend over HTTP, as a bare ASGI application: a framework would cost more than a replay."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Final
+
+from replaymap.backends.base import Backend
+from replaymap.backends.live import LiveError
+from replaymap.backends.recording import RecordingBackend
+from replaymap.errors import InputError, SnapshotError
+from replaymap.providers.messages import Reply, Request, Source, split_url
+from replaymap.providers.registry import PROVIDERS
+
+MAX_BODY_BYTES: Final = 2**20
+MAX_TARGET_BYTES: Final = 16 * 2**10
+SOURCE_HEADER: Final = "x-replaymap-source"
+
+Event = dict[str, Any]
+Receive = Callable[[], Awaitable[Event]]
+Send = Callable[[Event], Awaitable[None]]
+Route = Callable[[Backend, Request], Reply]
+"""Answers one path at the server's root."""
+
+_LOOPBACK_NAMES: Final = ("127.0.0.1", "localhost", "[::1]")
+
+
+class App:
+    """Answers /healthz, /PROVIDER/ followed by that provider's own path, and any `routes`."""
+
+    def __init__(self, backend: Backend, routes: Mapping[str, Route] | None = None) -> None:
+        self._backend = backend
+        self._routes = {"/healthz": _health, **(routes or {})}
+        # Only recording waits. A replay is over before a thread could have been woken.
+        self._threads = ThreadPoolExecutor(256) if isinstance(backend, RecordingBackend) else None
+
+    async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
+        method, target = scope["method"], scope["raw_path"]
+        if scope["query_string"]:
+            target += b"?" + scope["query_string"]
+        headers = {
+            name.decode("latin-1"): text.decode("latin-1") for name, text in scope["headers"]
+        }
+        has_body = "content-length" in headers or "transfer-encoding" in headers
+        body = await _read_body(receive) if has_body else b""
+        if body is None:
+            reply = _error(413, f"a request's body may have at most {MAX_BODY_BYTES:,} bytes")
+        elif len(target) > MAX_TARGET_BYTES:
+            reply = _error(414, f"a request's URL may have at most {MAX_TARGET_BYTES:,} bytes")
+        elif self._threads is None:
+            reply = self._answer(method, target.decode(errors="replace"), headers, body)
+        elif _from_a_web_page(headers):
+            reply = _error(
+                403, "a recording server spends its owner's keys: no web page may call it"
+            )
+        else:
+            reply = await asyncio.get_running_loop().run_in_executor(
+                self._threads, self._answer, method, target.decode(errors="replace"), headers, body
+            )
+        await send({"type": "http.response.start", "status": reply.status, "headers": _wire(reply)})
+        await send({"type": "http.response.body", "body": reply.body})
+
+    def _answer(self, method: str, target: str, headers: dict[str, str], body: bytes) -> Reply:
+        name, slash, rest = target[1:].partition("/")
+        try:
+            if slash and name in PROVIDERS:
+                url = PROVIDERS[name].url_for(f"/{rest}")
+                return self._backend.send(Request(url, method, headers, body))
+            if route := self._routes.get(target.partition("?")[0]):
+                return route(
+                    self._backend, Request(f"http://localhost{target}", method, headers, body)
+                )
+        except LiveError as error:
+            return error.reply or _error(502, str(error), Source.LIVE)
+        except SnapshotError as error:
+            return _error(500, str(error))
+        except InputError as error:
+            return _error(400, str(error))
+        return _error(404, f"paths start with a provider: /{'/, /'.join(PROVIDERS)}/")
+
+
+def _health(backend: Backend, request: Request) -> Reply:
+    return Reply.of_json({"ok": True})
+
+
+def _error(status: int, message: str, source: Source = Source.MISS) -> Reply:
+    return Reply.of_error(status, message).with_source(source)
+
+
+def _from_a_web_page(headers: dict[str, str]) -> bool:
+    host = split_url(f"http://{headers.get('host', 'localhost')}")[0]
+    is_rebound = not any(host == name or host.startswith(f"{name}:") for name in _LOOPBACK_NAMES)
+    return is_rebound or "origin" in headers or headers.get("sec-fetch-site", "none") != "none"
+
+
+async def _read_body(receive: Receive) -> bytes | None:
+    """None if it is too large."""
+    body = b""
+    while len(body) <= MAX_BODY_BYTES:
+        event = await receive()
+        body += event.get("body", b"")
+        if not event.get("more_body"):
+            break
+    return body if len(body) <= MAX_BODY_BYTES else None
+
+
+def _wire(reply: Reply) -> list[tuple[bytes, bytes]]:
+    return [
+        *((name.encode(), value.encode()) for name, value in reply.headers.items()),
+        (b"content-length", b"%d" % len(reply.body)),
+        (SOURCE_HEADER.encode(), reply.source.encode()),
+        # A recorded page's scripts must not run as this server.
+        (b"content-security-policy", b"sandbox"),
+    ]

@@ -1,0 +1,43 @@
+"""The one interface behind which live, recording and replay swap freely."""
+
+from dataclasses import dataclass
+from types import TracebackType
+from typing import Self
+
+from replaymap.providers.base import Provider
+from replaymap.providers.messages import Reply, Request
+from replaymap.providers.queries import Answer, Query
+
+
+class Backend:
+    """Safe to share between threads. As a context manager, it closes itself."""
+
+    def send(self, request: Request) -> Reply:
+        raise NotImplementedError
+
+    def prepare(self) -> None:
+        """Builds now, and fails now, what the first request would. Calling it is optional."""
+
+    def close(self) -> None:
+        """Lets go of connections, and commits what was recorded."""
+
+    def ask(self, provider: Provider, query: Query) -> "Call":
+        """Puts a neutral query to a provider, in that provider's wire format."""
+        request = provider.write_request(query)
+        reply = self.send(request)
+        return Call(request, reply, provider.read_reply(request, reply) or Answer())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        self.close()
+
+
+@dataclass(frozen=True)
+class Call:
+    request: Request
+    reply: Reply
+    answer: Answer

@@ -1,0 +1,177 @@
+"""The backend that asks the real APIs."""
+
+import email.utils
+import os
+import time
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from typing import Final
+
+import httpx
+import tenacity
+
+from replaymap import __version__
+from replaymap.backends.base import Backend
+from replaymap.backends.pacing import wait_turn
+from replaymap.errors import InputError, ProviderError
+from replaymap.providers.base import Provider, Verdict
+from replaymap.providers.messages import Reply, Request, split_url
+from replaymap.providers.registry import WEB, provider_for, provider_named
+
+MAX_REPLY_BYTES: Final = 64 * 2**20
+_LONGEST_WAIT_S: Final = 120
+
+# Headers about one hop or one client's cache. Passing them on would change what we record.
+_NOT_FORWARDED: Final = frozenset(
+    {
+        "accept-encoding", "connection", "content-length", "expect", "host", "if-modified-since",
+        "if-none-match", "if-range", "keep-alive", "proxy-authorization", "range", "te",
+        "transfer-encoding", "upgrade",
+    }
+)  # fmt: skip
+
+
+class LiveError(ProviderError):
+    """A request got no answer that may be kept."""
+
+    def __init__(self, message: str, verdict: Verdict, reply: Reply | None = None) -> None:
+        super().__init__(message)
+        self.verdict = verdict
+        self.reply = reply
+        """The provider's own refusal, without secrets, if it sent one."""
+
+    def __reduce__(self) -> tuple[type["LiveError"], tuple[str, Verdict, Reply | None]]:
+        return LiveError, (str(self), self.verdict, self.reply)
+
+
+@dataclass(frozen=True)
+class LiveOptions:
+    upstreams: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """By provider, a base URL to ask in place of the public host."""
+    rate: float | None = None
+    """Requests a second. By default a public host's published limit, and none for an upstream."""
+    scheduled: bool = False
+    """Keep to the providers' lower limits for scheduled jobs."""
+    attempts: int = 4
+    backoff_s: float = 0.5
+    timeout_s: float = 30
+
+    def __post_init__(self) -> None:
+        for name, url in self.upstreams.items():
+            provider_named(name)
+            if not url.startswith(("http://", "https://")) or not split_url(url)[0]:
+                raise InputError(f"the upstream for {name} must be an http:// or https:// URL")
+        if self.rate is not None and not self.rate > 0:
+            raise InputError("the rate must be above 0 requests a second")
+
+    def rate_for(self, provider: Provider) -> float | None:
+        if self.rate or provider.name in self.upstreams:
+            return self.rate
+        return (self.scheduled and provider.scheduled_rate) or provider.rate
+
+
+class LiveBackend(Backend):
+    """Returns only answers, without secrets. Any other outcome is a LiveError."""
+
+    def __init__(self, options: LiveOptions | None = None) -> None:
+        self.options = options or LiveOptions()
+        self._clients: dict[int, httpx.Client] = {}
+
+    def send(self, request: Request) -> Reply:
+        provider = provider_for(request.url)
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(_may_pass),
+            stop=tenacity.stop_after_attempt(self.options.attempts),
+            wait=self._pause_s,
+            reraise=True,
+        )
+        return retrying(self._attempt, provider, request)
+
+    def close(self) -> None:
+        if client := self._clients.pop(os.getpid(), None):
+            client.close()
+
+    def _attempt(self, provider: Provider, request: Request) -> Reply:
+        upstream = self.options.upstreams.get(provider.name)
+        request = provider.authorize(request)
+        host, path, query = split_url(request.url)
+        url = request.url
+        if upstream:
+            target = f"/{host}{path}" if provider is WEB else path
+            url = f"{upstream.rstrip('/')}{target}{'?' if query else ''}{query}"
+        if rate := self.options.rate_for(provider):
+            wait_turn(upstream or (host if provider is WEB else provider.name), rate)
+        subject = host if provider is WEB else provider.name
+        try:
+            raw = self._fetch(url, request)
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
+            raise LiveError(f"{subject}: {path} is no valid request", Verdict.SKIP) from None
+        except (httpx.HTTPError, zlib.error) as error:
+            # Not chained, and not quoted: a client's error can hold the URL with its key.
+            message = f"{subject} at {split_url(url)[0]} gave no answer ({type(error).__name__})"
+            raise LiveError(message, Verdict.RETRY) from None
+        reply = provider.scrub_reply(request, raw)
+        verdict = provider.judge(request, raw)
+        if verdict is Verdict.ANSWER:
+            return reply
+        if delay := raw.headers.get("retry-after"):
+            reply.headers["retry-after"] = delay
+        excerpt = " ".join(reply.body[:400].decode(errors="replace").split())
+        excerpt = "".join(filter(str.isprintable, excerpt))[:200]
+        if verdict is Verdict.RETRY and _retry_after_s(reply) > _LONGEST_WAIT_S:
+            verdict = Verdict.SKIP if provider is WEB else Verdict.STOP
+        raise LiveError(f"{subject} refused {path} (HTTP {raw.status}): {excerpt}", verdict, reply)
+
+    def _fetch(self, url: str, request: Request) -> Reply:
+        headers = {
+            name: text for name, text in request.headers.items() if name not in _NOT_FORWARDED
+        }
+        deadline = time.monotonic() + 2 * self.options.timeout_s
+        with self._client().stream(
+            request.method, url, headers=headers, content=request.body or None
+        ) as response:
+            # Inflated here, not by httpx, so that a small reply can't unpack to gigabytes.
+            packed = "gzip" in response.headers.get("content-encoding", "").lower()
+            inflater = zlib.decompressobj(zlib.MAX_WBITS | 16) if packed else None
+            body = bytearray()
+            for chunk in response.iter_raw():
+                body += inflater.decompress(chunk, MAX_REPLY_BYTES + 1) if inflater else chunk
+                if len(body) > MAX_REPLY_BYTES:
+                    message = f"the reply to {request.path} is over {MAX_REPLY_BYTES >> 20} MB"
+                    raise LiveError(message, Verdict.SKIP)
+                if time.monotonic() > deadline:
+                    raise httpx.ReadTimeout("the reply trickles")
+            if inflater and response.num_bytes_downloaded and not inflater.eof:
+                raise zlib.error("the reply is cut short")
+        return Reply(response.status_code, dict(response.headers), bytes(body))
+
+    def _client(self) -> httpx.Client:
+        # A forked child must not share its parent's connections.
+        if (pid := os.getpid()) not in self._clients:
+            client = httpx.Client(
+                headers={"user-agent": f"replaymap/{__version__}", "accept-encoding": "gzip"},
+                cookies=CookieJar(DefaultCookiePolicy(allowed_domains=())),
+                timeout=self.options.timeout_s,
+                limits=httpx.Limits(max_connections=None, max_keepalive_connections=64),
+            )
+            self._clients.setdefault(pid, client)
+        return self._clients[pid]
+
+    def _pause_s(self, state: tenacity.RetryCallState) -> float:
+        error = state.outcome and state.outcome.exception()
+        asked = _retry_after_s(error.reply) if isinstance(error, LiveError) else 0.0
+        return max(asked, self.options.backoff_s * 2.0 ** (state.attempt_number - 1))
+
+
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, LiveError) and error.verdict is Verdict.RETRY
+
+
+def _retry_after_s(reply: Reply | None) -> float:
+    value = reply.headers.get("retry-after", "") if reply else ""
+    if value.isdecimal():
+        return float(value)
+    date = email.utils.parsedate_tz(value)
+    return email.utils.mktime_tz(date) - time.time() if date else 0.0

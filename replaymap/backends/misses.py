@@ -1,0 +1,49 @@
+"""The log of requests that had no recording. `record --requests` reads it."""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from replaymap.errors import InputError
+from replaymap.providers.messages import Request, Source
+from replaymap.providers.registry import provider_for
+
+
+class Miss(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One line of the log."""
+
+    url: str
+    source: Source = Source.MISS
+    method: str = "GET"
+    headers: dict[str, str] = {}
+    body: str = ""
+    task: str = ""
+    """The hash of the task whose episode asked."""
+
+    @property
+    def request(self) -> Request:
+        return Request(self.url, self.method, self.headers, self.body.encode())
+
+
+class MissLog:
+    """Appends whole lines, so that threads and processes can share one file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        try:
+            self._append(b"")
+        except OSError as error:
+            raise InputError(f"the miss log {path} can't be written: {error.strerror}") from error
+
+    def add(self, request: Request, source: Source, task: str = "") -> None:
+        clean = provider_for(request.url).scrub(request)[0]
+        miss = Miss(clean.url, source, clean.method, clean.headers, clean.body.decode(), task)
+        self._append(msgspec.json.encode(miss) + b"\n")
+
+    def _append(self, line: bytes) -> None:
+        descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
+        try:
+            os.write(descriptor, line)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,47 @@
+"""Which backend to use, as a value that a worker process can open for itself."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from replaymap.backends.base import Backend
+from replaymap.errors import InputError
+from replaymap.snapshot.store import open_snapshot
+
+if TYPE_CHECKING:
+    from replaymap.backends.live import LiveOptions
+
+
+@dataclass(frozen=True)
+class Mode:
+    snapshot: str
+    record: bool = False
+    strict: bool = False
+    misses: Path | None = None
+    live: "LiveOptions | None" = None
+
+    def __post_init__(self) -> None:
+        if self.record and (self.strict or self.misses):
+            raise InputError("--record asks live for every miss: drop --strict and --misses")
+        if not self.record and self.live and (self.live.upstreams or self.live.rate):
+            raise InputError("--upstream and --rate are for going live: add --record")
+
+    def pinned(self) -> Self:
+        """The same mode, whatever is committed later and whichever folder a worker starts in."""
+        misses = self.misses and self.misses.absolute()
+        if self.record:
+            from replaymap.snapshot.commit import writable
+
+            return replace(self, snapshot=str(writable(self.snapshot).path))
+        snapshot = open_snapshot(self.snapshot)
+        return replace(self, snapshot=f"{snapshot.folder.path}@{snapshot.version}", misses=misses)
+
+    def open(self) -> Backend:
+        if self.record:
+            from replaymap.backends.live import LiveBackend
+            from replaymap.backends.recording import RecordingBackend
+
+            return RecordingBackend(self.snapshot, LiveBackend(self.live))
+        from replaymap.backends.replay import ReplayBackend
+
+        return ReplayBackend(self.snapshot, strict=self.strict, misses=self.misses)

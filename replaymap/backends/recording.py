@@ -1,0 +1,76 @@
+"""The backend that answers from the snapshot where it can, and keeps what live says elsewhere."""
+
+import time
+from collections.abc import Iterable
+
+from filelock import FileLock
+
+from replaymap.backends.base import Backend
+from replaymap.backends.live import LiveBackend
+from replaymap.errors import InputError
+from replaymap.files import cache_folder
+from replaymap.providers.exchanges import reply_of
+from replaymap.providers.messages import Reply, Request
+from replaymap.providers.records import Exchange
+from replaymap.providers.registry import WEB, provider_for
+from replaymap.snapshot.commit import Commit, commit, writable
+from replaymap.snapshot.journal import Entry, Journal
+from replaymap.snapshot.manifest import short_hash
+from replaymap.snapshot.store import Snapshot, SnapshotName
+
+
+class RecordingBackend(Backend):
+    """Each reply is on disk before it is returned. Closing commits them as a version.
+
+    Any number of threads and processes may record into one snapshot: a request is paid for once.
+    """
+
+    def __init__(self, snapshot: SnapshotName, live: LiveBackend | None = None) -> None:
+        self.folder = writable(snapshot)
+        self.live = live or LiveBackend()
+        self._journal = Journal(self.folder)
+        self._head: Snapshot | None = None
+        self._locks = cache_folder(f"in-flight/{short_hash(bytes(self.folder.path.resolve()))}")
+
+    def send(self, request: Request) -> Reply:
+        return reply_of(self.known(request) or self.record(request)[0])
+
+    def known(self, request: Request) -> Exchange | None:
+        """What the journal or the latest version has for a request."""
+        provider = provider_for(request.url)
+        key = f"{provider.name}:{provider.key(request)}"
+        # In this order: a commit publishes its version before it clears the journal.
+        if exchange := self._journal.get(key):
+            return exchange
+        if not self.folder.exists:
+            return None
+        head = self._head
+        if head is None or head.version != self.folder.catalogue().head:
+            head = self._head = Snapshot(self.folder)
+        return head.exchanges.get(key)
+
+    def record(
+        self, request: Request, *, refresh: bool = False, recorded_for: Iterable[str] = ()
+    ) -> tuple[Exchange, bool]:
+        """The exchange for a request, and whether it took a live call."""
+        provider = provider_for(request.url)
+        if provider is WEB and request.method not in ("GET", "HEAD"):
+            raise InputError(f"{request!r} can't be recorded: other hosts get GET and HEAD only")
+        # 4,096 locks, shared out by hash, bound the number of lock files.
+        stripe = short_hash(provider.key(request).encode(errors="replace"))[:3]
+        with FileLock(self._locks / stripe, poll_interval=0.005):
+            if not refresh and (exchange := self.known(request)):
+                return exchange, False
+            # Before paying, find out whether the reply could be kept.
+            self._journal.prepare()
+            exchange = provider.exchange(request, self.live.send(request), time.time())
+            self._journal.add(Entry(exchange, tuple(recorded_for)))
+        return exchange, True
+
+    def commit(self) -> Commit:
+        return commit(self.folder.path)
+
+    def close(self) -> None:
+        self.live.close()
+        if len(self._journal):
+            self.commit()

@@ -1,0 +1,72 @@
+"""The backend that answers from a snapshot, and never touches the network."""
+
+import functools
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from replaymap.backends.base import Backend
+from replaymap.backends.misses import MissLog
+from replaymap.errors import InputError, SnapshotError
+from replaymap.providers.base import Provider
+from replaymap.providers.exchanges import reply_of
+from replaymap.providers.messages import Reply, Request, Source
+from replaymap.providers.queries import Answer
+from replaymap.providers.registry import provider_for
+from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
+
+if TYPE_CHECKING:
+    from replaymap.simulate.simulator import Simulator
+
+
+class ReplayBackend(Backend):
+    """`strict` turns simulation off. `misses` is a file that logs what was not recorded."""
+
+    def __init__(
+        self,
+        snapshot: SnapshotName | Snapshot,
+        *,
+        strict: bool = False,
+        misses: str | Path | None = None,
+    ) -> None:
+        self.snapshot = open_snapshot(snapshot)
+        self.strict = strict
+        self._misses = MissLog(Path(misses)) if misses else None
+
+    @functools.cached_property
+    def simulator(self) -> "Simulator":
+        # Exact replay needs none of the simulator's libraries.
+        from replaymap.simulate.simulator import Simulator
+
+        return Simulator(self.snapshot)
+
+    def prepare(self) -> None:
+        self.snapshot.exchanges.get("")
+        if not self.strict:
+            self.simulator.prepare()
+
+    def send(self, request: Request) -> Reply:
+        provider = provider_for(request.url)
+        try:
+            exchange = self.snapshot.exchanges.get(f"{provider.name}:{provider.key(request)}")
+            if exchange is not None:
+                return reply_of(exchange)
+            reply, source = self._simulate(provider, request)
+        except SnapshotError:
+            raise
+        except InputError as error:
+            return provider.write_refusal(request, str(error)).with_source(Source.MISS)
+        if self._misses:
+            self._misses.add(request, source)
+        return reply.with_source(source)
+
+    def _simulate(self, provider: Provider, request: Request) -> tuple[Reply, Source]:
+        if (query := provider.read_query(request)) is not None:
+            answer = Answer() if self.strict else self.simulator.answer(query)
+            if reply := provider.write_reply(request, query, answer):
+                return reply, Source.SIMULATED if answer else Source.MISS
+        message = "This request is not in the snapshot, and can't be simulated."
+        return Reply.of_error(404, message), Source.MISS
+
+    def __reduce__(self) -> tuple[object, tuple[Snapshot]]:
+        misses = self._misses.path if self._misses else None
+        return functools.partial(ReplayBackend, strict=self.strict, misses=misses), (self.snapshot,)

@@ -1,0 +1,86 @@
+"""Running the HTTP server, in one process or several."""
+
+import contextlib
+import ipaddress
+import multiprocessing
+import signal
+import socket
+from collections.abc import Callable, Mapping
+
+import uvicorn
+
+from replaymap.backends.asgi import App, Route
+from replaymap.backends.mode import Mode
+from replaymap.errors import InputError
+
+
+def serve(
+    mode: Mode,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8001,
+    workers: int = 1,
+    routes: Mapping[str, Route] | None = None,
+    on_ready: Callable[[str], None] = lambda url: None,
+) -> None:
+    """Serves until SIGINT or SIGTERM, and then commits whatever was recorded."""
+    mode = mode.pinned()
+    with mode.open() as backend, _listen(host, port, loopback_only=mode.record) as listener:
+        backend.prepare()
+        app = App(backend, routes)
+        # uvicorn raises the signal again once it has stopped, and this lets us close first.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        fork = multiprocessing.get_context("fork")
+        others = [fork.Process(target=_work, args=(app, listener)) for _ in range(workers - 1)]
+        try:
+            for process in others:
+                process.start()
+            shown_host = f"[{host}]" if ":" in host else host
+            on_ready(f"http://{shown_host}:{listener.getsockname()[1]}")
+            _work(app, listener)
+        finally:
+            for process in filter(lambda process: process.pid, others):
+                process.terminate()
+                process.join()
+
+
+def _listen(host: str, port: int, *, loopback_only: bool) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise InputError(f"can't listen on {host}:{port}: {error.strerror}") from error
+    if loopback_only and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+        listener.close()
+        raise InputError("--record spends your keys, so it listens on loopback only: drop --host")
+    listener.listen(2048)
+    return listener
+
+
+def _work(app: App, listener: socket.socket) -> None:
+    parent = multiprocessing.parent_process()
+
+    async def leave_if_orphaned() -> None:
+        if parent and not parent.is_alive():
+            server.should_exit = True
+
+    config = uvicorn.Config(
+        app,
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,  # URLs carry keys.
+        proxy_headers=False,
+        server_header=False,
+        date_header=False,
+        timeout_keep_alive=300,  # A policy can think for a long time between two calls.
+        callback_notify=leave_if_orphaned,
+        timeout_notify=1,
+    )
+    server = uvicorn.Server(config)
+    with contextlib.suppress(KeyboardInterrupt):
+        server.run([listener])

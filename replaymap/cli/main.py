@@ -1,0 +1,66 @@
+"""The entry point: gathers the commands, and turns errors into a line and an exit status."""
+
+import importlib
+import logging
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from replaymap import __version__
+from replaymap.cli.app import app, say
+from replaymap.errors import ReplaymapError
+
+_CRASH = 70
+
+# Each of these modules adds its commands to `app`, and `--help` lists them in this order.
+_MODULES = ("demo", "ingest", "serve", "run", "agent", "evaluation", "drift", "train", "snapshots")
+for _module in _MODULES:
+    importlib.import_module(f"replaymap.cli.{_module}")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"replaymap {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None: ...
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+_MESSAGES = _Messages()
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    log = logging.getLogger("replaymap")
+    log.setLevel(logging.INFO)
+    log.addHandler(_MESSAGES)
+    try:
+        app(arguments, prog_name="replaymap")
+    except ReplaymapError as error:
+        _fail(str(error), error.exit_status)
+    except OSError as error:
+        subject = f"{error.filename}: " if error.filename else ""
+        _fail(f"{subject}{os.strerror(error.errno) if error.errno else error}", 2)
+    except Exception:
+        traceback.print_exc()
+        _fail("this is a bug in replaymap; please report it with the lines above", _CRASH)
+    sys.exit(0)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    say(f"replaymap: {' '.join(message.splitlines())}")
+    sys.exit(status)

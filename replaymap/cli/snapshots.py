@@ -1,0 +1,109 @@
+"""Commands that look after a snapshot."""
+
+from typing import Annotated
+
+import typer
+
+from replaymap.cli.app import Json, Snap, app, show, table
+
+
+@app.command()
+def info(snap: Snap, as_json: Json = False) -> None:
+    """Show a snapshot's version, contents, credits and terms."""
+    from replaymap.snapshot.journal import Journal
+    from replaymap.snapshot.store import open_snapshot
+
+    snapshot = open_snapshot(snap)
+    manifest, waiting = snapshot.manifest, len(Journal(snapshot.folder))
+    tags = [tag for tag, at in snapshot.folder.catalogue().tags.items() if at == snapshot.version]
+    rows = [("version", " ".join((snapshot.version, *tags))), ("created", manifest.created)]
+    for name, state in manifest.tables.items():
+        origins = ", ".join(f"{origin} {count:,}" for origin, count in state.origins.items())
+        rows += [(name, f"{state.count:,} ({origins})")] if origins else []
+    if waiting:
+        rows.append(("journal", f"{waiting:,} replies, which the next record or import commits"))
+    credits_ = [
+        (
+            origin,
+            f"{'RESTRICTED. ' * terms.restricted}{terms.credit}; {terms.licence}. {terms.note}",
+        )
+        for origin, terms in snapshot.terms.items()
+    ]
+    result = {
+        "version": snapshot.version,
+        "parent": manifest.parent,
+        "created": manifest.created,
+        "format": manifest.format,
+        "tags": tags,
+        "counts": snapshot.counts,
+        "origins": {name: state.origins for name, state in manifest.tables.items()},
+        "terms": snapshot.terms,
+        "journal": waiting,
+    }
+    show(result, f"{table(rows)}\n\n{table(credits_)}".rstrip(), as_json=as_json)
+
+
+@app.command()
+def log(snap: Snap, as_json: Json = False) -> None:
+    """List a snapshot's versions, newest first. A star marks the default."""
+    from replaymap.snapshot.store import open_snapshot
+
+    folder = open_snapshot(snap).folder
+    catalogue = folder.catalogue()
+    versions, rows = [], []
+    for manifest in map(folder.manifest, reversed(catalogue.versions)):
+        tags = [tag for tag, version in catalogue.tags.items() if version == manifest.id]
+        versions.append(
+            {
+                "version": manifest.id,
+                "parent": manifest.parent,
+                "created": manifest.created,
+                "message": manifest.message,
+                "tags": tags,
+                "counts": {name: state.count for name, state in manifest.tables.items()},
+            }
+        )
+        mark = "*" if manifest.id == catalogue.head else " "
+        labels = "".join(f"[{tag}] " for tag in tags)
+        rows.append((f"{mark} {manifest.id[:12]}", manifest.created, labels + manifest.message))
+    show({"head": catalogue.head, "versions": versions}, table(rows), as_json=as_json)
+
+
+@app.command()
+def tag(
+    snap: Snap,
+    name: Annotated[str, typer.Argument(metavar="TAG", help="A name such as v1.")],
+    move: Annotated[bool, typer.Option("--move", help="Take it from another version.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Name a version, so that SNAP@TAG opens it."""
+    from replaymap.snapshot.commit import set_tag
+
+    version = set_tag(snap, name, move=move)
+    show({"tag": name, "version": version}, f"{name} is {version}", as_json=as_json)
+
+
+@app.command()
+def verify(snap: Snap, as_json: Json = False) -> None:
+    """Check every file of a snapshot against its hash."""
+    from replaymap.snapshot import verify
+
+    problems = verify.verify(snap)
+    text = "\n".join(problems) or f"{snap} is whole"
+    show({"ok": not problems, "problems": problems}, text, as_json=as_json)
+    raise typer.Exit(1 if problems else 0)
+
+
+@app.command()
+def sql(
+    snap: Snap,
+    query: Annotated[str, typer.Argument(help="DuckDB SQL over exchanges, places and so on.")],
+    as_json: Json = False,
+) -> None:
+    """Query a snapshot's tables."""
+    from replaymap.snapshot.sql import run_sql
+    from replaymap.snapshot.store import open_snapshot
+
+    columns, rows = run_sql(open_snapshot(snap), query)
+    text = "" if as_json else table([columns, *rows])
+    show({"columns": columns, "rows": rows}, text, as_json=as_json)

@@ -1,0 +1,1 @@
+"""Scoring, run folders and reproduction."""

@@ -1,0 +1,1 @@
+"""Points, distances, datums and tile maths."""

@@ -1,0 +1,81 @@
+"""Points and boxes in degrees, and distances on the sphere."""
+
+import math
+from typing import Self
+
+import msgspec
+
+from replaymap.errors import InputError
+
+EARTH_RADIUS_M = 6_371_008.8
+
+
+class Point(msgspec.Struct, frozen=True, gc=False):
+    """A position. It is WGS-84 unless the name that holds it says otherwise."""
+
+    lat: float
+    lon: float
+
+    @classmethod
+    def parse(cls, *, lat: str | float, lon: str | float) -> Self:
+        """A point from outside the program, checked."""
+        try:
+            point = cls(float(lat), float(lon))
+        except (TypeError, ValueError, OverflowError):
+            raise InputError(f"latitude {lat!r} and longitude {lon!r} must be numbers") from None
+        if not (abs(point.lat) <= 90 and abs(point.lon) <= 180):
+            raise InputError(f"latitude {lat} must be within ±90 and longitude {lon} within ±180")
+        return point
+
+    def distance_m(self, other: "Point", radius_m: float = EARTH_RADIUS_M) -> float:
+        """The haversine distance."""
+        lat, other_lat = math.radians(self.lat), math.radians(other.lat)
+        across = math.sin(math.radians(other.lon - self.lon) / 2) ** 2
+        chord = math.sin((other_lat - lat) / 2) ** 2 + math.cos(lat) * math.cos(other_lat) * across
+        return 2 * radius_m * math.asin(min(1.0, math.sqrt(chord)))
+
+
+class Box(msgspec.Struct, frozen=True, gc=False):
+    """An area between two parallels and two meridians. West > east crosses the antimeridian."""
+
+    south: float
+    west: float
+    north: float
+    east: float
+
+    @classmethod
+    def around(cls, centre: Point, radius_m: float) -> Self:
+        """The smallest box that holds a circle."""
+        reach = radius_m / EARTH_RADIUS_M
+        south, north = centre.lat - math.degrees(reach), centre.lat + math.degrees(reach)
+        if south <= -90 or north >= 90:
+            return cls(max(south, -90.0), -180.0, min(north, 90.0), 180.0)
+        sine = math.sin(reach) / math.cos(math.radians(centre.lat))
+        spread = math.degrees(math.asin(min(1.0, sine)))
+        return cls(south, wrap_lon(centre.lon - spread), north, wrap_lon(centre.lon + spread))
+
+    @property
+    def centre(self) -> Point:
+        width = self.east - self.west + (360 if self.west > self.east else 0)
+        return Point((self.south + self.north) / 2, wrap_lon(self.west + width / 2))
+
+    def halves(self) -> "tuple[Box, ...]":
+        """The box itself or, if it crosses the antimeridian, its part on each side."""
+        if self.west <= self.east:
+            return (self,)
+        return (
+            Box(self.south, self.west, self.north, 180.0),
+            Box(self.south, -180.0, self.north, self.east),
+        )
+
+    def __contains__(self, point: Point) -> bool:
+        if not self.south <= point.lat <= self.north:
+            return False
+        if self.west <= self.east:
+            return self.west <= point.lon <= self.east
+        return point.lon >= self.west or point.lon <= self.east
+
+
+def wrap_lon(lon: float) -> float:
+    """The same meridian, between -180 and 180."""
+    return lon if -180 <= lon <= 180 else (lon + 180) % 360 - 180

@@ -1,0 +1,1 @@
+"""Recording plans, importers and exporters."""

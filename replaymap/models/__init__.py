@@ -1,0 +1,1 @@
+"""Generation and tokens, shared by evaluation and training."""

@@ -1,0 +1,43 @@
+"""Reading a stored exchange: its request, its reply, and what it says about the world."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from replaymap.providers.messages import Reply, Request, Source
+from replaymap.providers.queries import Lookup
+from replaymap.providers.records import Exchange, Place, Record
+from replaymap.providers.registry import provider_named
+
+
+class Removal(msgspec.Struct, frozen=True):
+    """Word that a record no longer exists."""
+
+    kind: type[Record]
+    key: str
+
+
+def request_of(exchange: Exchange) -> Request:
+    return Request(exchange.url, exchange.method, exchange.request_headers, exchange.request_body)
+
+
+def reply_of(exchange: Exchange) -> Reply:
+    return Reply(exchange.status, exchange.headers, exchange.body, Source.RECORDED)
+
+
+def rows_of(exchange: Exchange) -> Iterator[Record | Removal]:
+    """The exchange, the records in its reply, and the places that it looked up in vain."""
+    yield exchange
+    provider, request = provider_named(exchange.origin), request_of(exchange)
+    answer = provider.read_reply(request, reply_of(exchange))
+    if answer is None:
+        return
+    yield from (*answer.places, *answer.panoramas, *answer.pages)
+    if answer.picture:
+        yield answer.picture
+    if isinstance(query := provider.understood_query(request), Lookup):
+        found = {place.key for place in answer.places}
+        for key in query.keys:
+            # A provider's silence about another origin's place says nothing.
+            if key not in found and key.partition(":")[0] == provider.place_origin:
+                yield Removal(Place, key)

@@ -1,0 +1,96 @@
+"""HTTP-shaped requests and replies: what every backend takes and gives."""
+
+import enum
+from collections.abc import Mapping
+from typing import Any, Self
+from urllib.parse import parse_qsl, urlencode
+
+import msgspec
+
+from replaymap.errors import InputError
+
+JSON_TYPE = "application/json; charset=utf-8"
+
+
+class Source(enum.StrEnum):
+    """Where a reply came from."""
+
+    RECORDED = "recorded"
+    SIMULATED = "simulated"
+    MISS = "miss"
+    LIVE = "live"
+
+
+class Request(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A request to a provider's own host. Header names are in lower case."""
+
+    url: str
+    method: str = "GET"
+    headers: dict[str, str] = {}
+    body: bytes = b""
+
+    @classmethod
+    def get(cls, url: str, params: Mapping[str, object]) -> Self:
+        """A GET with the parameters that are not None."""
+        query = urlencode({name: value for name, value in params.items() if value is not None})
+        return cls(f"{url}?{query}" if query else url)
+
+    @classmethod
+    def post(cls, url: str, fields: object, headers: Mapping[str, str] | None = None) -> Self:
+        """A POST with a JSON body."""
+        all_headers = {"content-type": "application/json", **(headers or {})}
+        return cls(url, "POST", all_headers, msgspec.json.encode(fields))
+
+    @property
+    def path(self) -> str:
+        return split_url(self.url)[1]
+
+    @property
+    def params(self) -> dict[str, str]:
+        """The decoded query parameters. Of a repeated one, the last."""
+        return dict(parse_qsl(split_url(self.url)[2], keep_blank_values=True))
+
+    def json(self) -> Any:
+        try:
+            return msgspec.json.decode(self.body)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise InputError(f"the request's body is not JSON: {error}") from None
+
+    def __repr__(self) -> str:
+        # The query, headers and body are where keys travel.
+        host, path, _ = split_url(self.url)
+        return f"<Request {self.method} {host}{path}>"
+
+
+class Reply(msgspec.Struct, frozen=True):
+    """A response. Its body is decompressed, and its header names are in lower case."""
+
+    status: int
+    headers: dict[str, str]
+    body: bytes
+    source: Source = Source.LIVE
+
+    @classmethod
+    def of_json(cls, content: object, status: int = 200) -> Self:
+        return cls(status, {"content-type": JSON_TYPE}, msgspec.json.encode(content))
+
+    @classmethod
+    def of_error(cls, status: int, message: str) -> Self:
+        return cls.of_json({"error": {"code": status, "message": message}}, status)
+
+    def with_source(self, source: Source) -> "Reply":
+        return Reply(self.status, self.headers, self.body, source)
+
+    def json(self) -> Any:
+        return msgspec.json.decode(self.body)
+
+
+def split_url(url: str) -> tuple[str, str, str]:
+    """A URL's host (with any port, without any password), path and query.
+
+    Every replay passes through here, and `urllib.parse` would take most of its time.
+    """
+    address, _, query = url.partition("#")[0].partition("?")
+    authority, _, path = address.partition("://")[2].partition("/")
+    host = authority.rpartition("@")[2].lower().removesuffix(":443").removesuffix(":80")
+    return host, "/" + path, query

@@ -1,0 +1,89 @@
+"""Neutral records: what the world holds, whichever provider described it.
+
+Positions are WGS-84. Each kind of record is a table of a snapshot, and its fields are the columns.
+A field that is None or empty is unknown, and takes no part in a version's id. So a field can be
+added, with an empty default, without changing the id of anything already stored.
+"""
+
+import msgspec
+
+from replaymap.geo.point import Box, Point
+
+
+class Record(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    origin: str
+    """Whose data it is, and so whose terms apply: `osm`, `amap`, `google` and so on."""
+    id: str
+    """Unique within its origin and table."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.origin}:{self.id}"
+
+    @property
+    def bounds(self) -> Box | None:
+        """The area under which the R-tree files this record."""
+        return None
+
+
+class Exchange(Record, frozen=True, kw_only=True):
+    """A request and the provider's reply, without secrets. Its id is the provider's request key."""
+
+    url: str
+    method: str = ""
+    request_headers: dict[str, str] = {}
+    request_body: bytes = b""
+    status: int
+    headers: dict[str, str] = {}
+    body: bytes = b""
+    recorded_at: float | None = None
+    """Seconds since 1970."""
+
+
+class Place(Record, frozen=True):
+    """Anything that a search or a geocoder can return: a shop, a house, a street, a city."""
+
+    name: str = ""
+    lat: float | None = None
+    lon: float | None = None
+    category: str = ""
+    """An OpenStreetMap tag such as `amenity=cafe`."""
+    names: dict[str, str] = {}
+    """Other names, by OpenStreetMap key: `name:en`, `alt_name`."""
+    address: dict[str, str] = {}
+    """Parts from small to large, under Nominatim's keys: `road`, `city`, `country_code`."""
+    address_line: str = ""
+    """The address as its origin printed it."""
+    rank: int | None = None
+    """Nominatim's scale of size: 4 a country, 16 a city, 26 a street, 30 a shop or house."""
+    importance: float | None = None
+    closed: bool | None = None
+    tags: dict[str, str] = {}
+    """Further facts, by OpenStreetMap key where there is one: `phone`, `website`."""
+    extent: Box | None = None
+    geometry: bytes = b""
+    """The WKB line or outline of a street or an area."""
+
+    @property
+    def point(self) -> Point | None:
+        return None if self.lat is None or self.lon is None else Point(self.lat, self.lon)
+
+    @property
+    def bounds(self) -> Box | None:
+        if self.extent or self.lat is None or self.lon is None:
+            return self.extent
+        return Box(self.lat, self.lon, self.lat, self.lon)
+
+    @property
+    def label(self) -> str:
+        """The name to show, in another language if that is all there is."""
+        return self.name or (self.names[min(self.names)] if self.names else "")
+
+
+class Page(Record, frozen=True):
+    """A web page or a search engine's excerpt of one."""
+
+    url: str = ""
+    title: str = ""
+    text: str = ""
+    date: str = ""

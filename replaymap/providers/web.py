@@ -1,0 +1,19 @@
+"""Any other host: exact replay of GET and HEAD."""
+
+from replaymap.providers.base import Provider, Verdict
+from replaymap.providers.messages import Reply, Request
+
+
+class Web(Provider):
+    name = "web"
+
+    def url_for(self, target: str) -> str:
+        return f"https:/{target}"
+
+    def _key_path(self, host: str, path: str) -> str:
+        return host + super()._key_path(host, path)
+
+    def judge(self, request: Request, reply: Reply) -> Verdict:
+        verdict = super().judge(request, reply)
+        # One site's refusal says nothing about the next site.
+        return Verdict.SKIP if verdict is Verdict.STOP else verdict

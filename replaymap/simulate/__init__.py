@@ -1,0 +1,1 @@
+"""Answers to unrecorded queries, computed from a snapshot."""

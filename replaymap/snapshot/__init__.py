@@ -1,0 +1,1 @@
+"""Versioned Parquet tables and the indexes derived from them."""

@@ -1,0 +1,200 @@
+"""Making versions and tags. One writer at a time holds the folder's lock."""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from filelock import FileLock
+from msgspec import structs
+
+from replaymap.errors import InputError
+from replaymap.providers.exchanges import Removal, rows_of
+from replaymap.providers.records import Record
+from replaymap.providers.terms import TERMS, UNKNOWN, Terms
+from replaymap.snapshot.edit import TableEdit
+from replaymap.snapshot.journal import Journal
+from replaymap.snapshot.manifest import Catalogue, Folder, Manifest, TableState, version_id
+from replaymap.snapshot.store import DEMO, EMBEDDED, SnapshotName, locate
+from replaymap.snapshot.tables import TABLE_OF
+
+_LOCK = "write.lock"
+_OWN_FILES = {_LOCK, "journal", "tables", "versions"}
+
+
+@dataclass(frozen=True)
+class Commit:
+    version: str
+    changed: bool
+
+
+def writable(name: SnapshotName) -> Folder:
+    """The folder of a snapshot that may be written to, or made."""
+    folder, ref = locate(name)
+    if ref is not None:
+        raise InputError(f"{name} names one version, and versions never change: drop the @{ref}")
+    return _checked(folder)
+
+
+def commit(
+    name: SnapshotName,
+    changes: Iterable[Record | Removal] = (),
+    *,
+    message: str = "",
+    terms: Mapping[str, Terms] | None = None,
+    replace: bool = False,
+    recorded_for: Iterable[str] = (),
+) -> Commit:
+    """Applies changes, in order, to the default version, and makes the result the default.
+
+    Replies that wait in the journal are committed first, as a version of their own. `terms` is for
+    origins that replaymap does not know; it is read after `changes`, as is `recorded_for`.
+    `replace` removes whatever else the changed origins have in the changed tables.
+    """
+    folder = writable(name)
+    changes = iter(changes)
+    # An unreadable input fails here, before it can leave an empty folder behind.
+    first = list(itertools.islice(changes, 1))
+    with _locked(folder):
+        before = _head(folder)
+        _commit_journal(folder)
+        parent = _head(folder)
+        states = _apply(folder, parent, itertools.chain(first, changes), replace=replace)
+        version = _publish(folder, parent, states, message, terms, recorded_for)
+    return Commit(version, changed=before is None or version != before.id)
+
+
+def commit_as_tag(
+    name: SnapshotName, changes: Iterable[Record | Removal], *, tag: str, message: str
+) -> Commit:
+    """Applies changes to the version named, under a new tag. The default version stays."""
+    folder, ref = locate(name)
+    with _locked(_checked(folder, existing=True)):
+        check_new_tag(folder, tag)
+        parent = folder.manifest(folder.catalogue().resolve(ref))
+        states = _apply(folder, parent, changes, replace=False)
+        version = _publish(folder, parent, states, message, tag=tag)
+    return Commit(version, changed=version != parent.id)
+
+
+def set_tag(name: SnapshotName, tag: str, *, move: bool = False) -> str:
+    """Tags the version named, and returns its id."""
+    folder, ref = locate(name)
+    with _locked(_checked(folder, existing=True)):
+        catalogue = folder.catalogue()
+        version = catalogue.resolve(ref)
+        if not (tag in catalogue.tags and (move or catalogue.tags[tag] == version)):
+            check_new_tag(folder, tag)
+        folder.save(structs.replace(catalogue, tags=catalogue.tags | {tag: version}))
+    return version
+
+
+def check_new_tag(folder: Folder, tag: str) -> None:
+    if not re.fullmatch(r"\w[\w.+-]{0,63}", tag) or re.fullmatch(r"[0-9a-f]{12,}", tag):
+        raise InputError(f"{tag!r} can't be a tag: use letters, digits and . + - _, unlike an id")
+    if version := _checked(folder, existing=True).catalogue().tags.get(tag):
+        raise InputError(f"the tag {tag} already names version {version[:12]}")
+
+
+def _checked(folder: Folder, *, existing: bool = False) -> Folder:
+    if folder.path == EMBEDDED / DEMO:
+        raise InputError(f"{DEMO} is the embedded snapshot and can't be changed: name a folder")
+    if folder.path.is_file():
+        raise InputError(f"{folder.path} is a file, and a snapshot is a folder")
+    # Listed before the catalogue is looked for, which another writer may be making just now.
+    names = {path.name for path in folder.path.glob("[!.]*")}
+    if existing or folder.exists:
+        folder.catalogue()
+    elif names - _OWN_FILES:
+        raise InputError(f"{folder.path} is neither a snapshot nor empty: name a new folder")
+    elif len(list(folder.path.glob("versions/*.json"))) > 1:
+        # More than a first commit that was killed. A new catalogue would hide the loss.
+        folder.catalogue()
+    return folder
+
+
+@contextlib.contextmanager
+def _locked(folder: Folder) -> Iterator[None]:
+    folder.path.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.path / _LOCK):
+        for pattern in (".*.partial", "versions/.*.partial", "tables/*/.*.partial"):
+            for path in folder.path.glob(pattern):
+                path.unlink()  # A killed writer's.
+        yield
+
+
+def _head(folder: Folder) -> Manifest | None:
+    return folder.manifest(folder.catalogue().head) if folder.exists else None
+
+
+def _commit_journal(folder: Folder) -> None:
+    batch = Journal(folder).waiting()
+    if not batch:
+        return
+    tasks: set[str] = set()
+
+    def rows() -> Iterator[Record | Removal]:
+        for entry in batch:
+            tasks.update(entry.recorded_for)
+            yield from rows_of(entry.exchange)
+
+    parent = _head(folder)
+    states = _apply(folder, parent, rows(), replace=False)
+    message = f"Record {len(batch):,} {'reply' if len(batch) == 1 else 'replies'}"
+    _publish(folder, parent, states, message, recorded_for=tasks)
+    batch.clear()
+
+
+def _apply(
+    folder: Folder, parent: Manifest | None, changes: Iterable[Record | Removal], *, replace: bool
+) -> dict[str, TableState]:
+    states = parent.tables if parent else {}
+    edits: dict[type[Record], TableEdit[Any]] = {}
+    for change in changes:
+        kind = change.kind if isinstance(change, Removal) else type(change)
+        if kind not in edits:
+            state = states.get(TABLE_OF[kind], TableState())
+            edits[kind] = TableEdit(folder, kind, state, replace=replace)
+        if isinstance(change, Removal):
+            edits[kind].remove(change.key)
+        else:
+            edits[kind].put(change)
+    return states | {TABLE_OF[kind]: edit.finish() for kind, edit in edits.items()}
+
+
+def _publish(
+    folder: Folder,
+    parent: Manifest | None,
+    states: dict[str, TableState],
+    message: str,
+    terms: Mapping[str, Terms] | None = None,
+    recorded_for: Iterable[str] = (),
+    tag: str | None = None,
+) -> str:
+    version = version_id(states)
+    catalogue = folder.catalogue() if folder.exists else Catalogue(version, ())
+    updated = catalogue
+    if version not in catalogue.versions:
+        known = TERMS | (parent.terms if parent else {}) | dict(terms or {})
+        origins = sorted({origin for state in states.values() for origin in state.origins})
+        manifest = Manifest(
+            id=version,
+            parent=parent.id if parent else None,
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            message=message,
+            tables=states,
+            terms={origin: known.get(origin, UNKNOWN) for origin in origins},
+            recorded_for=tuple(sorted({*recorded_for, *(parent.recorded_for if parent else ())})),
+        )
+        folder.save(manifest)
+        updated = structs.replace(updated, versions=(*catalogue.versions, version))
+    if tag is None:
+        updated = structs.replace(updated, head=version)
+    else:
+        updated = structs.replace(updated, tags=catalogue.tags | {tag: version})
+    if updated != catalogue:
+        folder.save(updated)
+    return version

@@ -1,0 +1,192 @@
+"""A snapshot's folder: the catalogue, each version's manifest, and the files that they name."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Final, TypeVar
+
+import msgspec
+
+from replaymap.errors import InputError, SnapshotError
+from replaymap.files import write_whole
+from replaymap.providers.records import Record
+from replaymap.providers.terms import Terms
+from replaymap.snapshot import tables
+
+FORMAT: Final = 1
+CATALOGUE: Final = "snapshot.json"
+
+# Names come from files that a stranger may have written, and end up in paths.
+Hash = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{32}\Z")]
+Digest = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]+\Z")]
+
+
+class DataFile(msgspec.Struct, frozen=True):
+    name: Hash
+    """The start of its SHA-256."""
+    rows: int
+
+
+class TableState(msgspec.Struct, frozen=True):
+    files: tuple[DataFile, ...] = ()
+    """Oldest first. Of the rows with one key, the last is in force."""
+    origins: dict[str, int] = {}
+    """How many rows in force each origin has."""
+    digest: Digest = "0"
+
+    @property
+    def count(self) -> int:
+        return sum(self.origins.values())
+
+
+class Sealed(msgspec.Struct, frozen=True, kw_only=True):
+    """A JSON file that holds its own checksum."""
+
+    format: int = FORMAT
+    checksum: str = ""
+
+
+class Manifest(Sealed, frozen=True):
+    id: Hash
+    parent: Hash | None
+    created: str
+    message: str
+    tables: dict[str, TableState]
+    terms: dict[str, Terms]
+    """By origin."""
+    recorded_for: tuple[str, ...] = ()
+    """Hashes of the tasks that steered what was recorded, in this version or before it."""
+
+
+class Catalogue(Sealed, frozen=True):
+    """Replacing this one file is what makes a version exist."""
+
+    head: Hash
+    versions: tuple[Hash, ...]
+    """Oldest first."""
+    tags: dict[str, Hash] = {}
+
+    def resolve(self, ref: str | None) -> str:
+        """The version that a tag, an id or the start of an id names."""
+        if ref is None:
+            return self.head
+        if ref in self.tags:
+            return self.tags[ref]
+        matches = [version for version in self.versions if ref and version.startswith(ref)]
+        if len(matches) != 1:
+            problem = "matches several versions" if matches else "is no tag or version"
+            raise InputError(f"{ref!r} {problem} of this snapshot: see `replaymap log`")
+        return matches[0]
+
+
+S = TypeVar("S", bound=Sealed)
+
+
+def short_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def version_id(states: Mapping[str, TableState]) -> str:
+    digests = sorted((name, state.digest) for name, state in states.items() if state.count)
+    return short_hash(msgspec.json.encode(digests))
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    @property
+    def exists(self) -> bool:
+        """Whether any version has been committed."""
+        return (self.path / CATALOGUE).exists()
+
+    def catalogue(self) -> Catalogue:
+        if not self.exists:
+            reason = f"it has no {CATALOGUE}" if self.path.is_dir() else "no such folder"
+            raise SnapshotError(f"{self.path} is not a snapshot: {reason}")
+        return self._unseal(self.path / CATALOGUE, Catalogue)
+
+    def manifest(self, version: str) -> Manifest:
+        path = self.manifest_path(version)
+        manifest = self._unseal(path, Manifest)
+        if not manifest.id == version == version_id(manifest.tables):
+            raise SnapshotError(f"{path} is damaged: it describes another version")
+        if unknown := sorted(manifest.tables.keys() - tables.TABLES.keys()):
+            raise SnapshotError(f"{path} has a table {unknown[0]!r}: upgrade replaymap to open it")
+        return manifest
+
+    def manifest_path(self, version: str) -> Path:
+        return self.path / "versions" / f"{version}.json"
+
+    def data_path(self, table: str, file: DataFile) -> Path:
+        return self.path / "tables" / table / f"{file.name}.parquet"
+
+    def data(self, table: str, file: DataFile) -> bytes:
+        """A Parquet file's bytes, checked against its name."""
+        path = self.data_path(table, file)
+        content = self._read(path)
+        if short_hash(content) != file.name:
+            raise SnapshotError(f"{path} is damaged: its content does not match its name")
+        return content
+
+    def rows(self, kind: type[tables.R], file: DataFile) -> Iterator[tuple[str, tables.R | None]]:
+        """The keys and rows in one file, with None for a removal."""
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        table = tables.TABLE_OF[kind]
+        try:
+            parquet = pq.ParquetFile(pa.BufferReader(self.data(table, file)))
+            for batch in parquet.iter_batches(batch_size=4096, use_threads=False):
+                yield from tables.from_arrow(kind, batch)
+        except (pa.ArrowException, msgspec.ValidationError, KeyError) as error:
+            path = self.data_path(table, file)
+            raise SnapshotError(f"{path} is not a table of {table}: {error}") from error
+
+    def add_data(self, kind: type[Record], rows: Mapping[str, Record | None]) -> DataFile:
+        """Writes a Parquet file. It is part of no version until a manifest names it."""
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        buffer = pa.BufferOutputStream()
+        pq.write_table(tables.to_arrow(kind, rows), buffer, compression="zstd", compression_level=5)
+        content = buffer.getvalue().to_pybytes()
+        file = DataFile(short_hash(content), len(rows))
+        self._write(self.data_path(tables.TABLE_OF[kind], file), content)
+        return file
+
+    def save(self, content: Manifest | Catalogue) -> None:
+        path = self.path / CATALOGUE
+        if isinstance(content, Manifest):
+            path = self.manifest_path(content.id)
+        blank = msgspec.json.encode(msgspec.structs.replace(content, checksum=""), order="sorted")
+        self._write(path, blank.replace(_seal(""), _seal(short_hash(blank)), 1))
+
+    def _unseal(self, path: Path, kind: type[S]) -> S:
+        content = self._read(path)
+        try:
+            sealed = msgspec.json.decode(content, type=Sealed)
+            if short_hash(content.replace(_seal(sealed.checksum), _seal(""), 1)) != sealed.checksum:
+                raise SnapshotError(f"{path} is damaged: its checksum does not match")
+            if sealed.format > FORMAT:
+                raise SnapshotError(f"{path} has format {sealed.format}: upgrade replaymap")
+            return msgspec.json.decode(content, type=kind)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise SnapshotError(f"{path} is damaged: {error}") from error
+
+    def _read(self, path: Path) -> bytes:
+        if not path.resolve().is_relative_to(self.path.resolve()):
+            raise SnapshotError(f"{path} is a link that leads out of the snapshot")
+        try:
+            return path.read_bytes()
+        except OSError as error:
+            raise SnapshotError(f"{path}: {error.strerror}") from error
+
+    def _write(self, path: Path, content: bytes) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, content)
+
+
+def _seal(checksum: str) -> bytes:
+    return f'"checksum":"{checksum}"'.encode()

@@ -1,0 +1,104 @@
+"""A run of one table's Parquet files, as a memory-mapped table of rows by key."""
+
+import functools
+from array import array
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from hashlib import blake2b
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+import msgspec
+
+from replaymap.snapshot.cache import derived, mapped
+from replaymap.snapshot.manifest import DataFile, Folder, short_hash
+from replaymap.snapshot.tables import TABLE_OF, R
+
+if TYPE_CHECKING:
+    from replaymap.snapshot.spatial import RTree
+
+T = TypeVar("T")
+
+_LAYOUT = 1
+
+
+def hash_key(key: str) -> int:
+    return int.from_bytes(blake2b(key.encode(errors="replace"), digest_size=8).digest())
+
+
+def runs_of(files: Sequence[DataFile]) -> list[list[DataFile]]:
+    """Groups files so that each run is more than twice the size of the next.
+
+    There are then few runs to search, and a small commit leaves the large runs' indexes alone.
+    """
+    runs: list[list[DataFile]] = []
+    for file in files:
+        runs.append([file])
+        while len(runs) > 1 and _size(runs[-2]) <= 2 * _size(runs[-1]):
+            runs[-2:] = [runs[-2] + runs[-1]]
+    return runs
+
+
+def _size(run: list[DataFile]) -> int:
+    return sum(file.rows for file in run)
+
+
+class Segment(Generic[R]):
+    """Each key of the run has a position, in the order of the keys' hashes."""
+
+    def __init__(self, folder: Folder, kind: type[R], files: Sequence[DataFile]) -> None:
+        self._folder, self._kind, self._files = folder, kind, files
+        content = repr(([file.name for file in files], kind.__struct_fields__))
+        self._name = f"{TABLE_OF[kind]}-{short_hash(content.encode())}"
+        self._decode = msgspec.msgpack.Decoder(kind).decode
+        self.hashes, self._spans, self._rows = self.derived(f"rows{_LAYOUT}", self._build, _load)
+
+    def derived(self, name: str, build: Callable[[Path], None], load: Callable[[Path], T]) -> T:
+        """An index over this segment. See `cache.derived`."""
+        return derived(f"{self._name}-{name}", build, load)
+
+    def find(self, key_hash: int) -> int | None:
+        position = bisect_left(self.hashes, key_hash)
+        found = position < len(self.hashes) and self.hashes[position] == key_hash
+        return position if found else None
+
+    def row(self, position: int) -> R | None:
+        """The row at a position, or None if its key was removed."""
+        start, end = self._spans[2 * position], self._spans[2 * position + 1]
+        return self._decode(self._rows[start:end]) if end > start else None
+
+    def __iter__(self) -> Iterator[tuple[int, R]]:
+        """Positions and rows, also those that a later segment overrides."""
+        for position in range(len(self.hashes)):
+            if (row := self.row(position)) is not None:
+                yield position, row
+
+    @functools.cached_property
+    def rtree(self) -> "RTree":
+        from replaymap.snapshot.spatial import RTree
+
+        def build(folder: Path) -> None:
+            RTree.build(folder, ((position, row.bounds) for position, row in self))
+
+        return self.derived("rtree1", build, RTree)
+
+    def _build(self, folder: Path) -> None:
+        import numpy as np
+
+        hashes, spans, end = array("Q"), array("Q"), 0
+        encode = msgspec.msgpack.Encoder().encode
+        with (folder / "rows").open("wb") as rows:
+            for file in self._files:
+                for key, row in self._folder.rows(self._kind, file):
+                    start, end = end, end + (0 if row is None else rows.write(encode(row)))
+                    hashes.append(hash_key(key))
+                    spans.extend((start, end))
+        # Reversed, so that the first of equal hashes is the row written last.
+        unique, latest = np.unique(np.frombuffer(hashes, np.uint64)[::-1], return_index=True)
+        unique.tofile(folder / "hashes")
+        np.frombuffer(spans, np.uint64).reshape(-1, 2)[::-1][latest].tofile(folder / "spans")
+
+
+def _load(folder: Path) -> tuple[memoryview, memoryview, memoryview]:
+    hashes, spans = (mapped(folder / name).cast("Q") for name in ("hashes", "spans"))
+    return hashes, spans, mapped(folder / "rows")

@@ -1,0 +1,77 @@
+"""The rows of one table that are in force in one version."""
+
+import functools
+import heapq
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Generic
+
+from replaymap.geo.point import Box
+from replaymap.snapshot.manifest import Folder, TableState
+from replaymap.snapshot.segment import Segment, hash_key, runs_of
+from replaymap.snapshot.tables import R
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+class Table(Generic[R]):
+    """Nothing that it returns depends on how the rows are spread over files and segments."""
+
+    def __init__(self, folder: Folder, kind: type[R], state: TableState) -> None:
+        self._folder, self._kind, self._state = folder, kind, state
+
+    @functools.cached_property
+    def segments(self) -> list[Segment[R]]:
+        """Newest first. A key in one segment overrides that key in those after it."""
+        runs = runs_of(self._state.files)
+        return [Segment(self._folder, self._kind, run) for run in reversed(runs)]
+
+    def __len__(self) -> int:
+        return self._state.count
+
+    def get(self, key: str) -> R | None:
+        return find_row(self.segments, key)
+
+    def __iter__(self) -> Iterator[R]:
+        """Every row, in the order of the keys' hashes."""
+        streams = [self._by_hash(segment) for segment in self.segments]
+        for _, segment, position in heapq.merge(*streams):
+            if (row := segment.row(position)) is not None:
+                yield row
+
+    def intersecting(self, box: Box) -> list[R]:
+        """The rows whose bounds touch a box, in the order of their keys."""
+        rows = [
+            row
+            for segment in self.segments
+            for position in self.in_force(segment, segment.rtree.intersecting(box)).tolist()
+            if (row := segment.row(position)) is not None
+        ]
+        return sorted(rows, key=lambda row: row.key)
+
+    def in_force(self, segment: Segment[R], positions: "NDArray[np.int64]") -> "NDArray[np.int64]":
+        """Those of a segment's positions that no newer segment overrides."""
+        import numpy as np
+
+        for newer in self.segments[: self.segments.index(segment)]:
+            hashes = np.frombuffer(segment.hashes, np.uint64)[positions]
+            overriding = np.frombuffer(newer.hashes, np.uint64)
+            nearest = overriding.take(overriding.searchsorted(hashes), mode="clip")
+            positions = positions[nearest != hashes]
+        return positions
+
+    def _by_hash(self, segment: Segment[R]) -> Iterator[tuple[int, Segment[R], int]]:
+        import numpy as np
+
+        for position in map(int, self.in_force(segment, np.arange(len(segment.hashes)))):
+            yield segment.hashes[position], segment, position
+
+
+def find_row(segments: Sequence[Segment[R]], key: str) -> R | None:
+    key_hash = hash_key(key)
+    for segment in segments:
+        if (position := segment.find(key_hash)) is not None:
+            row = segment.row(position)
+            return row if row is not None and row.key == key else None
+    return None

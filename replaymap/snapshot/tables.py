@@ -1,0 +1,110 @@
+"""The tables of a snapshot: their Parquet form, and the digest of a row."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Final, TypeVar
+
+import msgspec
+from msgspec import inspect, structs
+
+from replaymap.providers.imagery import Panorama, Picture, Shape
+from replaymap.providers.records import Exchange, Page, Place, Record
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+R = TypeVar("R", bound=Record)
+
+TABLES: Final[Mapping[str, type[Record]]] = {
+    "exchanges": Exchange,
+    "places": Place,
+    "shapes": Shape,
+    "panoramas": Panorama,
+    "pictures": Picture,
+    "pages": Page,
+}
+TABLE_OF: Final = {kind: name for name, kind in TABLES.items()}
+
+# When and in which spelling a request was made does not change what the snapshot answers.
+_UNHASHED_IN_EXCHANGE: Final = ("recorded_at", "url", "request_headers", "request_body")
+
+# A table's digest is the sum of its rows', so a commit pays only for the rows that it changes.
+# Sums are forgeable at the usual 256 bits, hence the width.
+DIGEST_BYTES: Final = 256
+DIGEST_MODULUS: Final = 1 << 8 * DIGEST_BYTES
+
+_encode_sorted = msgspec.msgpack.Encoder(order="sorted").encode
+
+
+def known_fields(row: Record) -> dict[str, Any]:
+    """The fields that are neither None nor empty."""
+    return {name: value for name, value in structs.asdict(row).items() if value or value == 0}
+
+
+def digest(row: Record | None) -> int:
+    if row is None:
+        return 0
+    fields = known_fields(row)
+    if isinstance(row, Exchange):
+        for name in _UNHASHED_IN_EXCHANGE:
+            fields.pop(name, None)
+    return int.from_bytes(hashlib.shake_128(_encode_sorted(fields)).digest(DIGEST_BYTES))
+
+
+def merged(old: R, new: R) -> R:
+    """The new row, with what only the old one knew. An exchange is replaced whole."""
+    if isinstance(new, Exchange):
+        return new
+    fields = known_fields(new)
+    if isinstance(old, Place) and isinstance(new, Place):
+        fields |= {"names": old.names | new.names, "tags": old.tags | new.tags}
+        if new.point not in (None, old.point) and old.geometry and not new.geometry:
+            # The outline stays only while the place is still within it.
+            stays = old.extent and new.point and new.point in old.extent
+            fields["geometry"] = old.geometry if stays else b""
+    return structs.replace(old, **fields)
+
+
+def to_arrow(kind: type[Record], rows: Mapping[str, Record | None]) -> "pa.Table":
+    """Rows by key, where None removes a key. A removal's other columns are null."""
+    import pyarrow as pa
+
+    keys = sorted(rows)
+    values = [rows[key] for key in keys]
+    columns = {
+        "key": pa.array(keys, pa.string()),
+        "removed": pa.array([row is None for row in values], pa.bool_()),
+    }
+    for field in structs.fields(kind):
+        column = [None if row is None else getattr(row, field.name) for row in values]
+        plain = msgspec.to_builtins(column, builtin_types=(bytes,))
+        columns[field.name] = pa.array(plain, _arrow_type(inspect.type_info(field.type)))
+    return pa.table(columns)
+
+
+def from_arrow(kind: type[R], batch: "pa.RecordBatch") -> Iterator[tuple[str, R | None]]:
+    """The inverse of `to_arrow`."""
+    for fields in batch.to_pylist(maps_as_pydicts="strict"):
+        yield fields["key"], None if fields["removed"] else msgspec.convert(fields, kind)
+
+
+def _arrow_type(info: inspect.Type) -> "pa.DataType":
+    import pyarrow as pa
+
+    match info:
+        case inspect.UnionType(types=(present, _)):
+            return _arrow_type(present)
+        case inspect.DictType():
+            return pa.map_(_arrow_type(info.key_type), _arrow_type(info.value_type))
+        case inspect.VarTupleType():
+            return pa.list_(_arrow_type(info.item_type))
+        case inspect.StructType():
+            return pa.struct([(field.name, _arrow_type(field.type)) for field in info.fields])
+    scalars = {
+        inspect.StrType: pa.string,
+        inspect.BytesType: pa.binary,
+        inspect.IntType: pa.int64,
+        inspect.FloatType: pa.float64,
+        inspect.BoolType: pa.bool_,
+    }
+    return scalars[type(info)]()

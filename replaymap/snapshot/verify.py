@@ -1,0 +1,53 @@
+"""Checking every file of every version of a snapshot."""
+
+from collections import Counter
+
+from replaymap.errors import SnapshotError
+from replaymap.snapshot.manifest import DataFile, Folder, Manifest
+from replaymap.snapshot.store import Snapshot, SnapshotName, locate
+from replaymap.snapshot.tables import DIGEST_MODULUS, TABLES, digest
+
+
+def verify(name: SnapshotName) -> list[str]:
+    """One line for each damaged or missing file. The version named is also hashed row by row."""
+    folder, ref = locate(name)
+    try:
+        catalogue = folder.catalogue()
+    except SnapshotError as error:
+        if not folder.exists:
+            raise
+        return [str(error)]
+    named = catalogue.resolve(ref)
+    problems = []
+    files: dict[tuple[str, DataFile], None] = {}
+    for version in catalogue.versions:
+        try:
+            files |= dict.fromkeys(_files(folder.manifest(version)))
+        except SnapshotError as error:
+            problems.append(str(error))
+    for table, file in files:
+        try:
+            folder.data(table, file)
+        except SnapshotError as error:
+            problems.append(str(error))
+    return problems or _row_problems(folder, named)
+
+
+def _files(manifest: Manifest) -> list[tuple[str, DataFile]]:
+    return [(table, file) for table, state in manifest.tables.items() for file in state.files]
+
+
+def _row_problems(folder: Folder, version: str) -> list[str]:
+    snapshot, problems = Snapshot(folder, version), []
+    for table, state in snapshot.manifest.tables.items():
+        total, origins = 0, Counter[str]()
+        try:
+            for row in snapshot.table(TABLES[table]):
+                total += digest(row)
+                origins[row.origin] += 1
+        except SnapshotError as error:
+            problems.append(str(error))
+            continue
+        if (total % DIGEST_MODULUS, origins) != (int(state.digest, 16), state.origins):
+            problems.append(f"{folder.manifest_path(version)} does not match the rows of {table}")
+    return problems
