@@ -1,0 +1,255 @@
+"""Reading users' files of rows: CSV, TSV, JSON Lines, a JSON array, or Parquet.
+
+A file as a spreadsheet saves it gives the same rows as a clean one. Where it is ambiguous, the
+error names the line and the cause.
+"""
+
+import csv
+import functools
+import itertools
+import json
+import math
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Final
+
+import msgspec
+
+from replaymap.errors import InputError
+
+Columns = Mapping[str, Sequence[str]]
+"""The columns that a caller knows, each with its other names, the best first."""
+
+_RawRow = tuple[int, tuple[str, ...], Iterable[Any]]
+"""Its line, its column names as the file has them, and its cells."""
+
+MAX_LINE_CHARACTERS: Final = 64 * 2**20
+
+_SEPARATORS: Final = ",\t;|"
+_HEADER_WITHIN_LINES: Final = 30
+_JSON_SUFFIXES: Final = (".json", ".jsonl", ".ndjson")
+_PARQUET_SUFFIXES: Final = (".parquet", ".geoparquet", ".pq")
+_WORKBOOK_SUFFIXES: Final = (".xlsx", ".xls", ".ods", ".numbers")
+_NO_NUMBER: Final = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "none", "null"})
+_MAYBE_THOUSANDS: Final = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+class Row(msgspec.Struct, frozen=True):
+    path: Path
+    line: int
+    """From 1. In Parquet and in a JSON array, the row's position."""
+    values: dict[str, Any]
+    """By column. A cell of a CSV file is a stripped string. Empty cells and nulls are absent."""
+    unit: str = "line"
+
+    def error(self, cause: object) -> InputError:
+        """An error to raise, which says where this row is."""
+        return InputError(f"{self.path}, {self.unit} {self.line}: {cause}")
+
+    def text(self, column: str) -> str:
+        """A cell as text, which is empty if the cell is."""
+        value = self.values.get(column, "")
+        if isinstance(value, dict | list | bytes):
+            raise self.error(f"{column} must be text, not {type(value).__name__}")
+        return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+    def number(self, column: str, limit: float = math.inf) -> float | None:
+        """A cell as a number within ±limit, or None if it is empty or says so (`NaN`, `N/A`)."""
+        value = self.values.get(column, "")
+        text = str(value).strip().replace("\N{MINUS SIGN}", "-").removesuffix("°")
+        if text.lower() in _NO_NUMBER:
+            return None
+        if "," in text:
+            if _MAYBE_THOUSANDS.fullmatch(text) and abs(float(text.replace(",", ""))) <= limit:
+                readings = f"{text.replace(',', '.')} or {text.replace(',', '')}"
+                raise self.error(f"{column} {text} is ambiguous: write {readings}")
+            text = text.replace(",", ".")
+        try:
+            number = float(text)
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number):
+            raise self.error(f"{column} {str(value)[:60]!r} is not a number")
+        if abs(number) > limit:
+            raise self.error(f"{column} {value} is not within ±{limit:g}")
+        return number
+
+    def lat_lon(self, lat: str = "lat", lon: str = "lon") -> tuple[float, float] | None:
+        """The degrees in two columns, or None if both are empty."""
+        north, east = self.number(lat, 90), self.number(lon, 180)
+        if north is None and east is None:
+            return None
+        if north is None or east is None:
+            raise self.error(f"{lat if north is None else lon} is empty")
+        return north, east
+
+
+def read_rows(path: Path, columns: Columns, required: Collection[str] = ()) -> Iterator[Row]:
+    """Streams the rows that hold anything. A file with none is an error.
+
+    Names match whatever their case, spacing or `(unit)`. A column that `columns` knows gets the
+    name that it has there; any other gets its `column_name`. The header, or in JSON the first
+    row, must have the `required` columns.
+    """
+
+    @functools.lru_cache(maxsize=256)
+    def rename(header: tuple[str, ...]) -> list[str]:
+        return _renamed(path, header, columns)
+
+    unit, suffix = "line", path.suffix.lower()
+    if suffix in _WORKBOOK_SUFFIXES:
+        raise InputError(f"{path} is a workbook: save its sheet as CSV UTF-8")
+    if suffix in _PARQUET_SUFFIXES:
+        unit, raw = "row", _parquet(path)
+    elif suffix not in _JSON_SUFFIXES:
+        raw = _delimited(path, columns)
+    elif next(filter(str.strip, read_lines(path)), "").lstrip().startswith("["):
+        unit, raw = "item", _json_array(path)
+    else:
+        raw = _json_lines(path)
+
+    found = False
+    for line, header, cells in raw:
+        names = rename(header)
+        values = {
+            name: cell
+            for name, cell in zip(names, cells, strict=False)
+            if cell is not None and cell != "" and name
+        }
+        if not values:
+            continue
+        if not found and (missing := [name for name in required if name not in names]):
+            wanted = " or ".join((missing[0], *columns.get(missing[0], ())[:3]))
+            raise InputError(f"{path} has no column {wanted}: it has {', '.join(header)[:200]}")
+        found = True
+        yield Row(path, line, values, unit)
+    if not found:
+        raise InputError(f"{path} is empty: it has no rows")
+
+
+def column_name(text: str) -> str:
+    """A name in lower case, with its words joined by underscores."""
+    return re.sub(r"[\s_-]+", "_", text.strip().casefold())
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """Streams the lines of a UTF-8 file, with their endings."""
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            while line := file.readline(MAX_LINE_CHARACTERS):
+                if len(line) == MAX_LINE_CHARACTERS:
+                    raise InputError(f"{path} has a line of over {len(line) >> 20} MB")
+                yield line
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[(\[].*|[\W_]", "", name.casefold())
+
+
+def _renamed(path: Path, header: Sequence[str], columns: Columns) -> list[str]:
+    names = [column_name(text) for text in header]
+    bare = [_bare(text) for text in header]
+    for name, others in columns.items():
+        spellings = (_bare(spelling) for spelling in (name, *others))
+        if best := next((spelling for spelling in spellings if spelling in bare), None):
+            matches = [index for index, spelling in enumerate(bare) if spelling == best]
+            # `lat` wins over `lat (predicted)`.
+            matches = [i for i in matches if not re.search(r"[(\[]", header[i])] or matches
+            if len(matches) > 1:
+                first, second = (header[index] for index in matches[:2])
+                raise InputError(f"{path} has two columns for {name}: {first} and {second}")
+            names[matches[0]], bare[matches[0]] = name, ""
+    return names
+
+
+def _delimited(path: Path, columns: Columns) -> Iterator[_RawRow]:
+    lines = read_lines(path)
+    top = list(itertools.islice(lines, _HEADER_WITHIN_LINES))
+    csv.field_size_limit(MAX_LINE_CHARACTERS)
+    skipped, separator = _find_header(top, columns)
+    lines = itertools.chain(top[skipped:], lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = skipped + 1
+    try:
+        titles = [cell.strip() for cell in next(reader, [])]
+        header = tuple(titles)
+        width = max((index + 1 for index, title in enumerate(titles) if title), default=0)
+        line = skipped + reader.line_num + 1
+        for cells in reader:
+            cells = [cell.strip() for cell in cells]
+            if any(cells[width:]):
+                raise InputError(
+                    f"{path}, line {line}: {len(cells)} cells under {width} column names: "
+                    f"put quotes around a value that holds {separator!r}"
+                )
+            if cells != titles:  # Files that were joined repeat the header.
+                yield line, header, cells
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: a quote is out of place ({error})") from error
+
+
+def _find_header(top: list[str], columns: Columns) -> tuple[int, str]:
+    """The first line, and its separator, that names the most known columns, or is the widest."""
+    known = {_bare(spelling) for name, others in columns.items() for spelling in (name, *others)}
+
+    def fit(candidate: tuple[int, str]) -> tuple[int, int, int]:
+        index, separator = candidate
+        cells = next(csv.reader([top[index].strip("\r\n")], delimiter=separator), [])
+        names = {_bare(cell) for cell in cells} - {""}
+        hits = len(known & names)
+        return (hits, -index, len(cells)) if hits else (0, len(names), -index)
+
+    return max(itertools.product(range(len(top)), _SEPARATORS), key=fit, default=(0, ","))
+
+
+def _json_lines(path: Path) -> Iterator[_RawRow]:
+    for line, text in enumerate(read_lines(path), 1):
+        if not text.isspace():
+            yield _fields(path, "line", line, _parse_json(path, text, line))
+
+
+def _json_array(path: Path) -> Iterator[_RawRow]:
+    for position, item in enumerate(_parse_json(path, "".join(read_lines(path)), 1), 1):
+        yield _fields(path, "item", position, item)
+
+
+def _parse_json(path: Path, text: str, first_line: int) -> Any:
+    try:
+        # Not msgspec, which refuses the NaN that Python's own writer leaves in files.
+        return json.loads(text.rstrip())
+    except json.JSONDecodeError as error:
+        line = first_line + error.lineno - 1
+        raise InputError(
+            f"{path}, line {line}: not one JSON object a line, or an array of them ({error.msg})"
+        ) from error
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{path}, line {first_line}: too deeply nested or too long") from error
+
+
+def _fields(path: Path, unit: str, position: int, item: Any) -> _RawRow:
+    if not isinstance(item, dict):
+        raise InputError(f"{path}, {unit} {position}: a row must be a JSON object")
+    return position, tuple(item), item.values()
+
+
+def _parquet(path: Path) -> Iterator[_RawRow]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        with path.open("rb") as file:
+            parquet = pq.ParquetFile(file)
+            header, positions = tuple(parquet.schema_arrow.names), itertools.count(1)
+            for batch in parquet.iter_batches(batch_size=1024, use_threads=False):
+                cells = [column.to_pylist(maps_as_pydicts="lossy") for column in batch.columns]
+                for row in zip(*cells, strict=True):
+                    yield next(positions), header, row
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        cause = getattr(error, "strerror", None) or f"not a readable Parquet file ({error})"
+        raise InputError(f"{path}: {cause}") from error

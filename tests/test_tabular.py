@@ -1,0 +1,93 @@
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from replaymap import tabular
+from replaymap.errors import InputError
+from replaymap.tabular import read_rows
+
+COLUMNS = {"name": ("title",), "lat": ("latitude",), "lon": ("longitude", "lng")}
+PLACES = [
+    {"name": "Kiasma, café", "lat": 60.172, "lon": 24.936},
+    {"name": "0", "lat": 0, "lon": -1.5},
+]
+
+
+def read(path):
+    return [(row.text("name"), row.lat_lon()) for row in read_rows(path, COLUMNS, ["lat", "lon"])]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("clean.csv", 'name,lat,lon\n"Kiasma, café",60.172,24.936\n0,0,-1.5\n'),
+        ("tabs.tsv", "name\tlat\tlon\nKiasma, café\t60.172\t24.936\n0\t0\t-1.5"),
+        ("excel.csv", "\ufeffsep=;\r\nName;Lat;Lon\r\nKiasma, café;60,172;24,936\r\n0;0;−1,5\r\n"),
+        ("title.csv", 'Places, by name,,\n\n,Title, Latitude (°) ,LNG,\n,,,\n'
+                      ',"Kiasma, café",60.172,24.936,\n,0,0,-1.5\n'),
+        ("joined.csv", 'name,lat,lon\n"Kiasma, café",60.172,24.936\nname,lat,lon\n0,0,-1.5\n'),
+        ("lines.jsonl", "\n\n".join(map(json.dumps, PLACES))),
+        ("lines.json", "\n".join(map(json.dumps, PLACES))),
+        ("array.json", json.dumps(PLACES, indent=2)),
+    ],
+)  # fmt: skip
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, name, text):
+    (tmp_path / name).write_text(text, newline="")
+    assert read(tmp_path / name) == [("Kiasma, café", (60.172, 24.936)), ("0", (0, -1.5))]
+
+
+def test_parquet_reads_like_csv(tmp_path):
+    pq.write_table(pa.Table.from_pylist(PLACES), tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet") == [("Kiasma, café", (60.172, 24.936)), ("0", (0, -1.5))]
+
+
+def test_rows_know_their_line_and_keep_other_columns(tmp_path):
+    (tmp_path / "a.csv").write_text('Survey\nTitle,Name,Opening Hours\nx,"a\nb",9-5\n\ny,c,\n')
+    assert [(row.line, row.values) for row in read_rows(tmp_path / "a.csv", COLUMNS)] == [
+        (3, {"title": "x", "name": "a\nb", "opening_hours": "9-5"}),
+        (6, {"title": "y", "name": "c"}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", b"", "is empty"),
+        ("a.csv", b"name,lat,lon\n", "no rows"),
+        ("a.csv", b"name,lat\nx,1\n", "no column lon or longitude or lng: it has name, lat"),
+        ("a.csv", b"name,lat,lon\nx,60,17,24,93\n", "line 2: 5 cells under 3"),
+        ("a.csv", b'name,lat,lon\n"x,1,2\ny,3,4\n', "line 2: a quote"),
+        ("a.csv", b"name,lat,lon\n\nx,north,2\n", "line 3: lat 'north' is not a number"),
+        ("a.csv", b"name,lat,lon\nx,116.4,39.9\n", "lat 116.4 is not within ±90"),
+        ("a.csv", b"name,lat,lon\nx,1,\n", "line 2: lon is empty"),
+        ("a.csv", b"lat,Lat,lon\n1,2,3\n", "two columns for lat"),
+        ("a.csv", b"name,lat,lon\ncaf\xe9,1,2\n", "not UTF-8"),
+        ("a.jsonl", b'{"lat": 1, "lon": 2}\n{"lat": \n', "line 2: not one JSON object"),
+        ("a.json", b'[{"lat": 1, "lon": 2}, 3]', "item 2: a row must be"),
+        ("a.json", b"[" * 100_000, "too deeply nested"),
+        ("a.parquet", b"PAR1 and no more", "not a readable Parquet"),
+        ("a.xlsx", b"PK", "save its sheet as CSV"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path / name)
+
+
+def test_a_comma_that_may_group_thousands_is_not_guessed(tmp_path):
+    (tmp_path / "a.csv").write_text("name;far;near;none\nx;1,234;1,23;N/A\n")
+    [row] = read_rows(tmp_path / "a.csv", COLUMNS)
+    assert (row.number("near"), row.number("far", 90), row.number("none")) == (1.23, 1.234, None)
+    with pytest.raises(InputError, match=r"line 2: far 1,234 is ambiguous: write 1\.234 or 1234"):
+        row.number("far")
+
+
+def test_an_endless_line_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(tabular, "MAX_LINE_CHARACTERS", 2**20)
+    (tmp_path / "a.jsonl").write_text("x" * 2**21)
+    with pytest.raises(InputError, match="line of over 1 MB"):
+        read(tmp_path / "a.jsonl")
