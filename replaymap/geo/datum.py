@@ -1,8 +1,111 @@
-"""The coordinate systems that providers and labels use."""
+"""The coordinate systems that providers and labels use, and conversion between them.
+
+GCJ-02 is WGS-84 moved by some hundreds of metres in mainland China, Hong Kong and Macau, as AMAP
+has it, and unmoved elsewhere. The outline is Natural Earth's, which is good to a kilometre or two.
+"""
 
 import enum
+import functools
+import itertools
+import math
+from collections import defaultdict
+from importlib import resources
+
+import msgspec
+
+from replaymap.geo.point import Point
+
+# GCJ-02 is defined on the Krasovsky 1940 ellipsoid.
+_SEMI_MAJOR_AXIS_M = 6_378_245.0
+_ECCENTRICITY_SQUARED = 0.006693421622965943
+
+_BANDS_PER_DEGREE = 10
 
 
 class Datum(enum.StrEnum):
     WGS84 = "wgs84"
     GCJ02 = "gcj02"
+
+
+def convert(point: Point, source: Datum, target: Datum) -> Point:
+    """The same spot on the ground, in another datum."""
+    if source == target:
+        return point
+    return to_gcj02(point) if target == Datum.GCJ02 else to_wgs84(point)
+
+
+def to_gcj02(point: Point) -> Point:
+    if not is_shifted(point):
+        return point
+    north, east = _shift_degrees(point)
+    return Point(point.lat + north, point.lon + east)
+
+
+def to_wgs84(gcj02: Point) -> Point:
+    """The inverse of `to_gcj02`.
+
+    The shift lays a strip of China over its neighbours. A position there is read as China's.
+    """
+    if not _is_near_china(gcj02):
+        return gcj02
+    point = gcj02
+    # The shift changes slowly, so each step gains more than two digits.
+    for _ in range(4):
+        north, east = _shift_degrees(point)
+        point = Point(gcj02.lat - north, gcj02.lon - east)
+    return point if is_shifted(point) else gcj02
+
+
+def is_shifted(point: Point) -> bool:
+    """Whether the two datums differ at a point."""
+    if not _is_near_china(point):
+        return False
+    lat, lon = point.lat, point.lon
+    crossings = sum(
+        lon < a.lon + (lat - a.lat) * (b.lon - a.lon) / (b.lat - a.lat)
+        for a, b in _edges_by_band().get(_band(lat), ())
+        if (a.lat > lat) != (b.lat > lat)
+    )
+    return crossings % 2 == 1
+
+
+def _is_near_china(point: Point) -> bool:
+    return 15 < point.lat < 55 and 72 < point.lon < 136
+
+
+def _band(lat: float) -> int:
+    return int(lat * _BANDS_PER_DEGREE)
+
+
+@functools.cache
+def _edges_by_band() -> dict[int, list[tuple[Point, Point]]]:
+    """The outline's edges, filed by latitude. This spares AMAP clients the import of shapely."""
+    outline = msgspec.json.decode(resources.files(__package__).joinpath("china.json").read_bytes())
+    edges = defaultdict(list)
+    for ring in outline["rings"]:
+        for a, b in itertools.pairwise(Point(lat, lon) for lon, lat in ring):
+            for band in range(_band(min(a.lat, b.lat)), _band(max(a.lat, b.lat)) + 1):
+                edges[band].append((a, b))
+    return edges
+
+
+def _shift_degrees(point: Point) -> tuple[float, float]:
+    """How far north and east GCJ-02 moves a point, by the publicly known series."""
+    x, y = point.lon - 105, point.lat - 35
+    root, ripple = math.sqrt(abs(x)), 20 * (math.sin(6 * math.pi * x) + math.sin(2 * math.pi * x))
+    north_m = -100 + 2 * x + 3 * y + 0.2 * y * y + 0.1 * x * y + 0.2 * root
+    north_m += (ripple + _waves(y, 160)) * 2 / 3
+    east_m = 300 + x + 2 * y + 0.1 * x * x + 0.1 * x * y + 0.1 * root
+    east_m += (ripple + _waves(x, 150)) * 2 / 3
+
+    lat = math.radians(point.lat)
+    squash = 1 - _ECCENTRICITY_SQUARED * math.sin(lat) ** 2
+    meridian_radius_m = _SEMI_MAJOR_AXIS_M * (1 - _ECCENTRICITY_SQUARED) / squash**1.5
+    parallel_radius_m = _SEMI_MAJOR_AXIS_M * math.cos(lat) / math.sqrt(squash)
+    return math.degrees(north_m / meridian_radius_m), math.degrees(east_m / parallel_radius_m)
+
+
+def _waves(degrees: float, swell_m: float) -> float:
+    angle = math.pi * degrees
+    short = 20 * math.sin(angle) + 40 * math.sin(angle / 3)
+    return short + swell_m * (math.sin(angle / 12) + 2 * math.sin(angle / 30))
