@@ -1,0 +1,117 @@
+"""The world's countries, states and towns of 15,000 people or more, from GeoNames (CC BY 4.0)."""
+
+import functools
+import lzma
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Final, Literal
+
+import msgspec
+
+from replaymap.geo.point import Box, Point
+from replaymap.text.folding import fold
+from replaymap.text.spellings import without_division
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+FILE: Final = Path(__file__).parents[1] / "data" / "gazetteer.json.xz"
+CONTINENTS: Final = {
+    "AF": "Africa",
+    "AN": "Antarctica",
+    "AS": "Asia",
+    "EU": "Europe",
+    "NA": "North America",
+    "OC": "Oceania",
+    "SA": "South America",
+}
+
+
+class Entry(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """A country or state lies at the town nearest to the centre of its population."""
+
+    kind: Literal["country", "state", "town"]
+    id: str
+    """GeoNames' number, or for a state its code there, such as `CN.25`."""
+    name: str
+    """In English, or in Latin letters."""
+    lat: float
+    lon: float
+    population: int
+    country_code: str
+    """ISO 3166-1, in lower case."""
+    state: str = ""
+    alternates: tuple[str, ...] = ()
+    extent: Box | None = None
+    """The box around a country's or state's towns."""
+    local_name: str = ""
+    """A country's name in its own main language."""
+    continent_code: str = ""
+
+    @property
+    def point(self) -> Point:
+        return Point(self.lat, self.lon)
+
+    @property
+    def country(self) -> "Entry":
+        return countries()[self.country_code]
+
+    @property
+    def continent(self) -> str:
+        return CONTINENTS[self.country.continent_code]
+
+
+@functools.cache
+def entries() -> tuple[Entry, ...]:
+    """Countries, then states, then towns, each from the most populous down."""
+    return msgspec.json.decode(lzma.decompress(FILE.read_bytes()), type=tuple[Entry, ...])
+
+
+@functools.cache
+def towns() -> tuple[Entry, ...]:
+    return tuple(entry for entry in entries() if entry.kind == "town")
+
+
+@functools.cache
+def countries() -> dict[str, Entry]:
+    """By lower-case ISO code."""
+    return {entry.country_code: entry for entry in entries() if entry.kind == "country"}
+
+
+def named(name: str) -> list[Entry]:
+    """Whatever has this name in any language: countries, then main names, then by population."""
+    folded = fold(name)
+    found = _by_name().get(folded) or _by_name().get(fold(without_division(name.strip())), [])
+    return sorted(
+        found,
+        key=lambda entry: (entry.kind != "country", fold(entry.name) != folded, -entry.population),
+    )
+
+
+def nearest_town(point: Point) -> Entry:
+    x, y, z = _on_unit_sphere(point.lat, point.lon)
+    xs, ys, zs = _town_positions()
+    return towns()[int((xs * x + ys * y + zs * z).argmax())]
+
+
+@functools.cache
+def _by_name() -> dict[str, list[Entry]]:
+    index: dict[str, list[Entry]] = {}
+    for entry in entries():
+        names = (entry.name, *entry.alternates, *map(without_division, entry.alternates))
+        for folded in set(map(fold, set(names))) - {""}:
+            index.setdefault(folded, []).append(entry)
+    return index
+
+
+@functools.cache
+def _town_positions() -> "NDArray[np.float64]":
+    import numpy as np
+
+    return np.array([_on_unit_sphere(town.lat, town.lon) for town in towns()]).T.copy()
+
+
+def _on_unit_sphere(lat: float, lon: float) -> tuple[float, float, float]:
+    lat, lon = math.radians(lat), math.radians(lon)
+    return math.cos(lat) * math.cos(lon), math.cos(lat) * math.sin(lon), math.sin(lat)

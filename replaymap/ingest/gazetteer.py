@@ -1,0 +1,43 @@
+"""The embedded gazetteer as rows of a snapshot."""
+
+import math
+from collections.abc import Iterator
+
+from replaymap.geo import gazetteer
+from replaymap.providers.records import Place
+
+_CITY_POPULATION = 100_000
+
+
+def gazetteer_places() -> Iterator[Place]:
+    """Every country, state and town of `geo.gazetteer`, with the origin `geonames`."""
+    return map(_place, gazetteer.entries())
+
+
+def _place(entry: gazetteer.Entry) -> Place:
+    kind: str = entry.kind
+    if kind == "town" and entry.population >= _CITY_POPULATION:
+        kind = "city"
+    rank = {"country": 4, "state": 8, "city": 16, "town": 18}[kind]
+    address = {
+        kind: entry.name,
+        "state": entry.state,
+        "country": entry.country.name,
+        "country_code": entry.country_code,
+    }
+    # A state counts for less than its people, so that `Beijing` and `Sao Paulo` are the cities.
+    size = math.log10(entry.population + 1) + {"country": 2, "state": -1}.get(kind, 0)
+    return Place(
+        "geonames",
+        entry.id,
+        name=entry.name,
+        lat=entry.lat,
+        lon=entry.lon,
+        category=f"place={kind}",
+        names={"alt_name": ";".join(entry.alternates)} if entry.alternates else {},
+        address={part: text for part, text in address.items() if text},
+        rank=rank,
+        importance=round(max(size, 1) * 0.07, 3),
+        tags={} if kind == "state" else {"population": str(entry.population)},
+        extent=entry.extent,
+    )

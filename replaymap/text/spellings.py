@@ -1,0 +1,42 @@
+"""The other ways in which people write a name."""
+
+import functools
+import re
+
+from replaymap.text.folding import words
+
+Words = tuple[str, ...]
+
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+_SHORT = {
+    "avenida": "av", "avenue": "ave", "boulevard": "blvd", "drive": "dr", "east": "e",
+    "highway": "hwy", "lane": "ln", "mount": "mt", "north": "n", "place": "pl", "road": "rd",
+    "saint": "st", "sainte": "ste", "sankt": "st", "south": "s", "square": "sq",
+    "strasse": "str", "street": "st", "west": "w",
+    "бульвар": "бул", "набережная": "наб", "переулок": "пер", "площадь": "пл",
+    "проспект": "пр", "улица": "ул", "шоссе": "ш",
+}  # fmt: skip
+_SHORT_IN_FRENCH = _SHORT | {"avenue": "av", "boulevard": "bd"}
+_DIVISION = re.compile(r"(?<=\S\S)(特别行政区|自治区|[省市区县県都府])$")
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def spellings(name: str) -> tuple[Words, ...]:
+    """A name's own words first, then its variants: `Koeln`, `Main St`, `Louvre` of `Louvre (1)`."""
+    texts = name.lower().split(";")
+    texts += [text.partition("(")[0] for text in texts if "(" in text]
+    if not name.isascii():
+        texts += [longer for text in texts if (longer := text.translate(_UMLAUTS)) != text]
+    found = [words(text) for text in texts]
+    found += [
+        tuple(table.get(word, word) for word in spelling)
+        for spelling in found
+        if len(spelling) > 1 and not _SHORT.keys().isdisjoint(spelling)
+        for table in (_SHORT, _SHORT_IN_FRENCH)
+    ]
+    return tuple(dict.fromkeys(filter(None, found)))
+
+
+def without_division(name: str) -> str:
+    """`仙台` for `仙台市`: Chinese and Japanese names end in a rank that people leave out."""
+    return name if name.isascii() else _DIVISION.sub("", name)
