@@ -1,0 +1,121 @@
+"""Reading a guess out of a model's text."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, Final
+
+import msgspec
+
+from replaymap.errors import InputError
+from replaymap.geo.point import Point
+
+
+class Guess(msgspec.Struct, frozen=True, omit_defaults=True):
+    point: Point | None = None
+    """From a reader, as the model wrote it. In an episode, WGS-84."""
+    city: str = ""
+    state: str = ""
+    country: str = ""
+    place: str = ""
+    """A place named in free text."""
+    resolved: str = ""
+    """What `place` was found to be: `address`, `city`, `state`, `country` or `nothing`."""
+
+
+def json_spans(text: str) -> Iterator[str]:
+    """Each outermost run of balanced braces."""
+    depth = start = 0
+    for brace in re.finditer(r"[{}]", text):
+        if brace[0] == "{":
+            start = start if depth else brace.start()
+            depth += 1
+        elif depth:
+            depth -= 1
+            if not depth:
+                yield text[start : brace.end()]
+
+
+def json_object(text: str) -> dict[str, Any] | None:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def read_strict_json(text: str) -> Guess | None:
+    """Thinking with Map's rule: the first outermost object that is valid and has all four keys."""
+    for fields in filter(None, map(json_object, json_spans(text))):
+        if fields.keys() >= {"lat", "lon", "city", "country"}:
+            point = _point(fields["lat"], fields["lon"])
+            return point and Guess(point, _name(fields["city"]), country=_name(fields["country"]))
+    return None
+
+
+_NUMBER = r"[-+−]?\d{1,3}(?:\.\d+)?(?!\.?\d)"
+_VALUE = rf"""[\\"'*]*\s*[:=：][\s\\"'*]*({_NUMBER})(?:\s?°?\s?([NSEW])\b)?"""
+_KEYED = re.compile(rf"(?<![a-z])(lat|latitude|lon|lng|long|longitude){_VALUE}", re.I)
+_NAMED = re.compile(r"""["'](city|state|country)["']\s*:\s*(?:"([^"\n]*)"|'([^'\n]*)')""", re.I)
+_DECIMAL = r"[-+−]?\d{1,3}\.\d+"
+_PAIR = re.compile(
+    rf"(?<![\w.])({_DECIMAL})°? ?([NS]?) ?[,;] ?({_DECIMAL})(?!\.?\d)°?(?: ?([EW])\b)?"
+)
+_ANSWER_LINE = re.compile(rf"answer\W{{0,4}}?({_NUMBER})() ?, ?({_NUMBER})()", re.I)
+_ASIDE = re.compile(r"<(think|tool_call)>.*?(?:</\1>|\Z)", re.S)
+
+
+def read_any(text: str) -> Guess | None:
+    """Any unambiguous coordinates outside the model's thinking and tool calls.
+
+    The last that are marked as latitude and longitude, or as the answer, count. A bare pair counts
+    if it is the only one.
+    """
+    text = _ASIDE.sub("", text)
+    point = _keyed_point(text)
+    if point is None:
+        pairs = {*(_ANSWER_LINE.findall(text)[-1:] or _PAIR.findall(text))}
+        points = {_point(_signed(*pair[:2]), _signed(*pair[2:])) for pair in pairs}
+        point = points.pop() if len(points) == 1 else None
+    names = {key.lower(): _name(double or single) for key, double, single in _NAMED.findall(text)}
+    return point and Guess(point, **names)
+
+
+def _keyed_point(text: str) -> Point | None:
+    point, found = None, {}
+    for key, number, side in _KEYED.findall(text):
+        found["lat" if key.lower().startswith("lat") else "lon"] = _signed(number, side)
+        if len(found) == 2:
+            point, found = _point(found["lat"], found["lon"]), {}
+    return point
+
+
+def _signed(number: str, side: str) -> float:
+    value = float(number.replace("−", "-"))
+    return -abs(value) if side.upper() in ("S", "W") else value
+
+
+def _point(lat: Any, lon: Any) -> Point | None:
+    try:
+        return Point.parse(lat=lat, lon=lon)
+    except InputError:
+        return None
+
+
+def _name(value: Any) -> str:
+    # JSON can spell half a surrogate pair, which no file can hold.
+    return value.encode(errors="replace").decode().strip() if isinstance(value, str) else ""
+
+
+def read_place_name(text: str) -> Guess | None:
+    """The free text of the last `<answer>`."""
+    _, tag, answer = text.rpartition("<answer>")
+    place = answer.partition("</answer>")[0].strip()
+    return Guess(place=place) if tag and place else None
+
+
+READERS: Final[dict[str, Callable[[str], Guess | None]]] = {
+    "any": read_any,
+    "strict-json": read_strict_json,
+    "place-name": read_place_name,
+}

@@ -1,0 +1,88 @@
+"""A finished episode: a plain value, which msgspec reads and writes."""
+
+import enum
+from collections.abc import Callable, Iterator
+from typing import Self
+
+import msgspec
+from msgspec.structs import replace
+
+from replaymap.agent.answers import Guess
+from replaymap.agent.tool import Observation, Receipt, ToolCall
+from replaymap.geo.datum import Datum
+from replaymap.models.chat import Image, Message
+
+
+class Stop(enum.StrEnum):
+    ANSWERED = "answered"
+    NO_ANSWER = "no_answer"
+    """A reply had neither a tool call nor an answer that the system can read."""
+    TURN_LIMIT = "turn_limit"
+    TOKEN_LIMIT = "token_limit"
+
+
+class Turn(msgspec.Struct, frozen=True, omit_defaults=True):
+    shown: tuple[Message, ...]
+    """The messages that were new to the model."""
+    reply: str
+    truncated: bool = False
+    restarts: bool = False
+    """Whether `shown` replaced the earlier messages."""
+    call: ToolCall | None = None
+    observation: Observation | None = None
+    guess: Guess | None = None
+
+
+class Episode(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    task: str
+    """The task's id."""
+    task_hash: str
+    sample: int = 0
+    """Which of the task's episodes this is."""
+    datum: Datum
+    """Of the coordinates in the messages and replies. Those of a `Guess` are WGS-84."""
+    turns: tuple[Turn, ...]
+    stop: Stop
+    guess: Guess | None = None
+    reward: float
+    own_receipts: tuple[Receipt, ...] = ()
+    """The calls that no tool made: for the first street view, and to resolve place names."""
+
+    @property
+    def reply(self) -> str:
+        """The model's last words."""
+        return self.turns[-1].reply if self.turns else ""
+
+    @property
+    def observations(self) -> list[Observation]:
+        return [turn.observation for turn in self.turns if turn.observation]
+
+    @property
+    def receipts(self) -> list[Receipt]:
+        """The backend calls that the model's tools made."""
+        return [receipt for seen in self.observations for receipt in seen.receipts]
+
+    def conversations(self) -> Iterator[tuple[Message, ...]]:
+        """Each run of messages that the model saw unbroken, with its replies. Most have one."""
+        messages: tuple[Message, ...] = ()
+        for turn in self.turns:
+            if turn.restarts:
+                yield messages
+                messages = ()
+            messages += (*turn.shown, Message("assistant", (turn.reply,)))
+        if messages:
+            yield messages
+
+    def map_images(self, change: Callable[[Image], Image]) -> Self:
+        """The episode with each picture changed, as when a store takes them out or back in."""
+
+        def message(old: Message) -> Message:
+            parts = (change(part) if isinstance(part, Image) else part for part in old.parts)
+            return replace(old, parts=tuple(parts))
+
+        def turn(old: Turn) -> Turn:
+            if seen := old.observation:
+                seen = replace(seen, images=tuple(map(change, seen.images)))
+            return replace(old, shown=tuple(map(message, old.shown)), observation=seen)
+
+        return replace(self, turns=tuple(map(turn, self.turns)))

@@ -1,0 +1,71 @@
+"""Whatever answers in an episode: a model, a script, or the recording of an earlier run."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import msgspec
+
+from replaymap.agent.episode import Episode
+from replaymap.errors import InputError
+from replaymap.models.chat import ChatModel, Completion, Prompt
+
+
+class View(msgspec.Struct, frozen=True):
+    """One turn of one episode. Only a recording looks past `prompt`."""
+
+    prompt: Prompt
+    task: str
+    sample: int
+    turn: int
+
+
+class Policy:
+    name: str
+    """What a run records. It holds no secret."""
+    batch_size: int = 1
+    """How many episodes to play in lock step."""
+    workers: int = 1
+    """How many threads should play at once."""
+
+    def act(self, views: Sequence[View]) -> list[Completion]:
+        raise NotImplementedError
+
+
+class ModelPolicy(Policy):
+    def __init__(self, model: ChatModel) -> None:
+        self.model = model
+        self.name, self.batch_size, self.workers = model.name, model.batch_size, model.workers
+
+    def act(self, views: Sequence[View]) -> list[Completion]:
+        return self.model.complete([view.prompt for view in views])
+
+
+class ScriptedPolicy(Policy):
+    """A function of what a model would be shown."""
+
+    def __init__(self, name: str, script: Callable[[Prompt], str]) -> None:
+        self.name, self._script = name, script
+
+    def act(self, views: Sequence[View]) -> list[Completion]:
+        return [Completion(self._script(view.prompt)) for view in views]
+
+
+class RecordedPolicy(Policy):
+    """Says again what was said in earlier episodes, whatever the tools answer now."""
+
+    def __init__(self, episodes: Iterable[Episode], name: str = "recorded") -> None:
+        self.name = name
+        self._replies = {
+            (episode.task, episode.sample): [
+                Completion(t.reply, t.truncated) for t in episode.turns
+            ]
+            for episode in episodes
+        }
+
+    def act(self, views: Sequence[View]) -> list[Completion]:
+        return [self._reply(view) for view in views]
+
+    def _reply(self, view: View) -> Completion:
+        replies = self._replies.get((view.task, view.sample))
+        if replies is None:
+            raise InputError(f"the recording has no episode {view.sample} of task {view.task}")
+        return replies[view.turn] if view.turn < len(replies) else Completion("", truncated=True)

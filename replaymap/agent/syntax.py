@@ -1,0 +1,93 @@
+"""The ways in which a model is told of its tools, calls them and is answered."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Final, Protocol
+
+from replaymap.agent.answers import json_object
+from replaymap.agent.tool import Observation, Tool, ToolCall, ToolError
+from replaymap.models.chat import Part
+
+
+class Syntax(Protocol):
+    def describe(self, tools: Sequence[Tool]) -> str:
+        """What stands for `{tools}` in a prompt."""
+
+    def read(self, reply: str, tools: Sequence[Tool]) -> ToolCall | None:
+        """The first call in a reply, if it has one. A malformed one is a ToolError."""
+
+    def write(self, call: ToolCall) -> str:
+        """A call as a model would make it."""
+
+    def present(self, observation: Observation) -> tuple[Part, ...]: ...
+
+
+class Hermes:
+    """JSON within `<tool_call>` tags, as Qwen's models are trained to write."""
+
+    _EXAMPLE = '<tool_call>\n{"name": <tool name>, "arguments": <JSON object>}\n</tool_call>'
+
+    def describe(self, tools: Sequence[Tool]) -> str:
+        if not tools:
+            return ""
+        functions = (
+            {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+            for tool in tools
+        )
+        listing = "\n".join(
+            json.dumps({"type": "function", "function": function}, ensure_ascii=False)
+            for function in functions
+        )
+        return (
+            f"You have these tools:\n<tools>\n{listing}\n</tools>\n"
+            f"To use one, end your turn with one call:\n{self._EXAMPLE}"
+        )
+
+    def read(self, reply: str, tools: Sequence[Tool]) -> ToolCall | None:
+        _, tag, rest = reply.partition("<tool_call>")
+        if not tag:
+            return None
+        fields = json_object(rest.partition("</tool_call>")[0]) or {}
+        name, arguments = fields.get("name"), fields.get("arguments", {})
+        if isinstance(arguments, str):
+            arguments = json_object(arguments)
+        if not isinstance(name, str) or not isinstance(arguments, dict):
+            raise ToolError('a tool call must be one JSON object with "name" and "arguments"')
+        return ToolCall(name, arguments)
+
+    def write(self, call: ToolCall) -> str:
+        fields = json.dumps({"name": call.name, "arguments": call.arguments}, ensure_ascii=False)
+        return f"<tool_call>\n{fields}\n</tool_call>"
+
+    def present(self, observation: Observation) -> tuple[Part, ...]:
+        return ("<tool_response>\n", *observation.images, f"{observation.text}\n</tool_response>")
+
+
+class Line:
+    """`search: Helsinki`, in the fewest tokens. Several arguments are separated by commas."""
+
+    def describe(self, tools: Sequence[Tool]) -> str:
+        forms = (
+            ToolCall(tool.name, {p.name: p.name.upper() for p in tool.parameters if p.required})
+            for tool in tools
+        )
+        return "".join(f"{self.write(form)}\n" for form in forms)
+
+    def read(self, reply: str, tools: Sequence[Tool]) -> ToolCall | None:
+        by_name = {tool.name: tool for tool in tools}
+        for name, rest in re.findall(r"^[ \t]*(\w+):(.*)", reply, re.M):
+            if tool := by_name.get(name.lower()):
+                names = [parameter.name for parameter in tool.parameters if parameter.required]
+                values = map(str.strip, rest.split(",", len(names) - 1))
+                return ToolCall(tool.name, dict(zip(names, values, strict=False)))
+        return None
+
+    def write(self, call: ToolCall) -> str:
+        return f"{call.name}: {', '.join(map(str, call.arguments.values()))}"
+
+    def present(self, observation: Observation) -> tuple[Part, ...]:
+        return (*observation.images, observation.text)
+
+
+SYNTAXES: Final[dict[str, Syntax]] = {"hermes": Hermes(), "line": Line()}

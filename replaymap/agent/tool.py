@@ -1,0 +1,185 @@
+"""What a tool is, what it works on, and what it gives back."""
+
+import hashlib
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import msgspec
+
+from replaymap.backends.base import Backend
+from replaymap.errors import InputError
+from replaymap.geo.datum import Datum, convert
+from replaymap.geo.point import Point
+from replaymap.models.chat import Image
+from replaymap.providers.imagery import Panorama
+from replaymap.providers.messages import Request, Source
+from replaymap.providers.queries import Answer, Query
+from replaymap.providers.registry import provider_named
+
+LONGEST_ARGUMENT = 1000
+"""In characters."""
+
+
+class ToolError(Exception):
+    """The model's mistake. It is told, and the episode goes on."""
+
+
+class ToolCall(msgspec.Struct, frozen=True):
+    name: str
+    arguments: dict[str, Any] = {}
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    """One backend call: enough to make it again and tell whether the reply has changed."""
+
+    request: Request
+    """Without secrets."""
+    source: Source
+    reply_sha256: str
+    """Of the reply's body."""
+
+
+class Observation(msgspec.Struct, frozen=True, omit_defaults=True):
+    text: str = ""
+    images: tuple[Image, ...] = ()
+    receipts: tuple[Receipt, ...] = ()
+    error: bool = False
+    """Whether the call was malformed or not allowed."""
+    blocked: bool = False
+    """Whether a move failed for want of a recording."""
+
+
+class Pose(msgspec.Struct, frozen=True):
+    """Where a street-view agent stands, and which way it looks, in degrees."""
+
+    panorama: Panorama
+    heading: float
+    pitch: float = 0.0
+
+
+@dataclass
+class Scene:
+    """All that an episode's tools can reach. It has no label, so no tool can give one away."""
+
+    backend: Backend
+    datum: Datum = Datum.WGS84
+    """Of every coordinate that the model reads or writes."""
+    photo: str = ""
+    """The path of the original."""
+    shown: Image | None = None
+    """The photo as the model saw it."""
+    start: Pose | None = None
+    pose: Pose | None = None
+    receipts: list[Receipt] = field(default_factory=list)
+
+    def ask(self, provider_name: str, query: Query) -> Answer:
+        provider = provider_named(provider_name)
+        call = self.backend.ask(provider, query)
+        digest = hashlib.sha256(call.reply.body).hexdigest()
+        self.receipts.append(Receipt(provider.scrub(call.request)[0], call.reply.source, digest))
+        return call.answer
+
+    def take_receipts(self) -> tuple[Receipt, ...]:
+        taken, self.receipts = tuple(self.receipts), []
+        return taken
+
+    def shown_point(self, wgs84: Point) -> Point:
+        return convert(wgs84, Datum.WGS84, self.datum)
+
+    def read_point(self, lat: float, lon: float) -> Point:
+        """The model's coordinates in WGS-84."""
+        try:
+            return convert(Point.parse(lat=lat, lon=lon), self.datum, Datum.WGS84)
+        except InputError as error:
+            raise ToolError(str(error)) from None
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: Literal["string", "number", "box"]
+    description: str
+    required: bool = True
+    aliases: tuple[str, ...] = ()
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        box = {"type": "array", "items": {"type": "number"}, "minItems": 4, "maxItems": 4}
+        return (box if self.kind == "box" else {"type": self.kind}) | {
+            "description": self.description
+        }
+
+    def read(self, value: Any) -> str | float | tuple[float, ...]:
+        if self.kind == "number":
+            return self._number(value)
+        if self.kind == "box":
+            corners = value.strip("[]() ").split(",") if isinstance(value, str) else value
+            if not isinstance(corners, list | tuple) or len(corners) != 4:
+                raise ToolError(f"{self.name} must be four numbers: left, top, right, bottom")
+            return tuple(map(self._number, corners))
+        if type(value) not in (str, int, float) or len(text := str(value)) > LONGEST_ARGUMENT:
+            raise ToolError(f"{self.name} must be text of at most {LONGEST_ARGUMENT} characters")
+        if self.required and not text.strip():
+            raise ToolError(f"{self.name} is empty")
+        return text.encode(errors="replace").decode().strip()
+
+    def _number(self, value: Any) -> float:
+        try:
+            if not isinstance(value, bool) and math.isfinite(number := float(value)):
+                return number
+        except (TypeError, ValueError, OverflowError):
+            pass
+        raise ToolError(f"{self.name} must be a number")
+
+
+Need = Literal["places", "roads", "satellite", "streets", "pages", "photo"]
+"""The kind of data without which a tool can only miss."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: tuple[Parameter, ...]
+    run: Callable[..., Observation]
+    """Takes the scene, then the checked arguments by name."""
+    needs: Need
+    provider: str = ""
+    """Whose dialect it asks in, if it asks at all."""
+
+    @property
+    def datum(self) -> Datum:
+        return provider_named(self.provider).datum if self.provider else Datum.WGS84
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """The JSON schema of the arguments."""
+        return {
+            "type": "object",
+            "properties": {parameter.name: parameter.schema for parameter in self.parameters},
+            "required": [parameter.name for parameter in self.parameters if parameter.required],
+        }
+
+    def call(self, scene: Scene, arguments: Mapping[str, Any]) -> Observation:
+        """Bad arguments give an observation. A broken snapshot or provider raises."""
+        try:
+            observation = self.run(scene, **self._checked(arguments))
+        except ToolError as error:
+            observation = refusal(error)
+        return msgspec.structs.replace(observation, receipts=scene.take_receipts())
+
+    def _checked(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        checked = {}
+        for parameter in self.parameters:
+            given = (arguments.get(name) for name in (parameter.name, *parameter.aliases))
+            if (value := next((value for value in given if value is not None), None)) is not None:
+                checked[parameter.name] = parameter.read(value)
+            elif parameter.required:
+                raise ToolError(f"{self.name} needs the argument {parameter.name}")
+        return checked
+
+
+def refusal(error: ToolError) -> Observation:
+    return Observation(f"Error: {error}.", error=True)

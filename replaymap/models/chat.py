@@ -1,0 +1,97 @@
+"""What a chat model is shown and what it says, whichever engine runs it.
+
+Tools are described in the prompt and answered in user turns, so any chat template will do.
+"""
+
+import hashlib
+import io
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, Protocol, Self
+
+import msgspec
+
+if TYPE_CHECKING:
+    import PIL.Image
+
+
+class Image(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A PNG or JPEG. A store that keeps pictures apart, by digest, leaves `content` empty."""
+
+    digest: str
+    content: bytes = b""
+
+    @classmethod
+    def of_bytes(cls, content: bytes) -> Self:
+        return cls(hashlib.sha256(content).hexdigest(), content)
+
+    @classmethod
+    def of_pixels(cls, pixels: "PIL.Image.Image") -> Self:
+        """A JPEG of the pixels alone: no EXIF, comment or other metadata."""
+        bare = pixels.convert("RGB")
+        bare.info = {}
+        bare.save(buffer := io.BytesIO(), "JPEG", quality=92)
+        return cls.of_bytes(buffer.getvalue())
+
+    @property
+    def media_type(self) -> str:
+        return "image/png" if self.content.startswith(b"\x89PNG") else "image/jpeg"
+
+    def pixels(self) -> "PIL.Image.Image":
+        import PIL.Image
+
+        return PIL.Image.open(io.BytesIO(self.content)).convert("RGB")
+
+    def __repr__(self) -> str:
+        return f"<Image {self.digest[:12]}>"
+
+
+Part = str | Image
+
+
+class Message(msgspec.Struct, frozen=True):
+    role: Literal["system", "user", "assistant"]
+    parts: tuple[Part, ...]
+
+    @property
+    def text(self) -> str:
+        return "".join(part for part in self.parts if isinstance(part, str))
+
+    @property
+    def images(self) -> tuple[Image, ...]:
+        return tuple(part for part in self.parts if isinstance(part, Image))
+
+
+class Sampling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    temperature: float = 1.0
+    top_p: float = 1.0
+    top_k: int | None = None
+    max_tokens: int = 1024
+    """For one reply."""
+
+
+class Prompt(msgspec.Struct, frozen=True):
+    messages: tuple[Message, ...]
+    sampling: Sampling = Sampling()
+    seed: int = 0
+
+
+class Completion(msgspec.Struct, frozen=True):
+    text: str
+    truncated: bool = False
+    """Whether the reply, or the context, ran out of tokens."""
+
+
+class ChatModel(Protocol):
+    @property
+    def name(self) -> str:
+        """What a run records. It holds no secret."""
+
+    @property
+    def batch_size(self) -> int:
+        """How many prompts to give one call of `complete`."""
+
+    @property
+    def workers(self) -> int:
+        """How many threads should call `complete` at once."""
+
+    def complete(self, prompts: Sequence[Prompt]) -> list[Completion]: ...
