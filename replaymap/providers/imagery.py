@@ -1,17 +1,28 @@
 """Neutral records for what pictures are made from. The rules of `records` apply."""
 
+from typing import TYPE_CHECKING, Final, Self
+
 import msgspec
 
 from replaymap.geo.point import Box, Point
+from replaymap.geo.tiles import Viewport
 from replaymap.providers.records import Record
+
+if TYPE_CHECKING:
+    from replaymap.providers.queries import MapView
+
+SYNTHETIC: Final = "synthetic"
+"""The origin of panoramas that nobody photographed: their views are drawn from shapes."""
 
 
 class Shape(Record, frozen=True, kw_only=True):
-    """Something to draw on a map: a road, a building, water, a park."""
+    """Something to draw on a map: a road, a building, water, a park, a shop's name."""
 
     category: str
     """An OpenStreetMap tag such as `highway=primary`."""
     name: str = ""
+    english_name: str = ""
+    height_m: float | None = None
     extent: Box
     geometry: bytes
     """WKB."""
@@ -66,6 +77,44 @@ class Picture(Record, frozen=True, kw_only=True):
     heading: float | None = None
     pitch: float | None = None
     fov: float | None = None
+    """Degrees from the left edge to the right: 360 for an equirectangular picture."""
+
+    @classmethod
+    def of_ground(cls, origin: str, view: "MapView", content: bytes, *, plain: bool = True) -> Self:
+        """A tile or a static map.
+
+        One with markers, or that is not `plain` (paths, styles), shows more than the ground. It
+        gets no extent, so that no other view is ever cut from it.
+        """
+        centre, reusable = view.centre, plain and not view.markers
+        name = f"{view.layer}/{view.zoom:g}/{centre.lat:.7f},{centre.lon:.7f}"
+        name += f"/{view.width}x{view.height}@{view.scale}" + ("" if reusable else "/marked")
+        extent = Viewport.around(centre, view.zoom, view.width, view.height).box
+        return cls(
+            origin,
+            name,
+            layer=view.layer,
+            content=content,
+            extent=extent if reusable else None,
+            zoom=float(view.zoom),
+        )
+
+    @classmethod
+    def of_street(
+        cls, panorama: str, content: bytes, *, heading: float, pitch: float = 0, fov: float = 360
+    ) -> Self:
+        """A picture from the panorama with this key, whose centre looks along `heading`."""
+        origin, _, spot = panorama.partition(":")
+        return cls(
+            origin,
+            spot if fov == 360 else f"{spot}/{heading % 360:g},{pitch:g},{fov:g}",
+            layer="street",
+            content=content,
+            panorama=panorama,
+            heading=float(heading % 360),
+            pitch=float(pitch),
+            fov=float(fov),
+        )
 
     @property
     def bounds(self) -> Box | None:

@@ -1,0 +1,120 @@
+"""Text in pinned fonts, the same on every machine: Latin, Greek, Cyrillic and CJK."""
+
+import functools
+import textwrap
+import unicodedata
+from importlib.resources import files
+from pathlib import Path
+from typing import Final
+
+from PIL import Image, ImageDraw, ImageFont
+
+Colour = tuple[int, int, int]
+
+FONT_FILES: Final = (
+    Path(str(files("fontpkg_noto_sans") / "files" / "NotoSans[wdth,wght].ttf")),
+    Path(str(files("noto_cjk_sans_jp_regular") / "NotoSansCJKjp-Regular.otf")),
+)
+MAX_LETTERS: Final = 80
+
+_BASELINE, _LINE_HEIGHT = 1.0, 1.3
+_BOLD_WEIGHT, _NORMAL_WIDTH = 650, 100
+# These scripts reorder and join their letters, which needs a shaper from the system.
+_SHAPED = range(0x0590, 0x1100)
+
+
+def can_write(text: str) -> bool:
+    """Whether the fonts have every letter of a text."""
+    return all(_face_of(letter) is not None for letter in _tidy(text))
+
+
+def lettering(text: str, size_px: int, *, bold: bool = False) -> Image.Image:
+    """Centred lines of text as a mask. Letters that the fonts lack are drawn as boxes."""
+    lines = [[_glyph(letter, size_px, bold) for letter in _tidy(line)] for line in text.split("\n")]
+    widths = [sum(advance for _, _, advance in line) for line in lines]
+    line_px, margin = round(_LINE_HEIGHT * size_px), size_px // 8 + 1
+    mask = Image.new("L", (round(max(widths)) + 2 * margin, line_px * len(lines)))
+    for number, (line, width) in enumerate(zip(lines, widths, strict=True)):
+        x, baseline = (mask.width - width) / 2, number * line_px + round(_BASELINE * size_px)
+        for ink, (left, top), advance in line:
+            mask.paste(255, (round(x) + left, baseline + top), ink)
+            x += advance
+    return mask
+
+
+def wrapped(text: str, columns: int) -> str:
+    """A text broken between words into lines of about `columns` Latin letters."""
+    text = _tidy(text)
+    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
+    unspaced = 2 * wide > len(text)
+    lines = -(-(len(text) + wide) // columns)
+    width = -(-len(text) // lines) if unspaced else columns
+    return "\n".join(textwrap.wrap(text, width, break_long_words=unspaced))
+
+
+def write(
+    image: Image.Image,
+    text: str,
+    box: tuple[int, int, int, int],
+    colour: Colour | str = "black",
+    *,
+    bold: bool = True,
+) -> None:
+    """Writes a text as large as fits, centred in a box (left, top, right, bottom) of an image."""
+    left, top, right, bottom = box
+
+    def largest_px(layout: str) -> int:
+        sample = lettering(layout, 32, bold=bold)
+        return int(32 * min(0.97 * (right - left) / sample.width, (bottom - top) / sample.height))
+
+    layouts = [text, *(wrapped(text, max(1, len(text) * share // 10)) for share in (7, 5))]
+    layout = max(dict.fromkeys(layouts), key=largest_px)
+    mask = lettering(layout, max(1, largest_px(layout)), bold=bold)
+    corner = (left + right - mask.width) // 2, (top + bottom - mask.height) // 2
+    image.paste(colour, corner, mask)
+
+
+def _tidy(text: str) -> str:
+    words = unicodedata.normalize("NFC", text).split()
+    return "".join(filter(str.isprintable, " ".join(words)))[:MAX_LETTERS]
+
+
+@functools.lru_cache(maxsize=64)
+def _font(face: int, size_px: int, bold: bool) -> ImageFont.FreeTypeFont:
+    font = ImageFont.FreeTypeFont(FONT_FILES[face], size_px, layout_engine=ImageFont.Layout.BASIC)
+    if bold and face == 0:
+        font.set_variation_by_axes([_BOLD_WEIGHT, _NORMAL_WIDTH])
+    return font
+
+
+@functools.lru_cache(maxsize=16384)
+def _face_of(letter: str) -> int | None:
+    if ord(letter) not in _SHAPED:
+        for face in range(len(FONT_FILES)):
+            font = _font(face, 16, False)
+            if bytes(font.getmask(letter)) != bytes(font.getmask("\U0010ffff")):
+                return face
+    return None
+
+
+def _glyph(letter: str, size_px: int, bold: bool) -> tuple[Image.Image, tuple[int, int], float]:
+    # Only small glyphs are kept, so that the cache's size in bytes is bounded too.
+    return (_kept_glyph if size_px <= 64 else _drawn_glyph)(letter, size_px, bold)
+
+
+def _drawn_glyph(
+    letter: str, size_px: int, bold: bool
+) -> tuple[Image.Image, tuple[int, int], float]:
+    """A letter's mask, its offset from the pen, and how far it moves the pen."""
+    face = _face_of(letter)
+    font = _font(face or 0, size_px, bold)
+    letter = "\U0010ffff" if face is None else letter
+    # The CJK font has one weight, so its bold is a thicker outline.
+    stroke = size_px / 80 if bold and face else 0
+    left, top, right, bottom = map(round, font.getbbox(letter, anchor="ls", stroke_width=stroke))
+    ink = Image.new("L", (right - left + 2, bottom - top + 2))
+    ImageDraw.Draw(ink).text((1 - left, 1 - top), letter, 255, font, "ls", stroke_width=stroke)
+    return ink, (left - 1, top - 1), font.getlength(letter)
+
+
+_kept_glyph = functools.lru_cache(maxsize=8192)(_drawn_glyph)

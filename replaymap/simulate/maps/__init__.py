@@ -1,0 +1,1 @@
+"""Pictures of the ground: recorded ones joined together, or drawn from shapes."""

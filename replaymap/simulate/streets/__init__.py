@@ -1,0 +1,1 @@
+"""Panoramas, the links between them, and perspective views from them."""
