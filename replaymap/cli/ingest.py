@@ -1,1 +1,129 @@
-"""Commands."""
+"""Commands that put data into a snapshot, and take it out."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from replaymap.cli.app import Json, Rate, Snap, Upstream, app, live_options, progress, show, table
+from replaymap.errors import InputError, ProviderError
+
+if TYPE_CHECKING:
+    from replaymap.ingest.recording import Recording
+
+Folder = Annotated[str, typer.Argument(metavar="SNAP", help="A folder. It is made if it is new.")]
+
+
+@app.command()
+def record(
+    snap: Folder,
+    requests: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="One provider URL a line, or a miss log.")
+    ] = None,
+    pages: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Pages of results for each of --requests.")
+    ] = 1,
+    refresh: Annotated[
+        bool, typer.Option("--refresh", help="Ask again for what is recorded already.")
+    ] = False,
+    budget: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Make at most this many requests.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Count the requests, and make none.")
+    ] = False,
+    concurrency: Annotated[
+        int, typer.Option(min=1, max=256, metavar="N", help="Most requests in flight.")
+    ] = 8,
+    upstream: Upstream = None,
+    rate: Rate = None,
+    as_json: Json = False,
+) -> None:
+    """Ask live APIs, and commit their answers as a version."""
+    from replaymap.ingest import recording
+    from replaymap.ingest.plans import plan_requests
+
+    live = live_options(upstream, rate)
+    if requests is None:
+        raise InputError("say what to record: --requests")
+    plan = plan_requests(requests, pages=pages)
+    with progress("Recording") as advance:
+        done = recording.record(
+            snap,
+            plan,
+            live,
+            refresh=refresh,
+            budget=budget,
+            dry_run=dry_run,
+            concurrency=concurrency,
+            on_progress=advance,
+        )
+    show(done, _recording_text(done), as_json=as_json)
+    if done.stopped or done.failed:
+        cause = "; ".join(done.stopped.values()) or f"{done.failed:,} of the requests failed"
+        raise ProviderError(f"{cause}. What was recorded is kept: run this again to resume")
+
+
+def _recording_text(done: "Recording") -> str:
+    counts = {"known already": done.known, "failed": done.failed, "not asked": done.left}
+    parts = [f"Recorded {done.recorded:,}", *(f"{n:,} {what}" for what, n in counts.items() if n)]
+    return ", ".join(parts) + (f". Version {done.version[:12]}" if done.version else "")
+
+
+@app.command("import")
+def import_(
+    snap: Folder,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Remove what else these files' origins have.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Add cassettes, HAR files, OSM extracts, place tables, pages or imagery as one version."""
+    from replaymap.ingest.importing import import_files
+
+    done = import_files(snap, files, replace=replace)
+    outcome = "Version" if done.changed else "Nothing is new: still version"
+    show(done, f"Read {_rows_text(done.read)}. {outcome} {done.version[:12]}", as_json=as_json)
+
+
+@app.command()
+def export(
+    snap: Snap,
+    out: Annotated[
+        Path,
+        typer.Argument(
+            metavar="OUT", help="A .yaml or .json cassette, a .parquet of places, or a new folder."
+        ),
+    ],
+    include: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ORIGIN", help="Keep this origin, though its terms are restricted."),
+    ] = None,
+    include_restricted: Annotated[
+        bool, typer.Option("--include-restricted", help="Keep every origin.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Write a vcrpy cassette, GeoParquet, or a snapshot to share, without restricted content."""
+    from replaymap.ingest import exporting
+
+    done = exporting.export(snap, out, include=include or (), include_restricted=include_restricted)
+    rows = [
+        (f"  {origin}", _rows_text(done.written[origin]), f"{terms.credit}, {terms.licence}")
+        for origin, terms in done.terms.items()
+    ]
+    lines = [
+        f"Wrote {out}" + (f", version {done.version[:12]}" if done.version else ""),
+        table(rows),
+    ]
+    if done.left_out:
+        lines.append("Left out, as their terms are restricted (--include ORIGIN keeps one):")
+        lines.append(table((f"  {name}", _rows_text(n)) for name, n in done.left_out.items()))
+    show(done, "\n".join(lines), as_json=as_json)
+
+
+def _rows_text(counts: Mapping[str, int]) -> str:
+    parts = (f"{n:,} {name.removesuffix('s') if n == 1 else name}" for name, n in counts.items())
+    return ", ".join(parts) or "no rows"

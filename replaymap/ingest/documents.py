@@ -1,0 +1,40 @@
+"""Files that are parsed whole, and the limits on them."""
+
+from pathlib import Path
+from typing import Any, Final, TypeVar
+
+import msgspec
+
+from replaymap.errors import InputError
+from replaymap.files import read_text
+
+T = TypeVar("T")
+
+MAX_DOCUMENT_BYTES: Final = 2**30
+
+
+def read_document(path: Path) -> str:
+    if path.is_file() and path.stat().st_size > MAX_DOCUMENT_BYTES:
+        raise InputError(f"{path} is over {MAX_DOCUMENT_BYTES >> 20:,} MB: split it")
+    return read_text(path)
+
+
+def read_json(path: Path, layout: type[T], what: str) -> T:
+    """A JSON file that must have this layout to be `what`, such as "a HAR file"."""
+    try:
+        return msgspec.json.decode(read_document(path), type=layout)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path} is not {what}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path} is not {what}: it is too deeply nested") from None
+
+
+def top_level_names(path: Path) -> set[str]:
+    """The field names of a file that holds one JSON object. Other files have none."""
+    try:
+        fields: dict[str, Any] = msgspec.json.decode(
+            read_document(path), type=dict[str, msgspec.Raw]
+        )
+    except (msgspec.DecodeError, RecursionError):
+        return set()
+    return set(fields)

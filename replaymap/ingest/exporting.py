@@ -1,0 +1,112 @@
+"""Writing a snapshot's content for others: a cassette, GeoParquet, or a snapshot to share."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+import msgspec
+
+from replaymap.errors import InputError
+from replaymap.providers.records import Exchange, Place, Record
+from replaymap.providers.terms import UNKNOWN, Terms
+from replaymap.snapshot.commit import commit, writable
+from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
+from replaymap.snapshot.tables import TABLE_OF, TABLES, R
+
+_CASSETTE_SUFFIXES: Final = (".yaml", ".yml", ".json")
+_PARQUET_SUFFIXES: Final = (".parquet", ".geoparquet")
+_OTHER_FORMATS: Final = (".csv", ".tsv", ".geojson", ".gpkg", ".har", ".jsonl", ".shp", ".zip")
+
+Counts = dict[str, dict[str, int]]
+"""Rows by origin, then by table."""
+
+
+@dataclass(frozen=True)
+class Export:
+    path: Path
+    written: Counts
+    left_out: Counts
+    terms: dict[str, Terms]
+    """Of what was written."""
+    version: str | None = None
+    """The id of an exported snapshot."""
+
+
+def export(
+    snapshot: SnapshotName | Snapshot,
+    out: Path,
+    *,
+    include: Collection[str] = (),
+    include_restricted: bool = False,
+) -> Export:
+    """Writes the format that `out`'s name asks for.
+
+    Origins whose terms are restricted are left out, but for those in `include`.
+    """
+    source, suffix = open_snapshot(snapshot), out.suffix.lower()
+    if suffix in _OTHER_FORMATS:
+        raise InputError(f"{out}: export writes .yaml, .json, .parquet, or a new snapshot folder")
+    if unknown := sorted(set(include) - source.terms.keys()):
+        raise InputError(f"the snapshot has no origin {unknown[0]!r}: {', '.join(source.terms)}")
+    kinds: list[type[Record]] = list(TABLES.values())
+    if suffix in _CASSETTE_SUFFIXES + _PARQUET_SUFFIXES:
+        kinds = [Exchange if suffix in _CASSETTE_SUFFIXES else Place]
+        if out.resolve().is_relative_to(source.folder.path.resolve()):
+            raise InputError(f"{out} is inside the snapshot: write it elsewhere")
+
+    written: Counts = {}
+    left_out: Counts = {}
+    for origin, counts in _counts(source, kinds).items():
+        restricted = source.terms.get(origin, UNKNOWN).restricted
+        kept = include_restricted or origin in include or not restricted
+        (written if kept else left_out)[origin] = counts
+    if not written:
+        raise InputError(_nothing_to_export(kinds, left_out))
+    terms = {origin: source.terms.get(origin, UNKNOWN) for origin in written}
+
+    def rows(kind: type[R]) -> Iterator[R]:
+        return (row for row in source.table(kind) if row.origin in written)
+
+    out.parent.mkdir(parents=True, exist_ok=True)
+    metadata, version = {"version": source.version, "terms": msgspec.to_builtins(terms)}, None
+    if suffix in _CASSETTE_SUFFIXES:
+        from replaymap.ingest.cassettes import write_cassette
+
+        write_cassette(out, rows(Exchange), {"replaymap": metadata})
+    elif suffix in _PARQUET_SUFFIXES:
+        from replaymap.ingest.geoparquet import write_places
+
+        write_places(out, rows(Place), metadata)
+    elif writable(out).exists:
+        raise InputError(f"{out} is a snapshot already: name a new folder")
+    else:
+        # No history comes along, since earlier versions hold what is left out.
+        version = commit(
+            out,
+            (row for kind in kinds for row in rows(kind)),
+            message=f"Export {source.version[:12]}"
+            + (f" without {', '.join(left_out)}" if left_out else ""),
+            terms=terms,
+            recorded_for=source.manifest.recorded_for,
+        ).version
+    return Export(out, written, left_out, terms, version)
+
+
+def _counts(source: Snapshot, kinds: list[type[Record]]) -> Counts:
+    counts: Counts = {}
+    for table in (TABLE_OF[kind] for kind in kinds):
+        if state := source.manifest.tables.get(table):
+            for origin, count in state.origins.items():
+                counts.setdefault(origin, {})[table] = count
+    return dict(sorted(counts.items()))
+
+
+def _nothing_to_export(kinds: list[type[Record]], left_out: Counts) -> str:
+    what = TABLE_OF[kinds[0]] if len(kinds) == 1 else "rows"
+    if not left_out:
+        return f"the snapshot has no {what} to export"
+    return (
+        f"all the snapshot's {what} have restricted terms ({', '.join(left_out)}): "
+        "if you may copy them, add --include-restricted or --include ORIGIN"
+    )

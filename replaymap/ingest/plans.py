@@ -1,0 +1,97 @@
+"""What to record: a plan is a list of jobs, and a job's reply may lead to more."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from replaymap.backends.misses import Miss
+from replaymap.errors import InputError
+from replaymap.providers.base import Provider
+from replaymap.providers.messages import Reply, Request, split_url
+from replaymap.providers.registry import WEB, provider_for
+from replaymap.tabular import read_lines
+
+log = logging.getLogger(__name__)
+
+_URL = re.compile(r"https?://[^\s/?#]+.*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Job:
+    request: Request
+    tasks: tuple[str, ...] = ()
+    """Hashes of the tasks that it is recorded for."""
+    pages: int = 1
+    """How many pages to record, this one included."""
+    then: "Callable[[Job, Reply], Iterable[Job]] | None" = None
+    """What else to ask, given the last page's reply."""
+
+    @cached_property
+    def provider(self) -> Provider:
+        return provider_for(self.request.url)
+
+    @cached_property
+    def key(self) -> str:
+        return f"{self.provider.name}:{self.provider.key(self.request)}"
+
+    @cached_property
+    def server(self) -> str:
+        """What fails as one: a provider, or a single other host."""
+        return split_url(self.request.url)[0] if self.provider is WEB else self.provider.name
+
+    def following(self, reply: Reply) -> list["Job"]:
+        """The jobs that this one's reply leads to, those whose tokens expire first."""
+        jobs = [Job(more, self.tasks) for more in self.provider.follow_ups(self.request, reply)]
+        if self.pages > 1 and (page := self.provider.next_page(self.request, reply)):
+            return [replace(self, request=page, pages=self.pages - 1), *jobs]
+        return [*jobs, *self.then(self, reply)] if self.then else jobs
+
+
+def plan_requests(path: Path, *, pages: int = 1) -> list[Job]:
+    """The requests in a file of URLs or a miss log, the most frequent first."""
+    counts: Counter[str] = Counter()
+    jobs: dict[str, Job] = {}
+    tasks: dict[str, set[str]] = {}
+    for number, line in enumerate(read_lines(path), 1):
+        if not (text := line.strip()) or text.startswith("#"):
+            continue
+        try:
+            miss = _read_line(text)
+            job = Job(miss.request, pages=pages)
+            counts[job.key] += 1
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+        jobs.setdefault(job.key, job)
+        tasks.setdefault(job.key, set()).update(filter(None, [miss.task]))
+    if not jobs:
+        raise InputError(f"{path} is empty: it has no requests")
+    plan = [
+        replace(jobs[key], tasks=tuple(sorted(tasks[key])))
+        for key, _ in counts.most_common()
+        if jobs[key].provider is not WEB or jobs[key].request.method in ("GET", "HEAD")
+    ]
+    if unrecordable := len(jobs) - len(plan):
+        log.warning("%s: left out %d to other hosts: neither GET nor HEAD", path, unrecordable)
+    return plan
+
+
+def _read_line(text: str) -> Miss:
+    # No message quotes the line, which may hold a key.
+    try:
+        miss = msgspec.json.decode(text, type=Miss) if text.startswith("{") else _url_line(text)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"not a line of a miss log: {error}") from None
+    if not _URL.fullmatch(miss.url):
+        raise InputError("expected a URL that starts with http:// or https://")
+    return miss
+
+
+def _url_line(text: str) -> Miss:
+    # A spreadsheet quotes a URL that holds a comma.
+    return Miss(text[1:-1] if text[0] == text[-1] == '"' else text)

@@ -1,0 +1,213 @@
+"""Carrying out a plan: asking live for what a snapshot lacks, and committing it."""
+
+import logging
+import math
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from typing import Final
+
+from replaymap.backends.live import LiveBackend, LiveError, LiveOptions
+from replaymap.backends.recording import RecordingBackend
+from replaymap.files import cache_folder
+from replaymap.ingest.plans import Job
+from replaymap.providers.base import Verdict
+from replaymap.providers.exchanges import reply_of
+from replaymap.providers.records import Exchange
+from replaymap.snapshot.manifest import short_hash
+from replaymap.snapshot.store import SnapshotName
+
+log = logging.getLogger(__name__)
+
+CONCURRENCY: Final = 8
+_FAILURES_LOGGED: Final = 5
+_REFRESH_RESUMES_WITHIN_S: Final = 7 * 86_400
+
+
+@dataclass
+class Recording:
+    """What became of a plan. Each request counts once, in one of the numbers."""
+
+    version: str | None = None
+    """None if the snapshot is new and nothing was recorded."""
+    recorded: int = 0
+    known: int = 0
+    failed: int = 0
+    left: int = 0
+    """Not asked, because the budget was spent, a provider stopped, or this was a dry run."""
+    left_by_provider: Counter[str] = field(default_factory=Counter)
+    stopped: dict[str, str] = field(default_factory=dict)
+    """Why, for each provider or host that could not be asked any more."""
+
+
+def record(
+    snapshot: SnapshotName,
+    plan: Sequence[Job],
+    live: LiveOptions | None = None,
+    *,
+    refresh: bool = False,
+    budget: int | None = None,
+    dry_run: bool = False,
+    concurrency: int = CONCURRENCY,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Recording:
+    """Records the plan's jobs in order, and those that their replies lead to.
+
+    However it ends, each reply that arrived is on disk, and the same call takes up the rest.
+    `budget` caps the live requests. A dry run makes none and writes nothing.
+    """
+    backend = RecordingBackend(snapshot, LiveBackend(live))
+    refreshed = _Refreshed(backend, plan) if refresh else None
+    run = _Run(backend, refreshed, 0 if dry_run else budget, concurrency)
+    if dry_run:
+        run.finish(plan, on_progress)
+    else:
+        with backend:
+            run.finish(plan, on_progress)
+        if refreshed and not run.result.left:
+            refreshed.forget()
+    if backend.folder.exists:
+        run.result.version = backend.folder.catalogue().head
+    return run.result
+
+
+class _Refreshed:
+    """The keys that an unfinished refresh has paid for, which the snapshot alone can't tell."""
+
+    def __init__(self, backend: RecordingBackend, plan: Sequence[Job]) -> None:
+        identity = repr((backend.folder.path.resolve(), sorted(job.key for job in plan)))
+        self._path = cache_folder("refreshing") / _hash(identity)
+        self._done: set[str] = set()
+        if self._path.exists():
+            if time.time() - self._path.stat().st_mtime > _REFRESH_RESUMES_WITHIN_S:
+                self.forget()
+            else:
+                self._done = set(self._path.read_text().split())
+                log.info("Resuming a refresh, of which %d requests are done.", len(self._done))
+
+    def __contains__(self, job: Job) -> bool:
+        return _hash(job.key) in self._done
+
+    def add(self, job: Job) -> None:
+        with self._path.open("a") as file:
+            file.write(f"{_hash(job.key)}\n")
+
+    def forget(self) -> None:
+        self._path.unlink(missing_ok=True)
+
+
+class _Run:
+    """The queue and its bookkeeping live on the calling thread. Workers only ask."""
+
+    def __init__(
+        self,
+        backend: RecordingBackend,
+        refreshed: _Refreshed | None,
+        budget: int | None,
+        concurrency: int,
+    ) -> None:
+        self.result = Recording()
+        self._backend, self._refreshed, self._concurrency = backend, refreshed, concurrency
+        self._budget = math.inf if budget is None else budget
+        self._queue: deque[Job] = deque()
+        self._seen: set[str] = set()
+        self._in_flight: dict[Future[tuple[Exchange, bool]], Job] = {}
+        self._probes: dict[str, Job] = {}
+
+    def finish(self, plan: Sequence[Job], on_progress: Callable[[int, int], None]) -> None:
+        self._push(plan)
+        # Leaving this block, on Ctrl-C too, waits for the replies that are being paid for.
+        with ThreadPoolExecutor(self._concurrency) as workers:
+            while self._queue or self._in_flight:
+                if not (self._queue and self._start_next(workers)):
+                    for future in wait(self._in_flight, return_when=FIRST_COMPLETED).done:
+                        self._settle(self._in_flight.pop(future), future)
+                waiting = len(self._queue) + len(self._in_flight)
+                on_progress(len(self._seen) - waiting, len(self._seen))
+
+    def _push(self, jobs: Iterable[Job]) -> None:
+        """Puts new jobs first, since page tokens and pictures' URLs expire."""
+        new = []
+        for job in jobs:
+            if job.key not in self._seen:
+                self._seen.add(job.key)
+                new.append(job)
+        self._queue.extendleft(reversed(new))
+
+    def _start_next(self, workers: ThreadPoolExecutor) -> bool:
+        """Deals with the first job in the queue, unless it must wait for one in flight."""
+        job = self._queue[0]
+        if self._in_flight and not self._has_room(job):
+            return False
+        self._queue.popleft()
+        if exchange := self._known(job):
+            self.result.known += 1
+            self._push(job.following(reply_of(exchange)))
+        elif self._budget <= 0 or job.server in self.result.stopped:
+            self.result.left += 1
+            self.result.left_by_provider[job.provider.name] += 1
+        else:
+            self._budget -= 1
+            self._in_flight[workers.submit(self._ask, job)] = job
+        return True
+
+    def _has_room(self, job: Job) -> bool:
+        if (
+            len(self._in_flight) >= self._concurrency
+            or self._probes.get(job.server, job) is not job
+        ):
+            return False
+        # A second's worth at most: Nominatim allows one thread, and Ctrl-C should be prompt.
+        rate = self._backend.live.options.rate_for(job.provider) or math.inf
+        return sum(other.server == job.server for other in self._in_flight.values()) < rate
+
+    def _known(self, job: Job) -> Exchange | None:
+        stale = self._refreshed is not None and job not in self._refreshed
+        return None if stale else self._backend.known(job.request)
+
+    def _ask(self, job: Job) -> tuple[Exchange, bool]:
+        refresh = self._refreshed is not None
+        outcome = self._backend.record(job.request, refresh=refresh, recorded_for=job.tasks)
+        if self._refreshed:
+            self._refreshed.add(job)
+        return outcome
+
+    def _settle(self, job: Job, future: Future[tuple[Exchange, bool]]) -> None:
+        try:
+            exchange, paid = future.result()
+        except LiveError as error:
+            self._fail(job, error)
+            return
+        self._probes.pop(job.server, None)
+        self.result.recorded += paid
+        self.result.known += not paid
+        self._push(job.following(reply_of(exchange)))
+
+    def _fail(self, job: Job, error: LiveError) -> None:
+        self.result.failed += 1
+        if job.server in self.result.stopped:
+            return
+        was_probe = self._probes.get(job.server) is job
+        if error.verdict is Verdict.STOP or (error.verdict is Verdict.RETRY and was_probe):
+            self.result.stopped[job.server] = str(error)
+        elif self.result.failed <= _FAILURES_LOGGED:
+            log.warning("%s", error)
+        if error.verdict is not Verdict.RETRY or was_probe:
+            self._probes.pop(job.server, None)
+        elif job.server not in self._probes:
+            self._probe(job.server)
+
+    def _probe(self, server: str) -> None:
+        """Tells a dead server from a few bad requests, by asking it the plan's last one next."""
+        for job in reversed(self._queue):
+            if job.server == server and not self._known(job):
+                self._queue.remove(job)
+                self._queue.appendleft(job)
+                self._probes[server] = job
+                return
+
+
+def _hash(text: str) -> str:
+    return short_hash(text.encode(errors="replace"))

@@ -1,0 +1,92 @@
+"""Turning captured HTTP traffic into rows, under the same rules as a live recording."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Final
+
+import msgspec
+from msgspec import structs
+
+from replaymap.errors import InputError
+from replaymap.providers import secrets
+from replaymap.providers.base import Provider, Verdict
+from replaymap.providers.exchanges import Removal, rows_of
+from replaymap.providers.messages import Reply, Request
+from replaymap.providers.records import Record
+from replaymap.providers.registry import WEB, provider_for
+
+log = logging.getLogger(__name__)
+
+# A file has a few keys, each used often. The rest are signatures, good for one request only.
+_MOST_KEYS: Final = 32
+_SHORTEST_KEY: Final = 16
+
+
+class Capture(msgspec.Struct, frozen=True):
+    """A request and its reply as another tool saved them, secrets and all."""
+
+    request: Request
+    reply: Reply | None
+    """None if the tool did not save it."""
+    recorded_at: float | None = None
+
+
+def rows_of_traffic(path: Path, captures: list[Capture]) -> Iterator[Record | Removal]:
+    """The rows of each answer, in order. What is no answer is left out, and a message says so."""
+    keys = _keys(capture.request for capture in captures)
+    skipped: Counter[str] = Counter()
+    for capture in captures:
+        provider, request, reply = provider_for(capture.request.url), capture.request, capture.reply
+        if reply is None or not request.url.startswith(("http://", "https://")):
+            skipped["without a saved HTTP reply"] += 1
+        elif flaw := _flaw(provider, request, reply):
+            skipped[flaw] += 1
+        else:
+            if provider is WEB:
+                request = structs.replace(request, url=_redacted(request.url, keys))
+            reply = _without(keys, reply)
+            yield from rows_of(provider.exchange(request, reply, capture.recorded_at))
+    if skipped:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items())
+        log.warning("%s: left out of its %s requests: %s", path, f"{len(captures):,}", reasons)
+
+
+def _flaw(provider: Provider, request: Request, reply: Reply) -> str:
+    if provider is WEB and request.method not in ("GET", "HEAD"):
+        return "to other hosts that are neither GET nor HEAD"
+    try:
+        provider.key(request)
+    except InputError:
+        return "whose body is not JSON"
+    if provider.judge(request, reply) is not Verdict.ANSWER:
+        return "that got a key, quota, rate, cache or server error"
+    return ""
+
+
+def _keys(requests: Iterable[Request]) -> list[str]:
+    """The providers' keys in a file. A browser's capture also has them in pages and scripts."""
+    seen: Counter[str] = Counter()
+    for request in requests:
+        if (provider := provider_for(request.url)) is not WEB:
+            headers = {name: text for name, text in request.headers.items() if name != "cookie"}
+            try:
+                found = provider.scrub(structs.replace(request, headers=headers))[1]
+            except InputError:
+                continue
+            seen.update(key for key in found if len(key) >= _SHORTEST_KEY)
+    return [key for key, _ in seen.most_common(_MOST_KEYS)]
+
+
+def _without(keys: list[str], reply: Reply) -> Reply:
+    if not keys:
+        return reply
+    headers = dict(reply.headers)
+    if "location" in headers:
+        headers["location"] = _redacted(headers["location"], keys)
+    return Reply(reply.status, headers, secrets.redact(reply.body, keys))
+
+
+def _redacted(text: str, keys: list[str]) -> str:
+    return secrets.redact(text.encode(), keys).decode()
