@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from replaymap.backends.intercept.scope import replay
     from replaymap.backends.live import LiveBackend, LiveOptions
     from replaymap.backends.recording import RecordingBackend
     from replaymap.backends.replay import ReplayBackend
@@ -28,6 +29,7 @@ __all__ = [
     "Snapshot",
     "Source",
     "open",
+    "replay",
 ]
 
 # Each name loads on first use, so that a program pays only for what it uses.
@@ -44,6 +46,7 @@ _HOMES = {
     "Snapshot": "snapshot.store:Snapshot",
     "Source": "providers.messages:Source",
     "open": "snapshot.store:open_snapshot",
+    "replay": "backends.intercept.scope:replay",
 }
 
 

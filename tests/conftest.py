@@ -10,6 +10,7 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import hypothesis
 import pytest
@@ -83,6 +84,14 @@ def upstream():
             return server
 
         yield start
+
+
+@pytest.fixture
+def no_sleep(monkeypatch):
+    """Skips the live backend's pauses between attempts, and lists their lengths."""
+    pauses = []
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=pauses.append))
+    return pauses
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Final
 
-from replaymap.backends.base import Backend
+from replaymap.backends.base import SOURCE_HEADER, Backend
 from replaymap.backends.live import LiveError
 from replaymap.backends.recording import RecordingBackend
 from replaymap.errors import InputError, SnapshotError
@@ -14,7 +14,6 @@ from replaymap.providers.registry import PROVIDERS
 
 MAX_BODY_BYTES: Final = 2**20
 MAX_TARGET_BYTES: Final = 16 * 2**10
-SOURCE_HEADER: Final = "x-replaymap-source"
 
 Event = dict[str, Any]
 Receive = Callable[[], Awaitable[Event]]

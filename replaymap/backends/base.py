@@ -1,5 +1,6 @@
 """The one interface behind which live, recording and replay swap freely."""
 
+from contextvars import ContextVar
 from dataclasses import dataclass
 from types import TracebackType
 from typing import Self
@@ -7,6 +8,11 @@ from typing import Self
 from replaymap.providers.base import Provider
 from replaymap.providers.messages import Reply, Request
 from replaymap.providers.queries import Answer, Query
+
+SOURCE_HEADER = "x-replaymap-source"
+
+GOING_LIVE = ContextVar("going_live", default=False)
+"""Set around the live backend's own calls, so that a replay is never taken for the real thing."""
 
 
 class Backend:

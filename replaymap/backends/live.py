@@ -13,7 +13,7 @@ import httpx
 import tenacity
 
 from replaymap import __version__
-from replaymap.backends.base import Backend
+from replaymap.backends.base import GOING_LIVE, Backend
 from replaymap.backends.pacing import wait_turn
 from replaymap.errors import InputError, ProviderError
 from replaymap.providers.base import Provider, Verdict
@@ -22,6 +22,8 @@ from replaymap.providers.registry import WEB, provider_for, provider_named
 
 MAX_REPLY_BYTES: Final = 64 * 2**20
 _LONGEST_WAIT_S: Final = 120
+# We ask for gzip alone. What zlib can't unpack then fails, and is not stored as if it were plain.
+_COMPRESSIONS: Final = ("gzip", "x-gzip", "deflate", "br", "zstd")
 
 # Headers about one hop or one client's cache. Passing them on would change what we record.
 _NOT_FORWARDED: Final = frozenset(
@@ -87,7 +89,11 @@ class LiveBackend(Backend):
             wait=self._pause_s,
             reraise=True,
         )
-        return retrying(self._attempt, provider, request)
+        token = GOING_LIVE.set(True)
+        try:
+            return retrying(self._attempt, provider, request)
+        finally:
+            GOING_LIVE.reset(token)
 
     def close(self) -> None:
         if client := self._clients.pop(os.getpid(), None):
@@ -133,8 +139,8 @@ class LiveBackend(Backend):
             request.method, url, headers=headers, content=request.body or None
         ) as response:
             # Inflated here, not by httpx, so that a small reply can't unpack to gigabytes.
-            packed = "gzip" in response.headers.get("content-encoding", "").lower()
-            inflater = zlib.decompressobj(zlib.MAX_WBITS | 16) if packed else None
+            packed = response.headers.get("content-encoding", "").lower() in _COMPRESSIONS
+            inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if packed else None
             body = bytearray()
             for chunk in response.iter_raw():
                 body += inflater.decompress(chunk, MAX_REPLY_BYTES + 1) if inflater else chunk

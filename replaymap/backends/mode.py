@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from replaymap.backends.base import Backend
+from replaymap.backends.live import LiveBackend, LiveOptions
 from replaymap.errors import InputError
 from replaymap.snapshot.store import open_snapshot
-
-if TYPE_CHECKING:
-    from replaymap.backends.live import LiveOptions
 
 
 @dataclass(frozen=True)
@@ -18,7 +16,7 @@ class Mode:
     record: bool = False
     strict: bool = False
     misses: Path | None = None
-    live: "LiveOptions | None" = None
+    live: LiveOptions | None = None
 
     def __post_init__(self) -> None:
         if self.record and (self.strict or self.misses):
@@ -38,7 +36,6 @@ class Mode:
 
     def open(self) -> Backend:
         if self.record:
-            from replaymap.backends.live import LiveBackend
             from replaymap.backends.recording import RecordingBackend
 
             return RecordingBackend(self.snapshot, LiveBackend(self.live))

@@ -80,7 +80,7 @@ class Segment(Generic[R]):
         def build(folder: Path) -> None:
             RTree.build(folder, ((position, row.bounds) for position, row in self))
 
-        return self.derived("rtree1", build, RTree)
+        return self.derived(f"tree{_LAYOUT}", build, RTree)
 
     def _build(self, folder: Path) -> None:
         import numpy as np

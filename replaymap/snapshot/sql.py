@@ -39,9 +39,11 @@ def run_sql(snapshot: Snapshot, query: str) -> tuple[list[str], list[tuple[Any, 
     """A query's column names and rows."""
     with connect({"main": snapshot}) as connection:
         try:
+            kinds = [statement.type for statement in connection.extract_statements(query)]
+            # DuckDB may write to any file that it may read.
+            if kinds != [duckdb.StatementType.SELECT]:
+                raise InputError("give exactly one SELECT statement")
             result = connection.execute(query)
-            if result is None:
-                raise InputError("the query is empty")
             return [column[0] for column in result.description or ()], result.fetchall()
         except duckdb.Error as error:
             raise InputError(str(error).partition("\n")[0]) from error

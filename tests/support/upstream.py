@@ -3,11 +3,11 @@
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from replaymap.providers.messages import Request
+from replaymap.providers.messages import Reply, Request
 
 
 class Upstream(ThreadingHTTPServer):
-    """Calls `answer(request)`, which returns a Reply, raw bytes to send, or None to hang up."""
+    """Calls `answer(request)`, which returns a Reply, raw bytes or pieces, or None to hang up."""
 
     request_queue_size = 512
 
@@ -36,8 +36,8 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.server.url + self.path, self.command, headers, body)
         self.server.requests.append(request)
         reply = self.server.answer(request)
-        if reply is None or isinstance(reply, bytes):
-            self.wfile.write(reply or b"")
+        if not isinstance(reply, Reply):
+            self.wfile.writelines([reply] if isinstance(reply, bytes) else reply or ())
             self.close_connection = True
             return
         self.send_response(reply.status)

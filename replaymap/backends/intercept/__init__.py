@@ -1,0 +1,1 @@
+"""Answering unmodified Python code's HTTP requests from a backend, without a server."""

@@ -1,0 +1,201 @@
+"""Where each HTTP client is caught: below its redirects and hooks, above its connections.
+
+A request that is let through reaches the client's own code untouched, so streams stay streams.
+"""
+
+import asyncio
+import functools
+import http.client
+import io
+import socket
+from collections.abc import Iterable
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import wrapt
+
+from replaymap.backends.intercept.interceptor import interceptor_for
+from replaymap.errors import InputError, ProviderError
+from replaymap.providers.messages import Reply, Request
+from replaymap.providers.registry import WEB, provider_for
+
+
+@functools.cache
+def install() -> None:
+    """Patches each client now, or when it is imported. The patches idle outside `replay`."""
+    wrapt.register_post_import_hook(_patch_requests, "requests")
+    wrapt.register_post_import_hook(_patch_httpx, "httpx")
+    wrapt.register_post_import_hook(_patch_httpx, "httpx2")
+    wrapt.register_post_import_hook(_patch_aiohttp, "aiohttp")
+    wrapt.register_post_import_hook(_patch_urllib, "urllib.request")
+    _fence_other_clients(socket)
+
+
+def _patch_requests(requests: ModuleType) -> None:
+    original = requests.adapters.HTTPAdapter.send
+
+    def send(adapter: Any, request: Any, stream: bool = False, *args: Any, **kwargs: Any) -> Any:
+        if not (interceptor := interceptor_for(request.url)):
+            return original(adapter, request, stream, *args, **kwargs)
+        asked = _request(request.url, request.method, request.headers.lower_items(), request.body)
+        try:
+            reply = interceptor.answer(asked)
+        except ProviderError as error:
+            raise requests.ConnectionError(str(error), request=request) from None
+        response = requests.Response()
+        response.status_code, response.reason = reply.status, _reason(reply)
+        response.headers.update(reply.headers)
+        response.encoding = requests.utils.get_encoding_from_headers(response.headers)
+        response.url, response.request, response.connection = request.url, request, adapter
+        if stream:
+            import urllib3
+
+            response.raw = urllib3.HTTPResponse(io.BytesIO(reply.body), preload_content=False)
+        else:  # urllib3's reader would take longer than the replay.
+            response._content, response._content_consumed = reply.body, True
+        return response
+
+    requests.adapters.HTTPAdapter.send = send
+
+
+def _patch_httpx(httpx: ModuleType) -> None:
+    original = httpx.HTTPTransport.handle_request
+    original_async = httpx.AsyncHTTPTransport.handle_async_request
+
+    def asked(request: Any) -> Request:
+        return Request(str(request.url), request.method, dict(request.headers), request.content)
+
+    def response(reply: Reply) -> Any:
+        headers = [(name.encode(), value.encode()) for name, value in reply.headers.items()]
+        return httpx.Response(reply.status, headers=headers, stream=httpx.ByteStream(reply.body))
+
+    def handle(transport: Any, request: Any) -> Any:
+        if not (interceptor := interceptor_for(str(request.url))):
+            return original(transport, request)
+        request.read()
+        try:
+            return response(interceptor.answer(asked(request)))
+        except ProviderError as error:
+            raise httpx.ConnectError(str(error)) from None
+
+    async def handle_async(transport: Any, request: Any) -> Any:
+        if not (interceptor := interceptor_for(str(request.url))):
+            return await original_async(transport, request)
+        await request.aread()
+        try:
+            return response(await interceptor.answer_async(asked(request)))
+        except ProviderError as error:
+            raise httpx.ConnectError(str(error)) from None
+
+    httpx.HTTPTransport.handle_request = handle
+    httpx.AsyncHTTPTransport.handle_async_request = handle_async
+
+
+def _patch_aiohttp(aiohttp: ModuleType) -> None:
+    original = aiohttp.BaseConnector.connect
+
+    async def connect(connector: Any, request: Any, *args: Any, **kwargs: Any) -> Any:
+        if not (interceptor := interceptor_for(str(request.url))):
+            return await original(connector, request, *args, **kwargs)
+        body = await request.body.as_bytes() if request.body else b""
+        asked = _request(str(request.url), request.method, request.headers.items(), body)
+        try:
+            reply = await interceptor.answer_async(asked)
+        except ProviderError as error:
+            raise aiohttp.ClientConnectionError(str(error)) from None
+        # A connection on which the reply has already arrived.
+        loop = asyncio.get_running_loop()
+        protocol = aiohttp.client_proto.ResponseHandler(loop)
+        protocol.connection_made(_Nowhere(protocol))
+        protocol.data_received(_on_the_wire(reply))
+        return aiohttp.connector.Connection(connector, request.connection_key, protocol, loop)
+
+    aiohttp.BaseConnector.connect = connect
+
+
+class _Nowhere(asyncio.Transport):
+    def __init__(self, protocol: asyncio.Protocol) -> None:
+        super().__init__()
+        self._protocol, self._closed = protocol, False
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            asyncio.get_running_loop().call_soon(self._protocol.connection_lost, None)
+
+    def is_closing(self) -> bool:
+        return self._closed
+
+    def _ignore(self, *_: Any, **__: Any) -> None: ...
+
+    write = pause_reading = resume_reading = _ignore
+    abort = close
+
+
+def _patch_urllib(urllib_request: ModuleType) -> None:
+    original = urllib_request.AbstractHTTPHandler.do_open
+
+    def do_open(handler: Any, connection: Any, request: Any, **kwargs: Any) -> Any:
+        if not (interceptor := interceptor_for(request.full_url)):
+            return original(handler, connection, request, **kwargs)
+        method = request.get_method()
+        try:
+            reply = interceptor.answer(
+                _request(request.full_url, method, request.header_items(), request.data)
+            )
+        except ProviderError as error:
+            raise urllib_request.URLError(str(error)) from None
+        arrived: Any = SimpleNamespace(makefile=lambda _: io.BytesIO(_on_the_wire(reply)))
+        response: Any = http.client.HTTPResponse(arrived, method=method)
+        response.begin()
+        response.url, response.msg = request.full_url, response.reason
+        return response
+
+    urllib_request.AbstractHTTPHandler.do_open = do_open
+
+
+def _fence_other_clients(module: Any) -> None:
+    """Stops a client that is not patched from calling a provider unnoticed."""
+    original = module.getaddrinfo
+
+    def getaddrinfo(host: Any, *args: Any, **kwargs: Any) -> Any:
+        url = f"https://{host.decode() if isinstance(host, bytes) else host}"
+        if provider_for(url) is not WEB and interceptor_for(url):
+            raise InputError(
+                f"{url} was called through a client that replaymap can't intercept: "
+                "use requests, httpx, aiohttp or urllib, or point it at `replaymap serve`"
+            )
+        return original(host, *args, **kwargs)
+
+    module.getaddrinfo = getaddrinfo
+
+
+def _request(url: str, method: str, headers: Iterable[tuple[str, Any]], body: Any) -> Request:
+    return Request(
+        url,
+        method,
+        {
+            name.lower(): value.decode("latin-1") if isinstance(value, bytes) else str(value)
+            for name, value in headers
+        },
+        _bytes(body),
+    )
+
+
+def _bytes(body: Any) -> bytes:
+    """A body in any of the forms that clients take: text, bytes, a file or pieces."""
+    if isinstance(body, str):
+        return body.encode()
+    if body is None or isinstance(body, bytes | bytearray | memoryview):
+        return bytes(body or b"")
+    return b"".join(map(_bytes, body))
+
+
+def _reason(reply: Reply) -> str:
+    return http.client.responses.get(reply.status, "Unknown")
+
+
+def _on_the_wire(reply: Reply) -> bytes:
+    lines = [f"HTTP/1.1 {reply.status} {_reason(reply)}", "connection: close"]
+    lines += [f"{name}: {' '.join(value.splitlines())}" for name, value in reply.headers.items()]
+    return "\r\n".join([*lines, "", ""]).encode() + reply.body

@@ -1,0 +1,92 @@
+"""Deciding which requests to answer, and answering them."""
+
+import functools
+import ipaddress
+import logging
+from collections.abc import Iterable
+from typing import Final
+
+from replaymap.backends.base import GOING_LIVE, SOURCE_HEADER, Backend
+from replaymap.backends.live import LiveError
+from replaymap.backends.mode import Mode
+from replaymap.errors import InputError, ProviderError, SnapshotError
+from replaymap.providers.messages import Reply, Request, Source, split_url
+from replaymap.providers.registry import WEB, provider_for
+
+log = logging.getLogger(__name__)
+
+ACTIVE: Final[list["Interceptor"]] = []
+"""The last one answers. It is one list for the whole process, so new threads are covered too."""
+
+
+class Interceptor:
+    def __init__(self, mode: Mode, pass_hosts: Iterable[str]) -> None:
+        self.mode = mode
+        # People paste a model's whole base URL as readily as its host.
+        urls = (host if "://" in host else f"http://{host}" for host in pass_hosts)
+        self.pass_hosts = tuple(_hostname(split_url(url)[0]).removeprefix("*.") for url in urls)
+        self._warned: set[str] = set()
+
+    @functools.cached_property
+    def backend(self) -> Backend:
+        return self.mode.open()
+
+    def answer(self, request: Request) -> Reply:
+        """The reply, with the headers of the wire. ProviderError if live sent none."""
+        is_unknown = provider_for(request.url) is WEB
+        try:
+            reply = self.backend.send(request)
+        except SnapshotError:
+            raise
+        except InputError as error:
+            reply = Reply.of_error(400, str(error)).with_source(Source.MISS)
+        except LiveError as error:
+            if error.reply is None:
+                advice = f". {_advice(request)}" if is_unknown else ""
+                raise ProviderError(f"{error}{advice}") from None
+            reply = error.reply
+        if is_unknown and reply.source is Source.MISS:
+            message = f"replaymap has no answer to {request!r}. {_advice(request)}"
+            reply = Reply.of_error(404, message).with_source(Source.MISS)
+            if (host := split_url(request.url)[0]) not in self._warned:
+                self._warned.add(host)
+                log.warning(message)
+        headers = {"content-length": str(len(reply.body)), SOURCE_HEADER: reply.source.value}
+        body = b"" if request.method == "HEAD" else reply.body
+        return Reply(reply.status, reply.headers | headers, body, reply.source)
+
+    async def answer_async(self, request: Request) -> Reply:
+        if not self.mode.record:
+            return self.answer(request)
+        import anyio.to_thread
+
+        return await anyio.to_thread.run_sync(self.answer, request)
+
+
+def interceptor_for(url: str) -> Interceptor | None:
+    """Who answers this URL, or None if it goes through untouched."""
+    if not ACTIVE or GOING_LIVE.get():
+        return None
+    interceptor = ACTIVE[-1]
+    return None if _passes(split_url(url)[0], interceptor.pass_hosts) else interceptor
+
+
+@functools.lru_cache(maxsize=1024)
+def _passes(host: str, pass_hosts: tuple[str, ...]) -> bool:
+    name = _hostname(host)
+    if any(name == other or name.endswith(f".{other}") for other in ("localhost", *pass_hosts)):
+        return True
+    try:
+        address = ipaddress.ip_address(name)
+    except ValueError:
+        return False
+    return address.is_loopback or address.is_unspecified
+
+
+def _hostname(host: str) -> str:
+    return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+
+
+def _advice(request: Request) -> str:
+    name = _hostname(split_url(request.url)[0])
+    return f"To let that host through, use --pass {name}, or pass_hosts=[{name!r}] in Python."

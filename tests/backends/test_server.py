@@ -1,0 +1,133 @@
+import json
+import random
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import geopy
+import httpx
+import pytest
+
+import replaymap
+from replaymap import Reply, Request
+from replaymap.backends.local_nominatim import local_nominatim
+from replaymap.providers.records import Place
+from replaymap.providers.registry import provider_named
+from replaymap.snapshot.commit import commit
+from replaymap.snapshot.store import EMBEDDED
+
+RECORDED = "/nominatim/reverse?lat=60.170&lon=24.94&format=json"
+SIMULATED = "/nominatim/lookup?osm_ids=N1&format=json"
+MISSED = "/nominatim/search?q=nothing&format=json"
+
+
+@pytest.fixture(scope="module")
+def snap(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("snap")
+    request = Request(
+        "https://nominatim.openstreetmap.org/reverse?format=json&lon=24.940&lat=60.17"
+    )
+    exchange = provider_named("nominatim").exchange(request, Reply(200, {}, b"{ }"), None)
+    commit(folder, [exchange, Place("osm", "N1", "Ateneum", 60.17, 24.94)])
+    return folder
+
+
+def sources(server, *paths):
+    with httpx.Client(base_url=server.url) as client:
+        return [client.get(path).headers["x-replaymap-source"] for path in paths]
+
+
+def test_every_reply_names_its_source_and_the_rest_is_logged(serve, snap, tmp_path):
+    server = serve(snap, "--misses", tmp_path / "misses.jsonl")
+    assert httpx.get(f"{server.url}/healthz").json() == {"ok": True}
+    paths = RECORDED, SIMULATED, f"{MISSED}&key=planted-secret"
+    assert sources(server, *paths) == ["recorded", "simulated", "miss"]
+    log = (tmp_path / "misses.jsonl").read_text()
+    assert [json.loads(line)["url"].rpartition("/")[2] for line in log.splitlines()] == [
+        "lookup?osm_ids=N1&format=json",
+        "search?q=nothing&format=json",
+    ]
+    assert server.stop() == 0
+
+
+def test_strict_turns_simulation_off(serve, snap):
+    assert sources(serve(snap, "--strict"), RECORDED, SIMULATED) == ["recorded", "miss"]
+
+
+def test_bad_requests_get_a_4xx_and_the_server_carries_on(serve, snap):
+    with httpx.Client(base_url=serve(snap).url) as client:
+        statuses = [
+            client.get("/nominatim/reverse?lat=north&lon=1").status_code,
+            client.get("/nominatim/status").status_code,
+            client.get("/bing/search").status_code,
+            client.post("/nominatim/search", content=bytes(2**20 + 1)).status_code,
+            client.get(f"/nominatim/search?q={'a' * 20_000}").status_code,
+            client.post("/tavily/search", content=b"[" * 100_000).status_code,
+            client.get(RECORDED).status_code,
+        ]
+    assert statuses == [400, 404, 404, 413, 414, 400, 200]
+
+
+def test_workers_serve_one_version_and_stop_together(serve, snap):
+    server = serve(snap, "--workers", "3")
+    workers = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
+    with ThreadPoolExecutor(16) as pool:
+        found = set(pool.map(lambda _: sources(server, RECORDED)[0], range(16)))
+    assert (found, len(workers), server.stop()) == ({"recorded"}, 2, 0)
+    assert not any(Path("/proc", pid).exists() for pid in workers)
+
+
+def test_a_recording_server_commits_when_stopped_and_serves_no_web_page(serve, upstream, tmp_path):
+    live = upstream(lambda request: Reply.of_json([]))
+    server = serve(tmp_path, "--record", "--upstream", f"nominatim={live.url}")
+    for headers in ({"sec-fetch-site": "cross-site"}, {"host": "rebound.example"}):
+        assert httpx.get(server.url + MISSED, headers=headers).status_code == 403
+    assert sources(server, MISSED, MISSED) == ["recorded"] * 2
+    live.answer = lambda request: Reply(403, {}, b"blocked")
+    assert httpx.get(server.url + SIMULATED).text == "blocked"
+    assert server.stop() == 0
+    assert (len(replaymap.open(tmp_path).exchanges), len(live.requests)) == (1, 2)
+
+
+def test_what_can_not_be_served_is_refused(cli, snap):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert cli("serve", snap, "--port", taken.getsockname()[1]).refuses("already in use")
+    assert cli("serve", snap, "--record", "--host", "0.0.0.0", "--port", 0).refuses("loopback only")
+    assert cli("serve", snap, "--record", "--strict").refuses("drop --strict")
+    assert cli("serve", snap, "--rate", 1).refuses("add --record")
+    assert cli("serve", "demo", "--record").refuses("embedded")
+
+
+@pytest.mark.live
+def test_500_queries_replay_byte_for_byte_through_geopy_once_nominatim_is_gone(serve, tmp_path):
+    chance = random.Random(0)
+    names = sorted({place.name for place in replaymap.open("demo").places if place.origin == "osm"})
+    queries = [("geocode", name) for name in chance.sample(names[1:], 350)]
+    queries += [
+        ("reverse", (chance.uniform(60.165, 60.178), chance.uniform(24.936, 24.952)))
+        for _ in range(150)
+    ]
+
+    def ask(server, prefix, queries):
+        """Each query's raw reply, as it reached geopy."""
+        domain = server.removeprefix("http://") + prefix
+        geocoder = geopy.Nominatim(user_agent="test", domain=domain, scheme="http", timeout=60)
+        responses = []
+        geocoder.adapter.session.hooks["response"].append(lambda r, **_: responses.append(r))
+        for method, argument in queries:
+            location = getattr(geocoder, method)(argument)
+            response = responses.pop()
+            yield (method, argument), (response.content, location and location.raw), response
+
+    with local_nominatim(EMBEDDED / "helsinki.osm.pbf") as url:
+        live = {query: reply for query, reply, _ in ask(url, "", queries)}
+        recorder = serve(tmp_path, "--record", "--upstream", f"nominatim={url}")
+        assert len(list(ask(recorder.url, "/nominatim", queries))) == 500
+        recorder.stop()
+    with pytest.raises(httpx.ConnectError):
+        httpx.get(url)
+    assert sum(raw is not None for _, raw in live.values()) > 450
+
+    twice = chance.sample(queries * 2, 1000)
+    for query, reply, response in ask(serve(tmp_path).url, "/nominatim", twice):
+        assert (reply, response.headers["x-replaymap-source"]) == (live[query], "recorded")

@@ -1,0 +1,179 @@
+import os
+import shutil
+from concurrent.futures import ProcessPoolExecutor
+
+import msgspec
+import pytest
+
+import replaymap
+from replaymap import Box, Reply, Request
+from replaymap.errors import SnapshotError
+from replaymap.providers.records import Place
+from replaymap.providers.registry import provider_named
+from replaymap.snapshot.commit import commit, set_tag
+from replaymap.snapshot.journal import Entry, Journal
+from replaymap.snapshot.manifest import Folder
+from replaymap.snapshot.verify import verify
+from tests.support.faults import kills, with_full_disk
+
+WORLD = Box(-90, -180, 90, 180)
+PLACES = [Place("osm", f"N{n:03}", f"Shop {n}", n / 10, n / 5) for n in range(300)]
+PAID = provider_named("nominatim").exchange(
+    Request("https://nominatim.openstreetmap.org/search?q=a"), Reply.of_json([]), 0.0
+)
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("REPLAYMAP_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def snap(tmp_path, cache):
+    commit(tmp_path / "snap", PLACES[:200])
+    return tmp_path / "snap"
+
+
+def everything(snap):
+    return replaymap.open(snap).places.intersecting(WORLD)
+
+
+def test_kill_9_at_any_step_of_a_commit_leaves_a_whole_version_and_loses_no_reply(snap, tmp_path):
+    journal = Journal(Folder(snap))
+    journal.prepare()
+    journal.add(Entry(PAID))
+    copy = tmp_path / "copy"
+
+    def restore():
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(snap, copy)
+
+    restore()
+    final = commit(copy, PLACES[200:]).version
+    seen = set()
+    for _ in kills(lambda: commit(copy, PLACES[200:]), restore):
+        assert verify(copy) == []
+        counts = replaymap.open(copy).counts
+        seen.add((counts["exchanges"], counts["places"]))
+        assert commit(copy, PLACES[200:]).version == final
+        assert not list(copy.rglob("*.partial"))
+    assert seen == {(0, 200), (1, 200), (1, 300)}
+
+
+def test_kill_9_during_a_first_commit_or_a_tag_leaves_a_folder_that_works(tmp_path, cache):
+    snap = tmp_path / "new"
+
+    def write():
+        commit(snap, PLACES[:5])
+        set_tag(snap, "v1")
+
+    for _ in kills(write, lambda: shutil.rmtree(snap, ignore_errors=True)):
+        write()
+        assert everything(f"{snap}@v1") == PLACES[:5]
+
+
+def test_kill_9_while_an_index_is_built_leaves_none_that_is_half_built(snap, cache):
+    everything(snap)
+    steps = 0
+    for _ in kills(lambda: everything(snap), lambda: shutil.rmtree(cache)):
+        assert everything(snap) == PLACES[:200]
+        steps += 1
+    assert steps > 10
+
+
+@pytest.mark.parametrize("room_bytes", [0, 500, 2_000, 9_000, 17_000])
+def test_a_full_disk_fails_cleanly_and_changes_nothing(snap, cache, room_bytes):
+    def write_and_read():
+        commit(snap, PLACES[200:])
+        assert everything(snap) == PLACES
+
+    assert with_full_disk(write_and_read, room_bytes) == 2
+    assert everything(snap) in (PLACES[:200], PLACES)
+    assert verify(snap) == []
+    write_and_read()
+
+
+@pytest.mark.parametrize("damage", [b"", b"\xff" * 64, None], ids=["cut", "overwritten", "gone"])
+def test_a_damaged_index_is_built_again(snap, cache, damage):
+    everything(snap)
+    for name in [path.relative_to(cache) for path in cache.glob("indexes/*/*")]:
+        if damage is None:
+            (cache / name).unlink()
+        else:
+            with (cache / name).open("r+b" if damage else "wb") as file:
+                file.write(damage)
+        assert everything(snap) == PLACES[:200], name
+
+
+def test_eight_processes_open_a_cold_snapshot_at_once(snap):
+    with ProcessPoolExecutor(8) as pool:
+        assert list(pool.map(everything, [snap] * 8)) == [PLACES[:200]] * 8
+
+
+def test_verify_names_any_file_with_one_flipped_bit(snap, cli):
+    commit(snap, [PAID, *PLACES[200:]])
+    set_tag(snap, "v1")
+    files = [*snap.rglob("*.json"), *snap.rglob("*.parquet")]
+    assert len(files) == 6
+    for path in files:
+        whole = path.read_bytes()
+        for at in {*range(0, len(whole), len(whole) // 25), len(whole) - 1}:
+            path.write_bytes(whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1 :])
+            (problem,) = verify(snap)
+            assert str(path) in problem
+        result = cli("verify", snap)
+        assert (result.status, path.name in result.out) == (1, True)
+        path.write_bytes(whole)
+    assert cli("verify", snap).status == 0
+
+
+def test_verify_notices_rows_swapped_under_a_versions_id(snap):
+    folder = Folder(snap)
+    manifest = replaymap.open(snap).manifest
+    forged = folder.add_data(Place, {place.key: place for place in PLACES[1:201]})
+    places = msgspec.structs.replace(manifest.tables["places"], files=(forged,))
+    folder.save(msgspec.structs.replace(manifest, tables={"places": places}))
+    assert "does not match the rows of places" in verify(snap)[0]
+
+
+def test_a_damaged_or_missing_table_is_never_read_as_data(snap, cli):
+    (path,) = snap.rglob("*.parquet")
+    path.write_bytes(path.read_bytes()[:-1] + b"2")
+    with pytest.raises(SnapshotError, match="is damaged"):
+        everything(snap)
+    assert cli("sql", snap, "from places").refuses("is damaged")
+    path.unlink()
+    assert cli("sql", snap, "from places").refuses("No such file")
+
+
+def test_a_snapshot_reads_nothing_outside_itself(snap, tmp_path):
+    (path,) = snap.rglob("*.parquet")
+    path.symlink_to(path.rename(tmp_path / "outside.parquet"))
+    with pytest.raises(SnapshotError, match="leads out of the snapshot"):
+        everything(snap)
+
+
+def test_a_later_format_asks_for_an_upgrade(snap):
+    folder = Folder(snap)
+    folder.save(msgspec.structs.replace(folder.catalogue(), format=99))
+    with pytest.raises(SnapshotError, match="format 99: upgrade"):
+        replaymap.open(snap)
+
+
+def test_a_read_only_snapshot_and_cache_work_for_another_user(snap, cache, tmp_path):
+    everything(snap)
+    for path in (tmp_path, *tmp_path.rglob("*")):
+        path.chmod(0o555 if path.is_dir() else 0o444)
+
+    def read_as_nobody():
+        if os.geteuid() == 0:  # Who would otherwise ignore the modes.
+            os.chroot(tmp_path)
+            os.chdir("/")
+            os.setuid(65534)
+            os.environ["REPLAYMAP_CACHE"] = "/cache"
+        assert everything("/snap" if os.getuid() == 65534 else snap) == PLACES[:200]
+
+    assert with_full_disk(read_as_nobody, 0) == 0
+    for path in (tmp_path, *tmp_path.rglob("*")):
+        path.chmod(0o755)
