@@ -24,6 +24,7 @@ class Purpose(enum.StrEnum):
 
 class Search(Query, frozen=True):
     text: str
+    """May be empty if there are `categories` or an area."""
     purpose: Purpose = Purpose.PLACES
     limit: int = 10
     offset: int = 0
@@ -89,6 +90,12 @@ class FindPanorama(Query, frozen=True):
     key: str = ""
     near: Point | None = None
     radius_m: float = 50
+    limit: int = 1
+    """How many may answer, nearest first."""
+    within: Box | None = None
+    """Only panoramas in this box."""
+    links: bool = False
+    """Whether to ask for links in a dialect that has none of its own."""
 
 
 class StreetView(Query, frozen=True):
@@ -106,6 +113,9 @@ class WebSearch(Query, frozen=True):
     text: str
     limit: int = 10
     offset: int = 0
+    domains: tuple[str, ...] = ()
+    """Only pages at these lower-case domains or below them."""
+    excluded_domains: tuple[str, ...] = ()
 
 
 class Answer(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -79,6 +79,12 @@ class Place(Record, frozen=True):
         """The name to show, in another language if that is all there is."""
         return self.name or (self.names[min(self.names)] if self.names else "")
 
+    def name_in(self, language: str) -> str:
+        """The name to show to a reader of an `Accept-Language` value."""
+        tags = [part.partition(";")[0] for part in language.split(",")]
+        codes = (code for tag in tags for code in (tag, tag.partition("-")[0]))
+        return next(filter(None, (self.names.get(f"name:{code}") for code in codes)), self.label)
+
 
 class Page(Record, frozen=True):
     """A web page or a search engine's excerpt of one."""
