@@ -1,5 +1,6 @@
 """The backend that answers from the snapshot where it can, and keeps what live says elsewhere."""
 
+import logging
 import time
 from collections.abc import Iterable
 
@@ -13,10 +14,13 @@ from replaymap.providers.exchanges import reply_of
 from replaymap.providers.messages import Reply, Request
 from replaymap.providers.records import Exchange
 from replaymap.providers.registry import WEB, provider_for
+from replaymap.providers.terms import TERMS
 from replaymap.snapshot.commit import Commit, commit, writable
 from replaymap.snapshot.journal import Entry, Journal
 from replaymap.snapshot.manifest import short_hash
 from replaymap.snapshot.store import Snapshot, SnapshotName
+
+log = logging.getLogger(__name__)
 
 
 class RecordingBackend(Backend):
@@ -63,12 +67,20 @@ class RecordingBackend(Backend):
                 return exchange, False
             # Before paying, find out whether the reply could be kept.
             self._journal.prepare()
+            self._tell_terms(provider.name)
             exchange = provider.exchange(request, self.live.send(request), time.time())
             self._journal.add(Entry(exchange, tuple(recorded_for)))
         return exchange, True
 
     def commit(self) -> Commit:
         return commit(self.folder.path)
+
+    def _tell_terms(self, origin: str) -> None:
+        """Warns before a snapshot's first restricted content, in one process of all that record."""
+        terms = TERMS[origin]
+        is_new = not (self._head and origin in self._head.terms)
+        if terms.restricted and is_new and self._journal.is_first_to(f"tell-{origin}"):
+            log.warning("%s: %s", origin, terms.note)
 
     def close(self) -> None:
         self.live.close()

@@ -176,21 +176,23 @@ def _publish(
 ) -> str:
     version = version_id(states)
     catalogue = folder.catalogue() if folder.exists else Catalogue(version, ())
-    updated = catalogue
-    if version not in catalogue.versions:
-        known = TERMS | (parent.terms if parent else {}) | dict(terms or {})
-        origins = sorted({origin for state in states.values() for origin in state.origins})
-        manifest = Manifest(
-            id=version,
-            parent=parent.id if parent else None,
-            created=datetime.now(UTC).isoformat(timespec="seconds"),
-            message=message,
-            tables=states,
-            terms={origin: known.get(origin, UNKNOWN) for origin in origins},
-            recorded_for=tuple(sorted({*recorded_for, *(parent.recorded_for if parent else ())})),
-        )
-        folder.save(manifest)
-        updated = structs.replace(updated, versions=(*catalogue.versions, version))
+    if version in catalogue.versions:
+        updated, manifest = catalogue, folder.manifest(version)
+    else:
+        updated = structs.replace(catalogue, versions=(*catalogue.versions, version))
+        created = datetime.now(UTC).isoformat(timespec="seconds")
+        manifest = Manifest(version, parent.id if parent else None, created, message, states, {})
+    # These two are no part of the id, so a commit that changes no row can still add to them.
+    known = TERMS | (parent.terms if parent else {}) | manifest.terms | dict(terms or {})
+    tasks = {*recorded_for, *manifest.recorded_for, *(parent.recorded_for if parent else ())}
+    origins = sorted({origin for state in states.values() for origin in state.origins})
+    described = structs.replace(
+        manifest,
+        terms={origin: known.get(origin, UNKNOWN) for origin in origins},
+        recorded_for=tuple(sorted(tasks)),
+    )
+    if described != manifest or updated is not catalogue:
+        folder.save(described)
     if tag is None:
         updated = structs.replace(updated, head=version)
     else:

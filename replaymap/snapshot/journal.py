@@ -34,6 +34,14 @@ class Journal:
     def add(self, entry: Entry) -> None:
         write_whole(self._file(entry.exchange.key), msgspec.msgpack.encode(entry))
 
+    def is_first_to(self, deed: str) -> bool:
+        """True for just one of all the callers that ever name this deed."""
+        try:
+            (self._path / f"{deed}.done").touch(exist_ok=False)
+        except FileExistsError:
+            return False
+        return True
+
     def get(self, key: str) -> Exchange | None:
         try:
             return _read(self._file(key)).exchange

@@ -87,6 +87,15 @@ def test_a_full_disk_leaves_no_half_reply(tmp_path, upstream):
         assert backend.send(search("a")).json()[0]["display_name"] == "a"
 
 
+def test_restricted_terms_are_told_once(tmp_path, upstream, caplog):
+    live = upstream(lambda request: Reply(200, {}, b"page"))
+    for page in "ab":
+        with RecordingBackend(tmp_path, LiveBackend(LiveOptions({"web": live.url}))) as backend:
+            backend.send(Request(f"https://example.org/{page}1"))
+            backend.send(Request(f"https://example.org/{page}2"))
+    assert caplog.text.count("other people's work") == 1
+
+
 def test_a_refusal_is_not_stored(tmp_path, upstream):
     live = upstream(lambda request: Reply(200, {}, b"<html>Access blocked</html>"))
     with recorder(tmp_path, live.url) as backend:

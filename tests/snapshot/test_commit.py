@@ -13,6 +13,7 @@ from replaymap.errors import InputError
 from replaymap.geo.point import Box
 from replaymap.providers.exchanges import Removal
 from replaymap.providers.records import Exchange, Place
+from replaymap.providers.terms import Terms
 from replaymap.snapshot import edit
 from replaymap.snapshot.commit import commit, commit_as_tag, set_tag
 from replaymap.snapshot.sql import run_sql
@@ -54,6 +55,15 @@ def test_a_commit_that_changes_nothing_makes_no_version_and_no_file(tmp_path):
     again = commit(tmp_path, [CAFE, exchange(b"[]", recorded_at=2.0), Removal(Place, "osm:N9")])
     assert (again.version, again.changed) == (first.version, False)
     assert set(tmp_path.rglob("*")) == files
+
+
+def test_terms_can_be_given_later_for_the_same_rows(tmp_path):
+    shop, terms = Place("shops", "1", "Kiosk"), Terms("A city", "CC0")
+    first = commit(tmp_path, [shop])
+    assert replaymap.open(tmp_path).terms["shops"].restricted
+    assert commit(tmp_path, [shop], terms={"shops": terms}).version == first.version
+    commit(tmp_path, [CAFE])
+    assert replaymap.open(tmp_path).terms["shops"] == terms
 
 
 def test_a_new_version_writes_only_what_is_new(tmp_path):
