@@ -1,0 +1,81 @@
+"""Opening and writing a model's folder, in the layout that transformers and vLLM read."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers import AutoConfig, AutoTokenizer, ProcessorMixin
+
+from replaymap.errors import InputError
+from replaymap.models.pictures import SmolPictures, picture_reader
+from replaymap.models.tokens import ChatFormat
+
+transformers.logging.disable_progress_bar()
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    """All of a model but its weights, which load when asked for."""
+
+    source: str
+    config: Any
+    chat: ChatFormat
+
+    @property
+    def context_tokens(self) -> int:
+        return int(self.config.get_text_config().max_position_embeddings)
+
+    @property
+    def unspeakable(self) -> list[int]:
+        """Tokens that stand for pictures. Sampling one would leave a picture without pixels."""
+        names = ("image", "video", "vision_start", "vision_end")
+        ids = (getattr(self.config, f"{name}_token_id", None) for name in names)
+        return [token for token in ids if token is not None]
+
+    @property
+    def kind(self) -> Any:
+        if self.chat.pictures:
+            return transformers.AutoModelForImageTextToText
+        return transformers.AutoModelForCausalLM
+
+    def load(self, dtype: torch.dtype) -> Any:
+        with _opening(self.source):
+            return self.kind.from_pretrained(self.source, dtype=dtype)
+
+    def save(self, folder: Path) -> None:
+        """Writes all but the weights, with pictures read as they are read now."""
+        self.chat.tokenizer.chat_template = self.chat.template
+        self.chat.tokenizer.save_pretrained(folder)
+        if pictures := self.chat.pictures:
+            pictures.processor.save_pretrained(folder)
+        if isinstance(pictures, SmolPictures):
+            transformers.Idefics3Processor(
+                pictures.processor, self.chat.tokenizer, pictures.token_count, self.chat.template
+            ).save_pretrained(folder)
+
+
+def open_model(source: str, max_pixels: int | None = None) -> ModelFolder:
+    """`source` is a folder or a name on the Hugging Face Hub. None of its code is run."""
+    with _opening(source):
+        config = AutoConfig.from_pretrained(source, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+        pictures = picture_reader(source, tokenizer, config, max_pixels)
+        # A vision model's template may be kept with its processor, and that one shows pictures.
+        template = pictures and ProcessorMixin.get_processor_dict(source)[0].get("chat_template")
+    if not (template or tokenizer.chat_template):
+        raise InputError(f"{source} has no chat template: use its chat or instruct version")
+    chat = ChatFormat(tokenizer, template or tokenizer.get_chat_template(), pictures)
+    return ModelFolder(source, config, chat)
+
+
+@contextlib.contextmanager
+def _opening(source: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise InputError(f"{source} is not a model's folder or name that opens: {cause}") from error

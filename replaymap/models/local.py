@@ -1,0 +1,63 @@
+"""Chat models that run in this process, on transformers or vLLM."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import msgspec
+import torch
+
+from replaymap.errors import needs_extra
+from replaymap.models.chat import Completion, Prompt
+from replaymap.models.folders import ModelFolder, open_model
+from replaymap.models.sampler import Draw, Sampler, TreeSampler
+from replaymap.models.tokens import ChatFormat, Tokens
+
+Engine = Literal["transformers", "vllm"]
+
+
+def replies_to(sampler: Sampler, draws: Sequence[Draw], context_tokens: int) -> list[Tokens]:
+    """A reply is cut where the context ends, and is empty if the context is already full."""
+    fitting = {}
+    for index, (context, sampling, seed) in enumerate(draws):
+        if (room := min(sampling.max_tokens, context_tokens - len(context))) > 0:
+            fitting[index] = Draw(context, msgspec.structs.replace(sampling, max_tokens=room), seed)
+    replies = dict(zip(fitting, sampler.sample(list(fitting.values())), strict=True))
+    return [replies.get(index, Tokens()) for index in range(len(draws))]
+
+
+def completion(chat: ChatFormat, reply: Tokens) -> Completion:
+    return Completion(chat.text(reply), truncated=reply.ids[-1:] != (chat.end_id,))
+
+
+class LocalChat:
+    """`source` is a model's folder, or its name on the Hugging Face Hub.
+
+    It runs in bfloat16 on a GPU if there is one, else in float32 on the CPU.
+    """
+
+    workers = 1
+
+    def __init__(
+        self, source: str, engine: Engine = "transformers", *, max_pixels: int | None = None
+    ) -> None:
+        self.name = f"{engine}:{source}"
+        self.batch_size = 256 if engine == "vllm" else 32
+        self.folder = open_model(source, max_pixels)
+        self.sampler = _sampler(self.folder, engine)
+
+    def complete(self, prompts: Sequence[Prompt]) -> list[Completion]:
+        chat = self.folder.chat
+        draws = [Draw(chat.encode(p.messages), p.sampling, p.seed) for p in prompts]
+        replies = replies_to(self.sampler, draws, self.folder.context_tokens)
+        return [completion(chat, reply) for reply in replies]
+
+
+def _sampler(folder: ModelFolder, engine: Engine) -> Sampler:
+    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    dtype = torch.float32 if device.type == "cpu" else torch.bfloat16
+    if engine == "transformers":
+        return TreeSampler(folder, dtype, device)
+    with needs_extra("vllm"):
+        from replaymap.models.vllm import VllmSampler
+
+    return VllmSampler(folder, dtype)

@@ -1,0 +1,135 @@
+"""A transformers model, run on the nodes of a prefix tree."""
+
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.checkpoint import checkpoint
+
+from replaymap.errors import InputError
+from replaymap.models.pictures import Picture, PictureReader
+from replaymap.models.tokens import Tokens
+from replaymap.models.tree import ATTENTION, Branch, NodeStore, PrefixTree, Sight
+
+Weights = Iterable[tuple[str, torch.Tensor]]
+
+_FEATURE_BYTES = 2**30
+_SOFTMAX_ROWS = 256
+
+
+class Features:
+    """What the vision tower made of the pictures seen last. It holds while the tower is frozen."""
+
+    def __init__(self) -> None:
+        self._by_digest: OrderedDict[str, torch.Tensor] = OrderedDict()
+        self._bytes = 0
+
+    def get(self, picture: Picture, network: "Network") -> torch.Tensor:
+        digest = picture.image.digest
+        if digest not in self._by_digest:
+            with torch.no_grad():
+                self._by_digest[digest] = features = network.look([picture]).cpu()
+            self._bytes += features.nbytes
+        self._by_digest.move_to_end(digest)
+        features = self._by_digest[digest]
+        while self._bytes > _FEATURE_BYTES:
+            self._bytes -= self._by_digest.popitem(last=False)[1].nbytes
+        return features.to(network.device)
+
+    def clear(self) -> None:
+        self._by_digest.clear()
+        self._bytes = 0
+
+
+class Network(torch.nn.Module):
+    """Without `features`, every pass runs the vision tower exactly once, pictures or not.
+
+    That is what a tower in training needs, and what keeps sharded ranks in step.
+    """
+
+    def __init__(
+        self, model: Any, pictures: PictureReader | None, features: Features | None
+    ) -> None:
+        super().__init__()
+        self.model, self.pictures, self.features = model, pictures, features
+        config = model.get_decoder().config
+        if set(getattr(config, "layer_types", None) or ()) - {"full_attention"}:
+            raise InputError(f"{config.model_type} has layers without full attention: unsupported")
+        config._attn_implementation = ATTENTION
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device(self.model.device)
+
+    def forward(self, sequences: Sequence[Tokens], temperature: float = 1.0) -> torch.Tensor:
+        """The log-probability of each token that the policy wrote, one sequence after another."""
+        tree = PrefixTree()
+        branches = [tree.add(tokens.context()) for tokens in sequences]
+        before = [b.path[np.array(t.own) - 1] for b, t in zip(branches, sequences, strict=True)]
+        nodes, rows = map(self.tensor, np.unique(np.concatenate(before), return_inverse=True))
+        ids = self.tensor([tokens.ids[index] for tokens in sequences for index in tokens.own])
+        logits = self.logits(self.read(branches)[nodes])
+        # A float32 copy of every logit would be the largest tensor of the whole pass.
+        totals = [
+            checkpoint(_log_total, part, temperature, use_reentrant=False)
+            for part in logits.split(_SOFTMAX_ROWS)
+        ]
+        return logits[rows, ids].float() / temperature - torch.cat(totals)[rows]
+
+    def read(self, branches: Sequence[Branch], store: NodeStore | None = None) -> torch.Tensor:
+        """The last hidden state of each of the branches' nodes, which `store` also keeps."""
+        branches = [branch for branch in branches if len(branch)]
+        sight = Sight(branches, self.device, store)
+        ids = self.tensor([token for branch in branches for token in branch.ids])
+        positions = self.tensor(np.concatenate([branch.positions for branch in branches], axis=1))
+        spatial = self.pictures and self.pictures.spatial
+        hidden: torch.Tensor = self.model.get_decoder()(
+            **self._embed(ids, [picture for branch in branches for picture in branch.pictures]),
+            position_ids=positions[:, None] if spatial else positions[:1],
+            use_cache=False,
+            sight=sight,
+        ).last_hidden_state[0]
+        if store is not None:
+            store.write("hidden", sight.nodes, sight.size, hidden)
+        return hidden
+
+    def logits(self, hidden: torch.Tensor) -> torch.Tensor:
+        logits: torch.Tensor = self.model.get_output_embeddings()(hidden)
+        return logits
+
+    def look(self, pictures: list[Picture]) -> torch.Tensor:
+        """Shape (levels, tokens, width). Qwen3-VL adds each later level after a text layer."""
+        assert self.pictures
+        inputs = {name: v.to(self.device) for name, v in self.pictures.batch(pictures).items()}
+        output = self.model.get_image_features(**inputs, return_dict=True)
+        levels = [output.pooler_output, *(getattr(output, "deepstack_features", None) or ())]
+        return torch.stack(
+            [
+                level.flatten(0, -2) if isinstance(level, torch.Tensor) else torch.cat(list(level))
+                for level in levels
+            ]
+        )
+
+    def tensor(self, values: Any) -> torch.Tensor:
+        return torch.as_tensor(values, dtype=torch.long, device=self.device)
+
+    def _embed(self, ids: torch.Tensor, pictures: list[Picture]) -> dict[str, Any]:
+        embeddings = self.model.get_input_embeddings()(ids)
+        if not self.pictures or (self.features and not pictures):
+            return {"inputs_embeds": embeddings[None]}
+        if self.features:
+            levels = torch.cat([self.features.get(picture, self) for picture in pictures], dim=1)
+        else:
+            # None of a blank picture's features is used, but its gradient of zero is still sent.
+            levels = self.look(pictures) if pictures else self.look([self.pictures.blank()])[:, :0]
+        slots = ids == self.pictures.token_id
+        inputs = {"inputs_embeds": embeddings.index_put((slots,), levels[0])[None]}
+        if len(levels) > 1:
+            inputs |= {"visual_pos_masks": slots[None], "deepstack_visual_embeds": levels[1:]}
+        return inputs
+
+
+def _log_total(logits: torch.Tensor, temperature: float) -> torch.Tensor:
+    return (logits.float() / temperature).logsumexp(-1)

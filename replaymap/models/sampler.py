@@ -1,0 +1,160 @@
+"""Sampling replies from a transformers model, many at a time, on one prefix tree."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+
+from replaymap.models.chat import Sampling
+from replaymap.models.folders import ModelFolder
+from replaymap.models.network import Features, Network, Weights
+from replaymap.models.tokens import Tokens
+from replaymap.models.tree import Branch, NodeStore, PrefixTree, positions, tail
+
+# On a CPU, a pass over more nodes than this no longer fits the caches.
+_PASS_NODES = {"cpu": 768}
+_DEVICE_PASS_NODES = 16384
+
+
+class Draw(NamedTuple):
+    """A request for one reply. `sampling.max_tokens` must fit the context."""
+
+    context: Tokens
+    sampling: Sampling
+    seed: int
+
+
+class Sampler(Protocol):
+    def sample(self, draws: Sequence[Draw]) -> list[Tokens]:
+        """Each reply, with its log-probabilities at the draw's temperature."""
+
+    def load(self, weights: Weights) -> None:
+        """Takes these weights, named as the transformers model names them."""
+
+    def rest(self) -> None:
+        """Frees the accelerator's memory until the next `load`."""
+
+
+@dataclass
+class _Reply:
+    sampling: Sampling
+    dice: random.Random
+    branch: Branch
+    start: int
+    """The position of its first token."""
+    ids: list[int] = field(default_factory=list)
+    logprobs: list[float] = field(default_factory=list)
+
+
+class TreeSampler:
+    """Keeps keys and values between calls for as long as some context still starts with them.
+
+    Replies that are equal so far are one row of the batch, and a finished reply is none.
+    """
+
+    def __init__(
+        self,
+        folder: ModelFolder,
+        dtype: torch.dtype,
+        device: torch.device,
+        features: Features | None = None,
+    ) -> None:
+        model = folder.load(dtype).requires_grad_(False).to(device)
+        self.network = Network(model, folder.chat.pictures, features or Features())
+        self._folder, self._device = folder, device
+        self._tree, self._store = PrefixTree(), NodeStore()
+
+    def load(self, weights: Weights) -> None:
+        parameters = self.network.to(self._device).model.state_dict()
+        for name, weight in weights:
+            parameters[name].copy_(weight)
+        self._tree, self._store = PrefixTree(), NodeStore()
+
+    def rest(self) -> None:
+        self._tree, self._store = PrefixTree(), NodeStore()
+        self.network.cpu()
+
+    @torch.no_grad()
+    def sample(self, draws: Sequence[Draw]) -> list[Tokens]:
+        branches = self._read([draw.context for draw in draws])
+        replies = [
+            _Reply(sampling, random.Random(seed), branch, int(positions(context).max()) + 1)
+            for (context, sampling, seed), branch in zip(draws, branches, strict=True)
+        ]
+        unfinished = replies
+        while unfinished := self._next_token(unfinished):
+            for reply in unfinished:
+                position = reply.start + len(reply.ids) - 1
+                reply.branch = self._tree.grow(reply.branch, reply.ids[-1], position)
+            self._run([reply.branch for reply in unfinished])
+        return [Tokens.written(reply.ids, reply.logprobs) for reply in replies]
+
+    def _read(self, contexts: list[Tokens]) -> list[Branch]:
+        """Starts a tree of just these contexts, and computes what the last tree lacks of them."""
+        tree, unread = PrefixTree(), []
+        moved: dict[int, int] = {}
+        for tokens in contexts:
+            branch, known = tree.add(tokens), self._tree.find(tokens)
+            moved.update(zip(known.tolist(), branch.path.tolist(), strict=False))
+            unread.append(tail(tokens, branch.path, max(len(known), len(tokens) - len(branch))))
+        old, new = (self.network.tensor(list(nodes)) for nodes in (moved, moved.values()))
+        self._store.move(old, new, len(tree))
+        self._tree = tree
+        self._run(unread)
+        return unread
+
+    def _run(self, branches: list[Branch]) -> None:
+        for some in _passes(branches, _PASS_NODES.get(self._device.type, _DEVICE_PASS_NODES)):
+            self.network.read(some, self._store)
+
+    def _next_token(self, replies: list[_Reply]) -> list[_Reply]:
+        """Adds a token to each reply, and returns those that want more."""
+        for sampling in dict.fromkeys(reply.sampling for reply in replies):
+            alike = [reply for reply in replies if reply.sampling == sampling]
+            nodes, rows = np.unique([r.branch.path[-1] for r in alike], return_inverse=True)
+            logits = self.network.logits(self._store["hidden"][self.network.tensor(nodes)])
+            logprobs = (logits.float() / (sampling.temperature or 1)).log_softmax(-1)
+            totals = _odds(logprobs, sampling, self._folder.unspeakable).cumsum(-1)
+            # One number from each reply's own dice, so the rest of the batch has no say.
+            rolls = totals.new_zeros((len(nodes), len(alike)))
+            picks = self.network.tensor(rows), self.network.tensor(range(len(alike)))
+            rolls[picks] = totals.new_tensor([1 - reply.dice.random() for reply in alike])
+            ids = torch.searchsorted(totals, rolls * totals[:, -1:])[picks]
+            for reply, token, logprob in zip(
+                alike, ids.tolist(), logprobs[picks[0], ids].tolist(), strict=True
+            ):
+                reply.ids.append(token)
+                reply.logprobs.append(logprob)
+        end = self._folder.chat.end_id
+        return [r for r in replies if r.ids[-1] != end and len(r.ids) < r.sampling.max_tokens]
+
+
+def _odds(logprobs: torch.Tensor, sampling: Sampling, unspeakable: list[int]) -> torch.Tensor:
+    odds = logprobs.exp()
+    odds[:, unspeakable] = 0
+    if sampling.temperature == 0:
+        return torch.zeros_like(odds).scatter_(1, odds.argmax(-1, keepdim=True), 1)
+    if sampling.top_k:
+        odds *= odds >= odds.topk(min(sampling.top_k, odds.shape[1])).values[:, -1:]
+    if sampling.top_p < 1:
+        ranked = odds.sort(descending=True).values
+        above = ranked.cumsum(-1) - ranked
+        kept = (above < sampling.top_p * ranked.sum(-1, keepdim=True)).sum(-1, keepdim=True)
+        odds *= odds >= ranked.gather(1, kept.clamp(min=1) - 1)
+    return odds
+
+
+def _passes(branches: list[Branch], limit: int) -> Iterator[list[Branch]]:
+    some: list[Branch] = []
+    size = 0
+    for branch in filter(len, branches):
+        if some and size + len(branch) > limit:
+            yield some
+            some, size = [], 0
+        some.append(branch)
+        size += len(branch)
+    if some:
+        yield some

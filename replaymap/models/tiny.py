@@ -1,0 +1,123 @@
+"""Tiny random models of each supported family, for trying a recipe with nothing to download."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import tokenizers
+import torch
+import transformers
+
+FAMILIES = ("text", "smolvlm", "qwen2.5-vl", "qwen3-vl", "qwen3-vl-moe")
+
+_TEMPLATE = (
+    "{% for message in messages %}<|im_start|>{{ message.role + '\n' }}"
+    "{% if message.content is string %}{{ message.content }}{% else %}"
+    "{% for part in message.content %}{{ 'PICTURE' if part.type == 'image' else part.text }}"
+    "{% endfor %}{% endif %}{{ '<|im_end|>\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}"
+)
+_QWEN_MARKS = {
+    "vision_start_token_id": "<|vision_start|>",
+    "image_token_id": "<|image_pad|>",
+    "vision_end_token_id": "<|vision_end|>",
+    "video_token_id": "<|video_pad|>",
+}
+_SMOL_MARKS = ("<image>", "<fake_token_around_image>", "<global-img>", "<end_of_utterance>")
+_WIDTH, _HEAD_WIDTH = 64, 32
+
+
+def write_tiny(family: str, folder: Path, *, seed: int = 0, texts: Iterable[str] = ()) -> None:
+    """Its tokenizer has a token for each byte, and for each word that `texts` repeat."""
+    tokenizer = _tokenizer(family, texts)
+    text = {
+        "vocab_size": len(tokenizer),
+        "hidden_size": _WIDTH,
+        "intermediate_size": 2 * _WIDTH,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 4,
+        "num_key_value_heads": 2,
+        "head_dim": _HEAD_WIDTH,
+        "max_position_embeddings": 8192,
+        "bos_token_id": None,
+        "eos_token_id": tokenizer.eos_token_id,
+        "pad_token_id": tokenizer.pad_token_id,
+    }
+    if family == "text":
+        kind, config, processor = "CausalLM", transformers.LlamaConfig(**text), None
+    else:
+        build = _smol if family == "smolvlm" else _qwen
+        kind, (config, processor) = "ImageTextToText", build(family, text, tokenizer)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        model = getattr(transformers, f"AutoModelFor{kind}").from_config(config)
+    for part in filter(None, (model, tokenizer, processor)):
+        part.save_pretrained(folder)
+
+
+def _tokenizer(family: str, texts: Iterable[str]) -> Any:
+    marks = _SMOL_MARKS if family == "smolvlm" else tuple(_QWEN_MARKS.values())
+    pre = tokenizers.pre_tokenizers
+    core = tokenizers.Tokenizer(tokenizers.models.BPE())
+    core.pre_tokenizer = pre.Sequence(
+        [pre.Digits(individual_digits=True), pre.ByteLevel(add_prefix_space=False)]
+    )
+    core.decoder = tokenizers.decoders.ByteLevel()
+    trainer = tokenizers.trainers.BpeTrainer(
+        vocab_size=1024,
+        min_frequency=2,
+        special_tokens=["<|endoftext|>", "<|im_start|>", "<|im_end|>", *marks],
+        initial_alphabet=pre.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    core.train_from_iterator(texts, trainer)
+    picture = marks[0] if family == "smolvlm" else "".join(marks[:3])
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=core,
+        eos_token="<|im_end|>",
+        pad_token="<|endoftext|>",
+        chat_template=_TEMPLATE.replace("PICTURE", picture),
+    )
+
+
+def _smol(family: str, text: dict[str, Any], tokenizer: Any) -> tuple[Any, Any]:
+    config = transformers.Idefics3Config(
+        text_config={"model_type": "llama", **text},
+        vision_config={
+            "hidden_size": 32,
+            "intermediate_size": 64,
+            "num_hidden_layers": 1,
+            "num_attention_heads": 1,
+            "image_size": 64,
+            "patch_size": 16,
+        },
+        scale_factor=2,
+        image_token_id=tokenizer.convert_tokens_to_ids("<image>"),
+        pad_token_id=tokenizer.pad_token_id,
+    )
+    return config, transformers.Idefics3ImageProcessorPil(max_image_size={"longest_edge": 64})
+
+
+def _qwen(family: str, text: dict[str, Any], tokenizer: Any) -> tuple[Any, Any]:
+    vision = {"depth": 2, "hidden_size": 32, "intermediate_size": 64, "num_heads": 1}
+    vision |= {"out_hidden_size": _WIDTH, "patch_size": 16}
+    rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [6, 5, 5]}
+    if family == "qwen2.5-vl":
+        kind: Any = transformers.Qwen2_5_VLConfig
+        extra: dict[str, Any] = {"fullatt_block_indexes": [1], "window_size": 64}
+        text = text | {"num_attention_heads": _WIDTH // _HEAD_WIDTH, "num_key_value_heads": 1}
+    else:
+        kind = transformers.Qwen3VLConfig
+        extra = {"deepstack_visual_indexes": [0], "num_position_embeddings": 16}
+        rope["mrope_interleaved"] = True
+    if family == "qwen3-vl-moe":
+        kind = transformers.Qwen3VLMoeConfig
+        text = text | {"num_experts": 8, "num_experts_per_tok": 2, "moe_intermediate_size": 32}
+    config = kind(
+        text_config=text | {"rope_parameters": rope},
+        vision_config=vision | extra,
+        tie_word_embeddings=False,
+        **{name: tokenizer.convert_tokens_to_ids(mark) for name, mark in _QWEN_MARKS.items()},
+    )
+    size = {"shortest_edge": 32**2, "longest_edge": 96**2}
+    return config, transformers.Qwen2VLImageProcessorPil(patch_size=16, size=size)

@@ -1,0 +1,203 @@
+"""Many token sequences as one prefix tree, so that a model reads what they share only once.
+
+The episodes of a group share their prompt and picture, and often their first turns; all episodes
+share the system prompt. A node is a token in its context. The model's layers run on a flat list
+of nodes, with no padding, and attention lets each node see its ancestors alone.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from transformers import AttentionInterface
+
+from replaymap.errors import InputError
+from replaymap.models.pictures import Picture
+from replaymap.models.tokens import Tokens
+
+ATTENTION = "replaymap_tree"
+
+Path = NDArray[np.int64]
+"""The nodes from a root down. A child's number is greater than its parent's."""
+
+_BLOCK_QUERIES = 1024
+# What one more attention call costs, and fetching a key for it, in query-key products.
+_CALL_COST, _FETCH_COST = 2000, 16
+
+
+@dataclass(frozen=True)
+class Branch:
+    """The nodes that one sequence added to a tree: the last `len(ids)` of its path."""
+
+    path: Path
+    ids: tuple[int, ...]
+    positions: NDArray[np.int64]
+    """Shape (3, len(ids))."""
+    pictures: tuple[Picture, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+class PrefixTree:
+    def __init__(self) -> None:
+        self._children: dict[tuple[int, int | str], int] = {}
+
+    def __len__(self) -> int:
+        return len(self._children)
+
+    def find(self, tokens: Tokens) -> Path:
+        """The path of as much of `tokens` as the tree holds."""
+        path, node = [], -1
+        for label in _labels(tokens):
+            if (node := self._children.get((node, label), -1)) < 0:
+                break
+            path.append(node)
+        return np.array(path, dtype=np.int64)
+
+    def add(self, tokens: Tokens) -> Branch:
+        first_new, path, node = len(self), [], -1
+        for label in _labels(tokens):
+            path.append(node := self._children.setdefault((node, label), len(self)))
+        start = len(tokens) - (len(self) - first_new)
+        return tail(tokens, np.array(path, dtype=np.int64), start)
+
+    def grow(self, branch: Branch, token: int, position: int) -> Branch:
+        """One more token after `branch`. The result is empty if a sibling has already added it."""
+        first_new = len(self)
+        node = self._children.setdefault((int(branch.path[-1]), token), first_new)
+        ids = (token,) * (node == first_new)
+        return Branch(np.append(branch.path, node), ids, np.full((3, len(ids)), position))
+
+
+def tail(tokens: Tokens, path: Path, start: int) -> Branch:
+    """The part of a sequence from `start`, which is not inside a picture."""
+    pictures = tuple(picture for at, picture in tokens.pictures if at >= start)
+    return Branch(path, tokens.ids[start:], positions(tokens)[:, start:], pictures)
+
+
+def positions(tokens: Tokens) -> NDArray[np.int64]:
+    """Each token's position in time, row and column. For text, the three are equal."""
+    result = np.tile(np.arange(len(tokens)), (3, 1))
+    for at, picture in tokens.pictures:
+        end = at + len(picture.ids)
+        result[:, at:end] = result[0, at] + picture.offsets
+        result[:, end:] -= len(picture.ids) - 1 - picture.offsets.max()
+    return result
+
+
+def _labels(tokens: Tokens) -> list[int | str]:
+    labels: list[int | str] = list(tokens.ids)
+    for at, picture in tokens.pictures:
+        labels[at] = picture.image.digest
+    return labels
+
+
+class NodeStore:
+    """A tensor for each key, with a row for each node, that grows as the tree does."""
+
+    def __init__(self) -> None:
+        self._tensors: dict[object, torch.Tensor] = {}
+
+    def __getitem__(self, key: object) -> torch.Tensor:
+        return self._tensors[key]
+
+    def write(
+        self, key: object, nodes: torch.Tensor, size: int, rows: torch.Tensor
+    ) -> torch.Tensor:
+        stored = self._tensors.get(key, rows[:0])
+        if len(stored) < size:
+            larger = rows.new_empty((size + size // 2, *rows.shape[1:]))
+            larger[: len(stored)] = stored
+            stored = self._tensors[key] = larger
+        return stored.index_copy_(0, nodes, rows)
+
+    def move(self, old: torch.Tensor, new: torch.Tensor, size: int) -> None:
+        """Renumbers the nodes `old` as `new`, and forgets the rest."""
+        for key in list(self._tensors):
+            self.write(key, new, size, self._tensors.pop(key)[old])
+
+
+class Sight:
+    """Which nodes each new node sees, in blocks that are each one attention call.
+
+    Without a `store` of earlier keys and values, the branches must be the whole tree, in order.
+    """
+
+    def __init__(
+        self, branches: Sequence[Branch], device: torch.device, store: NodeStore | None = None
+    ) -> None:
+        nodes = np.concatenate([branch.path[-len(branch) :] for branch in branches])
+        self.nodes, self.size = torch.from_numpy(nodes).to(device), int(nodes.max()) + 1
+        self.store = store
+        self.blocks = [
+            (torch.from_numpy(keys).to(device), torch.from_numpy(_mask(runs, keys)).to(device))
+            for runs, keys in _blocks(branches)
+        ]
+
+
+_Run = tuple[Path, int]
+"""A path, and how many nodes at its end are queries."""
+
+
+def _blocks(branches: Sequence[Branch]) -> Iterator[tuple[list[_Run], Path]]:
+    """Neighbouring runs share a block while that is cheaper than a call for each."""
+
+    def cost(queries: int, keys: Path) -> int:
+        return _CALL_COST + (queries + _FETCH_COST) * len(keys)
+
+    runs: list[_Run] = []
+    queries, keys = 0, np.empty(0, np.int64)
+    for branch in branches:
+        for start in range(len(branch.path) - len(branch), len(branch.path), _BLOCK_QUERIES):
+            path = branch.path[: start + _BLOCK_QUERIES]
+            count, both = len(path) - start, np.union1d(keys, path)
+            if runs and cost(queries + count, both) > cost(queries, keys) + cost(count, path):
+                yield runs, keys
+                runs, queries, both = [], 0, path
+            runs.append((path, count))
+            queries, keys = queries + count, both
+    yield runs, keys
+
+
+def _mask(runs: list[_Run], keys: Path) -> NDArray[np.bool_]:
+    return np.concatenate([np.isin(keys, path) & (keys <= path[-n:, None]) for path, n in runs])
+
+
+def _attend(
+    module: Any,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    attention_mask: None,
+    *,
+    sight: Sight,
+    scaling: float | None = None,
+    **options: Any,
+) -> tuple[torch.Tensor, None]:
+    """Takes (1, heads, nodes, width) and gives (1, nodes, heads, width), as transformers expects."""
+    if any(options.get(name) is not None for name in ("sliding_window", "softcap", "s_aux")):
+        raise InputError("models with sliding-window, capped or sink attention are not supported")
+    pairs = torch.stack([key[0].transpose(0, 1), value[0].transpose(0, 1)], dim=1)
+    if sight.store is not None:
+        pairs = sight.store.write(module.layer_idx, sight.nodes, sight.size, pairs)
+    # Each key head is one batch entry, which its query heads share without a copy.
+    grouped = query[0].unflatten(0, (key.shape[1], -1))
+    outputs = []
+    for queries, (seen, mask) in zip(
+        grouped.split([len(mask) for _, mask in sight.blocks], dim=2), sight.blocks, strict=True
+    ):
+        chosen = pairs.index_select(0, seen).permute(1, 2, 0, 3).unsqueeze(2)
+        keys, values = chosen.expand(-1, -1, grouped.shape[1], -1, -1)
+        outputs.append(
+            torch.nn.functional.scaled_dot_product_attention(
+                queries, keys, values, mask, scale=scaling
+            )
+        )
+    return torch.cat(outputs, dim=2).flatten(0, 1).transpose(0, 1).unsqueeze(0), None
+
+
+AttentionInterface.register(ATTENTION, _attend)
