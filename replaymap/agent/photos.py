@@ -1,23 +1,54 @@
 """Opening a task's photo, and sizing it for a model."""
 
+import contextlib
 import functools
 import math
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Final
 
 import PIL.Image
 import PIL.ImageOps
+from PIL.ExifTags import GPS, IFD
 
 from replaymap.errors import InputError
+from replaymap.geo.point import Point
 from replaymap.models.chat import Image
+
+PHOTO_SUFFIXES: Final = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".avif")
+
+
+@contextlib.contextmanager
+def _opened(path: str | Path) -> Iterator[PIL.Image.Image]:
+    try:
+        with PIL.Image.open(path) as photo:
+            yield photo
+    except (OSError, ValueError, PIL.Image.DecompressionBombError) as error:
+        raise InputError(f"{path} can't be read as a picture: {error}") from error
 
 
 def open_photo(path: str | Path) -> PIL.Image.Image:
     """The pixels, upright."""
+    with _opened(path) as photo:
+        return PIL.ImageOps.exif_transpose(photo).convert("RGB")
+
+
+def gps_point(path: Path) -> Point | None:
+    """Where EXIF says that a photo was taken."""
+    with _opened(path) as photo:
+        gps = photo.getexif().get_ifd(IFD.GPSInfo)
     try:
-        with PIL.Image.open(path) as photo:
-            return PIL.ImageOps.exif_transpose(photo).convert("RGB")
-    except (OSError, ValueError, PIL.Image.DecompressionBombError) as error:
-        raise InputError(f"{path} can't be read as a picture: {error}") from error
+        lat = _degrees(gps[GPS.GPSLatitude], gps[GPS.GPSLatitudeRef])
+        lon = _degrees(gps[GPS.GPSLongitude], gps[GPS.GPSLongitudeRef])
+        # A camera with no fix writes zeros.
+        return Point.parse(lat=lat, lon=lon) if lat or lon else None
+    except (KeyError, TypeError, ZeroDivisionError, InputError):
+        return None
+
+
+def _degrees(parts: Iterable[float], side: str) -> float:
+    degrees = sum(float(part) / 60.0**place for place, part in enumerate(parts))
+    return -degrees if side[:1] in ("S", "W") else degrees
 
 
 def fitted(pixels: PIL.Image.Image, area: tuple[int, int], multiple: int = 1) -> PIL.Image.Image:

@@ -154,6 +154,11 @@ class Tool:
         return provider_named(self.provider).datum if self.provider else Datum.WGS84
 
     @property
+    def stands_alone(self) -> bool:
+        """Whether it can be called outside an episode, with no photo or street view."""
+        return self.needs not in ("photo", "streets")
+
+    @property
     def schema(self) -> dict[str, Any]:
         """The JSON schema of the arguments."""
         return {

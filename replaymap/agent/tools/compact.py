@@ -1,5 +1,6 @@
 """Place search in as few tokens as will do, for small models."""
 
+from replaymap.agent.geocoding import town_of
 from replaymap.agent.tool import Observation, Parameter, Scene, Tool
 from replaymap.providers.queries import Search
 from replaymap.providers.records import Place
@@ -8,7 +9,7 @@ NO_RESULTS = "No results."
 
 
 def search(scene: Scene, query: str) -> Observation:
-    places = scene.ask("nominatim", Search(query, limit=3)).places
+    places = scene.ask("nominatim", Search(query, limit=5)).places
     lines = []
     for place in places:
         if place.point:
@@ -21,9 +22,12 @@ def search(scene: Scene, query: str) -> Observation:
 def _described(place: Place) -> str:
     """The name, and the two parts of the address that best tell it from its namesakes."""
     address = place.address
-    town = address.get("city") or address.get("town") or address.get("village")
     is_small = (place.rank or 30) > 25
-    parts = (address.get("road"), town) if is_small else map(address.get, ("state", "country"))
+    parts = (
+        (address.get("road"), town_of(place))
+        if is_small
+        else map(address.get, ("state", "country"))
+    )
     name = place.label or address.get("house_number")
     return ", ".join(dict.fromkeys(filter(None, (name, *parts))))
 

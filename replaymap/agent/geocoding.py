@@ -1,0 +1,147 @@
+"""Resolving a place that a model names in free text, through the gazetteer and the snapshot."""
+
+import re
+from collections.abc import Iterator
+from typing import Final, NamedTuple
+
+from msgspec.structs import replace
+
+from replaymap.agent.answers import Guess
+from replaymap.agent.tool import Scene
+from replaymap.geo import gazetteer
+from replaymap.geo.gazetteer import Entry
+from replaymap.providers.queries import Search
+from replaymap.providers.records import Place
+from replaymap.text.folding import fold, is_han
+
+GEOCODER: Final = "GeoNames gazetteer, then the snapshot in Nominatim's dialect"
+
+_LONGEST_TEXT: Final = 400
+_LONGEST_NAME_WORDS: Final = 8
+_MOST_SEARCHES: Final = 3
+_METROPOLIS_M: Final = 40_000
+_SEPARATORS: Final = re.compile(r"[,;:/|()\n，、；：（）。]|\s[-–—]\s")
+_HAN_OR_WORD: Final = re.compile(r"[\u3400-\u9fff]|[^\s\u3400-\u9fff]+")
+
+
+class _Mention(NamedTuple):
+    entries: list[Entry]
+    whole: bool
+    """Whether the name stood alone between commas, not within a phrase."""
+
+
+def resolve(scene: Scene, text: str) -> Guess:
+    """The point, city, state and country of a text, as far as they can be found.
+
+    An address counts only if it lies in the town or country that the text names.
+    """
+    area = resolve_area(text)
+    rest = [part for part in address_parts(text) if not gazetteer.named(part)]
+    if not rest:
+        return area
+    queries = [
+        ", ".join(address_parts(text)),
+        *(f"{part}, {area.city}" for part in rest if area.city),
+    ]
+    for query in list(dict.fromkeys(queries))[:_MOST_SEARCHES]:
+        for place in scene.ask("nominatim", Search(query, limit=1)).places:
+            if (found := _within(place, area)) is not None:
+                return found
+    return area
+
+
+def resolve_area(text: str) -> Guess:
+    """The town, or else the state or country, that most of a text's names agree on."""
+    mentions = [mention for part in address_parts(text) for mention in _mentions(part)]
+    if not mentions:
+        return Guess(place=text, resolved="nothing")
+
+    def weight(entry: Entry, mention: _Mention) -> tuple[int, bool]:
+        others = (other.entries for other in mentions if other is not mention)
+        return sum(any(_holds(outer, entry) for outer in each) for each in others), mention.whole
+
+    readings = [
+        max(((weight(entry, mention), entry) for entry in mention.entries), key=lambda r: r[0])
+        for mention in mentions
+    ]
+    best = max(readings, key=lambda reading: (reading[0], reading[1].population))[1]
+    if best.kind != "town":
+        state = best.name if best.kind == "state" else ""
+        return Guess(best.point, "", state, best.country.name, text, best.kind)
+    # "Shibuya, Tokyo" is in the city of Tokyo.
+    around = (entry for _, entry in readings if entry.kind == "town" and _holds(entry, best))
+    city = max(around, key=lambda entry: entry.population, default=best)
+    return Guess(best.point, city.name, city.state, city.country.name, text, "city")
+
+
+def address_parts(text: str) -> list[str]:
+    parts = (part.strip(" .*\"'\t\r") for part in _SEPARATORS.split(text[:_LONGEST_TEXT]))
+    return [part for part in parts if fold(part)]
+
+
+def town_of(place: Place) -> str:
+    return next(filter(None, map(place.address.get, ("city", "town", "village"))), "")
+
+
+def _mentions(part: str) -> Iterator[_Mention]:
+    if entries := _named(part):
+        yield _Mention(entries, whole=True)
+        return
+    words, start = _HAN_OR_WORD.findall(part), 0
+    while start < len(words):
+        for end in range(min(len(words), start + _LONGEST_NAME_WORDS), start, -1):
+            if entries := _named_in_phrase(words[start:end]):
+                yield _Mention(entries, whole=False)
+                start = end - 1
+                break
+        start += 1
+
+
+def _named_in_phrase(words: list[str]) -> list[Entry]:
+    """Some town somewhere is called `of`, `The` or `山`, so a name must look like one."""
+    if is_han(words[0]):
+        return _named("".join(words)) if len(words) > 1 else []
+    name = " ".join(words)
+    if name[0].islower():
+        return []
+    return [
+        entry
+        for entry in _named(name)
+        if len(name) > 3 or (entry.kind == "country" and len(name) > 1 and name.isupper())
+    ]
+
+
+def _named(name: str) -> list[Entry]:
+    """Best first. A state named for its capital, such as São Paulo, comes after the town."""
+    entries = gazetteer.named(name)
+    towns = [entry for entry in entries if entry.kind == "town"]
+    if towns and entries[0].kind != "town" and _holds(entries[0], towns[0]):
+        is_namesake = fold(towns[0].name).startswith(fold(entries[0].name))
+        return [towns[0], *entries] if is_namesake else entries
+    return entries
+
+
+def _holds(outer: Entry, inner: Entry) -> bool:
+    if outer.country_code != inner.country_code or inner.kind == "country":
+        return False
+    if outer.kind == "town":
+        is_larger = inner.kind == "town" and outer.population > inner.population
+        return is_larger and outer.point.distance_m(inner.point) < _METROPOLIS_M
+    return outer.kind == "country" or (inner.kind == "town" and inner.state == outer.name)
+
+
+def _within(place: Place, area: Guess) -> Guess | None:
+    """The area narrowed to a place, unless the place is elsewhere or no finer."""
+    point, rank = place.point, place.rank or 30
+    if point is None or rank < 12:
+        return None
+    if area.city and area.point:
+        inside = rank > 18 and point.distance_m(area.point) < _METROPOLIS_M
+        return replace(area, point=point, resolved="address") if inside else None
+    near = gazetteer.nearest_town(point)
+    country = gazetteer.countries().get(place.address.get("country_code", ""), near.country).name
+    if area.country not in ("", country):
+        return None
+    state = place.address.get("state", near.state)
+    kind = "address" if rank > 18 else "city"
+    return Guess(point, town_of(place), state, country, area.place, kind)

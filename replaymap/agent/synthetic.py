@@ -1,0 +1,115 @@
+"""Synthetic task sets from any snapshot, split by place."""
+
+import hashlib
+import itertools
+import random
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Final, Literal
+
+from msgspec.structs import replace
+
+from replaymap.agent import signs
+from replaymap.agent.geocoding import town_of
+from replaymap.agent.task import Task
+from replaymap.agent.task_files import save_tasks
+from replaymap.errors import InputError
+from replaymap.models.chat import Image
+from replaymap.snapshot.store import Snapshot
+from replaymap.text.folding import fold
+
+Split = Literal["train", "test"]
+KINDS: Final = ("towns", "namesakes", "shops")
+
+_Draft = tuple[Task, Image | None]
+
+
+def make_task_files(
+    snapshot: Snapshot,
+    kind: str,
+    folder: Path,
+    *,
+    train: int,
+    test: int,
+    seed: int = 0,
+    clues: bool = False,
+) -> dict[Path, list[Task]]:
+    """Writes `train.jsonl`, `test.jsonl` and `images/` in a folder, and gives each file's tasks."""
+    counts: dict[Split, int] = {"train": train, "test": test}
+    paths = {split: folder / f"{split}.jsonl" for split, count in counts.items() if count}
+    if not paths:
+        raise InputError("no tasks were asked for: give --train N or --test N")
+    if taken := next(filter(Path.exists, paths.values()), None):
+        raise InputError(f"{taken} exists: choose another folder, or remove it")
+    sets = {
+        path: make_tasks(
+            snapshot, kind, split, counts[split], folder / "images", seed=seed, clues=clues
+        )
+        for split, path in paths.items()
+    }
+    for path, tasks in sets.items():
+        save_tasks(tasks, path)
+    return sets
+
+
+def make_tasks(
+    snapshot: Snapshot,
+    kind: str,
+    split: Split,
+    count: int,
+    folder: Path,
+    *,
+    seed: int = 0,
+    clues: bool = False,
+) -> list[Task]:
+    """Tasks whose pictures are written to `folder`. With `clues`, they spell out their signs too.
+
+    A place's split depends on nothing but the place, so no seed or count puts it in both.
+    """
+    if kind not in KINDS:
+        raise InputError(f"no kind of task is called {kind!r}: use {', '.join(KINDS)}")
+    drafts = _sign_tasks(snapshot, kind, split, seed)
+    tasks = []
+    for task, image in itertools.islice(drafts, count):
+        if image:
+            path = folder.resolve() / f"{image.digest[:16]}.jpg"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(image.content)
+            task = replace(task, image=str(path), image_sha256=image.digest)
+        extra = {"synthetic": kind, "split": split} | task.extra
+        tasks.append(replace(task, clue=extra.get("sign", "") if clues else "", extra=extra))
+    if len(tasks) < count:
+        raise InputError(
+            f"the snapshot has only {len(tasks)} places for {split} tasks of the kind {kind}, "
+            f"not {count}"
+        )
+    return tasks
+
+
+def split_of(group: str) -> Split:
+    """One group of places in five is for testing."""
+    return "train" if _rank(group) % 5 else "test"
+
+
+def _rank(text: str) -> int:
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])
+
+
+def _sign_tasks(snapshot: Snapshot, kind: str, split: Split, seed: int) -> Iterator[_Draft]:
+    found: Iterable[signs.Sign]
+    found = (signs.shop_signs if kind == "shops" else signs.town_signs)(snapshot.places)
+    if kind == "namesakes":
+        found = (sign for sign in found if sign.namesakes)
+    # By name, so that a test sign never bears a name that was trained on.
+    found = (sign for sign in found if split_of(fold(sign.place.name)) == split)
+    for sign in sorted(found, key=lambda sign: _rank(f"{seed} {sign.place.key}")):
+        place = sign.place
+        task = Task(
+            id=place.key,
+            point=place.point,
+            city=town_of(place),
+            state=place.address.get("state", ""),
+            country=place.address.get("country", ""),
+            extra={"name": place.name, "sign": sign.text, "namesakes": str(sign.namesakes)},
+        )
+        yield task, Image.of_pixels(signs.draw_sign(sign, random.Random(f"{seed} {place.key}")))
