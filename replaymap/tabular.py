@@ -25,11 +25,11 @@ _RawRow = tuple[int, tuple[str, ...], Iterable[Any]]
 """Its line, its column names as the file has them, and its cells."""
 
 MAX_LINE_CHARACTERS: Final = 64 * 2**20
+PARQUET_SUFFIXES: Final = (".parquet", ".geoparquet", ".pq")
 
 _SEPARATORS: Final = ",\t;|"
 _HEADER_WITHIN_LINES: Final = 30
 _JSON_SUFFIXES: Final = (".json", ".jsonl", ".ndjson")
-_PARQUET_SUFFIXES: Final = (".parquet", ".geoparquet", ".pq")
 _WORKBOOK_SUFFIXES: Final = (".xlsx", ".xls", ".ods", ".numbers")
 _NO_NUMBER: Final = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "none", "null"})
 _MAYBE_THOUSANDS: Final = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -92,15 +92,10 @@ def read_rows(path: Path, columns: Columns, required: Collection[str] = ()) -> I
     name that it has there; any other gets its `column_name`. The header, or in JSON the first
     row, must have the `required` columns.
     """
-
-    @functools.lru_cache(maxsize=256)
-    def rename(header: tuple[str, ...]) -> list[str]:
-        return _renamed(path, header, columns)
-
     unit, suffix = "line", path.suffix.lower()
     if suffix in _WORKBOOK_SUFFIXES:
         raise InputError(f"{path} is a workbook: save its sheet as CSV UTF-8")
-    if suffix in _PARQUET_SUFFIXES:
+    if suffix in PARQUET_SUFFIXES:
         unit, raw = "row", _parquet(path)
     elif suffix not in _JSON_SUFFIXES:
         raw = _delimited(path, columns)
@@ -108,24 +103,14 @@ def read_rows(path: Path, columns: Columns, required: Collection[str] = ()) -> I
         unit, raw = "item", _json_array(path)
     else:
         raw = _json_lines(path)
+    yield from _rows(path, unit, raw, columns, required)
 
-    found = False
-    for line, header, cells in raw:
-        names = rename(header)
-        values = {
-            name: cell
-            for name, cell in zip(names, cells, strict=False)
-            if cell is not None and cell != "" and name
-        }
-        if not values:
-            continue
-        if not found and (missing := [name for name in required if name not in names]):
-            wanted = " or ".join((missing[0], *columns.get(missing[0], ())[:3]))
-            raise InputError(f"{path} has no column {wanted}: it has {', '.join(header)[:200]}")
-        found = True
-        yield Row(path, line, values, unit)
-    if not found:
-        raise InputError(f"{path} is empty: it has no rows")
+
+def rows_from(
+    path: Path, unit: str, objects: Iterable[tuple[int, dict[str, Any]]], columns: Columns
+) -> Iterator[Row]:
+    """As `read_rows`, for numbered objects that the caller took out of a file of another format."""
+    return _rows(path, unit, (_fields(path, unit, *item) for item in objects), columns, ())
 
 
 def column_name(text: str) -> str:
@@ -145,6 +130,32 @@ def read_lines(path: Path) -> Iterator[str]:
         raise InputError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+
+
+def _rows(
+    path: Path, unit: str, raw: Iterable[_RawRow], columns: Columns, required: Collection[str]
+) -> Iterator[Row]:
+    @functools.lru_cache(maxsize=256)
+    def rename(header: tuple[str, ...]) -> list[str]:
+        return _renamed(path, header, columns)
+
+    found = False
+    for line, header, cells in raw:
+        names = rename(header)
+        values = {
+            name: cell
+            for name, cell in zip(names, cells, strict=False)
+            if cell is not None and cell != "" and name
+        }
+        if not values:
+            continue
+        if not found and (missing := [name for name in required if name not in names]):
+            wanted = " or ".join((missing[0], *columns.get(missing[0], ())[:3]))
+            raise InputError(f"{path} has no column {wanted}: it has {', '.join(header)[:200]}")
+        found = True
+        yield Row(path, line, values, unit)
+    if not found:
+        raise InputError(f"{path} is empty: it has no rows")
 
 
 def _bare(name: str) -> str:

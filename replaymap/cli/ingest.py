@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -74,18 +74,51 @@ def _recording_text(done: "Recording") -> str:
 @app.command("import")
 def import_(
     snap: Folder,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="FILE...", help="Files, folders, or the word `gazetteer`."),
+    ] = None,
+    origin: Annotated[
+        str, typer.Option(metavar="NAME", help="Whose table, pages or imagery. Default: its name.")
+    ] = "",
+    licence: Annotated[
+        str,
+        typer.Option(
+            "--licence", "--license", metavar="TEXT", help="Under which it may be shared."
+        ),
+    ] = "",
+    credit: Annotated[str, typer.Option(metavar="TEXT", help="Whom to credit for it.")] = "",
+    datum: Annotated[
+        Literal["wgs84", "gcj02"], typer.Option(help="Of a place table's coordinates.")
+    ] = "wgs84",
+    kind: Annotated[
+        Literal["cassette", "har", "tool-cache", "osm", "places", "pages", "geotiff"] | None,
+        typer.Option("--as", help="Read the files as this kind, whatever they look like."),
+    ] = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Remove what else these files' origins have.")
+    ] = False,
+    synthetic_streets: Annotated[
+        bool, typer.Option("--synthetic-streets", help="Add drawn panoramas along OSM streets.")
     ] = False,
     as_json: Json = False,
 ) -> None:
     """Add cassettes, HAR files, OSM extracts, place tables, pages or imagery as one version."""
-    from replaymap.ingest.importing import import_files
+    from replaymap.geo.datum import Datum
+    from replaymap.ingest.importing import Provenance, import_files
+    from replaymap.ingest.kinds import Kind
 
-    done = import_files(snap, files, replace=replace)
+    done = import_files(
+        snap,
+        files or (),
+        Provenance(origin, licence, credit, Datum(datum)),
+        kind=Kind(kind) if kind else None,
+        replace=replace,
+        synthetic_streets=synthetic_streets,
+    )
     outcome = "Version" if done.changed else "Nothing is new: still version"
-    show(done, f"Read {_rows_text(done.read)}. {outcome} {done.version[:12]}", as_json=as_json)
+    lines = ["Read", _counts_table(done.read)] if done.read else []
+    show(done, "\n".join([*lines, f"{outcome} {done.version[:12]}"]), as_json=as_json)
 
 
 @app.command()
@@ -120,10 +153,14 @@ def export(
     ]
     if done.left_out:
         lines.append("Left out, as their terms are restricted (--include ORIGIN keeps one):")
-        lines.append(table((f"  {name}", _rows_text(n)) for name, n in done.left_out.items()))
+        lines.append(_counts_table(done.left_out))
     show(done, "\n".join(lines), as_json=as_json)
+
+
+def _counts_table(counts: Mapping[str, Mapping[str, int]]) -> str:
+    return table((f"  {origin}", _rows_text(tables)) for origin, tables in counts.items())
 
 
 def _rows_text(counts: Mapping[str, int]) -> str:
     parts = (f"{n:,} {name.removesuffix('s') if n == 1 else name}" for name, n in counts.items())
-    return ", ".join(parts) or "no rows"
+    return ", ".join(parts)

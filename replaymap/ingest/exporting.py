@@ -13,9 +13,9 @@ from replaymap.providers.terms import UNKNOWN, Terms
 from replaymap.snapshot.commit import commit, writable
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
 from replaymap.snapshot.tables import TABLE_OF, TABLES, R
+from replaymap.tabular import PARQUET_SUFFIXES
 
 _CASSETTE_SUFFIXES: Final = (".yaml", ".yml", ".json")
-_PARQUET_SUFFIXES: Final = (".parquet", ".geoparquet")
 _OTHER_FORMATS: Final = (".csv", ".tsv", ".geojson", ".gpkg", ".har", ".jsonl", ".shp", ".zip")
 
 Counts = dict[str, dict[str, int]]
@@ -50,7 +50,7 @@ def export(
     if unknown := sorted(set(include) - source.terms.keys()):
         raise InputError(f"the snapshot has no origin {unknown[0]!r}: {', '.join(source.terms)}")
     kinds: list[type[Record]] = list(TABLES.values())
-    if suffix in _CASSETTE_SUFFIXES + _PARQUET_SUFFIXES:
+    if suffix in _CASSETTE_SUFFIXES + PARQUET_SUFFIXES:
         kinds = [Exchange if suffix in _CASSETTE_SUFFIXES else Place]
         if out.resolve().is_relative_to(source.folder.path.resolve()):
             raise InputError(f"{out} is inside the snapshot: write it elsewhere")
@@ -74,7 +74,7 @@ def export(
         from replaymap.ingest.cassettes import write_cassette
 
         write_cassette(out, rows(Exchange), {"replaymap": metadata})
-    elif suffix in _PARQUET_SUFFIXES:
+    elif suffix in PARQUET_SUFFIXES:
         from replaymap.ingest.geoparquet import write_places
 
         write_places(out, rows(Place), metadata)

@@ -1,82 +1,193 @@
-"""Importing files: choosing a reader for each, and committing all their rows as one version."""
+"""Importing files: reading each with the reader for its kind, and committing them as a version."""
 
-import enum
 import logging
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Final
 
 from replaymap.errors import InputError
-from replaymap.ingest.documents import top_level_names
+from replaymap.geo.datum import Datum
+from replaymap.ingest.kinds import Kind, inputs_at
 from replaymap.providers.exchanges import Removal
+from replaymap.providers.imagery import Shape
 from replaymap.providers.records import Record
-from replaymap.snapshot.commit import commit
-from replaymap.snapshot.store import SnapshotName
+from replaymap.providers.terms import TERMS, Terms
+from replaymap.snapshot.commit import commit, writable
+from replaymap.snapshot.store import SnapshotName, open_snapshot
 from replaymap.snapshot.tables import TABLE_OF
+from replaymap.tabular import PARQUET_SUFFIXES
 
 log = logging.getLogger(__name__)
 
-GAZETTEER: Final = "gazetteer"
-"""In place of a file: the embedded countries, states and towns."""
 
+@dataclass(frozen=True)
+class Provenance:
+    """What a table, a corpus or imagery does not say about itself."""
 
-class Kind(enum.StrEnum):
-    CASSETTE = "cassette"
-    HAR = "har"
-    GAZETTEER = "gazetteer"
+    origin: str = ""
+    """By default, the file's name."""
+    licence: str = ""
+    """The licence under which it may be shared. Without one, it is restricted."""
+    credit: str = ""
+    datum: Datum = Datum.WGS84
+    """Of a place table's coordinates."""
+
+    def __post_init__(self) -> None:
+        if self.origin and not re.fullmatch(r"\w[\w.-]{0,63}", self.origin):
+            raise InputError(f"{self.origin!r} can't be an origin: use letters, digits and . - _")
+        if self.origin in TERMS and (self.licence or self.credit):
+            raise InputError(f"{self.origin} has known terms: drop --licence and --credit")
 
 
 @dataclass(frozen=True)
 class Import:
     version: str
     changed: bool
-    read: dict[str, int]
-    """Rows by table, whether or not the snapshot had them already."""
+    read: dict[str, dict[str, int]]
+    """Rows by origin, then by table, whether or not the snapshot had them already."""
 
 
 def import_files(
-    snapshot: SnapshotName, files: Sequence[str | Path], *, replace: bool = False
+    snapshot: SnapshotName,
+    files: Sequence[str | Path],
+    provenance: Provenance | None = None,
+    *,
+    kind: Kind | None = None,
+    replace: bool = False,
+    synthetic_streets: bool = False,
 ) -> Import:
-    paths = [Path(file) for file in files]
-    kinds = [kind_of(path) for path in paths]
-    counts: Counter[str] = Counter()
+    """Commits all the files, in order, as one version, or nothing if one of them is bad.
 
-    def rows() -> Iterator[Record | Removal]:
-        for path, kind in zip(paths, kinds, strict=True):
-            for row in _read(path, kind):
-                if isinstance(row, Record):
-                    counts[TABLE_OF[type(row)]] += 1
-                yield row
+    The word `gazetteer` stands for the embedded one. `replace` removes whatever else the files'
+    origins have in the tables that they fill. `synthetic_streets` adds panoramas along the streets
+    in the files or, if they have none, in the snapshot.
+    """
+    inputs = [found for file in files for found in inputs_at(Path(file), kind)]
+    if not inputs and not synthetic_streets:
+        raise InputError("name at least one file to import")
+    reader = _Reader(provenance or Provenance())
+    rows: Iterator[Record | Removal] = (row for found in inputs for row in reader.read(*found))
+    if synthetic_streets:
+        rows = _with_synthetic_streets(snapshot, rows)
+    counts: dict[str, Counter[str]] = {}
+    subject = Path(files[0]).name if len(files) == 1 else f"{len(inputs):,} files"
+    done = commit(
+        snapshot,
+        _counted(rows, counts),
+        message=f"Import {subject}" if files else "Add synthetic streets",
+        terms=reader.terms,
+        replace=replace,
+        recorded_for=reader.recorded_for,
+    )
+    for origin, terms in open_snapshot(f"{snapshot}@{done.version}").terms.items():
+        if done.changed and terms.restricted and origin in counts:
+            log.warning("%s is restricted, so exports leave it out. %s", origin, terms.note)
+    return Import(done.version, done.changed, {name: dict(n) for name, n in counts.items()})
 
-    names = paths[0].name if len(paths) == 1 else f"{len(paths):,} files"
-    done = commit(snapshot, rows(), message=f"Import {names}", replace=replace)
-    return Import(done.version, done.changed, dict(counts))
+
+def _counted(
+    rows: Iterable[Record | Removal], counts: dict[str, Counter[str]]
+) -> Iterator[Record | Removal]:
+    for row in rows:
+        if isinstance(row, Record):
+            if row.origin not in counts:
+                counts[row.origin] = Counter()
+            counts[row.origin][TABLE_OF[type(row)]] += 1
+        yield row
 
 
-def kind_of(path: Path) -> Kind:
-    if str(path) == GAZETTEER and not path.exists():
-        return Kind.GAZETTEER
-    if path.suffix.lower() == ".har" or (path.suffix == ".json" and "log" in top_level_names(path)):
-        return Kind.HAR
-    if path.suffix.lower() in (".yaml", ".yml", ".json"):
-        return Kind.CASSETTE
-    raise InputError(f"{path} is no kind of file that can be imported")
+def _with_synthetic_streets(
+    snapshot: SnapshotName, rows: Iterable[Record | Removal]
+) -> Iterator[Record | Removal]:
+    from replaymap.ingest.panoramas import synthetic_panoramas
+
+    shapes = []
+    for row in rows:
+        if isinstance(row, Shape):
+            shapes.append(row)
+        yield row
+    if not shapes and writable(snapshot).exists:
+        shapes = list(open_snapshot(snapshot).shapes)
+    if not shapes:
+        raise InputError("synthetic streets need an OpenStreetMap extract: import one")
+    yield from synthetic_panoramas(shapes)
 
 
-def _read(path: Path, kind: Kind) -> Iterable[Record | Removal]:
-    # Each reader has its own heavy libraries, so only the one that is needed loads.
-    match kind:
-        case Kind.CASSETTE:
-            from replaymap.ingest.cassettes import read_cassette
+@dataclass
+class _Reader:
+    """Reads inputs, and gathers what the version's manifest must say about them."""
 
-            return read_cassette(path)
-        case Kind.HAR:
-            from replaymap.ingest.har import read_har
+    provenance: Provenance
+    terms: dict[str, Terms] = field(default_factory=dict)
+    recorded_for: set[str] = field(default_factory=set)
 
-            return read_har(path)
-        case Kind.GAZETTEER:
-            from replaymap.ingest.gazetteer import gazetteer_places
+    def read(self, path: Path, kind: Kind) -> Iterable[Record | Removal]:
+        # Each reader has its own heavy libraries, so only the one that is needed loads.
+        match kind:
+            case Kind.CASSETTE:
+                from replaymap.ingest.cassettes import read_cassette
 
-            return gazetteer_places()
+                return read_cassette(path)
+            case Kind.HAR:
+                from replaymap.ingest.har import read_har
+
+                return read_har(path)
+            case Kind.TOOL_CACHE:
+                from replaymap.ingest.tool_cache import read_tool_cache
+
+                return read_tool_cache(path)
+            case Kind.OSM:
+                from replaymap.ingest.osm import read_osm
+
+                return read_osm(path)
+            case Kind.PLACES:
+                return self._places(path)
+            case Kind.PAGES:
+                from replaymap.ingest.corpus import read_corpus
+
+                return read_corpus(path, self._origin(path))
+            case Kind.GEOTIFF:
+                from replaymap.ingest.rasters import read_raster
+
+                return read_raster(path, self._origin(path))
+            case Kind.PHOTOS:
+                from replaymap.ingest.panoramas import read_panoramas
+
+                return read_panoramas(path, self._origin(path))
+            case Kind.SNAPSHOT:
+                other = open_snapshot(path)
+                self._adopt(other.terms)
+                self.recorded_for.update(other.manifest.recorded_for)
+                return (row for table in TABLE_OF for row in other.table(table))
+            case Kind.GAZETTEER:
+                from replaymap.ingest.gazetteer import gazetteer_places
+
+                return gazetteer_places()
+
+    def _places(self, path: Path) -> Iterable[Record]:
+        from replaymap.ingest.place_tables import read_place_table
+
+        if path.suffix.lower() in PARQUET_SUFFIXES:
+            from replaymap.ingest import geoparquet
+
+            if (terms := geoparquet.exported_terms(path)) is not None:
+                self._adopt(terms)
+                return geoparquet.read_exported_places(path)
+        return read_place_table(path, self._origin(path), self.provenance.datum)
+
+    def _origin(self, path: Path) -> str:
+        given = self.provenance
+        stem = path.resolve().name.partition(".")[0].lower()
+        name = re.sub(r"\W+", "-", stem).strip("-")[:56] or "file"
+        # A file that is merely called osm.csv is not OpenStreetMap's.
+        origin = given.origin or (f"{name}-file" if name in TERMS else name)
+        if given.licence or given.credit:
+            credit, licence = given.credit or origin, given.licence or "unknown"
+            self.terms[origin] = Terms(credit, licence, restricted=not given.licence)
+        return origin
+
+    def _adopt(self, terms: Mapping[str, Terms]) -> None:
+        # Someone else's file has no say in a provider's terms.
+        self.terms.update({origin: terms[origin] for origin in terms.keys() - TERMS.keys()})

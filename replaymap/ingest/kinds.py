@@ -1,0 +1,103 @@
+"""The kinds of input that can be imported, and telling which one a path is."""
+
+import enum
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Final
+
+from replaymap.errors import InputError
+from replaymap.ingest.documents import top_level_names
+from replaymap.ingest.geojson import GEOJSON_SUFFIXES, names_are_geojson
+from replaymap.ingest.tool_cache import PROVIDER_OF_TOOL
+from replaymap.snapshot.manifest import Folder
+from replaymap.tabular import PARQUET_SUFFIXES, read_rows
+
+
+class Kind(enum.StrEnum):
+    CASSETTE = "cassette"
+    HAR = "har"
+    TOOL_CACHE = "tool-cache"
+    OSM = "osm"
+    PLACES = "places"
+    PAGES = "pages"
+    GEOTIFF = "geotiff"
+    PHOTOS = "photos"
+    SNAPSHOT = "snapshot"
+    GAZETTEER = "gazetteer"
+
+
+_KIND_OF_SUFFIX: Final = {
+    suffix: kind
+    for kind, suffixes in {
+        Kind.CASSETTE: (".yaml", ".yml"),
+        Kind.HAR: (".har",),
+        Kind.OSM: (".pbf", ".osm", ".xml", ".osm.gz", ".osm.bz2"),
+        Kind.PLACES: GEOJSON_SUFFIXES,
+        Kind.GEOTIFF: (".tif", ".tiff"),
+        Kind.PHOTOS: (".jpg", ".jpeg"),
+    }.items()
+    for suffix in suffixes
+}
+_ROW_SUFFIXES: Final = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", *PARQUET_SUFFIXES)
+_TELLING_COLUMNS: Final = {
+    "text": ("contents", "content", "body"),
+    "name": ("names",),
+    "lat": ("latitude", "y", "纬度", "geometry", "geom", "wkt"),
+    "lon": ("longitude", "lng", "long", "x", "经度"),
+}
+
+
+def inputs_at(path: Path, kind: Kind | None = None) -> Iterator[tuple[Path, Kind]]:
+    """A path with its kind or, for a folder of files, each of those with its kind."""
+    if str(path) == Kind.GAZETTEER and not path.exists():
+        yield path, Kind.GAZETTEER
+    elif not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    elif not path.is_dir():
+        if not path.stat().st_size:
+            raise InputError(f"{path} is empty")
+        yield path, kind or _kind_of(path)
+    elif Folder(path).exists:
+        yield path, Kind.SNAPSHOT
+    elif not (files := _files_in(path)):
+        raise InputError(f"{path} holds no file that can be imported")
+    elif any(_kind_by_name(file) is Kind.PHOTOS for file in files):
+        yield path, Kind.PHOTOS
+    else:
+        for file in files:
+            yield from inputs_at(file, kind)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.is_file()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and (_kind_by_name(path) or path.suffix.lower() in _ROW_SUFFIXES)
+    )
+
+
+def _kind_by_name(path: Path) -> Kind | None:
+    name = path.name.lower()
+    return next((kind for end, kind in _KIND_OF_SUFFIX.items() if name.endswith(end)), None)
+
+
+def _kind_of(path: Path) -> Kind:
+    if kind := _kind_by_name(path):
+        return kind
+    if (suffix := path.suffix.lower()) not in (*_ROW_SUFFIXES, ".txt", ".xlsx", ".xls", ".ods"):
+        raise InputError(f"{path}: its name does not say what it is: see --as in `import --help`")
+    names = top_level_names(path) if suffix == ".json" else set()
+    if "interactions" in names:
+        return Kind.CASSETTE
+    if "log" in names:
+        return Kind.HAR
+    if any(name.partition(":")[0] in PROVIDER_OF_TOOL for name in names):
+        return Kind.TOOL_CACHE
+    if names_are_geojson(names):
+        return Kind.PLACES
+    # A corpus may give its articles' positions, and a table its places' descriptions.
+    columns = next(read_rows(path, _TELLING_COLUMNS)).values
+    is_corpus = "text" in columns and not {"name", "lat"} <= columns.keys()
+    return Kind.PAGES if is_corpus else Kind.PLACES

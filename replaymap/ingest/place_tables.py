@@ -1,0 +1,149 @@
+"""Tables of places: CSV, JSON, GeoJSON and GeoParquet, plain or from Overture or Foursquare."""
+
+import logging
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Final
+
+import msgspec
+from msgspec import structs
+
+from replaymap.errors import InputError
+from replaymap.geo.datum import Datum, convert
+from replaymap.geo.point import Box, Point
+from replaymap.ingest import geojson, open_places, osm_tags
+from replaymap.providers.records import Place
+from replaymap.snapshot.manifest import short_hash
+from replaymap.tabular import PARQUET_SUFFIXES, Columns, Row, read_rows, rows_from
+
+log = logging.getLogger(__name__)
+
+COLUMNS: Final[Columns] = {
+    "id": ("place_id", "poi_id", "uid"),
+    "name": ("title", "place_name", "poi_name", "place", "名称"),
+    "lat": ("latitude", "y", "纬度"),
+    "lon": ("longitude", "lng", "long", "x", "经度"),
+    "geometry": ("geom", "wkt", "wkb_geometry"),
+    "category": ("type", "kind", "class", "类型"),
+    "address": ("full_address", "formatted_address", "地址"),
+    "house_number": ("addr:housenumber",),
+    "road": ("street", "addr:street"),
+    "suburb": ("district", "neighbourhood", "neighborhood"),
+    "city": ("locality", "town", "addr:city", "城市"),
+    "state": ("region", "province"),
+    "postcode": ("postal_code", "zip", "zip_code", "addr:postcode"),
+    "country": (),
+    "country_code": ("addr:country",),
+    "phone": ("tel", "telephone"),
+    "website": ("url",),
+}
+
+_ADDRESS_PARTS: Final = ("house_number", "road", "suburb", "city", "state", "postcode", "country")
+_NO_TAGS: Final = COLUMNS.keys() - {"phone", "website"}
+_WKB_POINT: Final = struct.Struct("<BIdd")
+
+
+def read_place_table(path: Path, origin: str, datum: Datum = Datum.WGS84) -> Iterator[Place]:
+    """The places in a table. Overture's and Foursquare's keep their own origins."""
+    kept = skipped = 0
+    seen: dict[str, tuple[int, str, Point]] = {}
+    for row in _rows(path):
+        if (position := _position(row)) is None:
+            skipped += 1
+            continue
+        point, extent = convert(position[0], datum, Datum.WGS84), position[1]
+        if open_places.is_overture(row):
+            place = open_places.overture_place(row, point)
+        elif open_places.is_foursquare(row):
+            place = open_places.foursquare_place(row, _plain_place(row, origin, point))
+        else:
+            place = _plain_place(row, origin, point)
+            line, *first = seen.setdefault(place.id, (row.line, place.name, point))
+            if first != [place.name, point]:
+                raise row.error(f"{row.unit} {line} has the id {place.id[:60]} too")
+        if place.label or place.address_line or "road" in place.address:
+            kept += 1
+            yield structs.replace(place, extent=extent) if extent else place
+        else:
+            skipped += 1
+    if not kept:
+        raise InputError(f"{path} has no place: a row needs a name, and lat and lon or a geometry")
+    if skipped:
+        log.warning("%s: left out %s without a name or a position", path, f"{skipped:,}")
+
+
+def _rows(path: Path) -> Iterator[Row]:
+    if path.suffix.lower() in PARQUET_SUFFIXES:
+        from replaymap.ingest.geoparquet import geometry_column
+
+        column, crs = geometry_column(path)
+        geojson.check_degrees(path, crs)
+        return read_rows(path, {**COLUMNS, "geometry": (column, *COLUMNS["geometry"])})
+    if not geojson.is_geojson(path):
+        return read_rows(path, COLUMNS)
+    return rows_from(path, "feature", _flat_features(path), COLUMNS)
+
+
+def _flat_features(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, feature in geojson.read_features(path):
+        fields = (feature.properties or {}) | {"geometry": feature.geometry}
+        has_id = any(name.lower() == "id" for name in fields)
+        yield number, fields if has_id else fields | {"id": feature.id}
+
+
+def _position(row: Row) -> tuple[Point, Box | None] | None:
+    """A row's point and, for a line or an area, its extent."""
+    geometry = row.values.get("geometry")
+    if geometry is None:
+        degrees = row.lat_lon()
+        return degrees and (Point(*degrees), None)
+    try:
+        match geometry:
+            case {"type": "Point", "coordinates": [lon, lat, *_]} | {"x": lon, "y": lat}:
+                return Point.parse(lat=lat, lon=lon), None
+            case bytes() if len(geometry) == _WKB_POINT.size and geometry[:2] == b"\x01\x01":
+                *_, lon, lat = _WKB_POINT.unpack(geometry)
+                return None if lat != lat else (Point.parse(lat=lat, lon=lon), None)
+        shape = geojson.shape_of(geometry)
+        if shape.is_empty:
+            return None
+        inner, (west, south, east, north) = shape.representative_point(), shape.bounds
+        extent = Box(south, west, north, east) if shape.length else None
+        return Point.parse(lat=inner.y, lon=inner.x), extent
+    except InputError as error:
+        raise row.error(error) from None
+
+
+def _plain_place(row: Row, origin: str, point: Point) -> Place:
+    address = {part: text for part in _ADDRESS_PARTS if (text := row.text(part))}
+    code = row.text("country_code")
+    if len(country := address.get("country", "")) == 2 and country.isascii():
+        code = address.pop("country")
+    if code:
+        address["country_code"] = code.lower()
+    others = {
+        column: row.text(column)
+        for column, value in row.values.items()
+        if column not in _NO_TAGS and isinstance(value, str | int | float) and value == value
+    }
+    names = osm_tags.names_in(others)
+    tag = osm_tags.category_of(others | {"name": row.text("name")})
+    category = "=".join(tag) if tag else open_places.category_for([row.text("category")])
+    tags = osm_tags.facts_in(others, tag[0] if tag else "")
+    if row.text("category") and not category:
+        tags["category"] = row.text("category")
+    name, line = row.text("name"), row.text("address")
+    return Place(
+        origin,
+        # Without an id, a place is what it is called and where it is, wherever its row stands.
+        row.text("id") or short_hash(msgspec.json.encode([name, line, point]))[:16],
+        name=name,
+        lat=point.lat,
+        lon=point.lon,
+        category=category,
+        names=names,
+        address=address,
+        address_line=line,
+        tags=tags,
+    )
