@@ -3,6 +3,7 @@
 import functools
 import lzma
 import math
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Final, Literal
 
@@ -89,10 +90,14 @@ def named(name: str) -> list[Entry]:
     )
 
 
-def nearest_town(point: Point) -> Entry:
+def nearest_town(point: Point, not_in: Collection[str] = ()) -> Entry:
+    """`not_in` has the codes of countries to pass over, unless that leaves none."""
     x, y, z = _on_unit_sphere(point.lat, point.lon)
     xs, ys, zs = _town_positions()
-    return towns()[int((xs * x + ys * y + zs * z).argmax())]
+    closeness = xs * x + ys * y + zs * z
+    for code in not_in:
+        closeness[_towns_in(code)] -= 3
+    return towns()[int(closeness.argmax())]
 
 
 @functools.cache
@@ -110,6 +115,11 @@ def _town_positions() -> "NDArray[np.float64]":
     import numpy as np
 
     return np.array([_on_unit_sphere(town.lat, town.lon) for town in towns()]).T.copy()
+
+
+@functools.cache
+def _towns_in(country_code: str) -> list[int]:
+    return [at for at, town in enumerate(towns()) if town.country_code == country_code]
 
 
 def _on_unit_sphere(lat: float, lon: float) -> tuple[float, float, float]:

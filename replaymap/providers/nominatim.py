@@ -1,7 +1,7 @@
 """Nominatim, OpenStreetMap's geocoder: search, reverse and lookup."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import urlencode
 from xml.etree import ElementTree
@@ -328,6 +328,11 @@ def _codes(language: str) -> list[str]:
     """The codes in an `Accept-Language` value, each followed by its form without a region."""
     tags = [part.partition(";")[0] for part in language.split(",")]
     return [code for tag in tags for code in (tag, tag.partition("-")[0])]
+
+
+def display_parts(address: Iterable[tuple[str, str]]) -> list[str]:
+    """The parts of an address that its line shows."""
+    return [text for part, text in address if part != "country_code" and not part.startswith("ISO")]
 
 
 def _write_place(

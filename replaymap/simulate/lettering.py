@@ -1,6 +1,7 @@
 """Text in pinned fonts, the same on every machine: Latin, Greek, Cyrillic and CJK."""
 
 import functools
+import math
 import textwrap
 import unicodedata
 from importlib.resources import files
@@ -17,7 +18,7 @@ FONT_FILES: Final = (
 )
 MAX_LETTERS: Final = 80
 
-_BASELINE, _LINE_HEIGHT = 1.0, 1.3
+_LINE_HEIGHT = 1.3
 _BOLD_WEIGHT, _NORMAL_WIDTH = 650, 100
 # These scripts reorder and join their letters, which needs a shaper from the system.
 _SHAPED = range(0x0590, 0x1100)
@@ -28,15 +29,21 @@ def can_write(text: str) -> bool:
     return all(_face_of(letter) is not None for letter in _tidy(text))
 
 
+def measure(text: str, size_px: int, *, bold: bool = False) -> tuple[int, int]:
+    """The size of `lettering`'s mask."""
+    lines = text.split("\n")
+    width = max(_width(line, size_px, bold) for line in lines)
+    return round(width) + 2 * (size_px // 8 + 1), round(_LINE_HEIGHT * size_px) * len(lines)
+
+
 def lettering(text: str, size_px: int, *, bold: bool = False) -> Image.Image:
     """Centred lines of text as a mask. Letters that the fonts lack are drawn as boxes."""
-    lines = [[_glyph(letter, size_px, bold) for letter in _tidy(line)] for line in text.split("\n")]
-    widths = [sum(advance for _, _, advance in line) for line in lines]
-    line_px, margin = round(_LINE_HEIGHT * size_px), size_px // 8 + 1
-    mask = Image.new("L", (round(max(widths)) + 2 * margin, line_px * len(lines)))
-    for number, (line, width) in enumerate(zip(lines, widths, strict=True)):
-        x, baseline = (mask.width - width) / 2, number * line_px + round(_BASELINE * size_px)
-        for ink, (left, top), advance in line:
+    mask = Image.new("L", measure(text, size_px, bold=bold))
+    for number, line in enumerate(text.split("\n")):
+        x = (mask.width - _width(line, size_px, bold)) / 2
+        baseline = size_px + number * round(_LINE_HEIGHT * size_px)
+        for letter in _tidy(line):
+            ink, (left, top), advance = _glyph(letter, size_px, bold)
             mask.paste(255, (round(x) + left, baseline + top), ink)
             x += advance
     return mask
@@ -47,8 +54,8 @@ def wrapped(text: str, columns: int) -> str:
     text = _tidy(text)
     wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
     unspaced = 2 * wide > len(text)
-    lines = -(-(len(text) + wide) // columns)
-    width = -(-len(text) // lines) if unspaced else columns
+    lines = math.ceil((len(text) + wide) / columns)
+    width = math.ceil(len(text) / lines) if unspaced else columns
     return "\n".join(textwrap.wrap(text, width, break_long_words=unspaced))
 
 
@@ -64,8 +71,8 @@ def write(
     left, top, right, bottom = box
 
     def largest_px(layout: str) -> int:
-        sample = lettering(layout, 32, bold=bold)
-        return int(32 * min(0.97 * (right - left) / sample.width, (bottom - top) / sample.height))
+        width, height = measure(layout, 32, bold=bold)
+        return int(32 * min(0.97 * (right - left) / width, (bottom - top) / height))
 
     layouts = [text, *(wrapped(text, max(1, len(text) * share // 10)) for share in (7, 5))]
     layout = max(dict.fromkeys(layouts), key=largest_px)
@@ -77,6 +84,10 @@ def write(
 def _tidy(text: str) -> str:
     words = unicodedata.normalize("NFC", text).split()
     return "".join(filter(str.isprintable, " ".join(words)))[:MAX_LETTERS]
+
+
+def _width(line: str, size_px: int, bold: bool) -> float:
+    return sum(_glyph(letter, size_px, bold)[2] for letter in _tidy(line))
 
 
 @functools.lru_cache(maxsize=64)

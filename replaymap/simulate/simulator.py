@@ -1,27 +1,80 @@
 """The one door to simulation."""
 
-from typing import Final
+import functools
+from typing import TYPE_CHECKING, Final
 
-from replaymap.providers.queries import Answer, Lookup, Query
+from replaymap.providers.queries import (
+    Answer,
+    FindPanorama,
+    Lookup,
+    MapView,
+    Nearby,
+    Query,
+    Reverse,
+    Search,
+    StreetView,
+)
+from replaymap.simulate.place_index import PlaceIndex
+from replaymap.simulate.search import nearby, search
 from replaymap.snapshot.store import Snapshot
+
+if TYPE_CHECKING:
+    from replaymap.simulate.maps.views import Maps
+    from replaymap.simulate.reverse import ReverseGeocoder
+    from replaymap.simulate.streets.views import Streets
 
 SIMULATOR_VERSION: Final = 1
 """Goes up whenever any simulated reply changes."""
 
 
 class Simulator:
-    """Answers depend on the snapshot's version and the query alone."""
+    """Answers depend on the snapshot's version and the query alone.
+
+    Each part loads its libraries and builds its indexes when it is first asked.
+    """
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
 
     def prepare(self) -> None:
         """Builds the indexes that queries would otherwise build on first use."""
-        self._snapshot.places.get("")
+        _ = self._names, self._reverse
 
     def answer(self, query: Query) -> Answer:
         match query:
+            case Search():
+                return search(self._names, query)
+            case Nearby():
+                return nearby(self._names, query)
+            case Reverse():
+                return self._reverse.answer(query)
             case Lookup():
                 places = map(self._snapshot.places.get, dict.fromkeys(query.keys))
                 return Answer(tuple(filter(None, places)))
+            case MapView():
+                return self._maps.answer(query)
+            case FindPanorama() | StreetView():
+                return self._streets.answer(query)
         return Answer()
+
+    @functools.cached_property
+    def _names(self) -> PlaceIndex:
+        return PlaceIndex(self._snapshot.places)
+
+    @functools.cached_property
+    def _reverse(self) -> "ReverseGeocoder":
+        from replaymap.simulate.reverse import ReverseGeocoder
+
+        return ReverseGeocoder(self._snapshot.places)
+
+    @functools.cached_property
+    def _maps(self) -> "Maps":
+        from replaymap.simulate.maps.views import Maps
+
+        return Maps(self._snapshot)
+
+    @functools.cached_property
+    def _streets(self) -> "Streets":
+        from replaymap.simulate.streets.views import Streets
+
+        return Streets(self._snapshot)

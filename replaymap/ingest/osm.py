@@ -1,0 +1,122 @@
+"""OpenStreetMap extracts as places and shapes."""
+
+import itertools
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+import msgspec
+import shapely
+
+from replaymap.errors import InputError
+from replaymap.geo.extent import enclosing
+from replaymap.geo.point import Box
+from replaymap.ingest import osm_objects, osm_tags
+from replaymap.ingest.osm_addresses import AddressBook, Feature, Surroundings, own_parts
+from replaymap.ingest.shapes import shape_of
+from replaymap.providers.nominatim import display_parts
+from replaymap.providers.records import Place, Record
+
+# Tags that `Place.address` takes over.
+_ADDRESS_TAGS = ("addr:housenumber", "addr:street", "addr:postcode", "addr:country", "addr:place")
+_Spooled = tuple[str, dict[str, str], bytes]
+
+
+def read_osm(path: Path) -> Iterator[Record]:
+    """The places and shapes in a PBF or XML extract, with the origin `osm`.
+
+    Streets and areas stay in memory. The rest waits on disk until those are all known.
+    """
+    with tempfile.TemporaryFile() as spool:
+        with osm_objects.opened(path) as (relations, objects):
+            seen, count = Surroundings(relations), 0
+            for item in objects:
+                count += 1
+                if shape := shape_of(*item):
+                    yield shape
+                seen.note_postcode(item.tags, item.geometry)
+                if (feature := _feature(*item)) and not seen.keeps(feature):
+                    _spool(spool, (item.id, item.tags, shapely.to_wkb(item.geometry)))
+        if not count:
+            raise InputError(f"{path} holds no tagged OpenStreetMap objects with positions")
+        book = AddressBook(seen)
+        for feature in itertools.chain(book.areas, seen.streets, _unspooled(spool)):
+            yield _place(feature, book)
+
+
+def _feature(osm_id: str, tags: dict[str, str], geometry: shapely.Geometry) -> Feature | None:
+    if not (category := osm_tags.category_of(tags)):
+        return None
+    key, value = category
+    dimensions = int(shapely.get_dimensions(geometry))
+    names = osm_tags.names_in(tags)
+    if (key == "boundary" and dimensions < 2) or (
+        key == "highway" and dimensions == 2 and tags.get("area") == "yes" and not names
+    ):
+        return None
+    if category == ("place", "house"):
+        names = {key: name for key, name in names.items() if key == "addr:housename"}
+    if dimensions == 1:
+        centre = shapely.line_interpolate_point(geometry, 0.5, normalized=True)
+    else:
+        centre = shapely.point_on_surface(geometry) if dimensions else geometry
+    ranks = osm_tags.ranks_of(key, value, tags, dimensions=dimensions)
+    facts = osm_tags.facts_in(tags, key)
+    return Feature(osm_id, key, value, names, facts, geometry, centre, *ranks)
+
+
+def _spool(file: IO[bytes], item: _Spooled) -> None:
+    encoded = msgspec.msgpack.encode(item)
+    file.write(len(encoded).to_bytes(4) + encoded)
+
+
+def _unspooled(file: IO[bytes]) -> Iterator[Feature]:
+    file.seek(0)
+    while size := int.from_bytes(file.read(4)):
+        osm_id, tags, wkb = msgspec.msgpack.decode(file.read(size), type=_Spooled)
+        if feature := _feature(osm_id, tags, shapely.from_wkb(wkb)):
+            yield feature
+
+
+def _place(feature: Feature, book: AddressBook) -> Place:
+    parts = book.address(feature)
+    is_own_part = (
+        feature.names and (feature.rank < 26 or feature.key == "highway") and feature.rank < 28
+    )
+    address: dict[str, str] = {}
+    for key, text in (own_parts(feature) if is_own_part else []) + parts:
+        address.setdefault(key, text)
+    names = dict(feature.names)
+    lon, lat = shapely.get_coordinates(feature.centre)[0].tolist()
+    # Only reverse geocoding reads outlines, and it never answers with a park or a railway.
+    is_outlined = feature.address_rank and (feature.is_area or feature.rank in (26, 27))
+    return Place(
+        "osm",
+        feature.id,
+        name=names.pop("name", ""),
+        lat=round(lat, 7),
+        lon=round(lon, 7),
+        category=f"{feature.key}={feature.value}",
+        names=names,
+        address=address,
+        # The line is needed only where it has more than `address` can hold.
+        address_line=""
+        if all(address[k] == v for k, v in parts)
+        else ", ".join(display_parts(parts)),
+        rank=feature.rank,
+        tags={
+            key: text
+            for key, text in feature.tags.items()
+            if not (key in _ADDRESS_TAGS or (key.startswith("addr:") and text in address.values()))
+        },
+        extent=None if feature.is_node else _extent(feature.geometry),
+        geometry=shapely.to_wkb(feature.geometry, byte_order=1) if is_outlined else b"",
+    )
+
+
+def _extent(geometry: shapely.Geometry) -> Box:
+    parts = geometry.geoms if isinstance(geometry, shapely.MultiPolygon) else [geometry]
+    return enclosing(
+        Box(south, west, north, east) for west, south, east, north in (p.bounds for p in parts)
+    )

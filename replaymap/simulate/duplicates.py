@@ -1,0 +1,62 @@
+"""Hiding results that repeat an earlier one."""
+
+from collections.abc import Hashable
+
+from replaymap.simulate.wording import TOWN_PARTS, Wording
+
+_SAME_SHOP_M = 150
+_SAME_STREET_M = 1_000
+_SAME_TOWN_M = 15_000
+_SAME_REGION_M = 3_000_000
+
+
+class Distinct:
+    """Tells new results from repeats.
+
+    Nominatim lists a street again in each suburb. `whole_streets` lists it once in each town.
+    """
+
+    def __init__(self, *, whole_streets: bool) -> None:
+        self._whole_streets = whole_streets
+        self._lines: set[Hashable] = set()
+        self._by_origin: dict[str, list[Wording]] = {}
+
+    def is_new(self, wording: Wording) -> bool:
+        place = wording.place
+        line = self._line(wording)
+        if line in self._lines:
+            return False
+        self._lines.add(line)
+        for origin, shown in self._by_origin.items():
+            if origin != place.origin and any(are_one(wording, other) for other in shown):
+                return False
+        self._by_origin.setdefault(place.origin, []).append(wording)
+        return True
+
+    def _line(self, wording: Wording) -> Hashable:
+        place = wording.place
+        if place.origin != "osm":
+            return place.key
+        if self._whole_streets and wording.is_locality and place.category.startswith("highway="):
+            return place.label, *map(place.address.get, TOWN_PARTS)
+        if self._whole_streets:
+            return place.key
+        return place.id[0], place.category, place.label, place.address_line, *place.address.values()
+
+
+def are_one(a: Wording, b: Wording) -> bool:
+    """Whether two origins describe one place: a name in common, about the same size and spot."""
+    here, there = a.place.point, b.place.point
+    if here is None or there is None or a.names.isdisjoint(b.names):
+        return False
+    small, large = sorted((a.place.rank or 30, b.place.rank or 30), reverse=True)
+    if large < 20 and small - large > 8:
+        return False
+    if small < 20:
+        same_country = a.place.address.get("country_code") == b.place.address.get("country_code")
+        if large < 10 and small - large > 2:
+            return False
+        return here.distance_m(there) < (
+            _SAME_REGION_M if small < 10 and same_country else _SAME_TOWN_M
+        )
+    return here.distance_m(there) < (_SAME_STREET_M if small < 28 else _SAME_SHOP_M)

@@ -1,0 +1,144 @@
+"""Matching as AMAP and Google do: words in any order, prefixes, categories, misread letters."""
+
+import enum
+import math
+
+from rapidfuzz.distance import Hamming
+
+from replaymap.simulate.phrases import Phrases, typed_words
+from replaymap.simulate.place_index import AnyOf, importance
+from replaymap.simulate.postings import term
+from replaymap.simulate.vocabulary import is_misreading
+from replaymap.simulate.wording import (
+    ADDRESS,
+    HOUSE,
+    KIND,
+    NAME,
+    WHOLE,
+    Wording,
+    smudged_terms,
+)
+from replaymap.text.spellings import Words
+
+_SHORTEST_INNER_PREFIX = 3
+_LONGEST_NAME = 12
+
+
+class Leeway(enum.Enum):
+    WHOLE_NAME = enum.auto()
+    """The text is a name, spaces aside."""
+    SMUDGED_NAME = enum.auto()
+    """The text is a name with one letter misread."""
+    WORDS = enum.auto()
+    PREFIXES = enum.auto()
+    MISREAD_WORDS = enum.auto()
+
+
+def pools(leeway: Leeway, phrases: Phrases) -> list[list[AnyOf]]:
+    words = phrases.words
+    if leeway is Leeway.WHOLE_NAME:
+        return [[AnyOf([term(WHOLE, "".join(words))])]]
+    if leeway is Leeway.SMUDGED_NAME:
+        return [[AnyOf(smudged_terms(words))]]
+    everywhere = needs(leeway, words)
+    if len(words) == 1:
+        return [[everywhere[0]._replace(terms=[term(NAME, words[0]), term(KIND, words[0])])]]
+    wholes = [term(WHOLE, "".join(run)) for run in runs(words)]
+    wholes += [term(HOUSE, word) for word in words if word[0].isdecimal()]
+    anchors = [term(field, word) for word in words for field in (NAME, KIND)]
+    if leeway is Leeway.WORDS:
+        return [[AnyOf(wholes), *everywhere], [AnyOf(anchors), *everywhere]]
+    return [everywhere]
+
+
+def needs(leeway: Leeway, words: Words) -> list[AnyOf]:
+    """That each word is somewhere in a place's names, category or address."""
+    return [
+        AnyOf(
+            [term(NAME, word), term(ADDRESS, word), *(term(KIND, kind) for kind in _kinds(word))],
+            starting_with=word if _may_be_prefix(leeway, word, words) else "",
+            misread_as=word if leeway is Leeway.MISREAD_WORDS else "",
+        )
+        for word in dict.fromkeys(words)
+    ]
+
+
+def cost(leeway: Leeway, phrases: Phrases, wording: Wording) -> float:
+    """Lower is better, and infinity is no match."""
+    words, place = phrases.words, wording.place
+    if phrases.streets_only and not wording.is_locality:
+        return math.inf
+    if leeway is Leeway.WHOLE_NAME:
+        total = 0 if "".join(words) in map("".join, wording.names) else math.inf
+    elif leeway is Leeway.SMUDGED_NAME:
+        text = " ".join(words)
+        total = 0 if any(_is_smudged(text, " ".join(name)) for name in wording.names) else math.inf
+    else:
+        total = _cost_by_words(leeway, words, wording)
+    misspelt = len(phrases.as_typed - typed_words(place.name)) / len(words)
+    # A street comes before what is on it, but after a shop whose name fits as well.
+    is_street = wording.is_locality and place.category.startswith("highway=")
+    return total + 0.05 * misspelt - (0 if is_street else importance(place))
+
+
+def runs(words: Words) -> list[Words]:
+    """Every run of neighbouring words that could be a name, longest first."""
+    return [
+        words[start : start + length]
+        for length in range(min(len(words), _LONGEST_NAME), 0, -1)
+        for start in range(len(words) - length + 1)
+    ]
+
+
+def _cost_by_words(leeway: Leeway, words: Words, wording: Wording) -> float:
+    meant, total, is_of_kind = [], 0.0, False
+    for word in words:
+        if word in wording.name_words:
+            meant.append(word)
+        elif not set(_kinds(word)).isdisjoint(wording.kind_words):
+            is_of_kind = True
+        elif word in wording.address_words:
+            total += 0.01
+        elif close := _close_word(leeway, word, words, wording):
+            meant.append(close)
+            total += 0.1 if close.startswith(word) else 0.2
+        else:
+            return math.inf
+    if any(set(number) <= set(words) for number in wording.house_numbers) and len(words) > 1:
+        return total + (0.1 if wording.names and not meant else 0)
+    if not meant:
+        return total + 0.4 if is_of_kind else math.inf
+    found = set(meant)
+    return total + min(_unsaid(name, found, meant[0]) for name in wording.names)
+
+
+def _unsaid(name: Words, found: set[str], first: str) -> float:
+    """How much of a name the text leaves out, or takes from another name of the place."""
+    left_out = sum(len(word) for word in name if word not in found) / sum(map(len, name))
+    borrowed = len(found.difference(name)) / len(found)
+    return 0.5 * borrowed + (0.2 + 0.4 * left_out + 0.1 * (name[0] != first) if left_out else 0)
+
+
+def _close_word(leeway: Leeway, word: str, words: Words, wording: Wording) -> str | None:
+    close = []
+    if _may_be_prefix(leeway, word, words):
+        close = [own for own in wording.name_words if own.startswith(word)]
+    if not close and leeway is Leeway.MISREAD_WORDS:
+        close = [own for own in wording.name_words if is_misreading(word, own)]
+    return min(close, key=lambda own: (len(own), own), default=None)
+
+
+def _may_be_prefix(leeway: Leeway, word: str, words: Words) -> bool:
+    is_long_or_last = len(word) >= _SHORTEST_INNER_PREFIX or word == words[-1]
+    return leeway is not Leeway.WORDS and is_long_or_last and not word.isdecimal()
+
+
+def _is_smudged(text: str, name: str) -> bool:
+    if len(text) != len(name) or Hamming.distance(text, name) != 1:
+        return False
+    # Another digit is another gate or branch, though a digit may be misread for a letter.
+    return not all(c.isdecimal() for a, b in zip(text, name, strict=True) if a != b for c in (a, b))
+
+
+def _kinds(word: str) -> Words:
+    return (word, word[:-1]) if word.endswith("s") else (word,)

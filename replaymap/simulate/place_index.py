@@ -1,0 +1,225 @@
+"""Finding the best few places that have certain terms, in any number of segments.
+
+Places are numbered from the most important down, so the first that match are the best. Each
+segment gives its own best under one total order, and so the overall best never depend on layout.
+"""
+
+import functools
+import heapq
+import itertools
+import math
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replaymap.geo.point import EARTH_RADIUS_M, Box, Point
+from replaymap.providers.records import Place
+from replaymap.simulate import postings
+from replaymap.simulate.postings import Clause, Numbers, Postings, PostingsWriter, load_array, term
+from replaymap.simulate.vocabulary import Vocabulary
+from replaymap.simulate.wording import (
+    LONGEST_START,
+    NAME,
+    START,
+    Wording,
+    terms_of,
+    wording_of,
+)
+from replaymap.snapshot.segment import Segment
+from replaymap.snapshot.table import Table
+
+_LAYOUT = "names1"
+# With more matches than this, the R-tree finds the nearest sooner than measuring each one does.
+_MOST_TO_MEASURE = 20_000
+_FIRST_CIRCLE_M = 250
+
+
+class AnyOf(NamedTuple):
+    """A place must have one of the terms, or a word in a name that is close to those given."""
+
+    terms: Sequence[int]
+    starting_with: str = ""
+    misread_as: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """What a place must be, whatever its name."""
+
+    needs: tuple[AnyOf, ...] = ()
+    boxes: tuple[Box, ...] = ()
+    near: Point | None = None
+    """Makes the nearest places the best."""
+    radius_m: float = math.inf
+
+
+def importance(place: Place) -> float:
+    if place.importance is not None:
+        return place.importance
+    return 0.40001 - (30 if place.rank is None else place.rank) / 75
+
+
+class PlaceIndex:
+    def __init__(self, table: Table[Place]) -> None:
+        self._parts = [_SegmentIndex(table, segment) for segment in table.segments]
+
+    def best(self, needs: Sequence[AnyOf], scope: Scope, count: int) -> list[Wording]:
+        """The first places that meet every need, by distance if the scope has a centre."""
+        needs = [*needs, *scope.needs]
+        found = [
+            zip(*part.best(needs, scope, count), itertools.repeat(part)) for part in self._parts
+        ]
+        merged = found[0] if len(found) == 1 else heapq.merge(*found)
+        return [part.wording(number) for _, number, part in itertools.islice(merged, count)]
+
+
+class _SegmentIndex:
+    def __init__(self, table: Table[Place], segment: Segment[Place]) -> None:
+        self._table, self._segment = table, segment
+        self._is_newest = segment is table.segments[0]
+        segment.derived(_LAYOUT, functools.partial(_build, segment), self._load)
+        self.wording = functools.lru_cache(maxsize=1 << 12)(self._wording)
+
+    def _load(self, folder: Path) -> None:
+        self._postings, self._vocabulary = Postings(folder / "places"), Vocabulary(folder)
+        self._positions = load_array(folder / "positions", np.int64)
+        self._numbers = load_array(folder / "numbers", np.uint32)
+        self._standings = load_array(folder / "standings", np.uint64)
+        self._points = load_array(folder / "points", np.float64).reshape(-1, 2)
+
+    def best(
+        self, needs: Sequence[AnyOf], scope: Scope, count: int
+    ) -> tuple[list[tuple[float, int, int]], list[int]]:
+        """The sort keys and numbers of this segment's best."""
+        clauses = []
+        for need in needs:
+            if not (clause := self._clause(need)):
+                return [], []
+            clauses.append(clause)
+        if scope.near is None:
+            numbers = self._first(clauses, scope, count)
+            distances = [0.0] * len(numbers)
+        else:
+            numbers, distances = self._nearest(clauses, scope, scope.near, count)
+        hashes = map(self._segment.hashes.__getitem__, self._positions[numbers].tolist())
+        keys = zip(distances, self._standings[numbers].tolist(), hashes, strict=True)
+        return list(keys), numbers.tolist()
+
+    def _wording(self, number: int) -> Wording:
+        place = self._segment.row(int(self._positions[number]))
+        assert place is not None
+        return wording_of(place)
+
+    def _clause(self, need: AnyOf) -> Clause:
+        terms = list(need.terms)
+        if len(need.starting_with) > LONGEST_START:
+            terms += [term(NAME, word) for word in self._vocabulary.completions(need.starting_with)]
+        elif need.starting_with:
+            terms.append(term(START, need.starting_with))
+        if need.misread_as:
+            terms += [term(NAME, word) for word in self._vocabulary.corrections(need.misread_as)]
+        return self._postings.lists(terms)
+
+    def _matching(self, clauses: list[Clause], scope: Scope, first_batch: int) -> Iterator[Numbers]:
+        for numbers in postings.intersection(clauses, first_batch):
+            for box in scope.boxes:
+                numbers = numbers[_inside(self._points[numbers], box)]
+            if not self._is_newest:
+                in_force = self._table.in_force(self._segment, self._positions[numbers])
+                numbers = self._numbers[in_force]
+            yield numbers
+
+    def _first(self, clauses: list[Clause], scope: Scope, count: int) -> Numbers:
+        found = _NONE
+        for numbers in self._matching(clauses, scope, first_batch=max(count, 256)):
+            found = np.concatenate((found, numbers)) if len(found) else numbers
+            if len(found) >= count:
+                break
+        return found[:count]
+
+    def _nearest(
+        self, clauses: list[Clause], scope: Scope, centre: Point, count: int
+    ) -> tuple[Numbers, list[float]]:
+        is_crowded = min(map(postings.size, clauses)) > _MOST_TO_MEASURE
+        reach_m = _FIRST_CIRCLE_M if is_crowded else math.inf
+        while True:
+            limit_m, nearby = min(reach_m, scope.radius_m), []
+            if reach_m < math.inf:
+                positions = self._segment.rtree.intersecting(Box.around(centre, limit_m))
+                nearby = [[np.sort(self._numbers[positions])]]
+            numbers = next(self._matching([*clauses, *nearby], scope, 1 << 32), _NONE)
+            distances = _distances_m(self._points[numbers], centre)
+            numbers, distances = numbers[distances <= limit_m], distances[distances <= limit_m]
+            if len(numbers) >= count or limit_m == scope.radius_m:
+                break
+            is_wide = reach_m > 1e6 or (nearby and len(nearby[0][0]) > _MOST_TO_MEASURE // 16)
+            reach_m = math.inf if is_wide else reach_m * 4
+        if len(numbers) > count:
+            close = distances <= np.partition(distances, count)[count]
+            numbers, distances = numbers[close], distances[close]
+        order = distances.argsort(kind="stable")[:count]
+        return numbers[order], distances[order].tolist()
+
+
+_NONE: Numbers = np.empty(0, np.uint32)
+
+
+def _inside(points: NDArray[np.float64], box: Box) -> NDArray[np.bool_]:
+    lat, lon = points.T
+    is_east, is_west = lon >= box.west, lon <= box.east
+    between = is_east & is_west if box.west <= box.east else is_east | is_west
+    inside: NDArray[np.bool_] = between & (lat >= box.south) & (lat <= box.north)
+    return inside
+
+
+def _distances_m(points: NDArray[np.float64], centre: Point) -> NDArray[np.float64]:
+    """To the millimetre, which hides that processors differ in a sine's last bit."""
+    lat, lon = np.radians(points).T
+    centre_lat, centre_lon = math.radians(centre.lat), math.radians(centre.lon)
+    across = np.sin((lon - centre_lon) / 2) ** 2 * np.cos(lat) * math.cos(centre_lat)
+    chord = np.sqrt(np.minimum(np.sin((lat - centre_lat) / 2) ** 2 + across, 1))
+    distances: NDArray[np.float64] = (2 * EARTH_RADIUS_M * np.arcsin(chord)).round(3)
+    # A place with no position is farther than any radius, but still matches a name.
+    return np.nan_to_num(distances, nan=math.inf, copy=False)
+
+
+def _standing(place: Place) -> int:
+    """Lower is better."""
+    weight = round((1 - min(max(importance(place), 0), 1)) * 1_000_000)
+    return weight << 40 | _seniority(place)
+
+
+def _seniority(place: Place) -> int:
+    number = place.id[1:]
+    if place.origin == "osm" and number.isdecimal() and len(number) < 12:
+        return "NWR".find(place.id[0]) % 4 << 37 | int(number)
+    return 0
+
+
+def _build(segment: Segment[Place], folder: Path) -> None:
+    writer, vocabulary = PostingsWriter(), set[str]()
+    positions, standings, points = array("q"), array("Q"), array("d")
+    for position, place in segment:
+        wording = wording_of(place)
+        writer.add(() if place.closed else terms_of(wording))
+        vocabulary |= wording.name_words
+        positions.append(position)
+        standings.append(_standing(place))
+        point = place.point
+        points.extend((point.lat, point.lon) if point else (math.nan, math.nan))
+    # Positions follow the keys' hashes, so a stable sort breaks ties alike in every segment.
+    order = np.array(standings).argsort(kind="stable")
+    renumbered = order.argsort().astype(np.uint32)
+    numbers = np.zeros(len(segment.hashes), np.uint32)
+    numbers[np.array(positions)] = renumbered
+    numbers.tofile(folder / "numbers")
+    np.array(positions)[order].tofile(folder / "positions")
+    np.array(standings)[order].tofile(folder / "standings")
+    np.array(points).reshape(-1, 2)[order].tofile(folder / "points")
+    writer.write(folder / "places", renumbered)
+    Vocabulary.build(folder, vocabulary)

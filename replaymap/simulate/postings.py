@@ -1,0 +1,124 @@
+"""A memory-mapped inverted index: for each term, the sorted numbers of the items that have it.
+
+A term is a 32-bit hash, so now and then an item is listed under a term that it lacks. Callers
+check what they are given. The same terms collide in any segment, so answers don't depend on layout.
+"""
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replaymap.snapshot.cache import mapped
+
+Numbers = NDArray[np.uint32]
+Clause = list[Numbers]
+"""Lists of which an item must be in at least one."""
+
+_CHUNK = 1 << 22
+_FEW_LISTS = 8
+
+
+def term(field: str, text: str) -> int:
+    """`field` is one letter."""
+    return crc32((field + text).encode(errors="replace"))
+
+
+def load_array(path: Path, dtype: type[np.generic]) -> NDArray[Any]:
+    return np.frombuffer(mapped(path), dtype)
+
+
+class PostingsWriter:
+    """Takes items in the order of their numbers. It needs 12 bytes of memory for each posting."""
+
+    def __init__(self) -> None:
+        self._terms, self._counts = array("I"), array("I")
+
+    def add(self, terms: Collection[int]) -> None:
+        self._terms.extend(terms)
+        self._counts.append(len(terms))
+
+    def write(self, stem: Path, renumbered: Numbers | None = None) -> None:
+        """Item `i` is filed as `renumbered[i]`."""
+        counts = np.frombuffer(self._counts, np.uint32)
+        numbers = np.arange(len(counts), dtype=np.uint32) if renumbered is None else renumbered
+        pairs = np.frombuffer(self._terms, np.uint32).astype(np.uint64)
+        self._terms = array("I")
+        pairs <<= np.uint64(32)
+        pairs |= numbers.repeat(counts)
+        pairs.sort()
+        with (
+            stem.with_suffix(".terms").open("wb") as terms,
+            stem.with_suffix(".starts").open("wb") as starts,
+            stem.with_suffix(".items").open("wb") as items,
+        ):
+            previous = -1
+            for offset in range(0, len(pairs), _CHUNK):
+                chunk = pairs[offset : offset + _CHUNK]
+                hashes = (chunk >> np.uint64(32)).astype(np.int64)
+                firsts = np.flatnonzero(np.diff(hashes, prepend=previous))
+                terms.write(hashes[firsts].astype(np.uint32).data)
+                starts.write((firsts + offset).astype(np.int64).data)
+                items.write(chunk.astype(np.uint32).data)
+                previous = hashes[-1]
+            starts.write(np.int64(len(pairs)).tobytes())
+
+
+class Postings:
+    def __init__(self, stem: Path) -> None:
+        self._terms = mapped(stem.with_suffix(".terms")).cast("I")
+        self._starts = mapped(stem.with_suffix(".starts")).cast("q")
+        self._items = load_array(stem.with_suffix(".items"), np.uint32)
+
+    def lists(self, terms: Iterable[int]) -> Clause:
+        """The list of each term that has one."""
+        known, starts, found = self._terms, self._starts, []
+        for wanted in terms:
+            at = bisect_left(known, wanted)
+            if at < len(known) and known[at] == wanted:
+                found.append(self._items[starts[at] : starts[at + 1]])
+        return found
+
+
+def size(clause: Clause) -> int:
+    return sum(map(len, clause))
+
+
+def union(clause: Clause) -> Numbers:
+    if len(clause) == 1:
+        return clause[0]
+    numbers = np.concatenate(clause) if clause else np.empty(0, np.uint32)
+    numbers.sort()
+    is_new = np.ones(len(numbers), bool)
+    is_new[1:] = numbers[1:] != numbers[:-1]
+    return numbers[is_new]
+
+
+def intersection(clauses: Sequence[Clause], first_batch: int) -> Iterator[Numbers]:
+    """The items in every clause, in order, in growing batches so that a caller can stop early."""
+    shortest, *others = sorted(clauses, key=size)
+    leading, start, batch = union(shortest), 0, first_batch
+    if len(leading):
+        others = [[union(clause)] if len(clause) > _FEW_LISTS else clause for clause in others]
+    while start < len(leading):
+        numbers = leading[start : start + batch]
+        for first, *rest in others:
+            kept = _among(numbers, first)
+            for listed in rest:
+                kept |= _among(numbers, listed)
+            numbers = numbers[kept]
+            if not len(numbers):
+                break
+        else:
+            yield numbers
+        start, batch = start + batch, batch * 8
+
+
+def _among(numbers: Numbers, listed: Numbers) -> NDArray[np.bool_]:
+    found: NDArray[np.bool_] = listed.take(listed.searchsorted(numbers), mode="clip") == numbers
+    return found

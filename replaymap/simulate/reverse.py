@@ -1,0 +1,275 @@
+"""Simulated reverse geocoding: the nearest house, shop or street, or else the area around.
+
+Nearness is in plain degrees, as Nominatim has it, except close to the poles.
+"""
+
+import functools
+import heapq
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from replaymap.geo.point import Box, Point, wrap_lon
+from replaymap.providers.queries import Answer, Reverse
+from replaymap.providers.records import Place
+from replaymap.simulate.postings import load_array
+from replaymap.snapshot.segment import Segment
+from replaymap.snapshot.spatial import RTree
+from replaymap.snapshot.table import Table
+
+_LAYOUT = "reverse1"
+_CIRCLES_DEG = (0.0005, 0.002, 0.007)
+_HOUSE_REACH_DEG = 0.001
+_TOWN_SEARCH_DEG = 0.5
+_POLAR_LAT = 80
+# How far a place without an outline reaches, by the largest rank that does.
+_REACH_DEG = ((12, 0.6), (17, 0.16), (18, 0.08), (19, 0.04), (30, 0.02))
+_REGION_RANK = 10
+
+# What a place is to reverse geocoding. A street's role is its rank, 26 or 27.
+_NOTHING, _SPOT, _HOUSE = 0, 30, 31
+
+
+class _Near(NamedTuple):
+    distance: float
+    size: float
+    key: str
+    place: Place
+
+
+class ReverseGeocoder:
+    def __init__(self, table: Table[Place]) -> None:
+        self._table = table
+        self._parts = [
+            (segment, segment.derived(_LAYOUT, functools.partial(_build, segment), _Ground))
+            for segment in table.segments
+        ]
+        self._trees = [segment.rtree for segment in table.segments]
+
+    def answer(self, query: Reverse) -> Answer:
+        place = self._street_or_spot(query) if query.max_rank >= 26 else None
+        place = place or self._area(query.point, query.max_rank)
+        return Answer((place,) if place else ())
+
+    def _street_or_spot(self, query: Reverse) -> Place | None:
+        point = query.point
+        roles = range(26, _HOUSE + 1 if query.max_rank >= 30 else query.max_rank + 1)
+        for radius in _CIRCLES_DEG:
+            nearest = self._by_distance(point, radius, roles)
+            if best := next(nearest, None):
+                break
+        else:
+            return None
+        if _rank(best.place) < 28:
+            return (self._house_on(best, point) if query.max_rank > 27 else None) or best.place
+        if best.distance == 0 and best.place.geometry:
+            return self._spot_inside(best.place, point) or best.place
+        return best.place
+
+    def _house_on(self, street: _Near, point: Point) -> Place | None:
+        """The house of this street that is closest to where the street passes the point."""
+        passing = street.place.point or point
+        if street.place.geometry:
+            line = shapely.shortest_line(_outline(street.place), _beside(point, street.place))
+            lon, lat = shapely.get_coordinates(line)[0].tolist()
+            passing = Point(lat, lon)
+        houses = self._by_distance(
+            passing, _HOUSE_REACH_DEG, range(_HOUSE, _HOUSE + 1), exact=False
+        )
+        for house in houses:
+            is_on_it = house.place.address.get("road") == street.place.address.get("road", "")
+            if is_on_it and _distance(house.place, point) < street.distance + _HOUSE_REACH_DEG:
+                return house.place
+        return None
+
+    def _spot_inside(self, building: Place, point: Point) -> Place | None:
+        outline, number = _outline(building), building.address.get("house_number")
+        for _, _, _, spot in self._by_distance(
+            point, _HOUSE_REACH_DEG, range(_SPOT, _HOUSE + 1), exact=False
+        ):
+            if (
+                not spot.extent
+                and number in (None, spot.address.get("house_number"))
+                and shapely.intersects_xy(outline, spot.lon, spot.lat)
+            ):
+                return spot
+        return None
+
+    def _by_distance(
+        self, point: Point, radius: float, roles: range, *, exact: bool = True
+    ) -> Iterator[_Near]:
+        """Nearest first, by outline if `exact` and else by centre. Only what is needed is read."""
+        box, squeeze = _box_around(point, radius), _squeeze(point)
+        queue: list[tuple[float, int, int]] = []
+        for at, (segment, ground) in enumerate(self._parts):
+            positions = self._trees[at].intersecting(box)
+            found = ground.roles[positions]
+            positions = positions[(found >= roles.start) & (found < roles.stop)]
+            positions = self._table.in_force(segment, positions)
+            lat, lon, height, width = (ground.boxes if exact else ground.centres)[positions].T
+            across = np.abs(lon - point.lon)
+            across = np.maximum(np.minimum(across, 360 - across) - width, 0) * squeeze
+            along = np.maximum(np.abs(lat - point.lat) - height, 0)
+            bounds = np.sqrt(across * across + along * along) - 1e-12
+            queue += zip(bounds.tolist(), [at] * len(positions), positions.tolist(), strict=True)
+        queue.sort()
+        measured: list[_Near] = []
+        for bound, at, position in (*queue, (math.inf, 0, 0)):
+            while measured and measured[0].distance < bound:
+                yield heapq.heappop(measured)
+            if bound > radius:
+                return
+            place = self._parts[at][0].row(position)
+            assert place is not None
+            distance = _distance(place, point) if exact else _centre_distance(place, point)
+            if distance <= radius:
+                heapq.heappush(measured, _Near(distance, _size(place), place.key, place))
+
+    def _area(self, point: Point, max_rank: int) -> Place | None:
+        box = Box(point.lat, point.lon, point.lat, point.lon)
+        around = [
+            _Near(_distance(place, point), _size(place), place.key, place)
+            for segment, ground in self._parts
+            for position in self._table.in_force(segment, ground.areas.intersecting(box)).tolist()
+            if (place := segment.row(position))
+        ]
+        around.sort()
+        holders = [near.place for near in around if near.place.geometry and near.distance == 0]
+        holder = max((p for p in holders if _rank(p) <= max_rank), key=_rank, default=None)
+        towns = (near.place for near in around if _rank(near.place) >= _REGION_RANK)
+        regions = next((town.address.values() for town in towns), ())
+
+        def is_around(near: _Near) -> bool:
+            place, rank = near.place, _rank(near.place)
+            if place.geometry or rank > max_rank or (holder and rank <= _rank(holder)):
+                return False
+            if rank < _REGION_RANK:  # A state's middle says little, but a town knows its state.
+                return place.label in regions
+            is_held = not holder or shapely.intersects_xy(_outline(holder), place.lon, place.lat)
+            return is_held and near.distance < _reach_deg(rank)
+
+        # The gazetteer's towns are rivals, not parts of each other, so the nearest wins.
+        def fineness(place: Place) -> float:
+            return min(_rank(place), 14.5) if place.origin == "geonames" else _rank(place)
+
+        return max((near.place for near in filter(is_around, around)), key=fineness, default=holder)
+
+
+class _Ground:
+    """By position: each place's role, and the middle and half-size of its box and of its centre."""
+
+    def __init__(self, folder: Path) -> None:
+        self.roles = load_array(folder / "roles", np.uint8)
+        spans = load_array(folder / "spans", np.float64).reshape(-1, 8)
+        self.boxes, self.centres = spans[:, :4], spans[:, 4:]
+        self.areas = RTree(folder)
+
+
+def _build(segment: Segment[Place], folder: Path) -> None:
+    roles = np.zeros(len(segment.hashes), np.uint8)
+    spans = np.zeros((len(roles), 8))
+    areas = []
+    for position, place in segment:
+        if (point := place.point) is None or place.closed:
+            continue
+        if _rank(place) >= 26:
+            roles[position] = _role(place)
+            middle, height, width = point, 0.0, 0.0
+            if place.geometry and (box := place.extent):
+                middle, height, width = (
+                    box.centre,
+                    box.north - box.south,
+                    (box.east - box.west) % 360,
+                )
+            spans[position] = (
+                middle.lat,
+                middle.lon,
+                height / 2,
+                width / 2,
+                point.lat,
+                point.lon,
+                0,
+                0,
+            )
+        elif place.geometry and place.label:
+            areas.append((position, place.extent))
+        elif place.label and place.category.startswith(("place=", "boundary=administrative")):
+            areas.append((position, _reach(place, point)))
+    roles.tofile(folder / "roles")
+    spans.tofile(folder / "spans")
+    RTree.build(folder, areas)
+
+
+def _role(place: Place) -> int:
+    if (rank := _rank(place)) < 28:
+        return rank
+    if "house_number" in place.address:
+        return _HOUSE
+    is_line = place.extent and not place.geometry and place.importance is None
+    is_bare = (
+        place.category.startswith(("place=", "building=")) and "addr:housename" not in place.names
+    )
+    return _NOTHING if place.origin == "osm" and (is_line or is_bare) else _SPOT
+
+
+def _reach(place: Place, point: Point) -> Box:
+    if _rank(place) >= _REGION_RANK:
+        return _box_around(
+            point, max(_reach_deg(_rank(place)), _TOWN_SEARCH_DEG * (_rank(place) < 20))
+        )
+    box, pad = place.extent or _box_around(point, 5), _TOWN_SEARCH_DEG
+    if (box.east - box.west) % 360 > 358 or box.east - box.west == 360:
+        return box
+    return Box(box.south - pad, wrap_lon(box.west - pad), box.north + pad, wrap_lon(box.east + pad))
+
+
+def _reach_deg(rank: int) -> float:
+    return next(reach for largest, reach in _REACH_DEG if rank <= largest)
+
+
+def _rank(place: Place) -> int:
+    return place.rank or 30
+
+
+def _size(place: Place) -> float:
+    box = place.extent
+    return (box.north - box.south) * abs(box.east - box.west) if box else 0
+
+
+def _squeeze(point: Point) -> float:
+    """What a degree of longitude counts for."""
+    return 1 if abs(point.lat) < _POLAR_LAT else math.cos(math.radians(point.lat))
+
+
+def _box_around(point: Point, radius: float) -> Box:
+    south, north, spread = point.lat - radius, point.lat + radius, radius / _squeeze(point)
+    if spread >= 180 or south < -90 or north > 90:
+        return Box(south, -180, north, 180)
+    return Box(south, wrap_lon(point.lon - spread), north, wrap_lon(point.lon + spread))
+
+
+def _distance(place: Place, point: Point) -> float:
+    if place.geometry:
+        return float(shapely.distance(_outline(place), _beside(point, place)))
+    return _centre_distance(place, point)
+
+
+def _centre_distance(place: Place, point: Point) -> float:
+    across = wrap_lon((place.lon or 0) - point.lon) * _squeeze(point)
+    return math.hypot((place.lat or 0) - point.lat, across)
+
+
+def _outline(place: Place) -> shapely.Geometry:
+    return shapely.from_wkb(place.geometry)
+
+
+def _beside(point: Point, place: Place) -> shapely.Point:
+    """The point, a turn of the globe further if the place ends at the antimeridian before it."""
+    is_across = (
+        abs(point.lon - (place.lon or 0)) > 180 and place.extent and point not in place.extent
+    )
+    return shapely.points(point.lon - math.copysign(360, point.lon) * bool(is_across), point.lat)

@@ -1,0 +1,241 @@
+"""Simulated searches for places: by text, and around a point."""
+
+import functools
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+from replaymap.geo import gazetteer
+from replaymap.geo.point import Box, Point
+from replaymap.providers.queries import Answer, Nearby, Purpose, Search
+from replaymap.simulate import forgiving, strict
+from replaymap.simulate.duplicates import Distinct, are_one
+from replaymap.simulate.forgiving import Leeway
+from replaymap.simulate.phrases import Phrases, read_phrases, readings, without_an_end
+from replaymap.simulate.place_index import AnyOf, PlaceIndex, Scope
+from replaymap.simulate.postings import term
+from replaymap.simulate.wording import AREA, CATEGORY, COUNTRY, Wording, area_term
+
+T = TypeVar("T")
+
+# Candidates are ranked a batch at a time, whatever the page size, so that pages never overlap.
+_BATCHES = (24, 96, 384, 1536)
+_LARGE_TOWN = 50_000
+
+
+class Match(NamedTuple):
+    cost: float
+    wording: Wording
+
+
+Pool = tuple[list[AnyOf], Scope]
+
+
+def search(index: PlaceIndex, query: Search) -> Answer:
+    phrases = read_phrases(query.text)
+    scopes = _scopes(query)
+    if not phrases.words:
+        is_listing = query.categories and not query.text.strip()
+        matches = _ranked(index, [([], scope) for scope in scopes if is_listing], lambda _: 0)
+    elif query.forgiving:
+        matches = _first_fruitful(_forgiving(index, phrases, scopes, query.purpose))
+    else:
+        matches = _first_fruitful(
+            _strict(index, *each) for each in readings(phrases, scopes, index)
+        )
+    distinct = Distinct(whole_streets=query.forgiving)
+    excluded = set(query.exclude)
+    shown = (
+        m for m in matches if distinct.is_new(m.wording) and m.wording.place.key not in excluded
+    )
+    page = itertools.islice(shown, query.offset, None)
+    return _answer(
+        (m.wording for m in (page if query.forgiving else _near_the_best(page))), query.limit
+    )
+
+
+def nearby(index: PlaceIndex, query: Nearby) -> Answer:
+    phrases = read_phrases(query.text)
+    if query.text.strip() and not phrases.words:
+        return Answer()
+    categories = query.categories or (() if phrases.words else ("",))
+    scope = Scope(_of_category(categories), near=query.centre, radius_m=query.radius_m)
+
+    def closest(leeway: Leeway) -> Iterator[Wording]:
+        needs, done = forgiving.needs(leeway, phrases.words), 0
+        for count in _BATCHES:
+            found = index.best(needs, scope, count)
+            for wording in found[done:]:
+                if not needs or forgiving.cost(leeway, phrases, wording) < math.inf:
+                    yield wording
+            if (done := len(found)) < count:
+                return
+
+    found = _first_fruitful(map(closest, (Leeway.PREFIXES, Leeway.MISREAD_WORDS)))
+    shown = filter(Distinct(whole_streets=True).is_new, found)
+    return _answer(itertools.islice(shown, query.offset, None), query.limit)
+
+
+def _answer(results: Iterable[Wording], limit: int) -> Answer:
+    places = [wording.place for wording in itertools.islice(results, limit + 1)]
+    return Answer(tuple(places[:limit]), more=len(places) > limit)
+
+
+def _first_fruitful(attempts: Iterable[Iterator[T]]) -> Iterator[T]:
+    for attempt in attempts:
+        for first in attempt:
+            yield first
+            yield from attempt
+            return
+
+
+# Ranking
+
+
+def _ranked(
+    index: PlaceIndex, pools: list[Pool], cost: Callable[[Wording], float]
+) -> Iterator[Match]:
+    seen: set[str] = set()
+    for count in _BATCHES:
+        batch, unfinished = [], []
+        for needs, scope in pools:
+            found = index.best(needs, scope, count)
+            if len(found) == count:
+                unfinished.append((needs, scope))
+            for wording in found:
+                if (key := wording.place.key) not in seen:
+                    seen.add(key)
+                    if (total := cost(wording)) < math.inf:
+                        batch.append(Match(total + _remoteness(wording, scope.near), wording))
+        batch.sort(key=lambda match: (round(match.cost, 6), -_area(match.wording.place.extent)))
+        yield from _gazetteer_last(batch)
+        if not (pools := unfinished):
+            return
+
+
+def _remoteness(wording: Wording, centre: Point | None) -> float:
+    """From 0 at the centre, through 0.3 at 10 km, to 1 on the far side of the world."""
+    if centre is None:
+        return 0
+    point = wording.place.point
+    return math.log10(1 + point.distance_m(centre) / 500) / 4.6 if point else 1
+
+
+def _area(box: Box | None) -> float:
+    return (box.north - box.south) * ((box.east - box.west) % 360) if box else 0
+
+
+def _gazetteer_last(batch: list[Match]) -> Iterator[Match]:
+    """A map's own record of a town says more than the gazetteer's, and takes its turn."""
+    for match in batch:
+        if match.wording.place.origin == "geonames":
+            for other in batch:
+                if other.wording.place.origin != "geonames" and are_one(
+                    match.wording, other.wording
+                ):
+                    yield Match(match.cost, other.wording)
+                    break
+        yield match
+
+
+def _near_the_best(matches: Iterator[Match]) -> Iterator[Match]:
+    for best in matches:
+        yield best
+        rank = best.wording.place.rank or 30
+        for match in matches:
+            gap = match.cost - best.cost
+            if gap >= strict.WORST_GAP - 1e-6:
+                return
+            if gap + 0.03 * ((match.wording.place.rank or 30) - rank) < strict.WORST_GAP:
+                yield match
+
+
+def _strict(index: PlaceIndex, phrases: Phrases, scopes: list[Scope]) -> Iterator[Match]:
+    pools = list(itertools.product(strict.pools(phrases), scopes))
+    return _ranked(index, pools, functools.partial(strict.cost, phrases))
+
+
+def _forgiving(
+    index: PlaceIndex, phrases: Phrases, scopes: list[Scope], purpose: Purpose
+) -> Iterator[Iterator[Match]]:
+    """Attempts, each more lenient than the one before."""
+
+    def within(leeway: Leeway, phrases: Phrases, scopes: list[Scope]) -> Iterator[Match]:
+        pools = list(itertools.product(forgiving.pools(leeway, phrases), scopes))
+        return _ranked(index, pools, functools.partial(forgiving.cost, leeway, phrases))
+
+    def as_written(phrases: Phrases, scopes: list[Scope]) -> Iterator[Match]:
+        # Someone who is still typing has more likely left letters off than misread one.
+        is_typing = purpose is Purpose.SUGGEST
+        names = [Leeway.WHOLE_NAME] if is_typing else [Leeway.WHOLE_NAME, Leeway.SMUDGED_NAME]
+        yield from _first_fruitful(within(leeway, phrases, scopes) for leeway in names)
+        if len(phrases.words) > 1 or not is_typing:
+            yield from within(Leeway.WORDS, phrases, scopes)
+        yield from within(Leeway.PREFIXES, phrases, scopes)
+
+    yield as_written(phrases, scopes)
+    yield within(Leeway.SMUDGED_NAME, phrases, scopes)
+    phrases_here, scopes_here = phrases, scopes
+    while located := _located(phrases_here, scopes_here):
+        phrases_here, scopes_here = located
+        yield as_written(phrases_here, scopes_here)
+    for reading in itertools.islice(readings(phrases, scopes, index), 1, None):
+        yield as_written(*reading)
+    yield within(Leeway.MISREAD_WORDS, phrases, scopes)
+    if phrases_here is not phrases:
+        yield within(Leeway.MISREAD_WORDS, phrases_here, scopes_here)
+    # Last, a name with words around it that describe it. It must be most of what was asked.
+    letters = sum(map(len, phrases_here.words))
+    for run in forgiving.runs(phrases_here.words)[1:]:
+        if 2 * sum(map(len, run)) >= letters:
+            named = within(Leeway.WHOLE_NAME, phrases_here.with_parts(run), scopes_here)
+            yield (match for match in named if (match.wording.place.rank or 30) > 19)
+
+
+# Scopes. A place must be in one of them.
+
+
+def _scopes(query: Search) -> list[Scope]:
+    needs = _of_category(query.categories)
+    if query.countries:
+        needs += (AnyOf([term(COUNTRY, code) for code in query.countries]),)
+    scope = Scope(needs, (query.within,) if query.within else (), query.near)
+    if not query.city.strip():
+        return [scope]
+    return _in_area([scope], query.city, gazetteer.named(query.city)[:1])
+
+
+def _of_category(categories: tuple[str, ...]) -> tuple[AnyOf, ...]:
+    return (AnyOf([term(CATEGORY, category) for category in categories]),) if categories else ()
+
+
+def _located(phrases: Phrases, scopes: list[Scope]) -> tuple[Phrases, list[Scope]] | None:
+    """Takes the name of a town, state or country off a text, and searches there instead."""
+    if len(scopes) > 4:
+        return None
+    for rest, words in without_an_end(phrases):
+        name = ("" if len(words[0]) == 1 else " ").join(words)
+        areas = gazetteer.named(name)[:1] if len(name) > 1 else []
+        if areas and areas[0].population >= _LARGE_TOWN:
+            return rest, _in_area(scopes, name, areas)
+    return None
+
+
+def _in_area(scopes: list[Scope], name: str, areas: list[gazetteer.Entry]) -> list[Scope]:
+    """Places whose address names the area, and those on its ground whose address names no town."""
+    terms, ground = [area_term(name)], None
+    for area in areas:
+        terms += map(area_term, (area.name, *area.alternates))
+        if area.kind == "country":
+            terms.append(term(COUNTRY, area.country_code))
+        else:
+            radius_m = max(5_000, 12 * math.sqrt(area.population))
+            ground = area.extent or Box.around(area.point, radius_m)
+    townless = AnyOf([term(AREA, "")])
+    return [replace(scope, needs=(*scope.needs, AnyOf(terms))) for scope in scopes] + [
+        replace(scope, needs=(*scope.needs, townless), boxes=(*scope.boxes, ground))
+        for scope in scopes
+        if ground
+    ]

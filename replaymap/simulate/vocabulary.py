@@ -1,0 +1,67 @@
+"""The words in a segment's names, to complete a prefix or correct a misread letter."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from rapidfuzz.distance import OSA
+
+from replaymap.simulate.postings import Postings, PostingsWriter, term, union
+from replaymap.snapshot.cache import mapped
+
+# In a shorter word, another letter is more likely to make another word than a mistake.
+_SHORTEST_MISREAD = 4
+_LONGEST_MISREAD = 32
+
+
+def is_misreading(written: str, meant: str) -> bool:
+    """Whether one letter is wrong, missing, extra, or swapped with the next."""
+    return (
+        _may_be_misread(written)
+        and _may_be_misread(meant)
+        and OSA.distance(written, meant, score_cutoff=1) == 1
+    )
+
+
+class Vocabulary:
+    def __init__(self, folder: Path) -> None:
+        self._text = mapped(folder / "words.text")
+        self._ends = mapped(folder / "words.ends").cast("q")
+        self._shortened = Postings(folder / "shortened")
+
+    @staticmethod
+    def build(folder: Path, words: Iterable[str]) -> None:
+        ordered, shortened = sorted(words), PostingsWriter()
+        for word in ordered:
+            shortened.add(_shortenings(word))
+        shortened.write(folder / "shortened")
+        encoded = [word.encode() for word in ordered]
+        (folder / "words.text").write_bytes(b"".join(encoded))
+        np.cumsum([0, *map(len, encoded)], dtype=np.int64).tofile(folder / "words.ends")
+
+    def __len__(self) -> int:
+        return len(self._ends) - 1
+
+    def __getitem__(self, number: int) -> str:
+        return str(self._text[self._ends[number] : self._ends[number + 1]], "utf-8")
+
+    def completions(self, prefix: str) -> list[str]:
+        start, end = bisect_left(self, prefix), bisect_left(self, prefix + "\U0010ffff")
+        return [self[number] for number in range(start, end)]
+
+    def corrections(self, word: str) -> list[str]:
+        numbers = union(self._shortened.lists(_shortenings(word))).tolist()
+        return [meant for meant in map(self.__getitem__, numbers) if is_misreading(word, meant)]
+
+
+def _may_be_misread(word: str) -> bool:
+    # A wrong digit makes another house or another bus.
+    return _SHORTEST_MISREAD <= len(word) <= _LONGEST_MISREAD and not word.isdecimal()
+
+
+def _shortenings(word: str) -> set[int]:
+    """Two words that differ by one mistake become equal when each loses at most one letter."""
+    if not _may_be_misread(word):
+        return set()
+    return {term("", word[:at] + word[at + 1 :]) for at in range(len(word) + 1)}

@@ -1,0 +1,166 @@
+"""The words by which a place can be found, and the index terms that stand for them."""
+
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Final
+
+from replaymap.providers.records import Place
+from replaymap.simulate.postings import term
+from replaymap.text.folding import fold, words
+from replaymap.text.spellings import Words, spellings, without_division
+
+# The index's fields.
+NAME: Final = "n"
+"""A word of a name."""
+ADDRESS: Final = "a"
+"""A word of the address."""
+WHOLE: Final = "w"
+"""A whole name, without spaces."""
+LOCALITY: Final = "l"
+"""The same, of a street or an area."""
+START: Final = "s"
+"""The first few letters of a word of a name."""
+SMUDGED: Final = "m"
+"""A whole name with every third letter left out."""
+HOUSE: Final = "h"
+KIND: Final = "k"
+"""A word of the category."""
+CATEGORY: Final = "c"
+"""The tag or its key. With no text, any named place but a street or a town."""
+COUNTRY: Final = "y"
+AREA: Final = "r"
+"""A town or larger area in the address. With no text, an address that names no town."""
+
+LONGEST_START: Final = 4
+SHORTEST_SMUDGED: Final = 7
+
+TOWN_PARTS: Final = ("city", "town", "village", "municipality")
+_AREA_PARTS = {
+    *TOWN_PARTS,
+    *("borough", "city_district", "district", "suburb", "county", "state_district"),
+    *("state", "province", "region", "country", "adcode", "citycode"),
+}
+
+
+@dataclass(slots=True)
+class Wording:
+    place: Place
+    names: set[Words]
+    name_words: set[str]
+    address: set[Words]
+    address_words: set[str]
+    house_numbers: set[Words]
+
+    @property
+    def kind_words(self) -> Words:
+        return _words(self.place.category.partition("=")[2])
+
+    @property
+    def is_locality(self) -> bool:
+        return (self.place.rank or 30) < 28
+
+
+def wording_of(place: Place) -> Wording:
+    names = {*spellings(place.name)}
+    for name in place.names.values():
+        names.update(spellings(name))
+    address: set[Words] = set()
+    for text in _address_texts(place):
+        address.update(spellings(text))
+    houses = _house_numbers(place.address.get("house_number", ""))
+    return Wording(
+        place, names, set().union(*names), address, set().union(*address, *houses), houses
+    )
+
+
+def terms_of(wording: Wording) -> set[int]:
+    place = wording.place
+    terms = {*_category_terms(place.category)}
+    for word in wording.name_words:
+        terms.update(_name_word_terms(word))
+    terms.update(map(_address_term, wording.address_words))
+    for name in wording.names:
+        terms.add(term(WHOLE, "".join(name)))
+        terms.update(smudged_terms(name))
+        if wording.is_locality:
+            terms.add(term(LOCALITY, "".join(name)))
+    terms.update(term(HOUSE, number[0]) for number in wording.house_numbers)
+    for part, text in place.address.items():
+        if part in _AREA_PARTS:
+            terms.add(area_term(text))
+    if place.address.keys().isdisjoint(TOWN_PARTS):
+        terms.add(term(AREA, ""))
+        terms.update(map(area_term, filter(None, place.address_line.split(", "))))
+    if is_sight(place):
+        terms.add(term(CATEGORY, ""))
+    terms.add(term(COUNTRY, place.address.get("country_code", "").lower()))
+    return terms
+
+
+def is_sight(place: Place) -> bool:
+    """Whether a search of the surroundings lists it unasked: not a street, town or bare house."""
+    is_address = (place.rank or 30) < 28 and place.category.startswith(
+        ("highway=", "place=", "boundary=", "landuse=", "railway=")
+    )
+    return bool(place.label) and not is_address
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def area_term(name: str) -> int:
+    return term(AREA, fold(without_division(name.strip())))
+
+
+def smudged_terms(name: Words) -> list[int]:
+    """One of these is the same for a name and for that name with a letter misread."""
+    text = " ".join(name)
+    if len(text) < SHORTEST_SMUDGED:
+        return []
+    a, b, c = text[0::3], text[1::3], text[2::3]
+    return [term(SMUDGED, kept) for kept in (f"|{b}|{c}", f"{a}||{c}", f"{a}|{b}|")]
+
+
+def _address_texts(place: Place) -> Iterator[str]:
+    for part, text in place.address.items():
+        if part != "house_number" and not part.startswith("ISO"):
+            yield text
+    if place.address_line:
+        yield from place.address_line.split(", ")
+    for key, text in place.tags.items():
+        if key.startswith("addr:") and key[5:] in _AREA_PARTS:
+            yield text
+
+
+def _house_numbers(text: str) -> set[Words]:
+    """`12a` and `12 a` are one house, as are `1` and `1号`, and `3;5` is two."""
+    if not text:
+        return set()
+    found = set()
+    for number in filter(None, map(_words, re.split("[;,]", text))):
+        joined = "".join(number)
+        found |= {number, words(re.sub(r"(\d)(?=[^\d ])", r"\1 ", " ".join(number)))}
+        if len(number) == 2 and not number[1].isdecimal():
+            found.add(number[:1] if number[1] == "号" else (joined,))
+    return found
+
+
+_words = functools.lru_cache(maxsize=1 << 12)(words)
+
+
+@functools.lru_cache(maxsize=1 << 17)
+def _name_word_terms(word: str) -> tuple[int, ...]:
+    lengths = range(1, min(len(word), LONGEST_START + 1))
+    return term(NAME, word), *(term(START, word[:length]) for length in lengths)
+
+
+@functools.lru_cache(maxsize=1 << 17)
+def _address_term(word: str) -> int:
+    return term(ADDRESS, word)
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _category_terms(category: str) -> tuple[int, ...]:
+    key, _, value = category.partition("=")
+    tags = (term(CATEGORY, text) for text in (category, key) if text)
+    return *tags, *(term(KIND, word) for word in words(value))
