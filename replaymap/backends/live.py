@@ -8,15 +8,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Final
+from urllib.parse import urljoin
 
 import httpx
 import tenacity
+from msgspec import structs
 
 from replaymap import __version__
 from replaymap.backends.base import GOING_LIVE, Backend
 from replaymap.backends.pacing import wait_turn
 from replaymap.errors import InputError, ProviderError
-from replaymap.providers.base import Provider, Verdict
+from replaymap.providers.base import MissingKeyError, Provider, Verdict
 from replaymap.providers.messages import Reply, Request, split_url
 from replaymap.providers.registry import WEB, provider_for, provider_named
 
@@ -46,6 +48,9 @@ class LiveError(ProviderError):
 
     def __reduce__(self) -> tuple[type["LiveError"], tuple[str, Verdict, Reply | None]]:
         return LiveError, (str(self), self.verdict, self.reply)
+
+
+class _TooLargeError(Exception): ...
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,8 @@ class LiveBackend(Backend):
     def __init__(self, options: LiveOptions | None = None) -> None:
         self.options = options or LiveOptions()
         self._clients: dict[int, httpx.Client] = {}
+        # Replies have their redirects' signatures blanked, but live wants them back.
+        self._signed_urls: dict[str, str] = {}
 
     def send(self, request: Request) -> Reply:
         provider = provider_for(request.url)
@@ -100,27 +107,15 @@ class LiveBackend(Backend):
             client.close()
 
     def _attempt(self, provider: Provider, request: Request) -> Reply:
-        upstream = self.options.upstreams.get(provider.name)
-        request = provider.authorize(request)
-        host, path, query = split_url(request.url)
-        url = request.url
-        if upstream:
-            target = f"/{host}{path}" if provider is WEB else path
-            url = f"{upstream.rstrip('/')}{target}{'?' if query else ''}{query}"
-        if rate := self.options.rate_for(provider):
-            wait_turn(upstream or (host if provider is WEB else provider.name), rate)
-        subject = host if provider is WEB else provider.name
-        try:
-            raw = self._fetch(url, request)
-        except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
-            raise LiveError(f"{subject}: {path} is no valid request", Verdict.SKIP) from None
-        except (httpx.HTTPError, zlib.error) as error:
-            # Not chained, and not quoted: a client's error can hold the URL with its key.
-            message = f"{subject} at {split_url(url)[0]} gave no answer ({type(error).__name__})"
-            raise LiveError(message, Verdict.RETRY) from None
+        raw = self._ask(provider, self._authorized(provider, request))
+        if onward := provider.onward(request, raw):
+            raw = self._ask(provider, onward)
         reply = provider.scrub_reply(request, raw)
         verdict = provider.judge(request, raw)
         if verdict is Verdict.ANSWER:
+            if (blanked := reply.headers.get("location")) != raw.headers.get("location"):
+                signed = urljoin(request.url, raw.headers["location"])
+                self._signed_urls[urljoin(request.url, blanked)] = signed
             return reply
         if delay := raw.headers.get("retry-after"):
             reply.headers["retry-after"] = delay
@@ -128,7 +123,39 @@ class LiveBackend(Backend):
         excerpt = "".join(filter(str.isprintable, excerpt))[:200]
         if verdict is Verdict.RETRY and _retry_after_s(reply) > _LONGEST_WAIT_S:
             verdict = Verdict.SKIP if provider is WEB else Verdict.STOP
-        raise LiveError(f"{subject} refused {path} (HTTP {raw.status}): {excerpt}", verdict, reply)
+        subject = _subject(provider, request)
+        raise LiveError(f"{subject} was refused (HTTP {raw.status}): {excerpt}", verdict, reply)
+
+    def _authorized(self, provider: Provider, request: Request) -> Request:
+        if signed := self._signed_urls.get(request.url):
+            return structs.replace(request, url=signed)
+        try:
+            return provider.authorize(request)
+        except MissingKeyError as error:
+            if provider.name in self.options.upstreams:
+                return request  # A mirror or a proxy may need none.
+            raise LiveError(str(error), Verdict.STOP) from None
+
+    def _ask(self, provider: Provider, request: Request) -> Reply:
+        upstream = self.options.upstreams.get(provider.name)
+        host, path, query = split_url(request.url)
+        url = request.url
+        if upstream:
+            target = f"/{host}{path}" if provider is WEB else path
+            url = f"{upstream.rstrip('/')}{target}{'?' if query else ''}{query}"
+        if rate := self.options.rate_for(provider):
+            wait_turn(upstream or (host if provider is WEB else provider.name), rate)
+        # A client's error can hold the URL with its key, so it is neither chained nor quoted.
+        try:
+            return self._fetch(url, request)
+        except _TooLargeError:
+            problem, verdict = f"got a reply of over {MAX_REPLY_BYTES >> 20} MB", Verdict.SKIP
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
+            problem, verdict = "is no valid request", Verdict.SKIP
+        except (httpx.HTTPError, zlib.error) as error:
+            problem = f"got no answer from {split_url(url)[0]} ({type(error).__name__})"
+            verdict = Verdict.RETRY
+        raise LiveError(f"{_subject(provider, request)} {problem}", verdict)
 
     def _fetch(self, url: str, request: Request) -> Reply:
         headers = {
@@ -145,8 +172,7 @@ class LiveBackend(Backend):
             for chunk in response.iter_raw():
                 body += inflater.decompress(chunk, MAX_REPLY_BYTES + 1) if inflater else chunk
                 if len(body) > MAX_REPLY_BYTES:
-                    message = f"the reply to {request.path} is over {MAX_REPLY_BYTES >> 20} MB"
-                    raise LiveError(message, Verdict.SKIP)
+                    raise _TooLargeError
                 if time.monotonic() > deadline:
                     raise httpx.ReadTimeout("the reply trickles")
             if inflater and response.num_bytes_downloaded and not inflater.eof:
@@ -169,6 +195,12 @@ class LiveBackend(Backend):
         error = state.outcome and state.outcome.exception()
         asked = _retry_after_s(error.reply) if isinstance(error, LiveError) else 0.0
         return max(asked, self.options.backoff_s * 2.0 ** (state.attempt_number - 1))
+
+
+def _subject(provider: Provider, request: Request) -> str:
+    """A request as an error may name it. Even a path can hold a key."""
+    host, path, _ = split_url(provider.scrub(request)[0].url)
+    return f"{host}{path}" if provider is WEB else f"{provider.name} {path}"
 
 
 def _may_pass(error: BaseException) -> bool:

@@ -64,8 +64,7 @@ class ReplayBackend(Backend):
             answer = Answer() if self.strict else self.simulator.answer(query)
             if reply := provider.write_reply(request, query, answer):
                 return reply, Source.SIMULATED if answer else Source.MISS
-        message = "This request is not in the snapshot, and can't be simulated."
-        return Reply.of_error(404, message), Source.MISS
+        return provider.write_miss(request), Source.MISS
 
     def __reduce__(self) -> tuple[object, tuple[Snapshot]]:
         misses = self._misses.path if self._misses else None

@@ -141,7 +141,7 @@ def test_an_outage_while_recording_is_the_clients_own_error(
     live = upstream(lambda request: None)
     with (
         replaymap.replay(tmp_path, record=True, upstreams={"nominatim": live.url}),
-        pytest.raises(error, match="gave no answer"),
+        pytest.raises(error, match="got no answer"),
     ):
         fetch(SEARCH)
 

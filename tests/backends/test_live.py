@@ -98,6 +98,21 @@ def test_a_reply_that_unpacks_past_the_limit_is_refused(ask, monkeypatch):
     assert len(ask.server.requests) == 1
 
 
+def test_a_signed_redirect_is_blanked_yet_can_be_followed(upstream):
+    server = upstream(lambda request: Reply(302, {"location": "/b?sig=planted-secret"}, b""))
+    with LiveBackend(LiveOptions({"web": server.url})) as backend:
+        location = backend.send(Request("https://example.org/a")).headers["location"]
+        backend.send(Request(f"https://example.org{location}"))
+    assert "planted" not in location
+    assert server.requests[1].params == {"sig": "planted-secret"}
+
+
+def test_a_missing_key_stops_before_any_connection():
+    with pytest.raises(LiveError, match="set SERPER_API_KEY") as caught:
+        LiveBackend().send(Request.post("https://google.serper.dev/search", {"q": "a"}))
+    assert caught.value.verdict is Verdict.STOP
+
+
 def test_a_public_host_has_its_published_rate_and_an_upstream_none():
     nominatim, own = provider_named("nominatim"), {"nominatim": "http://127.0.0.1:1"}
     options = [LiveOptions(), LiveOptions(scheduled=True), LiveOptions(own), LiveOptions(own, 5)]
