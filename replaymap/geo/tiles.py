@@ -100,6 +100,13 @@ class Viewport(msgspec.Struct, frozen=True, gc=False):
             return Box(south_east.lat, -180.0, north_west.lat, 180.0)
         return Box(south_east.lat, north_west.lon, north_west.lat, south_east.lon)
 
+    @property
+    def has_box(self) -> bool:
+        """Whether `box` is all that the window shows: no margin, and nothing twice."""
+        within_poles = round(self.top) >= 0 and round(self.top) + self.height <= self.world_px
+        is_world = self.width == self.world_px and round(self.left) == 0
+        return within_poles and (self.width < self.world_px or is_world)
+
     def point(self, x: float, y: float) -> Point:
         return unproject((self.left + x) / self.world_px, (self.top + y) / self.world_px)
 

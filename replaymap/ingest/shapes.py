@@ -57,7 +57,9 @@ def _forms(geometry: shapely.Geometry, *, is_area: bool) -> list[Form]:
     else:
         return [Form.LINE, Form.POINT]
     # A roundabout is a closed line, and a square with the same tag says that it is an area.
-    return [Form.LINE] * (is_ring and not is_area) + [Form.AREA, Form.POINT]
+    return (
+        [Form.LINE, Form.AREA, Form.POINT] if is_ring and not is_area else [Form.AREA, Form.POINT]
+    )
 
 
 def _as_form(geometry: shapely.Geometry, form: Form) -> shapely.Geometry:

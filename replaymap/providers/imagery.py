@@ -86,16 +86,17 @@ class Picture(Record, frozen=True, kw_only=True):
         One with markers, or that is not `plain` (paths, styles), shows more than the ground. It
         gets no extent, so that no other view is ever cut from it.
         """
-        centre, reusable = view.centre, plain and not view.markers
+        centre = view.centre
+        window = Viewport.around(centre, view.zoom, view.width, view.height)
+        reusable = plain and not view.markers and window.has_box
         name = f"{view.layer}/{view.zoom:g}/{centre.lat:.7f},{centre.lon:.7f}"
         name += f"/{view.width}x{view.height}@{view.scale}" + ("" if reusable else "/marked")
-        extent = Viewport.around(centre, view.zoom, view.width, view.height).box
         return cls(
             origin,
             name,
             layer=view.layer,
             content=content,
-            extent=extent if reusable else None,
+            extent=window.box if reusable else None,
             zoom=float(view.zoom),
         )
 

@@ -55,6 +55,7 @@ WATER: Final = _area(0, _BLUE, _BLUE_INK)
 PITCH: Final = _area(15, "#aee0c6", _GREEN_INK)
 SQUARE: Final = _area(15, "#e4e4ea")
 BUILDING: Final = _area(14, "#dcd6cf", "#54483c", edge="#bfb6ac")
+SEA: Final = _area(0, _BLUE)
 COAST: Final = _line(0, _BLUE, "", 0, 1)
 STREAM: Final = _line(14, _BLUE, "", 2, 1)._replace(ink=_BLUE_INK)
 RIVER: Final = _line(8, _BLUE, "", 10, 1.5)._replace(ink=_BLUE_INK)
@@ -81,7 +82,7 @@ STOP: Final = _point(18, "#1558b0")
 
 ROADS: Final = (WALKWAY, STREET, TERTIARY, SECONDARY, PRIMARY, MOTORWAY)
 STYLES: Final = (
-    *(BUILT_UP, FIELD, CAMPUS, PARK, WOOD, SAND, COAST, WATER, STREAM, RIVER, PITCH, SQUARE),
+    *(SEA, BUILT_UP, FIELD, CAMPUS, PARK, WOOD, SAND, COAST, WATER, STREAM, RIVER, PITCH, SQUARE),
     *(BUILDING, PATH, SERVICE, *ROADS, TRAM, RAIL),
     *(STOP, AMENITY, SHOP, FOOD, SIGHT, STATION, LOCALITY, DISTRICT, TOWN, CITY),
 )

@@ -1,0 +1,152 @@
+"""A snapshot's shapes, projected and cut up once, in memory-mapped arrays."""
+
+import functools
+import itertools
+from array import array
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Final, NamedTuple
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from replaymap.geo.tiles import Viewport
+from replaymap.providers.imagery import Shape
+from replaymap.simulate.maps.parts import WORLD, parts_of
+from replaymap.simulate.maps.style import STYLES
+from replaymap.snapshot.cache import derived, mapped
+from replaymap.snapshot.manifest import TableState, short_hash
+from replaymap.snapshot.store import Snapshot
+
+_LAYOUT: Final = 1
+_BATCH = 20_000
+_BLOCK = 128
+
+_PART: Final = np.dtype(
+    [
+        ("style", np.uint8),
+        ("role", np.uint8),
+        ("min_zoom", np.uint8),
+        ("max_zoom", np.uint8),
+        ("height_m", np.float32),
+        ("names", np.int32),
+        ("count", np.int32),
+        ("start", np.int64),
+    ]
+)
+
+
+class Selection(NamedTuple):
+    """Parts, bottom first. Each has `count` rows of `pixels`, from `start`."""
+
+    parts: NDArray[Any]
+    pixels: NDArray[np.float64]
+
+
+class Atlas:
+    def __init__(self, folder: Path) -> None:
+        def load(name: str) -> NDArray[Any]:
+            return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
+
+        self._parts, self._reach, self._blocks = load("parts"), load("reach"), load("blocks")
+        self._vertices = np.frombuffer(mapped(folder / "vertices"), np.int32).reshape(-1, 2)
+        self._text, self._text_starts = mapped(folder / "text"), load("text_starts")
+
+    def select(self, window: Viewport, zoom: float, margin_px: float = 0) -> Selection:
+        """The parts that show at a zoom, in or near a window, with their vertices in its pixels."""
+        unit = WORLD / window.world_px
+        padded = Viewport(
+            window.left - margin_px,
+            window.top - margin_px,
+            window.width + round(2 * margin_px),
+            window.height + round(2 * margin_px),
+            window.world_px,
+        )
+        copies = padded.copies()
+        found = [self._touching(copy, unit, int(zoom)) for copy in copies]
+        parts = self._parts.take(np.concatenate(found))
+        order = parts["style"].argsort(kind="stable")
+        parts = parts.take(order)
+        lefts = np.repeat([copy.left + margin_px for copy in copies], list(map(len, found)))[order]
+
+        counts = parts["count"]
+        starts = counts.cumsum() - counts
+        rows = np.arange(counts.sum()) + np.repeat(parts["start"] - starts, counts)
+        pixels = self._vertices.take(rows, axis=0) / unit
+        pixels[:, 0] -= lefts.repeat(counts)
+        pixels[:, 1] -= window.top
+        parts["start"] = starts
+        return Selection(parts, pixels)
+
+    def name(self, names: int, *, english: bool = False) -> str:
+        start, end = self._text_starts[2 * names + english : 2 * names + english + 2].tolist()
+        return str(self._text[start:end], "utf-8")
+
+    def _touching(self, window: Viewport, unit: float, zoom: int) -> NDArray[np.int64]:
+        right, bottom = window.left + window.width, window.top + window.height
+        limits = (right * unit, bottom * unit, -window.left * unit, -window.top * unit, zoom, -zoom)
+        column = np.clip(limits, -2 * WORLD, 2 * WORLD - 1).astype(np.int32)[:, None]
+        blocks = np.flatnonzero((self._blocks <= column).all(axis=0))
+        block, member = np.nonzero((self._reach[blocks] <= column).all(axis=1))
+        return blocks[block] * _BLOCK + member
+
+
+def atlas_of(snapshot: Snapshot) -> Atlas:
+    # One for the whole table, since streets are joined and seas are closed across its files.
+    digest = snapshot.manifest.tables.get("shapes", TableState()).digest
+    name = f"atlas{_LAYOUT}-{short_hash(repr((digest, STYLES)).encode())}"
+    return derived(name, functools.partial(_build, snapshot.shapes), Atlas)
+
+
+def _build(shapes: Iterable[Shape], folder: Path) -> None:
+    numbers = {style: number for number, style in enumerate(STYLES)}
+    names: dict[tuple[str, str], int] = {}
+    batches, bounds = [np.empty(0, _PART)], [np.empty((0, 4), np.int32)]
+    stream = parts_of(shapes)
+    with (folder / "vertices").open("wb") as vertices:
+        while batch := list(itertools.islice(stream, _BATCH)):
+            geometries = np.array([part.geometry for part in batch])
+            vertices.write(shapely.get_coordinates(geometries).round().astype(np.int32).tobytes())
+            bounds.append(shapely.bounds(geometries).round().astype(np.int32))
+            rows = [
+                (
+                    *(numbers[part.style], part.role, part.min_zoom, part.max_zoom, part.height_m),
+                    *(names.setdefault(part.names, len(names)), count, 0),
+                )
+                for part, count in zip(batch, shapely.get_num_coordinates(geometries), strict=True)
+            ]
+            batches.append(np.array(rows, _PART))
+    parts = np.concatenate(batches)
+    parts["start"] = parts["count"].cumsum() - parts["count"]
+    _save_blocks(folder, parts, np.concatenate(bounds))
+
+    starts = array("q", [0])
+    with (folder / "text").open("wb") as text:
+        for name in itertools.chain.from_iterable(names):
+            starts.append(starts[-1] + text.write(name.encode()))
+    np.save(folder / "text_starts.npy", starts)
+
+
+def _save_blocks(folder: Path, parts: NDArray[Any], bounds: NDArray[np.int32]) -> None:
+    """Groups neighbours that show from the same zoom, so that a view skips whole blocks.
+
+    A part's reach is its box and range of zooms, with the upper ends negated: it shows where all
+    six are below a view's limits. A block's reach is the minimum of its parts'.
+    """
+    left, top, right, bottom = bounds.T
+    order = np.lexsort((_z_order(left, top), parts["min_zoom"]))
+    zooms = parts["min_zoom"], -parts["max_zoom"].astype(np.int32)
+    reach = np.stack((left, top, -right, -bottom, *zooms))[:, order]
+    reach = np.pad(reach, ((0, 0), (0, -len(parts) % _BLOCK)), constant_values=WORLD)
+    reach = reach.reshape(len(reach), -1, _BLOCK)
+    np.save(folder / "parts.npy", parts[order])
+    np.save(folder / "reach.npy", np.ascontiguousarray(reach.swapaxes(0, 1)))
+    np.save(folder / "blocks.npy", reach.min(axis=2))
+
+
+def _z_order(x: NDArray[np.int32], y: NDArray[np.int32]) -> NDArray[np.int64]:
+    code = np.zeros(len(x), np.int64)
+    for bit in range(WORLD.bit_length(), 10, -1):
+        code = code << 2 | (y >> bit & 1) << 1 | x >> bit & 1
+    return code

@@ -1,0 +1,200 @@
+"""Names on a map, placed so that none overlaps another."""
+
+import functools
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from replaymap.simulate.images import kept
+from replaymap.simulate.lettering import lettering, measure, wrapped
+from replaymap.simulate.maps import style as styles
+from replaymap.simulate.maps.atlas import Selection
+from replaymap.simulate.maps.parts import Role
+from replaymap.simulate.maps.style import STYLES, Form, Style
+
+_CELL_PX = 4
+_COLUMNS = 16
+_DOT_RADIUS_PX = 3
+_STREET_REPEAT_PX, _PLACE_REPEAT_PX = 300, 150
+_PX_PER_PLACE = 80**2
+"""Places get no more labels than one to this area, so that the streets can still be seen."""
+
+
+class Label(NamedTuple):
+    """How a name looks, wherever it is."""
+
+    text: str
+    size_px: int
+    ink: str
+    scale: int
+    angle: int = 0
+    """Degrees anticlockwise."""
+    dot: bool = False
+    bold: bool = False
+
+
+class Placed(NamedTuple):
+    label: Label
+    x: int
+    y: int
+    """Of the middle."""
+
+
+class Sheet:
+    """A map's labels, and the cells that they have taken."""
+
+    def __init__(self, size: tuple[int, int], scale: int) -> None:
+        self.size, self.scale = size, scale
+        self.placed: list[Placed] = []
+        self._taken = np.zeros((size[1] // _CELL_PX + 1, size[0] // _CELL_PX + 1), bool)
+        self._spots: dict[str, list[tuple[float, float]]] = defaultdict(list)
+
+    def reserve(self, left: float, top: float, right: float, bottom: float) -> None:
+        x0, y0, x1, y1 = (max(0, int(edge) // _CELL_PX) for edge in (left, top, right, bottom))
+        self._taken[y0 : y1 + 1, x0 : x1 + 1] = True
+
+    def is_free(self, x: float, y: float) -> bool:
+        inside = 0 <= x < self.size[0] and 0 <= y < self.size[1]
+        return inside and not self._taken[int(y) // _CELL_PX, int(x) // _CELL_PX]
+
+    def place(self, label: Label, x: float, y: float, repeat_px: float = 0) -> bool:
+        """Adds a label if it fits whole, and its text is not already within `repeat_px`."""
+        spots = self._spots[label.text]
+        if any(math.dist(spot, (x, y)) < repeat_px * self.scale for spot in spots):
+            return False
+        cells = _footprint(label)
+        rows, columns = cells.shape
+        left, top = round(x / _CELL_PX - columns / 2), round(y / _CELL_PX - rows / 2)
+        under = self._taken[top : top + rows, left : left + columns]
+        if min(left, top) < 0 or under.shape != cells.shape or np.count_nonzero(under & cells):
+            return False
+        under |= cells
+        spots.append((x, y))
+        self.placed.append(Placed(label, round(x), round(y)))
+        return True
+
+    def print_on(self, image: Image.Image) -> None:
+        for label, x, y in self.placed:
+            sprite = _sprite(label)
+            image.paste(sprite, (x - sprite.width // 2, y - sprite.height // 2), sprite)
+
+
+def place_names(sheet: Sheet, selection: Selection, name_of: Callable[[int], str]) -> None:
+    """Towns and stations first, then streets, then smaller places while there is room."""
+    parts = selection.parts[selection.parts["role"] == Role.LABEL.value]
+    # The order of names is that of their keys' hashes, which spreads the chosen ones evenly.
+    parts = parts[np.lexsort((parts["names"], -parts["style"].astype(int), parts["min_zoom"]))]
+    first = selection.pixels[parts["start"]]
+    last = selection.pixels[parts["start"] + parts["count"] - 1]
+    is_line = parts["count"] == 2
+    is_major = parts["style"] >= STYLES.index(styles.STATION)
+    room = sheet.size[0] * sheet.size[1] // (_PX_PER_PLACE * sheet.scale**2) + 1
+
+    def place_points(chosen: NDArray[np.bool_]) -> None:
+        limit = len(sheet.placed) + room
+        columns = (column[chosen].tolist() for column in (parts["style"], parts["names"], first))
+        for style, names, (x, y) in zip(*columns, strict=True):
+            if len(sheet.placed) < limit and sheet.is_free(x, y):
+                label, drop_px = _point_label(name_of(names), STYLES[style], sheet.scale)
+                sheet.place(label, x, y + drop_px, _PLACE_REPEAT_PX)
+
+    place_points(is_major)
+    lines = parts[is_line]
+    for index, stretch in _stretches(first[is_line], last[is_line], lines["style"], sheet.size):
+        _place_along(sheet, name_of(lines["names"][index]), STYLES[lines["style"][index]], *stretch)
+    place_points(~is_major & ~is_line)
+
+
+@functools.lru_cache(maxsize=16384)
+def _point_label(name: str, style: Style, scale: int) -> tuple[Label, float]:
+    """A place's label, and how far below the place its middle goes."""
+    is_point = style.form is Form.POINT
+    dot = is_point and bool(style.fill)
+    text = wrapped(name, _COLUMNS)
+    label = Label(text, style.size_px, style.ink, scale, dot=dot, bold=is_point and not dot)
+    return label, _size(label)[1] / 2 - (_DOT_RADIUS_PX + 1) * scale if dot else 0
+
+
+def _stretches(
+    starts: NDArray[np.float64],
+    ends: NDArray[np.float64],
+    ranks: NDArray[np.uint8],
+    size: tuple[int, int],
+) -> Iterator[tuple[int, list[float]]]:
+    """The part of each segment that is in the picture, as x, y, dx and dy, the best first."""
+    steps = ends - starts
+    crossings = np.stack((-starts, size - starts)) / np.where(steps == 0, 1e-9, steps)
+    enters = crossings.min(axis=0).max(axis=1, initial=0)[:, None]
+    leaves = crossings.max(axis=0).min(axis=1, initial=1)[:, None]
+    starts, steps = starts + enters * steps, (leaves - enters).clip(0) * steps
+    lengths = np.sqrt((steps**2).sum(axis=1))
+    is_road = np.isin(ranks, [STYLES.index(style) for style in styles.ROADS])
+    order = np.lexsort((-lengths * np.where(is_road, ranks, 1), ~is_road))
+    order = order[lengths[order] > 24]
+    return zip(order.tolist(), np.hstack((starts, steps))[order].tolist(), strict=True)
+
+
+def _place_along(
+    sheet: Sheet, name: str, style: Style, x: float, y: float, dx: float, dy: float
+) -> None:
+    upright = (round(math.degrees(math.atan2(-dy, dx))) + 85) % 180 - 85
+    label = Label(" ".join(name.split()), style.size_px, style.ink, sheet.scale, upright)
+    # A name may overhang its stretch a little, and slide along one that is longer.
+    slack = 1 - _size(label)[0] / math.hypot(dx, dy)
+    for along in (0.5, 0.5 - slack / 3, 0.5 + slack / 3) if slack > -0.25 else ():
+        if sheet.place(label, x + along * dx, y + along * dy, _STREET_REPEAT_PX):
+            return
+
+
+@functools.lru_cache(maxsize=16384)
+def _size(label: Label) -> tuple[int, int]:
+    """Before it is turned, with its halo and dot."""
+    width, height = measure(label.text, label.size_px * label.scale, bold=label.bold)
+    return width + 2 * label.scale, height + label.dot * (2 * _DOT_RADIUS_PX + 2) * label.scale
+
+
+@functools.lru_cache(maxsize=8192)
+def _footprint(label: Label) -> NDArray[np.bool_]:
+    width, height = (math.ceil(side / _CELL_PX) + 1 for side in _size(label))
+    return np.asarray(Image.new("L", (width, height), 1).rotate(label.angle, expand=True)) > 0
+
+
+@kept(32)
+def _sprite(label: Label) -> Image.Image:
+    # Turned letters stay sharp if they are drawn large, and then reduced.
+    fineness = 2 if label.angle % 90 else 1
+    scale = label.scale * fineness
+    letters = lettering(label.text, label.size_px * scale, bold=label.bold)
+    height = _size(label)[1] * fineness
+    mask = Image.new("L", (letters.width + 2 * scale, height))
+    mask.paste(letters, (scale, height - letters.height))
+    if label.dot:
+        side = 2 * _DOT_RADIUS_PX * scale
+        mask.paste(_disc(side), ((mask.width - side) // 2, scale))
+    mask = mask.rotate(label.angle, Image.Resampling.BILINEAR, expand=True).reduce(fineness)
+    sprite = Image.new("RGBA", mask.size, "white")
+    sprite.paste(label.ink, mask=mask)
+    sprite.putalpha(_halo(mask, label.scale))
+    return sprite
+
+
+@functools.cache
+def _disc(side: int) -> Image.Image:
+    large = Image.new("L", (4 * side, 4 * side))
+    ImageDraw.Draw(large).ellipse((0, 0, 4 * side - 1, 4 * side - 1), 255)
+    return large.reduce(4)
+
+
+def _halo(mask: Image.Image, radius_px: int) -> Image.Image:
+    spread = np.asarray(mask).astype(np.uint16)
+    for _ in range(radius_px):
+        for view in (spread, spread.T):
+            before = view.copy()
+            np.maximum(view[1:], before[:-1], out=view[1:])
+            np.maximum(view[:-1], before[1:], out=view[:-1])
+    return Image.fromarray(np.minimum(2 * spread, 255).astype(np.uint8))

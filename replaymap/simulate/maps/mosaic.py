@@ -1,0 +1,93 @@
+"""A view of the ground, joined from the tiles and pictures that a snapshot holds."""
+
+import math
+from collections.abc import Iterator
+
+from PIL import Image
+
+from replaymap.geo.point import Point
+from replaymap.geo.tiles import Viewport, project
+from replaymap.providers.imagery import Picture
+from replaymap.simulate.album import Album
+from replaymap.simulate.images import NO_DATA
+
+# How many zoom levels a picture may be enlarged and reduced by. A road map's names must stay
+# readable, and imagery that is enlarged further is a blur.
+_STRETCH = {"road": (1, 0.5), "satellite": (3, 2)}
+LAYERS = tuple(_STRETCH)
+
+
+def mosaic(
+    album: Album, layer: str, window: Viewport, zoom: float
+) -> tuple[Image.Image, str] | None:
+    """The view and its main origin. A road map must be whole; imagery must cover the centre."""
+    enlarged, reduced = _STRETCH[layer]
+    pictures = album.of_ground(layer, window.box, zoom - enlarged, zoom + reduced)
+    if not pictures:
+        return None
+    # The coarsest picture that is sharp enough comes first.
+    pictures.sort(key=lambda row: (_misfit(row.zoom or 0, zoom), row.key))
+    canvas = Image.new("RGBA", (window.width, window.height))
+    origins = []
+    for picture in pictures:
+        for edges in _edges(picture, window):
+            if _fill_gaps(canvas, album, picture, edges):
+                origins.append(picture.origin)
+
+    if layer == "road":
+        top, bottom = max(0, -window.top), min(window.height, window.world_px - window.top)
+        needed = 0, math.ceil(top), window.width, math.floor(bottom)
+    else:
+        needed = (x := window.width // 2), (y := window.height // 2), x + 1, y + 1
+    if not (origins and _is_opaque(canvas.crop(needed))):
+        return None
+    image = Image.new("RGB", canvas.size, NO_DATA)
+    image.paste(canvas, mask=canvas)
+    return image, origins[0]
+
+
+def _misfit(zoom: float, wanted: float) -> tuple[bool, float]:
+    return zoom < wanted, abs(zoom - wanted)
+
+
+def _is_opaque(image: Image.Image) -> bool:
+    return image.getchannel("A").getextrema() == (255, 255)
+
+
+def _edges(picture: Picture, window: Viewport) -> Iterator[tuple[float, float, float, float]]:
+    """Where a picture lies in the window: once for each copy of the world."""
+    assert picture.extent is not None
+    box = picture.extent
+    left, top = (value * window.world_px for value in project(Point(box.north, box.west)))
+    right, bottom = (value * window.world_px for value in project(Point(box.south, box.east)))
+    if right <= left:
+        right += window.world_px
+    first = math.floor((window.left - right) / window.world_px) + 1
+    end = math.ceil((window.left + window.width - left) / window.world_px)
+    for copy in range(first, end):
+        shift = copy * window.world_px - window.left
+        yield left + shift, top - window.top, right + shift, bottom - window.top
+
+
+def _fill_gaps(
+    canvas: Image.Image, album: Album, picture: Picture, edges: tuple[float, float, float, float]
+) -> bool:
+    """Puts a picture under what the canvas has, unless none of it would show."""
+    left, top, right, bottom = (round(edge, 2) for edge in edges)
+    # Rounded outward, since tiles from another datum don't meet exactly.
+    x0, y0 = max(0, math.floor(left)), max(0, math.floor(top))
+    x1, y1 = min(canvas.width, math.ceil(right)), min(canvas.height, math.ceil(bottom))
+    if x0 >= x1 or y0 >= y1 or _is_opaque(above := canvas.crop((x0, y0, x1, y1))):
+        return False
+    if (image := album.image(picture.key)) is None:
+        return False
+    across, down = image.width / (right - left), image.height / (bottom - top)
+    source = (
+        max(0, (x0 - left) * across),
+        max(0, (y0 - top) * down),
+        min(image.width, (x1 - left) * across),
+        min(image.height, (y1 - top) * down),
+    )
+    piece = image.resize(above.size, Image.Resampling.BICUBIC, source)
+    canvas.paste(Image.alpha_composite(piece, above), (x0, y0))
+    return True

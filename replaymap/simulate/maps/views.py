@@ -1,0 +1,104 @@
+"""Answering a request for a picture of the ground."""
+
+import functools
+from typing import Final
+
+from msgspec import structs
+from PIL import Image
+
+from replaymap.errors import InputError
+from replaymap.geo.tiles import MAX_ZOOM, TILE_PX, Viewport, world_width_m
+from replaymap.providers.imagery import Picture
+from replaymap.providers.queries import Answer, MapView
+from replaymap.providers.terms import OSM
+from replaymap.simulate.album import Album
+from replaymap.simulate.images import check_size, to_jpeg, to_png
+from replaymap.simulate.lettering import measure
+from replaymap.simulate.maps.atlas import Atlas, atlas_of
+from replaymap.simulate.maps.drawing import draw_ground
+from replaymap.simulate.maps.labels import Label, Sheet, place_names
+from replaymap.simulate.maps.markers import pin, pin_box
+from replaymap.simulate.maps.mosaic import LAYERS, mosaic
+from replaymap.snapshot.store import Snapshot
+
+MAX_MARKERS: Final = 500
+MAX_SCALE: Final = 4
+
+_MARGIN_PX = 20
+"""How far outside a view a wide road's middle can be, and the road still show."""
+
+
+class Maps:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._album = Album(snapshot.pictures)
+
+    def prepare(self) -> None:
+        self._album.prepare()
+        self._atlas  # noqa: B018
+
+    def answer(self, view: MapView) -> Answer:
+        """A PNG road map or a JPEG satellite view. It is empty where the snapshot has nothing."""
+        _check(view)
+        if view.layer not in LAYERS:
+            return Answer()
+        window = window_of(view)
+        pins = [pin_box(*window.pixel(marker.point), view.scale) for marker in view.markers]
+        found = mosaic(self._album, view.layer, window, view.zoom)
+        if found is None and view.layer == "road":
+            found = self._drawn(view, window, pins)
+        if found is None:
+            return Answer()
+        image, origin = found
+        for marker, box in zip(view.markers, pins, strict=True):
+            if min(box[2], box[3], image.width - box[0], image.height - box[1]) > 0:
+                sprite = pin(marker.label[:3], marker.colour, view.scale)
+                image.paste(sprite, box, sprite)
+        content = to_png(image) if view.layer == "road" else to_jpeg(image)
+        return Answer(picture=Picture.of_ground(origin, view, content))
+
+    def _drawn(
+        self, view: MapView, window: Viewport, pins: list[tuple[int, int, int, int]]
+    ) -> tuple[Image.Image, str] | None:
+        selection = self._atlas.select(window, view.zoom, _MARGIN_PX * view.scale)
+        if not len(selection.parts):
+            return None
+        size = window.width, window.height
+        m_per_px = world_width_m(view.centre.lat) / window.world_px * view.scale
+        image = draw_ground(selection, size, m_per_px, view.scale)
+        sheet = Sheet(size, view.scale)
+        if view.width > TILE_PX:
+            _credit(sheet)
+        for box in pins:
+            sheet.reserve(*box)
+        english = view.language.lower().startswith("en")
+        place_names(sheet, selection, functools.partial(self._atlas.name, english=english))
+        sheet.print_on(image)
+        return image, "osm"
+
+    @functools.cached_property
+    def _atlas(self) -> Atlas:
+        return atlas_of(self._snapshot)
+
+
+def window_of(view: MapView) -> Viewport:
+    """A view's pixels. They line up with those of tiles, which can then be copied unblurred."""
+    window = Viewport.around(view.centre, view.zoom, view.width, view.height)
+    snapped = structs.replace(window, left=round(window.left), top=round(window.top))
+    return Viewport(*(view.scale * value for value in structs.astuple(snapped)))
+
+
+def _check(view: MapView) -> None:
+    if not 1 <= view.scale <= MAX_SCALE:
+        raise InputError(f"a map's scale is 1 to {MAX_SCALE}, not {view.scale}")
+    check_size(view.width * view.scale, view.height * view.scale)
+    if not 0 <= view.zoom <= MAX_ZOOM:
+        raise InputError(f"a map's zoom is 0 to {MAX_ZOOM}, not {view.zoom}")
+    if len(view.markers) > MAX_MARKERS:
+        raise InputError(f"a map takes {MAX_MARKERS} markers, not {len(view.markers)}")
+
+
+def _credit(sheet: Sheet) -> None:
+    label = Label(OSM.credit, 9, "#666666", sheet.scale)
+    width, height = measure(label.text, label.size_px * sheet.scale)
+    sheet.place(label, sheet.size[0] - width / 2 - 10, sheet.size[1] - height / 2 - 6)
