@@ -1,22 +1,34 @@
 """What replaymap needs to know about an API. The defaults suit any well-behaved HTTP service."""
 
+import binascii
 import enum
+import functools
+import os
 import re
 from collections.abc import Iterable
 from operator import itemgetter
 from typing import ClassVar
-from urllib.parse import unquote, unquote_plus
+from urllib.parse import quote, unquote
 
 import msgspec
 
-from replaymap.errors import InputError
+from replaymap.errors import InputError, ProviderError
 from replaymap.geo.datum import Datum
 from replaymap.providers import secrets
+from replaymap.providers.ids import foreign_id
 from replaymap.providers.messages import Reply, Request, split_url
-from replaymap.providers.queries import Answer, Query
+from replaymap.providers.pictures import picture_type
+from replaymap.providers.queries import Answer, Lookup, Query
 from replaymap.providers.records import Exchange
 
-_TRAILING_ZEROS = re.compile(r"(\.\d*[1-9])0+\b|\.0*(?!\d)")
+_UNREADABLE = (
+    ArithmeticError, AttributeError, InputError, LookupError, RecursionError, TypeError, ValueError,
+)  # fmt: skip
+_FORM_TYPE = "application/x-www-form-urlencoded"
+_ENDS_IN_ZERO = re.compile(r"[0.](?![0-9.])")
+_NAME = itemgetter(0)
+_NEEDS_CARE = re.compile(r"%(?:2[56]|3[Dd]|(?![0-9A-Fa-f][0-9A-Fa-f]))")
+_DECIMALS = re.compile(r"(?<=\d)\.\d*")
 
 
 class Verdict(enum.Enum):
@@ -32,6 +44,10 @@ class Verdict(enum.Enum):
     """The key or quota is no good: ask nothing more."""
 
 
+class MissingKeyError(ProviderError):
+    """Neither the request nor the environment has a key for a provider that needs one."""
+
+
 class Provider:
     name: ClassVar[str]
     hosts: ClassVar[tuple[str, ...]] = ()
@@ -41,9 +57,23 @@ class Provider:
     """Requests a second that the public host allows."""
     scheduled_rate: ClassVar[float | None] = None
     """The limit for scheduled jobs, where it is lower."""
+    sweeps_allowed: ClassVar[bool] = False
+    """Whether the public host puts up with systematic requests over an area."""
+    result_cap: ClassVar[int | None] = None
+    """The most results that a search of one area gives, over all its pages."""
+    max_radius_m: ClassVar[float | None] = None
 
+    key_variable: ClassVar[str] = ""
+    """The environment variable that holds the key, if the API needs one."""
+    key_param: ClassVar[str] = "key"
+    key_header: ClassVar[str] = ""
+    """A key may come in either of these. One from the environment goes in the header, if any."""
     secret_names: ClassVar[frozenset[str]] = secrets.SECRET_NAMES
     """Query parameters and JSON fields, in lower case, that are never stored or matched on."""
+    ignored_params: ClassVar[frozenset[str]] = frozenset()
+    """Parameters that are dropped like secrets, but whose values a reply may hold by chance."""
+    unordered_params: ClassVar[frozenset[str]] = frozenset()
+    """Parameters and headers in which `a,b` and `b,a` are the same."""
     coordinate_params: ClassVar[frozenset[str]] = frozenset()
     """Parameters in which 116.40 and 116.4 are the same."""
     keyed_headers: ClassVar[tuple[str, ...]] = ()
@@ -72,41 +102,78 @@ class Provider:
         Snapshots store it, so a change to what it returns needs a new snapshot format.
         """
         host, path, query = split_url(request.url)
-        key = f"{request.method} {self._key_path(host, path)}?{self._key_query(query)}"
+        found = secrets.header_secrets(request.headers) if request.headers else []
+        key = f"{request.method} {self._key_path(host, path)}?{self._key_query(query, found)}"
         for name in self.keyed_headers:
             if value := request.headers.get(name):
-                key += f"\n{name}: {self._key_header(name, value)}"
-        return f"{key}\n\n{self._key_body(request)}" if request.body else key
+                key += f"\n{name}: {self._key_value(name, value.replace(' ', ''))}"
+        if request.body and (body := secrets.strip_body(request.body, self.secret_names, found)):
+            key += f"\n\n{body.decode()}"
+        for secret in found:
+            if secret in key and secrets.looks_random(secret):
+                return self.key(self.scrub(request)[0])
+        return key
 
     def _key_path(self, host: str, path: str) -> str:
         return unquote(path, errors="backslashreplace").replace("?", "%3F") if "%" in path else path
 
-    def _key_query(self, query: str) -> str:
-        pairs = []
-        for part in query.replace("+", " ").split("&"):
+    @functools.cached_property
+    def _special_params(self) -> frozenset[str]:
+        dropped = self.secret_names | self.ignored_params
+        return dropped | self.unordered_params | self.coordinate_params | {""}
+
+    def _key_query(self, query: str, found: list[str]) -> str:
+        pairs, special = [], self._special_params
+        for part in _decoded(query).split("&"):
             name, _, value = part.partition("=")
-            if "%" in part:
-                name, value = _decoded(name).replace("=", "%3D"), _decoded(value)
-            if part and name.lower() not in self.secret_names:
-                if name in self.coordinate_params:
-                    value = _TRAILING_ZEROS.sub(r"\1", value)
-                pairs.append((name, value))
+            if name.lower() in special or "=" in value:
+                if name.lower() in self.secret_names:
+                    found.append(value)
+                    continue
+                if not part or name in self.ignored_params:
+                    continue
+                value = self._key_value(name, value)
+            pairs.append((name, value))
         # By name alone: the order of a repeated parameter, such as a map's markers, can matter.
-        pairs.sort(key=itemgetter(0))
+        pairs.sort(key=_NAME)
         return "&".join(map("=".join, pairs))
 
-    def _key_header(self, name: str, value: str) -> str:
-        return value.replace(" ", "")
-
-    def _key_body(self, request: Request) -> str:
-        fields = secrets.strip_json(request.json(), self.secret_names, [])
-        return msgspec.json.encode(fields, order="sorted").decode()
+    def _key_value(self, name: str, value: str) -> str:
+        if name in self.coordinate_params and _ENDS_IN_ZERO.search(value):
+            return _DECIMALS.sub(lambda decimals: decimals[0].rstrip("0").rstrip("."), value)
+        if name in self.unordered_params:
+            return ",".join(sorted(value.split(",")))
+        return secrets.unsign(value.encode()).decode() if "=" in value else value
 
     # Going live
 
     def authorize(self, request: Request) -> Request:
         """The request with the key from the environment, unless it brings its own."""
-        return request
+        if not self.key_variable or self._brings_key(request):
+            return request
+        if not (key := self._environment_key()):
+            raise MissingKeyError(f"{self.name} needs a key to go live: set {self.key_variable}")
+        # Old cassettes have http:// URLs, and the owner's key must not travel in the clear.
+        url = secrets.strip_url(request.url, self.secret_names)[0].replace("http:/", "https:/", 1)
+        headers = request.headers
+        if self.key_header:
+            prefix = "Bearer " if self.key_header == "authorization" else ""
+            headers = headers | {self.key_header: prefix + key}
+        else:
+            url += f"{'&' if '?' in url else '?'}{self.key_param}={quote(key, safe='')}"
+        return msgspec.structs.replace(request, url=url, headers=headers)
+
+    def _brings_key(self, request: Request) -> bool:
+        params = {name.lower(): value for name, value in request.params.items()}
+        own = params.get(self.key_param.lower()) or request.headers.get(self.key_header)
+        return bool(own) and own != secrets.REDACTED.decode()
+
+    def _environment_key(self) -> str:
+        return os.environ.get(self.key_variable, "").strip()
+
+    def onward(self, request: Request, reply: Reply) -> Request | None:
+        """A second request whose reply takes the place of this one, if the API needs two hops."""
+        return None
 
     def judge(self, request: Request, reply: Reply) -> Verdict:
         if reply.status in (401, 402, 403):
@@ -116,25 +183,44 @@ class Provider:
         # These two answer a client's cache, not the question.
         return Verdict.SKIP if reply.status in (206, 304) else Verdict.ANSWER
 
+    def _judge_success(self, request: Request, reply: Reply) -> Verdict:
+        """For a JSON API's reply that says it is fine."""
+        answer, query = self.read_reply(request, reply), self.understood_query(request)
+        if not answer and isinstance(query, Lookup) and any(map(self._is_foreign, query.keys)):
+            # Live can't know an id that simulation made. Keeping its "no" would hide the place.
+            return Verdict.SKIP
+        return Verdict.ANSWER
+
+    def _is_foreign(self, key: str) -> bool:
+        return foreign_id(key, self.place_origin) != key.partition(":")[2]
+
     def scrub(self, request: Request) -> tuple[Request, list[str]]:
         """The request as it may be stored or logged, and the secrets that it carried."""
         url, found = secrets.strip_url(request.url, self.secret_names)
+        if self.ignored_params:
+            url = secrets.strip_url(url, self.ignored_params)[0]
         found += secrets.header_secrets(request.headers)
-        headers = _only(self.keyed_headers, request.headers)
-        body = b""
-        if request.body:
-            body = msgspec.json.encode(secrets.strip_json(request.json(), self.secret_names, found))
-            headers["content-type"] = "application/json"
-        return Request(url, request.method, headers, body), found
+        body = request.body and secrets.strip_body(request.body, self.secret_names, found)
+        # A key can also be part of the path, or of another value.
+        repeatable = list(filter(secrets.looks_random, found))
+        headers = _redacted(self.keyed_headers, request.headers, repeatable)
+        if body:
+            is_json = body.startswith((b"{", b"["))
+            headers["content-type"] = "application/json" if is_json else _FORM_TYPE
+        url = secrets.redact(url.encode(), repeatable).decode()
+        return Request(url, request.method, headers, secrets.redact(body, repeatable)), found
 
     def scrub_reply(self, request: Request, reply: Reply) -> Reply:
-        """The reply as it may be stored, without any echo of the request's secrets."""
-        found = self.scrub(request)[1]
-        headers = {
-            name: secrets.redact(value.encode(), found).decode()
-            for name, value in _only(self.kept_headers, reply.headers).items()
-        }
-        return Reply(reply.status, headers, secrets.redact(reply.body, found), reply.source)
+        """The reply as it may be stored: no echo of the request's secrets, and none of its own."""
+        found = [*self.scrub(request)[1], self._environment_key()]
+        found += filter(secrets.looks_random, secrets.header_secrets(reply.headers))
+        body = secrets.redact(reply.body, found)
+        if not picture_type(body):
+            body = secrets.redact_issued(body)
+        headers = _redacted(self.kept_headers, reply.headers, found)
+        if location := headers.get("location"):
+            headers["location"] = secrets.blank_url(location, self.secret_names)
+        return Reply(reply.status, headers, body, reply.source)
 
     def exchange(self, request: Request, reply: Reply, recorded_at: float | None) -> Exchange:
         """The row that stores a reply."""
@@ -173,7 +259,7 @@ class Provider:
         """The records in a reply. None, not an empty answer, for an error or an unknown format."""
         try:
             return self._read_reply(request, reply)
-        except (InputError, LookupError, TypeError, ValueError, AttributeError, RecursionError):
+        except _UNREADABLE:
             # A provider can send anything. A reply that we can't read still replays exactly.
             return None
 
@@ -188,6 +274,10 @@ class Provider:
         """This API's reply to a bad request."""
         return Reply.of_error(400, reason)
 
+    def write_miss(self, request: Request) -> Reply:
+        """This API's reply to a request that is neither recorded nor has a neutral form."""
+        return Reply.of_error(404, "This request is not in the snapshot, and can't be simulated.")
+
     def follow_ups(self, request: Request, reply: Reply) -> list[Request]:
         """Requests to record along with this one, such as pictures whose URLs will expire."""
         return []
@@ -195,11 +285,30 @@ class Provider:
     def next_page(self, request: Request, reply: Reply) -> Request | None:
         return None
 
+    def page_token(self, request: Request) -> str:
+        """The token of a later page. Tokens expire, so live must be asked again from page one."""
+        return ""
 
-def _decoded(text: str) -> str:
-    plain = unquote_plus(text, errors="backslashreplace")
-    return plain.replace("%", "%25").replace("&", "%26")
+
+def _decoded(query: str) -> str:
+    """A query without percent-encoding, but for what would change how it splits."""
+    query = query.replace("+", " ")
+    if "%" not in query:
+        return query
+    if not _NEEDS_CARE.search(query):
+        # Quoted-printable is the same code with another sign, and its decoder is in C.
+        quoted = query.replace("=", "=3D").replace("%", "=")
+        return binascii.a2b_qp(quoted.encode()).decode(errors="backslashreplace")
+    pairs = (part.partition("=") for part in query.split("&"))
+    return "&".join(
+        _unquoted(name).replace("=", "%3D") + sign + _unquoted(value) for name, sign, value in pairs
+    )
 
 
-def _only(names: Iterable[str], headers: dict[str, str]) -> dict[str, str]:
-    return {name: headers[name] for name in names if name in headers}
+def _unquoted(text: str) -> str:
+    return unquote(text, errors="backslashreplace").replace("%", "%25").replace("&", "%26")
+
+
+def _redacted(names: Iterable[str], headers: dict[str, str], found: list[str]) -> dict[str, str]:
+    kept = (name for name in names if name in headers)
+    return {name: secrets.redact(headers[name].encode(), found).decode() for name in kept}

@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from urllib.parse import parse_qsl, urlencode
 
 import msgspec
@@ -10,6 +10,8 @@ import msgspec
 from replaymap.errors import InputError
 
 JSON_TYPE = "application/json; charset=utf-8"
+
+T = TypeVar("T")
 
 
 class Source(enum.StrEnum):
@@ -31,8 +33,9 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def get(cls, url: str, params: Mapping[str, object]) -> Self:
-        """A GET with the parameters that are not None."""
-        query = urlencode({name: value for name, value in params.items() if value is not None})
+        """A GET with the parameters that are not None. A list repeats its parameter."""
+        given = {name: value for name, value in params.items() if value is not None}
+        query = urlencode(given, doseq=True)
         return cls(f"{url}?{query}" if query else url)
 
     @classmethod
@@ -49,6 +52,24 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
     def params(self) -> dict[str, str]:
         """The decoded query parameters. Of a repeated one, the last."""
         return dict(parse_qsl(split_url(self.url)[2], keep_blank_values=True))
+
+    def repeated(self, name: str) -> list[str]:
+        """Every value of a query parameter, in order."""
+        return [value for other, value in parse_qsl(split_url(self.url)[2]) if other == name]
+
+    def with_params(self, **changes: object) -> "Request":
+        url = self.get(self.url.partition("?")[0], self.params | changes).url
+        return msgspec.structs.replace(self, url=url)
+
+    def arguments(self, kind: type[T]) -> T:
+        """The JSON body, or else the query parameters, checked. Empty ones count as absent."""
+        fields = self.json() if self.body else self.params
+        if isinstance(fields, dict):
+            fields = {name: value for name, value in fields.items() if value not in (None, "")}
+        try:
+            return msgspec.convert(fields, kind, strict=False)
+        except msgspec.ValidationError as error:
+            raise InputError(f"bad parameter: {error}") from None
 
     def json(self) -> Any:
         try:
@@ -83,6 +104,14 @@ class Reply(msgspec.Struct, frozen=True):
 
     def json(self) -> Any:
         return msgspec.json.decode(self.body)
+
+    def json_object(self) -> dict[str, Any] | None:
+        """None if the body is anything else, as from a gateway or a login page."""
+        try:
+            content = self.json()
+        except (ValueError, RecursionError):
+            return None
+        return content if isinstance(content, dict) else None
 
 
 def split_url(url: str) -> tuple[str, str, str]:

@@ -79,6 +79,20 @@ class Place(Record, frozen=True):
         """The name to show, in another language if that is all there is."""
         return self.name or (self.names[min(self.names)] if self.names else "")
 
+    @property
+    def postal_address(self) -> str:
+        """The address on one line: in brief if its parts are known, or else as it was printed."""
+        parts = self.address
+        city = next(filter(None, map(parts.get, ("city", "town", "village", "state"))), "")
+        if self.address_line and (self.origin != "osm" or not city):
+            return self.address_line
+        pairs = (
+            (parts.get("road"), parts.get("house_number")),
+            (parts.get("postcode"), city),
+            (parts.get("country"),),
+        )
+        return ", ".join(filter(None, (" ".join(filter(None, pair)) for pair in pairs)))
+
     def name_in(self, language: str) -> str:
         """The name to show to a reader of an `Accept-Language` value."""
         tags = [part.partition(";")[0] for part in language.split(",")]

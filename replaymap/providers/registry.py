@@ -1,13 +1,20 @@
 """Finding the provider for a name or a URL."""
 
 from replaymap.errors import InputError
+from replaymap.providers.amap.provider import Amap
 from replaymap.providers.base import Provider
+from replaymap.providers.google.provider import Google
+from replaymap.providers.mapillary import Mapillary
 from replaymap.providers.messages import split_url
 from replaymap.providers.nominatim import Nominatim
+from replaymap.providers.serper import Serper
+from replaymap.providers.tavily import Tavily
+from replaymap.providers.tiles import AmapTiles, Esri, OsmTiles
 from replaymap.providers.web import Web
 
 WEB = Web()
-PROVIDERS: dict[str, Provider] = {provider.name: provider for provider in (Nominatim(), WEB)}
+_KINDS = (Nominatim, Amap, Google, Serper, Tavily, Mapillary, OsmTiles, Esri, AmapTiles)
+PROVIDERS: dict[str, Provider] = {kind.name: kind() for kind in _KINDS} | {WEB.name: WEB}
 _BY_HOST = {host: provider for provider in PROVIDERS.values() for host in provider.hosts}
 
 

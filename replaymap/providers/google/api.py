@@ -1,0 +1,78 @@
+"""What Google's several APIs have in common."""
+
+from typing import ClassVar
+
+from replaymap.errors import InputError
+from replaymap.geo.point import Box, Point
+from replaymap.providers.messages import Reply, Request
+from replaymap.providers.queries import Answer, Query
+
+ORIGIN = "google"
+MAPS_URL = "https://maps.googleapis.com/maps/api"
+PLACES_URL = "https://places.googleapis.com/v1"
+
+PAGE_SIZE = 20
+MAX_RESULTS = 60
+MAX_RADIUS_M = 50_000
+
+
+class Api:
+    """One of the APIs behind the provider `google`. Its methods are those of `Provider`."""
+
+    prefixes: ClassVar[tuple[str, ...]]
+    """How the paths of its endpoints start."""
+
+    def read_query(self, request: Request) -> Query | None:
+        raise NotImplementedError
+
+    def write_request(self, query: Query) -> Request | None:
+        raise NotImplementedError
+
+    def read_reply(self, request: Request, reply: Reply) -> Answer | None:
+        raise NotImplementedError
+
+    def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
+        raise NotImplementedError
+
+    def write_refusal(self, request: Request, reason: str) -> Reply:
+        raise NotImplementedError
+
+    def write_empty(self, request: Request) -> Reply | None:
+        """The reply that says there is nothing, where the endpoint has one."""
+        return None
+
+    def page_token(self, request: Request) -> str:
+        return ""
+
+    def next_page(self, request: Request, reply: Reply) -> Request | None:
+        return None
+
+
+def required(value: str, name: str) -> str:
+    if not value.strip():
+        raise InputError(f"Invalid request. Missing the '{name}' parameter.")
+    return value
+
+
+def read_point(text: str) -> Point:
+    lat, _, lon = text.partition(",")
+    return Point.parse(lat=lat, lon=lon)
+
+
+def read_box(text: str) -> Box:
+    """From `south,west|north,east`."""
+    low, _, high = text.partition("|")
+    return box_between(read_point(low), read_point(high))
+
+
+def box_between(low: Point, high: Point) -> Box:
+    return Box(low.lat, low.lon, high.lat, high.lon)
+
+
+def write_point(point: Point) -> str:
+    return f"{point.lat:.7f},{point.lon:.7f}"
+
+
+def language_code(query: Query) -> str | None:
+    """Google takes one language, not a list."""
+    return query.language.partition(",")[0].partition(";")[0] or None

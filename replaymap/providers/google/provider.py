@@ -1,0 +1,135 @@
+"""Google Maps Platform as one provider: one key, one set of terms, several APIs."""
+
+import re
+
+from replaymap.providers.base import Provider, Verdict
+from replaymap.providers.google.api import MAPS_URL, MAX_RADIUS_M, PAGE_SIZE, Api
+from replaymap.providers.google.legacy import Legacy
+from replaymap.providers.google.places_new import MASK_HEADER, PlacesNew
+from replaymap.providers.google.views import StaticMaps, StreetViews
+from replaymap.providers.messages import Reply, Request
+from replaymap.providers.pictures import picture_type
+from replaymap.providers.queries import Answer, Query, StreetView
+from replaymap.providers.secrets import SECRET_NAMES
+
+_APIS = (Legacy(), PlacesNew(), StaticMaps(), StreetViews())
+_API_PATHS = ("/maps/api/", "/v1/")
+
+_XML_STATUS = re.compile(rb"<status>([A-Z_]+)</status>")
+_DAILY_LIMIT = re.compile(rb"daily|per ?day|billing", re.I)
+_BAD_KEY = re.compile(rb"api[ _]key", re.I)
+_VERDICTS = {
+    "OVER_DAILY_LIMIT": Verdict.STOP,
+    "OVER_QUERY_LIMIT": Verdict.RETRY,
+    "REQUEST_DENIED": Verdict.STOP,
+    "UNKNOWN_ERROR": Verdict.RETRY,
+}
+
+
+class Google(Provider):
+    name = "google"
+    hosts = ("maps.googleapis.com", "places.googleapis.com", "maps.google.com")
+    rate = 10.0
+    sweeps_allowed = True
+    result_cap = PAGE_SIZE
+    max_radius_m = MAX_RADIUS_M
+    key_variable = "GOOGLE_MAPS_API_KEY"
+    secret_names = SECRET_NAMES | {"client", "sessiontoken", "session_token"}
+    ignored_params = frozenset({"channel"})
+    unordered_params = frozenset({"fields", "$fields", MASK_HEADER})
+    coordinate_params = frozenset(
+        {
+            "bounds", "center", "fov", "heading", "latlng", "location", "locationbias",
+            "locationrestriction", "markers", "pitch", "radius",
+        }
+    )  # fmt: skip
+    keyed_headers = (MASK_HEADER,)
+
+    def url_for(self, target: str) -> str:
+        return f"https://{self.hosts[target.startswith('/v1/')]}{target}"
+
+    def endpoint(self, request: Request) -> str:
+        return re.sub(r"(?<=/places/)[^/]+|(?<=/photos/)[^/]+", "{id}", request.path)
+
+    def _key_query(self, query: str, found: list[str]) -> str:
+        key = super()._key_query(query, found)
+        # Google ignores what else comes with a page token, and clients differ on sending it.
+        token = "pagetoken=" in key and re.search(r"(?<![^&])pagetoken=[^&]+", key)
+        return token[0] if token else key
+
+    def _brings_key(self, request: Request) -> bool:
+        """Also true of the site's own pages, which must not be given one."""
+        return (
+            super()._brings_key(request)
+            or "client" in request.params
+            or any(name in request.headers for name in ("x-goog-api-key", "authorization"))
+            or not request.path.startswith(_API_PATHS)
+        )
+
+    def judge(self, request: Request, reply: Reply) -> Verdict:
+        verdict = super().judge(request, reply)
+        if not request.path.startswith(_API_PATHS):
+            return Verdict.SKIP if verdict is Verdict.STOP else verdict
+        if verdict is Verdict.ANSWER and not picture_type(reply.body):
+            verdict = self._judge_body(request, reply)
+        is_spent = verdict is Verdict.RETRY and _DAILY_LIMIT.search(reply.body[:2000])
+        return Verdict.STOP if is_spent and reply.status < 500 else verdict
+
+    def _judge_body(self, request: Request, reply: Reply) -> Verdict:
+        if 300 <= reply.status < 400:  # A photo.
+            return Verdict.ANSWER
+        content, in_xml = reply.json_object(), _XML_STATUS.search(reply.body)
+        status = (content or {}).get("status") or (in_xml and in_xml[1].decode())
+        if verdict := _VERDICTS.get(str(status)):
+            return verdict
+        is_invalid = status == "INVALID_REQUEST" or reply.status == 400
+        if is_invalid and _BAD_KEY.search(reply.body):
+            return Verdict.STOP
+        if is_invalid and (api := _api_for(request)) and api.page_token(request):
+            return Verdict.RETRY  # A new token takes a moment to work.
+        if content is None and not status:
+            if reply.status == 200:
+                return Verdict.RETRY
+            if not isinstance(self.understood_query(request), StreetView) and not is_invalid:
+                return Verdict.SKIP
+        return self._judge_success(request, reply)
+
+    def read_query(self, request: Request) -> Query | None:
+        return api.read_query(request) if (api := _api_for(request)) else None
+
+    def write_request(self, query: Query) -> Request:
+        written = (api.write_request(query) for api in _APIS)
+        return next(filter(None, written), None) or super().write_request(query)
+
+    def _read_reply(self, request: Request, reply: Reply) -> Answer | None:
+        return api.read_reply(request, reply) if (api := _api_for(request)) else None
+
+    def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
+        return api.write_reply(request, query, answer) if (api := _api_for(request)) else None
+
+    def write_refusal(self, request: Request, reason: str) -> Reply:
+        api = _api_for(request)
+        return api.write_refusal(request, reason) if api else super().write_refusal(request, reason)
+
+    def write_miss(self, request: Request) -> Reply:
+        api = _api_for(request)
+        return (api and api.write_empty(request)) or super().write_miss(request)
+
+    def follow_ups(self, request: Request, reply: Reply) -> list[Request]:
+        """A Street View picture is of no use for other views until its position is known."""
+        query = self.understood_query(request)
+        if not (isinstance(query, StreetView) and query.spot.key and picture_type(reply.body)):
+            return []
+        params = {name: request.params.get(name) for name in ("pano", "key")}
+        return [Request.get(f"{MAPS_URL}/streetview/metadata", params)]
+
+    def next_page(self, request: Request, reply: Reply) -> Request | None:
+        return api.next_page(request, reply) if (api := _api_for(request)) else None
+
+    def page_token(self, request: Request) -> str:
+        return api.page_token(request) if (api := _api_for(request)) else ""
+
+
+def _api_for(request: Request) -> Api | None:
+    path = request.path
+    return next((api for api in _APIS if path.startswith(api.prefixes)), None)

@@ -1,0 +1,270 @@
+"""Mapillary's street-level photos and their sequences.
+
+Its picture URLs are signed and soon expire. In stored replies each becomes a lasting
+`graph.mapillary.com/ID/thumb_1024_url`, which live resolves afresh in two hops.
+"""
+
+import datetime
+import re
+from typing import Annotated, Any
+
+import msgspec
+
+from replaymap.errors import InputError
+from replaymap.geo.point import Box, Point
+from replaymap.providers.base import Provider, Verdict
+from replaymap.providers.ids import foreign_id, key_of, origin_and_id
+from replaymap.providers.imagery import Panorama, Picture
+from replaymap.providers.messages import Reply, Request
+from replaymap.providers.pictures import picture_reply, picture_type
+from replaymap.providers.queries import Answer, FindPanorama, Query, StreetView
+
+ORIGIN = "mapillary"
+
+_RESULT_CAP = 2000
+# From small to large.
+_THUMBS = {f"thumb_{width}_url": width for width in (256, 1024, 2048)} | {
+    "thumb_original_url": 2048
+}
+_OUR_FIELDS = (
+    "id,captured_at,compass_angle,computed_compass_angle,computed_geometry,creator,geometry,"
+    "is_pano,sequence,thumb_2048_url"
+)
+_IMAGE = re.compile(rf"/([0-9]+|RM[\w-]+)(?:/({'|'.join(_THUMBS)}))?")
+
+_BAD_TOKEN = (102, 190)
+_TOO_FAST = (4, 17, 32, 613)
+_NO_SUCH_OBJECT = (100, 33)
+
+
+class _Arguments(msgspec.Struct, frozen=True):
+    fields: str = "id,geometry"
+    bbox: str = ""
+    limit: Annotated[int, msgspec.Meta(ge=1)] = _RESULT_CAP
+
+
+class Mapillary(Provider):
+    name = "mapillary"
+    hosts = ("graph.mapillary.com",)
+    rate = 100.0
+    sweeps_allowed = True
+    result_cap = _RESULT_CAP
+    # A box must be under 0.01 degrees a side.
+    max_radius_m = 200
+    key_variable = "MAPILLARY_ACCESS_TOKEN"
+    key_param = "access_token"
+    unordered_params = frozenset({"fields"})
+    coordinate_params = frozenset({"bbox"})
+
+    def endpoint(self, request: Request) -> str:
+        image_id = _route(request)[0]
+        return request.path.replace(image_id, "{id}", 1) if image_id else request.path
+
+    # Going live
+
+    def _brings_key(self, request: Request) -> bool:
+        return "authorization" in request.headers or super()._brings_key(request)
+
+    def authorize(self, request: Request) -> Request:
+        image_id, thumb = _route(request)
+        if thumb:
+            url = Request.get(self.url_for(f"/{image_id}"), request.params | {"fields": thumb}).url
+            request = Request(url, headers=request.headers)
+        return super().authorize(request)
+
+    def onward(self, request: Request, reply: Reply) -> Request | None:
+        thumb = _route(request)[1]
+        url = (reply.json_object() or {}).get(thumb) if thumb else None
+        return Request(url) if isinstance(url, str) else None
+
+    def judge(self, request: Request, reply: Reply) -> Verdict:
+        if picture_type(reply.body):
+            return super().judge(request, reply)
+        content = reply.json_object()
+        if isinstance(error := (content or {}).get("error"), dict):
+            if error.get("code") in _TOO_FAST:
+                return Verdict.RETRY
+            if error.get("code") in _BAD_TOKEN or error.get("type") == "OAuthException":
+                return Verdict.STOP
+            if _is_gone(error) and _route(request)[0].isdecimal():
+                return Verdict.ANSWER
+        elif content is not None and reply.status == 200 and not _route(request)[1]:
+            return Verdict.ANSWER
+        verdict = super().judge(request, reply)
+        # The picture servers' 403 is about one signature, not about the token.
+        is_about_one = verdict is Verdict.ANSWER or (verdict is Verdict.STOP and content is None)
+        return Verdict.SKIP if is_about_one else verdict
+
+    def scrub_reply(self, request: Request, reply: Reply) -> Reply:
+        if b'"thumb_' in reply.body and (content := reply.json_object()):
+            for image in _images(content):
+                image |= {thumb: self._thumb_url(image["id"], thumb) for thumb in _thumbs(image)}
+            reply = msgspec.structs.replace(reply, body=msgspec.json.encode(content))
+        return super().scrub_reply(request, reply)
+
+    def _thumb_url(self, image_id: str, thumb: str) -> str:
+        return self.url_for(f"/{image_id}/{thumb}")
+
+    def follow_ups(self, request: Request, reply: Reply) -> list[Request]:
+        """Each image's largest picture. For a sequence, each image."""
+        images = _images(reply.json_object() or {})
+        if request.path == "/image_ids":
+            keys = (key_of(str(image["id"]), ORIGIN) for image in images)
+            requests = [self.write_request(FindPanorama(key)) for key in keys]
+        else:
+            pictured = filter(_thumbs, images)
+            requests = [Request(self._thumb_url(one["id"], _thumbs(one)[-1])) for one in pictured]
+        token = request.params.get(self.key_param)
+        login = {k: v for k, v in request.headers.items() if k == "authorization"}
+        return [Request(one.with_params(access_token=token).url, headers=login) for one in requests]
+
+    # Meaning
+
+    def read_query(self, request: Request) -> Query | None:
+        given, (image_id, thumb) = request.arguments(_Arguments), _route(request)
+        if image_id:
+            spot = FindPanorama(key_of(image_id, ORIGIN))
+            if not thumb:
+                return spot
+            # Another origin's panorama is offered as a photo that faces north.
+            width = _THUMBS[thumb]
+            view = StreetView(spot, width=width, height=width * 3 // 4)
+            return None if image_id.isdecimal() else view
+        # Filters by date, author and so on are only replayed.
+        is_plain = request.params.keys() <= {"bbox", "fields", "limit", self.key_param}
+        if request.path != "/images" or not is_plain:
+            return None
+        box = _read_box(given.bbox)
+        radius_m = max(
+            box.centre.distance_m(Point(lat, box.east)) for lat in (box.south, box.north)
+        )
+        limit = min(given.limit, _RESULT_CAP)
+        return FindPanorama(near=box.centre, radius_m=radius_m, limit=limit, within=box)
+
+    def write_request(self, query: Query) -> Request:
+        if not isinstance(query, FindPanorama):
+            return super().write_request(query)
+        box = query.within or (Box.around(query.near, query.radius_m) if query.near else None)
+        if query.key or box is None:
+            url = self.url_for(f"/{foreign_id(query.key, ORIGIN)}")
+            return Request.get(url, {"fields": _OUR_FIELDS})
+        bbox = ",".join(f"{edge:.7f}" for edge in (box.west, box.south, box.east, box.north))
+        # No limit: Mapillary does not sort by distance, so the nearest could be any of them.
+        return Request.get(self.url_for("/images"), {"bbox": bbox, "fields": _OUR_FIELDS})
+
+    def _read_reply(self, request: Request, reply: Reply) -> Answer | None:
+        image_id, thumb = _route(request)
+        if thumb and reply.status == 200 and picture_type(reply.body):
+            origin, name = origin_and_id(image_id, ORIGIN)
+            key = f"{origin}:{name}"
+            size = f"{name}/{thumb}"
+            picture = Picture(origin, size, layer="street", panorama=key, content=reply.body)
+            return Answer(picture=picture)
+        content = reply.json()
+        if "error" in content:
+            return Answer() if _is_gone(content["error"]) else None
+        if not image_id and request.path != "/images":
+            return None
+        images, query = _images(content), self.understood_query(request)
+        panoramas = list(filter(None, map(_read_panorama, images)))
+        if isinstance(query, FindPanorama) and (near := query.near):
+            panoramas.sort(key=lambda one: (near.distance_m(one.point), one.id))
+        limit = min(request.arguments(_Arguments).limit, _RESULT_CAP)
+        return Answer(panoramas=tuple(panoramas), more=not image_id and len(images) >= limit)
+
+    def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
+        if isinstance(query, StreetView):
+            return picture_reply(answer.picture.content, "image/jpeg") if answer.picture else None
+        fields = request.arguments(_Arguments).fields.split(",")
+        images = [self._write_image(panorama, fields) for panorama in answer.panoramas]
+        if request.path == "/images":
+            return Reply.of_json({"data": images})
+        if images:
+            return Reply.of_json(images[0])
+        return _error("Unsupported get request. The object does not exist.", _NO_SUCH_OBJECT[1])
+
+    def write_refusal(self, request: Request, reason: str) -> Reply:
+        return _error(reason)
+
+    def _write_image(self, panorama: Panorama, fields: list[str]) -> dict[str, Any]:
+        image_id = foreign_id(panorama.key, ORIGIN)
+        is_own = panorama.origin == ORIGIN
+        geometry = {"type": "Point", "coordinates": [panorama.lon, panorama.lat]}
+        known = {
+            "captured_at": _epoch_ms(panorama.date),
+            "compass_angle": panorama.heading if is_own else 0.0,
+            "computed_compass_angle": panorama.heading if is_own else 0.0,
+            "computed_geometry": geometry,
+            "creator": {"username": panorama.credit},
+            "geometry": geometry,
+            "is_pano": bool(is_own and panorama.spherical),
+            "sequence": panorama.sequence or None,
+            **{thumb: self._thumb_url(image_id, thumb) for thumb in _THUMBS},
+        }
+        asked = {name: value for name, value in known.items() if name in fields}
+        return {name: value for name, value in asked.items() if value is not None} | {
+            "id": image_id
+        }
+
+
+def _route(request: Request) -> tuple[str, str]:
+    """The image that a request is for, and the size of its picture. Either may be empty."""
+    match = _IMAGE.fullmatch(request.path)
+    return (match[1], match[2] or "") if match else ("", "")
+
+
+def _images(content: dict[str, Any]) -> list[dict[str, Any]]:
+    listed = content["data"] if isinstance(content.get("data"), list) else [content]
+    return [image for image in listed if isinstance(image, dict) and "id" in image]
+
+
+def _thumbs(image: dict[str, Any]) -> list[str]:
+    return [thumb for thumb in _THUMBS if thumb in image]
+
+
+def _is_gone(error: dict[str, Any]) -> bool:
+    return (error.get("code"), error.get("error_subcode")) == _NO_SUCH_OBJECT
+
+
+def _error(message: str, subcode: int = 0) -> Reply:
+    error = {"message": message, "type": "MLYApiException", "code": 100, "error_subcode": subcode}
+    return Reply.of_json({"error": error}, 400)
+
+
+def _read_box(text: str) -> Box:
+    numbers = text.split(",")
+    if len(numbers) != 4:
+        raise InputError("bbox must be west,south,east,north")
+    low, high = (Point.parse(lon=numbers[at], lat=numbers[at + 1]) for at in (0, 2))
+    return Box(low.lat, low.lon, high.lat, high.lon)
+
+
+def _read_panorama(image: dict[str, Any]) -> Panorama | None:
+    if not (geometry := image.get("computed_geometry") or image.get("geometry")):
+        return None
+    point = Point.parse(lon=geometry["coordinates"][0], lat=geometry["coordinates"][1])
+    heading = image.get("computed_compass_angle", image.get("compass_angle"))
+    taken_ms = image.get("captured_at")
+    return Panorama(
+        *origin_and_id(str(image["id"]), ORIGIN),
+        lat=point.lat,
+        lon=point.lon,
+        heading=None if heading is None else float(heading) % 360,
+        date="" if taken_ms is None else _timestamp(taken_ms),
+        credit=str(image.get("creator", {}).get("username", "")),
+        sequence=str(image.get("sequence", "")),
+        spherical=bool(image["is_pano"]) if "is_pano" in image else None,
+    )
+
+
+def _timestamp(epoch_ms: float) -> str:
+    moment = datetime.datetime.fromtimestamp(epoch_ms / 1000, datetime.UTC)
+    return moment.isoformat(timespec="milliseconds")
+
+
+def _epoch_ms(date: str) -> int | None:
+    try:
+        moment = datetime.datetime.fromisoformat(f"{date}-01" if len(date) == 7 else date)
+    except ValueError:
+        return None
+    return round(moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp() * 1000)

@@ -1,0 +1,60 @@
+"""Pictures in replies: telling a real one from a placeholder, and sending one."""
+
+import functools
+import io
+
+from replaymap.providers.messages import Reply
+
+_SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
+
+_GOOGLE_GREY = (228, 227, 223)
+_ESRI_GREY = (204, 204, 204)
+# A flat field with a line of text packs far smaller than this, which spares decoding real views.
+_LARGEST_PLACEHOLDER_BYTES = 24_000
+
+
+def picture_type(content: bytes) -> str:
+    """The media type of an encoded picture, or nothing for other content."""
+    return next((kind for start, kind in _SIGNATURES.items() if content.startswith(start)), "")
+
+
+def is_placeholder(content: bytes) -> bool:
+    """Whether a picture is the grey notice that stands where a provider has no imagery."""
+    if len(content) > _LARGEST_PLACEHOLDER_BYTES:
+        return False
+    from PIL import Image
+
+    try:
+        with Image.open(io.BytesIO(content)) as picture:
+            sample = picture.resize((32, 32), Image.Resampling.NEAREST).convert("RGB").tobytes()
+    except (OSError, Image.DecompressionBombError) as error:
+        raise ValueError("the picture can't be decoded") from error
+    pixels = list(zip(sample[::3], sample[1::3], sample[2::3], strict=True))
+    return any(
+        sum(_is_near(pixel, grey) for pixel in pixels) > 0.8 * len(pixels)
+        for grey in (_GOOGLE_GREY, _ESRI_GREY)
+    )
+
+
+def _is_near(pixel: tuple[int, int, int], colour: tuple[int, int, int]) -> bool:
+    return all(abs(a - b) <= 2 for a, b in zip(pixel, colour, strict=True))
+
+
+@functools.lru_cache(maxsize=8)
+def placeholder(width: int, height: int) -> bytes:
+    """A grey JPEG that `is_placeholder` knows."""
+    from PIL import Image
+
+    Image.new("RGB", (width, height), _GOOGLE_GREY).save(file := io.BytesIO(), "JPEG")
+    return file.getvalue()
+
+
+def picture_reply(content: bytes, media_type: str = "") -> Reply:
+    """A picture as it is or, for a request that names a format, in that one."""
+    if media_type and media_type != picture_type(content):
+        from PIL import Image
+
+        with Image.open(io.BytesIO(content)) as picture:
+            picture.convert("RGB").save(file := io.BytesIO(), media_type.removeprefix("image/"))
+        content = file.getvalue()
+    return Reply(200, {"content-type": picture_type(content)}, content)

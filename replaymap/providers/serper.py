@@ -1,0 +1,206 @@
+"""Serper: Google's web and map search, as JSON."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import msgspec
+
+from replaymap.errors import InputError
+from replaymap.geo.point import Point
+from replaymap.providers import categories
+from replaymap.providers.base import Provider, Verdict
+from replaymap.providers.ids import foreign_id, key_of, origin_and_id
+from replaymap.providers.messages import Reply, Request
+from replaymap.providers.queries import Answer, Lookup, Query, Search, WebSearch
+from replaymap.providers.records import Page, Place
+
+ORIGIN = "serper"
+
+_PLACES_A_PAGE = {"/maps": 20, "/places": 10}
+_SNIPPET_LENGTH = 300
+_SITE = re.compile(r"(?<!\S)(-?)site:(?:https?://)?([^\s/]+)\S*")
+_YEAR = re.compile(r"\b[12][0-9]{3}(?![0-9])")
+_ABOUT_THE_ACCOUNT = re.compile(rb"credit|unauthorized|api.?key|quota", re.I)
+
+
+class _Arguments(msgspec.Struct, frozen=True, rename="camel"):
+    q: str = ""
+    hl: str = ""
+    ll: str = ""
+    place_id: str = ""
+    num: Annotated[int, msgspec.Meta(ge=1, le=100)] = 10
+    page: Annotated[int, msgspec.Meta(ge=1, le=100)] = 1
+
+
+class Serper(Provider):
+    name = "serper"
+    hosts = ("google.serper.dev",)
+    rate = 5.0
+    key_variable = "SERPER_API_KEY"
+    key_param = "apiKey"
+    key_header = "x-api-key"
+
+    def judge(self, request: Request, reply: Reply) -> Verdict:
+        if reply.status not in (200, 400, 404):
+            return super().judge(request, reply)
+        if reply.status == 200 and reply.body.startswith(b"["):  # A batch.
+            return Verdict.SKIP if b'"statusCode"' in reply.body else Verdict.ANSWER
+        if (content := reply.json_object()) is None:
+            return Verdict.RETRY
+        if reply.status == 200 and "message" not in content:
+            return self._judge_success(request, reply)
+        if content.get("statusCode") == 429:
+            return Verdict.RETRY
+        # Spent credit is a 400, and so is a query that this account's plan does not allow.
+        return Verdict.STOP if _ABOUT_THE_ACCOUNT.search(reply.body) else Verdict.SKIP
+
+    def read_query(self, request: Request) -> Query | None:
+        endpoint = self.endpoint(request)
+        if endpoint not in ("/search", *_PLACES_A_PAGE) or request.body.lstrip().startswith(b"["):
+            return None
+        given = request.arguments(_Arguments)
+        if given.place_id and endpoint == "/maps":
+            return Lookup((key_of(given.place_id, ORIGIN),), language=given.hl)
+        if not given.q.strip():
+            raise InputError("Missing query parameter")
+        if size := _PLACES_A_PAGE.get(endpoint):
+            lat, lon, *_ = [*given.ll.removeprefix("@").split(","), ""]
+            return Search(
+                given.q,
+                limit=size,
+                offset=size * (given.page - 1),
+                forgiving=True,
+                near=Point.parse(lat=lat, lon=lon) if given.ll else None,
+                language=given.hl,
+            )
+        sites = _SITE.findall(given.q.lower())
+        return WebSearch(
+            _SITE.sub("", given.q).strip(),
+            limit=given.num,
+            offset=given.num * (given.page - 1),
+            domains=tuple(domain for minus, domain in sites if not minus),
+            excluded_domains=tuple(domain for minus, domain in sites if minus),
+            language=given.hl,
+        )
+
+    def write_request(self, query: Query) -> Request:
+        fields: dict[str, object]
+        match query:
+            case WebSearch():
+                sites = [" OR ".join(f"site:{domain}" for domain in query.domains)]
+                sites += [f"-site:{domain}" for domain in query.excluded_domains]
+                path, fields = "/search", {
+                    "q": " ".join(filter(None, (query.text, *sites))),
+                    "num": query.limit != 10 and query.limit,
+                    "page": query.offset and query.offset // query.limit + 1,
+                }  # fmt: skip
+            case Search(near=near):
+                path, fields = "/maps", {
+                    "q": ", ".join(filter(None, (query.text, query.city))),
+                    "ll": near and f"@{near.lat:.7f},{near.lon:.7f},14z",
+                    "page": query.offset and query.offset // _PLACES_A_PAGE["/maps"] + 1,
+                }  # fmt: skip
+            case Lookup(keys=[key]):
+                path, fields = "/maps", {"placeId": foreign_id(key, ORIGIN)}
+            case _:
+                return super().write_request(query)
+        fields["hl"] = query.language
+        return Request.post(self.url_for(path), {k: v for k, v in fields.items() if v})
+
+    def _read_reply(self, request: Request, reply: Reply) -> Answer | None:
+        query = self.read_query(request)
+        if query is None or reply.status != 200:
+            return None
+        if isinstance(query, WebSearch):
+            pages = tuple(_read_page(one) for one in reply.json()["organic"] if "link" in one)
+            return Answer(pages=pages, more=len(pages) >= query.limit)
+        places = tuple(map(read_place, reply.json()["places"]))
+        return Answer(places, more=isinstance(query, Search) and len(places) >= query.limit)
+
+    def next_page(self, request: Request, reply: Reply) -> Request | None:
+        if not ((answer := self.read_reply(request, reply)) and answer.more):
+            return None
+        page = request.arguments(_Arguments).page + 1
+        if not request.body:
+            return request.with_params(page=page)
+        return Request.post(request.url, request.json() | {"page": page}, request.headers)
+
+    def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
+        clean = self.scrub(request)[0]
+        asked = dict(sorted((clean.json() if clean.body else clean.params).items()))
+        asked |= {"type": self.endpoint(request)[1:], "engine": "google"}
+        if isinstance(query, WebSearch):
+            results = {"organic": [_write_page(*pair) for pair in enumerate(answer.pages, 1)]}
+        else:
+            numbered = enumerate(answer.places, 1)
+            results = {"places": [_write_place(*pair, query.language) for pair in numbered]}
+        return Reply.of_json({"searchParameters": asked, **results, "credits": 1})
+
+    def write_refusal(self, request: Request, reason: str) -> Reply:
+        return Reply.of_json({"message": reason, "statusCode": 400}, 400)
+
+
+def _read_page(result: Mapping[str, Any]) -> Page:
+    date = result.get("date", "")
+    fields = {
+        "origin": ORIGIN,
+        "id": result["link"],
+        "url": result["link"],
+        "title": result.get("title", ""),
+        "text": result.get("snippet", ""),
+        # "3 days ago" would be wrong tomorrow.
+        "date": date if _YEAR.search(date) else "",
+    }
+    return msgspec.convert(fields, Page)
+
+
+def read_place(result: Mapping[str, Any]) -> Place:
+    name, line = str(result["title"]), str(result.get("address") or "")
+    types = result.get("types") or [*filter(None, (result.get("type"), result.get("category")))]
+    tags = {
+        "serper:types": ";".join(types),
+        "description": result.get("description"),
+        "phone": result.get("phoneNumber"),
+        "website": result.get("website"),
+    }
+    has_point = result.get("latitude") is not None
+    point = Point.parse(lat=result["latitude"], lon=result["longitude"]) if has_point else None
+    return Place(
+        *origin_and_id(str(result.get("placeId") or result.get("cid") or f"{name}/{line}"), ORIGIN),
+        name=name,
+        lat=point.lat if point else None,
+        lon=point.lon if point else None,
+        category=categories.tag_for(types[0]) if types else "",
+        address_line=line,
+        tags={key: str(text) for key, text in tags.items() if text},
+    )
+
+
+def _write_page(position: int, page: Page) -> dict[str, Any]:
+    return {
+        "title": page.title,
+        "link": page.url,
+        "snippet": page.text[:_SNIPPET_LENGTH],
+        **({"date": page.date} if page.date else {}),
+        "position": position,
+    }
+
+
+def _write_place(position: int, place: Place, language: str) -> dict[str, Any]:
+    kind = categories.kind_of(place.category).google.replace("_", " ").capitalize()
+    types = place.tags.get("serper:types", kind).split(";")
+    result = {
+        "position": position,
+        "title": place.name_in(language) or place.postal_address,
+        "address": place.postal_address,
+        "latitude": place.lat,
+        "longitude": place.lon,
+        "type": types[0],
+        "types": types,
+        "website": place.tags.get("website"),
+        "phoneNumber": place.tags.get("phone"),
+        "description": place.tags.get("description"),
+        "placeId": foreign_id(place.key, ORIGIN),
+    }
+    return {name: value for name, value in result.items() if value is not None}
