@@ -8,7 +8,7 @@ from typing import Any, Final
 import msgspec
 
 from replaymap.errors import InputError
-from replaymap.geo.point import Point
+from replaymap.geo.point import Point, wrap_lon
 
 
 class Guess(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -48,8 +48,13 @@ def read_strict_json(text: str) -> Guess | None:
     """Thinking with Map's rule: the first outermost object that is valid and has all four keys."""
     for fields in filter(None, map(json_object, json_spans(text))):
         if fields.keys() >= {"lat", "lon", "city", "country"}:
-            point = _point(fields["lat"], fields["lon"])
-            return point and Guess(point, _name(fields["city"]), country=_name(fields["country"]))
+            city, country = _name(fields["city"]), _name(fields["country"])
+            try:
+                # Its scorer takes any longitude.
+                point = Point.parse(lat=fields["lat"], lon=wrap_lon(float(fields["lon"])))
+            except (InputError, TypeError, ValueError, OverflowError):
+                return None
+            return Guess(point, city, country=country)
     return None
 
 
@@ -62,6 +67,7 @@ _PAIR = re.compile(
     rf"(?<![\w.])({_DECIMAL})°? ?([NS]?) ?[,;] ?({_DECIMAL})(?!\.?\d)°?(?: ?([EW])\b)?"
 )
 _ANSWER_LINE = re.compile(rf"answer\W{{0,4}}?({_NUMBER})() ?, ?({_NUMBER})()", re.I)
+_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.S)
 _ASIDE = re.compile(r"<(think|tool_call)>.*?(?:</\1>|\Z)", re.S)
 
 
@@ -78,7 +84,7 @@ def read_any(text: str) -> Guess | None:
         points = {_point(_signed(*pair[:2]), _signed(*pair[2:])) for pair in pairs}
         point = points.pop() if len(points) == 1 else None
     names = {key.lower(): _name(double or single) for key, double, single in _NAMED.findall(text)}
-    return point and Guess(point, **names)
+    return Guess(point, **names) if point else None
 
 
 def _keyed_point(text: str) -> Point | None:
@@ -95,7 +101,7 @@ def _signed(number: str, side: str) -> float:
     return -abs(value) if side.upper() in ("S", "W") else value
 
 
-def _point(lat: Any, lon: Any) -> Point | None:
+def _point(lat: float, lon: float) -> Point | None:
     try:
         return Point.parse(lat=lat, lon=lon)
     except InputError:
@@ -114,8 +120,24 @@ def read_place_name(text: str) -> Guess | None:
     return Guess(place=place) if tag and place else None
 
 
+def reply_field(text: str, name: str) -> str:
+    """A field of the last JSON object in a reply, even if the JSON is broken."""
+    if found := re.findall(rf'"{name}"\s*:\s*"((?:[^"\\]|\\.)*)"', _THINKING.sub("", text), re.I):
+        fields = json_object(f'{{"value": "{found[-1]}"}}')
+        return _name(fields["value"] if fields else found[-1])
+    return ""
+
+
+def read_city_json(text: str) -> Guess | None:
+    """The `city` and `country` of a JSON reply, or its `guess` if that is text."""
+    names = filter(None, (reply_field(text, name) for name in ("city", "country")))
+    place = ", ".join(names) or reply_field(text, "guess")
+    return Guess(place=place) if place else None
+
+
 READERS: Final[dict[str, Callable[[str], Guess | None]]] = {
     "any": read_any,
     "strict-json": read_strict_json,
     "place-name": read_place_name,
+    "city-json": read_city_json,
 }

@@ -1,23 +1,48 @@
 """Scripted agents."""
 
 import functools
+import json
+import random
+import re
 from collections.abc import Iterable, Sequence
+from typing import Final
 
-from replaymap.agent.answers import read_any
+from replaymap.agent.answers import Guess
 from replaymap.agent.policy import Policy, ScriptedPolicy, View
+from replaymap.agent.prompts import CLUE
 from replaymap.agent.syntax import SYNTAXES
 from replaymap.agent.system import System
 from replaymap.agent.task import Task
 from replaymap.agent.tool import ToolCall
+from replaymap.agent.tools.street import NO_ROAD
+from replaymap.geo import gazetteer
+from replaymap.geo.datum import Datum, convert
+from replaymap.geo.point import Point
 from replaymap.models.chat import Completion, Prompt
+
+_SEARCHES: Final = (
+    "search", "google_map_search", "amap_keyword_search", "amap_input_tips", "search_web",
+)  # fmt: skip
+_POI_ID: Final = re.compile(r'^"?id: (\S+)', re.M)
+_LAT, _LON = (rf"(?P<{name}>-?\d+\.\d+(?:e-\d+)?)" for name in ("lat", "lon"))
+_POSITION_LAYOUTS: Final = (
+    f"location: {_LON},{_LAT}",
+    f"latitude: {_LAT}\nlongitude: {_LON}",
+    f"(?m): {_LAT}, {_LON}$",
+)
 
 
 def baseline(system: System) -> Policy:
     """Searches for the task's clue, and answers with the first result.
 
-    It reads only what a model would be shown.
+    It reads only what a model would be shown, and no picture.
     """
     return ScriptedPolicy("baseline", functools.partial(_follow_clue, system))
+
+
+def random_guess(system: System) -> Policy:
+    """Names any of the world's towns, each as likely as the next."""
+    return ScriptedPolicy("random", functools.partial(_any_town, system))
 
 
 class Teacher(Policy):
@@ -37,11 +62,45 @@ class Teacher(Policy):
 
 
 def _follow_clue(system: System, prompt: Prompt, told: str = "") -> str:
-    shown = [message.text for message in prompt.messages if message.role == "user"]
-    clue = told or shown[0].partition("\nClue: ")[2]
-    if len(shown) == 1 and clue and system.tools:
-        return SYNTAXES[system.syntax].write(ToolCall("search", {"query": clue}))
-    guess = read_any(shown[-1].partition("\n")[0])
-    if guess is None or guess.point is None:
-        return "I can't tell."
-    return f"answer: {guess.point.lat:.4f}, {guess.point.lon:.4f}"
+    question, *results = (message.text for message in prompt.messages if message.role == "user")
+    clue, latest = told or question.partition(CLUE)[2], "".join(results[-1:])
+    if system.syntax == "action":
+        return json.dumps({"guess": clue, "action": _next_step(system, latest or question)})
+    write = SYNTAXES[system.syntax].write
+    search = next((name for name in _SEARCHES if name in system.tools), None)
+    if search and clue and not results:
+        return write(ToolCall(search, {"query": clue}))
+    if len(results) == 1 and "amap_poi_detail" in system.tools and (poi := _POI_ID.search(latest)):
+        return write(ToolCall("amap_poi_detail", {"query": poi[1]}))
+    found = next(filter(None, (re.search(layout, latest) for layout in _POSITION_LAYOUTS)), None)
+    point = Point(float(found["lat"]), float(found["lon"])) if found else None
+    return _answer(system, Guess(point, place=clue))
+
+
+def _next_step(system: System, shown: str) -> str:
+    """Follows the road, and turns right where it ends."""
+    is_stuck = NO_ROAD in shown.rpartition("\nStep ")[2]
+    action = "ROTATE_RIGHT" if is_stuck else "MOVE_FORWARD"
+    return action if action in system.tools else "GUESS"
+
+
+def _any_town(system: System, prompt: Prompt) -> str:
+    town = random.Random(prompt.seed).choice(gazetteer.towns())
+    place = ", ".join(filter(None, (town.name, town.state, town.country.name)))
+    point = convert(town.point, Datum.WGS84, system.datum)
+    return _answer(system, Guess(point, town.name, country=town.country.name, place=place))
+
+
+def _answer(system: System, guess: Guess) -> str:
+    match system.answer, guess.point:
+        case "city-json", _:
+            return json.dumps({"guess": guess.place, "action": "GUESS"})
+        case "place-name", _ if guess.place:
+            return f"<answer>{guess.place}</answer>"
+        case "strict-json", Point(lat, lon):
+            return json.dumps(
+                {"lat": lat, "lon": lon, "city": guess.city, "country": guess.country}
+            )
+        case "any", Point(lat, lon):
+            return f"answer: {lat:.4f}, {lon:.4f}"
+    return "I can't tell."

@@ -45,6 +45,8 @@ class Episode(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     stop: Stop
     guess: Guess | None = None
     reward: float
+    blocked_moves: int = 0
+    """Moves and views that failed for want of a recording."""
     own_receipts: tuple[Receipt, ...] = ()
     """The calls that no tool made: for the first street view, and to resolve place names."""
 

@@ -7,6 +7,7 @@ rollout.episode
 """
 
 import hashlib
+import random
 from collections import Counter
 from collections.abc import Sequence
 
@@ -14,13 +15,16 @@ from msgspec.structs import replace
 
 from replaymap.agent.answers import READERS, Guess
 from replaymap.agent.episode import Episode, Stop, Turn
-from replaymap.agent.photos import shown_photo
+from replaymap.agent.geocoding import resolve
 from replaymap.agent.policy import Policy, View
+from replaymap.agent.prompts import observation_text, opening_messages, recap, set_scene
 from replaymap.agent.rewards import REWARDS
 from replaymap.agent.syntax import SYNTAXES
 from replaymap.agent.system import System
 from replaymap.agent.task import Task
 from replaymap.agent.tool import Observation, Scene, ToolCall, ToolError, refusal
+from replaymap.agent.tools import TOOLS
+from replaymap.agent.tools.street import random_action
 from replaymap.backends.base import Backend
 from replaymap.models.chat import Message, Prompt
 
@@ -32,10 +36,14 @@ class Rollout:
         self.system, self.task, self.sample = system, task, sample
         self.turns: list[Turn] = []
         self.stop: Stop | None = None
+        self.restarted = False
+        """Whether the last step replaced the messages. Without `System.memory`, they only grow."""
         self._syntax = SYNTAXES[system.syntax]
         self._scene = Scene(backend, system.datum, task.image)
         self._calls: Counter[str] = Counter()
-        self.messages = self._opening()
+        self._blocked = set_scene(self._scene, system, task)
+        self._own_receipts = self._scene.take_receipts()
+        self.messages = opening_messages(self._scene, system, task.clue)
         """All that the model is to see now."""
         self._unseen = self.messages
 
@@ -44,30 +52,29 @@ class Rollout:
         return self.stop is not None
 
     def step(self, reply: str, *, truncated: bool = False) -> tuple[Message, ...]:
-        """Takes the model's reply, and gives the messages that follow it: none at the end."""
+        """Takes the model's reply, and gives the messages that are new to it: none at the end."""
         if self.done:
             raise RuntimeError("the episode is over")
-        is_last = truncated or len(self.turns) + 1 >= self.system.max_turns
-        call = observation = guess = None
+        reply = reply.encode(errors="replace").decode()
+        call = observation = None
         try:
-            call = self._syntax.read(reply, self.system.toolset)
+            call = self._read_call(reply)
         except ToolError as error:
             observation = refusal(error)
-        if call is None and observation is None:
-            guess = self.read_guess(reply)
+        goes_on = bool(call or observation)
+        guess = self.read_guess(reply) if self._syntax.guesses_as_it_goes or not goes_on else None
+        if truncated and (goes_on or not guess):
+            self.stop = Stop.TOKEN_LIMIT
+        elif not goes_on:
             self.stop = Stop.ANSWERED if guess else Stop.NO_ANSWER
-        elif is_last:
+        elif len(self.turns) + 1 >= self.system.max_turns:
             self.stop = Stop.TURN_LIMIT
         elif call:
             observation = self.use(call)
-        if truncated and not guess:
-            self.stop = Stop.TOKEN_LIMIT
-        self.turns.append(Turn(self._unseen, reply, truncated, False, call, observation, guess))
-        self._unseen = ()
-        if observation and not self.done:
-            self._unseen = (Message("user", self._syntax.present(observation)),)
-        self.messages += (Message("assistant", (reply,)), *self._unseen)
-        return self._unseen
+        turn = Turn(self._unseen, reply, truncated, self.restarted, call, observation, guess)
+        self.turns.append(turn)
+        self.messages += (Message("assistant", (reply,)),)
+        return self._show(observation) if observation and not self.done else ()
 
     def cut_short(self) -> None:
         """Ends an episode that has outgrown the model's context."""
@@ -75,23 +82,25 @@ class Rollout:
 
     def use(self, call: ToolCall) -> Observation:
         """Runs a tool within the system's limits. For hosts that parse calls themselves, too."""
-        tools = {tool.name: tool for tool in self.system.toolset}
-        if call.name not in tools:
-            return refusal(ToolError(f"no such tool; you have {', '.join(tools) or 'none'}"))
-        if self._calls[call.name] == self.system.max_calls.get(call.name):
+        system = self.system
+        keys = {tool.name: key for key, tool in zip(system.tools, system.toolset, strict=True)}
+        if (key := keys.get(call.name)) is None:
+            return refusal(ToolError(f"no such tool; you have {', '.join(keys) or 'none'}"))
+        if self._calls[key] == system.max_calls.get(key):
             return refusal(ToolError(f"you have used up your calls of {call.name}"))
-        observation = tools[call.name].call(self._scene, call.arguments)
-        self._calls[call.name] += not observation.error
-        limit = self.system.max_observation_chars
-        if limit is not None and len(observation.text) > limit:
-            return replace(observation, text=f"{observation.text[:limit]}...(truncated)")
-        return observation
+        observation = TOOLS[key].call(self._scene, call.arguments)
+        self._calls[key] += not observation.error
+        self._blocked += observation.blocked
+        return replace(observation, text=observation_text(observation, system))
 
     def read_guess(self, reply: str) -> Guess | None:
-        """The answer in a reply, in WGS-84."""
+        """The answer in a reply, in WGS-84, with any place name resolved."""
         guess = READERS[self.system.answer](reply)
         if guess and guess.point:
             return replace(guess, point=self._scene.read_point(guess.point.lat, guess.point.lon))
+        if guess:
+            guess = resolve(self._scene, guess.place)
+            self._own_receipts += self._scene.take_receipts()
         return guess
 
     @property
@@ -108,24 +117,42 @@ class Rollout:
             stop=self.stop,
             guess=guess,
             reward=REWARDS[self.system.reward](guess, self.task) if guess else 0.0,
+            blocked_moves=self._blocked,
+            own_receipts=self._own_receipts,
         )
 
     def view(self, seed: int = 0) -> View:
-        """What a policy is given. Its seed depends on nothing that concurrency can change."""
-        turn = len(self.turns)
-        digest = hashlib.sha256(f"{seed} {self.task.hash} {self.sample} {turn}".encode()).digest()
-        prompt = Prompt(self.messages, self.system.sampling, int.from_bytes(digest[:4]) >> 1)
-        return View(prompt, self.task.id, self.sample, turn)
+        """What a policy is given."""
+        prompt = Prompt(self.messages, self.system.sampling, self._seed(seed))
+        return View(prompt, self.task.id, self.sample, len(self.turns))
 
-    def _opening(self) -> tuple[Message, ...]:
-        system, task = self.system, self.task
-        if task.image:
-            self._scene.shown = shown_photo(task.image, task.image_sha256, system.photo_pixels)
-        before, _, after = system.filled(system.question).rpartition("{image}")
-        after += f"\nClue: {task.clue}" if task.clue else ""
-        user = Message("user", tuple(filter(None, (before, self._scene.shown, after))))
-        instructions = system.filled(system.instructions)
-        return (Message("system", (instructions,)), user) if instructions else (user,)
+    def _seed(self, salt: object) -> int:
+        """Depends on nothing that concurrency can change."""
+        moment = f"{salt} {self.task.hash} {self.sample} {len(self.turns)}"
+        return int.from_bytes(hashlib.sha256(moment.encode()).digest()[:4]) >> 1
+
+    def _read_call(self, reply: str) -> ToolCall | None:
+        if self.system.random_actions and self.system.tools:
+            return random_action(self.system.toolset, random.Random(self._seed("walk")))
+        return self._syntax.read(reply, self.system.toolset)
+
+    def _show(self, observation: Observation) -> tuple[Message, ...]:
+        system = self.system
+        unused = {"", *(key for key in system.tools if not self._calls[key])}
+        reminders = "".join(
+            f"\n{reminder.text}"
+            for reminder in system.reminders
+            if reminder.after_turn == len(self.turns) and reminder.unless_called in unused
+        )
+        if system.memory is None:
+            parts = (*self._syntax.present(observation), reminders)
+            self._unseen = (Message("user", tuple(filter(None, parts))),)
+            self.messages += self._unseen
+        else:
+            notes = recap(self.turns, system) + reminders
+            self._unseen = opening_messages(self._scene, system, self.task.clue, notes)
+            self.messages, self.restarted = self._unseen, True
+        return self._unseen
 
 
 def play(rollouts: Sequence[Rollout], policy: Policy, seed: int = 0) -> list[Episode]:

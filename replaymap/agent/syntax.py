@@ -3,14 +3,21 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import Final, Protocol
+from typing import Any, Final, Protocol
 
-from replaymap.agent.answers import json_object
+import msgspec
+
+from replaymap.agent.answers import reply_field
 from replaymap.agent.tool import Observation, Tool, ToolCall, ToolError
 from replaymap.models.chat import Part
 
+_MOST_BRACKETS: Final = 64
+
 
 class Syntax(Protocol):
+    guesses_as_it_goes: bool
+    """Whether a reply that calls a tool holds a guess too."""
+
     def describe(self, tools: Sequence[Tool]) -> str:
         """What stands for `{tools}` in a prompt."""
 
@@ -26,6 +33,7 @@ class Syntax(Protocol):
 class Hermes:
     """JSON within `<tool_call>` tags, as Qwen's models are trained to write."""
 
+    guesses_as_it_goes = False
     _EXAMPLE = '<tool_call>\n{"name": <tool name>, "arguments": <JSON object>}\n</tool_call>'
 
     def describe(self, tools: Sequence[Tool]) -> str:
@@ -48,10 +56,10 @@ class Hermes:
         _, tag, rest = reply.partition("<tool_call>")
         if not tag:
             return None
-        fields = json_object(rest.partition("</tool_call>")[0]) or {}
+        fields = _storable(rest.partition("</tool_call>")[0]) or {}
         name, arguments = fields.get("name"), fields.get("arguments", {})
         if isinstance(arguments, str):
-            arguments = json_object(arguments)
+            arguments = _storable(arguments)
         if not isinstance(name, str) or not isinstance(arguments, dict):
             raise ToolError('a tool call must be one JSON object with "name" and "arguments"')
         return ToolCall(name, arguments)
@@ -66,6 +74,8 @@ class Hermes:
 
 class Line:
     """`search: Helsinki`, in the fewest tokens. Several arguments are separated by commas."""
+
+    guesses_as_it_goes = False
 
     def describe(self, tools: Sequence[Tool]) -> str:
         forms = (
@@ -90,4 +100,41 @@ class Line:
         return (*observation.images, observation.text)
 
 
-SYNTAXES: Final[dict[str, Syntax]] = {"hermes": Hermes(), "line": Line()}
+class Action:
+    """GeoAgent's: every reply is a JSON object with a guess and an `action` such as `ROTATE:90`."""
+
+    guesses_as_it_goes = True
+
+    def describe(self, tools: Sequence[Tool]) -> str:
+        forms = [tool.name + "".join(f":<{p.name}>" for p in tool.parameters) for tool in tools]
+        lines = [f"{form}: {tool.description}" for form, tool in zip(forms, tools, strict=True)]
+        return "\n".join((" | ".join((*forms, "GUESS")), *lines, "GUESS: Finish with your guess."))
+
+    def read(self, reply: str, tools: Sequence[Tool]) -> ToolCall | None:
+        name, _, argument = (part.strip() for part in reply_field(reply, "action").partition(":"))
+        if name.upper() == "GUESS" or not tools:
+            return None
+        name = {"RETURN": "RETURN_START"}.get(name.upper(), name.upper())
+        for tool in tools:
+            if tool.name.upper() == name:
+                return ToolCall(tool.name, {p.name: argument for p in tool.parameters[:1]})
+        raise ToolError('a reply must be a JSON object whose "action" is one of the list')
+
+    def write(self, call: ToolCall) -> str:
+        return json.dumps({"action": ":".join((call.name, *map(str, call.arguments.values())))})
+
+    def present(self, observation: Observation) -> tuple[Part, ...]:
+        return (*observation.images, observation.text)
+
+
+def _storable(text: str) -> dict[str, Any] | None:
+    """A JSON object that a run folder can hold: no NaN, half a character or deep nesting."""
+    if text.count("[") + text.count("{") > _MOST_BRACKETS:
+        return None
+    try:
+        return msgspec.json.decode(text, type=dict[str, Any])
+    except ValueError:
+        return None
+
+
+SYNTAXES: Final[dict[str, Syntax]] = {"hermes": Hermes(), "line": Line(), "action": Action()}

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any, Final
 
 import msgspec
+from msgspec.structs import replace
 
-from replaymap.agent.system import System
-from replaymap.agent.tools import TOOLS
+from replaymap.agent.system import Reminder, System
+from replaymap.agent.tools import TOOLS, maps, street
 from replaymap.errors import InputError
 from replaymap.files import read_text
+from replaymap.geo.datum import Datum
 from replaymap.models.chat import Sampling
 
 MINIMAL: Final = System(
@@ -23,7 +25,130 @@ MINIMAL: Final = System(
     sampling=Sampling(temperature=0.0, max_tokens=32),
 )
 
-SYSTEMS: Final = {system.name: system for system in (MINIMAL,)}
+THINKING_WITH_MAP: Final = System(
+    name="thinking-with-map",
+    instructions="You work out where photos were taken.\n\n{tools}",
+    question=(
+        "Where was this photo taken? Read what it shows: signs, shop names, buildings, plants and "
+        "land. Form a few hypotheses, test them with any tools that you have, and keep the one "
+        "that the evidence supports. Finish with this JSON object, in decimal degrees:\n"
+        '{"lat": latitude, "lon": longitude, "city": city, "country": country}'
+    ),
+    tools=("image_zoom_in_tool", *(tool.name for tool in maps.AMAP)),
+    datum=Datum.GCJ02,
+    max_turns=8,
+    max_observation_chars=1024,
+    quoted_observations=True,
+    sampling=Sampling(temperature=1.0, top_p=0.95, top_k=60, max_tokens=4096),
+    answer="strict-json",
+    protocol="thinking-with-map",
+)
+
+GEOVISTA: Final = System(
+    name="geovista",
+    instructions=(
+        "You work out where photos were taken. In each turn, reason between <think> and </think>, "
+        "then call a tool or answer. Give the answer between <answer> and </answer>, as the most "
+        "exact address that you can support, ending in the city, the state and the country."
+        "\n\n{tools}"
+    ),
+    question="Where was this photo taken?",
+    reminders=(
+        Reminder(4, "Check your hypothesis with a web search now.", unless_called="search_web"),
+        Reminder(5, "This is your last turn: answer between <answer> and </answer>."),
+    ),
+    tools=("crop_and_zoom", "search_web"),
+    max_turns=6,
+    max_calls={"crop_and_zoom": 5, "search_web": 2},
+    photo_pixels=(1, 2048 * 1024),
+    sampling=Sampling(temperature=0.7, max_tokens=2048),
+    answer="place-name",
+    reward="levels",
+    protocol="geovista",
+)
+
+_STREET: Final = "You are on a street somewhere in the world."
+_STREET_REPLY: Final = (
+    "Reply with one JSON object:\n"
+    '{"observations": what you see, "reasoning": what follows from it, "confidence": 0 to 1, '
+    '"guess": {"city": your best guess, "country": its country}'
+)
+_EXPLORING: Final = (
+    f"{_STREET} Explore it to find out where. {{budget}} "
+    f"The actions are:\n{{tools}}\n\n{_STREET_REPLY}" + ', "action": one action}'
+)
+
+GEOAGENT: Final = System(
+    name="geoagent",
+    instructions=_EXPLORING.replace("{budget}", "You have {max_turns} steps, of one action each."),
+    question="This is your view. Where are you?",
+    opening="street",
+    memory=5,
+    tools=tuple(tool.name for tool in street.ACTIONS),
+    syntax="action",
+    max_turns=8,
+    sampling=Sampling(temperature=0.3, max_tokens=1024),
+    answer="city-json",
+    protocol="geoagent",
+)
+
+_STANDING: Final = replace(
+    GEOAGENT,
+    instructions=f"{_STREET} Find out where.\n\n{_STREET_REPLY}" + "}",
+    tools=(),
+    max_turns=1,
+)
+# An episode must end, so this stands in for no limit.
+_UNLIMITED_TURNS: Final = 100
+
+SYSTEMS: Final = {
+    system.name: system
+    for system in (
+        MINIMAL,
+        THINKING_WITH_MAP,
+        replace(
+            THINKING_WITH_MAP,
+            name="thinking-with-map-google",
+            tools=("image_zoom_in_tool", *(tool.name for tool in maps.GOOGLE)),
+            datum=Datum.WGS84,
+        ),
+        GEOVISTA,
+        GEOAGENT,
+        replace(
+            _STANDING,
+            name="geoagent-4-view",
+            opening="4-view",
+            question="These are your views north, east, south and west. Where are you?",
+        ),
+        replace(
+            _STANDING,
+            name="geoagent-8-view",
+            opening="8-view",
+            question=(
+                "The top row shows your views north, east, south and west. The bottom row shows "
+                "them again after a move along the road. Where are you?"
+            ),
+        ),
+        replace(
+            GEOAGENT,
+            name="geoagent-random-walk",
+            instructions=_STANDING.instructions,
+            random_actions=True,
+        ),
+        replace(
+            GEOAGENT,
+            name="geoagent-unlimited",
+            instructions=_EXPLORING.replace("{budget}", "Take as many steps as you need."),
+            reminders=(
+                Reminder(
+                    5, "Reflect: which evidence is against your guess, and what would fit it?"
+                ),
+            ),
+            memory=_UNLIMITED_TURNS,
+            max_turns=_UNLIMITED_TURNS,
+        ),
+    )
+}
 
 
 def load_system(name: str, options: Mapping[str, Any] | None = None) -> System:

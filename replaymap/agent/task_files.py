@@ -57,13 +57,13 @@ def load_tasks(
     `datum` is that of labels that state none. Photos are looked for in `images`, or else beside
     the file.
     """
-    path, stated = Path(source), _datum_named(datum) if datum else None
+    path, stated = Path(source), datum_named(datum) if datum else None
     if path.is_dir():
         return _photo_tasks(path, stated)
     album = _Album((images or path.parent).absolute())
     tasks: dict[str, Task] = {}
     for position, raw in enumerate(read_rows(path, _COLUMNS), 1):
-        row, benchmark = _unnested(raw), _benchmark(raw)
+        row, benchmark = unnested(raw), _benchmark(raw)
         if not (row.lat_lon() or any(map(row.text, ("city", "state", "country")))):
             if not benchmark:
                 raise row.error("no label: give lat and lon, or a city, state or country")
@@ -100,7 +100,7 @@ def _benchmark(row: Row) -> str:
     return "GeoBench" if "location" in _object(row.values.get("metadata")) else ""
 
 
-def _unnested(row: Row) -> Row:
+def unnested(row: Row) -> Row:
     """The row with the label that GeoBench keeps under `metadata` brought up to the top."""
     metadata = _object(row.values.get("metadata"))
     location = _object(metadata.get("location"))
@@ -160,7 +160,7 @@ def _datum(
     """A row's datum, and whether it is an assumption."""
     if text := row.text("datum"):
         try:
-            own = _datum_named(text)
+            own = datum_named(text)
         except InputError as error:
             raise row.error(error) from None
         assumed = row.text("datum_assumed").lower() == "true"
@@ -180,7 +180,7 @@ def _datum(
     return Datum.WGS84, False
 
 
-def _datum_named(text: str) -> Datum:
+def datum_named(text: str) -> Datum:
     try:
         return Datum(re.sub(r"[\W_]", "", text.lower()))
     except ValueError:

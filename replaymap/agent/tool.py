@@ -69,7 +69,7 @@ class Scene:
     photo: str = ""
     """The path of the original."""
     shown: Image | None = None
-    """The photo as the model saw it."""
+    """The photo, or the street view, as the model saw it."""
     start: Pose | None = None
     pose: Pose | None = None
     receipts: list[Receipt] = field(default_factory=list)
@@ -80,6 +80,11 @@ class Scene:
         digest = hashlib.sha256(call.reply.body).hexdigest()
         self.receipts.append(Receipt(provider.scrub(call.request)[0], call.reply.source, digest))
         return call.answer
+
+    def picture(self, provider_name: str, query: Query) -> Image | None:
+        """A map or street view. Its metadata, which may hold a position, is left behind."""
+        picture = self.ask(provider_name, query).picture
+        return Image.of_pixels(Image.of_bytes(picture.content).pixels()) if picture else None
 
     def take_receipts(self) -> tuple[Receipt, ...]:
         taken, self.receipts = tuple(self.receipts), []
@@ -146,12 +151,8 @@ class Tool:
     run: Callable[..., Observation]
     """Takes the scene, then the checked arguments by name."""
     needs: Need
-    provider: str = ""
-    """Whose dialect it asks in, if it asks at all."""
-
-    @property
-    def datum(self) -> Datum:
-        return provider_named(self.provider).datum if self.provider else Datum.WGS84
+    datum: Datum = Datum.WGS84
+    """Its dialect's. Within an episode, every tool speaks the system's."""
 
     @property
     def stands_alone(self) -> bool:

@@ -43,7 +43,7 @@ def call(
         raise InputError(f"{tool} has no argument {min(unknown)}: use {', '.join(known)}")
     with ReplayBackend(snap, strict=strict, misses=misses) as backend:
         observation = chosen.call(Scene(backend, chosen.datum), given)
-    if observation.error:
+    if not observation.receipts:
         raise InputError(observation.text.removeprefix("Error: ").removesuffix("."))
     source, saved = observation.receipts[-1].source, None
     if observation.images and out:

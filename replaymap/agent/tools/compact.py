@@ -5,8 +5,6 @@ from replaymap.agent.tool import Observation, Parameter, Scene, Tool
 from replaymap.providers.queries import Search
 from replaymap.providers.records import Place
 
-NO_RESULTS = "No results."
-
 
 def search(scene: Scene, query: str) -> Observation:
     places = scene.ask("nominatim", Search(query, limit=5)).places
@@ -16,7 +14,7 @@ def search(scene: Scene, query: str) -> Observation:
             point = scene.shown_point(place.point)
             # Four decimals are 11 m.
             lines.append(f"{_described(place)}: {point.lat:.4f}, {point.lon:.4f}")
-    return Observation("\n".join(lines) or NO_RESULTS)
+    return Observation("\n".join(lines) or "No results.")
 
 
 def _described(place: Place) -> str:
@@ -38,5 +36,4 @@ SEARCH = Tool(
     (Parameter("query", "string", "A name, optionally followed by a town, state or country."),),
     search,
     needs="places",
-    provider="nominatim",
 )

@@ -1,0 +1,73 @@
+"""What the model is shown. Nothing here reads a task's label, id or file name into a message."""
+
+import json
+from collections.abc import Sequence
+from typing import Final
+
+from replaymap.agent.answers import reply_field
+from replaymap.agent.episode import Turn
+from replaymap.agent.photos import shown_photo
+from replaymap.agent.system import System
+from replaymap.agent.task import Task
+from replaymap.agent.tool import Observation, Scene
+from replaymap.agent.tools import street
+from replaymap.errors import InputError
+from replaymap.models.chat import Message
+
+CLUE: Final = "\nClue: "
+
+
+def set_scene(scene: Scene, system: System, task: Task) -> int:
+    """Puts the opening picture in `scene.shown`, and gives how many of its views were blocked."""
+    if system.opening == "photo":
+        if task.image:
+            scene.shown = shown_photo(task.image, task.image_sha256, system.photo_pixels)
+        elif not task.clue:
+            raise InputError(f"{system.name} needs an image or a clue, which task {task.id} lacks")
+        return 0
+    if not task.panorama:
+        raise InputError(
+            f"{system.name} starts at a panorama, which task {task.id} lacks: "
+            "see `replaymap tasks --make spawns`"
+        )
+    street.spawn(scene, task.panorama, task.heading)
+    if system.opening == "street":
+        return 0
+    return street.survey(scene, and_after_a_move=system.opening == "8-view")
+
+
+def opening_messages(
+    scene: Scene, system: System, clue: str, notes: str = ""
+) -> tuple[Message, ...]:
+    before, _, after = system.filled(system.question).rpartition("{image}")
+    if scene.pose and system.opening == "street":
+        after += f"\n{street.bearings(scene.pose)}"
+    after += notes + (CLUE + clue if clue else "")
+    user = Message("user", tuple(filter(None, (before, scene.shown, after))))
+    instructions = system.filled(system.instructions)
+    return (Message("system", (instructions,)), user) if instructions else (user,)
+
+
+def recap(turns: Sequence[Turn], system: System) -> str:
+    """Notes on the last few turns, for a system whose every turn starts afresh."""
+    lines = [f"\nThis is step {len(turns) + 1}."]
+    first = max(0, len(turns) - (system.memory or 0))
+    for number, turn in enumerate(turns[first:], first + 1):
+        facts = {
+            "Saw": reply_field(turn.reply, "observations"),
+            "Guessed": turn.guess and turn.guess.place,
+            "Did": turn.call
+            and ":".join(map(str, (turn.call.name, *turn.call.arguments.values()))),
+            "Result": turn.observation and turn.observation.text,
+        }
+        told = (f"{name}: {fact}" for name, fact in facts.items() if fact)
+        lines.append(f"Step {number}. {' | '.join(told)}")
+    return "\n".join(lines)
+
+
+def observation_text(observation: Observation, system: System) -> str:
+    text, limit = observation.text, system.max_observation_chars
+    if system.quoted_observations and observation.receipts and not observation.images:
+        # That client never decodes its server's JSON, and models trained on it expect the quotes.
+        text = json.dumps(text, ensure_ascii=False).replace("\\n", "\n")
+    return text if limit is None or len(text) <= limit else f"{text[:limit]}...(truncated)"
