@@ -12,7 +12,7 @@ from PIL import Image
 from replaymap.errors import InputError
 from replaymap.geo.point import Box
 from replaymap.providers.imagery import Picture
-from replaymap.simulate.images import decode, image_bytes, kept
+from replaymap.simulate.images import decode, kept
 from replaymap.snapshot.segment import Segment, hash_key
 from replaymap.snapshot.table import Table
 
@@ -23,9 +23,7 @@ _DECODED_MB = 64
 class Album:
     def __init__(self, pictures: Table[Picture]) -> None:
         self._pictures = pictures
-        self.image = kept(_DECODED_MB, lambda image: image_bytes(image) if image else 1)(
-            self._image
-        )
+        self.image = kept(_DECODED_MB)(self.decoded)
 
     def prepare(self) -> None:
         for segment in self._cards:
@@ -47,7 +45,7 @@ class Album:
             for picture in self._rows(segment, np.flatnonzero(cards["panorama"] == hash_key(key)))
         ]
 
-    def _image(self, key: str) -> Image.Image | None:
+    def decoded(self, key: str) -> Image.Image | None:
         """A picture in RGBA, or None if what the provider sent is no image."""
         picture = self._pictures.get(key)
         try:

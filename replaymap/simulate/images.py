@@ -23,6 +23,8 @@ MAX_PIXELS: Final = 80_000_000
 NO_DATA: Final = (96, 96, 96)
 """The flat grey where part of a view has no imagery."""
 
+_ENTRY_BYTES = 500
+
 
 def check_size(width: int, height: int) -> None:
     if not (0 < width <= MAX_SIDE_PX and 0 < height <= MAX_SIDE_PX):
@@ -66,15 +68,19 @@ def to_jpeg(image: Image.Image, quality: int = 88) -> bytes:
     return buffer.getvalue()
 
 
-def image_bytes(image: Image.Image) -> int:
-    return 4 * image.width * image.height
-
-
-def kept(megabytes: int, size_of: Callable[[Any], int] = image_bytes) -> Callable[[F], F]:
-    """Caches a function's latest results, up to a total size. Threads may share it."""
+def kept(megabytes: int) -> Callable[[F], F]:
+    """Caches a function's latest images or arrays, up to a total size. Threads may share it."""
 
     def decorate(function: F) -> F:
-        cache = cachetools.LRUCache[Any, Any](megabytes << 20, size_of)
+        cache = cachetools.LRUCache[Any, Any](megabytes << 20, _bytes_in)
         return cast(F, cachetools.cached(cache, lock=threading.Lock())(function))
 
     return decorate
+
+
+def _bytes_in(value: object) -> int:
+    if isinstance(value, tuple):
+        return sum(map(_bytes_in, value))
+    if isinstance(value, Image.Image):
+        return 4 * value.width * value.height + _ENTRY_BYTES
+    return getattr(value, "nbytes", 0) + _ENTRY_BYTES

@@ -67,7 +67,7 @@ def parts_of(shapes: Iterable[Shape]) -> Iterator[Part]:
             yield Part(geometry.centroid, style, Role.LABEL, style.min_zoom, names=names)
     for (style, names), lines in named_lines.items():
         yield from _line_labels(lines, style, names)
-    for sea in seas(coast, margin=WORLD / 40_000):
+    for sea in seas(coast, gap=WORLD / 100_000):
         yield from _area_parts(sea, styles.SEA, ("", ""), 0)
 
 

@@ -5,17 +5,21 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import shapely
 
+_MARGIN = 0.02
+"""As a share of the box's perimeter. Far from the coast that we know, water would be a guess."""
 
-def seas(coast: Sequence[shapely.Geometry], margin: float) -> Iterator[shapely.Polygon]:
-    """The water within `margin` of the box around each stretch of coast. y points south."""
+
+def seas(coast: Sequence[shapely.Geometry], gap: float) -> Iterator[shapely.Polygon]:
+    """The water in a box around each stretch of coast, which ends at a gap. y points south."""
     if not coast:
         return
     lines = shapely.get_parts(shapely.line_merge(shapely.GeometryCollection(coast), directed=True))
-    boxes = shapely.buffer(shapely.envelope(lines), margin, join_style="mitre")
+    boxes = shapely.buffer(shapely.envelope(lines), gap / 2, join_style="mitre")
     for region in shapely.get_parts(shapely.union_all(boxes)):
         shapely.prepare(region)
         local = lines[shapely.contains(region, lines)]
-        yield from _wet_faces(local, region.envelope)
+        box = shapely.box(*shapely.total_bounds(local))
+        yield from _wet_faces(local, box.buffer(_MARGIN * box.length + 1).envelope)
 
 
 def _wet_faces(lines: Sequence[shapely.LineString], box: shapely.Polygon) -> list[shapely.Polygon]:

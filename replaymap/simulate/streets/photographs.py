@@ -1,0 +1,72 @@
+"""Views made from the pictures that were taken at a panorama."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from replaymap.providers.imagery import Panorama, Picture
+from replaymap.simulate.album import Album
+from replaymap.simulate.images import NO_DATA, kept
+from replaymap.simulate.streets.camera import Camera, direction
+
+_USUAL_FOV = 65
+"""For a flat photograph whose source does not give one."""
+_LEAST_COVER = 0.8
+"""Four square pictures at right angles cover a level view between them to 94%."""
+_MOST_JOINED = 8
+_SPHERES_MB = 160
+
+
+class Photographs:
+    def __init__(self, album: Album) -> None:
+        self._album = album
+        self._sphere = kept(_SPHERES_MB)(self._pixels)
+
+    def view(
+        self, panorama: Panorama, pictures: Sequence[Picture], camera: Camera
+    ) -> Image.Image | None:
+        """None if too little of what the camera sees was photographed."""
+        lenses = []
+        for picture in sorted(pictures, key=lambda picture: (-len(picture.content), picture.key)):
+            heading = panorama.heading if picture.heading is None else picture.heading
+            fov = picture.fov or (360 if panorama.spherical else _USUAL_FOV)
+            if heading is None:
+                continue
+            if fov < 180:
+                lenses.append((picture.key, Camera(heading, picture.pitch or 0, fov, 0, 0)))
+            elif fov == 360 and (image := self._from_sphere(picture.key, heading, camera)):
+                return image
+        return self._joined(lenses, camera)
+
+    def _from_sphere(self, key: str, heading: float, camera: Camera) -> Image.Image | None:
+        from replaymap.simulate.streets.sphere import look
+
+        if (sphere := self._sphere(key, 1)) is None:
+            return None
+        # Sampling much more sparsely than the pixels lie would break up lettering.
+        sparseness = sphere.shape[1] / (math.tau * camera.focal_px)
+        if sparseness >= 2:
+            sphere = self._sphere(key, 2 ** int(math.log2(sparseness)))
+        return None if sphere is None else look(sphere, heading, camera)
+
+    def _pixels(self, key: str, reduction: int) -> NDArray[np.uint8] | None:
+        if (image := self._album.decoded(key)) is None:
+            return None
+        return np.asarray(image.reduce(reduction))
+
+    def _joined(self, lenses: list[tuple[str, Camera]], camera: Camera) -> Image.Image | None:
+        def likeness(lens: Camera) -> float:
+            ahead = direction(camera.heading, camera.pitch) * direction(lens.heading, lens.pitch)
+            return round(float(ahead.sum()), 9)
+
+        canvas = Image.new("RGBA", (camera.width, camera.height), (*NO_DATA, 0))
+        # The picture that looks most nearly the same way goes on top.
+        for key, lens in sorted(lenses, key=lambda item: likeness(item[1]))[-_MOST_JOINED:]:
+            if image := self._album.image(key):
+                film = lens._replace(width=image.width, height=image.height).film
+                camera.paste(canvas, image, film)
+        covered = 1 - canvas.getchannel("A").histogram()[0] / (camera.width * camera.height)
+        return canvas.convert("RGB") if covered >= _LEAST_COVER else None
