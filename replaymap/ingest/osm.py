@@ -1,6 +1,7 @@
 """OpenStreetMap extracts as places and shapes."""
 
 import itertools
+import math
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,8 +16,9 @@ from replaymap.geo.point import Box
 from replaymap.ingest import osm_objects, osm_tags
 from replaymap.ingest.osm_addresses import AddressBook, Feature, Surroundings, own_parts
 from replaymap.ingest.shapes import shape_of
-from replaymap.providers.nominatim import display_parts
+from replaymap.providers.nominatim.writing import display_parts
 from replaymap.providers.records import Place, Record
+from replaymap.simulate.places.index import importance_at
 
 # Tags that `Place.address` takes over.
 _ADDRESS_TAGS = ("addr:housenumber", "addr:street", "addr:postcode", "addr:country", "addr:place")
@@ -89,14 +91,14 @@ def _place(feature: Feature, book: AddressBook) -> Place:
         address.setdefault(key, text)
     names = dict(feature.names)
     lon, lat = shapely.get_coordinates(feature.centre)[0].tolist()
-    # Only reverse geocoding reads outlines, and it never answers with a park or a railway.
-    is_outlined = feature.address_rank and (feature.is_area or feature.rank in (26, 27))
+    # Only reverse geocoding reads outlines, and it never answers with a park or a river.
+    is_outlined = feature.address_rank and not feature.is_node
     return Place(
         "osm",
         feature.id,
         name=names.pop("name", ""),
-        lat=round(lat, 7),
-        lon=round(lon, 7),
+        lat=_rounded(lat),
+        lon=_rounded(lon),
         category=f"{feature.key}={feature.value}",
         names=names,
         address=address,
@@ -105,6 +107,7 @@ def _place(feature: Feature, book: AddressBook) -> Place:
         if all(address[k] == v for k, v in parts)
         else ", ".join(display_parts(parts)),
         rank=feature.rank,
+        importance=importance_at(feature.rank),
         tags={
             key: text
             for key, text in feature.tags.items()
@@ -113,6 +116,11 @@ def _place(feature: Feature, book: AddressBook) -> Place:
         extent=None if feature.is_node else _extent(feature.geometry),
         geometry=shapely.to_wkb(feature.geometry, byte_order=1) if is_outlined else b"",
     )
+
+
+def _rounded(degrees: float) -> float:
+    """To OpenStreetMap's precision. Halves go up, as in PostGIS, so that no place seems to move."""
+    return math.floor(degrees * 1e7 + 0.5) / 1e7
 
 
 def _extent(geometry: shapely.Geometry) -> Box:

@@ -49,7 +49,7 @@ class Feature:
 
     @property
     def name(self) -> str:
-        return self.names.get("name") or self.names.get("ref") or next(iter(self.names.values()))
+        return self.names.get("name") or self.names[min(self.names)]
 
     @property
     def is_node(self) -> bool:

@@ -13,14 +13,18 @@ from replaymap.providers.queries import (
     Reverse,
     Search,
     StreetView,
+    WebSearch,
 )
-from replaymap.simulate.place_index import PlaceIndex
-from replaymap.simulate.search import nearby, search
+from replaymap.simulate.pages import PageIndex
+from replaymap.simulate.places.index import PlaceIndex
+from replaymap.simulate.places.search import nearby, search
+from replaymap.simulate.places.translation import Translator
+from replaymap.simulate.web import web_search
 from replaymap.snapshot.store import Snapshot
 
 if TYPE_CHECKING:
     from replaymap.simulate.maps.views import Maps
-    from replaymap.simulate.reverse import ReverseGeocoder
+    from replaymap.simulate.places.reverse import ReverseGeocoder
     from replaymap.simulate.streets.views import Streets
 
 SIMULATOR_VERSION: Final = 1
@@ -38,9 +42,18 @@ class Simulator:
 
     def prepare(self) -> None:
         """Builds the indexes that queries would otherwise build on first use."""
-        _ = self._names, self._reverse
+        _ = self._names, self._reverse, self._pages
+        self._maps.prepare()
+        self._streets.prepare()
 
     def answer(self, query: Query) -> Answer:
+        answer = self._answer(query)
+        if query.language and answer.places:
+            places = (self._translator.translated(place, query.language) for place in answer.places)
+            return Answer(tuple(places), more=answer.more)
+        return answer
+
+    def _answer(self, query: Query) -> Answer:
         match query:
             case Search():
                 return search(self._names, query)
@@ -51,6 +64,8 @@ class Simulator:
             case Lookup():
                 places = map(self._snapshot.places.get, dict.fromkeys(query.keys))
                 return Answer(tuple(filter(None, places)))
+            case WebSearch():
+                return web_search(self._pages, self._names, query)
             case MapView():
                 return self._maps.answer(query)
             case FindPanorama() | StreetView():
@@ -58,12 +73,20 @@ class Simulator:
         return Answer()
 
     @functools.cached_property
+    def _translator(self) -> Translator:
+        return Translator(self._names)
+
+    @functools.cached_property
+    def _pages(self) -> PageIndex:
+        return PageIndex(self._snapshot.pages)
+
+    @functools.cached_property
     def _names(self) -> PlaceIndex:
         return PlaceIndex(self._snapshot.places)
 
     @functools.cached_property
     def _reverse(self) -> "ReverseGeocoder":
-        from replaymap.simulate.reverse import ReverseGeocoder
+        from replaymap.simulate.places.reverse import ReverseGeocoder
 
         return ReverseGeocoder(self._snapshot.places)
 

@@ -17,6 +17,11 @@ _SHORT = {
     "проспект": "пр", "улица": "ул", "шоссе": "ш",
 }  # fmt: skip
 _SHORT_IN_FRENCH = _SHORT | {"avenue": "av", "boulevard": "bd"}
+# Nordic, German and Dutch street names are written as one word or as two.
+_COMPOUND = re.compile(
+    r"(?<=\w{3})( ?)(strasse|gasse|platz|weg|straat|gracht|laan|plein|gatan|vagen|veien"
+    r"|katu|tie|kuja|aukio|tori|puisto|ranta|asema)\b"
+)
 _DIVISION = re.compile(r"(?<=\S\S)(特别行政区|自治区|[省市区县県都府])$")
 
 
@@ -28,6 +33,11 @@ def spellings(name: str) -> tuple[Words, ...]:
     if not name.isascii():
         texts += [longer for text in texts if (longer := text.translate(_UMLAUTS)) != text]
     found = [words(text) for text in texts]
+    found += [
+        tuple(other.split())
+        for text in map(" ".join, found[:])
+        if (other := _COMPOUND.sub(lambda end: end[2] if end[1] else f" {end[2]}", text)) != text
+    ]
     found += [
         tuple(table.get(word, word) for word in spelling)
         for spelling in found

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Final
 
+from replaymap.geo import gazetteer
+from replaymap.geo.point import Point
 from replaymap.providers.records import Place
 from replaymap.simulate.postings import term
-from replaymap.text.folding import fold, words
+from replaymap.text.folding import fold, is_han, words
 from replaymap.text.spellings import Words, spellings, without_division
 
 # The index's fields.
@@ -35,6 +37,9 @@ AREA: Final = "r"
 
 LONGEST_START: Final = 4
 SHORTEST_SMUDGED: Final = 7
+
+# Commas and postcodes, between which a printed address has its towns.
+_LINE_BREAK = re.compile(r"\s*[,\d][-,\d\s]*")
 
 TOWN_PARTS: Final = ("city", "town", "village", "municipality")
 _AREA_PARTS = {
@@ -66,6 +71,8 @@ def wording_of(place: Place) -> Wording:
     names = {*spellings(place.name)}
     for name in place.names.values():
         names.update(spellings(name))
+    if (place.rank or 30) < 20:
+        names.update(map(words, map(without_division, _names_in_han(place))))
     address: set[Words] = set()
     for text in _address_texts(place):
         address.update(spellings(text))
@@ -92,10 +99,13 @@ def terms_of(wording: Wording) -> set[int]:
             terms.add(area_term(text))
     if place.address.keys().isdisjoint(TOWN_PARTS):
         terms.add(term(AREA, ""))
-        terms.update(map(area_term, filter(None, place.address_line.split(", "))))
+        terms.update(map(area_term, filter(None, _LINE_BREAK.split(place.address_line))))
     if is_sight(place):
         terms.add(term(CATEGORY, ""))
-    terms.add(term(COUNTRY, place.address.get("country_code", "").lower()))
+    if code := place.address.get("country_code"):
+        terms.add(term(COUNTRY, code.lower()))
+    elif point := place.point:
+        terms.add(_country_term(round(point.lat, 1), round(point.lon, 1)))
     return terms
 
 
@@ -121,8 +131,17 @@ def smudged_terms(name: Words) -> list[int]:
     return [term(SMUDGED, kept) for kept in (f"|{b}|{c}", f"{a}||{c}", f"{a}|{b}|")]
 
 
+def _names_in_han(place: Place) -> Iterator[str]:
+    for text in (place.name, *place.names.values()):
+        if not text.isascii():
+            yield from (name for name in text.split(";") if is_han(name))
+
+
 def _address_texts(place: Place) -> Iterator[str]:
-    for part, text in place.address.items():
+    parts = iter(place.address.items())
+    if (place.rank or 30) < 28 and next(iter(place.address.values()), None) == place.label:
+        next(parts)  # A street or an area is not in itself.
+    for part, text in parts:
         if part != "house_number" and not part.startswith("ISO"):
             yield text
     if place.address_line:
@@ -157,6 +176,11 @@ def _name_word_terms(word: str) -> tuple[int, ...]:
 @functools.lru_cache(maxsize=1 << 17)
 def _address_term(word: str) -> int:
     return term(ADDRESS, word)
+
+
+@functools.lru_cache(maxsize=1 << 17)
+def _country_term(lat: float, lon: float) -> int:
+    return term(COUNTRY, gazetteer.nearest_town(Point(lat, lon)).country_code)
 
 
 @functools.lru_cache(maxsize=1 << 12)

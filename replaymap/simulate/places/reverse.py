@@ -21,7 +21,7 @@ from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.spatial import RTree
 from replaymap.snapshot.table import Table
 
-_LAYOUT = "reverse1"
+_LAYOUT = "reverse2"
 _CIRCLES_DEG = (0.0005, 0.002, 0.007)
 _HOUSE_REACH_DEG = 0.001
 _TOWN_SEARCH_DEG = 0.5
@@ -140,15 +140,16 @@ class ReverseGeocoder:
         around.sort()
         holders = [near.place for near in around if near.place.geometry and near.distance == 0]
         holder = max((p for p in holders if _rank(p) <= max_rank), key=_rank, default=None)
-        towns = (near.place for near in around if _rank(near.place) >= _REGION_RANK)
-        regions = next((town.address.values() for town in towns), ())
+        towns = [near.place.address for near in around if _rank(near.place) >= _REGION_RANK]
 
         def is_around(near: _Near) -> bool:
             place, rank = near.place, _rank(near.place)
             if place.geometry or rank > max_rank or (holder and rank <= _rank(holder)):
                 return False
             if rank < _REGION_RANK:  # A state's middle says little, but a town knows its state.
-                return place.label in regions
+                part = "state" if rank > 4 else "country_code"
+                known = next((town[part] for town in towns if part in town), None)
+                return known == place.address.get(part, place.label)
             is_held = not holder or shapely.intersects_xy(_outline(holder), place.lon, place.lat)
             return is_held and near.distance < _reach_deg(rank)
 
@@ -209,7 +210,7 @@ def _role(place: Place) -> int:
         return rank
     if "house_number" in place.address:
         return _HOUSE
-    is_line = place.extent and not place.geometry and place.importance is None
+    is_line = place.geometry and isinstance(_outline(place), shapely.LineString)
     is_bare = (
         place.category.startswith(("place=", "building=")) and "addr:housename" not in place.names
     )

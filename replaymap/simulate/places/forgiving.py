@@ -3,13 +3,12 @@
 import enum
 import math
 
-from rapidfuzz.distance import Hamming
+from rapidfuzz.distance import Hamming, Indel
 
-from replaymap.simulate.phrases import Phrases, typed_words
-from replaymap.simulate.place_index import AnyOf, importance
-from replaymap.simulate.postings import term
-from replaymap.simulate.vocabulary import is_misreading
-from replaymap.simulate.wording import (
+from replaymap.simulate.places.index import AnyOf, importance
+from replaymap.simulate.places.phrases import Phrases
+from replaymap.simulate.places.vocabulary import is_misreading
+from replaymap.simulate.places.wording import (
     ADDRESS,
     HOUSE,
     KIND,
@@ -18,6 +17,7 @@ from replaymap.simulate.wording import (
     Wording,
     smudged_terms,
 )
+from replaymap.simulate.postings import term
 from replaymap.text.spellings import Words
 
 _SHORTEST_INNER_PREFIX = 3
@@ -75,10 +75,11 @@ def cost(leeway: Leeway, phrases: Phrases, wording: Wording) -> float:
         total = 0 if any(_is_smudged(text, " ".join(name)) for name in wording.names) else math.inf
     else:
         total = _cost_by_words(leeway, words, wording)
-    misspelt = len(phrases.as_typed - typed_words(place.name)) / len(words)
+    # Of equal matches, the one whose main name is spelt most like the text comes first.
+    unlike = Indel.normalized_distance(phrases.text.casefold(), place.name.casefold())
     # A street comes before what is on it, but after a shop whose name fits as well.
     is_street = wording.is_locality and place.category.startswith("highway=")
-    return total + 0.05 * misspelt - (0 if is_street else importance(place))
+    return total + 0.1 * unlike - (0 if is_street else importance(place))
 
 
 def runs(words: Words) -> list[Words]:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import Final
 
-from replaymap.simulate.phrases import Phrases, typed_words
-from replaymap.simulate.place_index import AnyOf, importance
+from replaymap.simulate.places.index import AnyOf, importance
+from replaymap.simulate.places.phrases import Phrases, typed_words
+from replaymap.simulate.places.wording import ADDRESS, HOUSE, NAME, WHOLE, Wording
 from replaymap.simulate.postings import term
-from replaymap.simulate.wording import ADDRESS, HOUSE, NAME, WHOLE, Wording
 from replaymap.text.spellings import Words, spellings
 
 WORST_GAP: Final = 0.5

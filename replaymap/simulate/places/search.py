@@ -10,19 +10,22 @@ from typing import NamedTuple, TypeVar
 from replaymap.geo import gazetteer
 from replaymap.geo.point import Box, Point
 from replaymap.providers.queries import Answer, Nearby, Purpose, Search
-from replaymap.simulate import forgiving, strict
-from replaymap.simulate.duplicates import Distinct, are_one
-from replaymap.simulate.forgiving import Leeway
-from replaymap.simulate.phrases import Phrases, read_phrases, readings, without_an_end
-from replaymap.simulate.place_index import AnyOf, PlaceIndex, Scope
+from replaymap.providers.records import Place
+from replaymap.simulate.places import forgiving, strict
+from replaymap.simulate.places.duplicates import Distinct, are_one
+from replaymap.simulate.places.forgiving import Leeway
+from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
+from replaymap.simulate.places.phrases import Phrases, read_phrases, readings, without_an_end
+from replaymap.simulate.places.wording import AREA, CATEGORY, COUNTRY, Wording, area_term
 from replaymap.simulate.postings import term
-from replaymap.simulate.wording import AREA, CATEGORY, COUNTRY, Wording, area_term
+from replaymap.text.excerpts import FILLER
+from replaymap.text.spellings import Words
 
 T = TypeVar("T")
 
 # Candidates are ranked a batch at a time, whatever the page size, so that pages never overlap.
-_BATCHES = (24, 96, 384, 1536)
-_LARGE_TOWN = 50_000
+_BATCHES = (20, 80, 320, 1280)
+_SHORTEST_NAME_BYTES = 4
 
 
 class Match(NamedTuple):
@@ -37,8 +40,9 @@ def search(index: PlaceIndex, query: Search) -> Answer:
     phrases = read_phrases(query.text)
     scopes = _scopes(query)
     if not phrases.words:
-        is_listing = query.categories and not query.text.strip()
-        matches = _ranked(index, [([], scope) for scope in scopes if is_listing], lambda _: 0)
+        is_listing = (query.categories or query.within or query.city) and not query.text.strip()
+        sights = [] if query.categories else [*_of_category(("",))]
+        matches = _ranked(index, [(sights, scope) for scope in scopes if is_listing], lambda _: 0)
     elif query.forgiving:
         matches = _first_fruitful(_forgiving(index, phrases, scopes, query.purpose))
     else:
@@ -76,6 +80,18 @@ def nearby(index: PlaceIndex, query: Nearby) -> Answer:
     found = _first_fruitful(map(closest, (Leeway.PREFIXES, Leeway.MISREAD_WORDS)))
     shown = filter(Distinct(whole_streets=True).is_new, found)
     return _answer(itertools.islice(shown, query.offset, None), query.limit)
+
+
+def mentioned(index: PlaceIndex, text: str) -> list[Place]:
+    """The places whose whole name is somewhere in a text, those with the longest names first."""
+    phrases, found, taken = read_phrases(text), [], set[str]()
+    for name in filter(_could_be_name, forgiving.runs(phrases.words)):
+        if not taken.issuperset(name):
+            named = _within(index, Leeway.WHOLE_NAME, phrases.with_parts(name), [Scope()])
+            if matches := list(itertools.islice(named, _BATCHES[0])):
+                found += [match.wording for match in matches]
+                taken.update(name)
+    return [wording.place for wording in filter(Distinct(whole_streets=True).is_new, found)]
 
 
 def _answer(results: Iterable[Wording], limit: int) -> Answer:
@@ -161,37 +177,49 @@ def _forgiving(
     index: PlaceIndex, phrases: Phrases, scopes: list[Scope], purpose: Purpose
 ) -> Iterator[Iterator[Match]]:
     """Attempts, each more lenient than the one before."""
-
-    def within(leeway: Leeway, phrases: Phrases, scopes: list[Scope]) -> Iterator[Match]:
-        pools = list(itertools.product(forgiving.pools(leeway, phrases), scopes))
-        return _ranked(index, pools, functools.partial(forgiving.cost, leeway, phrases))
+    within = functools.partial(_within, index)
 
     def as_written(phrases: Phrases, scopes: list[Scope]) -> Iterator[Match]:
-        # Someone who is still typing has more likely left letters off than misread one.
-        is_typing = purpose is Purpose.SUGGEST
-        names = [Leeway.WHOLE_NAME] if is_typing else [Leeway.WHOLE_NAME, Leeway.SMUDGED_NAME]
-        yield from _first_fruitful(within(leeway, phrases, scopes) for leeway in names)
-        if len(phrases.words) > 1 or not is_typing:
-            yield from within(Leeway.WORDS, phrases, scopes)
-        yield from within(Leeway.PREFIXES, phrases, scopes)
+        names = (Leeway.WHOLE_NAME, Leeway.SMUDGED_NAME)
+        exact = itertools.chain(
+            _first_fruitful(within(leeway, phrases, scopes) for leeway in names),
+            within(Leeway.WORDS, phrases, scopes),
+        )
+        if first := next(exact, None):
+            yield from itertools.chain([first], exact, within(Leeway.PREFIXES, phrases, scopes))
 
+    if purpose is Purpose.SUGGEST:  # Someone who is typing has left letters off, not misread one.
+        yield itertools.chain(
+            within(Leeway.WHOLE_NAME, phrases, scopes), within(Leeway.PREFIXES, phrases, scopes)
+        )
     yield as_written(phrases, scopes)
-    yield within(Leeway.SMUDGED_NAME, phrases, scopes)
-    phrases_here, scopes_here = phrases, scopes
-    while located := _located(phrases_here, scopes_here):
-        phrases_here, scopes_here = located
-        yield as_written(phrases_here, scopes_here)
     for reading in itertools.islice(readings(phrases, scopes, index), 1, None):
         yield as_written(*reading)
+    # From here on, a text that names a town finds nothing outside it.
+    while located := _located(phrases, scopes):
+        phrases, scopes = located
+        yield as_written(phrases, scopes)
+    yield within(Leeway.PREFIXES, phrases, scopes)
     yield within(Leeway.MISREAD_WORDS, phrases, scopes)
-    if phrases_here is not phrases:
-        yield within(Leeway.MISREAD_WORDS, phrases_here, scopes_here)
-    # Last, a name with words around it that describe it. It must be most of what was asked.
-    letters = sum(map(len, phrases_here.words))
-    for run in forgiving.runs(phrases_here.words)[1:]:
-        if 2 * sum(map(len, run)) >= letters:
-            named = within(Leeway.WHOLE_NAME, phrases_here.with_parts(run), scopes_here)
+    plain = tuple(word for word in phrases.words if word not in FILLER)
+    if plain and plain != phrases.words:
+        yield as_written(phrases.with_parts(plain), scopes)
+    # Last, a name with words around it that describe it. It must be much of what was asked.
+    for name in forgiving.runs(phrases.words)[1:]:
+        if 3 * sum(map(len, name)) >= sum(map(len, plain)) and _could_be_name(name):
+            named = within(Leeway.WHOLE_NAME, phrases.with_parts(name), scopes)
             yield (match for match in named if (match.wording.place.rank or 30) > 19)
+
+
+def _within(
+    index: PlaceIndex, leeway: Leeway, phrases: Phrases, scopes: list[Scope]
+) -> Iterator[Match]:
+    pools = list(itertools.product(forgiving.pools(leeway, phrases), scopes))
+    return _ranked(index, pools, functools.partial(forgiving.cost, leeway, phrases))
+
+
+def _could_be_name(words: Words) -> bool:
+    return len("".join(words).encode()) >= _SHORTEST_NAME_BYTES and not FILLER.issuperset(words)
 
 
 # Scopes. A place must be in one of them.
@@ -216,10 +244,8 @@ def _located(phrases: Phrases, scopes: list[Scope]) -> tuple[Phrases, list[Scope
     if len(scopes) > 4:
         return None
     for rest, words in without_an_end(phrases):
-        name = ("" if len(words[0]) == 1 else " ").join(words)
-        areas = gazetteer.named(name)[:1] if len(name) > 1 else []
-        if areas and areas[0].population >= _LARGE_TOWN:
-            return rest, _in_area(scopes, name, areas)
+        if _could_be_name(words) and (areas := gazetteer.named(" ".join(words))[:1]):
+            return rest, _in_area(scopes, " ".join(words), areas)
     return None
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Final
 
 from replaymap.geo import gazetteer
-from replaymap.simulate.place_index import AnyOf, PlaceIndex, Scope
+from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
+from replaymap.simulate.places.wording import COUNTRY, LOCALITY
 from replaymap.simulate.postings import term
-from replaymap.simulate.wording import COUNTRY, LOCALITY
 from replaymap.text.folding import words
 from replaymap.text.spellings import Words
 
@@ -25,6 +25,7 @@ class Phrases:
     parts: tuple[Words, ...]
     """The words between commas."""
     words: Words
+    text: str = ""
     as_typed: frozenset[str] = frozenset()
     streets_only: bool = False
     """Whether a house number was given up, after which only its street may answer."""
@@ -39,7 +40,7 @@ def read_phrases(text: str) -> Phrases:
     if len(text) < MAX_CHARACTERS:
         parts = tuple(filter(None, map(words, re.split("[,，、]", text))))
         if len(every := sum(parts, ())) <= MAX_WORDS:
-            return Phrases(parts, every, typed_words(text))
+            return Phrases(parts, every, text, typed_words(text))
     return Phrases((), ())
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from replaymap.simulate.wording import TOWN_PARTS, Wording
+from replaymap.simulate.places.wording import TOWN_PARTS, Wording
 
 _SAME_SHOP_M = 150
 _SAME_STREET_M = 1_000

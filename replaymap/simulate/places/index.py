@@ -17,12 +17,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from replaymap.geo import hilbert
 from replaymap.geo.point import EARTH_RADIUS_M, Box, Point
 from replaymap.providers.records import Place
 from replaymap.simulate import postings
-from replaymap.simulate.postings import Clause, Numbers, Postings, PostingsWriter, load_array, term
-from replaymap.simulate.vocabulary import Vocabulary
-from replaymap.simulate.wording import (
+from replaymap.simulate.places.vocabulary import Vocabulary
+from replaymap.simulate.places.wording import (
     LONGEST_START,
     NAME,
     START,
@@ -30,10 +30,11 @@ from replaymap.simulate.wording import (
     terms_of,
     wording_of,
 )
+from replaymap.simulate.postings import Clause, Numbers, Postings, PostingsWriter, load_array, term
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
 
-_LAYOUT = "names1"
+_LAYOUT = "names3"
 # With more matches than this, the R-tree finds the nearest sooner than measuring each one does.
 _MOST_TO_MEASURE = 20_000
 _FIRST_CIRCLE_M = 250
@@ -58,10 +59,13 @@ class Scope:
     radius_m: float = math.inf
 
 
+def importance_at(rank: int) -> float:
+    """The importance that Nominatim gives a place of which it knows only the size."""
+    return 0.40001 - rank / 75
+
+
 def importance(place: Place) -> float:
-    if place.importance is not None:
-        return place.importance
-    return 0.40001 - (30 if place.rank is None else place.rank) / 75
+    return importance_at(place.rank or 30) if place.importance is None else place.importance
 
 
 class PlaceIndex:
@@ -188,38 +192,30 @@ def _distances_m(points: NDArray[np.float64], centre: Point) -> NDArray[np.float
     return np.nan_to_num(distances, nan=math.inf, copy=False)
 
 
-def _standing(place: Place) -> int:
-    """Lower is better."""
-    weight = round((1 - min(max(importance(place), 0), 1)) * 1_000_000)
-    return weight << 40 | _seniority(place)
-
-
-def _seniority(place: Place) -> int:
-    number = place.id[1:]
-    if place.origin == "osm" and number.isdecimal() and len(number) < 12:
-        return "NWR".find(place.id[0]) % 4 << 37 | int(number)
-    return 0
-
-
 def _build(segment: Segment[Place], folder: Path) -> None:
     writer, vocabulary = PostingsWriter(), set[str]()
-    positions, standings, points = array("q"), array("Q"), array("d")
+    positions, weights, points, middles = array("q"), array("d"), array("d"), array("d")
     for position, place in segment:
         wording = wording_of(place)
         writer.add(() if place.closed else terms_of(wording))
         vocabulary |= wording.name_words
         positions.append(position)
-        standings.append(_standing(place))
+        weights.append(importance(place))
         point = place.point
         points.extend((point.lat, point.lon) if point else (math.nan, math.nan))
+        middle = place.extent.centre if place.extent else point or Point(0, 0)
+        middles.extend((middle.lat, middle.lon))
+    # Lower is better. Nominatim lists equals in the order in which its import stored them.
+    standings = np.rint((1 - np.clip(weights, 0, 1)) * 250_000).astype(np.uint64) << hilbert.BITS
+    standings |= hilbert.hilbert_order(*np.reshape(middles, (-1, 2)).T)
     # Positions follow the keys' hashes, so a stable sort breaks ties alike in every segment.
-    order = np.array(standings).argsort(kind="stable")
+    order = standings.argsort(kind="stable")
     renumbered = order.argsort().astype(np.uint32)
     numbers = np.zeros(len(segment.hashes), np.uint32)
     numbers[np.array(positions)] = renumbered
     numbers.tofile(folder / "numbers")
     np.array(positions)[order].tofile(folder / "positions")
-    np.array(standings)[order].tofile(folder / "standings")
+    standings[order].tofile(folder / "standings")
     np.array(points).reshape(-1, 2)[order].tofile(folder / "points")
     writer.write(folder / "places", renumbered)
     Vocabulary.build(folder, vocabulary)

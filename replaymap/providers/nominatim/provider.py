@@ -1,0 +1,108 @@
+"""How to ask Nominatim, and what its replies mean."""
+
+from urllib.parse import urlencode
+
+import msgspec
+
+from replaymap.providers.base import Provider, Verdict
+from replaymap.providers.messages import Reply, Request
+from replaymap.providers.nominatim.ids import osm_id_of
+from replaymap.providers.nominatim.reading import json_results, read_place, xml_results
+from replaymap.providers.nominatim.requests import RANK_AT_ZOOM, read_query
+from replaymap.providers.nominatim.writing import write_places
+from replaymap.providers.queries import Answer, Lookup, Query, Reverse, Search
+from replaymap.providers.secrets import SECRET_NAMES
+
+_TEXT_FORMATS = {"json_callback", "polygon_kml", "polygon_svg", "polygon_text"}
+
+
+class Nominatim(Provider):
+    name = "nominatim"
+    hosts = ("nominatim.openstreetmap.org", "nominatim.osm.org")
+    rate = 1.0
+    scheduled_rate = 4 / 60
+    secret_names = SECRET_NAMES | {"email"}
+    coordinate_params = frozenset({"lat", "lon", "viewbox"})
+    keyed_headers = ("accept-language",)
+
+    @property
+    def place_origin(self) -> str:
+        return "osm"
+
+    def _key_path(self, host: str, path: str) -> str:
+        return super()._key_path(host, path).removesuffix("/").removesuffix(".php")
+
+    def endpoint(self, request: Request) -> str:
+        return self._key_path("", request.path)
+
+    def judge(self, request: Request, reply: Reply) -> Verdict:
+        # A block, like a proxy's login page, is HTML whatever its status.
+        if reply.status == 200 and reply.body[:64].lower().startswith((b"<html", b"<!doctype h")):
+            return Verdict.STOP
+        if reply.status == 404 and self.understood_query(request):
+            return Verdict.STOP  # These endpoints never give 404: the upstream is something else.
+        readable = request.method == "GET" and "json_callback" not in request.params
+        expected = readable and reply.status == 200 and self.understood_query(request)
+        if expected and self.read_reply(request, reply) is None:
+            return Verdict.RETRY
+        return self._judge_success(request, reply) if expected else super().judge(request, reply)
+
+    def read_query(self, request: Request) -> Query | None:
+        return read_query(self.endpoint(request), request)
+
+    def write_request(self, query: Query) -> Request:
+        params: dict[str, object]
+        match query:
+            case Search():
+                box = query.within
+                path, params = "/search", {
+                    "q": ", ".join(filter(None, (query.text, query.city))),
+                    "limit": query.limit,
+                    "countrycodes": ",".join(query.countries) or None,
+                    "viewbox": box and f"{box.west},{box.south},{box.east},{box.north}",
+                    "bounded": box and 1,
+                }  # fmt: skip
+            case Reverse(point=point):
+                zoom = next(z for z, rank in enumerate(RANK_AT_ZOOM) if rank >= query.max_rank)
+                path, params = "/reverse", {"lat": point.lat, "lon": point.lon, "zoom": zoom}
+            case Lookup():
+                path, params = "/lookup", {"osm_ids": ",".join(map(osm_id_of, query.keys))}
+            case _:
+                return super().write_request(query)
+        common = {
+            "format": "jsonv2",
+            "addressdetails": 1,
+            "accept-language": query.language or None,
+        }
+        return Request.get(self.url_for(path), params | common)
+
+    def _read_reply(self, request: Request, reply: Reply) -> Answer | None:
+        query = self.read_query(request)
+        if query is None or reply.status != 200:
+            return None
+        results = xml_results(reply.body) if reply.body[:1] == b"<" else json_results(reply.json())
+        places = tuple(read_place(result, query.language) for result in results)
+        return Answer(places, more=isinstance(query, Search) and len(places) >= query.limit)
+
+    def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
+        params = request.params
+        endpoint = self.endpoint(request)
+        layout = params.get("format", "jsonv2" if endpoint == "/search" else "xml")
+        if layout == "xml" or not _TEXT_FORMATS.isdisjoint(params):
+            return None
+        if endpoint == "/reverse" and not answer:
+            return Reply.of_json({"error": "Unable to geocode"})
+        # A search leaves addresses out unless asked, and the other two put them in.
+        details = {"addressdetails": "0" if endpoint == "/search" else "1"} | params
+        content = write_places(answer.places, query.language, details, layout)
+        is_single = endpoint == "/reverse" and isinstance(content, list)
+        return Reply.of_json(content[0] if is_single else content)
+
+    def next_page(self, request: Request, reply: Reply) -> Request | None:
+        answer = self.read_reply(request, reply)
+        if not (answer and answer.more) or reply.body[:1] == b"<":
+            return None
+        seen = [str(result.get("place_id", "")) for result in json_results(reply.json())]
+        earlier = request.params.get("exclude_place_ids")
+        params = request.params | {"exclude_place_ids": ",".join(filter(None, (earlier, *seen)))}
+        return msgspec.structs.replace(request, url=self.url_for(f"/search?{urlencode(params)}"))

@@ -1,0 +1,144 @@
+"""Places as Nominatim would send them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from replaymap.geo.point import Box
+from replaymap.providers.nominatim.ids import number_of, osm_id_of
+from replaymap.providers.nominatim.requests import flag
+from replaymap.providers.records import Place
+
+_LICENCE = "Data © OpenStreetMap contributors, ODbL 1.0. http://osm.org/copyright"
+_OSM_TYPES = {"N": "node", "W": "way", "R": "relation"}
+# Half the side of the box that a point is given, by the value of its category.
+_HALF_SIDE_DEG = {
+    "continent": 25, "country": 7, "state": 2.6, "province": 2.6, "region": 1, "county": 0.7,
+    "island": 0.32, "city": 0.16, "municipality": 0.16, "town": 0.04, "aerodrome": 0.015,
+    **dict.fromkeys(("village", "hamlet", "district", "borough", "suburb"), 0.02),
+    **dict.fromkeys(("locality", "neighbourhood", "quarter", "city_block", "farm"), 0.01),
+    "station": 0.005,
+}  # fmt: skip
+_GEOCODEJSON_PARTS = {
+    "housenumber": ("house_number",),
+    "postcode": ("postcode",),
+    "street": ("road",),
+    "locality": ("neighbourhood", "quarter", "locality"),
+    "district": ("suburb", "city_district", "borough"),
+    "city": ("city", "town", "village", "municipality"),
+    "county": ("county",),
+    "state": ("state", "province"),
+    "country": ("country",),
+    "country_code": ("country_code",),
+}
+_GEOCODEJSON_TYPES = (
+    (4, "country"), (9, "state"), (12, "county"), (18, "city"), (21, "district"),
+    (25, "locality"), (27, "street"), (30, "house"),
+)  # fmt: skip
+
+Result = dict[str, Any]
+
+
+def write_places(
+    places: Sequence[Place], language: str, params: Mapping[str, str], layout: str
+) -> Any:
+    """A list of results, or a collection of features."""
+    # An autocomplete suggestion may have no position, and every result here needs one.
+    results = [_result(place, language, params, layout) for place in places if place.point]
+    if layout == "geojson":
+        features = list(map(_as_geojson, results))
+        return {"type": "FeatureCollection", "licence": _LICENCE, "features": features}
+    if layout == "geocodejson":
+        about = {"version": "0.1.0", "attribution": _LICENCE, "licence": "ODbL"}
+        about["query"] = params.get("q", "")
+        features = list(map(_as_geocodejson, results))
+        return {"type": "FeatureCollection", "geocoding": about, "features": features}
+    return results
+
+
+def display_parts(address: Iterable[tuple[str, str]]) -> list[str]:
+    """The parts of an address that its line shows."""
+    return [text for part, text in address if part != "country_code" and part[:3] != "ISO"]
+
+
+def _result(place: Place, language: str, params: Mapping[str, str], layout: str) -> Result:
+    name = place.name_in(language)
+    tag_key, _, tag_value = (place.category or "place=yes").partition("=")
+    rank = 30 if place.rank is None else place.rank
+    role, address = tag_key if rank > 27 else "road" if rank > 25 else tag_value, place.address
+    if name and rank < 28:  # A street or an area is the first part of its own address.
+        role = next((part for part, text in address.items() if text in (name, place.label)), role)
+        address = {part: text for part, text in address.items() if part != role}
+    line = place.address_line or ", ".join(display_parts(address.items()))
+    lat, lon, osm_id = place.lat or 0.0, place.lon or 0.0, osm_id_of(place.key)
+    result: Result = {
+        "place_id": number_of(place.key),
+        "licence": _LICENCE,
+        "osm_type": _OSM_TYPES[osm_id[0]],
+        "osm_id": int(osm_id[1:]),
+        "lat": f"{lat:.7f}",
+        "lon": f"{lon:.7f}",
+        "class" if layout == "json" else "category": tag_key,
+        "type": tag_value,
+        "place_rank": rank,
+        "importance": place.importance or 0.0,
+        "addresstype": role,
+        "name": name,
+        "display_name": f"{name}, {line}" if name and line else name or line,
+    }
+    if flag(params, "addressdetails"):
+        result["address"] = {role: name} | address if name else address
+    if flag(params, "extratags"):
+        facts = {key: place.tags[key] for key in sorted(place.tags) if key[:5] != "addr:"}
+        result["extratags"] = facts or None
+    if flag(params, "namedetails"):
+        own = {"name": place.name} if place.name else {}
+        result["namedetails"] = own | dict(sorted(place.names.items())) or None
+    half = _HALF_SIDE_DEG.get(tag_value, 5e-5)
+    box = place.extent or Box(
+        max(lat - half, -90), max(lon - half, -180), min(lat + half, 90), min(lon + half, 180)
+    )
+    result["boundingbox"] = [f"{edge:.7f}" for edge in (box.south, box.north, box.west, box.east)]
+    if flag(params, "polygon_geojson"):
+        result["geojson"] = _outline(place.geometry) if place.geometry else _point(result)
+    return result
+
+
+def _outline(wkb: bytes) -> Any:
+    import shapely
+
+    return shapely.from_wkb(wkb).__geo_interface__
+
+
+def _point(result: Result) -> Result:
+    return {"type": "Point", "coordinates": [float(result["lon"]), float(result["lat"])]}
+
+
+def _as_geojson(result: Result) -> Result:
+    south, north, west, east = map(float, result["boundingbox"])
+    moved = ("licence", "lat", "lon", "boundingbox", "geojson")
+    return {
+        "type": "Feature",
+        "properties": {key: value for key, value in result.items() if key not in moved},
+        "bbox": [west, south, east, north],
+        "geometry": result.get("geojson") or _point(result),
+    }
+
+
+def _as_geocodejson(result: Result) -> Result:
+    coded = {key: result[key] for key in ("place_id", "osm_type", "osm_id")} | {
+        "osm_key": result["category"],
+        "osm_value": result["type"],
+        "type": next(
+            (kind for rank, kind in _GEOCODEJSON_TYPES if result["place_rank"] <= rank), "house"
+        ),
+        "label": result["display_name"],
+    }
+    if result["name"]:
+        coded["name"] = result["name"]
+    if "address" in result:
+        for field, parts in _GEOCODEJSON_PARTS.items():
+            if text := next(filter(None, map(result["address"].get, parts)), None):
+                coded[field] = text
+        coded["admin"] = {}
+    geometry = result.get("geojson") or _point(result)
+    return {"type": "Feature", "properties": {"geocoding": coded}, "geometry": geometry}

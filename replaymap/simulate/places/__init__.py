@@ -1,0 +1,1 @@
+"""Simulated search and geocoding over the places of a snapshot."""

@@ -1,0 +1,49 @@
+"""Addresses in a reader's language, from the names of the streets and areas in them."""
+
+import functools
+
+from msgspec import structs
+
+from replaymap.geo import gazetteer
+from replaymap.providers.records import Place
+from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
+from replaymap.simulate.places.wording import COUNTRY, LOCALITY
+from replaymap.simulate.postings import term
+from replaymap.text.folding import words
+
+
+class Translator:
+    def __init__(self, index: PlaceIndex) -> None:
+        self._index = index
+        self._name = functools.lru_cache(maxsize=1 << 12)(self._find_name)
+
+    def translated(self, place: Place, language: str) -> Place:
+        if place.origin != "osm" or not (code := place.address.get("country_code")):
+            return place
+        names = {
+            text: self._name(text, code, language)
+            for part, text in place.address.items()
+            if part not in ("house_number", "postcode", "country_code")
+        }
+        if (
+            language.startswith("en")
+            and "country" in place.address
+            and code in gazetteer.countries()
+        ):
+            names[place.address["country"]] = gazetteer.countries()[code].name
+        return structs.replace(
+            place,
+            address={part: names.get(text, text) for part, text in place.address.items()},
+            address_line=", ".join(
+                names.get(text, text) for text in place.address_line.split(", ")
+            ),
+        )
+
+    def _find_name(self, name: str, country_code: str, language: str) -> str:
+        needs = [
+            AnyOf([term(LOCALITY, "".join(words(name)))]),
+            AnyOf([term(COUNTRY, country_code)]),
+        ]
+        namesakes = (wording.place for wording in self._index.best(needs, Scope(), 8))
+        translations = (place.name_in(language) for place in namesakes if place.name == name)
+        return next((other for other in translations if other != name), name)

@@ -1,0 +1,83 @@
+"""Simulated web search: the snapshot's pages, and a page of facts for each of its places."""
+
+import heapq
+import re
+from collections.abc import Iterator
+
+from replaymap.providers.queries import Answer, Search, WebSearch
+from replaymap.providers.records import Page, Place
+from replaymap.simulate.pages import PageIndex, RankedPage, domains_of
+from replaymap.simulate.places.index import PlaceIndex
+from replaymap.simulate.places.phrases import MAX_CHARACTERS, MAX_WORDS
+from replaymap.simulate.places.search import mentioned, search
+from replaymap.text.excerpts import keywords
+
+_MOST_PAGES = 100
+_MOST_PLACES = 10
+_MOST_NAMES = 8
+_SITE = re.compile(r"(-?)\bsite:(?:https?://)?([\w.-]+)\S*")
+_OSM_TYPES = {"N": "node", "W": "way", "R": "relation"}
+_FACTS = ("description", "cuisine", "population", "opening_hours", "phone", "website", "wikipedia")
+
+
+def web_search(pages: PageIndex, places: PlaceIndex, query: WebSearch) -> Answer:
+    sites = _SITE.findall(query.text[:MAX_CHARACTERS].lower())
+    within = [*query.domains, *(site for minus, site in sites if not minus)]
+    outside = [*query.excluded_domains, *(site for minus, site in sites if minus)]
+    text = _SITE.sub(" ", query.text[: MAX_CHARACTERS - 1])
+    if not (sought := list(dict.fromkeys(keywords(text)))[:MAX_WORDS]):
+        return Answer()
+    # Each list keeps its own order. They take turns by how much of the search a result covers.
+    merged = heapq.merge(
+        pages.best(sought, _MOST_PAGES, within, outside),
+        _place_pages(places, text, sought),
+        key=lambda ranked: -round(ranked.share, 6),
+    )
+    by_url: dict[str, Page] = {}
+    for _, page in merged:
+        domains = set(domains_of(page.url))
+        if domains.isdisjoint(outside) and not (within and domains.isdisjoint(within)):
+            by_url.setdefault(page.url or page.key, page)
+    end = query.offset + query.limit
+    return Answer(pages=tuple(by_url.values())[query.offset : end], more=len(by_url) > end)
+
+
+def _place_pages(index: PlaceIndex, text: str, sought: list[str]) -> Iterator[RankedPage]:
+    found = search(index, Search(text, limit=_MOST_PLACES, forgiving=True)).places
+    letters, ranked = sum(map(len, sought)), []
+    for place in found or mentioned(index, text):
+        page = _page_of(place)
+        known = set(keywords(" ".join((page.text, *place.names.values()))))
+        ranked.append(
+            RankedPage(sum(len(word) for word in sought if word in known) / letters, page)
+        )
+    return iter(ranked if found else sorted(ranked, key=lambda one: -one.share)[:_MOST_PLACES])
+
+
+def _page_of(place: Place) -> Page:
+    key, _, value = place.category.partition("=")
+    kind = (key if value == "yes" else "street" if place.rank in (26, 27) else value).replace(
+        "_", " "
+    )
+    address = place.postal_address
+    others = (
+        name for key, text in place.names.items() if "name" in key for name in text.split(";")
+    )
+    aliases = [name for name in dict.fromkeys(others) if name != place.label][:_MOST_NAMES]
+    facts = {
+        "Kind": kind,
+        "Address": address,
+        "Coordinates": place.point and f"{place.lat:.6f}, {place.lon:.6f}",
+        "Also known as": ", ".join(aliases),
+    } | {fact.replace("_", " ").capitalize(): place.tags.get(fact) for fact in _FACTS}
+    title = place.label or address
+    text = " ".join([f"{title}.", *(f"{label}: {fact}." for label, fact in facts.items() if fact)])
+    return Page(place.origin, place.id, url=_url_of(place), title=title, text=text)
+
+
+def _url_of(place: Place) -> str:
+    if place.origin == "osm" and place.id[0] in _OSM_TYPES:
+        return f"https://www.openstreetmap.org/{_OSM_TYPES[place.id[0]]}/{place.id[1:]}"
+    if place.origin == "geonames" and place.id.isdecimal():
+        return f"https://www.geonames.org/{place.id}"
+    return place.tags.get("website") or (f"geo:{place.lat},{place.lon}" if place.point else "")
