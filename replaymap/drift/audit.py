@@ -1,0 +1,181 @@
+"""Asking recorded requests again, and saying what changed."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from replaymap.backends.base import Backend
+from replaymap.backends.live import LiveError
+from replaymap.drift.caller import Caller, Progress, in_parallel
+from replaymap.drift.changes import Change, Kind
+from replaymap.drift.compare import compare_exchanges, is_refusal, new_format
+from replaymap.drift.followup import LiveWorld
+from replaymap.drift.plan import Plan, Question, Scope, plan_audit
+from replaymap.drift.sampling import interval
+from replaymap.errors import ProviderError
+from replaymap.providers.exchanges import Removal, reply_of, request_of, rows_of
+from replaymap.providers.messages import Request
+from replaymap.providers.queries import Answer
+from replaymap.providers.records import Exchange
+from replaymap.snapshot.commit import check_new_tag, commit_as_tag
+from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A request whose answer has changed."""
+
+    question: Question
+    request: Request
+    changes: tuple[Change, ...]
+    before: Answer
+    after: Answer
+
+    @property
+    def kinds(self) -> list[Kind]:
+        found = {change.kind for change in self.changes}
+        return [kind for kind in Kind if kind in found]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A call that failed or was refused."""
+
+    url: str
+    reason: str
+
+
+@dataclass
+class Audit:
+    plan: Plan
+    checked: list[Question] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    unreachable: list[Failure] = field(default_factory=list)
+    calls: dict[str, int] = field(default_factory=dict)
+    """The live calls that were made, by provider."""
+    saved: str | None = None
+    """The version that holds what live said."""
+
+    @property
+    def rate(self) -> float | None:
+        """The share of the checked requests whose answer changed."""
+        return len(self.findings) / len(self.checked) if self.checked else None
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Where the rate of all the requests in scope lies, with 95% confidence."""
+        return interval(len(self.findings), len(self.checked), self.plan.population)
+
+    @property
+    def kinds(self) -> dict[Kind, int]:
+        """How many requests showed each kind of change."""
+        counts = Counter(kind for finding in self.findings for kind in finding.kinds)
+        return {kind: counts[kind] for kind in Kind if counts[kind]}
+
+    def exit_status(self, fail_above: float = 0) -> int:
+        return ProviderError.exit_status if self.unreachable else int((self.rate or 0) > fail_above)
+
+    def to_json(self) -> dict[str, Any]:
+        endpoints = Counter(f"{one.provider} {one.endpoint}" for one in self.checked)
+        drifted = Counter(f"{f.question.provider} {f.question.endpoint}" for f in self.findings)
+        return {
+            "version": self.plan.snapshot.version,
+            "population": self.plan.population,
+            "checked": len(self.checked),
+            "drifted": len(self.findings),
+            "unreachable": len(self.unreachable),
+            "rate": self.rate,
+            "interval": self.interval,
+            "kinds": self.kinds,
+            "endpoints": {
+                name: {"checked": count, "drifted": drifted[name]}
+                for name, count in sorted(endpoints.items())
+            },
+            "calls": {"planned": self.plan.calls, "made": self.calls},
+            "changes": [
+                {
+                    "url": finding.request.url,
+                    "body": finding.request.body.decode(errors="replace") or None,
+                    "kinds": finding.kinds,
+                    "details": finding.changes,
+                }
+                for finding in self.findings
+            ],
+            "failures": self.unreachable,
+            "saved": self.saved,
+        }
+
+
+def audit(
+    snapshot: SnapshotName | Snapshot | Plan,
+    live: Backend,
+    scope: Scope | None = None,
+    *,
+    save: str | None = None,
+    checkpoint: Path | None = None,
+    budget: int | None = None,
+    progress: Progress | None = None,
+) -> Audit:
+    """Compares a snapshot's recordings, or those of a plan, with what `live` says now.
+
+    The requests that it sends depend only on the snapshot, the scope and live's replies.
+    `save` is a tag under which to commit those replies. See `Caller` for `checkpoint`.
+    """
+    plan = snapshot if isinstance(snapshot, Plan) else plan_audit(open_snapshot(snapshot), scope)
+    if save is not None:
+        check_new_tag(plan.snapshot.folder, save)
+    caller, result = Caller(live, checkpoint, budget), Audit(plan)
+
+    def recorded(question: Question) -> list[Exchange]:
+        return list(filter(None, map(plan.snapshot.exchanges.get, question.pages)))
+
+    def ask(question: Question) -> list[Exchange]:
+        return caller.walk(request_of(recorded(question)[0]), len(question.pages))
+
+    for question, outcome in in_parallel(ask, plan.questions, progress):
+        before = recorded(question)
+        request = request_of(before[0])
+        world = LiveWorld(plan.snapshot, caller, request)
+        try:
+            finding = _examine(question, before, outcome, world)
+        except ProviderError as error:
+            result.unreachable.append(Failure(request.url, str(error)))
+            continue
+        if save is not None:
+            world.look_up_replaced(finding.before, finding.after)
+        result.checked.append(question)
+        result.unreachable += [Failure(*failure) for failure in world.failures.items()]
+        if finding.changes:
+            result.findings.append(finding)
+    result.findings.sort(key=lambda f: (list(Kind).index(f.kinds[0]), f.question.pages))
+    result.unreachable = sorted(set(result.unreachable), key=lambda failure: failure.url)
+    result.calls = dict(sorted(caller.calls.items()))
+    if save is not None and result.checked:
+        result.saved = _save(plan.snapshot, caller.exchanges, save)
+    return result
+
+
+def _examine(
+    question: Question,
+    before: Sequence[Exchange],
+    after: Sequence[Exchange] | ProviderError,
+    world: LiveWorld,
+) -> Finding:
+    if not isinstance(after, ProviderError):
+        return Finding(question, request_of(before[0]), *compare_exchanges(before, after, world))
+    # Live retries a reply that it can't read, which is also how a new format arrives.
+    reply = after.reply if isinstance(after, LiveError) else None
+    if reply and (changes := new_format(reply_of(before[0]), reply)):
+        return Finding(question, request_of(before[0]), changes, Answer(), Answer())
+    raise after
+
+
+def _save(snapshot: Snapshot, exchanges: dict[str, Exchange], tag: str) -> str:
+    answers = (exchanges[key] for key in sorted(exchanges) if not is_refusal(exchanges[key]))
+    rows = [row for exchange in answers for row in rows_of(exchange)]
+    # A search that lags behind the lookups must not bring a removed place back.
+    rows.sort(key=lambda row: isinstance(row, Removal))
+    name = f"{snapshot.folder.path}@{snapshot.version}"
+    return commit_as_tag(name, rows, tag=tag, message="Save what an audit heard").version

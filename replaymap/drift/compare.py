@@ -1,0 +1,221 @@
+"""The one comparison: two replies to the same request, by what they mean."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Final, Protocol
+
+from replaymap.drift.changes import (
+    Change,
+    Kind,
+    S,
+    Subject,
+    changes_between,
+    pair_up,
+    same_text,
+    summary_of,
+)
+from replaymap.drift.fields import Fields, Path, parsed, schema_changes, without_volatile
+from replaymap.drift.pictures import changed_share
+from replaymap.errors import ProviderError
+from replaymap.geo.point import Point
+from replaymap.providers.base import Provider
+from replaymap.providers.exchanges import reply_of, request_of
+from replaymap.providers.imagery import Panorama, Picture
+from replaymap.providers.messages import Reply, Request
+from replaymap.providers.queries import Answer, Lookup, Query
+from replaymap.providers.records import Exchange, Place
+from replaymap.providers.registry import provider_named
+
+_FEWEST_FIELDS: Final = 8
+
+
+class World(Protocol):
+    """What two answers can't tell about the things that only one of them lists."""
+
+    def knew(self, subject: Subject) -> bool:
+        """Whether it was there before, if not in this answer."""
+
+    def today(self, place: Place) -> Place | None:
+        """The place as it is now, or None if it is gone. Unchanged if there is no telling."""
+
+
+def compare_exchanges(
+    before: Sequence[Exchange], after: Sequence[Exchange], world: World
+) -> tuple[tuple[Change, ...], Answer, Answer]:
+    """The changes between two walks through one request's pages, and the two answers.
+
+    A refusal where there was an answer is a ProviderError: it says nothing about the map.
+    """
+    provider, request = provider_named(before[0].origin), request_of(before[0])
+    old_reply, new_reply = reply_of(before[0]), reply_of(after[0])
+    old, new = _joined(before), _joined(after)
+    changes: Iterable[Change]
+    if old is not None and new is not None:
+        changes = itertools.chain(
+            compare_answers(provider.understood_query(request), old, new, world),
+            _compare_fields(provider, request, old_reply, new_reply),
+        )
+    elif old is None and new is not None:
+        changes = [Change(Kind.CONTENT, request.url, "Reply", _excerpt(old_reply), "an answer")]
+    elif old is None and (new_reply.status < 400 or new_reply.status == old_reply.status):
+        changes = _compare_unread(request, old_reply, new_reply)
+    elif old is None or not (changes := new_format(old_reply, new_reply)):
+        last = reply_of(after[-1])
+        raise ProviderError(f"{provider.name} refused it (HTTP {last.status}): {_excerpt(last)}")
+    return tuple(dict.fromkeys(changes)), old or Answer(), new or Answer()
+
+
+def _joined(pages: Sequence[Exchange]) -> Answer | None:
+    """The records of all the pages, or None if any can't be read."""
+    joined = Answer()
+    for page in pages:
+        answer = provider_named(page.origin).read_reply(request_of(page), reply_of(page))
+        if answer is None:
+            return None
+        joined = Answer(
+            joined.places + answer.places,
+            joined.panoramas + answer.panoramas,
+            joined.pages + answer.pages,
+            answer.picture,
+            answer.more,
+        )
+    return joined
+
+
+def is_refusal(exchange: Exchange) -> bool:
+    understood = provider_named(exchange.origin).understood_query(request_of(exchange))
+    return _joined([exchange]) is None and (understood is not None or exchange.status >= 400)
+
+
+def new_format(before: Reply, unreadable: Reply) -> tuple[Change, ...]:
+    """The fields that changed, if a reply is an answer in a new format rather than an error."""
+    old, new = Fields(before.body), Fields(unreadable.body)
+    # An error has a handful of fields.
+    if unreadable.status != 200 or len(new.counts) < max(len(old.counts) / 2, _FEWEST_FIELDS):
+        return ()
+    return tuple(schema_changes(old, new, required=old.counts))
+
+
+def compare_answers(
+    query: Query | None, before: Answer, after: Answer, world: World
+) -> Iterator[Change]:
+    ranked = not isinstance(query, Lookup)
+    yield from _compare_lists(before.places, after.places, world, ranked, before.more)
+    yield from _compare_lists(before.pages, after.pages, world, ranked, before.more)
+    yield from _compare_panoramas(before.panoramas, after.panoramas)
+    if picture := before.picture or after.picture:
+        old, new = (side.picture.content if side.picture else b"" for side in (before, after))
+        yield from compare_pictures(old, new, picture.key, picture)
+
+
+def _compare_lists(
+    before: Sequence[S], after: Sequence[S], world: World, ranked: bool, cut_short: bool
+) -> Iterator[Change]:
+    pairs = pair_up(before, after)
+    # Positions among the survivors: one newcomer at the top does not shift all the others.
+    expected = dict(zip(sorted(pairs), sorted(pairs.values()), strict=True))
+    for at, row in enumerate(before):
+        if at in pairs:
+            yield from changes_between(row, after[pairs[at]])
+            if ranked and pairs[at] != expected[at]:
+                yield Change.of(Kind.RANK, row, f"#{at + 1}", f"#{pairs[at] + 1}")
+            continue
+        if isinstance(row, Place):
+            if (today := world.today(row)) is None:
+                yield Change.of(Kind.REMOVED, row, before=summary_of(row))
+                continue
+            # A lookup may print an address in its own way.
+            yield from (one for one in changes_between(row, today) if one.kind != Kind.ADDRESS)
+        if ranked:
+            yield Change.of(Kind.RANK, row, f"#{at + 1}", "not listed")
+    survivors = set(pairs.values())
+    last = max(survivors, default=len(after))
+    for at, row in enumerate(after):
+        if at not in survivors:
+            # What follows the survivors of a full page may have been on the next page all along.
+            if not (cut_short and at > last) and not world.knew(row):
+                yield Change.of(Kind.ADDED, row, after=summary_of(row))
+            elif ranked:
+                yield Change.of(Kind.RANK, row, "not listed", f"#{at + 1}")
+
+
+def _compare_panoramas(before: Sequence[Panorama], after: Sequence[Panorama]) -> Iterator[Change]:
+    old, new = ({panorama.key: panorama for panorama in side} for side in (before, after))
+    for key, panorama in (new | old).items():
+        if key in old and key in new:
+            yield from changes_between(panorama, new[key])
+        elif key in old:
+            yield Change.of(Kind.IMAGERY, panorama, panorama.date or "listed", "not listed")
+        else:
+            yield Change.of(Kind.IMAGERY, panorama, "not listed", panorama.date or "listed")
+
+
+def compare_pictures(
+    before: bytes, after: bytes, key: str, picture: Picture | None = None
+) -> Iterator[Change]:
+    if share := changed_share(before, after):
+        label = f"{picture.layer.capitalize()} picture" if picture else "Picture"
+        point = picture.extent.centre if picture and picture.extent else None
+        if before and after:
+            states = "", f"{share:.1%} of it changed"
+        else:
+            states = ("a picture", "none") if before else ("none", "a picture")
+        yield Change(Kind.IMAGERY, key, label, *states, point)
+
+
+def _compare_fields(
+    provider: Provider, request: Request, before: Reply, after: Reply
+) -> Iterator[Change]:
+    """How the provider's format changed, between two replies that it can read."""
+    if before.body == after.body:
+        return
+    old, new = Fields(before.body), Fields(after.body)
+    if old.counts.keys() == new.counts.keys():
+        required = set()
+    else:
+        required = _required_fields(provider, request, before, after)
+    yield from schema_changes(old, new, required)
+
+
+def _required_fields(
+    provider: Provider, request: Request, before: Reply, after: Reply
+) -> set[Path]:
+    """The fields that this provider gives even a bare place. Empty unless a place lost them."""
+    query = provider.understood_query(request)
+    old, new = (provider.read_reply(request, reply) or Answer() for reply in (before, after))
+    keys = {place.key for place in new.places}
+    kept = next((place for place in old.places if place.key in keys), None)
+    if query is None or kept is None:
+        return set()
+    point = kept.point or Point(0, 0)
+    bare = Place(kept.origin, kept.id, lat=point.lat, lon=point.lon)
+    reply = provider.write_reply(request, query, Answer((bare,)))
+    return set(Fields(reply.body).counts) if reply else set()
+
+
+def _compare_unread(request: Request, before: Reply, after: Reply) -> Iterator[Change]:
+    """Compares replies that hold no neutral records: web pages, photos, other endpoints."""
+    if before.status != after.status:
+        statuses = f"HTTP {before.status}", f"HTTP {after.status}"
+        yield Change(Kind.CONTENT, request.url, "Status", *statuses)
+    elif before.body == after.body or 300 <= before.status < 400:
+        return  # A redirect's target is often signed, and new each time.
+    elif before.headers.get("content-type", "").startswith("image/"):
+        yield from compare_pictures(before.body, after.body, request.url)
+    elif (old := parsed(before.body)) is not None:
+        if schema := list(schema_changes(Fields(before.body), Fields(after.body), ())):
+            yield from schema
+        elif without_volatile(old) != without_volatile(parsed(after.body)):
+            yield Change(Kind.CONTENT, request.url, "Reply", _excerpt(before), _excerpt(after))
+    elif not same_text(_prose(before), _prose(after)):
+        yield Change(Kind.CONTENT, request.url, "Page", _excerpt(before), _excerpt(after))
+
+
+def _prose(reply: Reply) -> str:
+    markup = r"(?is)<(script|style)\b.*?(?:</\1>|\Z)|<[^<>]*>"
+    return re.sub(markup, " ", reply.body.decode(errors="replace"))
+
+
+def _excerpt(reply: Reply) -> str:
+    return " ".join(_prose(reply).split())[:200]

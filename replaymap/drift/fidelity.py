@@ -1,0 +1,164 @@
+"""How often the simulator answers an unrecorded request as live does."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+from replaymap.backends.base import Backend
+from replaymap.backends.replay import ReplayBackend
+from replaymap.drift.audit import Failure
+from replaymap.drift.caller import Caller, Progress, in_parallel
+from replaymap.drift.changes import Subject, label_of, twin_of
+from replaymap.drift.pictures import changed_share
+from replaymap.drift.plan import endpoint_of, key_of
+from replaymap.errors import ProviderError
+from replaymap.providers.exchanges import reply_of
+from replaymap.providers.messages import Request
+from replaymap.providers.queries import Answer
+from replaymap.providers.records import Page, Place
+from replaymap.providers.registry import provider_for
+from replaymap.snapshot.store import Snapshot, SnapshotName
+
+_WORST: Final = 20
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One request, without its secrets, and both answers."""
+
+    request: Request
+    simulated: Answer
+    live: Answer
+
+    @property
+    def endpoint(self) -> str:
+        provider = provider_for(self.request.url)
+        return f"{provider.name} {endpoint_of(provider, self.request)}"
+
+    @property
+    def agrees(self) -> bool:
+        """Whether both have the same top object, or both are empty."""
+        if self.simulated.picture and self.live.picture:
+            return not changed_share(self.simulated.picture.content, self.live.picture.content)
+        ours, theirs = _top(self.simulated), _top(self.live)
+        if ours is None or theirs is None:
+            return not (self.simulated or self.live)
+        if isinstance(ours, Page) and isinstance(theirs, Page):
+            return ours.url == theirs.url
+        # Two origins have different ids for one place. Within an origin, only the id will do.
+        if isinstance(ours, Place) and isinstance(theirs, Place) and ours.origin != theirs.origin:
+            return twin_of(ours, [theirs]) is not None
+        return ours.key == theirs.key
+
+    @property
+    def distance_m(self) -> float | None:
+        """Between the two top objects."""
+        ours, theirs = (getattr(_top(side), "point", None) for side in (self.simulated, self.live))
+        return round(ours.distance_m(theirs), 1) if ours and theirs else None
+
+
+@dataclass(frozen=True)
+class Agreement:
+    n: int
+    agreement: float | None
+    answered: int
+    """The requests for which live found something. Silence earns nothing among these."""
+    agreement_answered: float | None
+
+    @classmethod
+    def of(cls, trials: Sequence[Trial]) -> "Agreement":
+        answered = [trial for trial in trials if trial.live]
+        return cls(len(trials), _share(trials), len(answered), _share(answered))
+
+
+@dataclass
+class Fidelity:
+    trials: list[Trial] = field(default_factory=list)
+    unreachable: list[Failure] = field(default_factory=list)
+    recorded: int = 0
+    """Requests that were left out because the snapshot has their recording."""
+    calls: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def overall(self) -> Agreement:
+        return Agreement.of(self.trials)
+
+    @property
+    def endpoints(self) -> dict[str, Agreement]:
+        groups: dict[str, list[Trial]] = {}
+        for trial in self.trials:
+            groups.setdefault(trial.endpoint, []).append(trial)
+        return {name: Agreement.of(groups[name]) for name in sorted(groups)}
+
+    @property
+    def disagreements(self) -> list[Trial]:
+        """Worst first: where only one side answered, then by the distance between answers."""
+        wrong = (trial for trial in self.trials if not trial.agrees)
+        return sorted(wrong, key=_gap_m, reverse=True)
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self.overall) | {
+            "endpoints": self.endpoints,
+            "recorded": self.recorded,
+            "unreachable": len(self.unreachable),
+            "calls": self.calls,
+            "worst": [
+                {
+                    "url": trial.request.url,
+                    "body": trial.request.body.decode(errors="replace") or None,
+                    "simulated": _describe(trial.simulated),
+                    "live": _describe(trial.live),
+                    "distance_m": trial.distance_m,
+                }
+                for trial in self.disagreements[:_WORST]
+            ],
+            "failures": self.unreachable,
+        }
+
+
+def fidelity(
+    snapshot: SnapshotName | Snapshot,
+    live: Backend,
+    requests: Iterable[Request],
+    *,
+    budget: int | None = None,
+    progress: Progress | None = None,
+) -> Fidelity:
+    """Sends each distinct request that has no recording to the simulator and to `live`."""
+    replay, caller = ReplayBackend(snapshot), Caller(live, budget=budget)
+    distinct = {key_of(request): request for request in requests}
+    unrecorded = [one for key, one in distinct.items() if not replay.snapshot.exchanges.get(key)]
+    result = Fidelity(recorded=len(distinct) - len(unrecorded))
+    for request, outcome in in_parallel(caller.walk, unrecorded, progress):
+        provider = provider_for(request.url)
+        clean = provider.scrub(request)[0]
+        if isinstance(outcome, ProviderError):
+            result.unreachable.append(Failure(clean.url, str(outcome)))
+        elif (answer := provider.read_reply(request, reply_of(outcome[0]))) is None:
+            reason = f"live's reply (HTTP {outcome[0].status}) is no answer that can be compared"
+            result.unreachable.append(Failure(clean.url, reason))
+        else:
+            simulated = provider.read_reply(request, replay.send(request)) or Answer()
+            result.trials.append(Trial(clean, simulated, answer))
+    result.calls = dict(sorted(caller.calls.items()))
+    return result
+
+
+def _top(answer: Answer) -> Subject | None:
+    rows: Sequence[Subject] = answer.places or answer.panoramas or answer.pages
+    return rows[0] if rows else None
+
+
+def _gap_m(trial: Trial) -> float:
+    return math.inf if trial.distance_m is None else trial.distance_m
+
+
+def _describe(answer: Answer) -> str | None:
+    if top := _top(answer):
+        return f"{label_of(top)} ({top.key})"
+    return "a picture" if answer else None
+
+
+def _share(trials: Sequence[Trial]) -> float | None:
+    return sum(trial.agrees for trial in trials) / len(trials) if trials else None

@@ -1,0 +1,81 @@
+"""Finding out from live what became of a place that an answer no longer lists."""
+
+from replaymap.drift.caller import Caller
+from replaymap.drift.changes import SAME_PLACE_M, Subject, twin_of
+from replaymap.errors import InputError, ProviderError
+from replaymap.geo.point import Box
+from replaymap.providers.exchanges import reply_of
+from replaymap.providers.messages import Request
+from replaymap.providers.queries import Answer, Lookup, Query, Search
+from replaymap.providers.records import Place
+from replaymap.providers.registry import provider_for
+from replaymap.snapshot.store import Snapshot
+
+
+def holds(snapshot: Snapshot, subject: Subject) -> bool:
+    """Whether a snapshot has this record or, of a place, its twin under another id."""
+    if snapshot.table(type(subject)).get(subject.key):
+        return True
+    if not (isinstance(subject, Place) and subject.point):
+        return False
+    around = snapshot.places.intersecting(Box.around(subject.point, SAME_PLACE_M))
+    return twin_of(subject, [one for one in around if one.origin == subject.origin]) is not None
+
+
+class LiveWorld:
+    """The world behind one request's answers. Each place is asked about by itself, so that a
+    follow-up is the same request, paid for once, whichever answers the place dropped out of.
+    """
+
+    def __init__(self, snapshot: Snapshot, caller: Caller, request: Request) -> None:
+        self.failures: dict[str, str] = {}
+        """By URL, why a follow-up got no answer."""
+        self._snapshot, self._caller = snapshot, caller
+        self._provider = provider_for(request.url)
+        self._query = self._provider.understood_query(request) or Query()
+
+    def knew(self, subject: Subject) -> bool:
+        return holds(self._snapshot, subject)
+
+    def today(self, place: Place) -> Place | None:
+        # A lookup that no longer lists a place has given its verdict already.
+        found = Answer() if isinstance(self._query, Lookup) else self._look_up(place)
+        if found is None:
+            return place
+        if found.places:
+            return twin_of(place, found.places) or found.places[0]
+        if not (place.label and place.point):
+            return None
+        box = Box.around(place.point, SAME_PLACE_M)
+        # Rounded, so that the request is the same on every platform.
+        box = Box(*(round(edge, 5) for edge in (box.south, box.west, box.north, box.east)))
+        nearby = self._ask(Search(place.label, within=box, language=self._query.language))
+        return twin_of(place, nearby.places) if nearby else None
+
+    def look_up_replaced(self, before: Answer, after: Answer) -> None:
+        """Asks about the old ids of places that came back under new ones, to have them removed."""
+        listed = {place.key for place in after.places}
+        for place in before.places:
+            if place.key not in listed and not isinstance(self._query, Lookup):
+                self._look_up(place)
+
+    def _look_up(self, place: Place) -> Answer | None:
+        # An id with a slash is our own, as for a postcode: live never knew it.
+        if "/" in place.id:
+            return None
+        return self._ask(Lookup((place.key,), language=self._query.language))
+
+    def _ask(self, query: Query) -> Answer | None:
+        try:
+            request = self._provider.write_request(query)
+        except InputError:
+            return None  # This provider has no such endpoint.
+        try:
+            reply = reply_of(self._caller.walk(request)[0])
+        except ProviderError as error:
+            self.failures[request.url] = str(error)
+            return None
+        answer = self._provider.read_reply(request, reply)
+        if answer is None:
+            self.failures[request.url] = f"{self._provider.name} refused it (HTTP {reply.status})"
+        return answer

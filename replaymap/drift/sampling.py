@@ -1,0 +1,43 @@
+"""A seeded, stratified sample, and the interval of the rate that it finds."""
+
+import math
+import random
+from collections.abc import Callable, Sequence
+from statistics import NormalDist
+from typing import Any, Final, TypeVar
+
+T = TypeVar("T")
+
+_Z: Final = NormalDist().inv_cdf(0.975)
+
+
+def stratified(
+    items: Sequence[T], size: int | None, stratum: Callable[[T], Any], seed: int
+) -> list[T]:
+    """`size` items, or all of them, in a random order. Each stratum gets its share, within one.
+
+    Every item is equally likely to be drawn, so the sample's rate needs no weights.
+    """
+    draw = random.Random(seed)
+    chosen = draw.sample(items, len(items))
+    if size is not None and size < len(items):
+        ordered = sorted(chosen, key=stratum)
+        start = draw.randrange(len(items))
+        chosen = [ordered[(start + step * len(items)) // size] for step in range(size)]
+        draw.shuffle(chosen)
+    return chosen
+
+
+def interval(found: int, checked: int, population: int) -> tuple[float, float]:
+    """The 95% Wilson interval of a rate, for a sample drawn without replacement."""
+    if not checked:
+        return 0.0, 1.0
+    rate = found / checked
+    if checked >= population:
+        return rate, rate
+    spread = _Z**2 * (population - checked) / (population - 1) / checked
+    centre = (rate + spread / 2) / (1 + spread)
+    half = math.sqrt(spread * rate * (1 - rate) + spread**2 / 4) / (1 + spread)
+    # What was checked is certain, whatever the rest holds.
+    least, most = found / population, 1 - (checked - found) / population
+    return max(centre - half, least), min(centre + half, most)
