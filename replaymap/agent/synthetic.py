@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import math
 import random
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,15 +12,22 @@ from msgspec.structs import replace
 
 from replaymap.agent import signs
 from replaymap.agent.geocoding import town_of
+from replaymap.agent.street_tasks import spawns, street_views
 from replaymap.agent.task import Task
 from replaymap.agent.task_files import save_tasks
 from replaymap.errors import InputError
+from replaymap.geo.point import EARTH_RADIUS_M, Box, Point
 from replaymap.models.chat import Image
+from replaymap.providers.imagery import SYNTHETIC
 from replaymap.snapshot.store import Snapshot
 from replaymap.text.folding import fold
 
 Split = Literal["train", "test"]
-KINDS: Final = ("towns", "namesakes", "shops")
+KINDS: Final = ("towns", "namesakes", "shops", "streets", "spawns")
+
+_BLOCK_M: Final = 400
+_MARGIN_M: Final = 60
+"""Further than a sign can be read, so that none is seen from both splits."""
 
 _Draft = tuple[Task, Image | None]
 
@@ -68,7 +76,13 @@ def make_tasks(
     """
     if kind not in KINDS:
         raise InputError(f"no kind of task is called {kind!r}: use {', '.join(KINDS)}")
-    drafts = _sign_tasks(snapshot, kind, split, seed)
+    drafts: Iterator[_Draft]
+    if kind in ("streets", "spawns"):
+        spots = (row for row in snapshot.panoramas if _splits_around(row.point) == {split})
+        shuffled = sorted(spots, key=lambda row: _rank(f"{seed} {row.key}"))
+        drafts = (street_views if kind == "streets" else spawns)(snapshot, shuffled, seed)
+    else:
+        drafts = _sign_tasks(snapshot, kind, split, seed)
     tasks = []
     for task, image in itertools.islice(drafts, count):
         if image:
@@ -76,7 +90,7 @@ def make_tasks(
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(image.content)
             task = replace(task, image=str(path), image_sha256=image.digest)
-        extra = {"synthetic": kind, "split": split} | task.extra
+        extra = {"kind": kind, "split": split, "imagery": SYNTHETIC} | task.extra
         tasks.append(replace(task, clue=extra.get("sign", "") if clues else "", extra=extra))
     if len(tasks) < count:
         raise InputError(
@@ -89,6 +103,17 @@ def make_tasks(
 def split_of(group: str) -> Split:
     """One group of places in five is for testing."""
     return "train" if _rank(group) % 5 else "test"
+
+
+def _splits_around(point: Point) -> set[Split]:
+    """Those of the blocks of a worldwide grid that lie within the margin of a point."""
+    box, splits = Box.around(point, _MARGIN_M), set()
+    block_degrees = math.degrees(_BLOCK_M / EARTH_RADIUS_M)
+    for lat, lon in itertools.product((box.south, box.north), (box.west, box.east)):
+        row = lat // block_degrees
+        column = lon * math.cos(math.radians(row * block_degrees)) // block_degrees
+        splits.add(split_of(f"{row:.0f} {column:.0f}"))
+    return splits
 
 
 def _rank(text: str) -> int:
