@@ -1,0 +1,59 @@
+"""Self-contained HTML pages: one file that loads nothing, in which all data stays text."""
+
+import base64
+import functools
+import io
+from collections.abc import Iterable
+from pathlib import Path
+
+import jinja2
+import msgspec
+from PIL import Image
+
+from replaymap import __version__
+from replaymap.files import write_whole
+from replaymap.providers.terms import TERMS, UNKNOWN, Terms
+from replaymap.snapshot.store import Snapshot
+
+
+def write_page(path: Path, template: str, **context: object) -> None:
+    """Renders a template that extends base.html, which lists what the context may hold."""
+    html = _environment().get_template(template).render(context)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(path, html.encode(errors="replace"))
+
+
+def terms_of(origins: Iterable[str], *snapshots: Snapshot) -> dict[str, Terms]:
+    """The terms of the origins whose content a page shows, for its credits and its warning."""
+    known = dict(TERMS)
+    for snapshot in snapshots:
+        known |= snapshot.terms
+    return {origin: known.get(origin, UNKNOWN) for origin in sorted(set(origins))}
+
+
+def picture_url(content: bytes, longest_px: int = 640) -> str:
+    """A picture as a small `data:` URL without metadata, or "" if it can't be decoded."""
+    try:
+        picture = Image.open(io.BytesIO(content))
+        picture.thumbnail((longest_px, longest_px))
+        picture.convert("RGB").save(encoded := io.BytesIO(), "JPEG", quality=85)
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return ""
+    return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_function"] = lambda value: msgspec.json.encode(value).decode()
+    environment.policies["json.dumps_kwargs"] = {}
+    environment.globals["release"] = __version__
+    environment.filters["number"] = "{:,}".format
+    environment.filters["percent"] = lambda share: "–" if share is None else f"{share:.1%}"
+    return environment
