@@ -1,1 +1,248 @@
-"""Commands."""
+"""Commands that run, score, check and show evaluations."""
+
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from replaymap.cli.agent import TaskDatum, TaskImages
+from replaymap.cli.app import (
+    Json,
+    Misses,
+    Rate,
+    Record,
+    Snap,
+    Strict,
+    Upstream,
+    app,
+    live_options,
+    pairs,
+    progress,
+    show,
+    table,
+)
+from replaymap.errors import InputError
+
+if TYPE_CHECKING:
+    from replaymap.evaluation.coverage import Coverage
+    from replaymap.evaluation.results import Results
+
+
+def _option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, **limits)
+
+
+_TASKS = _option("FILE", "A task set, or a folder of geotagged photos.")
+Protocol = Annotated[
+    str | None, _option("NAME", "fair (default), thinking-with-map, geovista, geoagent or imageo.")
+]
+Judge = Annotated[str | None, _option("MODEL", "Marks countries, states and cities.")]
+
+
+@app.command("eval")
+def evaluate(
+    snap: Snap,
+    policy: Annotated[
+        str, _option("SPEC", "baseline, blind, openai:MODEL@URL, transformers:MODEL or vllm:MODEL.")
+    ],
+    out: Annotated[Path, _option("RUN", "A new folder, or an interrupted run to resume.")],
+    tasks: Annotated[Path | None, _TASKS] = None,
+    system: Annotated[str | None, _option("NAME", "A built-in system, or a .toml file.")] = None,
+    like: Annotated[Path | None, _option("RUN", "Take all conditions from this run.")] = None,
+    tools: Annotated[str | None, _option("A,B", "Only these of the system's tools.")] = None,
+    without: Annotated[list[str] | None, _option("TOOL", "Leave this tool out.")] = None,
+    settings: Annotated[
+        list[str] | None, _option("KEY=VALUE", "Such as sampling.temperature=0.", "--set")
+    ] = None,
+    protocol: Protocol = None,
+    samples: Annotated[int | None, _option("N", "Episodes for each task.", min=1)] = None,
+    verifier: Annotated[str | None, _option("MODEL", "Picks from a task's episodes.")] = None,
+    judge: Judge = None,
+    seed: Annotated[int | None, _option("N", "Default: 0.")] = None,
+    limit: Annotated[int | None, _option("N", "Only the first tasks.", min=1)] = None,
+    workers: Annotated[int | None, _option("N", "Episodes under way at once.", min=1)] = None,
+    checkpoint: Annotated[
+        Path | None, _option("FOLDER", "The served model's, to check for training overlap.")
+    ] = None,
+    datum: TaskDatum = None,
+    images: TaskImages = None,
+    strict: Strict = False,
+    misses: Misses = None,
+    record: Record = False,
+    upstream: Upstream = None,
+    rate: Rate = None,
+    as_json: Json = False,
+) -> None:
+    """Run an agent on a task set, and keep all that its results rest on."""
+    from replaymap.agent.task_files import load_tasks
+    from replaymap.backends.mode import Mode
+    from replaymap.evaluation.evaluate import evaluate
+    from replaymap.evaluation.plan import Plan, plan_like, tailored_system
+    from replaymap.evaluation.runs import open_run
+    from replaymap.snapshot.store import open_snapshot
+
+    task_set = load_tasks(tasks, datum, images) if tasks else None
+    if like:
+        given = system, tools, without or None, settings or None, protocol, samples, seed, limit
+        if record or any(option is not None for option in given):
+            raise InputError("--like sets the system, protocol, samples, seed and data: drop those")
+        run = open_run(like)
+        plan, strict = plan_like(run, open_snapshot(snap), task_set), strict or run.lock.strict
+    elif task_set and system:
+        chosen = tailored_system(system, pairs(settings, "--set KEY=VALUE"), tools, without or ())
+        plan = Plan(task_set[:limit], chosen, protocol or "fair", samples or 1, seed or 0)
+    else:
+        raise InputError("give --tasks and --system, or --like an earlier run")
+    mode = Mode(snap, record, strict, misses, live_options(upstream, rate))
+    plan = dataclasses.replace(plan, verifier=verifier, judge=judge)
+    with progress("Episodes") as advance:
+        results = evaluate(
+            mode, plan, policy, out, checkpoint=checkpoint, workers=workers, progress=advance
+        )
+    show(results, results_text(results), as_json=as_json)
+
+
+@app.command()
+def score(
+    file: Annotated[Path, typer.Argument(help="A file of predictions, or a run's folder.")],
+    protocol: Protocol = None,
+    by: Annotated[list[str] | None, _option("COLUMN", "Break the results down.")] = None,
+    against: Annotated[Path | None, _option("FILE", "Compare with this, task by task.")] = None,
+    tiers: Annotated[
+        list[Path] | None, _option("FILE", "A reference for easy and hard. Repeat it.")
+    ] = None,
+    tasks: Annotated[Path | None, _option("FILE", "The labels, if FILE lacks them.")] = None,
+    datum: TaskDatum = None,
+    images: TaskImages = None,
+    answer_datum: Annotated[
+        str | None, _option("wgs84|gcj02", "The answers' datum. Default: the labels'.")
+    ] = None,
+    snapshot: Annotated[str | None, _option("SNAP", "Resolves named addresses.")] = None,
+    judge: Judge = None,
+    judge_log: Annotated[Path, _option("FILE", "Keeps the judge's calls.")] = Path("judge.jsonl"),
+    as_json: Json = False,
+) -> None:
+    """Score predictions or a run."""
+    from replaymap.agent.task_files import datum_named, load_tasks
+    from replaymap.evaluation import scoring
+    from replaymap.evaluation.referees import Referee
+
+    if not tasks and (datum or images):
+        raise InputError("--datum and --images describe a task set: add --tasks")
+    results = scoring.score(
+        file,
+        protocol,
+        tasks=load_tasks(tasks, datum, images) if tasks else None,
+        datum=datum_named(answer_datum) if answer_datum else None,
+        snapshot=snapshot,
+        judge=Referee(judge, judge_log) if judge else None,
+        by=by or (),
+        tiers=tiers or (),
+        against=against,
+    )
+    show(results, results_text(results), as_json=as_json)
+
+
+@app.command()
+def reproduce(
+    run: Annotated[Path, typer.Argument(help="A run's folder, or a published table's .toml.")],
+    snapshot: Annotated[str | None, _option("SNAP", "Make each tool's calls again too.")] = None,
+    predictions: Annotated[Path | None, _option("FOLDER", "The table's answer files.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Regenerate a run's results or a paper's table, and check that nothing differs."""
+    if run.suffix == ".toml" and not run.is_dir():
+        identical = _reproduce_table(run, predictions, as_json)
+    else:
+        identical = _reproduce_run(run, snapshot, as_json)
+    raise typer.Exit(0 if identical else 1)
+
+
+def _reproduce_run(run: Path, snapshot: str | None, as_json: bool) -> bool:
+    from replaymap.evaluation.reproduce import reproduce
+
+    found = reproduce(run, snapshot)
+    lines = [results_text(found.results), ""] if found.results else []
+    if found.answers_read_otherwise:
+        lines.append(f"This release would read {found.answers_read_otherwise:,} answers otherwise.")
+    if found.calls is not None:
+        changed = found.simulated_otherwise
+        lines.append(f"Made {found.calls:,} calls again: {changed:,} simulated replies differ.")
+    show(found, "\n".join([*lines, _verdict(found.difference)]), as_json=as_json)
+    return found.identical
+
+
+def _reproduce_table(path: Path, predictions: Path | None, as_json: bool) -> bool:
+    from replaymap.evaluation.published import regenerate
+    from replaymap.evaluation.scores import RADII_M
+
+    found = regenerate(path, predictions)
+    rows = [
+        (row.file, row.tier, row.n, *(f"{cell:5.2f}" for cell in row.accuracy))
+        for row in found.rows
+    ]
+    lines = found.title, table([("", "", "n", *RADII_M), *rows]), "", *found.errata
+    show(found, "\n".join([*lines, _verdict(found.difference)]), as_json=as_json)
+    return found.identical
+
+
+def _verdict(difference: str) -> str:
+    return (
+        f"Not reproduced: {difference}" if difference else "Reproduced: every figure is the same."
+    )
+
+
+@app.command()
+def coverage(
+    snap: Snap,
+    tasks: Annotated[Path, _TASKS],
+    radius: Annotated[float, _option("METRES", "What counts as near.", min=1, max=50_000)] = 500,
+    live: Annotated[bool, typer.Option("--live", help="Count namesakes live too.")] = False,
+    provider: Annotated[str, _option("NAME", "Whom to ask for namesakes.")] = "nominatim",
+    sample: Annotated[int, _option("N", "How many tasks' namesakes to count.", min=0)] = 50,
+    upstream: Upstream = None,
+    rate: Rate = None,
+    datum: TaskDatum = None,
+    images: TaskImages = None,
+    as_json: Json = False,
+) -> None:
+    """Say whether a snapshot can serve a task set, and whether it gives the answers away."""
+    from replaymap.agent.task_files import load_tasks
+    from replaymap.backends.live import LiveBackend
+    from replaymap.evaluation.coverage import coverage
+    from replaymap.snapshot.store import open_snapshot
+
+    snapshot, task_set = open_snapshot(snap), load_tasks(tasks, datum, images)
+    with LiveBackend(live_options(upstream, rate)) as backend:
+        asked = backend if live or provider in backend.options.upstreams else None
+        found = coverage(
+            snapshot, task_set, radius_m=radius, live=asked, provider=provider, sample=sample
+        )
+    show(found, _coverage_text(found), as_json=as_json)
+
+
+def _coverage_text(found: "Coverage") -> str:
+    supply = [(kind, f"{s.percent:g}%", f"{s.median:,g}") for kind, s in found.supply.items()]
+    leaks = [("Recorded for", f"{found.tasks_recorded_for:,} of the tasks")]
+    if found.blind:
+        shares = ", ".join(f"{share:g}% {name}" for name, share in found.blind.accuracy.items())
+        leaks.append(("Blind baseline", shares))
+    for where, count in (("offline", found.namesakes_offline), ("live", found.namesakes_live)):
+        if count:
+            alone = f"{count.none_percent:g}% of {found.namesake_tasks} names have none"
+            leaks.append((f"Namesakes {where}", f"{count.mean:g} a name; {alone}"))
+    heading = f"Within {found.radius_m:,g} m of {found.n:,} tasks", "have any", "median"
+    return f"{table([heading, *supply])}\n\n{table(leaks)}"
+
+
+def results_text(results: "Results") -> str:
+    from replaymap.evaluation import tables
+
+    parts = [list(map(list, tables.facts(results))), tables.headline(results)]
+    parts += [tables.breakdown(column, groups) for column, groups in results.by.items()]
+    if results.conduct and results.conduct.steps:
+        parts.append(tables.progress_by_turn(results.conduct.steps))
+    if results.against:
+        parts.append(tables.comparison(results.against))
+    return "\n\n".join(filter(None, [*map(table, parts), "\n".join(results.notes)]))

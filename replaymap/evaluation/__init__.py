@@ -1,1 +1,1 @@
-"""Scoring, run folders and reproduction."""
+"""Scoring, runs and their reproduction."""

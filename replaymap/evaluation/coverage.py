@@ -1,0 +1,228 @@
+"""Whether a snapshot can serve a task set, and whether it gives the answers away."""
+
+import functools
+import itertools
+import json
+import random
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean, median
+from typing import Final
+
+import msgspec
+import numpy as np
+
+from replaymap.agent.policy import Policy, ScriptedPolicy
+from replaymap.agent.system import System
+from replaymap.agent.task import Task
+from replaymap.agent.tool import Need
+from replaymap.backends.base import Backend
+from replaymap.backends.replay import ReplayBackend
+from replaymap.errors import InputError
+from replaymap.evaluation.marking import mark_all
+from replaymap.evaluation.protocols import FAIR, Attempt
+from replaymap.evaluation.scores import RADII_M, Scores, summarise
+from replaymap.geo.datum import Datum, convert
+from replaymap.geo.point import EARTH_RADIUS_M, Box, Point
+from replaymap.models.chat import Prompt
+from replaymap.providers.base import Provider
+from replaymap.providers.queries import Search, WebSearch
+from replaymap.providers.records import Place
+from replaymap.providers.registry import provider_named
+from replaymap.snapshot.store import Snapshot
+from replaymap.text.folding import fold
+
+KINDS: Final = ("places", "roads", "satellite", "streets", "pages")
+_BLIND_SAMPLE: Final = 2000
+_MOST_RESULTS: Final = 20
+_WANTS: Final = {
+    "photo": "photos in the tasks",
+    "places": "places in the snapshot",
+    "roads": "shapes or road maps in the snapshot",
+    "satellite": "satellite pictures in the snapshot",
+    "streets": "panoramas in the snapshot",
+    "pages": "web pages or places in the snapshot",
+}
+
+
+class Near(msgspec.Struct, frozen=True):
+    """What the snapshot has around one task's label."""
+
+    task: str
+    places: int
+    roads: int
+    """Shapes to draw, and pictures of a road map."""
+    satellite: int
+    streets: int
+    """Panoramas."""
+    pages: int
+    """Those that a web search for `name` finds."""
+    name: str
+    """Of the place that the task shows, or else of the nearest."""
+
+
+class Supply(msgspec.Struct, frozen=True):
+    percent: float
+    """Of the tasks that have any."""
+    median: float
+
+
+class Namesakes(msgspec.Struct, frozen=True):
+    """Places elsewhere that a search for a task's `name` also finds: the agent's distractions."""
+
+    mean: float
+    none_percent: float
+    """Of the tasks whose name has none, so that a search alone settles it."""
+
+
+class Coverage(msgspec.Struct, frozen=True, kw_only=True):
+    snapshot: str
+    n: int
+    radius_m: float
+    supply: dict[str, Supply]
+    tasks_recorded_for: int
+    blind: Scores | None
+    """Of an agent that never sees a task, and answers where the snapshot has the most."""
+    namesake_tasks: int
+    namesakes_offline: Namesakes | None
+    namesakes_live: Namesakes | None
+    tasks: list[Near]
+
+
+def require_data(snapshot: Snapshot, system: System, tasks: Sequence[Task] = ()) -> None:
+    """Refuses a system with a tool that could only fail. Given the tasks, that includes zooming."""
+    for need in sorted(system.needs):
+        if not _has(snapshot, tasks, need):
+            names = ", ".join(tool.name for tool in system.toolset if tool.needs == need)
+            advice = f": add some, or run without {names}" if names and need != "streets" else ""
+            raise InputError(f"{system.name} needs {_WANTS[need]}, and there are none{advice}")
+
+
+def _has(snapshot: Snapshot, tasks: Sequence[Task], need: Need) -> bool:
+    layers = (picture.layer for picture in snapshot.pictures)
+    match need:
+        case "photo":
+            return not tasks or any(task.image for task in tasks)
+        case "places":
+            return bool(snapshot.places)
+        case "roads":
+            return bool(snapshot.shapes) or "road" in layers
+        case "satellite":
+            return "satellite" in layers
+        case "streets":
+            return bool(snapshot.panoramas)
+        case "pages":
+            # A simulated web search also describes the snapshot's places.
+            return bool(snapshot.pages or snapshot.places)
+
+
+def coverage(
+    snapshot: Snapshot,
+    tasks: Sequence[Task],
+    *,
+    radius_m: float = 500,
+    live: Backend | None = None,
+    provider: str = "nominatim",
+    sample: int = 50,
+) -> Coverage:
+    """With `live`, the provider is asked for the namesakes of `sample` tasks too."""
+    offline, dialect = ReplayBackend(snapshot), provider_named(provider)
+    placed = [(task, truth) for task in tasks if (truth := task.truth)]
+    if not placed:
+        raise InputError("no task has coordinates, so nothing can be near one")
+    rows = [_near(offline, task, truth, radius_m) for task, truth in placed]
+    named = [(row.name, truth) for row, (_, truth) in zip(rows, placed, strict=True) if row.name]
+    named = random.Random(0).sample(named, min(sample, len(named)))
+    steered = frozenset(snapshot.manifest.recorded_for)
+    counts = {kind: [getattr(row, kind) for row in rows] for kind in KINDS}
+    return Coverage(
+        snapshot=snapshot.version,
+        n=len(rows),
+        radius_m=radius_m,
+        supply={
+            kind: Supply(round(100 * fmean(map(bool, found)), 2), median(found))
+            for kind, found in counts.items()
+        },
+        tasks_recorded_for=sum(task.hash in steered for task in tasks),
+        blind=_blind_scores(snapshot, [task for task, _ in placed]),
+        namesake_tasks=len(named),
+        namesakes_offline=_namesakes(offline, dialect, named, radius_m),
+        namesakes_live=_namesakes(live, dialect, named, radius_m) if live else None,
+        tasks=rows,
+    )
+
+
+def _near(backend: ReplayBackend, task: Task, truth: Point, radius_m: float) -> Near:
+    snapshot, box = backend.snapshot, Box.around(truth, radius_m)
+    places = [
+        (error_m, place.label)
+        for place in snapshot.places.intersecting(box)
+        if place.point and (error_m := place.point.distance_m(truth)) <= radius_m
+    ]
+    name = task.extra.get("name") or min((p for p in places if p[1]), default=(0, ""))[1]
+    layers = Counter(picture.layer for picture in snapshot.pictures.intersecting(box))
+    search = WebSearch(name or task.city, _MOST_RESULTS)
+    return Near(
+        task.id,
+        places=len(places),
+        roads=len(snapshot.shapes.intersecting(box)) + layers["road"],
+        satellite=layers["satellite"],
+        streets=len(snapshot.panoramas.intersecting(box)),
+        pages=len(backend.simulator.answer(search).pages) if search.text else 0,
+        name=name,
+    )
+
+
+def _namesakes(
+    backend: Backend, provider: Provider, named: Sequence[tuple[str, Point]], radius_m: float
+) -> Namesakes | None:
+    @functools.cache
+    def called(name: str) -> list[Place]:
+        places = backend.ask(provider, Search(name, limit=_MOST_RESULTS)).answer.places
+        return [p for p in places if fold(name) in map(fold, (p.name, *p.names.values()))]
+
+    counts = [
+        sum(place.point.distance_m(truth) > radius_m for place in called(name) if place.point)
+        for name, truth in named
+    ]
+    if not counts:
+        return None
+    return Namesakes(round(fmean(counts), 2), round(100 * counts.count(0) / len(counts), 2))
+
+
+def busiest_spot(snapshot: Snapshot) -> Point | None:
+    """The best answer, were tasks spread like the snapshot's places and panoramas."""
+    # Tables are in the order of their keys' hashes, so their first rows are a random sample.
+    share = _BLIND_SAMPLE / max(_BLIND_SAMPLE, len(snapshot.places) + len(snapshot.panoramas))
+    places = itertools.islice(snapshot.places, round(share * len(snapshot.places)))
+    panoramas = itertools.islice(snapshot.panoramas, round(share * len(snapshot.panoramas)))
+    points = [place.point for place in places if place.point] + [each.point for each in panoramas]
+    if not points:
+        return None
+    lat, lon = np.radians([(point.lat, point.lon) for point in points]).T
+    vectors = np.column_stack((np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)))
+    closeness = vectors @ vectors.T
+    hits = [(closeness > np.cos(m / EARTH_RADIUS_M)).sum(axis=1) for m in RADII_M.values()]
+    return points[int(np.sum(hits, axis=0).argmax())]
+
+
+def blind_policy(snapshot: Snapshot, system: System) -> Policy:
+    if (spot := busiest_spot(snapshot)) is None:
+        raise InputError("the snapshot has no places or panoramas for `blind` to go by")
+    return ScriptedPolicy("blind", functools.partial(_always, _answer(spot, system.datum)))
+
+
+def _always(reply: str, prompt: Prompt) -> str:
+    return reply
+
+
+def _answer(wgs84: Point, datum: Datum) -> str:
+    point = convert(wgs84, Datum.WGS84, datum)
+    return json.dumps({"lat": point.lat, "lon": point.lon, "city": "", "country": ""})
+
+
+def _blind_scores(snapshot: Snapshot, tasks: Sequence[Task]) -> Scores | None:
+    if (spot := busiest_spot(snapshot)) is None:
+        return None
+    reply = _answer(spot, Datum.WGS84)
+    return summarise(mark_all([Attempt(task, reply, Datum.WGS84) for task in tasks], FAIR))

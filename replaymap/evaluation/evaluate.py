@@ -1,0 +1,248 @@
+"""Running a policy on a task set, into a run folder. An interrupted run resumes."""
+
+import contextlib
+import dataclasses
+import fcntl
+import itertools
+import logging
+import os
+import reprlib
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Final
+
+import msgspec
+from msgspec.structs import replace
+
+from replaymap.agent.episode import Episode
+from replaymap.agent.geocoding import GEOCODER
+from replaymap.agent.policy import Policy
+from replaymap.agent.task import tasks_hash
+from replaymap.backends.misses import MissLog
+from replaymap.backends.mode import Mode
+from replaymap.backends.replay import ReplayBackend
+from replaymap.errors import InputError
+from replaymap.evaluation import runs
+from replaymap.evaluation.coverage import blind_policy, require_data
+from replaymap.evaluation.journal import Journal
+from replaymap.evaluation.lock import (
+    TRAINED_ON,
+    Lock,
+    first_difference,
+    package_versions,
+    trained_on,
+)
+from replaymap.evaluation.marking import attempts_of, mark_all
+from replaymap.evaluation.plan import Plan, remember_photos
+from replaymap.evaluation.players import Batch, Player, Traits, play_on
+from replaymap.evaluation.protocols import protocol_named
+from replaymap.evaluation.referees import Consultation, Referee, verification
+from replaymap.evaluation.results import Results, results_of
+from replaymap.evaluation.scoring import run_results
+from replaymap.providers.messages import Source
+from replaymap.simulate.simulator import SIMULATOR_VERSION
+from replaymap.snapshot.commit import commit
+from replaymap.snapshot.store import Snapshot, open_snapshot
+
+log = logging.getLogger(__name__)
+
+_UNSORTED: Final = "episodes-so-far.jsonl"
+_BATCHES_FOR_AN_EXECUTOR: Final = 256
+
+
+def evaluate(
+    snapshot: str | Path | Mode,
+    plan: Plan,
+    policy: str | Policy,
+    out: str | Path,
+    *,
+    checkpoint: Path | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Results:
+    """Plays the episodes that `out` still lacks, then marks and seals the run.
+
+    `checkpoint` is the model's folder, where `policy` does not name it. `workers` is how many
+    batches are under way at once. They run in threads, unless there is an `executor`.
+    """
+    mode = (snapshot if isinstance(snapshot, Mode) else Mode(os.fspath(snapshot))).pinned()
+    folder, trained = Path(out), _training_tasks(policy, checkpoint)
+    pinned = None if mode.record else open_snapshot(mode.snapshot)
+    if pinned:
+        require_data(pinned, plan.system, plan.tasks)
+    if policy == "blind":
+        policy = blind_policy(pinned or open_snapshot(mode.snapshot), plan.system)
+    misses = MissLog(mode.misses) if mode.misses else None
+    verifier = Referee(plan.verifier, folder / runs.VERIFIER) if plan.verifier else None
+    judge = Referee(plan.judge, folder / runs.JUDGE) if plan.judge else None
+    player = Player(dataclasses.replace(mode, misses=None), plan.system, policy, plan.seed)
+
+    with contextlib.ExitStack() as stack:
+        stack.callback(player.close)
+        traits = executor.submit(player.traits).result() if executor else player.traits()
+        lock = Lock(
+            snapshot=pinned.version if pinned else "",
+            simulator=SIMULATOR_VERSION,
+            strict=mode.strict,
+            record=mode.record,
+            tasks=tasks_hash(plan.tasks),
+            system=msgspec.json.decode(msgspec.json.encode(plan.system)),
+            protocol=protocol_named(plan.protocol).name,
+            samples=plan.samples,
+            seed=plan.seed,
+            model=traits.name,
+            verifier=verifier.model.name if verifier else "",
+            judge=judge.model.name if judge else "",
+            geocoder=GEOCODER,
+            tasks_trained_on=None if trained is None else _among(plan, trained),
+            packages=package_versions(),
+        )
+        if plan.like:
+            # What a run recorded is replayed for the next model.
+            earlier = replace(plan.like, record=False, system=lock.system)
+            _require_same(earlier, lock, "the earlier run has")
+        stack.enter_context(_claimed(folder, lock))
+        remember_photos(plan.tasks)
+        if (folder / runs.HASHES).exists():
+            log.info("%s is finished already.", folder)
+            (folder / _UNSORTED).unlink(missing_ok=True)
+            return run_results(runs.open_run(folder))
+
+        episodes = _play(folder, plan, player, traits, workers, executor, progress)
+        player.close()
+        final = pinned or open_snapshot(f"{mode.snapshot}@{commit(mode.snapshot).version}")
+        results = _finish(folder, plan, lock, final, episodes, verifier, judge)
+    if misses:
+        _log_misses(episodes, misses)
+    return results
+
+
+def _play(
+    folder: Path,
+    plan: Plan,
+    player: Player,
+    traits: Traits,
+    workers: int | None,
+    executor: Executor | None,
+    progress: Callable[[int, int], None],
+) -> list[Episode]:
+    journal = Journal(folder / _UNSORTED, Episode)
+    played = {(episode.task, episode.sample): episode for episode in journal.recover()}
+    wanted = list(itertools.product(plan.tasks, range(plan.samples)))
+    if played:
+        log.info("Resuming: %s of %s episodes are done.", f"{len(played):,}", f"{len(wanted):,}")
+
+    def keep(episodes: list[Episode]) -> None:
+        stored = [episode.map_images(partial(runs.store_image, folder)) for episode in episodes]
+        journal.add(stored)
+        played.update({(episode.task, episode.sample): episode for episode in stored})
+        progress(len(played), len(wanted))
+
+    # Cut by position in the whole list, so that a resumed run has an unbroken one's batches.
+    cuts = (wanted[at : at + traits.batch_size] for at in range(0, len(wanted), traits.batch_size))
+    rests = ([(task, n) for task, n in cut if (task.id, n) not in played] for cut in cuts)
+    batches: list[Batch] = [batch for batch in rests if batch]
+    progress(len(played), len(wanted))
+    if executor:
+        play_on(executor, player, batches, workers or _BATCHES_FOR_AN_EXECUTOR, keep)
+    elif (workers := workers or traits.workers) > 1:
+        with ThreadPoolExecutor(workers) as threads:
+            play_on(threads, player, batches, workers, keep)
+    else:
+        for batch in batches:
+            keep(player.play(batch))
+    return [played[task.id, sample] for task, sample in wanted]
+
+
+def _finish(
+    folder: Path,
+    plan: Plan,
+    lock: Lock,
+    snapshot: Snapshot,
+    episodes: Sequence[Episode],
+    verifier: Referee | None,
+    judge: Referee | None,
+) -> Results:
+    verifications: list[Consultation] = []
+    if verifier:
+        groups = (episodes[at : at + plan.samples] for at in range(0, len(episodes), plan.samples))
+        image = runs.Run(folder).image
+        verifications += verifier.ask(verification(group, image) for group in groups)
+        runs.write_rows(folder / runs.VERIFIER, verifications)
+    attempts = attempts_of(plan.tasks, episodes, verifications)
+    backend = ReplayBackend(snapshot, strict=lock.strict)
+    sheet = mark_all(attempts, protocol_named(lock.protocol), backend, judge)
+    steered = _among(plan, frozenset(snapshot.manifest.recorded_for))
+    lock = replace(
+        lock, snapshot=snapshot.version, terms=snapshot.terms, tasks_recorded_for=steered
+    )
+    results = results_of(sheet, lock.judge, lock.geocoder, lock, episodes)
+
+    runs.write_document(folder / runs.LOCK, lock)
+    runs.write_rows(folder / runs.TASKS, (replace(task, image="") for task in plan.tasks))
+    runs.write_rows(folder / runs.EPISODES, episodes)
+    runs.write_rows(folder / runs.MARKS, sheet.marks)
+    runs.write_document(folder / runs.RESULTS, results)
+    (folder / runs.MISSES).unlink(missing_ok=True)
+    _log_misses(episodes, MissLog(folder / runs.MISSES))
+    runs.seal(folder)
+    (folder / _UNSORTED).unlink()
+    return results
+
+
+@contextlib.contextmanager
+def _claimed(folder: Path, lock: Lock) -> Iterator[None]:
+    """Holds a folder that is new, or has a run of the same model under the same conditions."""
+    if folder.is_file() or (not runs.is_run(folder) and any(folder.glob("[!.]*"))):
+        raise InputError(f"{folder} is neither a run nor empty: name a new folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another `eval` is writing to {folder}") from None
+        if runs.is_run(folder):
+            begun = runs.Run(folder).unchecked_lock()
+            begun = replace(begun, snapshot="") if begun.record else begun
+            _require_same(begun, lock, f"name a new folder, as {folder} has", "model")
+        else:
+            runs.write_document(folder / runs.LOCK, lock)
+        for path in (*folder.glob(".*.partial"), *folder.glob("images/.*.partial")):
+            path.unlink()  # A killed writer's.
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _require_same(old: Lock, new: Lock, subject: str, *also: str) -> None:
+    one, other = (lock.conditions() | {n: getattr(lock, n) for n in also} for lock in (old, new))
+    if one != other:
+        name, then, now = first_difference(one, other) or ("system", old.system, new.system)
+        raise InputError(f"{subject} {name} {reprlib.repr(then)}, not {reprlib.repr(now)}")
+
+
+def _training_tasks(policy: str | Policy, checkpoint: Path | None) -> frozenset[str] | None:
+    if checkpoint:
+        if not (checkpoint / TRAINED_ON).exists():
+            raise InputError(f"{checkpoint} has no {TRAINED_ON} to say what it was trained on")
+        return trained_on(checkpoint)
+    name = policy if isinstance(policy, str) else policy.name
+    # `transformers:FOLDER`, or `openai:FOLDER@URL`, as vLLM names the model that it serves.
+    named = name.partition(":")[2].partition("@http")[0]
+    has_list = named and os.path.isfile(Path(named, TRAINED_ON))  # noqa: PTH113 (takes any name)
+    return trained_on(Path(named)) if has_list else None
+
+
+def _among(plan: Plan, hashes: frozenset[str]) -> int:
+    return sum(task.hash in hashes for task in plan.tasks)
+
+
+def _log_misses(episodes: Sequence[Episode], misses: MissLog) -> None:
+    for episode in episodes:
+        for receipt in (*episode.receipts, *episode.own_receipts):
+            if receipt.source is not Source.RECORDED:
+                misses.add(receipt.request, receipt.source, episode.task_hash)

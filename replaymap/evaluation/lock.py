@@ -1,0 +1,104 @@
+"""The conditions of a run, as `lock.json` keeps them."""
+
+import importlib.metadata
+import platform
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Final
+
+import msgspec
+
+from replaymap import __version__
+from replaymap.errors import InputError
+from replaymap.files import read_text
+from replaymap.providers.terms import Terms
+
+FORMAT: Final = 1
+TRAINED_ON: Final = "replaymap.json"
+"""The file in a checkpoint that lists the hashes of its training tasks."""
+
+IMAGING_PACKAGES: Final = ("pillow", "numpy", "shapely")
+_PACKAGES: Final = (*IMAGING_PACKAGES, "tantivy", "rapidfuzz", "torch", "transformers", "vllm")
+_CONDITIONS: Final = (
+    "record", "strict", "snapshot", "simulator", "tasks", "system", "protocol", "samples", "seed",
+    "verifier", "judge",
+)  # fmt: skip
+
+
+class Lock(msgspec.Struct, frozen=True, kw_only=True):
+    """A later release may add fields with defaults, and changes none."""
+
+    format: int = FORMAT
+
+    snapshot: str
+    """The version's id. After recording, that of the version which holds the run's replies."""
+    simulator: int
+    strict: bool = False
+    record: bool = False
+    """Whether the run asked live APIs for what the snapshot lacked."""
+    terms: dict[str, Terms] = {}
+    """Of each origin in the snapshot."""
+
+    tasks: str
+    """The hash of the task set."""
+    system: dict[str, Any]
+    """Prompts included. Plain data, so that a run opens even when its tools no longer exist."""
+    protocol: str
+    samples: int = 1
+    seed: int = 0
+
+    model: str
+    verifier: str = ""
+    judge: str = ""
+    geocoder: str = ""
+
+    tasks_recorded_for: int = 0
+    """How many of the tasks steered what the snapshot recorded."""
+    tasks_trained_on: int | None = None
+    """How many the model was trained on, if its checkpoint says."""
+    packages: dict[str, str] = {}
+
+    @property
+    def release(self) -> str:
+        return self.packages.get("replaymap", "")
+
+    def conditions(self) -> dict[str, Any]:
+        """All that must be equal for two models' scores to be comparable."""
+        return {name: getattr(self, name) for name in _CONDITIONS}
+
+
+def package_versions() -> dict[str, str]:
+    versions = {"replaymap": __version__, "python": platform.python_version()}
+    for name in _PACKAGES:
+        if found := next(iter(importlib.metadata.distributions(name=name)), None):
+            versions[name] = found.version
+    return versions
+
+
+class _Training(msgspec.Struct):
+    tasks: frozenset[str]
+
+
+def trained_on(checkpoint: Path) -> frozenset[str]:
+    """The hashes of the tasks that a model was trained on: none if its folder does not say."""
+    path = checkpoint / TRAINED_ON
+    if not path.exists():
+        return frozenset()
+    try:
+        return msgspec.json.decode(read_text(path), type=_Training).tasks
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path} is damaged: {error}") from error
+
+
+def first_difference(
+    old: Any, new: Any, path: Iterable[object] = ()
+) -> tuple[str, Any, Any] | None:
+    """Where two JSON values first differ, and what each has there. Keys new in `new` are let be."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        parts = [(key, value, new.get(key)) for key, value in old.items()]
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        parts = list(zip(range(len(old)), old, new, strict=True))
+    else:
+        return None if old == new else (".".join(map(str, path)), old, new)
+    found = (first_difference(one, other, (*path, key)) for key, one, other in parts)
+    return next(filter(None, found), None)

@@ -1,0 +1,135 @@
+"""What to evaluate a policy on: stated anew, or taken from an earlier run."""
+
+import hashlib
+import logging
+import tomllib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from replaymap.agent.system import System
+from replaymap.agent.systems import load_system
+from replaymap.agent.task import Task, tasks_hash
+from replaymap.errors import InputError
+from replaymap.evaluation.lock import IMAGING_PACKAGES, Lock, package_versions
+from replaymap.evaluation.protocols import FAIR, protocol_named
+from replaymap.evaluation.runs import Run
+from replaymap.files import cache_folder, write_whole
+from replaymap.models.chat import ChatModel
+from replaymap.simulate.simulator import SIMULATOR_VERSION
+from replaymap.snapshot.store import Snapshot
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Plan:
+    tasks: Sequence[Task]
+    system: System
+    protocol: str = FAIR.name
+    samples: int = 1
+    """Episodes for each task."""
+    seed: int = 0
+    verifier: str | ChatModel | None = None
+    judge: str | ChatModel | None = None
+    like: Lock | None = None
+    """The earlier run whose conditions must hold."""
+
+    def __post_init__(self) -> None:
+        if self.judge and not protocol_named(self.protocol).levels:
+            raise InputError(f"the protocol {self.protocol} has no levels for a judge to mark")
+        protocol_named(self.protocol)
+        if not self.tasks or self.samples < 1:
+            raise InputError("there is nothing to evaluate: give at least one task and one sample")
+        if len({task.id for task in self.tasks}) < len(self.tasks):
+            raise InputError("two tasks have the same id")
+
+
+def tailored_system(
+    name: str, settings: Mapping[str, str], tools: str | None = None, without: Collection[str] = ()
+) -> System:
+    """A system with some fields changed, each named with dots and given in TOML or as bare text."""
+    options: dict[str, Any] = {}
+    for key, text in settings.items():
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except (tomllib.TOMLDecodeError, RecursionError):
+            value = text
+        field, _, inner = key.partition(".")
+        options[field] = options.get(field, {}) | {inner: value} if inner else value
+    own = [tool.name for tool in load_system(name, options).toolset]
+    if unknown := sorted({*without} - {*own}):
+        raise InputError(f"{name} has no tool {unknown[0]} to leave out: it has {', '.join(own)}")
+    kept = own if tools is None else tools.replace(",", " ").split()
+    return load_system(name, options | {"tools": [tool for tool in kept if tool not in without]})
+
+
+def plan_like(run: Run, snapshot: Snapshot, tasks: Sequence[Task] | None = None) -> Plan:
+    """A run's conditions, but for its verifier and judge: a stranger's run names no URL to call.
+
+    `tasks` are needed only for their photos, and only on a machine that has not seen them.
+    """
+    lock = run.lock
+    check_snapshot(lock, snapshot)
+    if lock.simulator != SIMULATOR_VERSION:
+        raise InputError(
+            f"{run.path} used simulator {lock.simulator} and this release has {SIMULATOR_VERSION}: "
+            f"install replaymap {lock.release}"
+        )
+    try:
+        system = msgspec.convert(lock.system, System)
+    except (msgspec.ValidationError, InputError) as error:
+        message = f"{run.path} has an unknown system ({error}): install replaymap {lock.release}"
+        raise InputError(message) from error
+    now = package_versions()
+    for name in IMAGING_PACKAGES:
+        if (then := lock.packages.get(name)) != now.get(name):
+            log.warning("%s used %s %s, so drawn pictures may differ.", run.path, name, then)
+    if tasks is not None and tasks_hash(_among(tasks, run.tasks)) != tasks_hash(run.tasks):
+        raise InputError(f"these are not the tasks of {run.path}")
+    tasks = _with_photos(run) if tasks is None else _among(tasks, run.tasks)
+    return Plan(tasks, system, lock.protocol, lock.samples, lock.seed, like=lock)
+
+
+def check_snapshot(lock: Lock, snapshot: Snapshot) -> None:
+    if snapshot.version != lock.snapshot:
+        is_here = lock.snapshot in snapshot.folder.catalogue().versions
+        advice = f": name it as SNAP@{lock.snapshot[:12]}" if is_here else ""
+        raise InputError(
+            f"the run used snapshot version {lock.snapshot[:12]} (with replaymap {lock.release}), "
+            f"and this is {snapshot.version[:12]}{advice}"
+        )
+
+
+def _among(tasks: Sequence[Task], wanted: Sequence[Task]) -> list[Task]:
+    by_id = {task.id: task for task in tasks}
+    return [by_id[task.id] for task in wanted if task.id in by_id]
+
+
+# A run holds no original photo, with its EXIF, and no path. This machine's cache has the paths.
+
+
+def remember_photos(tasks: Sequence[Task]) -> None:
+    if paths := {
+        task.image_sha256: str(Path(task.image).absolute()) for task in tasks if task.image
+    }:
+        write_whole(_photo_list(tasks), msgspec.json.encode(paths))
+
+
+def _with_photos(run: Run) -> list[Task]:
+    listing = _photo_list(run.tasks)
+    paths = msgspec.json.decode(listing.read_bytes()) if listing.exists() else {}
+    for digest in filter(None, {task.image_sha256 for task in run.tasks}):
+        path = Path(paths.get(digest, ""))
+        if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != digest:
+            raise InputError(f"{run.path} does not hold its tasks' photos: add --tasks")
+    return [
+        msgspec.structs.replace(task, image=paths.get(task.image_sha256, "")) for task in run.tasks
+    ]
+
+
+def _photo_list(tasks: Sequence[Task]) -> Path:
+    return cache_folder("photo-lists") / f"{tasks_hash(tasks)}.json"

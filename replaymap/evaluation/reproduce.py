@@ -1,0 +1,130 @@
+"""Checking a run against its hashes, and regenerating its results from its episodes."""
+
+import hashlib
+import json
+import math
+import reprlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from replaymap.agent.answers import Guess
+from replaymap.agent.tool import Receipt
+from replaymap.backends.replay import ReplayBackend
+from replaymap.errors import InputError
+from replaymap.evaluation import runs
+from replaymap.evaluation.lock import first_difference
+from replaymap.evaluation.plan import check_snapshot
+from replaymap.evaluation.results import Results
+from replaymap.evaluation.runs import AlteredRunError, Run
+from replaymap.evaluation.scoring import run_attempts, run_results
+from replaymap.models.chat import Image
+from replaymap.providers.messages import Source
+from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
+
+
+class Reproduction(msgspec.Struct, frozen=True, kw_only=True):
+    identical: bool
+    difference: str = ""
+    """The first, if there is one."""
+    results: Results | None = None
+    """As regenerated."""
+    answers_read_otherwise: int = 0
+    """Replies in which this release reads other coordinates than the run's release did."""
+    calls: int | None = None
+    """Backend calls that were made again, if there was a snapshot."""
+    simulated_otherwise: int = 0
+    """Those of them that had no recording, and get another reply from this release."""
+
+
+def reproduce(path: str | Path, snapshot: SnapshotName | Snapshot | None = None) -> Reproduction:
+    """Needs no model, key or network. Given the snapshot, it also makes each call again."""
+    pinned = None if snapshot is None else open_snapshot(snapshot)
+    try:
+        run = runs.open_run(path)
+        run.check_lines(but=runs.RESULTS)
+        _check_images(run)
+        _check_distances(run)
+        results = run_results(run)
+        _check_results(run, results)
+        changes = list(_calls_again(run, pinned)) if pinned else None
+    except AlteredRunError as error:
+        return Reproduction(identical=False, difference=str(error))
+    return Reproduction(
+        identical=True,
+        results=results,
+        answers_read_otherwise=_read_otherwise(run),
+        calls=None if changes is None else len(changes),
+        simulated_otherwise=sum(changes or ()),
+    )
+
+
+def _check_images(run: Run) -> None:
+    seen = set()
+
+    def check(image: Image) -> Image:
+        if image.digest not in seen:
+            seen.add(run.image(image).digest)
+        return image
+
+    for episode in run.transcripts:
+        episode.map_images(check)
+
+
+def _check_distances(run: Run) -> None:
+    tasks = {task.id: task for task in run.tasks}
+    for mark in run.sheet.marks:
+        now = None if mark.dropped else run.sheet.protocol.measure(tasks[mark.task], mark.guess)
+        # Maths libraries differ in the last digits.
+        if not math.isclose(now or 0, mark.distance_m or 0, abs_tol=1e-3):
+            raise AlteredRunError(
+                f"{run.path / runs.MARKS}: task {mark.task} is marked as {mark.distance_m} m off, "
+                f"but its guess is {now} m from its label"
+            )
+
+
+def _check_results(run: Run, results: Results) -> None:
+    path = run.path / runs.RESULTS
+    try:
+        stored = dict(json.loads(run.read(runs.RESULTS)))
+    except (ValueError, TypeError, RecursionError):
+        stored = {}  # The hashes will say where it is broken.
+    stored.pop("notes", None)  # Their wording may change.
+    if found := first_difference(stored, msgspec.json.decode(msgspec.json.encode(results))):
+        key, then, now = found[0], *map(reprlib.repr, found[1:])
+        raise AlteredRunError(f"{path} has {key} {then}, but the episodes give {now}")
+    run.lines(runs.RESULTS)
+
+
+def _read_otherwise(run: Run) -> int:
+    """Marks keep the readings of their day, so that a better reader does not break old runs."""
+    marked = {(mark.task, mark.sample): mark.guess for mark in run.sheet.marks}
+    count = 0
+    for attempt in run_attempts(run):
+        then = marked.get((attempt.task.id, attempt.sample))
+        # What the geocoder said that day stands in for the geocoder.
+        if not (then and then.resolved):
+            now = run.sheet.protocol.read(attempt, lambda name: Guess())
+            one, other = now and now.point, then and then.point
+            count += one.distance_m(other) > 0.01 if one and other else one != other
+    return count
+
+
+def _calls_again(run: Run, snapshot: Snapshot) -> Iterator[bool]:
+    """For each call, whether its reply was simulated and is now another."""
+    try:
+        check_snapshot(run.lock, snapshot)
+    except InputError as error:
+        raise AlteredRunError(str(error)) from error
+    backend = ReplayBackend(snapshot, strict=run.lock.strict)
+    for episode in run.transcripts:
+        for then in (*episode.receipts, *episode.own_receipts):
+            reply = backend.send(then.request)
+            now = Receipt(then.request, reply.source, hashlib.sha256(reply.body).hexdigest())
+            if now != then and Source.RECORDED in (then.source, now.source):
+                raise AlteredRunError(
+                    f"task {episode.task}: the snapshot now gives another reply ({now.source}) "
+                    f"than the run's ({then.source}) to {then.request.url}"
+                )
+            yield now != then

@@ -1,0 +1,119 @@
+"""What `eval` and `score` report: the figures, and what they may be compared with."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from replaymap.agent.episode import Episode
+from replaymap.evaluation.conduct import Conduct, conduct, tally
+from replaymap.evaluation.lock import Lock
+from replaymap.evaluation.scores import Comparison, Scores, Sheet, summarise
+
+
+class Data(msgspec.Struct, frozen=True, kw_only=True):
+    """What a run's tools answered from."""
+
+    snapshot: str
+    live: bool
+    origins: list[str]
+    """Whose data it holds. The lock has their terms."""
+    restricted: list[str]
+    """The origins whose terms limit sharing what the run holds."""
+    tasks_recorded_for: int
+    tasks_trained_on: int | None
+
+
+class Results(Scores, frozen=True, kw_only=True):
+    """The figures at the top are over all answers: with several for each task, pass@1."""
+
+    protocol: str
+    samples: int
+    best: Scores | None
+    """best@N: each task by its best answer."""
+    verified: Scores | None
+    """verifier@N: each task by the verifier's answer."""
+    resolved: dict[str, int]
+    """How many named places were found to be an `address`, a `city` and so on, or `nothing`."""
+    judge: str
+    geocoder: str
+    system: str = ""
+    model: str = ""
+    verifier: str = ""
+    data: Data | None = None
+    conduct: Conduct | None = None
+    by: dict[str, dict[str, Scores]] = {}
+    """By column, then by value."""
+    against: Comparison | None = None
+    notes: list[str] = []
+    """The same facts in words, where they limit what the figures mean."""
+
+
+def results_of(
+    sheet: Sheet,
+    judge: str = "",
+    geocoder: str = "",
+    lock: Lock | None = None,
+    episodes: Sequence[Episode] = (),
+) -> Results:
+    resolved = tally(
+        (mark.guess and mark.guess.resolved) or "nothing"
+        for row in sheet.rows
+        for mark in row
+        if mark.guess and (mark.guess.place or mark.guess.resolved)
+    )
+    verified = sheet.verified()
+    results = Results(
+        **msgspec.structs.asdict(summarise(sheet)),
+        protocol=sheet.protocol.name,
+        samples=sheet.samples,
+        best=summarise(sheet, best=True) if sheet.samples > 1 else None,
+        verified=summarise(verified) if verified.marks else None,
+        resolved=resolved,
+        judge=judge,
+        geocoder=geocoder if resolved else "",
+        system=str(lock.system.get("name", "")) if lock else "",
+        model=lock.model if lock else "",
+        verifier=lock.verifier if lock else "",
+        data=_data(lock) if lock else None,
+        conduct=conduct(episodes, sheet) if episodes else None,
+    )
+    return msgspec.structs.replace(results, notes=list(_notes(results, sheet)))
+
+
+def _data(lock: Lock) -> Data:
+    return Data(
+        snapshot=lock.snapshot,
+        live=lock.record,
+        origins=sorted(lock.terms),
+        restricted=sorted(origin for origin, terms in lock.terms.items() if terms.restricted),
+        tasks_recorded_for=lock.tasks_recorded_for,
+        tasks_trained_on=lock.tasks_trained_on,
+    )
+
+
+def _notes(results: Results, sheet: Sheet) -> Iterator[str]:
+    protocol, tasks = sheet.protocol, len(sheet.tasks)
+    if data := results.data:
+        if data.tasks_trained_on:
+            yield f"The model was trained on {data.tasks_trained_on:,} of these {tasks:,} tasks."
+        if data.tasks_recorded_for:
+            yield (
+                f"The snapshot was recorded for {data.tasks_recorded_for:,} of these {tasks:,} "
+                "tasks, so what it covers may give their answers away: see `replaymap coverage`."
+            )
+        if data.restricted:
+            yield (
+                f"The run may hold restricted content from {', '.join(data.restricted)}: "
+                "check the terms (`replaymap info`) before you share it."
+            )
+    if results.dropped:
+        yield f"This protocol leaves out {results.dropped:,} empty, missing or unjudged answers."
+    if protocol.drops_unread and results.unanswered:
+        yield f"This protocol leaves out {results.unanswered:,} answers that give no position."
+    if protocol.judge and protocol.judge not in results.judge:
+        marker = results.judge or "matching the label's words"
+        yield f"Levels were marked by {marker}. The paper's judge is {protocol.judge}."
+    if protocol.geocoder:
+        yield f"Place names were not resolved by the paper's geocoder, {protocol.geocoder}."
+    if assumed := sorted({task.datum for task in sheet.tasks if task.datum_assumed}):
+        yield f"The labels' datum is assumed to be {' and '.join(assumed)}."

@@ -1,0 +1,201 @@
+"""A run's folder: its files, their hashes, and reading them without trusting them."""
+
+import functools
+import hashlib
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Final, TypeVar
+
+import msgspec
+
+from replaymap.agent.episode import Episode
+from replaymap.agent.task import Task
+from replaymap.errors import InputError
+from replaymap.evaluation.lock import FORMAT, Lock
+from replaymap.evaluation.protocols import Mark, protocol_named
+from replaymap.evaluation.scores import Sheet
+from replaymap.files import write_whole
+from replaymap.models.chat import Image
+from replaymap.snapshot.manifest import short_hash
+
+LOCK: Final = "lock.json"
+TASKS: Final = "tasks.jsonl"
+EPISODES: Final = "episodes.jsonl"
+VERIFIER: Final = "verifier.jsonl"
+JUDGE: Final = "judge.jsonl"
+MARKS: Final = "marks.jsonl"
+MISSES: Final = "misses.jsonl"
+RESULTS: Final = "results.json"
+HASHES: Final = "hashes.json"
+"""Written last: a run is finished when this file exists."""
+
+_FILES: Final = (LOCK, TASKS, EPISODES, VERIFIER, JUDGE, MARKS, MISSES, RESULTS)
+_SUFFIXES: Final = {b"\x89PNG\r\n\x1a\n": ".png", b"\xff\xd8\xff": ".jpg"}
+
+T = TypeVar("T")
+
+
+class AlteredRunError(InputError):
+    """A run whose files are no longer what it wrote."""
+
+
+class _Format(msgspec.Struct):
+    format: int
+
+
+class _Hashes(_Format):
+    lines: dict[str, list[str]]
+    """By file, the hash of each line, so that a change can be pointed to."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """Whatever it returns has been checked against the run's hashes."""
+
+    path: Path
+
+    @functools.cached_property
+    def lock(self) -> Lock:
+        self.lines(LOCK)
+        return self.unchecked_lock()
+
+    def unchecked_lock(self) -> Lock:
+        """The lock of a run that may be unfinished."""
+        return self._decode(LOCK, self.read(LOCK), Lock)
+
+    @functools.cached_property
+    def tasks(self) -> list[Task]:
+        """Without their photos, which stay where the task set keeps them."""
+        return [msgspec.structs.replace(task, image="") for task in self.rows(TASKS, Task)]
+
+    @functools.cached_property
+    def transcripts(self) -> list[Episode]:
+        """The episodes, by task and then by sample, with only the digests of their pictures."""
+        return self._of_known_tasks(EPISODES, self.rows(EPISODES, Episode))
+
+    def episodes(self) -> Iterator[Episode]:
+        """The episodes with their pictures."""
+        return (episode.map_images(self.image) for episode in self.transcripts)
+
+    @functools.cached_property
+    def sheet(self) -> Sheet:
+        marks = self._of_known_tasks(MARKS, self.rows(MARKS, Mark))
+        return Sheet(protocol_named(self.lock.protocol), self.tasks, marks)
+
+    def image(self, wanted: Image) -> Image:
+        if not re.fullmatch("[0-9a-f]{64}", wanted.digest):
+            raise AlteredRunError(f"{self.path / EPISODES} names a picture by no valid digest")
+        names = [f"images/{wanted.digest}{suffix}" for suffix in _SUFFIXES.values()]
+        name = next((name for name in names if (self.path / name).exists()), names[-1])
+        content = self.read(name)
+        # Pillow picks a decoder by content, and that for PostScript runs a program.
+        if hashlib.sha256(content).hexdigest() != wanted.digest or not _suffix(content):
+            raise AlteredRunError(f"{self.path / name} is not the picture that the run wrote")
+        return Image(wanted.digest, content)
+
+    def rows(self, name: str, kind: type[T]) -> list[T]:
+        return [self._decode(name, line, kind) for line in self.lines(name)]
+
+    def lines(self, name: str) -> list[bytes]:
+        """Empty for a file that this run never had."""
+        if name not in self._hashes:
+            return []
+        lines = self.read(name).splitlines()
+        pairs = itertools.zip_longest(lines, self._hashes[name])
+        for number, (line, expected) in enumerate(pairs, 1):
+            if line is None or short_hash(line) != expected:
+                change = "is gone" if line is None else "was changed" if expected else "was added"
+                raise AlteredRunError(f"{self.path / name}, line {number}{_subject(line)} {change}")
+        return lines
+
+    def check_lines(self, *, but: str = "") -> None:
+        for name in _FILES:
+            if name != but:
+                self.lines(name)
+
+    def read(self, name: str) -> bytes:
+        """A file's bytes, unchecked."""
+        path = self.path / name
+        if not path.resolve().is_relative_to(self.path.resolve()):
+            raise InputError(f"{path} is a link that leads out of the run")
+        if not path.is_file():
+            raise AlteredRunError(f"{path} is gone")
+        return path.read_bytes()
+
+    @functools.cached_property
+    def _hashes(self) -> dict[str, list[str]]:
+        if not (self.path / HASHES).exists():
+            if (self.path / LOCK).exists():
+                raise InputError(f"{self.path} is not finished: repeat its `eval` to resume it")
+            reason = f"it has no {LOCK}" if self.path.is_dir() else "no such folder"
+            raise InputError(f"{self.path} is not a run: {reason}")
+        content = self.read(HASHES)
+        if (number := self._decode(HASHES, content, _Format).format) > FORMAT:
+            raise InputError(f"{self.path} has format {number}: upgrade replaymap to open it")
+        lines = self._decode(HASHES, content, _Hashes).lines
+        if absent := [
+            name for name in (LOCK, TASKS, EPISODES, MARKS, RESULTS) if not lines.get(name)
+        ]:
+            raise InputError(f"{self.path / HASHES} is damaged: it has nothing for {absent[0]}")
+        return lines
+
+    def _decode(self, name: str, content: bytes, kind: type[T]) -> T:
+        try:
+            return msgspec.json.decode(content, type=kind)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise InputError(f"{self.path / name} is damaged: {error}") from error
+
+    def _of_known_tasks(self, name: str, rows: list[Any]) -> list[Any]:
+        if {row.task for row in rows} != {task.id for task in self.tasks}:
+            raise AlteredRunError(f"{self.path / name} is not about the tasks in {TASKS}")
+        return rows
+
+
+def open_run(path: str | Path) -> Run:
+    """A finished run. Opening one runs no code, and reads nothing outside its folder."""
+    run = Run(Path(path))
+    run.lines(LOCK)
+    return run
+
+
+def is_run(path: Path) -> bool:
+    return (path / LOCK).exists() or (path / HASHES).exists()
+
+
+def store_image(folder: Path, image: Image) -> Image:
+    """Keeps a picture in a run's folder, and gives what stands for it in an episode."""
+    path = folder / "images" / f"{image.digest}{_suffix(image.content)}"
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        write_whole(path, image.content)
+    return Image(image.digest)
+
+
+def write_rows(path: Path, rows: Iterable[object]) -> None:
+    write_whole(path, msgspec.json.Encoder().encode_lines(rows))
+
+
+def write_document(path: Path, content: object) -> None:
+    write_whole(path, msgspec.json.format(msgspec.json.encode(content)) + b"\n")
+
+
+def seal(folder: Path) -> None:
+    """Finishes a run."""
+    paths = filter(Path.exists, (folder / name for name in _FILES))
+    lines = {path.name: list(map(short_hash, path.read_bytes().splitlines())) for path in paths}
+    write_rows(folder / HASHES, [_Hashes(FORMAT, lines)])
+
+
+def _suffix(content: bytes) -> str:
+    return next((suffix for start, suffix in _SUFFIXES.items() if content.startswith(start)), "")
+
+
+def _subject(line: bytes | None) -> str:
+    """The task or the key that a line is about, if that can be told."""
+    if task := re.search(rb'^\{ ?"(?:id|task)": ?"([^"]{1,80})"', line or b""):
+        return f" (task {task[1].decode(errors='replace')})"
+    key = re.match(rb'\s+"(\w{1,40})":', line or b"")
+    return f" ({key[1].decode()})" if key else ""

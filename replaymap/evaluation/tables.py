@@ -1,0 +1,128 @@
+"""Results as rows of text, for the terminal and for the page alike."""
+
+from collections.abc import Iterator, Mapping
+from typing import Final
+
+from replaymap.evaluation.conduct import Step
+from replaymap.evaluation.results import Results
+from replaymap.evaluation.scores import Comparison, Scores
+
+Rows = list[list[str]]
+"""The first is the heading."""
+
+_TITLES: Final = {"median_km": "median km", "mean_km": "mean km"}
+_BRIEF: Final = ("country", "state", "city", "median_km")
+
+
+def figures(scores: Scores) -> dict[str, float]:
+    return scores.accuracy | scores.metrics
+
+
+def title(name: str) -> str:
+    return _TITLES.get(name) or (f"within {name}" if name[0].isdigit() else name)
+
+
+def number(name: str, value: float, sign: str = "") -> str:
+    digits = 2 if not name.endswith("_km") or abs(value) < 100 else 0
+    return f"{value:{sign},.{digits}f}"
+
+
+def readings(results: Results) -> dict[str, Scores]:
+    """Each way of counting a task's answers, by its usual name."""
+    named = {
+        "pass@1" if results.best or results.verified else "score": results,
+        f"best@{results.samples}": results.best,
+        f"verifier@{results.samples}": results.verified,
+    }
+    return {name: scores for name, scores in named.items() if scores}
+
+
+def headline(results: Results) -> Rows:
+    """A row for each figure, with its interval."""
+    columns = readings(results)
+    rows = [["", *(text for name in columns for text in (name, "95% interval"))]]
+    for name in sorted(figures(results), key=_order):
+        rows.append([title(name)])
+        for scores in columns.values():
+            if (value := figures(scores).get(name)) is None:
+                rows[-1] += ["", ""]
+            else:
+                unit = "" if name.endswith("_km") else "%"
+                rows[-1] += [number(name, value) + unit, _span(name, scores.intervals[name])]
+    return rows
+
+
+def breakdown(column: str, groups: Mapping[str, Scores]) -> Rows:
+    """A row for each value of a column."""
+    had = (name for each in groups.values() for name in figures(each))
+    names = [name for name in dict.fromkeys(had) if name in _BRIEF or _is_radius(name, groups)]
+    rows = [[column, "n", *(_TITLES.get(name, name) for name in names)]]
+    for value, scores in groups.items():
+        found = figures(scores)
+        cells = (number(name, found[name]) if name in found else "" for name in names)
+        rows.append([value or "(none)", f"{scores.n:,}", *cells])
+    return rows
+
+
+def comparison(against: Comparison) -> Rows:
+    rows = [[f"{against.n:,} tasks in both", "this", "other", "difference", "95% interval", "p"]]
+    for name in sorted(against.differences, key=_order):
+        each = against.differences[name]
+        values = number(name, each.value), number(name, each.other)
+        gap = number(name, each.difference, "+"), _span(name, each.interval, "+")
+        rows.append([title(name), *values, *gap, f"{each.p:.3f}"])
+    return rows
+
+
+def progress_by_turn(steps: list[Step]) -> Rows:
+    rows = [["after turn", "mean km", "km closer", "with the right city", "with a wrong one"]]
+    for turn, step in enumerate(steps, 1):
+        gains = step.improvement_km, *map(step.improvement_by_city_km.get, ("right", "wrong"))
+        cells = ("" if km is None else number("_km", km, "+") for km in gains)
+        rows.append([str(turn), number("_km", step.mean_km), *cells])
+    return rows
+
+
+def facts(results: Results) -> Iterator[tuple[str, str]]:
+    """What was scored, on which data, and how."""
+    if data := results.data:
+        yield "Model", f"{results.model}, as the system {results.system}"
+        live = ", and live APIs" if data.live else ""
+        yield "Data", f"snapshot {data.snapshot[:12]} ({', '.join(data.origins)}){live}"
+    each = f", {results.samples} answers each" if results.samples > 1 else ""
+    lost = f"; {results.unanswered:,} gave no position" if results.unanswered else ""
+    yield "Tasks", f"{results.n:,}{each}, under the protocol {results.protocol}{lost}"
+    if results.verifier:
+        yield "Verifier", results.verifier
+    if results.judge:
+        yield "Judge", results.judge
+    if results.resolved:
+        yield "Geocoder", f"{results.geocoder}: {_counts(results.resolved)}"
+    if conduct := results.conduct:
+        stops = _counts(conduct.stops).replace("_", " ")
+        yield "Episodes", f"{conduct.turns} turns and reward {conduct.reward} on average: {stops}"
+        mishaps = {"malformed": conduct.tool_errors, "blocked moves": conduct.blocked_moves}
+        if actions := _counts(conduct.actions | mishaps):
+            yield "Actions", actions
+        if conduct.calls:
+            shares = ", ".join(f"{share:g}% {name}" for name, share in conduct.sources.items())
+            yield "Calls", f"{conduct.calls:,}: {shares}"
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+
+
+def _span(name: str, ends: tuple[float, float], sign: str = "") -> str:
+    return " to ".join(number(name, end, sign) for end in ends)
+
+
+def _is_radius(name: str, groups: Mapping[str, Scores]) -> bool:
+    return any(name in scores.accuracy for scores in groups.values())
+
+
+def _order(name: str) -> float:
+    """Distances from near to far, then the rest as they come."""
+    if not name[0].isdigit():
+        return float("inf")
+    return float(name.removesuffix("m").replace("k", "e3"))
