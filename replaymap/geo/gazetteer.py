@@ -1,8 +1,7 @@
 """The world's countries, states and towns of 15,000 people or more, from GeoNames (CC BY 4.0)."""
 
 import functools
-import lzma
-import math
+import gzip
 from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Final, Literal
@@ -15,9 +14,9 @@ from replaymap.text.spellings import without_division
 
 if TYPE_CHECKING:
     import numpy as np
-    from numpy.typing import NDArray
+    from numpy.typing import ArrayLike, NDArray
 
-FILE: Final = Path(__file__).parents[1] / "data" / "gazetteer.json.xz"
+FILE: Final = Path(__file__).parents[1] / "data" / "gazetteer.json.gz"
 CONTINENTS: Final = {
     "AF": "Africa",
     "AN": "Antarctica",
@@ -66,7 +65,7 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc
 @functools.cache
 def entries() -> tuple[Entry, ...]:
     """Countries, then states, then towns, each from the most populous down."""
-    return msgspec.json.decode(lzma.decompress(FILE.read_bytes()), type=tuple[Entry, ...])
+    return msgspec.json.decode(gzip.decompress(FILE.read_bytes()), type=tuple[Entry, ...])
 
 
 @functools.cache
@@ -112,9 +111,7 @@ def _by_name() -> dict[str, list[Entry]]:
 
 @functools.cache
 def _town_positions() -> "NDArray[np.float64]":
-    import numpy as np
-
-    return np.array([_on_unit_sphere(town.lat, town.lon) for town in towns()]).T.copy()
+    return _on_unit_sphere([town.lat for town in towns()], [town.lon for town in towns()])
 
 
 @functools.cache
@@ -122,6 +119,8 @@ def _towns_in(country_code: str) -> list[int]:
     return [at for at, town in enumerate(towns()) if town.country_code == country_code]
 
 
-def _on_unit_sphere(lat: float, lon: float) -> tuple[float, float, float]:
-    lat, lon = math.radians(lat), math.radians(lon)
-    return math.cos(lat) * math.cos(lon), math.cos(lat) * math.sin(lon), math.sin(lat)
+def _on_unit_sphere(lats: "ArrayLike", lons: "ArrayLike") -> "NDArray[np.float64]":
+    import numpy as np
+
+    lat, lon = np.radians(lats), np.radians(lons)
+    return np.array([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])

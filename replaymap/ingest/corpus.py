@@ -18,7 +18,7 @@ COLUMNS: Final[Columns] = {
 
 
 def read_corpus(path: Path, origin: str) -> Iterator[Page]:
-    """A page for each row that has a text. Without an `id`, the URL and the text tell rows apart."""
+    """A page for each row with a text. Without an `id`, the URL and the text tell rows apart."""
     for row in read_rows(path, COLUMNS, required=["text"]):
         text, title, url = (row.text(column).strip() for column in ("text", "title", "url"))
         if text:

@@ -20,9 +20,9 @@ from replaymap.providers.nominatim.writing import display_parts
 from replaymap.providers.records import Place, Record
 from replaymap.simulate.places.index import importance_at
 
+_DIMENSIONS = {shapely.Point: 0, shapely.LineString: 1}
 # Tags that `Place.address` takes over.
 _ADDRESS_TAGS = ("addr:housenumber", "addr:street", "addr:postcode", "addr:country", "addr:place")
-_Spooled = tuple[str, dict[str, str], bytes]
 
 
 def read_osm(path: Path) -> Iterator[Record]:
@@ -39,7 +39,7 @@ def read_osm(path: Path) -> Iterator[Record]:
                     yield shape
                 seen.note_postcode(item.tags, item.geometry)
                 if (feature := _feature(*item)) and not seen.keeps(feature):
-                    _spool(spool, (item.id, item.tags, shapely.to_wkb(item.geometry)))
+                    _spool(spool, feature)
         if not count:
             raise InputError(f"{path} holds no tagged OpenStreetMap objects with positions")
         book = AddressBook(seen)
@@ -51,7 +51,7 @@ def _feature(osm_id: str, tags: dict[str, str], geometry: shapely.Geometry) -> F
     if not (category := osm_tags.category_of(tags)):
         return None
     key, value = category
-    dimensions = int(shapely.get_dimensions(geometry))
+    dimensions = _DIMENSIONS.get(type(geometry), 2)
     names = osm_tags.names_in(tags)
     if (key == "boundary" and dimensions < 2) or (
         key == "highway" and dimensions == 2 and tags.get("area") == "yes" and not names
@@ -68,17 +68,20 @@ def _feature(osm_id: str, tags: dict[str, str], geometry: shapely.Geometry) -> F
     return Feature(osm_id, key, value, names, facts, geometry, centre, *ranks)
 
 
-def _spool(file: IO[bytes], item: _Spooled) -> None:
-    encoded = msgspec.msgpack.encode(item)
+def _spool(file: IO[bytes], feature: Feature) -> None:
+    fields = feature.id, feature.key, feature.value, feature.names, feature.tags
+    centre = shapely.get_coordinates(feature.centre)[0].tolist()
+    wkb = b"" if feature.is_node else shapely.to_wkb(feature.geometry)
+    encoded = msgspec.msgpack.encode((fields, wkb, centre, feature.rank, feature.address_rank))
     file.write(len(encoded).to_bytes(4) + encoded)
 
 
 def _unspooled(file: IO[bytes]) -> Iterator[Feature]:
     file.seek(0)
     while size := int.from_bytes(file.read(4)):
-        osm_id, tags, wkb = msgspec.msgpack.decode(file.read(size), type=_Spooled)
-        if feature := _feature(osm_id, tags, shapely.from_wkb(wkb)):
-            yield feature
+        fields, wkb, lon_lat, *ranks = msgspec.msgpack.decode(file.read(size))
+        centre = shapely.points(lon_lat)
+        yield Feature(*fields, shapely.from_wkb(wkb) if wkb else centre, centre, *ranks)
 
 
 def _place(feature: Feature, book: AddressBook) -> Place:

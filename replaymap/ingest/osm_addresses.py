@@ -5,6 +5,7 @@ holds it or else the nearest place node. Distances are in plain degrees, as they
 """
 
 import functools
+import statistics
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +15,7 @@ import numpy as np
 import shapely
 
 from replaymap.geo import gazetteer
+from replaymap.geo.hilbert import hilbert_order
 from replaymap.geo.point import Box, Point
 from replaymap.ingest.osm_objects import Relations
 from replaymap.ingest.osm_tags import admin_level, ranks_of
@@ -113,6 +115,7 @@ class AddressBook:
             and (code := area.tags.get("ISO3166-1", "")).lower() in gazetteer.countries()
         }
         shapely.prepare([*self._countries.values(), *(area.geometry for area in self._parts)])
+        _sort_as_stored(seen.streets)
         self._street_tree = shapely.STRtree([street.geometry for street in seen.streets])
         self._street_numbers = {street.id: at for at, street in enumerate(seen.streets)}
         self._streets_named: dict[Words, list[int]] = defaultdict(list)
@@ -157,12 +160,12 @@ class AddressBook:
         return self._seen.buildings[inside.min()][1] if len(inside) else {}
 
     def _street_of(self, house: Feature, name: str) -> Feature | None:
-        outline = house.geometry.envelope
+        outline = house.geometry if house.is_node else house.geometry.envelope
         members = self._seen.relations.streets.get(house.id, ())
         choices = [self._street_numbers[way] for way in members if way in self._street_numbers]
         if not choices:
             choices = [at for words in spellings(name) for at in self._streets_named.get(words, ())]
-        if choices:
+        if choices := sorted(choices):
             distances = shapely.distance(self._street_tree.geometries[choices], outline)
             if distances.min() < _STREET_REACH_DEG:
                 return self._seen.streets[choices[distances.argmin()]]
@@ -185,7 +188,7 @@ class AddressBook:
 
     def _areas_above(self, feature: Feature) -> tuple[list[Feature], str]:
         """From large to small, and the country's code."""
-        limit = min(feature.address_rank or 23, 25)
+        limit = min(feature.address_rank or (feature.rank if feature.is_node else 23), 25)
         probe = feature.centre if feature.is_area else feature.geometry
         found = [self._parts[at] for at in sorted(self._part_tree.query(probe, "intersects"))]
         found = [area for area in found if area.address_rank < limit and area is not feature]
@@ -263,14 +266,24 @@ def _postcode_centres(
     """For each country its postcodes, without those that are not as long as most are."""
     centres: dict[str, dict[str, shapely.Point]] = defaultdict(dict)
     for code, lons_and_lats in positions.items():
-        centre = shapely.points(np.reshape(lons_and_lats, (-1, 2)).mean(axis=0))
-        centres[country_at(centre)][code] = centre
+        points = np.reshape(lons_and_lats, (-1, 2))
+        # Its middle may lie over a border that it curves around.
+        sample = shapely.points(points[:: len(points) // 5 + 1])
+        country = statistics.mode(map(country_at, sample))
+        centres[country][code] = shapely.points(points.mean(axis=0))
     found = {}
     for country, known in centres.items():
         lengths = Counter(len(code) for code in known for _ in positions[code])
         codes = [code for code in known if lengths[len(code)] * 10 > lengths.total()]
         found[country] = codes, shapely.STRtree([known[code] for code in codes])
     return found
+
+
+def _sort_as_stored(streets: list[Feature]) -> None:
+    """Of the streets that touch a building, Nominatim takes the first along a Hilbert curve."""
+    west, south, east, north = shapely.bounds([s.geometry for s in streets]).reshape(-1, 4).T
+    order = hilbert_order((south + north) / 2, (west + east) / 2).argsort(kind="stable")
+    streets[:] = [streets[at] for at in order]
 
 
 def _spellings_of(feature: Feature) -> list[Words]:
@@ -295,15 +308,17 @@ def _linked(areas: list[Feature], labels: dict[str, str]) -> list[Feature]:
     for area in areas:
         if not (area.is_area and area.address_rank):
             continue
-        inside = (nodes[at] for at in np.sort(tree.query(area.geometry, "intersects")))
-        for node in inside:
-            if node.id == labels.get(area.id) or (node not in merged and _are_one(area, node)):
-                merged.add(node)
-                area.names = node.names | area.names
-                area.tags = {"linked_place": node.value} | node.tags | area.tags
-                area.centre = node.centre
+        inside = [nodes[at] for at in np.sort(tree.query(area.geometry, "intersects"))]
+        twins = [node for node in inside if node.id == labels.get(area.id)] or [
+            node for node in inside if node not in merged and _are_one(area, node)
+        ]
+        for node in twins[:1]:
+            merged.add(node)
+            area.names = node.names | area.names
+            area.tags = {"linked_place": node.value} | node.tags | area.tags
+            area.centre = node.centre
+            if area.rank > 4:
                 area.address_rank = node.address_rank or area.address_rank
-                break
     return [area for area in areas if area not in merged]
 
 

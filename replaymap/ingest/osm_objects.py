@@ -1,6 +1,7 @@
 """Reading an OpenStreetMap extract as a stream of tagged geometries."""
 
 import contextlib
+import itertools
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -73,7 +74,7 @@ def _read_relations(file: osmium.io.File) -> Relations:
         members = [(f"{m.type.upper()}{m.ref}", m.role) for m in relation.members]
         if kind in _OUTLINED:
             ways = [int(member[1:]) for member, _ in members if member[0] == "W"]
-            relations.outlined.append((relation.id, dict(relation.tags), ways))
+            relations.outlined.append((relation.id, _tags(relation), ways))
             relations.labels |= {f"R{relation.id}": m for m, role in members if role == "label"}
         else:
             street = [member for member, role in members if role == "street"]
@@ -90,16 +91,21 @@ def _read_objects(file: osmium.io.File, relations: Relations) -> Iterator[OsmObj
     for item in osmium.FileProcessor(file, NODE | WAY).with_locations().with_filter(untagged_nodes):
         if item.is_node():
             if (at := item.location).valid():
-                yield OsmObject(f"N{item.id}", dict(item.tags), shapely.points(at.lon, at.lat))
+                yield OsmObject(f"N{item.id}", _tags(item), shapely.points((at.lon, at.lat)))
         elif (item.tags or item.id in member_ways) and (line := _line(item, factory)) is not None:
             if item.id in member_ways:
                 member_ways[item.id] = line
             if item.tags:
-                yield OsmObject(f"W{item.id}", dict(item.tags), _filled(line))
+                yield OsmObject(f"W{item.id}", _tags(item), _filled(line))
     for number, tags, ways in relations.outlined:
-        lines = [member_ways[way] for way in dict.fromkeys(ways)]
-        if not (area := shapely.build_area(shapely.multilinestrings(lines))).is_empty:
+        lines = [line for way in dict.fromkeys(ways) if (line := member_ways[way]) is not None]
+        if lines and not (area := shapely.build_area(shapely.multilinestrings(lines))).is_empty:
             yield OsmObject(f"R{number}", tags, area)
+
+
+def _tags(item: Any) -> dict[str, str]:
+    # Stopping short of the end spares osmium a C++ exception, which would take most of the time.
+    return dict(itertools.islice(item.tags, len(item.tags)))
 
 
 def _line(way: Any, factory: osmium.geom.WKBFactory) -> shapely.LineString | None:

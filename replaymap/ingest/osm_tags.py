@@ -3,6 +3,7 @@
 The choices are those of a default Nominatim import, so that both hold the same places.
 """
 
+import functools
 import re
 from collections.abc import Mapping
 from typing import Final, NamedTuple
@@ -54,14 +55,18 @@ _KEYS: Final = {
     "natural": _set("yes coastline"),
     "waterway": _set("riverbank"),
 }
+_PRECEDENCE = list(_KEYS)
 _KEYS_THAT_NEED_A_NAME = _set("boundary railway natural waterway")
 _VALUES_THAT_NEED_A_NAME: Final = {
     "highway": _MINOR_ROADS | _set("track street_lamp traffic_signals"),
     "leisure": _set("nature_reserve swimming_pool garden common"),
 }
+_KERBSIDE = _set("sidewalk crossing link")
+_FINER_KEYS = {("tourism", "information"): "information", ("natural", "water"): "water"}
+_NOT_FINER = _set("route_marker trail_blaze river stream canal ditch drain")
 _LANDMARKS = _set("pier tower bridge water_tower lighthouse watermill tunnel")
 # These describe a named object that is nothing else.
-_LAST_RESORTS = ("tourism", "historic", "healthcare", "building", "landuse", "junction")
+_LAST_RESORTS = ("tourism", "historic", "healthcare", "landuse", "building", "junction")
 
 
 class Ranks(NamedTuple):
@@ -97,43 +102,37 @@ _FEATURE_SIZES: Final = {
 }
 
 
+@functools.lru_cache(maxsize=1 << 14)
+def _role(key: str) -> str:
+    patterns = {"name": _NAME, "code": _CODE, "clutter": _CLUTTER}
+    return next((role for role, pattern in patterns.items() if pattern.fullmatch(key)), "fact")
+
+
 def names_in(tags: Tags) -> dict[str, str]:
     """Every name and code by which the object can be found."""
-    return {key: text for key, text in tags.items() if _NAME.fullmatch(key) or _CODE.fullmatch(key)}
+    return {key: text for key, text in tags.items() if _role(key) in ("name", "code")}
 
 
 def facts_in(tags: Tags, category_key: str) -> dict[str, str]:
     """The tags that say something more about a place than its names and its category."""
-    return {
-        key: text
-        for key, text in tags.items()
-        if key != category_key
-        and not (_NAME.fullmatch(key) or _CODE.fullmatch(key) or _CLUTTER.fullmatch(key))
-    }
+    return {key: text for key, text in tags.items() if _role(key) == "fact" and key != category_key}
 
 
 def category_of(tags: Tags) -> tuple[str, str] | None:
     """The key and value that say what kind of place an object is, if it is one."""
-    is_named = any(map(_NAME.fullmatch, tags))
-    for key, ignored in _KEYS.items():
-        value = tags.get(key, "no")
-        if value == "no" or value in ignored:
-            continue
-        if key == "tourism" and value == "information" and "information" in tags:
-            if tags["information"] in ("yes", "route_marker", "trail_blaze"):
-                continue
-            return "information", tags["information"]
-        if key == "highway" and tags.get("footway") in ("sidewalk", "crossing", "link"):
-            continue
-        if not is_named and (
-            key in _KEYS_THAT_NEED_A_NAME or value in _VALUES_THAT_NEED_A_NAME.get(key, ())
-        ):
-            continue
-        if key == "natural" and value == "water" and tags.get("water", "yes") != "yes":
-            if tags["water"] in ("river", "stream", "canal", "ditch", "drain"):
-                continue
-            return "water", tags["water"]
-        return key, value
+    is_named = "name" in map(_role, tags)
+    found = [
+        category
+        for key in sorted(tags.keys() & _KEYS.keys(), key=_PRECEDENCE.index)
+        if (value := tags[key]) != "no" and value not in _KEYS[key]
+        if (category := _category(key, value, tags, is_named))
+    ]
+    if len(found) > 1:
+        # It has one row: as a street, which addresses need, or else as the largest thing it is.
+        sizes = {category: ranks_of(*category, tags, dimensions=2).size for category in found}
+        found.sort(key=lambda category: (sizes[category] not in (26, 27), sizes[category]))
+    if found:
+        return found[0]
     if tags.get("man_made") in _LANDMARKS or (is_named and tags.get("man_made") == "works"):
         return "man_made", tags["man_made"]
     if tags.get("landuse") == "cemetery":
@@ -146,6 +145,15 @@ def category_of(tags: Tags) -> tuple[str, str] | None:
         is_building = tags.get("building", "no") != "no"
         return ("building", tags["building"]) if is_building else ("place", "house")
     return None
+
+
+def _category(key: str, value: str, tags: Tags, is_named: bool) -> tuple[str, str] | None:
+    needs_name = key in _KEYS_THAT_NEED_A_NAME or value in _VALUES_THAT_NEED_A_NAME.get(key, ())
+    if (needs_name and not is_named) or (key == "highway" and tags.get("footway") in _KERBSIDE):
+        return None
+    if (finer := _FINER_KEYS.get((key, value))) and finer in tags:
+        return None if tags[finer] in _NOT_FINER else (finer, tags[finer])
+    return key, value
 
 
 def ranks_of(key: str, value: str, tags: Tags, *, dimensions: int) -> Ranks:

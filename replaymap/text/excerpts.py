@@ -7,7 +7,7 @@ from typing import Final
 from replaymap.text.folding import is_han, words
 
 FILLER: Final = frozenset(
-    ["a", "an", "and", "are", "at", "by", "does", "for", "from", "how", "in", "is", "it", "near", "of", "on", "or", "the", "to", "what", "where", "which", "with"]
+    words("a an and are at by does for from how in is it near of on or the to what where with")
 )
 """Words that say nothing about what is sought."""
 SEARCHED_CHARACTERS: Final = 20_000

@@ -22,7 +22,7 @@ from replaymap.snapshot.spatial import RTree
 from replaymap.snapshot.table import Table
 
 _LAYOUT = "reverse2"
-_CIRCLES_DEG = (0.0005, 0.002, 0.007)
+_CIRCLES_DEG = (0.0003, 0.0015, 0.007)
 _HOUSE_REACH_DEG = 0.001
 _TOWN_SEARCH_DEG = 0.5
 _POLAR_LAT = 80

@@ -1,6 +1,7 @@
 """The words by which a place can be found, and the index terms that stand for them."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -47,6 +48,7 @@ _AREA_PARTS = {
     *("borough", "city_district", "district", "suburb", "county", "state_district"),
     *("state", "province", "region", "country", "adcode", "citycode"),
 }
+_AREA_TAGS = {f"addr:{part}" for part in _AREA_PARTS}
 
 
 @dataclass(slots=True)
@@ -54,9 +56,9 @@ class Wording:
     place: Place
     names: set[Words]
     name_words: set[str]
-    address: set[Words]
-    address_words: set[str]
-    house_numbers: set[Words]
+    address: frozenset[Words]
+    address_words: frozenset[str]
+    house_numbers: frozenset[Words]
 
     @property
     def kind_words(self) -> Words:
@@ -73,13 +75,11 @@ def wording_of(place: Place) -> Wording:
         names.update(spellings(name))
     if (place.rank or 30) < 20:
         names.update(map(words, map(without_division, _names_in_han(place))))
-    address: set[Words] = set()
-    for text in _address_texts(place):
-        address.update(spellings(text))
+    address, address_words = _address_wording(_address_texts(place))
     houses = _house_numbers(place.address.get("house_number", ""))
-    return Wording(
-        place, names, set().union(*names), address, set().union(*address, *houses), houses
-    )
+    if houses:
+        address_words = address_words.union(*houses)
+    return Wording(place, names, set().union(*names), address, address_words, houses)
 
 
 def terms_of(wording: Wording) -> set[int]:
@@ -137,31 +137,32 @@ def _names_in_han(place: Place) -> Iterator[str]:
             yield from (name for name in text.split(";") if is_han(name))
 
 
-def _address_texts(place: Place) -> Iterator[str]:
-    parts = iter(place.address.items())
-    if (place.rank or 30) < 28 and next(iter(place.address.values()), None) == place.label:
-        next(parts)  # A street or an area is not in itself.
-    for part, text in parts:
-        if part != "house_number" and not part.startswith("ISO"):
-            yield text
+def _address_texts(place: Place) -> tuple[str, ...]:
+    texts = [text for part, text in place.address.items() if part != "house_number"]
+    if (place.rank or 30) < 28 and texts and texts[0] == place.label:
+        del texts[0]  # A street or an area is not in itself.
     if place.address_line:
-        yield from place.address_line.split(", ")
-    for key, text in place.tags.items():
-        if key.startswith("addr:") and key[5:] in _AREA_PARTS:
-            yield text
+        texts += place.address_line.split(", ")
+    texts += (place.tags[key] for key in _AREA_TAGS.intersection(place.tags))
+    return tuple(texts)
 
 
-def _house_numbers(text: str) -> set[Words]:
+@functools.lru_cache(maxsize=1 << 14)
+def _address_wording(texts: tuple[str, ...]) -> tuple[frozenset[Words], frozenset[str]]:
+    parts = frozenset(itertools.chain.from_iterable(map(spellings, texts)))
+    return parts, frozenset().union(*parts)
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _house_numbers(text: str) -> frozenset[Words]:
     """`12a` and `12 a` are one house, as are `1` and `1号`, and `3;5` is two."""
-    if not text:
-        return set()
     found = set()
     for number in filter(None, map(_words, re.split("[;,]", text))):
         joined = "".join(number)
         found |= {number, words(re.sub(r"(\d)(?=[^\d ])", r"\1 ", " ".join(number)))}
         if len(number) == 2 and not number[1].isdecimal():
             found.add(number[:1] if number[1] == "号" else (joined,))
-    return found
+    return frozenset(found)
 
 
 _words = functools.lru_cache(maxsize=1 << 12)(words)
