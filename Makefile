@@ -25,7 +25,9 @@ test-live: $(VENV)/.live
 	$(PYTEST) -m live
 
 snapshot: $(VENV)/.base
-	$(VENV)/bin/python scripts/make_demo_snapshot.py
+	rm -rf snapshots/demo
+	$(VENV)/bin/python -c 'from replaymap import demo; print(demo.build_snapshot("snapshots/demo"))'
+	rm -f snapshots/demo/write.lock
 
 # Each stamp file stands for an installation.
 

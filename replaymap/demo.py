@@ -1,0 +1,76 @@
+"""The whole loop on embedded data: build, replay, evaluate, reproduce, audit."""
+
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+from replaymap.agent.synthetic import make_task_files
+from replaymap.agent.systems import load_system
+from replaymap.backends.base import Call
+from replaymap.backends.replay import ReplayBackend
+from replaymap.drift.audit import Audit, audit
+from replaymap.evaluation.evaluate import evaluate
+from replaymap.evaluation.plan import Plan
+from replaymap.evaluation.reproduce import Reproduction, reproduce
+from replaymap.evaluation.results import Results
+from replaymap.ingest.importing import import_files
+from replaymap.providers.queries import Search
+from replaymap.providers.registry import provider_named
+from replaymap.snapshot.store import EMBEDDED, Snapshot, SnapshotName, open_snapshot
+
+EXTRACT: Final = EMBEDDED / "helsinki.osm.pbf"
+FIRST_CASSETTE: Final = EMBEDDED / "cassettes" / "helsinki.yaml"
+EDITED_CASSETTE: Final = EMBEDDED / "cassettes" / "helsinki-edited.yaml"
+
+_TASKS: Final = 40
+_SEARCHES: Final = (
+    ("nominatim", "Ateneum"),
+    ("nominatim", "kiasma helsinki"),
+    ("google", "Stokmann"),
+    ("amap", "青岛"),
+    ("nominatim", "Eiffel Tower"),
+)
+
+
+@dataclass(frozen=True)
+class Demo:
+    folder: Path
+    snapshot: Snapshot
+    searches: dict[tuple[str, str], Call]
+    """By provider and text."""
+    results: Results
+    reproduction: Reproduction
+    audit: Audit
+
+
+def build_snapshot(folder: SnapshotName) -> Snapshot:
+    """The embedded snapshot, made again from its sources."""
+    import_files(folder, [EXTRACT, "gazetteer", FIRST_CASSETTE], synthetic_streets=True)
+    return open_snapshot(folder)
+
+
+def run_demo(parent: Path) -> Demo:
+    """Works in a new folder under `parent`, so that nothing of an earlier demo is overwritten."""
+    names = itertools.chain(["replaymap-demo"], (f"replaymap-demo-{n}" for n in itertools.count(2)))
+    folder = next(parent / name for name in names if not (parent / name).exists())
+
+    snapshot = build_snapshot(folder / "snapshot")
+    backend = ReplayBackend(snapshot)
+    searches = {
+        (provider, text): backend.ask(provider_named(provider), Search(text, limit=5))
+        for provider, text in _SEARCHES
+    }
+
+    # The baseline can't read pictures, so these tasks spell their signs out.
+    (tasks,) = make_task_files(
+        snapshot, "shops", folder / "tasks", train=0, test=_TASKS, clues=True
+    ).values()
+    plan = Plan(tasks, load_system("minimal"))
+    results = evaluate(snapshot.folder.path, plan, "baseline", folder / "run")
+    reproduction = reproduce(folder / "run", snapshot)
+
+    # In place of the live API: what a real Nominatim said after three shops had been edited.
+    import_files(folder / "edited", [EDITED_CASSETTE])
+    drift = audit(snapshot, ReplayBackend(folder / "edited", strict=True))
+    return Demo(folder, snapshot, searches, results, reproduction, drift)
