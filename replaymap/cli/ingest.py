@@ -1,17 +1,33 @@
 """Commands that put data into a snapshot, and take it out."""
 
-from collections.abc import Mapping
+import contextlib
+import signal
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from replaymap.cli.app import Json, Rate, Snap, Upstream, app, live_options, progress, show, table
+from replaymap.cli.app import (
+    Json,
+    Rate,
+    Snap,
+    Upstream,
+    app,
+    live_options,
+    progress,
+    say,
+    show,
+    table,
+)
 from replaymap.errors import InputError, ProviderError
 
 if TYPE_CHECKING:
-    from replaymap.ingest.recording import Recording
+    from replaymap.ingest.recording import Estimate, Recording
 
+_RESUME = "What was recorded is kept, and the same command resumes."
+
+DatumName = Literal["wgs84", "gcj02"]
 Folder = Annotated[str, typer.Argument(metavar="SNAP", help="A folder. It is made if it is new.")]
 
 
@@ -20,6 +36,38 @@ def record(
     snap: Folder,
     requests: Annotated[
         Path | None, typer.Option(metavar="FILE", help="One provider URL a line, or a miss log.")
+    ] = None,
+    area: Annotated[
+        str | None, typer.Option(metavar="W,S,E,N|FILE", help="A box, or GeoJSON polygons.")
+    ] = None,
+    tasks: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Record around each of these tasks.")
+    ] = None,
+    provider: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME[:LAYER]",
+            help="Whom --area and --tasks ask. Layers: places, streets, road, satellite.",
+        ),
+    ] = None,
+    keyword: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="Sweep only the places that match.")
+    ] = None,
+    zoom: Annotated[
+        list[int] | None, typer.Option(min=0, max=23, metavar="Z", help="Of tiles.  [default: 18]")
+    ] = None,
+    radius: Annotated[
+        float, typer.Option(min=1, max=50_000, metavar="METRES", help="Of each task's area.")
+    ] = 500,
+    decoys: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Other areas to record for each task.")
+    ] = 3,
+    moves: Annotated[
+        int, typer.Option(min=0, metavar="N", help="How far a street-view task can walk.")
+    ] = 8,
+    datum: Annotated[DatumName | None, typer.Option(help="Of task labels that state none.")] = None,
+    images: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Tasks' photos, if not beside their file.")
     ] = None,
     pages: Annotated[
         int, typer.Option(min=1, metavar="N", help="Pages of results for each of --requests.")
@@ -45,30 +93,83 @@ def record(
     from replaymap.ingest.plans import plan_requests
 
     live = live_options(upstream, rate)
-    if requests is None:
-        raise InputError("say what to record: --requests")
-    plan = plan_requests(requests, pages=pages)
-    with progress("Recording") as advance:
+    if not (requests or area or tasks):
+        raise InputError("say what to record: --requests FILE, --area W,S,E,N or --tasks FILE")
+    if (provider or keyword or zoom) and not (area or tasks):
+        raise InputError("--provider, --keyword and --zoom are for --area and --tasks")
+    plan = plan_requests(requests, pages=pages) if requests else []
+    if area or tasks:
+        from replaymap.agent.task_files import load_tasks
+        from replaymap.ingest.areas import Area
+        from replaymap.ingest.surroundings import plan_tasks
+        from replaymap.ingest.sweeps import Sweep, plan_area
+
+        if not provider:
+            raise InputError(
+                "say whom to ask, such as --provider amap or --provider google:streets"
+            )
+        sweeps = [Sweep.parse(text, live, keyword or (), zoom or ()) for text in provider]
+        if area:
+            plan += plan_area(Area.parse(area), sweeps)
+        if tasks:
+            loaded = load_tasks(tasks, datum, images)
+            plan += plan_tasks(loaded, sweeps, radius_m=radius, decoys=decoys, moves=moves)
+
+    if dry_run:
+        estimate = recording.estimate(snap, plan, refresh=refresh)
+        show(estimate, _estimate_text(estimate, budget), as_json=as_json)
+        return
+    with _resumable(), progress("Recording") as advance:
         done = recording.record(
             snap,
             plan,
             live,
             refresh=refresh,
             budget=budget,
-            dry_run=dry_run,
             concurrency=concurrency,
             on_progress=advance,
         )
     show(done, _recording_text(done), as_json=as_json)
     if done.stopped or done.failed:
         cause = "; ".join(done.stopped.values()) or f"{done.failed:,} of the requests failed"
-        raise ProviderError(f"{cause}. What was recorded is kept: run this again to resume")
+        raise ProviderError(f"{cause}. {_RESUME}")
+    if done.left:
+        say(f"The budget is spent. {_RESUME}")
+
+
+@contextlib.contextmanager
+def _resumable() -> Iterator[None]:
+    """A scheduler's SIGTERM gets the same care as Ctrl-C."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        say(f"Interrupted. {_RESUME}")
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _recording_text(done: "Recording") -> str:
     counts = {"known already": done.known, "failed": done.failed, "not asked": done.left}
     parts = [f"Recorded {done.recorded:,}", *(f"{n:,} {what}" for what, n in counts.items() if n)]
     return ", ".join(parts) + (f". Version {done.version[:12]}" if done.version else "")
+
+
+def _estimate_text(estimate: "Estimate", budget: int | None) -> str:
+    from replaymap.providers.terms import TERMS
+
+    least = "" if estimate.exact else "at least "
+    lines = [f"This would make {least}{estimate.calls:,} requests; {estimate.known:,} are known."]
+    if not estimate.exact:
+        lines.append("Further pages, smaller cells and pictures depend on the replies.")
+    if budget is not None and (budget < estimate.calls or not estimate.exact):
+        lines.append(f"The budget would stop it at {budget:,}.")
+    for name, count in estimate.by_provider.items():
+        terms = TERMS[name]
+        fate = "restricted: exports leave it out" if terms.restricted else "could be shared"
+        lines += [f"  {name}: {count:,}, {fate} ({terms.licence})", f"    {terms.note}"]
+    return "\n".join(filter(str.strip, lines))
 
 
 @app.command("import")
@@ -88,9 +189,7 @@ def import_(
         ),
     ] = "",
     credit: Annotated[str, typer.Option(metavar="TEXT", help="Whom to credit for it.")] = "",
-    datum: Annotated[
-        Literal["wgs84", "gcj02"], typer.Option(help="Of a place table's coordinates.")
-    ] = "wgs84",
+    datum: Annotated[DatumName, typer.Option(help="Of a place table's coordinates.")] = "wgs84",
     kind: Annotated[
         Literal["cassette", "har", "tool-cache", "osm", "places", "pages", "geotiff"] | None,
         typer.Option("--as", help="Read the files as this kind, whatever they look like."),

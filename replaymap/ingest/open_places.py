@@ -1,5 +1,6 @@
 """The open place data sets of Overture and Foursquare, in the schemas that they publish."""
 
+import functools
 import re
 from collections.abc import Iterable
 from typing import Final
@@ -8,6 +9,7 @@ import msgspec
 from msgspec import structs
 
 from replaymap.geo.point import Point
+from replaymap.providers import categories
 from replaymap.providers.records import Place
 from replaymap.tabular import Row
 
@@ -126,7 +128,13 @@ def foursquare_place(row: Row, plain: Place) -> Place:
 
 
 def category_for(kinds: Iterable[str]) -> str:
-    return ""
+    """The OpenStreetMap tag for the first of these words that has one, such as `Coffee Shop`."""
+    return next(filter(None, map(_category, kinds)), "")
+
+
+@functools.lru_cache(maxsize=4096)
+def _category(kind: str) -> str:
+    return kind if re.fullmatch(r"[a-z_]+=\w+", kind) else categories.tag_for(kind)
 
 
 def _address_line(street: str | None, city: str | None) -> str:

@@ -14,15 +14,17 @@ from replaymap.backends.misses import Miss
 from replaymap.errors import InputError
 from replaymap.providers.base import Provider
 from replaymap.providers.messages import Reply, Request, split_url
+from replaymap.providers.queries import FindPanorama, StreetView
 from replaymap.providers.registry import WEB, provider_for
 from replaymap.tabular import read_lines
 
 log = logging.getLogger(__name__)
 
+_WITH_FOLLOW_UPS = (FindPanorama, StreetView)
 _URL = re.compile(r"https?://[^\s/?#]+.*", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Job:
     request: Request
     tasks: tuple[str, ...] = ()
@@ -30,7 +32,7 @@ class Job:
     pages: int = 1
     """How many pages to record, this one included."""
     then: "Callable[[Job, Reply], Iterable[Job]] | None" = None
-    """What else to ask, given the last page's reply."""
+    """What else to ask, given the last page's reply. Jobs that are equal in it are done once."""
 
     @cached_property
     def provider(self) -> Provider:
@@ -44,6 +46,12 @@ class Job:
     def server(self) -> str:
         """What fails as one: a provider, or a single other host."""
         return split_url(self.request.url)[0] if self.provider is WEB else self.provider.name
+
+    @property
+    def may_lead_on(self) -> bool:
+        """Whether its reply may add jobs."""
+        has_follow_ups = isinstance(self.provider.understood_query(self.request), _WITH_FOLLOW_UPS)
+        return self.pages > 1 or self.then is not None or has_follow_ups
 
     def following(self, reply: Reply) -> list["Job"]:
         """The jobs that this one's reply leads to, those whose tokens expire first."""

@@ -11,11 +11,13 @@ from typing import Final
 
 from replaymap.backends.live import LiveBackend, LiveError, LiveOptions
 from replaymap.backends.recording import RecordingBackend
+from replaymap.errors import ProviderError
 from replaymap.files import cache_folder
 from replaymap.ingest.plans import Job
 from replaymap.providers.base import Verdict
 from replaymap.providers.exchanges import reply_of
 from replaymap.providers.records import Exchange
+from replaymap.providers.terms import TERMS
 from replaymap.snapshot.manifest import short_hash
 from replaymap.snapshot.store import SnapshotName
 
@@ -36,10 +38,20 @@ class Recording:
     known: int = 0
     failed: int = 0
     left: int = 0
-    """Not asked, because the budget was spent, a provider stopped, or this was a dry run."""
-    left_by_provider: Counter[str] = field(default_factory=Counter)
+    """Not asked, because the budget was spent or a provider stopped."""
     stopped: dict[str, str] = field(default_factory=dict)
     """Why, for each provider or host that could not be asked any more."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    calls: int
+    known: int
+    exact: bool
+    """False if replies that are not yet known would lead to further calls."""
+    by_provider: dict[str, int]
+    restricted: list[str]
+    """The providers whose replies an export would leave out."""
 
 
 def record(
@@ -49,28 +61,38 @@ def record(
     *,
     refresh: bool = False,
     budget: int | None = None,
-    dry_run: bool = False,
     concurrency: int = CONCURRENCY,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Recording:
     """Records the plan's jobs in order, and those that their replies lead to.
 
     However it ends, each reply that arrived is on disk, and the same call takes up the rest.
-    `budget` caps the live requests. A dry run makes none and writes nothing.
+    `budget` caps the live requests.
     """
-    backend = RecordingBackend(snapshot, LiveBackend(live))
-    refreshed = _Refreshed(backend, plan) if refresh else None
-    run = _Run(backend, refreshed, 0 if dry_run else budget, concurrency)
-    if dry_run:
+    with RecordingBackend(snapshot, LiveBackend(live)) as backend:
+        refreshed = _Refreshed(backend, plan) if refresh else None
+        run = _Run(backend, refreshed, budget, concurrency)
         run.finish(plan, on_progress)
-    else:
-        with backend:
-            run.finish(plan, on_progress)
-        if refreshed and not run.result.left:
-            refreshed.forget()
-    if backend.folder.exists:
-        run.result.version = backend.folder.catalogue().head
+    if refreshed and not run.left and not run.result.stopped:
+        refreshed.forget()
+    run.result.left = len(run.left)
+    run.result.version = backend.folder.catalogue().head if backend.folder.exists else None
     return run.result
+
+
+def estimate(snapshot: SnapshotName, plan: Sequence[Job], *, refresh: bool = False) -> Estimate:
+    """What `record` would ask. This asks nothing, and leaves the snapshot as it is."""
+    backend = RecordingBackend(snapshot)
+    run = _Run(backend, _Refreshed(backend, plan) if refresh else None, budget=0, concurrency=1)
+    run.finish(plan, lambda done, total: None)
+    counts = Counter(job.provider.name for job in run.left)
+    return Estimate(
+        len(run.left),
+        run.result.known,
+        exact=not any(job.may_lead_on for job in run.left),
+        by_provider=dict(counts),
+        restricted=[name for name in counts if TERMS[name].restricted],
+    )
 
 
 class _Refreshed:
@@ -91,6 +113,7 @@ class _Refreshed:
         return _hash(job.key) in self._done
 
     def add(self, job: Job) -> None:
+        self._done.add(_hash(job.key))
         with self._path.open("a") as file:
             file.write(f"{_hash(job.key)}\n")
 
@@ -109,10 +132,12 @@ class _Run:
         concurrency: int,
     ) -> None:
         self.result = Recording()
+        self.left: list[Job] = []
         self._backend, self._refreshed, self._concurrency = backend, refreshed, concurrency
         self._budget = math.inf if budget is None else budget
         self._queue: deque[Job] = deque()
-        self._seen: set[str] = set()
+        self._queued: set[tuple[str, object]] = set()
+        self._started: set[str] = set()
         self._in_flight: dict[Future[tuple[Exchange, bool]], Job] = {}
         self._probes: dict[str, Job] = {}
 
@@ -121,47 +146,51 @@ class _Run:
         # Leaving this block, on Ctrl-C too, waits for the replies that are being paid for.
         with ThreadPoolExecutor(self._concurrency) as workers:
             while self._queue or self._in_flight:
-                if not (self._queue and self._start_next(workers)):
+                if self._queue and self._has_room(self._queue[0]):
+                    self._start(self._queue.popleft(), workers)
+                else:
                     for future in wait(self._in_flight, return_when=FIRST_COMPLETED).done:
                         self._settle(self._in_flight.pop(future), future)
                 waiting = len(self._queue) + len(self._in_flight)
-                on_progress(len(self._seen) - waiting, len(self._seen))
+                on_progress(len(self._queued) - waiting, len(self._queued))
 
     def _push(self, jobs: Iterable[Job]) -> None:
         """Puts new jobs first, since page tokens and pictures' URLs expire."""
         new = []
         for job in jobs:
-            if job.key not in self._seen:
-                self._seen.add(job.key)
+            if (job.key, job.then) not in self._queued:
+                self._queued.add((job.key, job.then))
                 new.append(job)
         self._queue.extendleft(reversed(new))
 
-    def _start_next(self, workers: ThreadPoolExecutor) -> bool:
-        """Deals with the first job in the queue, unless it must wait for one in flight."""
-        job = self._queue[0]
-        if self._in_flight and not self._has_room(job):
-            return False
-        self._queue.popleft()
-        if exchange := self._known(job):
-            self.result.known += 1
+    def _has_room(self, job: Job) -> bool:
+        if not self._in_flight:
+            return True
+        same_server = [
+            other.key for other in self._in_flight.values() if other.server == job.server
+        ]
+        # A second's worth at most: Nominatim allows one thread, and Ctrl-C should be prompt.
+        rate = self._backend.live.options.rate_for(job.provider) or math.inf
+        return (
+            len(self._in_flight) < self._concurrency
+            and len(same_server) < rate
+            and job.key not in same_server
+            and self._probes.get(job.server, job) is job
+        )
+
+    def _start(self, job: Job, workers: ThreadPoolExecutor) -> None:
+        exchange, is_repeat = self._known(job), job.key in self._started
+        self._started.add(job.key)
+        if exchange:
+            self.result.known += not is_repeat
             self._push(job.following(reply_of(exchange)))
+        elif is_repeat:
+            return
         elif self._budget <= 0 or job.server in self.result.stopped:
-            self.result.left += 1
-            self.result.left_by_provider[job.provider.name] += 1
+            self.left.append(job)
         else:
             self._budget -= 1
             self._in_flight[workers.submit(self._ask, job)] = job
-        return True
-
-    def _has_room(self, job: Job) -> bool:
-        if (
-            len(self._in_flight) >= self._concurrency
-            or self._probes.get(job.server, job) is not job
-        ):
-            return False
-        # A second's worth at most: Nominatim allows one thread, and Ctrl-C should be prompt.
-        rate = self._backend.live.options.rate_for(job.provider) or math.inf
-        return sum(other.server == job.server for other in self._in_flight.values()) < rate
 
     def _known(self, job: Job) -> Exchange | None:
         stale = self._refreshed is not None and job not in self._refreshed
@@ -177,24 +206,24 @@ class _Run:
     def _settle(self, job: Job, future: Future[tuple[Exchange, bool]]) -> None:
         try:
             exchange, paid = future.result()
-        except LiveError as error:
-            self._fail(job, error)
+        except ProviderError as error:
+            self._fail(job, error, error.verdict if isinstance(error, LiveError) else Verdict.STOP)
             return
         self._probes.pop(job.server, None)
         self.result.recorded += paid
         self.result.known += not paid
         self._push(job.following(reply_of(exchange)))
 
-    def _fail(self, job: Job, error: LiveError) -> None:
+    def _fail(self, job: Job, error: ProviderError, verdict: Verdict) -> None:
         self.result.failed += 1
         if job.server in self.result.stopped:
             return
         was_probe = self._probes.get(job.server) is job
-        if error.verdict is Verdict.STOP or (error.verdict is Verdict.RETRY and was_probe):
+        if verdict is Verdict.STOP or (verdict is Verdict.RETRY and was_probe):
             self.result.stopped[job.server] = str(error)
         elif self.result.failed <= _FAILURES_LOGGED:
             log.warning("%s", error)
-        if error.verdict is not Verdict.RETRY or was_probe:
+        if verdict is not Verdict.RETRY or was_probe:
             self._probes.pop(job.server, None)
         elif job.server not in self._probes:
             self._probe(job.server)
@@ -202,7 +231,7 @@ class _Run:
     def _probe(self, server: str) -> None:
         """Tells a dead server from a few bad requests, by asking it the plan's last one next."""
         for job in reversed(self._queue):
-            if job.server == server and not self._known(job):
+            if job.server == server and job.key not in self._started and not self._known(job):
                 self._queue.remove(job)
                 self._queue.appendleft(job)
                 self._probes[server] = job

@@ -9,7 +9,6 @@ from typing import Final
 import msgspec
 from msgspec import structs
 
-from replaymap.errors import InputError
 from replaymap.providers import secrets
 from replaymap.providers.base import Provider, Verdict
 from replaymap.providers.exchanges import Removal, rows_of
@@ -21,7 +20,6 @@ log = logging.getLogger(__name__)
 
 # A file has a few keys, each used often. The rest are signatures, good for one request only.
 _MOST_KEYS: Final = 32
-_SHORTEST_KEY: Final = 16
 
 
 class Capture(msgspec.Struct, frozen=True):
@@ -50,16 +48,12 @@ def rows_of_traffic(path: Path, captures: list[Capture]) -> Iterator[Record | Re
             yield from rows_of(provider.exchange(request, reply, capture.recorded_at))
     if skipped:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items())
-        log.warning("%s: left out of its %s requests: %s", path, f"{len(captures):,}", reasons)
+        log.warning("%s: left out requests: %s", path, reasons)
 
 
 def _flaw(provider: Provider, request: Request, reply: Reply) -> str:
     if provider is WEB and request.method not in ("GET", "HEAD"):
         return "to other hosts that are neither GET nor HEAD"
-    try:
-        provider.key(request)
-    except InputError:
-        return "whose body is not JSON"
     if provider.judge(request, reply) is not Verdict.ANSWER:
         return "that got a key, quota, rate, cache or server error"
     return ""
@@ -70,12 +64,7 @@ def _keys(requests: Iterable[Request]) -> list[str]:
     seen: Counter[str] = Counter()
     for request in requests:
         if (provider := provider_for(request.url)) is not WEB:
-            headers = {name: text for name, text in request.headers.items() if name != "cookie"}
-            try:
-                found = provider.scrub(structs.replace(request, headers=headers))[1]
-            except InputError:
-                continue
-            seen.update(key for key in found if len(key) >= _SHORTEST_KEY)
+            seen.update(filter(secrets.looks_random, provider.scrub(request)[1]))
     return [key for key, _ in seen.most_common(_MOST_KEYS)]
 
 

@@ -1,0 +1,124 @@
+"""Areas to record, and the cells that cover them.
+
+Cells are map tiles, so that overlapping areas share their requests, and no request is centred on
+the spot that an area was drawn around.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Final, Self
+
+import numpy as np
+import shapely
+from geographiclib.geodesic import Geodesic
+
+from replaymap.errors import InputError
+from replaymap.geo.datum import Datum, convert
+from replaymap.geo.point import Box, Point
+from replaymap.geo.tiles import MAX_ZOOM, Tile, world_width_m
+from replaymap.ingest import geojson
+
+MAX_CELLS: Final = 250_000
+
+
+class Area:
+    def __init__(self, outline: shapely.Geometry) -> None:
+        self._outline = outline
+        shapely.prepare(outline)
+
+    @classmethod
+    def of_box(cls, box: Box) -> Self:
+        return cls(shapely.union_all([_rectangle(half) for half in box.halves()]))
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """`WEST,SOUTH,EAST,NORTH` in degrees, or the path of a GeoJSON file of polygons."""
+        if not re.fullmatch(r"[\d\s.,;+\[\]()-]+", text):
+            return cls._of_file(Path(text))
+        edges = re.findall(r"[\d.+-]+", text)
+        if len(edges) != 4:
+            raise InputError(f"a box is four numbers, WEST,SOUTH,EAST,NORTH, not {len(edges)}")
+        low, high = (Point.parse(lon=edges[at], lat=edges[at + 1]) for at in (0, 2))
+        # West beyond east crosses the antimeridian, unless that would take in most of the world.
+        if low.lat >= high.lat or 0 <= low.lon - high.lon <= 180:
+            raise InputError(f"the box {text} is empty or inside out: write WEST,SOUTH,EAST,NORTH")
+        return cls.of_box(Box(low.lat, low.lon, high.lat, high.lon))
+
+    @classmethod
+    def _of_file(cls, path: Path) -> Self:
+        shapes = []
+        for number, feature in geojson.read_features(path):
+            try:
+                shapes += [geojson.shape_of(feature.geometry)] if feature.geometry else []
+            except InputError as error:
+                raise InputError(f"{path}, feature {number}: {error}") from None
+        outline = shapely.union_all([shapely.make_valid(shape) for shape in shapes if shape.area])
+        if outline.is_empty:
+            raise InputError(f"{path} has no polygon")
+        if not _rectangle(Box(-90, -180, 90, 180)).covers(outline):
+            raise InputError(f"{path} is not in degrees of longitude and latitude, in that order")
+        return cls(outline)
+
+    @property
+    def width_m(self) -> float:
+        """The side of a square of the same size."""
+        return math.sqrt(self._share_of_world()) * world_width_m(self._lat())
+
+    def in_datum(self, datum: Datum) -> "Area":
+        def shifted(lon: float, lat: float) -> tuple[float, float]:
+            point = convert(Point(lat, lon), Datum.WGS84, datum)
+            return point.lon, point.lat
+
+        return Area(
+            shapely.transform(self._outline, lambda xy: np.array([shifted(*at) for at in xy]))
+        )
+
+    def zoom_for(self, side_m: float) -> int:
+        """The zoom of the largest cells that are no wider than this."""
+        south, north = self._outline.bounds[1::2]
+        widest_m = world_width_m(max(south, min(0, north)))
+        return max(0, min(MAX_ZOOM, math.ceil(math.log2(widest_m / max(side_m, 1)))))
+
+    def cells(self, zoom: int, within: Tile | None = None) -> list[Tile]:
+        """The cells at a zoom that overlap the area."""
+        count = 0 if within else self._share_of_world() * 4**zoom
+        if count > MAX_CELLS:
+            raise InputError(
+                f"this area takes about {count:,.0f} requests to cover, and the limit is "
+                f"{MAX_CELLS:,}: record it in parts"
+            )
+        return list(self._cells(zoom, within or Tile(0, 0, 0)))
+
+    def _cells(self, zoom: int, tile: Tile) -> Iterator[Tile]:
+        if not self._outline.intersects(_rectangle(tile.box)):
+            return
+        if tile.zoom == zoom:
+            yield tile
+            return
+        for right, down in ((0, 0), (1, 0), (0, 1), (1, 1)):
+            yield from self._cells(zoom, Tile(tile.zoom + 1, 2 * tile.x + right, 2 * tile.y + down))
+
+    def _lat(self) -> float:
+        return float(self._outline.centroid.y)
+
+    def _share_of_world(self) -> float:
+        stretch = world_width_m(0) / world_width_m(self._lat())
+        return float(self._outline.area) / 360**2 * stretch
+
+
+def reach_m(cell: Tile) -> float:
+    """The radius of the circle around a cell."""
+    box = cell.box
+    return max(cell.centre.distance_m(Point(lat, box.east)) for lat in (box.south, box.north))
+
+
+def moved(start: Point, heading: float, distance_m: float) -> Point:
+    """Where one ends up, going straight from a point in a compass direction."""
+    end = Geodesic.WGS84.Direct(start.lat, start.lon, heading, distance_m)
+    return Point(round(end["lat2"], 7), round(end["lon2"], 7))
+
+
+def _rectangle(box: Box) -> shapely.Geometry:
+    return shapely.box(box.west, box.south, box.east, box.north)
