@@ -27,6 +27,12 @@ def number(name: str, value: float, sign: str = "") -> str:
     return f"{value:{sign},.{digits}f}"
 
 
+def figure_text(scores: Scores, name: str) -> tuple[str, str]:
+    """A figure and its interval."""
+    unit = "" if name.endswith("_km") else "%"
+    return number(name, figures(scores)[name]) + unit, _span(name, scores.intervals[name])
+
+
 def readings(results: Results) -> dict[str, Scores]:
     """Each way of counting a task's answers, by its usual name."""
     named = {
@@ -44,11 +50,7 @@ def headline(results: Results) -> Rows:
     for name in sorted(figures(results), key=_order):
         rows.append([title(name)])
         for scores in columns.values():
-            if (value := figures(scores).get(name)) is None:
-                rows[-1] += ["", ""]
-            else:
-                unit = "" if name.endswith("_km") else "%"
-                rows[-1] += [number(name, value) + unit, _span(name, scores.intervals[name])]
+            rows[-1] += figure_text(scores, name) if name in scores.intervals else ("", "")
     return rows
 
 

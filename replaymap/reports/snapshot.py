@@ -1,0 +1,77 @@
+"""The page of a snapshot: what it holds and where, its history and its terms."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Final
+
+from replaymap.evaluation.tables import Rows
+from replaymap.providers.messages import Request
+from replaymap.providers.registry import provider_for
+from replaymap.reports.basemap import basemap
+from replaymap.reports.page import picture_url, write_page
+from replaymap.snapshot.store import Snapshot
+from replaymap.snapshot.table import Table
+from replaymap.snapshot.tables import R
+
+_MOST_READ: Final = 100_000
+_MOST_OF_AN_ORIGIN: Final = 5_000
+_MOST_PICTURES: Final = 12
+_MOST_LINES: Final = 12
+
+
+def write_snapshot_page(snapshot: Snapshot, path: Path) -> None:
+    places = [place for place in _sample(snapshot.places) if place.point]
+    panoramas = _sample(snapshot.panoramas)
+    rows = [
+        (place.label, place.category, place.origin, place.lat, place.lon, place.postal_address)
+        for place in sorted(places, key=lambda p: (p.origin == "geonames", not p.label, p.label))
+    ]
+    rows += [
+        (each.id, "panorama", each.origin, each.lat, each.lon, each.date) for each in panoramas
+    ]
+    # The gazetteer is all over the world, so whatever else there is decides the first view.
+    local = [place.point for place in places if place.point and place.origin != "geonames"]
+    local += [panorama.point for panorama in panoramas]
+    requests = (Request(exchange.url) for exchange in _sample(snapshot.exchanges))
+    endpoints = (f"{(api := provider_for(r.url)).name} {api.endpoint(r)}" for r in requests)
+    categories = (place.category for place in places if place.category)
+    catalogue = snapshot.folder.catalogue()
+    write_page(
+        path,
+        "snapshot.html",
+        title=f"Snapshot {snapshot.folder.path.name}",
+        terms=snapshot.terms,
+        manifest=snapshot.manifest,
+        sampled=len(rows) < len(snapshot.places) + len(snapshot.panoramas),
+        versions=[snapshot.folder.manifest(version) for version in reversed(catalogue.versions)],
+        tags=catalogue.tags,
+        commonest=[_commonest("category", categories), _commonest("endpoint", endpoints)],
+        pictures=[
+            (picture.layer, picture_url(picture.content, 256))
+            for picture in itertools.islice(snapshot.pictures, _MOST_PICTURES)
+        ],
+        basemap=basemap(local, snapshot),
+        data={"rows": rows, "local": local},
+    )
+
+
+def _sample(table: Table[R]) -> list[R]:
+    """A table is in the order of its keys' hashes, so its first rows are a random sample."""
+    seen: Counter[str] = Counter()
+    rows = []
+    for row in itertools.islice(table, _MOST_READ):
+        seen[row.origin] += 1
+        if seen[row.origin] <= _MOST_OF_AN_ORIGIN:
+            rows.append(row)
+    return rows
+
+
+def _commonest(heading: str, names: Iterable[str]) -> Rows:
+    counts = Counter(names)
+    top = counts.most_common(_MOST_LINES)
+    return [
+        [heading, "share of the sample"],
+        *([name, f"{n / counts.total():.1%}"] for name, n in top),
+    ]
