@@ -93,7 +93,7 @@ def _pages(index: Postings, field: str, *texts: str) -> NDArray[np.int64]:
 
 
 def _build(segment: Segment[Page], folder: Path) -> None:
-    writer, brevity = PostingsWriter(), array("d")
+    writer, brevity = PostingsWriter(folder / "pages"), array("d")
     for position in range(len(segment.hashes)):
         page = segment.row(position) or Page("", "")
         title, uses = set(keywords(page.title)), Counter(keywords(page.text[:SEARCHED_CHARACTERS]))
@@ -106,7 +106,7 @@ def _build(segment: Segment[Page], folder: Path) -> None:
         brevity.extend(
             (1 / (0.9 + 0.1 * uses.total() / _USUAL_WORDS), 1 / math.sqrt(len(title) or 1))
         )
-    writer.write(folder / "pages")
+    writer.finish()
     (folder / "brevity").write_bytes(brevity)
 
 

@@ -20,7 +20,7 @@ Numbers = NDArray[np.uint32]
 Clause = list[Numbers]
 """Lists of which an item must be in at least one."""
 
-_CHUNK = 1 << 22
+_CHUNK = 1 << 20
 _FEW_LISTS = 8
 
 
@@ -34,23 +34,34 @@ def load_array(path: Path, dtype: type[np.generic]) -> NDArray[Any]:
 
 
 class PostingsWriter:
-    """Takes items in the order of their numbers. It needs 12 bytes of memory for each posting."""
+    """Takes items in the order of their numbers. It needs 8 bytes of memory for each posting."""
 
-    def __init__(self) -> None:
-        self._terms, self._counts = array("I"), array("I")
+    def __init__(self, stem: Path) -> None:
+        self._stem, self._spool = stem, stem.with_suffix(".unsorted")
+        self._terms, self._counts, self._spooled = array("I"), array("I"), 0
 
     def add(self, terms: Collection[int]) -> None:
         self._terms.extend(terms)
         self._counts.append(len(terms))
+        if len(self._terms) >= _CHUNK:
+            self._flush()
 
-    def write(self, stem: Path, renumbered: Numbers | None = None) -> None:
+    def _flush(self) -> None:
+        end = self._spooled + len(self._counts)
+        numbers = np.arange(self._spooled, end, dtype=np.uint64).repeat(self._counts)
+        with self._spool.open("ab") as file:
+            file.write((np.array(self._terms, np.uint64) << 32 | numbers).data)
+        self._terms, self._counts, self._spooled = array("I"), array("I"), end
+
+    def finish(self, renumbered: Numbers | None = None) -> None:
         """Item `i` is filed as `renumbered[i]`."""
-        counts = np.frombuffer(self._counts, np.uint32)
-        numbers = np.arange(len(counts), dtype=np.uint32) if renumbered is None else renumbered
-        pairs = np.frombuffer(self._terms, np.uint32).astype(np.uint64)
-        self._terms = array("I")
-        pairs <<= np.uint64(32)
-        pairs |= numbers.repeat(counts)
+        self._flush()
+        stem, pairs = self._stem, np.fromfile(self._spool, np.uint64)
+        self._spool.unlink()
+        if renumbered is not None:
+            for offset in range(0, len(pairs), _CHUNK):
+                chunk = pairs[offset : offset + _CHUNK]
+                chunk[:] = chunk >> 32 << 32 | renumbered[chunk.astype(np.uint32)]
         pairs.sort()
         with (
             stem.with_suffix(".terms").open("wb") as terms,
@@ -60,7 +71,7 @@ class PostingsWriter:
             previous = -1
             for offset in range(0, len(pairs), _CHUNK):
                 chunk = pairs[offset : offset + _CHUNK]
-                hashes = (chunk >> np.uint64(32)).astype(np.int64)
+                hashes = (chunk >> 32).astype(np.int64)
                 firsts = np.flatnonzero(np.diff(hashes, prepend=previous))
                 terms.write(hashes[firsts].astype(np.uint32).data)
                 starts.write((firsts + offset).astype(np.int64).data)

@@ -34,7 +34,7 @@ from replaymap.simulate.postings import Clause, Numbers, Postings, PostingsWrite
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
 
-_LAYOUT = "names3"
+_LAYOUT = "names4"
 # With more matches than this, the R-tree finds the nearest sooner than measuring each one does.
 _MOST_TO_MEASURE = 20_000
 _FIRST_CIRCLE_M = 250
@@ -193,7 +193,7 @@ def _distances_m(points: NDArray[np.float64], centre: Point) -> NDArray[np.float
 
 
 def _build(segment: Segment[Place], folder: Path) -> None:
-    writer, vocabulary = PostingsWriter(), set[str]()
+    writer, vocabulary = PostingsWriter(folder / "places"), set[str]()
     positions, weights, points, middles = array("q"), array("d"), array("d"), array("d")
     for position, place in segment:
         wording = wording_of(place)
@@ -217,5 +217,5 @@ def _build(segment: Segment[Place], folder: Path) -> None:
     np.array(positions)[order].tofile(folder / "positions")
     standings[order].tofile(folder / "standings")
     np.array(points).reshape(-1, 2)[order].tofile(folder / "points")
-    writer.write(folder / "places", renumbered)
+    writer.finish(renumbered)
     Vocabulary.build(folder, vocabulary)

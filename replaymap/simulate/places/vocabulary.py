@@ -32,10 +32,10 @@ class Vocabulary:
 
     @staticmethod
     def build(folder: Path, words: Iterable[str]) -> None:
-        ordered, shortened = sorted(words), PostingsWriter()
+        ordered, shortened = sorted(words), PostingsWriter(folder / "shortened")
         for word in ordered:
             shortened.add(_shortenings(word))
-        shortened.write(folder / "shortened")
+        shortened.finish()
         encoded = [word.encode() for word in ordered]
         (folder / "words.text").write_bytes(b"".join(encoded))
         np.cumsum([0, *map(len, encoded)], dtype=np.int64).tofile(folder / "words.ends")
