@@ -154,7 +154,7 @@ class Provider:
         if not (key := self._environment_key()):
             raise MissingKeyError(f"{self.name} needs a key to go live: set {self.key_variable}")
         # Old cassettes have http:// URLs, and the owner's key must not travel in the clear.
-        url = secrets.strip_url(request.url, self.secret_names)[0].replace("http:/", "https:/", 1)
+        url = re.sub("^http:", "https:", secrets.strip_url(request.url, self.secret_names)[0])
         headers = request.headers
         if self.key_header:
             prefix = "Bearer " if self.key_header == "authorization" else ""
@@ -213,7 +213,7 @@ class Provider:
     def scrub_reply(self, request: Request, reply: Reply) -> Reply:
         """The reply as it may be stored: no echo of the request's secrets, and none of its own."""
         found = [*self.scrub(request)[1], self._environment_key()]
-        found += filter(secrets.looks_random, secrets.header_secrets(reply.headers))
+        found += secrets.issued_secrets(reply.headers)
         body = secrets.redact(reply.body, found)
         if not picture_type(body):
             body = secrets.redact_issued(body)

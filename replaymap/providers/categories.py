@@ -4,6 +4,8 @@ import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from replaymap.errors import InputError
+
 
 class Kind(NamedTuple):
     tag: str
@@ -133,6 +135,8 @@ KINDS = tuple(Kind(*line.split()) for line in _TABLE.strip().splitlines())
 _OTHER = Kind("", "point_of_interest", "070000", "生活服务;生活服务场所;生活服务场所")
 _BY_TAG = {kind.tag: kind for kind in KINDS}
 
+_AMAP_CODES = {"中餐厅": "050100", "外国餐厅": "050200"}
+
 # Google's finer terms, by the coarser one that a place also has.
 _GOOGLE_PARENTS = {
     "church": "place_of_worship",
@@ -158,6 +162,17 @@ _GOOGLE_EVERYTHING = ("establishment", "point_of_interest")
 
 def kind_of(category: str) -> Kind:
     return _BY_TAG.get(category) or _BY_TAG.get(category.partition("=")[0]) or _OTHER
+
+
+def kinds_for(tags: Iterable[str]) -> list[Kind]:
+    """What to ask a provider for, to find places with any of these tags or keys."""
+    kinds = []
+    for tag in tags:
+        below = [kind for kind in KINDS if tag in (kind.tag, kind.tag.partition("=")[0])]
+        if not below and kind_of(tag) is _OTHER:
+            raise InputError(f"AMAP and Google have no category for {tag!r}")
+        kinds += below or [kind_of(tag)]
+    return kinds
 
 
 def _category(kind: Kind | None) -> str:
@@ -200,7 +215,7 @@ def amap_filter(types: str) -> tuple[str, ...]:
             for kind in KINDS
             if (kind.amap_code.startswith(stem) if stem else term in kind.amap_label.split(";"))
         ]
-        above = _amap_kind(term if stem or term not in ("中餐厅", "外国餐厅") else "050000")
+        above = _amap_kind(_AMAP_CODES.get(term, term))
         # A term that we don't know must match nothing, not everything.
         tags += below or [above.tag if above else f"amap={term}"]
     return tuple(dict.fromkeys(tags))

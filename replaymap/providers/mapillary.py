@@ -46,7 +46,7 @@ class _Arguments(msgspec.Struct, frozen=True):
 class Mapillary(Provider):
     name = "mapillary"
     hosts = ("graph.mapillary.com",)
-    rate = 100.0
+    rate = 10_000 / 60
     sweeps_allowed = True
     result_cap = _RESULT_CAP
     # A box must be under 0.01 degrees a side.

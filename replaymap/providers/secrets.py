@@ -8,7 +8,7 @@ import html
 import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
-from urllib.parse import quote, quote_plus, unquote, unquote_plus
+from urllib.parse import unquote, unquote_plus
 
 import msgspec
 
@@ -32,15 +32,23 @@ _SECRET_HEADER = re.compile(
     r"auth(?!ority)|cookie|key|secret|signature|token|password|(project|session|human|org)-?id"
     r"|user-project"
 )
+_ISSUING_HEADER = re.compile(r"set-cookie|token|api-?key|secret|authorization")
+_SESSION_COOKIE = re.compile(r"sess|sid|token|auth|key|secret|jwt|[cx]srf|login", re.IGNORECASE)
+_TOKEN_LIKE = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[\w+/=|:-]{16,}")
 _FORM = re.compile(rb"[\w.%\[\]+-]+=[!-~]*")
 
 # A shorter value may be a dummy such as "test", and blanking it everywhere would damage the reply.
 _SHORTEST_SECRET = 8
+_LONGEST_RESPELLED = 4096
 
 _NAMES = "|".join(sorted(SECRET_NAMES | {"oh"}))  # `oh` signs the URLs of Mapillary's pictures.
 _SIGNED_URL = re.compile(
-    rf"((?:[?&;]|%3F|%26|\\u0026)(?:{_NAMES})(?:=|%3D|\\u003d))"
+    rf"((?:&amp;|[?&]|%3F|%26|\\u0026)(?:{_NAMES})(?:=|%3D|\\u003d))"
     rf"(?:[\w.~|+/=-]|%(?!26)[0-9A-F]{{2}}){{{_SHORTEST_SECRET},}}".encode(),
+    re.IGNORECASE,
+)
+_LABEL = re.compile(
+    rf"""(?:(?:{_NAMES}|client)\\?["']? ?(?:[=:]|%3D) ?\\?["']?|bearer |key ["'])$""".encode(),
     re.IGNORECASE,
 )
 _ISSUED_TOKEN = re.compile(
@@ -76,7 +84,7 @@ def strip_body(body: bytes, names: Collection[str], found: list[str]) -> bytes:
             return b"sha256=" + hashlib.sha256(body).hexdigest().encode()
         pairs = _strip_form(body.decode(), names, found).split("&")
         clean = "&".join(sorted(pairs, key=lambda pair: pair.partition("=")[0])).encode()
-    return unsign(clean) if b"=" in clean else clean
+    return unsign(clean)
 
 
 def header_secrets(headers: Mapping[str, str]) -> list[str]:
@@ -86,8 +94,7 @@ def header_secrets(headers: Mapping[str, str]) -> list[str]:
         if not _is_secret_header(name):
             continue
         if "cookie" in name:
-            # Cookies also hold settings and last searches, which replies have a right to repeat.
-            found += filter(looks_random, re.findall(r'(?<![Dd]omain)=\s*"?([^;,"\s/]+)', value))
+            found += _cookie_secrets(value)
             continue
         scheme, _, token = value.rpartition(" ")
         found.append(token)
@@ -96,6 +103,21 @@ def header_secrets(headers: Mapping[str, str]) -> list[str]:
                 user, _, password = base64.b64decode(token).decode().partition(":")
                 found.append(password or user)
     return found
+
+
+def issued_secrets(headers: Mapping[str, str]) -> list[str]:
+    """The credentials in a reply's headers, where `key` is more often a cache's than a user's."""
+    issued = {name: value for name, value in headers.items() if _ISSUING_HEADER.search(name)}
+    return [secret for secret in header_secrets(issued) if len(secret) >= _SHORTEST_SECRET]
+
+
+def _cookie_secrets(header: str) -> list[str]:
+    """Cookies also hold settings and last searches, which a reply has a right to repeat."""
+    return [
+        value
+        for name, value in re.findall(r'([^;,=\s]+)="?([^;,"\s]{8,})', header)
+        if _SESSION_COOKIE.search(name) or (name.lower() != "path" and _TOKEN_LIKE.fullmatch(value))
+    ]
 
 
 def looks_random(value: str) -> bool:
@@ -141,19 +163,15 @@ def _strip_json(value: Any, names: Collection[str], found: list[str]) -> Any:
 def redact(content: bytes, secrets: Iterable[str]) -> bytes:
     """Blanks each secret, however it is spelled. A short one only where it stands as a key."""
     for secret in sorted(set(secrets) - {""}, key=lambda text: (-len(text), text)):
-        for spelling in _spellings(secret):
-            if spelling not in content:
-                continue
-            if len(secret) >= _SHORTEST_SECRET:
-                content = content.replace(spelling, REDACTED)
-            else:
-                content = _redact_short(content, spelling)
+        is_long = len(secret) >= _SHORTEST_SECRET
+        content = (_redact_long if is_long else _redact_short)(content, secret)
     return content
 
 
 def unsign(content: bytes) -> bytes:
     """Blanks the keys and signatures of any URLs in a text, whoever they belong to."""
-    return _SIGNED_URL.sub(rb"\1" + REDACTED, content)
+    has_pairs = b"=" in content or b"%3" in content or b"\\u003" in content
+    return _SIGNED_URL.sub(rb"\1" + REDACTED, content) if has_pairs else content
 
 
 def blank_url(url: str, names: Collection[str]) -> str:
@@ -171,34 +189,37 @@ def redact_issued(content: bytes) -> bytes:
     return _ISSUED_TOKEN.sub(rb"\1" + REDACTED, unsign(content))
 
 
-@functools.lru_cache(maxsize=64)
-def _spellings(secret: str) -> list[bytes]:
-    in_json, in_url = msgspec.json.encode(secret)[1:-1].decode(), quote(secret, safe="")
-    texts = [
-        secret,
-        in_json,
-        in_json.replace("/", "\\/"),
-        in_json.replace("=", "\\u003d"),
-        html.escape(secret),
-        quote(secret),
-        quote_plus(secret),
-        in_url,
-        quote(in_url),
-        re.sub("%..", lambda escape: escape[0].lower(), in_url),
-    ]
-    spellings = [text.encode() for text in dict.fromkeys(texts)]
-    if len(secret) >= _SHORTEST_SECRET:
-        spellings += [base64.b64encode(secret.encode()).rstrip(b"="), secret.encode("utf-16-le")]
-    return spellings
+@functools.lru_cache(maxsize=256)
+def _spellings(secret: str) -> re.Pattern[bytes]:
+    """Matches a secret with any of its signs escaped for a URL, for JSON or for HTML."""
+
+    def spell(sign: str) -> str:
+        if sign.isascii() and sign.isalnum():
+            return sign
+        in_url = "".join(f"%(?:25)?{byte:02x}" for byte in sign.encode())
+        escaped = rf"(?i:{in_url}|\\u{ord(sign):04x}|&#x{ord(sign):x};)"
+        plain = map(re.escape, (html.escape(sign), "\\" + sign, sign.replace(" ", "+"), sign))
+        return f"(?>{'|'.join((escaped, *plain))})"
+
+    return re.compile("".join(map(spell, secret)).encode())
 
 
-def _redact_short(content: bytes, secret: bytes) -> bytes:
-    is_distinctive = (
-        len(secret) >= 5 and re.search(rb"\d", secret) and re.search(rb"(?i)[a-z]", secret)
-    )
-    label = (
-        rf"(?i:(?:{_NAMES}|client|channel)\\?[\"']?\s?(?:[=:]|%3D)\s?\\?[\"']?|bearer |key [\"'])"
-    )
-    before = rb"(?<![^\W_])" if is_distinctive else rb"(?!)"
-    pattern = rb"(%b|%b)%b(?![^\W_])" % (label.encode(), before, re.escape(secret))
-    return re.sub(pattern, rb"\1" + REDACTED, content)
+def _redact_long(content: bytes, secret: str) -> bytes:
+    plain = secret.encode()
+    for encoded in (plain, base64.b64encode(plain).rstrip(b"="), secret.encode("utf-16-le")):
+        content = content.replace(encoded, REDACTED)
+    if plain.isalnum() or len(secret) > _LONGEST_RESPELLED:
+        return content
+    return _spellings(secret).sub(REDACTED, content)
+
+
+def _redact_short(content: bytes, secret: str) -> bytes:
+    is_distinctive = len(secret) >= 5 and not secret.isalpha() and re.search("[A-Za-z]", secret)
+
+    def blank(match: re.Match[bytes]) -> bytes:
+        before = content[max(0, match.start() - 32) : match.start()]
+        stands_as_key = _LABEL.search(before) or (is_distinctive and not before[-1:].isalnum())
+        is_whole = not content[match.end() : match.end() + 1].isalnum()
+        return REDACTED if stands_as_key and is_whole else match[0]
+
+    return _spellings(secret).sub(blank, content)

@@ -36,7 +36,7 @@ class _Arguments(msgspec.Struct, frozen=True, rename="camel"):
 class Serper(Provider):
     name = "serper"
     hosts = ("google.serper.dev",)
-    rate = 5.0
+    rate = 50.0
     key_variable = "SERPER_API_KEY"
     key_param = "apiKey"
     key_header = "x-api-key"

@@ -63,7 +63,7 @@ class Tavily(Provider):
         )
 
     def write_request(self, query: Query) -> Request:
-        if not isinstance(query, WebSearch):
+        if not isinstance(query, WebSearch) or query.offset:
             return super().write_request(query)
         lists = {"include_domains": query.domains, "exclude_domains": query.excluded_domains}
         fields = {"query": query.text, "max_results": query.limit}

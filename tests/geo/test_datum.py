@@ -8,6 +8,7 @@ from replaymap.geo.point import Point
 SHIFTED = {
     "Beijing": (39.9087, 116.3975),
     "Kashgar": (39.47, 75.99),
+    "Shaoyang": (27.223905, 111.438778),
     "Lhasa": (29.65, 91.12),
     "Mohe": (52.97, 122.54),
     "Sanya": (18.25, 109.51),

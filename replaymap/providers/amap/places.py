@@ -18,6 +18,8 @@ Fields = Mapping[str, Any]
 
 ORIGIN = "amap"
 
+# A search may name its city by these.
+_CODES = {"adcode": "adcode", "citycode": "citycode"}
 _ADDRESS_PARTS = {
     "house_number": "number",
     "road": "street",
@@ -31,8 +33,6 @@ _TAGS = {
     "amap:typecode": "typecode",
     "amap:type": "type",
     "amap:business_area": "business_area",
-    "amap:adcode": "adcode",
-    "amap:citycode": "citycode",
     "amap:towncode": "towncode",
     "phone": "tel",
     "website": "website",
@@ -104,7 +104,8 @@ def read_poi(poi: Fields) -> Place:
         **_position(poi),
         category=categories.from_amap(_text(poi, "typecode") or _text(poi, "type")),
         names={"alt_name": alias.replace("|", ";")} if alias else {},
-        address=address,
+        # A tip has a code alone, which must not replace the parts that another reply gave.
+        address=address and address | _known(poi, _CODES),
         address_line=line,
         tags=tags,
     )
@@ -113,7 +114,7 @@ def read_poi(poi: Fields) -> Place:
 def _read_address(fields: Fields) -> dict[str, str]:
     if fields.get("province") in _MUNICIPALITIES:
         fields = {**fields, "city": fields["province"]}
-    return _known(fields, _ADDRESS_PARTS)
+    return _known(fields, _ADDRESS_PARTS | _CODES)
 
 
 def read_geocode(geocode: Fields) -> Place:
@@ -131,7 +132,6 @@ def read_geocode(geocode: Fields) -> Place:
         address=address,
         address_line=line,
         rank=rank,
-        tags=_known(geocode, _TAGS),
     )
 
 
@@ -175,8 +175,8 @@ def _parts(place: Place) -> dict[str, str]:
         "township": first("suburb", "quarter", "neighbourhood"),
         "street": first("road"),
         "number": first("house_number"),
-        "citycode": place.tags.get("amap:citycode", ""),
-        "adcode": place.tags.get("amap:adcode", ""),
+        "citycode": first("citycode"),
+        "adcode": first("adcode"),
     }
 
 

@@ -215,7 +215,7 @@ def _write_city(city: str) -> dict[str, object]:
 
 
 def _write_types(tags: tuple[str, ...]) -> str | None:
-    return "|".join(dict.fromkeys(categories.kind_of(tag).amap_code for tag in tags)) or None
+    return "|".join(dict.fromkeys(kind.amap_code for kind in categories.kinds_for(tags))) or None
 
 
 def _write_search(query: Search | Nearby) -> dict[str, object]:

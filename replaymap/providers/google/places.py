@@ -10,7 +10,7 @@ import msgspec
 
 from replaymap.geo.point import Box, Point
 from replaymap.providers import categories
-from replaymap.providers.google.api import ORIGIN, box_between
+from replaymap.providers.google.api import ORIGIN, box_between, write_point
 from replaymap.providers.ids import foreign_id, origin_and_id
 from replaymap.providers.records import Place
 
@@ -64,7 +64,7 @@ def read_place(result: Mapping[str, Any], language: str, asked_id: str = "") -> 
     status = result.get("business_status")
     phone = result.get("international_phone_number")
     tags = {"google:types": ";".join(types), "phone": phone, "website": result.get("website")}
-    stand_in = f"{name or next(iter(types), '')}/{line or (point and (point.lat, point.lon)) or ''}"
+    stand_in = "/".join((*types[:1], name, line or (write_point(point) if point else "")))
     origin, place_id = origin_and_id(result.get("place_id") or asked_id or stand_in, ORIGIN)
     fields = {
         "origin": origin,

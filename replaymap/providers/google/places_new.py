@@ -146,6 +146,8 @@ class PlacesNew(Api):
             return Request(url, headers={MASK_HEADER: ",".join(_OUR_FIELDS)})
         if not isinstance(query, Search | Nearby):
             return None
+        if query.offset:
+            raise InputError("Google gives later pages only for the token of the page before")
         method, fields = _write_search(query)
         mask = [f"places.{field}" for field in _OUR_FIELDS]
         mask += ["nextPageToken"] if method == "searchText" else []
@@ -168,8 +170,10 @@ class PlacesNew(Api):
             results = list(map(_prediction_to_legacy, filter(None, suggested)))
         else:
             results = list(map(_to_legacy, content.get("places", ())))
-        found = tuple(places.read_place(result, given.language_code) for result in results)
-        is_capped = len(found) >= given.limit and (method == "searchNearby" or given.page_token)
+        # A mask can leave nothing to tell one place from another.
+        known = (result for result in results if result["place_id"] or result["name"])
+        found = tuple(places.read_place(result, given.language_code) for result in known)
+        is_capped = len(results) >= given.limit and (method == "searchNearby" or given.page_token)
         return Answer(found, more="nextPageToken" in content or bool(is_capped))
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
@@ -250,7 +254,7 @@ def _lat_lng(lat: float, lon: float) -> Fields:
 
 
 def _write_search(query: Search | Nearby) -> tuple[str, Fields]:
-    types = list(dict.fromkeys(categories.google_types(tag)[0] for tag in query.categories))
+    types = list(dict.fromkeys(kind.google for kind in categories.kinds_for(query.categories)))
     if isinstance(query, Nearby) and not query.text:
         centre, radius_m = query.centre, min(query.radius_m, MAX_RADIUS_M)
         circle = {"center": _lat_lng(centre.lat, centre.lon), "radius": round(radius_m, 1)}

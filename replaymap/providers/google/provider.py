@@ -1,6 +1,7 @@
 """Google Maps Platform as one provider: one key, one set of terms, several APIs."""
 
 import re
+from typing import Any
 
 from replaymap.providers.base import Provider, Verdict
 from replaymap.providers.google.api import MAPS_URL, MAX_RADIUS_M, PAGE_SIZE, Api
@@ -21,7 +22,10 @@ _BAD_KEY = re.compile(rb"api[ _]key", re.I)
 _VERDICTS = {
     "OVER_DAILY_LIMIT": Verdict.STOP,
     "OVER_QUERY_LIMIT": Verdict.RETRY,
+    "PERMISSION_DENIED": Verdict.STOP,
     "REQUEST_DENIED": Verdict.STOP,
+    "RESOURCE_EXHAUSTED": Verdict.RETRY,
+    "UNAUTHENTICATED": Verdict.STOP,
     "UNKNOWN_ERROR": Verdict.RETRY,
 }
 
@@ -76,22 +80,19 @@ class Google(Provider):
         return Verdict.STOP if is_spent and reply.status < 500 else verdict
 
     def _judge_body(self, request: Request, reply: Reply) -> Verdict:
-        if 300 <= reply.status < 400:  # A photo.
-            return Verdict.ANSWER
         content, in_xml = reply.json_object(), _XML_STATUS.search(reply.body)
-        status = (content or {}).get("status") or (in_xml and in_xml[1].decode())
-        if verdict := _VERDICTS.get(str(status)):
+        status = _status_in(content) if content else in_xml[1].decode() if in_xml else ""
+        if verdict := _VERDICTS.get(status):
             return verdict
-        is_invalid = status == "INVALID_REQUEST" or reply.status == 400
-        if is_invalid and _BAD_KEY.search(reply.body):
-            return Verdict.STOP
-        if is_invalid and (api := _api_for(request)) and api.page_token(request):
-            return Verdict.RETRY  # A new token takes a moment to work.
-        if content is None and not status:
-            if reply.status == 200:
-                return Verdict.RETRY
-            if not isinstance(self.understood_query(request), StreetView) and not is_invalid:
-                return Verdict.SKIP
+        if reply.status == 400 or status.startswith("INVALID_"):
+            if _BAD_KEY.search(reply.body):
+                return Verdict.STOP
+            # A new token takes a moment to work.
+            return Verdict.RETRY if self.page_token(request) else Verdict.ANSWER
+        if reply.status == 200 and content is None and not status:
+            return Verdict.RETRY
+        if reply.status >= 400 and self.read_reply(request, reply) is None:
+            return Verdict.SKIP
         return self._judge_success(request, reply)
 
     def read_query(self, request: Request) -> Query | None:
@@ -128,6 +129,11 @@ class Google(Provider):
 
     def page_token(self, request: Request) -> str:
         return api.page_token(request) if (api := _api_for(request)) else ""
+
+
+def _status_in(content: dict[str, Any]) -> str:
+    error = content.get("error")
+    return str((error if isinstance(error, dict) else content).get("status", ""))
 
 
 def _api_for(request: Request) -> Api | None:

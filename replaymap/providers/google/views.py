@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import msgspec
 
 from replaymap.errors import InputError
+from replaymap.geo.datum import is_shifted
 from replaymap.geo.point import Point
 from replaymap.providers.google.api import MAPS_URL, ORIGIN, Api, read_point, write_point
 from replaymap.providers.ids import foreign_id, key_of, origin_and_id
@@ -89,7 +90,9 @@ class StaticMaps(Api):
         if view.layer == "satellite" and is_placeholder(reply.body):
             return Answer()
         is_styled = given.path or given.style or given.map_id or given.visible
-        plain = not is_styled and given.maptype in ("roadmap", "satellite")
+        # Google's roads in China, unlike its imagery, are drawn in GCJ-02.
+        is_displaced = view.layer == "road" and is_shifted(view.centre)
+        plain = not (is_styled or is_displaced) and given.maptype in ("roadmap", "satellite")
         return Answer(picture=Picture.of_ground(ORIGIN, view, reply.body, plain=plain))
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:

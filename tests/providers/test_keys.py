@@ -1,0 +1,85 @@
+from urllib.parse import parse_qsl, quote, urlencode
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from replaymap.providers.messages import Request
+from replaymap.providers.registry import WEB, provider_for
+
+GOOGLE, AMAP = "https://maps.googleapis.com/maps/api", "https://restapi.amap.com/v3"
+
+
+def key(request):
+    request = Request(request) if isinstance(request, str) else request
+    return provider_for(request.url).key(request)
+
+
+def post(body):
+    return Request("https://api.tavily.com/search", "POST", {}, body)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (f"{AMAP}/x?a=1&b=%E5%A4%A9&key=k&sig=s", f"{AMAP}/x?b=天&Key=other&a=1"),
+        (f"{AMAP}/x?location=116.40,39.00|100,0.0", f"{AMAP}/x?location=116.4%2C39%7C100,0"),
+        (f"{GOOGLE}/x?input=a+b&sessiontoken=1&channel=c", f"{GOOGLE}/x?input=a%20b&client=z"),
+        (f"{GOOGLE}/x?markers=1&size=2&markers=3", f"{GOOGLE}/x?size=2&markers=1&markers=3"),
+        (f"{GOOGLE}/x?fields=a,b", "http://maps.google.com/maps/api/x?fields=b,a"),
+        (
+            post(b'{"query": "\\u00e4", "n": 5.0, "api_key": "k"}'),
+            post('{"n":5,"query":"ä"}'.encode()),
+        ),
+        (post(b"b=2&token=k&a=1"), post(b"a=1&b=2")),
+    ],
+)
+def test_equivalent_requests_match(one, other):
+    assert key(one) == key(other)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (f"{AMAP}/x?keywords=1.0", f"{AMAP}/x?keywords=1"),
+        (f"{AMAP}/x?location=110,30", f"{AMAP}/x?location=11,3"),
+        (f"{GOOGLE}/x?markers=1&markers=3", f"{GOOGLE}/x?markers=3&markers=1"),
+        (f"{GOOGLE}/x?pagetoken=abcdefghijk1", f"{GOOGLE}/x?pagetoken=abcdefghijk2"),
+        (f"{GOOGLE}/x?a=1%26b=2", f"{GOOGLE}/x?a=1&b=2"),
+        (f"{GOOGLE}/x?a%3Db=c", f"{GOOGLE}/x?a=b%3Dc"),
+        (post(b'{"query": [1, 2]}'), post(b'{"query": [2, 1]}')),
+        (post(b"\xff\x00"), post(b"\xff\x01")),
+    ],
+)
+def test_requests_that_can_get_different_answers_do_not(one, other):
+    assert key(one) != key(other)
+
+
+PIECES = [
+    "a",
+    "b",
+    "ä",
+    "=",
+    "&",
+    "%",
+    "+",
+    " ",
+    "_",
+    "%25",
+    "%26",
+    "%3d",
+    "%C3%A4",
+    "%2B",
+    "%0A",
+    "%z",
+]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+def test_the_key_holds_the_same_parameters_that_urllib_reads(query):
+    pairs = sorted(parse_qsl(query, keep_blank_values=True), key=lambda pair: pair[0])
+    ours = WEB.key(Request(f"https://example.org/?{query}"))
+    assert ours == WEB.key(Request(f"https://example.org/?{urlencode(pairs, quote_via=quote)}"))
+    read = parse_qsl(ours.partition("?")[2].replace("+", "%2B"), keep_blank_values=True)
+    assert sorted(read) == sorted(pairs)
