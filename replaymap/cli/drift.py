@@ -1,40 +1,216 @@
 """Commands that compare: a snapshot with live, with another version, or with its simulator."""
 
-from collections.abc import Mapping
+import datetime
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from replaymap.cli.app import Json, Rate, Snap, Upstream, app, live_options, progress, show, table
+from replaymap.cli.agent import TaskDatum, TaskImages
+from replaymap.cli.app import (
+    Json,
+    Rate,
+    Snap,
+    Upstream,
+    app,
+    live_options,
+    progress,
+    say,
+    show,
+    table,
+)
 from replaymap.errors import InputError, ProviderError
 
 if TYPE_CHECKING:
+    from replaymap.drift.caller import Failure
+    from replaymap.drift.changes import Change
     from replaymap.drift.fidelity import Fidelity
+    from replaymap.drift.impact import RunImpact
+    from replaymap.drift.review import Review
+
+_LISTED = 12
 
 Budget = Annotated[
     int | None, typer.Option(min=0, metavar="N", help="Make at most this many live calls.")
+]
+Report = Annotated[
+    Path | None, typer.Option(metavar="FILE.html", dir_okay=False, help="Write a report.")
+]
+GeoJson = Annotated[
+    Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write the changes as GeoJSON.")
 ]
 
 
 @app.command()
 def drift(
     snap: Snap,
-    sample: Annotated[int | None, typer.Option(min=1, metavar="N")] = None,
+    sample: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Check this many requests, not all.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Of the sample.")] = 0,
+    area: Annotated[
+        str | None, typer.Option(metavar="W,S,E,N|FILE", help="Only in this box or these polygons.")
+    ] = None,
+    provider: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this provider's requests.")
+    ] = None,
+    older_than: Annotated[
+        float | None, typer.Option(min=0, metavar="DAYS", help="Only recordings of this age.")
+    ] = None,
+    run: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Check this run's calls, and bound its scores."),
+    ] = None,
+    tasks: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Flag the tasks whose place has closed or moved."),
+    ] = None,
+    datum: TaskDatum = None,
+    images: TaskImages = None,
+    report: Report = None,
+    geojson: GeoJson = None,
+    save: Annotated[
+        str | None, typer.Option(metavar="TAG", help="Commit what live said under this tag.")
+    ] = None,
+    fail_above: Annotated[
+        str, typer.Option(metavar="RATE", help="Exit with 1 only above this rate: 0.05 or 5%.")
+    ] = "0",
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Count the calls, and make none.")
+    ] = False,
+    budget: Budget = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Reuse the replies of an unfinished audit.")
+    ] = False,
     upstream: Upstream = None,
     rate: Rate = None,
     as_json: Json = False,
 ) -> None:
-    """Ask recorded requests again, and say what changed."""
-    from replaymap.backends.live import LiveBackend
-    from replaymap.drift.audit import audit
+    """Ask recorded requests again, and say what changed in map terms."""
+    from replaymap.agent.task_files import load_tasks
     from replaymap.drift.plan import Scope
+    from replaymap.drift.review import plan_job, review
+    from replaymap.drift.summary import calls_text
+    from replaymap.evaluation.runs import open_run
+    from replaymap.ingest.areas import Area
+    from replaymap.snapshot.store import open_snapshot
 
-    with LiveBackend(live_options(upstream, rate, scheduled=True)) as live:
-        done = audit(snap, live, Scope(sample))
-    text = f"{len(done.findings):,} of {len(done.checked):,} requests drifted"
+    limit, live = _share(fail_above), live_options(upstream, rate, scheduled=True)
+    job = plan_job(
+        open_snapshot(snap),
+        Scope(sample, seed, Area.parse(area) if area else None, provider or (), older_than),
+        open_run(run) if run else None,
+        load_tasks(tasks, datum, images) if tasks else (),
+    )
+    seconds = round(job.least_seconds(live))
+    cost = f"This takes {calls_text(job.calls)}, and up to 2 more for each place that drops out."
+    if seconds:
+        cost += f" Rate limits make that at least {datetime.timedelta(seconds=seconds)}."
+    if dry_run:
+        estimate = {"population": job.plan.population, "least_seconds": seconds}
+        show(estimate | {"calls": {"planned": job.calls}}, cost, as_json=as_json)
+        return
+    _prepare(report, geojson)
+    say(cost)
+    with progress("Auditing") as advance:
+        done = review(job, live, resume=resume, budget=budget, save=save, progress=advance)
+    show(done.to_json(), "\n\n".join(_review_text(done, snap, save)), as_json=as_json)
+    if report:
+        from replaymap.reports.drift import write_drift_report
+
+        write_drift_report(done, report)
+    _write_geojson(done.changes, geojson)
+    _check_reached(done.audit.unreachable, " Add --resume to ask only for those.")
+    raise typer.Exit(done.exit_status(limit))
+
+
+def _share(text: str) -> float:
+    try:
+        share = float(text.strip().removesuffix("%")) / (100 if "%" in text else 1)
+    except ValueError:
+        share = -1
+    if not 0 <= share <= 1:
+        raise InputError(f"--fail-above takes a share from 0 to 1, such as 0.05 or 5%, not {text}")
+    return share
+
+
+def _review_text(done: "Review", snap: str, tag: str | None) -> Iterator[str]:
+    from replaymap.drift.summary import calls_text, describe, headline
+
+    audit = done.audit
+    kinds = ", ".join(f"{kind} {count:,}" for kind, count in audit.kinds.items())
+    yield headline(audit) + (f"\nRequests by kind of change: {kinds}." if kinds else "")
+    if audit.findings:
+        yield _changes_text(audit.changes)
+    if done.run:
+        yield _run_text(done.run)
+    if on := done.tasks:
+        rows = [
+            (f"  {task}", change.kind, change.label, describe(change))
+            for task, changes in on.flagged.items()
+            for change in changes
+        ]
+        counts = f"{len(on.flagged):,} flagged, of {on.checked:,} with a place to look up"
+        yield f"Tasks: {counts} ({on.tasks:,} in all).\n{_first_of(rows)}".rstrip()
+    saved = f" Saved as {snap.partition('@')[0]}@{tag}." if audit.saved else ""
+    yield f"Made {calls_text(audit.calls)}.{saved}"
+
+
+def _run_text(run: "RunImpact") -> str:
+    drifted, simulated = run.drift, run.simulation
+    lines = [f"Run: {len(drifted.changed):,} of {run.tasks:,} tasks saw recordings that changed"]
+    lines[0] += (
+        f", and {len(drifted.unchecked):,} more were not checked." if drifted.unchecked else "."
+    )
+    if run.fidelity.trials:
+        lines.append(
+            f"Apart from drift, {_percent(run.fidelity.overall.agreement)} of "
+            f"{len(run.fidelity.trials):,} simulated calls agree with live; "
+            f"{len(simulated.changed):,} tasks saw one that does not."
+        )
+    rows = [
+        (
+            f"  {name}",
+            score,
+            *("{:g} to {:g}".format(*by.bounds[name]) for by in (drifted, simulated)),
+        )
+        for name, score in run.scores.items()
+    ]
+    return "\n".join(
+        (*lines, table([("  score", "run", "given drift", "given simulation"), *rows]))
+    )
+
+
+@app.command()
+def diff(
+    before: Snap,
+    after: Snap,
+    category: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TAG", help="Only these places: `shop` or `amenity=cafe`."),
+    ] = None,
+    named: Annotated[bool, typer.Option("--named", help="Only places with a name.")] = False,
+    report: Report = None,
+    geojson: GeoJson = None,
+    as_json: Json = False,
+) -> None:
+    """Say what changed between two versions or snapshots."""
+    from replaymap.drift import diff
+
+    done = diff.diff(before, after, categories=category or (), named=named)
+    rows = [
+        (name, ", ".join(f"{count:,} {what}" for what, count in counts.items() if count))
+        for name, counts in done.counts.items()
+        if any(counts.values())
+    ]
+    text = f"{table(rows)}\n\n{_changes_text(done.changes)}".strip() or "Nothing changed."
     show(done.to_json(), text, as_json=as_json)
-    raise typer.Exit(done.exit_status())
+    if report:
+        from replaymap.reports.drift import write_diff_report
+
+        write_diff_report(done, report)
+    _write_geojson(done.changes, geojson)
 
 
 @app.command()
@@ -51,47 +227,70 @@ def fidelity(
     """Send unrecorded requests to the simulator and to live, and say how often they agree."""
     from replaymap.backends.live import LiveBackend
     from replaymap.drift import fidelity
+    from replaymap.drift.caller import Caller
     from replaymap.ingest.plans import plan_requests
 
     asked = [job.request for job in plan_requests(requests)]
     with LiveBackend(live_options(upstream, rate)) as live, progress("Comparing") as advance:
-        done = fidelity.fidelity(snap, live, asked, budget=budget, progress=advance)
+        done = fidelity.fidelity(snap, Caller(live, budget=budget), asked, progress=advance)
     if not (done.trials or done.unreachable):
         raise InputError(f"every request in {requests} is recorded, so none would be simulated")
-    show(done.to_json(), _fidelity_text(done), as_json=as_json)
-    if done.unreachable:
-        first = done.unreachable[0]
-        raise ProviderError(f"{len(done.unreachable):,} unreachable. The first: {first.reason}")
+    show(done.to_json(), "\n\n".join(_fidelity_text(done)), as_json=as_json)
+    _check_reached(done.unreachable)
 
 
-def _fidelity_text(done: "Fidelity") -> str:
+def _fidelity_text(done: "Fidelity") -> Iterator[str]:
+    from replaymap.drift.summary import calls_text
+
     rows = [
-        (
-            name,
-            f"{one.n:,}",
-            _percent(one.agreement),
-            f"{one.answered:,}",
-            _percent(one.agreement_answered),
-        )
+        (name, one.n, _percent(one.agreement), one.answered, _percent(one.agreement_answered))
         for name, one in (done.endpoints | {"all": done.overall}).items()
     ]
-    parts = [table([("endpoint", "requests", "agree", "live answered", "agree"), *rows])]
+    yield table([("endpoint", "requests", "agree", "live answered", "agree"), *rows])
     if worst := done.to_json()["worst"][:5]:
         lines = (
-            f"  {one['url']} {one['body'] or ''}\n"
-            f"    simulated  {one['simulated'] or 'nothing'}\n"
-            f"    live       {one['live'] or 'nothing'}"
+            f"  {one['url']} {one['body'] or ''}".rstrip()
+            + f"\n    simulated  {one['simulated'] or 'nothing'}"
+            + f"\n    live       {one['live'] or 'nothing'}"
             for one in worst
         )
-        parts.append("\n".join(("The worst disagreements:", *lines)))
+        yield "\n".join(("The worst disagreements:", *lines))
     skipped = f" Left out {done.recorded:,} that are recorded." if done.recorded else ""
-    return "\n\n".join((*parts, f"Made {_calls(done.calls)}.{skipped}"))
+    yield f"Made {calls_text(done.calls)}.{skipped}"
 
 
-def _calls(calls: Mapping[str, int]) -> str:
-    total = sum(calls.values())
-    each = ", ".join(f"{name} {count:,}" for name, count in calls.items())
-    return f"{total:,} live call{'s' * (total != 1)}" + (f" ({each})" if each else "")
+def _changes_text(changes: Sequence["Change"]) -> str:
+    """The first few changes of each kind."""
+    from replaymap.drift.summary import describe, examples
+
+    shown = examples(changes, _LISTED)
+    return _first_of([(f"  {one.kind}", one.label, describe(one)) for one in shown], len(changes))
+
+
+def _first_of(rows: Sequence[Sequence[str]], total: int = 0) -> str:
+    short = [
+        [cell if len(cell) <= 44 else f"{cell[:43]}…" for cell in row] for row in rows[:_LISTED]
+    ]
+    more = (total or len(rows)) - len(short)
+    return table(short) + (f"\n  and {more:,} more: see --report or --json" if more else "")
+
+
+def _prepare(*outputs: Path | None) -> None:
+    """Fails before any call is paid for, if a result would have nowhere to go."""
+    for path in filter(None, outputs):
+        path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _write_geojson(changes: Sequence["Change"], path: Path | None) -> None:
+    if path:
+        from replaymap.drift.geojson import write_geojson
+
+        write_geojson(changes, path)
+
+
+def _check_reached(failures: Sequence["Failure"], advice: str = "") -> None:
+    if failures:
+        raise ProviderError(f"{len(failures):,} unreachable: {failures[0].reason}.{advice}")
 
 
 def _percent(share: float | None) -> str:

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from replaymap.backends.base import Backend
 from replaymap.backends.live import LiveError
-from replaymap.drift.caller import Caller, Progress, in_parallel
-from replaymap.drift.changes import Change, Kind
+from replaymap.drift.caller import Caller, Failure, Progress, in_parallel
+from replaymap.drift.changes import Change, Kind, gravest_first, gravity
 from replaymap.drift.compare import compare_exchanges, is_refusal, new_format
 from replaymap.drift.followup import LiveWorld
 from replaymap.drift.plan import Plan, Question, Scope, plan_audit
@@ -17,8 +16,9 @@ from replaymap.drift.sampling import interval
 from replaymap.errors import ProviderError
 from replaymap.providers.exchanges import Removal, reply_of, request_of, rows_of
 from replaymap.providers.messages import Request
-from replaymap.providers.queries import Answer
+from replaymap.providers.queries import Answer, Query
 from replaymap.providers.records import Exchange
+from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import check_new_tag, commit_as_tag
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
 
@@ -35,21 +35,13 @@ class Finding:
 
     @property
     def kinds(self) -> list[Kind]:
-        found = {change.kind for change in self.changes}
-        return [kind for kind in Kind if kind in found]
-
-
-@dataclass(frozen=True)
-class Failure:
-    """A call that failed or was refused."""
-
-    url: str
-    reason: str
+        return gravest_first(change.kind for change in self.changes)
 
 
 @dataclass
 class Audit:
     plan: Plan
+    planned_calls: dict[str, int]
     checked: list[Question] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     unreachable: list[Failure] = field(default_factory=list)
@@ -74,12 +66,21 @@ class Audit:
         counts = Counter(kind for finding in self.findings for kind in finding.kinds)
         return {kind: counts[kind] for kind in Kind if counts[kind]}
 
-    def exit_status(self, fail_above: float = 0) -> int:
-        return ProviderError.exit_status if self.unreachable else int((self.rate or 0) > fail_above)
+    @property
+    def changes(self) -> list[Change]:
+        """Each change once, however many requests showed it, and the gravest first."""
+        found = dict.fromkeys(change for finding in self.findings for change in finding.changes)
+        return sorted(found, key=gravity)
+
+    @property
+    def endpoints(self) -> dict[str, dict[str, int]]:
+        checked = Counter(question.endpoint for question in self.checked)
+        drifted = Counter(finding.question.endpoint for finding in self.findings)
+        return {
+            name: {"checked": checked[name], "drifted": drifted[name]} for name in sorted(checked)
+        }
 
     def to_json(self) -> dict[str, Any]:
-        endpoints = Counter(f"{one.provider} {one.endpoint}" for one in self.checked)
-        drifted = Counter(f"{f.question.provider} {f.question.endpoint}" for f in self.findings)
         return {
             "version": self.plan.snapshot.version,
             "population": self.plan.population,
@@ -89,11 +90,8 @@ class Audit:
             "rate": self.rate,
             "interval": self.interval,
             "kinds": self.kinds,
-            "endpoints": {
-                name: {"checked": count, "drifted": drifted[name]}
-                for name, count in sorted(endpoints.items())
-            },
-            "calls": {"planned": self.plan.calls, "made": self.calls},
+            "endpoints": self.endpoints,
+            "calls": {"planned": self.planned_calls, "made": self.calls},
             "changes": [
                 {
                     "url": finding.request.url,
@@ -110,23 +108,22 @@ class Audit:
 
 def audit(
     snapshot: SnapshotName | Snapshot | Plan,
-    live: Backend,
+    live: Backend | Caller,
     scope: Scope | None = None,
     *,
     save: str | None = None,
-    checkpoint: Path | None = None,
-    budget: int | None = None,
     progress: Progress | None = None,
 ) -> Audit:
     """Compares a snapshot's recordings, or those of a plan, with what `live` says now.
 
     The requests that it sends depend only on the snapshot, the scope and live's replies.
-    `save` is a tag under which to commit those replies. See `Caller` for `checkpoint`.
+    `save` is a tag under which to commit those replies. A `Caller` adds a budget and a checkpoint.
     """
     plan = snapshot if isinstance(snapshot, Plan) else plan_audit(open_snapshot(snapshot), scope)
     if save is not None:
         check_new_tag(plan.snapshot.folder, save)
-    caller, result = Caller(live, checkpoint, budget), Audit(plan)
+    caller = live if isinstance(live, Caller) else Caller(live)
+    result = Audit(plan, plan.calls)
 
     def recorded(question: Question) -> list[Exchange]:
         return list(filter(None, map(plan.snapshot.exchanges.get, question.pages)))
@@ -137,7 +134,9 @@ def audit(
     for question, outcome in in_parallel(ask, plan.questions, progress):
         before = recorded(question)
         request = request_of(before[0])
-        world = LiveWorld(plan.snapshot, caller, request)
+        provider = provider_named(question.provider)
+        query = provider.understood_query(request) or Query()
+        world = LiveWorld(plan.snapshot, caller, provider, query)
         try:
             finding = _examine(question, before, outcome, world)
         except ProviderError as error:
@@ -149,9 +148,9 @@ def audit(
         result.unreachable += [Failure(*failure) for failure in world.failures.items()]
         if finding.changes:
             result.findings.append(finding)
-    result.findings.sort(key=lambda f: (list(Kind).index(f.kinds[0]), f.question.pages))
-    result.unreachable = sorted(set(result.unreachable), key=lambda failure: failure.url)
-    result.calls = dict(sorted(caller.calls.items()))
+    result.findings.sort(key=lambda f: (min(map(gravity, f.changes)), f.question.pages))
+    result.unreachable = sorted(set(result.unreachable))
+    result.calls = caller.calls
     if save is not None and result.checked:
         result.saved = _save(plan.snapshot, caller.exchanges, save)
     return result

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Final, TypeVar
 
@@ -30,6 +31,14 @@ _THREADS: Final = 4
 _DOWN_AFTER: Final = 8
 
 
+@dataclass(frozen=True, order=True)
+class Failure:
+    """A call that failed or was refused."""
+
+    url: str
+    reason: str
+
+
 class Caller:
     """Any backend may stand for live, and a miss from it is a call that failed.
 
@@ -39,17 +48,21 @@ class Caller:
     def __init__(
         self, live: Backend, checkpoint: Path | None = None, budget: int | None = None
     ) -> None:
-        self.calls: Counter[str] = Counter()
-        """By provider. A call that was retried counts once."""
         self.exchanges: dict[str, Exchange] = {}
         """All that live said, by key."""
         self._live, self._budget = live, budget
         self._journal = Journal(Folder(checkpoint)) if checkpoint else None
+        self._calls: Counter[str] = Counter()
         self._failures: Counter[str] = Counter()
         self._stopped: dict[str, str] = {}
         self._lock = threading.Lock()
         if self._journal is not None:
             self._journal.prepare()
+
+    @property
+    def calls(self) -> dict[str, int]:
+        """The calls made so far, by provider. One that was retried counts once."""
+        return dict(sorted(self._calls.items()))
 
     def walk(self, request: Request, pages: int = 1) -> list[Exchange]:
         """Up to this many pages, from the first. Raises ProviderError if any can't be had."""
@@ -74,9 +87,9 @@ class Caller:
         with self._lock:
             if server in self._stopped:
                 raise ProviderError(self._stopped[server])
-            if self._budget is not None and self.calls.total() >= self._budget:
+            if self._budget is not None and self._calls.total() >= self._budget:
                 raise ProviderError(f"the budget of {self._budget:,} calls is spent")
-            self.calls[provider.name] += 1
+            self._calls[provider.name] += 1
         try:
             reply = self._live.send(request)
         except InputError as error:  # Such as a missing key, which leaves other providers to ask.

@@ -3,7 +3,7 @@
 import enum
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Final, TypeVar
 
 import msgspec
@@ -40,6 +40,9 @@ class Kind(enum.StrEnum):
     RANK = "rank"
 
 
+_GRAVITY: Final = {kind: at for at, kind in enumerate(Kind)}
+
+
 class Change(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     kind: Kind
     key: str
@@ -57,11 +60,28 @@ class Change(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         point = None if isinstance(subject, Page) else subject.point
         return cls(kind, subject.key, label_of(subject), before, after, point)
 
+    @classmethod
+    def added(cls, subject: Subject) -> "Change":
+        return cls.of(Kind.ADDED, subject, after=summary_of(subject))
+
+    @classmethod
+    def removed(cls, subject: Subject) -> "Change":
+        return cls.of(Kind.REMOVED, subject, before=summary_of(subject))
+
+
+def gravity(change: Change) -> int:
+    """A sort key that puts the gravest first."""
+    return _GRAVITY[change.kind]
+
+
+def gravest_first(kinds: Iterable[Kind]) -> list[Kind]:
+    return sorted(set(kinds), key=_GRAVITY.__getitem__)
+
 
 def label_of(subject: Subject) -> str:
     match subject:
         case Place():
-            return subject.label or subject.address_line or subject.key
+            return subject.label or subject.postal_address or subject.key
         case Page():
             return subject.title or subject.url
     return f"Panorama {subject.id}"
@@ -152,6 +172,8 @@ def same_text(before: str, after: str) -> bool:
 def pair_up(before: Sequence[S], after: Sequence[S]) -> dict[int, int]:
     """For each position in `before` whose record is still there, its position in `after`."""
     pairs: dict[int, int] = {}
+    if not (before and after):
+        return pairs
     # One object can be listed once for each of its categories, so those are matched first.
     for identity in (lambda row: (row.key, summary_of(row)), lambda row: row.key):
         waiting = _unpaired(after, pairs, identity)

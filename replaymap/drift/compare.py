@@ -13,7 +13,6 @@ from replaymap.drift.changes import (
     changes_between,
     pair_up,
     same_text,
-    summary_of,
 )
 from replaymap.drift.fields import Fields, Path, parsed, schema_changes, without_volatile
 from replaymap.drift.pictures import changed_share
@@ -123,7 +122,7 @@ def _compare_lists(
             continue
         if isinstance(row, Place):
             if (today := world.today(row)) is None:
-                yield Change.of(Kind.REMOVED, row, before=summary_of(row))
+                yield Change.removed(row)
                 continue
             # A lookup may print an address in its own way.
             yield from (one for one in changes_between(row, today) if one.kind != Kind.ADDRESS)
@@ -135,7 +134,7 @@ def _compare_lists(
         if at not in survivors:
             # What follows the survivors of a full page may have been on the next page all along.
             if not (cut_short and at > last) and not world.knew(row):
-                yield Change.of(Kind.ADDED, row, after=summary_of(row))
+                yield Change.added(row)
             elif ranked:
                 yield Change.of(Kind.RANK, row, "not listed", f"#{at + 1}")
 

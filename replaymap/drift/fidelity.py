@@ -1,14 +1,14 @@
 """How often the simulator answers an unrecorded request as live does."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Final
 
 from replaymap.backends.base import Backend
 from replaymap.backends.replay import ReplayBackend
-from replaymap.drift.audit import Failure
-from replaymap.drift.caller import Caller, Progress, in_parallel
+from replaymap.drift.caller import Caller, Failure, Progress, in_parallel
 from replaymap.drift.changes import Subject, label_of, twin_of
 from replaymap.drift.pictures import changed_share
 from replaymap.drift.plan import endpoint_of, key_of
@@ -30,11 +30,6 @@ class Trial:
     request: Request
     simulated: Answer
     live: Answer
-
-    @property
-    def endpoint(self) -> str:
-        provider = provider_for(self.request.url)
-        return f"{provider.name} {endpoint_of(provider, self.request)}"
 
     @property
     def agrees(self) -> bool:
@@ -88,7 +83,7 @@ class Fidelity:
     def endpoints(self) -> dict[str, Agreement]:
         groups: dict[str, list[Trial]] = {}
         for trial in self.trials:
-            groups.setdefault(trial.endpoint, []).append(trial)
+            groups.setdefault(endpoint_of(trial.request), []).append(trial)
         return {name: Agreement.of(groups[name]) for name in sorted(groups)}
 
     @property
@@ -119,17 +114,18 @@ class Fidelity:
 
 def fidelity(
     snapshot: SnapshotName | Snapshot,
-    live: Backend,
+    live: Backend | Caller,
     requests: Iterable[Request],
     *,
-    budget: int | None = None,
     progress: Progress | None = None,
 ) -> Fidelity:
     """Sends each distinct request that has no recording to the simulator and to `live`."""
-    replay, caller = ReplayBackend(snapshot), Caller(live, budget=budget)
+    replay = ReplayBackend(snapshot)
+    caller = live if isinstance(live, Caller) else Caller(live)
     distinct = {key_of(request): request for request in requests}
     unrecorded = [one for key, one in distinct.items() if not replay.snapshot.exchanges.get(key)]
     result = Fidelity(recorded=len(distinct) - len(unrecorded))
+    earlier_calls = Counter(caller.calls)
     for request, outcome in in_parallel(caller.walk, unrecorded, progress):
         provider = provider_for(request.url)
         clean = provider.scrub(request)[0]
@@ -141,7 +137,7 @@ def fidelity(
         else:
             simulated = provider.read_reply(request, replay.send(request)) or Answer()
             result.trials.append(Trial(clean, simulated, answer))
-    result.calls = dict(sorted(caller.calls.items()))
+    result.calls = dict(Counter(caller.calls) - earlier_calls)
     return result
 
 

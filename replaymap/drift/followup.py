@@ -4,11 +4,10 @@ from replaymap.drift.caller import Caller
 from replaymap.drift.changes import SAME_PLACE_M, Subject, twin_of
 from replaymap.errors import InputError, ProviderError
 from replaymap.geo.point import Box
+from replaymap.providers.base import Provider
 from replaymap.providers.exchanges import reply_of
-from replaymap.providers.messages import Request
 from replaymap.providers.queries import Answer, Lookup, Query, Search
 from replaymap.providers.records import Place
-from replaymap.providers.registry import provider_for
 from replaymap.snapshot.store import Snapshot
 
 
@@ -23,16 +22,19 @@ def holds(snapshot: Snapshot, subject: Subject) -> bool:
 
 
 class LiveWorld:
-    """The world behind one request's answers. Each place is asked about by itself, so that a
-    follow-up is the same request, paid for once, whichever answers the place dropped out of.
+    """The world behind one query's answers.
+
+    Each place is asked about by itself, so that its follow-up is the same request, paid for once,
+    whichever answers it dropped out of.
     """
 
-    def __init__(self, snapshot: Snapshot, caller: Caller, request: Request) -> None:
+    def __init__(
+        self, snapshot: Snapshot, caller: Caller, provider: Provider, query: Query
+    ) -> None:
         self.failures: dict[str, str] = {}
         """By URL, why a follow-up got no answer."""
         self._snapshot, self._caller = snapshot, caller
-        self._provider = provider_for(request.url)
-        self._query = self._provider.understood_query(request) or Query()
+        self._provider, self._query = provider, query
 
     def knew(self, subject: Subject) -> bool:
         return holds(self._snapshot, subject)

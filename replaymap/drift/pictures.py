@@ -1,9 +1,11 @@
 """Whether a picture changed by more than its compression could explain."""
 
-import io
 from typing import Final
 
 from PIL import Image, ImageChops
+
+from replaymap.errors import InputError
+from replaymap.simulate.images import decode
 
 # JPEG's errors cancel within a small block, while a new label or road shifts the block's mean.
 # Colour is stored more coarsely than brightness, so it gets larger blocks.
@@ -32,6 +34,6 @@ def changed_share(before: bytes, after: bytes) -> float:
 
 def _decoded(content: bytes) -> Image.Image | None:
     try:
-        return Image.open(io.BytesIO(content)).convert("RGBA").convert("YCbCr")
-    except (OSError, ValueError, Image.DecompressionBombError):
+        return decode(content).convert("RGBA").convert("YCbCr")
+    except InputError:
         return None

@@ -2,18 +2,16 @@
 
 import time
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from dataclasses import dataclass
 from typing import Final
 
 import msgspec
 
-from replaymap.backends.live import LiveOptions
 from replaymap.drift.sampling import stratified
 from replaymap.errors import InputError
-from replaymap.geo.point import Box, Point
+from replaymap.geo.point import Point
 from replaymap.ingest.tool_cache import is_tool_text
-from replaymap.providers.base import Provider
 from replaymap.providers.exchanges import reply_of, request_of
 from replaymap.providers.messages import Request, split_url
 from replaymap.providers.queries import (
@@ -40,11 +38,14 @@ class Scope:
 
     sample: int | None = None
     seed: int = 0
-    area: Box | None = None
+    area: Container[Point] | None = None
     providers: Collection[str] = ()
     older_than_days: float | None = None
     keys: Collection[str] | None = None
     """Only the exchanges with these keys."""
+
+    def takes(self, provider: str) -> bool:
+        return not self.providers or provider in self.providers
 
 
 class Question(msgspec.Struct, frozen=True, gc=False):
@@ -72,20 +73,17 @@ class Plan:
             calls[question.provider] += len(question.pages)
         return dict(sorted(calls.items()))
 
-    def least_seconds(self, options: LiveOptions) -> float:
-        """The time that the providers' rate limits alone impose."""
-        rates = {name: options.rate_for(provider_named(name)) for name in self.calls}
-        return max(calls / (rates[name] or float("inf")) for name, calls in self.calls.items())
 
-
-def plan_audit(snapshot: Snapshot, scope: Scope | None = None) -> Plan:
+def plan_audit(
+    snapshot: Snapshot, scope: Scope | None = None, *, may_be_empty: bool = False
+) -> Plan:
     scope = scope or Scope()
     for name in scope.providers:
         provider_named(name)
     if scope.sample is not None and scope.sample < 1:
         raise InputError("a sample needs at least one request")
     questions = _questions(snapshot, scope)
-    if not questions:
+    if not (questions or may_be_empty):
         reason = "matches these limits" if len(snapshot.exchanges) else "is in this snapshot"
         raise InputError(f"there is nothing to audit: no recorded request {reason}")
     return Plan(snapshot, stratified(questions, scope.sample, _stratum, scope.seed), len(questions))
@@ -97,8 +95,11 @@ def key_of(request: Request) -> str:
     return f"{provider.name}:{provider.key(request)}"
 
 
-def endpoint_of(provider: Provider, request: Request) -> str:
-    return split_url(request.url)[0] if provider is WEB else provider.endpoint(request)
+def endpoint_of(request: Request) -> str:
+    """The provider's name and its endpoint, or for any other host its name alone."""
+    if (provider := provider_for(request.url)) is WEB:
+        return split_url(request.url)[0]
+    return f"{provider.name} {provider.endpoint(request)}"
 
 
 def _questions(snapshot: Snapshot, scope: Scope) -> list[Question]:
@@ -107,7 +108,7 @@ def _questions(snapshot: Snapshot, scope: Scope) -> list[Question]:
     dependent: set[str] = set()
     firsts: list[Question] = []
     for exchange in snapshot.exchanges:
-        if is_tool_text(exchange) or (scope.providers and exchange.origin not in scope.providers):
+        if is_tool_text(exchange) or not scope.takes(exchange.origin):
             continue
         provider = provider_named(exchange.origin)
         request, reply = request_of(exchange), reply_of(exchange)
@@ -119,12 +120,11 @@ def _questions(snapshot: Snapshot, scope: Scope) -> list[Question]:
             next_pages[exchange.key] = key
             dependent.add(key)
         points = _points(provider.understood_query(request), provider.read_reply(request, reply))
-        if scope.area:
+        if scope.area is not None:
             points = [point for point in points if point in scope.area]
-        if (points or not scope.area) and _old_enough(exchange, scope.older_than_days):
-            endpoint = endpoint_of(provider, request)
+        if (points or scope.area is None) and _old_enough(exchange, scope.older_than_days):
             point = points[0] if points else None
-            firsts.append(Question((exchange.key,), provider.name, endpoint, point))
+            firsts.append(Question((exchange.key,), provider.name, endpoint_of(request), point))
     questions = (
         msgspec.structs.replace(first, pages=_chain(first.pages[0], next_pages))
         for first in firsts
@@ -163,7 +163,7 @@ def _points(query: Query | None, answer: Answer | None) -> list[Point]:
     return [point for point in (asked, *found) if point]
 
 
-def _stratum(question: Question) -> tuple[str, str, tuple[float, ...]]:
+def _stratum(question: Question) -> tuple[str, tuple[float, ...]]:
     point = question.point
     region = (point.lat // _REGION_DEGREES, point.lon // _REGION_DEGREES) if point else ()
-    return question.provider, question.endpoint, region
+    return question.endpoint, region

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import jinja2
 import msgspec
-from PIL import Image
 
 from replaymap import __version__
+from replaymap.errors import InputError
 from replaymap.files import write_whole
 from replaymap.providers.terms import TERMS, UNKNOWN, Terms
+from replaymap.simulate.images import decode
 from replaymap.snapshot.store import Snapshot
 
 
@@ -34,11 +35,11 @@ def terms_of(origins: Iterable[str], *snapshots: Snapshot) -> dict[str, Terms]:
 def picture_url(content: bytes, longest_px: int = 640) -> str:
     """A picture as a small `data:` URL without metadata, or "" if it can't be decoded."""
     try:
-        picture = Image.open(io.BytesIO(content))
-        picture.thumbnail((longest_px, longest_px))
-        picture.convert("RGB").save(encoded := io.BytesIO(), "JPEG", quality=85)
-    except (OSError, ValueError, Image.DecompressionBombError):
+        picture = decode(content).convert("RGB")
+    except InputError:
         return ""
+    picture.thumbnail((longest_px, longest_px))
+    picture.save(encoded := io.BytesIO(), "JPEG", quality=85, comment="")
     return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"
 
 

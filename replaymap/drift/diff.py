@@ -1,0 +1,158 @@
+"""What changed between two versions. DuckDB finds the rows that differ, and only those are read."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+import duckdb
+import msgspec
+
+from replaymap.drift.changes import Change, Kind, Subject, changes_between, gravity, pair_up
+from replaymap.drift.compare import compare_exchanges, compare_pictures
+from replaymap.errors import ProviderError
+from replaymap.providers.imagery import Panorama, Picture
+from replaymap.providers.records import Exchange, Page, Place, Record
+from replaymap.snapshot.sql import connect
+from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
+from replaymap.snapshot.tables import TABLES
+
+_PLACE_KINDS: Final = (
+    Kind.ADDED, Kind.REMOVED, Kind.RENAMED, Kind.MOVED, Kind.CLOSED, Kind.RECATEGORISED,
+    Kind.ADDRESS,
+)  # fmt: skip
+_PLACE_COLUMNS: Final = "name, names, lat, lon, category, closed, address, address_line"
+_COLUMNS: Final = {
+    "exchanges": "status, body",
+    "shapes": "category, name, geometry",
+    "panoramas": "lat, lon, date",
+    "pictures": "content",
+    "pages": "title, text",
+}
+
+
+@dataclass
+class Diff:
+    before: Snapshot
+    after: Snapshot
+    counts: dict[str, dict[str, int]] = field(default_factory=dict)
+    """By table. A place that is `reissued` came back under a new id: neither added nor removed."""
+    changes: list[Change] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        versions = {"before": self.before.version, "after": self.after.version}
+        return {**versions, **self.counts, "changes": self.changes}
+
+
+def diff(
+    before: SnapshotName | Snapshot,
+    after: SnapshotName | Snapshot,
+    *,
+    categories: Collection[str] = (),
+    named: bool = False,
+) -> Diff:
+    """`categories` (tags or their keys) and `named` limit which places either side holds."""
+    result = Diff(open_snapshot(before), open_snapshot(after))
+    with connect({"before": result.before, "after": result.after}) as connection:
+        _diff_places(result, _differing_places(connection, categories, named))
+        for table, columns in _COLUMNS.items():
+            _diff_table(
+                result, table, connection.execute(_differing_keys(table, columns)).fetchall()
+            )
+    result.changes.sort(key=gravity)
+    return result
+
+
+def _differing_keys(table: str, columns: str, where: str = "true") -> str:
+    # Joining hashes, not the rows themselves, keeps the join's memory small.
+    old, new = (
+        f'(select key, hash({columns}) as digest from "{side}".{table} where {where})'
+        for side in ("before", "after")
+    )
+    return f"""
+        select key, a.digest is not null as was_there, b.digest is not null as is_there
+        from {old} a full join {new} b using (key)
+        where a.digest is distinct from b.digest order by key
+    """
+
+
+def _differing_places(
+    connection: duckdb.DuckDBPyConnection, categories: Collection[str], named: bool
+) -> list[list[Place]]:
+    where = """
+        (len($categories) = 0 or category in $categories
+            or split_part(category, '=', 1) in $categories)
+        and (not $named or name <> '')
+    """
+    limits = {"categories": list(categories), "named": named}
+    keys = _differing_keys("places", _PLACE_COLUMNS, where)
+    connection.execute(f"create temp table differing as {keys}", limits)
+    decode = msgspec.json.Decoder(Place).decode
+    sides = []
+    for side, present in (("before", "was_there"), ("after", "is_there")):
+        # JSON is the quickest way from DuckDB's maps to records.
+        rows = connection.execute(f"""
+            select to_json(struct_pack(origin, id, {_PLACE_COLUMNS})) from "{side}".places
+            where key in (select key from differing where {present}) order by key
+        """).fetchall()
+        sides.append([decode(text) for (text,) in rows])
+    return sides
+
+
+def _diff_places(result: Diff, sides: list[list[Place]]) -> None:
+    old, new = ({place.key: place for place in side} for side in sides)
+    gone = [place for key, place in old.items() if key not in new]
+    come = [place for key, place in new.items() if key not in old]
+    twins = pair_up(gone, come)
+    returned = set(twins.values())
+    pairs = [(place, new[key]) for key, place in old.items() if key in new]
+    pairs += [(gone[at], come[other]) for at, other in twins.items()]
+    changes = [change for pair in pairs for change in changes_between(*pair)]
+    changes += [Change.removed(place) for at, place in enumerate(gone) if at not in twins]
+    changes += [Change.added(place) for at, place in enumerate(come) if at not in returned]
+    counts = Counter(change.kind for change in changes)
+    by_kind = {kind.value: counts[kind] for kind in _PLACE_KINDS}
+    result.counts["places"] = by_kind | {"reissued": len(twins)}
+    result.changes += changes
+
+
+def _diff_table(result: Diff, table: str, keys: list[tuple[str, bool, bool]]) -> None:
+    counts = result.counts[table] = {"added": 0, "removed": 0, "changed": 0}
+    old, new = (side.table(TABLES[table]) for side in (result.before, result.after))
+    for key, was_there, is_there in keys:
+        if not (was_there and is_there):
+            counts["added" if is_there else "removed"] += 1
+        elif table == "shapes":
+            counts["changed"] += 1
+        elif changes := list(_row_changes(result, old.get(key), new.get(key))):
+            counts["changed"] += 1
+            # What a reply says about a place, a panorama or a page is in that table's changes.
+            own = (one for one in changes if table != "exchanges" or one.kind is Kind.SCHEMA)
+            result.changes += own
+
+
+def _row_changes(result: Diff, old: Record | None, new: Record | None) -> Iterator[Change]:
+    match old, new:
+        case Exchange(), Exchange():
+            try:
+                yield from compare_exchanges([old], [new], _Stored(result.before, result.after))[0]
+            except ProviderError:
+                yield Change(Kind.CONTENT, old.url, "Reply", "an answer", "a refusal")
+        case Picture(), Picture():
+            yield from compare_pictures(old.content, new.content, old.key, old)
+        case (Panorama() | Page(), Panorama() | Page()):
+            yield from changes_between(old, new)
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """The world as two versions know it."""
+
+    before: Snapshot
+    after: Snapshot
+
+    def knew(self, subject: Subject) -> bool:
+        return self.before.table(type(subject)).get(subject.key) is not None
+
+    def today(self, place: Place) -> Place | None:
+        return self.after.places.get(place.key)

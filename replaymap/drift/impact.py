@@ -1,0 +1,192 @@
+"""What drift means for a run's scores, and for the places that tasks are about."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Final
+
+import msgspec
+
+from replaymap.agent.episode import Episode
+from replaymap.agent.task import Task
+from replaymap.drift.audit import Audit
+from replaymap.drift.caller import Caller, Failure
+from replaymap.drift.changes import SAME_PLACE_M, Change, Kind, changes_between, gravest_first
+from replaymap.drift.fidelity import Fidelity
+from replaymap.drift.followup import LiveWorld
+from replaymap.drift.plan import key_of
+from replaymap.evaluation.protocols import Mark
+from replaymap.evaluation.runs import Run
+from replaymap.evaluation.scores import FARTHEST_M, Sheet, summarise
+from replaymap.geo.point import Box
+from replaymap.providers.messages import Request, Source
+from replaymap.providers.queries import Query
+from replaymap.providers.records import Place
+from replaymap.providers.registry import PROVIDERS
+from replaymap.snapshot.store import Snapshot
+from replaymap.text.folding import fold
+
+RECORDED: Final = (Source.RECORDED, Source.LIVE)
+SIMULATED: Final = (Source.SIMULATED, Source.MISS)
+
+_TASK_PLACE_M: Final = 50
+_SHOP_RANK: Final = 30
+_SPOILING: Final = (Kind.REMOVED, Kind.CLOSED, Kind.MOVED, Kind.RENAMED)
+
+EpisodeId = tuple[str, int | None]
+
+
+# Runs
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """The episodes that would now see other evidence, and how far that could move the scores."""
+
+    changed: list[str]
+    """The ids of tasks with an episode that saw a reply which differs from live's."""
+    unchecked: list[str]
+    """Other tasks, with a call that the audit did not or could not check."""
+    bounds: dict[str, tuple[float, float]]
+    """Each score if all those episodes went as badly, and as well, as they could."""
+
+
+@dataclass(frozen=True)
+class RunImpact:
+    tasks: int
+    scores: dict[str, float]
+    drift: Exposure
+    kinds: dict[str, list[Kind]]
+    """By task, the kinds of change in its recorded evidence."""
+    simulation: Exposure
+    """The same for simulated calls. Our own error is in these, so they never count as drift."""
+    fidelity: Fidelity
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"fidelity": self.fidelity.to_json()}
+
+
+def requests_of(episodes: Iterable[Episode], sources: Collection[Source]) -> dict[str, Request]:
+    """By key, the calls of these episodes that were answered from these sources."""
+    receipts = (one for episode in episodes for one in (*episode.receipts, *episode.own_receipts))
+    return {key_of(one.request): one.request for one in receipts if one.source in sources}
+
+
+def run_impact(run: Run, audit: Audit, fidelity: Fidelity) -> RunImpact:
+    """`audit` is of the run's recorded calls, and `fidelity` of its simulated ones."""
+    kinds = {key: found.kinds for found in audit.findings for key in found.question.pages}
+    checked = {key for question in audit.checked for key in question.pages}
+    agrees = {key_of(trial.request): trial.agrees for trial in fidelity.trials}
+    by_task: dict[str, list[Kind]] = {}
+    for episode in run.transcripts:
+        for key in requests_of([episode], RECORDED).keys() & kinds.keys():
+            by_task[episode.task] = gravest_first((*by_task.get(episode.task, ()), *kinds[key]))
+    return RunImpact(
+        tasks=len(run.tasks),
+        scores=_scores(run.sheet),
+        drift=_exposure(run, RECORDED, {key: key not in kinds for key in checked}),
+        kinds=by_task,
+        simulation=_exposure(run, SIMULATED, agrees),
+        fidelity=fidelity,
+    )
+
+
+def _exposure(run: Run, sources: Collection[Source], unchanged: dict[str, bool]) -> Exposure:
+    changed: set[EpisodeId] = set()
+    unchecked: set[EpisodeId] = set()
+    for episode in run.transcripts:
+        verdicts = {unchanged.get(key) for key in requests_of([episode], sources)}
+        if verdicts - {True}:
+            (changed if False in verdicts else unchecked).add((episode.task, episode.sample))
+    worst, best = (
+        _scores(_assuming(run.sheet, changed | unchecked, right=r)) for r in (False, True)
+    )
+    bounds = {name: (min(worst[name], best[name]), max(worst[name], best[name])) for name in worst}
+    tasks = {task for task, _ in changed}
+    return Exposure(sorted(tasks), sorted({task for task, _ in unchecked} - tasks), bounds)
+
+
+def _assuming(sheet: Sheet, episodes: Collection[EpisodeId], *, right: bool) -> Sheet:
+    measured = {task.id for task in sheet.tasks if sheet.protocol.measures(task)}
+    levels = {level: right for mark in sheet.marks for level in mark.levels}
+    distance_m = 0.0 if right else FARTHEST_M
+
+    def assumed(mark: Mark) -> Mark:
+        return msgspec.structs.replace(
+            mark,
+            distance_m=distance_m if mark.task in measured else None,
+            levels=dict.fromkeys(mark.levels, right) or levels,
+            dropped=False,
+        )
+
+    marks = [
+        assumed(mark) if (mark.task, mark.sample) in episodes else mark for mark in sheet.marks
+    ]
+    return replace(sheet, marks=marks)
+
+
+def _scores(sheet: Sheet) -> dict[str, float]:
+    scores = summarise(sheet)
+    return scores.accuracy | scores.metrics
+
+
+# Tasks
+
+
+@dataclass(frozen=True)
+class TaskImpact:
+    tasks: int
+    checked: int
+    """Tasks whose place live was asked about. The others have none that it can look up."""
+    flagged: dict[str, list[Change]]
+    """By task id, how its place was removed, closed, moved or renamed."""
+
+
+def places_of(snapshot: Snapshot, tasks: Iterable[Task]) -> dict[str, Place]:
+    """By task id, the place that its `name` column names, or else the named one at its label."""
+    found = ((task.id, _place_of(snapshot, task)) for task in tasks)
+    return {task: place for task, place in found if place and "/" not in place.id}
+
+
+def _place_of(snapshot: Snapshot, task: Task) -> Place | None:
+    if (spot := task.truth) is None:
+        return None
+    name = fold(task.extra.get("name", ""))
+    ranked = []
+    for place in snapshot.places.intersecting(Box.around(spot, SAME_PLACE_M)):
+        if place.point and place.label and provider_of(place):
+            is_named = name in map(fold, (place.label, *place.names.values())) if name else False
+            gap_m = spot.distance_m(place.point)
+            if is_named or (gap_m <= _TASK_PLACE_M and (place.rank or _SHOP_RANK) == _SHOP_RANK):
+                ranked.append((not is_named, gap_m, place.key, place))
+    return min(ranked)[-1] if ranked else None
+
+
+def provider_of(place: Place) -> str | None:
+    """The name of the provider that can look a place up."""
+    return next((name for name, one in PROVIDERS.items() if one.place_origin == place.origin), None)
+
+
+def task_impact(
+    snapshot: Snapshot, tasks: Sequence[Task], places: dict[str, Place], caller: Caller
+) -> tuple[TaskImpact, list[Failure]]:
+    checked, flagged = 0, {}
+    failures: dict[str, str] = {}
+    for task, place in places.items():
+        world = LiveWorld(snapshot, caller, PROVIDERS[provider_of(place) or ""], Query())
+        today = world.today(place)
+        failures |= world.failures
+        checked += today is not place
+        if changes := list(_spoiling(place, today)):
+            flagged[task] = changes
+    return TaskImpact(len(tasks), checked, flagged), [Failure(*one) for one in failures.items()]
+
+
+def _spoiling(place: Place, today: Place | None) -> Iterator[Change]:
+    if today is None:
+        yield Change.removed(place)
+        return
+    for change in changes_between(place, today):
+        # An importer and a geocoder may pick different centres for one outline.
+        inside = change.moved_to and place.extent and change.moved_to in place.extent
+        if change.kind in _SPOILING and not inside:
+            yield change

@@ -1,0 +1,151 @@
+"""A whole `drift` job: the audit, its impact, and the checkpoint from which it can resume."""
+
+import contextlib
+import logging
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from replaymap.agent.task import Task
+from replaymap.backends.live import LiveBackend, LiveOptions
+from replaymap.drift import impact
+from replaymap.drift.audit import Audit, audit
+from replaymap.drift.caller import Caller, Progress
+from replaymap.drift.changes import Change
+from replaymap.drift.fidelity import fidelity
+from replaymap.drift.impact import RunImpact, TaskImpact
+from replaymap.drift.plan import Plan, Scope, endpoint_of, plan_audit
+from replaymap.drift.sampling import stratified
+from replaymap.errors import InputError, ProviderError
+from replaymap.evaluation.runs import Run
+from replaymap.files import cache_folder
+from replaymap.providers.messages import Request
+from replaymap.providers.records import Place
+from replaymap.providers.registry import provider_for, provider_named
+from replaymap.snapshot.manifest import short_hash
+from replaymap.snapshot.store import Snapshot
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a review will ask, known before any call is paid for."""
+
+    plan: Plan
+    run: Run | None
+    simulated: list[Request]
+    tasks: Sequence[Task]
+    places: dict[str, Place]
+    """By task id."""
+
+    @property
+    def calls(self) -> dict[str, int]:
+        """By provider, the calls that it takes if nothing has changed."""
+        calls = Counter(self.plan.calls)
+        calls.update(provider_for(request.url).name for request in self.simulated)
+        distinct = {place.key: place for place in self.places.values()}
+        calls.update(filter(None, map(impact.provider_of, distinct.values())))
+        return dict(sorted(calls.items()))
+
+    def least_seconds(self, options: LiveOptions) -> float:
+        """The time that the providers' rate limits alone impose."""
+        rated = ((n, options.rate_for(provider_named(name))) for name, n in self.calls.items())
+        return max((calls / rate for calls, rate in rated if rate), default=0)
+
+
+@dataclass(frozen=True)
+class Review:
+    audit: Audit
+    run: RunImpact | None = None
+    tasks: TaskImpact | None = None
+
+    @property
+    def changes(self) -> list[Change]:
+        flagged = self.tasks.flagged.values() if self.tasks else ()
+        return [*self.audit.changes, *(change for changes in flagged for change in changes)]
+
+    def exit_status(self, fail_above: float = 0) -> int:
+        if self.audit.unreachable:
+            return ProviderError.exit_status
+        return int((self.audit.rate or 0) > fail_above or bool(self.tasks and self.tasks.flagged))
+
+    def to_json(self) -> dict[str, Any]:
+        return self.audit.to_json() | {"run": self.run and self.run.to_json(), "tasks": self.tasks}
+
+
+def plan_job(
+    snapshot: Snapshot, scope: Scope, run: Run | None = None, tasks: Sequence[Task] = ()
+) -> Job:
+    """With a run, the audit is of its episodes' calls, in the version that it ran on."""
+    simulated = []
+    if run:
+        if run.lock.snapshot not in snapshot.folder.catalogue().versions:
+            raise InputError(
+                f"{run.path} ran on version {run.lock.snapshot[:12]}, "
+                f"which {snapshot.folder.path} does not have"
+            )
+        snapshot = Snapshot(snapshot.folder, run.lock.snapshot)
+        scope = replace(scope, keys=impact.requests_of(run.transcripts, impact.RECORDED))
+        simulated = [
+            request
+            for request in impact.requests_of(run.transcripts, impact.SIMULATED).values()
+            if scope.takes(provider_for(request.url).name)
+            and provider_for(request.url).understood_query(request)
+        ]
+        simulated = stratified(simulated, scope.sample, endpoint_of, scope.seed)
+    places = {
+        task: place
+        for task, place in impact.places_of(snapshot, tasks).items()
+        if scope.takes(impact.provider_of(place) or "")
+        and (scope.area is None or (place.point and place.point in scope.area))
+    }
+    if tasks and not places:
+        raise InputError("the snapshot has no place at any task's label that could be looked up")
+    plan = plan_audit(snapshot, scope, may_be_empty=bool(simulated or places))
+    return Job(plan, run, simulated, tasks, places)
+
+
+def review(
+    job: Job,
+    options: LiveOptions,
+    *,
+    resume: bool = False,
+    budget: int | None = None,
+    save: str | None = None,
+    progress: Progress | None = None,
+) -> Review:
+    """With `resume`, replies that an unfinished review of this version paid for are used again."""
+    snapshot = job.plan.snapshot
+    with _checkpoint(snapshot, options, resume=resume) as checkpoint, LiveBackend(options) as live:
+        caller = Caller(live, checkpoint, budget)
+        done = audit(job.plan, caller, save=save, progress=progress)
+        on_run = on_tasks = None
+        if job.run:
+            compared = fidelity(snapshot, caller, job.simulated, progress=progress)
+            on_run = impact.run_impact(job.run, done, compared)
+            done.unreachable += compared.unreachable
+        if job.tasks:
+            on_tasks, failures = impact.task_impact(snapshot, job.tasks, job.places, caller)
+            done.unreachable += failures
+        done.planned_calls, done.calls = job.calls, caller.calls
+        if not done.unreachable:
+            shutil.rmtree(checkpoint)
+    return Review(done, on_run, on_tasks)
+
+
+@contextlib.contextmanager
+def _checkpoint(snapshot: Snapshot, options: LiveOptions, *, resume: bool) -> Iterator[Path]:
+    identity = snapshot.version, str(snapshot.folder.path), sorted(options.upstreams.items())
+    path = cache_folder("audits") / short_hash(repr(identity).encode())
+    with FileLock(path.with_suffix(".lock")):
+        if not resume:
+            shutil.rmtree(path, ignore_errors=True)
+        elif not path.exists():
+            log.info("No audit of this version was left unfinished: starting a new one.")
+        yield path
