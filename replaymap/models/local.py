@@ -1,7 +1,7 @@
 """Chat models that run in this process, on transformers or vLLM."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import msgspec
 import torch
@@ -9,10 +9,28 @@ import torch
 from replaymap.errors import needs_extra
 from replaymap.models.chat import Completion, Prompt
 from replaymap.models.folders import ModelFolder, open_model
+from replaymap.models.network import Features
 from replaymap.models.sampler import Draw, Sampler, TreeSampler
 from replaymap.models.tokens import ChatFormat, Tokens
 
 Engine = Literal["transformers", "vllm"]
+
+
+def open_sampler(
+    folder: ModelFolder,
+    engine: Engine,
+    dtype: torch.dtype,
+    device: torch.device,
+    *,
+    features: Features | None = None,
+    vllm_options: Mapping[str, Any] | None = None,
+) -> Sampler:
+    if engine == "transformers":
+        return TreeSampler(folder, dtype, device, features)
+    with needs_extra("vllm"):
+        from replaymap.models.vllm import VllmSampler
+
+    return VllmSampler(folder, dtype, device, vllm_options or {})
 
 
 def replies_to(sampler: Sampler, draws: Sequence[Draw], context_tokens: int) -> list[Tokens]:
@@ -32,32 +50,29 @@ def completion(chat: ChatFormat, reply: Tokens) -> Completion:
 class LocalChat:
     """`source` is a model's folder, or its name on the Hugging Face Hub.
 
-    It runs in bfloat16 on a GPU if there is one, else in float32 on the CPU.
+    It runs in bfloat16 on a GPU if there is one, else in float32 on the CPU. Models with the
+    same vision tower and picture size can share their `features`.
     """
 
     workers = 1
 
     def __init__(
-        self, source: str, engine: Engine = "transformers", *, max_pixels: int | None = None
+        self,
+        source: str,
+        engine: Engine = "transformers",
+        *,
+        max_pixels: int | None = None,
+        features: Features | None = None,
     ) -> None:
         self.name = f"{engine}:{source}"
         self.batch_size = 256 if engine == "vllm" else 32
         self.folder = open_model(source, max_pixels)
-        self.sampler = _sampler(self.folder, engine)
+        device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+        dtype = torch.float32 if device.type == "cpu" else torch.bfloat16
+        self.sampler = open_sampler(self.folder, engine, dtype, device, features=features)
 
     def complete(self, prompts: Sequence[Prompt]) -> list[Completion]:
         chat = self.folder.chat
         draws = [Draw(chat.encode(p.messages), p.sampling, p.seed) for p in prompts]
         replies = replies_to(self.sampler, draws, self.folder.context_tokens)
         return [completion(chat, reply) for reply in replies]
-
-
-def _sampler(folder: ModelFolder, engine: Engine) -> Sampler:
-    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    dtype = torch.float32 if device.type == "cpu" else torch.bfloat16
-    if engine == "transformers":
-        return TreeSampler(folder, dtype, device)
-    with needs_extra("vllm"):
-        from replaymap.models.vllm import VllmSampler
-
-    return VllmSampler(folder, dtype)

@@ -47,6 +47,11 @@ class PictureReader:
         each = [self.inputs(picture.image) for picture in pictures]
         return {name: torch.cat([inputs[name] for inputs in each]) for name in each[0]}
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What makes the model's stock processor read pictures as we do."""
+        return {"size": {name: px for name, px in dict(self.processor.size).items() if px}}
+
     def _inputs(self, image: Image) -> dict[str, torch.Tensor]:
         raise NotImplementedError
 
@@ -94,6 +99,14 @@ class SmolPictures(PictureReader):
     @property
     def token_count(self) -> int:
         return self._side**2
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return super().settings | {
+            "do_image_splitting": False,
+            "max_image_size": self.processor.max_image_size,
+            "image_seq_len": self.token_count,
+        }
 
     def _inputs(self, image: Image) -> dict[str, torch.Tensor]:
         return {"pixel_values": self.processor(image.pixels(), return_tensors="pt")["pixel_values"]}

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import torch
 
+from replaymap.errors import ReplaymapError
 from replaymap.models.chat import Sampling
 from replaymap.models.folders import ModelFolder
 from replaymap.models.network import Features, Network, Weights
@@ -19,6 +20,12 @@ _PASS_NODES = {"cpu": 768}
 _DEVICE_PASS_NODES = 16384
 
 
+class MismatchError(ReplaymapError):
+    """The sampler was not given the tokens, or doesn't hold the weights, that we believe."""
+
+    exit_status = 1
+
+
 class Draw(NamedTuple):
     """A request for one reply. `sampling.max_tokens` must fit the context."""
 
@@ -28,11 +35,14 @@ class Draw(NamedTuple):
 
 
 class Sampler(Protocol):
+    loads_checkpoints: bool
+    """Whether `load` takes every weight as it is saved, or just the changed ones as they run."""
+
     def sample(self, draws: Sequence[Draw]) -> list[Tokens]:
         """Each reply, with its log-probabilities at the draw's temperature."""
 
     def load(self, weights: Weights) -> None:
-        """Takes these weights, named as the transformers model names them."""
+        """Takes new weights, and forgets all that it computed with the old."""
 
     def rest(self) -> None:
         """Frees the accelerator's memory until the next `load`."""
@@ -53,7 +63,10 @@ class TreeSampler:
     """Keeps keys and values between calls for as long as some context still starts with them.
 
     Replies that are equal so far are one row of the batch, and a finished reply is none.
+    `features` are shared with other users of the same frozen vision tower.
     """
+
+    loads_checkpoints = False
 
     def __init__(
         self,
@@ -63,7 +76,8 @@ class TreeSampler:
         features: Features | None = None,
     ) -> None:
         model = folder.load(dtype).requires_grad_(False).to(device)
-        self.network = Network(model, folder.chat.pictures, features or Features())
+        self._own_features = Features()
+        self.network = Network(model, folder.chat.pictures, features or self._own_features)
         self._folder, self._device = folder, device
         self._tree, self._store = PrefixTree(), NodeStore()
 
@@ -71,6 +85,7 @@ class TreeSampler:
         parameters = self.network.to(self._device).model.state_dict()
         for name, weight in weights:
             parameters[name].copy_(weight)
+        self._own_features.clear()
         self._tree, self._store = PrefixTree(), NodeStore()
 
     def rest(self) -> None:

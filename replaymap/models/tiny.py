@@ -8,6 +8,8 @@ import tokenizers
 import torch
 import transformers
 
+from replaymap.errors import InputError
+
 FAMILIES = ("text", "smolvlm", "qwen2.5-vl", "qwen3-vl", "qwen3-vl-moe")
 
 _TEMPLATE = (
@@ -29,6 +31,8 @@ _WIDTH, _HEAD_WIDTH = 64, 32
 
 def write_tiny(family: str, folder: Path, *, seed: int = 0, texts: Iterable[str] = ()) -> None:
     """Its tokenizer has a token for each byte, and for each word that `texts` repeat."""
+    if family not in FAMILIES:
+        raise InputError(f"no tiny model is called {family!r}: use {', '.join(FAMILIES)}")
     tokenizer = _tokenizer(family, texts)
     text = {
         "vocab_size": len(tokenizer),

@@ -42,10 +42,17 @@ class Tokens:
             self.pictures + tuple((len(self) + at, picture) for at, picture in other.pictures),
         )
 
+    def within(self, limit: int) -> "Tokens":
+        """Cut after the last of the policy's tokens that fits, and so never inside a picture."""
+        own = tuple(index for index in self.own if index < limit)
+        end = own[-1] + 1 if own else 0
+        pictures = tuple(placed for placed in self.pictures if placed[0] < end)
+        return Tokens(self.ids[:end], own, self.logprobs[: len(own)], pictures)
+
     def context(self) -> "Tokens":
         """What a model must read to predict all of `own`."""
-        end = self.own[-1] if self.own else 0
-        return Tokens(self.ids[:end], pictures=tuple(p for p in self.pictures if p[0] < end))
+        kept = self.within(len(self))
+        return Tokens(kept.ids[:-1], pictures=kept.pictures)
 
 
 class ChatFormat:

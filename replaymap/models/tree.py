@@ -178,7 +178,7 @@ def _attend(
     scaling: float | None = None,
     **options: Any,
 ) -> tuple[torch.Tensor, None]:
-    """Takes (1, heads, nodes, width) and gives (1, nodes, heads, width), as transformers expects."""
+    """Takes (1, heads, nodes, width) and gives (1, nodes, heads, width)."""
     if any(options.get(name) is not None for name in ("sliding_window", "softcap", "s_aux")):
         raise InputError("models with sliding-window, capped or sink attention are not supported")
     pairs = torch.stack([key[0].transpose(0, 1), value[0].transpose(0, 1)], dim=1)

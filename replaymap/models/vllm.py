@@ -1,0 +1,112 @@
+"""Sampling replies from vLLM, in this process and on this process's device."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+
+from replaymap.models.folders import ModelFolder
+from replaymap.models.network import Weights
+from replaymap.models.sampler import Draw, MismatchError
+from replaymap.models.tokens import Tokens
+
+# Weights are handed over in memory, so the engine has to be in this process.
+os.environ["VLLM_ENABLE_V1_MULTIPROCESSING"] = "0"
+os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
+os.environ.setdefault("VLLM_HOST_IP", "127.0.0.1")
+os.environ.setdefault("VLLM_LOGGING_LEVEL", "ERROR")
+os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
+
+import vllm
+
+_CPU_OPTIONS = {
+    "enforce_eager": True,
+    "kv_cache_memory_bytes": 2**29,
+    "gpu_memory_utilization": 0.05,
+    "max_num_batched_tokens": 2048,
+}
+
+
+class VllmSampler:
+    """`options` are those of `vllm.LLM`."""
+
+    loads_checkpoints = True
+
+    def __init__(
+        self,
+        folder: ModelFolder,
+        dtype: torch.dtype,
+        device: torch.device,
+        options: Mapping[str, Any],
+    ) -> None:
+        self._folder, self._on_cpu, self._asleep = folder, device.type == "cpu", False
+        in_training = torch.distributed.is_initialized()
+        defaults: dict[str, Any] = {
+            "dtype": dtype,
+            "distributed_executor_backend": "external_launcher" if in_training else "uni",
+            "enable_sleep_mode": in_training and not self._on_cpu,
+            "logprobs_mode": "processed_logprobs",
+            "use_tqdm_on_load": False,
+        }
+        if pictures := folder.chat.pictures:
+            defaults["mm_processor_kwargs"] = pictures.settings
+        self._llm = vllm.LLM(
+            folder.source, **defaults | (_CPU_OPTIONS if self._on_cpu else {}) | dict(options)
+        )
+
+    def sample(self, draws: Sequence[Draw]) -> list[Tokens]:
+        outputs = self._llm.generate(
+            [self._prompt(draw.context) for draw in draws],
+            [self._parameters(draw) for draw in draws],
+            use_tqdm=False,
+        )
+        replies = []
+        for draw, output in zip(draws, outputs, strict=True):
+            if tuple(output.prompt_token_ids) != draw.context.ids:
+                raise MismatchError(
+                    f"vLLM made {len(output.prompt_token_ids)} tokens of a prompt, which are not "
+                    f"our {len(draw.context)}: it reads this model's pictures in another way"
+                )
+            ids, odds = output.outputs[0].token_ids, output.outputs[0].logprobs
+            logprobs = [each[token].logprob for token, each in zip(ids, odds, strict=True)]
+            replies.append(Tokens.written(ids, logprobs))
+        return replies
+
+    def load(self, weights: Weights) -> None:
+        if self._asleep:
+            self._llm.wake_up(tags=["weights"])
+        self._llm.collective_rpc("reload_weights", kwargs={"weights_iterator": weights})
+        if self._asleep:
+            self._llm.wake_up(tags=["kv_cache"])
+        self._asleep = False
+        self._llm.reset_prefix_cache()
+
+    def rest(self) -> None:
+        if not self._on_cpu:
+            self._llm.sleep(level=2)
+            self._asleep = True
+
+    def _prompt(self, tokens: Tokens) -> dict[str, Any]:
+        """With one placeholder a picture: vLLM would expand an expanded picture again."""
+        ids = list(tokens.ids)
+        if not (reader := self._folder.chat.pictures) or not tokens.pictures:
+            return {"prompt_token_ids": ids}
+        for at, picture in reversed(tokens.pictures):
+            ids[at : at + len(picture.ids)] = [reader.token_id]
+        images = [picture.image.pixels() for _, picture in tokens.pictures]
+        return {"prompt_token_ids": ids, "multi_modal_data": {"image": images}}
+
+    def _parameters(self, draw: Draw) -> Any:
+        return vllm.SamplingParams(
+            temperature=draw.sampling.temperature,
+            top_p=draw.sampling.top_p,
+            top_k=draw.sampling.top_k or 0,
+            max_tokens=draw.sampling.max_tokens,
+            seed=draw.seed,
+            logprobs=0,
+            ignore_eos=True,
+            stop_token_ids=[self._folder.chat.end_id],
+            logit_bias=dict.fromkeys(self._folder.unspeakable, -100.0) or None,
+            detokenize=False,
+        )

@@ -1,0 +1,38 @@
+"""How much better each episode of a group did than the others."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replaymap.training.recipe import Grpo
+
+_EPSILON = 1e-4
+
+
+def advantages(rewards: Sequence[float], settings: Grpo) -> list[float]:
+    """Exactly zero where there is nothing to learn, so that such episodes can be skipped."""
+    values = np.array(rewards, dtype=np.float64)
+    # The mean of equal rewards need not equal them, to the last bit.
+    if values.min() == values.max():
+        return [0.0] * len(values)
+    if settings.advantage == "grpo":
+        gains = values - values.mean()
+    else:
+        gains = best_of_k_gains(values, settings.k or len(values))
+    # Without a floor, a trace of shaping among failures would count as much as a success.
+    spread = max(float(values.std(ddof=1)), settings.min_spread)
+    return [float(gain) / (spread + _EPSILON) for gain in gains]
+
+
+def best_of_k_gains(rewards: NDArray[np.float64], k: int) -> NDArray[np.float64]:
+    """What each reward adds to the best of k, averaged over the sets of k that hold it.
+
+    With k as the whole group, only the best episode gains: its lead over the second.
+    """
+    others = math.comb(len(rewards) - 1, k - 1)
+    # The chance that the reward of each rank, from the lowest, is the best of the other k - 1.
+    chances = np.array([math.comb(rank, k - 2) / others for rank in range(len(rewards))])
+    leads: NDArray[np.float64] = np.maximum(rewards[:, None] - np.sort(rewards), 0)
+    return leads @ chances

@@ -1,0 +1,85 @@
+"""A stage's folder: its newest checkpoint and its final model, each whole or absent."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from replaymap.errors import InputError
+from replaymap.files import sync, write_whole
+from replaymap.training.ranks import Ranks
+
+CARD = "replaymap.json"
+FORMAT = 1
+
+
+class Card(msgspec.Struct, frozen=True, kw_only=True):
+    """What a checkpoint or a model came from. `eval` reads it to report overlap with its tasks."""
+
+    format: int = FORMAT
+    step: int = 0
+    snapshot: str | None
+    settings: dict[str, Any]
+    """All that must be unchanged for a resumed run to equal an unbroken one."""
+    tasks: list[str]
+    """The hashes of the tasks of this stage, and of those that made its starting model."""
+
+
+def read_card(folder: Path) -> Card | None:
+    if not (path := folder / CARD).is_file():
+        return None
+    try:
+        if msgspec.json.decode(content := path.read_bytes(), type=_Format).format > FORMAT:
+            raise InputError(f"{path} is from a later release of replaymap: upgrade")
+        return msgspec.json.decode(content, type=Card)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+
+
+class _Format(msgspec.Struct):
+    format: int
+
+
+def newest_checkpoint(stage: Path, card: Card) -> tuple[Path, int] | None:
+    """Where to resume, and after how many steps. Another recipe's folder is refused."""
+    cards = {path: found for path in stage.glob("checkpoint-*") if (found := read_card(path))}
+    for found in filter(None, (*cards.values(), read_card(stage / "model"))):
+        now = dict(_flat(card.settings | {"snapshot": card.snapshot}))
+        # A key that a later release adds is not in the stored card, and so is not compared.
+        for key, stored in _flat(found.settings | {"snapshot": found.snapshot}):
+            if now.get(key) != stored:
+                raise InputError(
+                    f"{stage} was trained with {key} = {stored}, not {now.get(key)}: "
+                    "change it back to resume, or choose another `out`"
+                )
+    return max(((path, c.step) for path, c in cards.items()), key=lambda f: f[1], default=None)
+
+
+def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    if not isinstance(value, dict):
+        yield key, msgspec.json.decode(msgspec.json.encode(value))
+        return
+    for name, inner in value.items():
+        yield from _flat(inner, f"{key}.{name}" if key else name)
+
+
+def publish(folder: Path, write: Callable[[Path], None], card: Card, ranks: Ranks) -> None:
+    """Has every rank write, then adds the card, without which a folder doesn't count."""
+    if ranks.leads:
+        (folder / CARD).unlink(missing_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
+    ranks.wait()
+    write(folder)
+    ranks.wait()
+    if ranks.leads:
+        for path in folder.iterdir():
+            sync(path)
+        write_whole(folder / CARD, msgspec.json.encode(card))
+    ranks.wait()
+
+
+def drop_other_checkpoints(kept: Path) -> None:
+    for path in set(kept.parent.glob("checkpoint-*")) - {kept}:
+        shutil.rmtree(path)

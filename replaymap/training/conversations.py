@@ -1,0 +1,162 @@
+"""Conversations in JSONL or Parquet, in GeoVista's (ShareGPT) layout or OpenAI's."""
+
+import base64
+import hashlib
+import io
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+import PIL.Image
+import PIL.ImageOps
+
+from replaymap.agent.syntax import SYNTAXES
+from replaymap.agent.task import Task
+from replaymap.agent.tool import ToolCall
+from replaymap.errors import InputError
+from replaymap.models.chat import Image, Message, Part
+from replaymap.tabular import Row, read_rows
+
+_COLUMNS = {
+    "conversations": ("messages",),
+    "system": ("system_prompt",),
+    "images": ("image",),
+    "reward": (),
+}
+_ROLES: dict[str, Literal["system", "user", "assistant"]] = {
+    "system": "system",
+    "human": "user",
+    "user": "user",
+    "tool": "user",
+    "observation": "user",
+    "gpt": "assistant",
+    "assistant": "assistant",
+    "function_call": "assistant",
+}
+
+
+class Conversation(NamedTuple):
+    messages: tuple[Message, ...]
+    task_hashes: tuple[str, ...]
+    """That of the task which its first picture alone would make."""
+    reward: float | None
+
+
+class _Stored(msgspec.Struct):
+    """A picture as the `datasets` library writes one."""
+
+    content: bytes | None = msgspec.field(name="bytes", default=None)
+    path: str | None = None
+
+
+class _Url(msgspec.Struct):
+    url: str
+
+
+class _Block(msgspec.Struct):
+    type: Literal["text", "image", "image_url"]
+    text: str | None = None
+    image: str | None = None
+    image_url: _Url | None = None
+
+
+class _Function(msgspec.Struct):
+    name: str
+    arguments: str | dict[str, Any] = {}
+
+
+class _Call(msgspec.Struct):
+    function: _Function
+
+
+class _Turn(msgspec.Struct):
+    role: str | None = None
+    speaker: str | None = msgspec.field(name="from", default=None)
+    content: str | list[_Block] | None = None
+    value: str | None = None
+    tool_calls: list[_Call] | None = None
+
+
+def read_conversations(path: Path) -> Iterator[Conversation]:
+    """A picture's path is relative to the file."""
+    for row in read_rows(path, _COLUMNS, required=["conversations"]):
+        try:
+            yield _conversation(row)
+        except (InputError, OSError, ValueError, PIL.Image.DecompressionBombError) as error:
+            raise row.error(error) from None
+
+
+def _conversation(row: Row) -> Conversation:
+    turns, listed = row.values.get("conversations", []), row.values.get("images", [])
+    turns = msgspec.convert(json.loads(turns) if isinstance(turns, str) else turns, list[_Turn])
+    album = _Album(row.path.parent, listed if isinstance(listed, list) else [listed])
+    messages = [Message("system", (row.text("system"),))] if row.text("system") else []
+    messages += [_message(turn, album) for turn in turns]
+    if album.listed:
+        raise InputError(f"{len(album.listed)} of its images have no <image> mark")
+    roles = [message.role for message in messages if message.role != "system"]
+    if "assistant" not in roles or roles[0] != "user":
+        raise InputError("a conversation needs a user's turn, and then a reply")
+    hashes = tuple(Task(id="", image_sha256=digest).hash for digest in album.digests[:1])
+    return Conversation(tuple(messages), hashes, row.number("reward"))
+
+
+def _message(turn: _Turn, album: "_Album") -> Message:
+    speaker = (turn.role or turn.speaker or "").lower()
+    if speaker not in _ROLES:
+        raise InputError(f"a turn is from {speaker!r}, which is not one of {', '.join(_ROLES)}")
+    role, content = _ROLES[speaker], turn.content or turn.value or ""
+    parts: list[Part] = []
+    if isinstance(content, list):
+        for block in content:
+            source = block.image_url.url if block.image_url else block.image
+            parts.append(block.text or "" if block.type == "text" else album.take(source))
+    else:
+        first, *rest = [content] if role == "assistant" else content.split("<image>")
+        parts += [first, *(part for text in rest for part in (album.take(), text))]
+    for call in turn.tool_calls or ():
+        given = call.function.arguments
+        arguments = json.loads(given) if isinstance(given, str) else given
+        parts += [
+            "\n" * any(parts),
+            SYNTAXES["hermes"].write(ToolCall(call.function.name, arguments)),
+        ]
+    if speaker == "function_call":
+        parts = ["<tool_call>\n", *parts, "\n</tool_call>"]
+    elif speaker in ("tool", "observation"):
+        parts = ["<tool_response>\n", *parts, "\n</tool_response>"]
+    message = Message(role, tuple(filter(None, parts)))
+    if role == "assistant" and message.images:
+        raise InputError("a reply can't hold a picture")
+    return message
+
+
+class _Album:
+    """A row's pictures, handed out in order."""
+
+    def __init__(self, folder: Path, listed: list[Any]) -> None:
+        self.folder, self.listed = folder, list(listed)
+        self.digests: list[str] = []
+
+    def take(self, source: Any = None) -> Image:
+        if source is None and not self.listed:
+            raise InputError("it has more <image> marks than images")
+        content = self._content(source or self.listed.pop(0))
+        self.digests.append(hashlib.sha256(content).hexdigest())
+        try:
+            with PIL.Image.open(io.BytesIO(content)) as picture:
+                return Image.of_pixels(PIL.ImageOps.exif_transpose(picture))
+        except PIL.UnidentifiedImageError:
+            raise InputError(f"its image {len(self.digests)} is not a picture") from None
+
+    def _content(self, source: Any) -> bytes:
+        if isinstance(source, dict):
+            stored = msgspec.convert(source, _Stored)
+            source = stored.content or stored.path
+        if isinstance(source, bytes):
+            return source
+        if str(source).startswith("data:"):
+            return base64.b64decode(source.partition(",")[2])
+        return (self.folder / str(source)).read_bytes()

@@ -1,0 +1,69 @@
+"""What SFT imitates: the episodes of runs, of the scripted teacher, or published conversations."""
+
+import hashlib
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from replaymap.agent.baselines import Teacher
+from replaymap.agent.episode import Episode
+from replaymap.agent.rollout import Rollout, play
+from replaymap.backends.base import Backend
+from replaymap.errors import InputError
+from replaymap.models.chat import Message
+from replaymap.training.conversations import read_conversations
+from replaymap.training.problems import Problem
+from replaymap.training.recipe import Sft
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Example:
+    messages: tuple[Message, ...]
+    task_hashes: tuple[str, ...]
+    reward: float | None
+
+
+def load_examples(
+    settings: Sft, problems: Sequence[Problem], backend: Backend | None
+) -> list[Example]:
+    episodes = []
+    if backend:
+        episodes += _taught(problems, backend, settings.teacher_column)
+    examples = [
+        Example(messages, (episode.task_hash,), episode.reward)
+        for episode in episodes
+        for messages in episode.conversations()
+    ]
+    for path in settings.conversations:
+        examples += (Example(*found) for found in read_conversations(Path(path)))
+    if settings.min_reward is None:
+        return examples
+    kept = [e for e in examples if e.reward is None or e.reward >= settings.min_reward]
+    if not kept:
+        raise InputError(f"no example has a reward of min_reward = {settings.min_reward} or more")
+    log.info("%d of %d examples pass min_reward", len(kept), len(examples))
+    return kept
+
+
+def examples_hash(examples: Sequence[Example]) -> str:
+    digest = hashlib.sha256()
+    for message in (message for example in examples for message in example.messages):
+        parts = [part if isinstance(part, str) else [part.digest] for part in message.parts]
+        digest.update(msgspec.json.encode([message.role, parts]))
+    return digest.hexdigest()[:32]
+
+
+def _taught(problems: Sequence[Problem], backend: Backend, column: str) -> Iterator[Episode]:
+    for problem in problems:
+        task, system = problem.task, problem.system
+        if not (task.extra.get(column) or task.clue):
+            raise InputError(
+                f"task {task.id} has no {column} or clue for the scripted teacher to search for: "
+                "evaluate a model on these tasks, and give that folder in `runs`"
+            )
+        yield from play([Rollout(system, task, backend)], Teacher(system, [task], column))

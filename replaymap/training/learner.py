@@ -1,0 +1,199 @@
+"""The model in training, on DeepSpeed. All ranks call each method together."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import deepspeed
+import torch
+from peft import LoraConfig, inject_adapter_in_model
+from peft.tuners.lora import LoraLayer
+from transformers.core_model_loading import revert_weight_conversion
+from transformers.integrations import HfDeepSpeedConfig
+
+from replaymap.models.folders import ModelFolder
+from replaymap.models.network import Features, Network
+from replaymap.models.tokens import Tokens
+from replaymap.models.tree import PrefixTree
+from replaymap.training.ranks import Ranks
+from replaymap.training.recipe import Engine, Stage
+
+Loss = Callable[[list[int], torch.Tensor], torch.Tensor]
+"""From some sequences' indexes and their log-probabilities, their part of all ranks' loss."""
+
+_ADAPTER = "default"
+
+
+def deepspeed_config(engine: Engine, max_grad_norm: float) -> dict[str, Any]:
+    zero: dict[str, Any] = {"stage": engine.zero}
+    if engine.offload:
+        zero["offload_optimizer"] = {"device": "cpu"}
+        if engine.zero == 3:
+            zero["offload_param"] = {"device": "cpu"}
+    return {
+        "zero_optimization": zero,
+        "zero_force_ds_cpu_optimizer": False,
+        "bf16": {"enabled": engine.bf16},
+        "gradient_clipping": max_grad_norm,
+        # An update has as many micro-batches as its tokens need, so we call the boundary.
+        "managed_gradient_accumulation": False,
+        "train_micro_batch_size_per_gpu": 1,
+    }
+
+
+def choose_trained(model: Any, engine: Engine) -> None:
+    """Freezes what is not to be trained, and adds LoRA adapters if the recipe has them."""
+    scope = model if engine.train_vision else model.get_decoder()
+    head = model.get_output_embeddings()
+    model.requires_grad_(False)
+    if not engine.lora_rank:
+        for part in (scope, head):
+            part.requires_grad_(True)
+        return
+    linear = {module for module in scope.modules() if isinstance(module, torch.nn.Linear)} - {head}
+    config = LoraConfig(
+        r=engine.lora_rank,
+        lora_alpha=engine.lora_alpha or 2 * engine.lora_rank,  # type: ignore[arg-type]
+        target_modules=[name for name, module in model.named_modules() if module in linear],
+    )
+    inject_adapter_in_model(config, model, _ADAPTER)
+
+
+class Learner:
+    def __init__(
+        self, folder: ModelFolder, engine: Engine, stage: Stage, ranks: Ranks, *, seed: int
+    ) -> None:
+        self.folder, self.ranks, self._options = folder, ranks, engine
+        self.dtype = torch.bfloat16 if engine.bf16 else torch.float32
+        self.features = None if engine.train_vision or engine.zero == 3 else Features()
+        """Set if a picture's features can be computed once and kept, by any rank at any time."""
+        self._config = deepspeed_config(engine, stage.max_grad_norm)
+        self.model = self._load()
+        torch.manual_seed(seed)
+        choose_trained(self.model, engine)
+        if engine.gradient_checkpointing:
+            self.model.gradient_checkpointing_enable({"use_reentrant": False})
+        trained = [weight for weight in self.model.parameters() if weight.requires_grad]
+        optimizer = torch.optim.AdamW(trained, weight_decay=stage.weight_decay, fused=True)
+        network = Network(self.model, folder.chat.pictures, self.features)
+        self._engine = deepspeed.initialize(
+            model=network, optimizer=optimizer, config=self._config
+        )[0]
+        self._engine.train()
+        self._reference: Any = None
+
+    def update(
+        self, sequences: Sequence[Tokens], loss: Loss, rate: float, temperature: float = 1.0
+    ) -> float:
+        """One step of the optimiser, unless no rank has a sequence. Gives the gradient's norm."""
+        batches = self._micro_batches(sequences)
+        for indexes, batch in batches:
+            logprobs = self._engine(batch, temperature)
+            part = loss(indexes, logprobs) if indexes else logprobs.sum() * 0
+            # DeepSpeed takes the mean of the ranks' gradients, and the parts are to be summed.
+            self._engine.backward(part * self.ranks.count)
+        if not batches:
+            return 0.0
+        for group in self._engine.optimizer.param_groups:
+            group["lr"] = rate
+        self._engine.step()
+        return float(self._engine.get_global_grad_norm())
+
+    @torch.no_grad()
+    def logprobs(
+        self, sequences: Sequence[Tokens], temperature: float, *, reference: bool = False
+    ) -> list[torch.Tensor]:
+        """For each sequence, by the policy or by the model that the stage started from."""
+        results: list[torch.Tensor] = []
+        with self._as_reference() if reference else contextlib.nullcontext(self._engine) as network:
+            for indexes, batch in self._micro_batches(sequences):
+                logprobs = network(batch, temperature).split([len(t.own) for t in batch])
+                results += logprobs[: len(indexes)]
+        return results
+
+    def weights(self, *, frozen: bool = False) -> Iterator[tuple[str, torch.Tensor]]:
+        """Each trained weight, whole and with adapters merged. Every rank reads to the end."""
+        adapted = {n: m for n, m in self.model.named_modules() if isinstance(m, LoraLayer)}
+        for name, weight in self.model.named_parameters():
+            layer = adapted.get(name.removesuffix(".base_layer.weight"))
+            if ".lora_" in name or not (frozen or layer or weight.requires_grad):
+                continue
+            with deepspeed.zero.GatheredParameters(list(layer.parameters()) if layer else [weight]):
+                delta = layer.get_delta_weight(_ADAPTER).detach() if layer else 0
+                whole = weight.detach() + delta
+            yield name.replace(".base_layer", ""), whole
+
+    def saved_weights(self) -> Iterator[tuple[str, torch.Tensor]]:
+        """Every weight, named and laid out as in the starting model's files."""
+        for name, weight in self.weights(frozen=True):
+            yield from revert_weight_conversion(self.model, {name: weight}).items()
+
+    def save_model(self, folder: Path) -> None:
+        """A folder that `from_pretrained` loads, with no need of DeepSpeed or PEFT."""
+        state = {
+            name: weight.cpu() for name, weight in self.weights(frozen=True) if self.ranks.leads
+        }
+        if self.ranks.leads:
+            stored = self.model.state_dict()
+            state |= {name: b.cpu() for name, b in self.model.named_buffers() if name in stored}
+            self.model.generation_config.eos_token_id = self.folder.chat.end_id
+            self.model.save_pretrained(folder, state_dict=state)
+            self.folder.save(folder)
+
+    def save_state(self, folder: Path) -> None:
+        """The trained weights and the optimiser. The frozen ones are in the starting model."""
+        self._engine.save_checkpoint(
+            folder.parent, folder.name, save_latest=False, exclude_frozen_parameters=True
+        )
+
+    def load_state(self, folder: Path) -> None:
+        self._engine.load_checkpoint(folder.parent, folder.name, load_module_strict=False)
+
+    def close(self) -> None:
+        for engine in filter(None, (self._engine, self._reference)):
+            engine.destroy()
+
+    def _load(self) -> Any:
+        # While this object lives, ZeRO-3 shards the weights as they are read.
+        sharding = HfDeepSpeedConfig(self._config)  # type: ignore[no-untyped-call]
+        model = self.folder.load(self.dtype)
+        del sharding
+        return model
+
+    @contextlib.contextmanager
+    def _as_reference(self) -> Iterator[Any]:
+        adapters = [module for module in self.model.modules() if isinstance(module, LoraLayer)]
+        if not adapters and self._reference is None:
+            model = self._load().requires_grad_(False)
+            zero = self._config["zero_optimization"] if self._options.zero == 3 else {"stage": 0}
+            self._reference = deepspeed.initialize(
+                model=Network(model, self.folder.chat.pictures, self.features),
+                config=self._config | {"zero_optimization": zero},
+            )[0]
+        for adapter in adapters:
+            adapter.set_scale(_ADAPTER, 0)
+        yield self._engine if adapters else self._reference
+        for adapter in adapters:
+            adapter.set_scale(_ADAPTER, 1)
+
+    def _micro_batches(self, sequences: Sequence[Tokens]) -> list[tuple[list[int], list[Tokens]]]:
+        """As many on every rank. One that runs short adds fillers, which have no indexes."""
+        packed = pack(sequences, self._options.micro_batch_tokens)
+        packed += [[]] * (max(self.ranks.gather([len(packed)])) - len(packed))
+        filler = Tokens((self.folder.chat.end_id,) * 2, own=(1,))
+        return [(indexes, [sequences[i] for i in indexes] or [filler]) for indexes in packed]
+
+
+def pack(sequences: Sequence[Tokens], limit: int) -> list[list[int]]:
+    """Runs of indexes whose prefix trees have at most `limit` nodes, or a single sequence."""
+    batches: list[list[int]] = []
+    tree = PrefixTree()
+    for index, tokens in enumerate(sequences):
+        context = tokens.context()
+        if not batches or len(tree) + len(context) - len(tree.find(context)) > limit:
+            batches.append([])
+            tree = PrefixTree()
+        tree.add(context)
+        batches[-1].append(index)
+    return batches

@@ -1,0 +1,75 @@
+"""A recipe with its tasks and examples loaded and checked. Nothing here needs torch."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from replaymap.agent.task import tasks_hash
+from replaymap.backends.replay import ReplayBackend
+from replaymap.training.examples import Example, examples_hash, load_examples
+from replaymap.training.problems import Problem, load_problems
+from replaymap.training.recipe import Recipe
+
+# These may change between a stop and a resume. The data is compared by its hash, not its paths.
+_FREE_KEYS = ("save_every", "max_gap", "vllm", "tasks", "runs", "conversations")
+_LENGTH_KEYS = ("steps", "epochs")
+
+
+@dataclass(frozen=True)
+class Plan:
+    recipe: Recipe
+    backend: ReplayBackend | None
+    examples: list[Example]
+    problems: list[Problem]
+
+    @property
+    def out(self) -> Path:
+        return Path(self.recipe.out)
+
+    @property
+    def stages(self) -> list[str]:
+        return [name for name in ("sft", "grpo") if getattr(self.recipe, name)]
+
+    def items(self, stage: str) -> list[Any]:
+        return self.examples if stage == "sft" else self.problems
+
+    def step_count(self, stage: str) -> int:
+        return int(getattr(self.recipe, stage).step_count(len(self.items(stage))))
+
+    def task_hashes(self, stage: str) -> set[str]:
+        if stage == "sft":
+            return {digest for example in self.examples for digest in example.task_hashes}
+        return {problem.task.hash for problem in self.problems}
+
+    def settings(self, stage: str) -> dict[str, Any]:
+        """All that a stage's weights depend on, but for how long it goes on."""
+        fields = msgspec.to_builtins(self.recipe)
+        settings = {key: fields[key] for key in ("model", "seed", "max_pixels", "engine")}
+        settings["sft"] = None
+        for name in self.stages[: self.stages.index(stage) + 1]:
+            free = _FREE_KEYS + _LENGTH_KEYS * (name == stage)
+            settings[name] = {key: value for key, value in fields[name].items() if key not in free}
+            settings[name]["data"] = self._data_hash(name)
+        return settings
+
+    def _data_hash(self, stage: str) -> Any:
+        if stage == "sft":
+            return examples_hash(self.examples)
+        systems = dict(enumerate({id(p.system): p.system for p in self.problems}.values()))
+        return {
+            "tasks": tasks_hash(problem.task for problem in self.problems),
+            "systems": msgspec.to_builtins(systems, str_keys=True),
+        }
+
+
+def make_plan(recipe: Recipe) -> Plan:
+    sft, grpo = recipe.sft, recipe.grpo
+    if not recipe.snapshot:
+        return Plan(recipe, None, load_examples(sft, [], None) if sft else [], [])
+    backend = ReplayBackend(recipe.snapshot, strict=bool(grpo and grpo.strict))
+    problems = load_problems(grpo.tasks, backend.snapshot) if grpo else []
+    backend.prepare()
+    taught = load_problems(sft.tasks, backend.snapshot) if sft else []
+    return Plan(recipe, backend, load_examples(sft, taught, backend) if sft else [], problems)

@@ -1,0 +1,38 @@
+"""The tasks that a recipe names, each with the system that is to solve it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from replaymap.agent.synthetic import make_tasks
+from replaymap.agent.system import System
+from replaymap.agent.systems import load_system
+from replaymap.agent.task import Task
+from replaymap.agent.task_files import load_tasks
+from replaymap.files import cache_folder
+from replaymap.snapshot.store import Snapshot
+from replaymap.training.recipe import TaskSet
+
+
+@dataclass(frozen=True)
+class Problem:
+    task: Task
+    system: System
+
+
+def load_problems(sets: Sequence[TaskSet], snapshot: Snapshot) -> list[Problem]:
+    problems = []
+    for each in sets:
+        system = load_system(each.system, each.options)
+        problems += [Problem(task, system) for task in _tasks(each, snapshot)]
+    return problems
+
+
+def _tasks(each: TaskSet, snapshot: Snapshot) -> list[Task]:
+    if each.path:
+        return load_tasks(each.path, each.datum)
+    assert each.synthetic
+    assert each.count
+    folder = cache_folder("synthetic-pictures")
+    return make_tasks(
+        snapshot, each.synthetic, "train", each.count, folder, seed=each.seed, clues=each.clues
+    )

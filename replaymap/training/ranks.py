@@ -1,0 +1,74 @@
+"""The processes that train together: one, or those that `torchrun` or `deepspeed` started."""
+
+import atexit
+import logging
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TypeVar
+
+import torch
+import torch.distributed
+
+T = TypeVar("T")
+
+# One rank may still be sampling long episodes, or writing a large model, while the others wait.
+_PATIENCE = timedelta(hours=3)
+
+
+@dataclass(frozen=True)
+class Ranks:
+    index: int
+    count: int
+    device: torch.device
+
+    @property
+    def leads(self) -> bool:
+        return self.index == 0
+
+    def share(self, items: Sequence[T]) -> list[T]:
+        """This rank's part of what all are to do."""
+        return list(items[self.index :: self.count])
+
+    def gather(self, items: Sequence[T]) -> list[T]:
+        """Every rank's items. Like all that follows from it, each rank must call it in turn."""
+        if self.count == 1:
+            return list(items)
+        parts: list[Sequence[T]] = [()] * self.count
+        torch.distributed.all_gather_object(parts, items)
+        return [item for part in parts for item in part]
+
+    def wait(self) -> None:
+        self.gather([])
+
+
+def join_ranks(rendezvous: str | None = None) -> Ranks:
+    """`rendezvous` is a file:// or tcp:// URL to meet at, in place of the launcher's address."""
+    logging.getLogger("DeepSpeed").addFilter(lambda record: record.levelno >= logging.ERROR)
+    import deepspeed
+
+    accelerator = deepspeed.get_accelerator()
+    if "WORLD_SIZE" not in os.environ:
+        # Alone, there is no launcher, and no reason to listen on the network.
+        os.environ.update(RANK="0", LOCAL_RANK="0", WORLD_SIZE="1")
+        os.environ.update(GLOO_SOCKET_IFNAME="lo", NCCL_SOCKET_IFNAME="lo")
+        atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(), ignore_errors=True)
+        rendezvous = f"file://{folder}/rendezvous"
+    index, count, local = (int(os.environ[name]) for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK"))
+    if not torch.distributed.is_initialized():
+        # This CPU-only shortcut would need a compiler and a minute, and leak shared memory.
+        vars(sys.modules["deepspeed.comm.torch"])["build_shm_op"] = lambda: None
+        accelerator.set_device(local)
+        deepspeed.init_distributed(
+            init_method=rendezvous,
+            rank=index,
+            world_size=count,
+            auto_mpi_discovery=False,
+            timeout=_PATIENCE,
+        )
+        atexit.register(torch.distributed.destroy_process_group)
+    return Ranks(index, count, torch.device(accelerator.device_name(local)))

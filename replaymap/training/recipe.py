@@ -1,0 +1,186 @@
+"""A recipe: all that a training run depends on, read from TOML and checked before a model loads."""
+
+import difflib
+import math
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from replaymap.errors import InputError
+from replaymap.files import read_text
+from replaymap.geo.datum import Datum
+
+Count = Annotated[int, Meta(ge=1, le=10**9)]
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+Amount = Annotated[float, Meta(ge=0, le=1e9)]
+Name = Annotated[str, Meta(min_length=1)]
+
+
+class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """docs/recipes.md explains each key."""
+
+
+class TaskSet(_Table, frozen=True, kw_only=True):
+    path: Name | None = None
+    synthetic: Name | None = None
+    count: Count | None = None
+    seed: int = 0
+    clues: bool = False
+    datum: Datum | None = None
+    system: Name = "minimal"
+    options: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        if (self.path is None) == (self.synthetic is None):
+            raise ValueError("a task set needs either `path` or `synthetic`")
+        if self.synthetic and not self.count:
+            raise ValueError("a synthetic task set needs a `count`")
+
+
+class Engine(_Table, frozen=True, kw_only=True):
+    zero: Literal[1, 2, 3] = 1
+    offload: bool = False
+    bf16: bool = False
+    gradient_checkpointing: bool = False
+    micro_batch_tokens: Count = 4096
+    lora_rank: Count | None = None
+    lora_alpha: Positive | None = None
+    train_vision: bool = False
+
+    def __post_init__(self) -> None:
+        if self.lora_alpha and not self.lora_rank:
+            raise ValueError("`lora_alpha` needs `lora_rank`")
+
+
+class Stage(_Table, frozen=True, kw_only=True):
+    batch: Count
+    learning_rate: Positive
+    steps: Count | None = None
+    epochs: Positive | None = None
+    warmup_steps: Annotated[int, Meta(ge=0)] = 0
+    decay: Literal["none", "linear"] = "none"
+    weight_decay: Amount = 0.0
+    max_grad_norm: Positive = 1.0
+    context_tokens: Count | None = None
+    save_every: Count = 50
+    tasks: tuple[TaskSet, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.steps and self.epochs:
+            raise ValueError("give `steps` or `epochs`, not both")
+
+    def step_count(self, examples: int) -> int:
+        return self.steps or math.ceil((self.epochs or 1) * examples / self.batch)
+
+    def rate_at(self, step: int, step_count: int) -> float:
+        """The learning rate of a step, counted from 0."""
+        warmth = min(1, (step + 1) / (self.warmup_steps + 1))
+        left = 1 - step / step_count if self.decay == "linear" else 1
+        return self.learning_rate * warmth * left
+
+
+class Sft(Stage, frozen=True, kw_only=True):
+    runs: tuple[Name, ...] = ()
+    conversations: tuple[Name, ...] = ()
+    teacher_column: Name = "sign"
+    min_reward: Amount | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.runs or self.conversations or self.tasks):
+            raise ValueError("SFT needs `runs`, `conversations` or `tasks`")
+
+
+class Grpo(Stage, frozen=True, kw_only=True):
+    group_size: Annotated[int, Meta(ge=2, le=4096)] = 8
+    mini_batch: Count | None = None
+    temperature: Positive = 1.0
+    advantage: Literal["grpo", "pass@k", "pkpo"] = "grpo"
+    k: Annotated[int, Meta(ge=2)] | None = None
+    min_spread: Amount = 0.02
+    clip: Positive = 0.2
+    clip_high: Positive | None = None
+    kl: Amount = 0.0
+    average: Literal["token", "episode"] = "token"
+    mask_truncated: bool = False
+    sampler: Literal["transformers", "vllm"] = "transformers"
+    vllm: dict[str, Any] = {}
+    concurrent_episodes: Count = 256
+    max_gap: Positive = 0.2
+    strict: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.tasks:
+            raise ValueError("GRPO needs a `[[grpo.tasks]]` table")
+        if self.batch % (self.mini_batch or self.batch):
+            raise ValueError("`mini_batch` must divide `batch`")
+        if (self.advantage == "pkpo") != (self.k is not None) or (self.k or 0) > self.group_size:
+            raise ValueError('`k` goes with `advantage = "pkpo"`, and is at most `group_size`')
+        if self.vllm and self.sampler != "vllm":
+            raise ValueError('`[grpo.vllm]` needs `sampler = "vllm"`')
+
+
+class Recipe(_Table, frozen=True, kw_only=True):
+    model: Name
+    out: Name
+    snapshot: Name | None = None
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+    max_pixels: Count | None = None
+    engine: Engine = Engine()
+    sft: Sft | None = None
+    grpo: Grpo | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.sft or self.grpo):
+            raise ValueError("a recipe needs an `[sft]` table, a `[grpo]` table or both")
+        if not self.snapshot and (self.grpo or (self.sft and self.sft.tasks)):
+            raise ValueError("tasks need a `snapshot`")
+
+    @property
+    def tiny_family(self) -> str | None:
+        return self.model.removeprefix("tiny:") if self.model.startswith("tiny:") else None
+
+
+def read_recipe(path: Path, changes: Mapping[str, str] | None = None) -> Recipe:
+    """`changes` are TOML values, or bare text, by dotted key: {"grpo.tasks.0.count": "64"}."""
+    try:
+        fields = tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not TOML: {error}") from None
+    for key, text in (changes or {}).items():
+        _change(fields, key, text)
+    try:
+        return msgspec.convert(fields, Recipe)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path}: {_explained(str(error))}") from None
+
+
+def _change(fields: dict[str, Any], key: str, text: str) -> None:
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text
+    *parents, last = key.split(".")
+    table: Any = fields
+    try:
+        for name in parents:
+            table = table[int(name)] if isinstance(table, list) else table.setdefault(name, {})
+        table[last] = value
+    except (AttributeError, IndexError, TypeError, ValueError):
+        raise InputError(f"the recipe has no table {'.'.join(parents)} to set {last} in") from None
+
+
+def _explained(message: str) -> str:
+    message = message.replace("`$.", "`")
+    if unknown := re.search(r"unknown field `(.*?)`", message):
+        tables = (Recipe, Engine, Sft, Grpo, TaskSet)
+        keys = {key for table in tables for key in table.__struct_fields__} - {unknown[1]}
+        if near := difflib.get_close_matches(unknown[1], sorted(keys), 1):
+            return f"{message}; did you mean `{near[0]}`?"
+    return message

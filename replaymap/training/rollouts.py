@@ -1,0 +1,73 @@
+"""Episodes played by the policy in training, each with the tokens that it read and wrote."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from replaymap.agent.episode import Episode
+from replaymap.agent.rollout import Rollout
+from replaymap.models.chat import Message
+from replaymap.models.local import completion, replies_to
+from replaymap.models.sampler import Draw, Sampler
+from replaymap.models.tokens import ChatFormat, Tokens
+from replaymap.training.metrics import Tally
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    episode: Episode
+    sequences: tuple[Tokens, ...]
+    """One, unless the system restarts the context. Each ends with the policy's own token."""
+
+    @property
+    def own_count(self) -> int:
+        return sum(len(tokens.own) for tokens in self.sequences)
+
+
+@dataclass(frozen=True)
+class Player:
+    sampler: Sampler
+    chat: ChatFormat
+    temperature: float
+    context_tokens: int
+
+    def play(self, rollouts: Sequence[Rollout], seed: int, tally: Tally) -> list[Trajectory]:
+        """Runs episodes to their ends, each turn of all that are still going as one batch."""
+        sequences: list[list[Tokens]] = [[] for _ in rollouts]
+        contexts = {i: self._opening(rollout.messages) for i, rollout in enumerate(rollouts)}
+        while contexts:
+            with tally.phase("sample"):
+                draws = [self._draw(rollouts[i], tokens, seed) for i, tokens in contexts.items()]
+                replies = replies_to(self.sampler, draws, self.context_tokens)
+            asked, contexts = contexts, {}
+            for (i, context), reply in zip(asked.items(), replies, strict=True):
+                rollout = rollouts[i]
+                if not reply:
+                    # What didn't fit is left out whole, so no picture is ever cut.
+                    rollout.cut_short()
+                    continue
+                if context.own:
+                    sequences[i].pop()
+                sequences[i].append(context + reply)
+                said = completion(self.chat, reply)
+                with tally.phase("tools"):
+                    shown = rollout.step(said.text, truncated=said.truncated)
+                if rollout.done:
+                    continue
+                if rollout.restarted:
+                    contexts[i] = self._opening(rollout.messages)
+                else:
+                    contexts[i] = self.chat.extend(sequences[i][-1], shown)
+        return [Trajectory(r.episode, tuple(s)) for r, s in zip(rollouts, sequences, strict=True)]
+
+    def _opening(self, messages: Sequence[Message]) -> Tokens:
+        """Replies among the messages are only context: they bear a loss where they were made."""
+        tokens = self.chat.encode(messages)
+        return Tokens(tokens.ids, pictures=tokens.pictures)
+
+    def _draw(self, rollout: Rollout, context: Tokens, seed: int) -> Draw:
+        prompt = rollout.view(seed).prompt
+        # The loss takes the policy to be the whole distribution, with no tail cut off.
+        sampling = replace(prompt.sampling, temperature=self.temperature, top_p=1.0, top_k=None)
+        return Draw(context, sampling, prompt.seed)

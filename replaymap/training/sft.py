@@ -1,0 +1,35 @@
+"""Supervised fine-tuning on a teacher's replies."""
+
+from collections.abc import Sequence
+
+import torch
+
+from replaymap.models.tokens import Tokens
+from replaymap.training.examples import Example
+from replaymap.training.learner import Learner
+from replaymap.training.metrics import Tally
+from replaymap.training.recipe import Sft
+
+
+class SftSteps:
+    def __init__(self, settings: Sft, learner: Learner) -> None:
+        self.learner, self.ranks = learner, learner.ranks
+        self.context_tokens = settings.context_tokens or learner.folder.context_tokens
+
+    def __call__(self, examples: Sequence[Example], rate: float, seed: int, tally: Tally) -> None:
+        """One step, on the mean loss over the reply tokens of every rank's share."""
+        sequences: list[Tokens] = []
+        for example in self.ranks.share(examples):
+            whole = self.learner.folder.chat.encode(example.messages)
+            tally.add("truncated", len(whole) > self.context_tokens)
+            if (tokens := whole.within(self.context_tokens)).own:
+                sequences.append(tokens)
+        count = sum(self.ranks.gather([len(tokens.own) for tokens in sequences]))
+
+        def loss(indexes: list[int], logprobs: torch.Tensor) -> torch.Tensor:
+            part = -logprobs.sum() / count
+            tally.add_total("loss", part.item())
+            return part
+
+        with tally.phase("update"):
+            tally.add("grad_norm", self.learner.update(sequences, loss, rate))
