@@ -1,9 +1,9 @@
 """HTTP-shaped requests and replies: what every backend takes and gives."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self, TypeVar
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import unquote, urlencode
 
 import msgspec
 
@@ -51,11 +51,11 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def params(self) -> dict[str, str]:
         """The decoded query parameters. Of a repeated one, the last."""
-        return dict(parse_qsl(split_url(self.url)[2], keep_blank_values=True))
+        return dict(_pairs(split_url(self.url)[2]))
 
     def repeated(self, name: str) -> list[str]:
         """Every value of a query parameter, in order."""
-        return [value for other, value in parse_qsl(split_url(self.url)[2]) if other == name]
+        return [value for other, value in _pairs(split_url(self.url)[2]) if other == name]
 
     def with_params(self, **changes: object) -> "Request":
         url = self.get(self.url.partition("?")[0], self.params | changes).url
@@ -112,6 +112,13 @@ class Reply(msgspec.Struct, frozen=True):
         except (ValueError, RecursionError):
             return None
         return content if isinstance(content, dict) else None
+
+
+def _pairs(query: str) -> Iterator[tuple[str, str]]:
+    """What `urllib.parse.parse_qsl` gives, without the checks that make it slow."""
+    for part in filter(None, query.replace("+", " ").split("&")):
+        name, _, value = part.partition("=")
+        yield (unquote(name), unquote(value)) if "%" in part else (name, value)
 
 
 def split_url(url: str) -> tuple[str, str, str]:

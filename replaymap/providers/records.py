@@ -85,10 +85,13 @@ class Place(Record, frozen=True):
         parts = self.address
         city = next(filter(None, map(parts.get, ("city", "town", "village", "state"))), "")
         if self.address_line and (self.origin != "osm" or not city):
-            return self.address_line
+            # AMAP prints the street alone.
+            lacks_city = city and "country" not in parts and city not in self.address_line
+            return f"{self.address_line}, {city}" if lacks_city else self.address_line
+        is_area = (self.rank or 30) < 26
         pairs = (
             (parts.get("road"), parts.get("house_number")),
-            (parts.get("postcode"), city),
+            (None if is_area else parts.get("postcode"), city),
             (parts.get("country"),),
         )
         return ", ".join(filter(None, (" ".join(filter(None, pair)) for pair in pairs)))

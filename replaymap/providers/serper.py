@@ -131,7 +131,8 @@ class Serper(Provider):
         asked = dict(sorted((clean.json() if clean.body else clean.params).items()))
         asked |= {"type": self.endpoint(request)[1:], "engine": "google"}
         if isinstance(query, WebSearch):
-            results = {"organic": [_write_page(*pair) for pair in enumerate(answer.pages, 1)]}
+            pages = enumerate(answer.pages, 1)
+            results = {"organic": [_write_page(*pair, query.text) for pair in pages]}
         else:
             numbered = enumerate(answer.places, 1)
             results = {"places": [_write_place(*pair, query.language) for pair in numbered]}
@@ -177,11 +178,13 @@ def read_place(result: Mapping[str, Any]) -> Place:
     )
 
 
-def _write_page(position: int, page: Page) -> dict[str, Any]:
+def _write_page(position: int, page: Page, asked: str) -> dict[str, Any]:
+    from replaymap.text.excerpts import excerpt
+
     return {
         "title": page.title,
         "link": page.url,
-        "snippet": page.text[:_SNIPPET_LENGTH],
+        "snippet": excerpt(page.text, asked, _SNIPPET_LENGTH),
         **({"date": page.date} if page.date else {}),
         "position": position,
     }

@@ -87,12 +87,14 @@ class Tavily(Provider):
         return msgspec.convert(fields, Page)
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
+        from replaymap.text.excerpts import excerpt
+
         given = request.arguments(_Arguments)
         results = [
             {
                 "url": page.url,
                 "title": page.title,
-                "content": page.text[:_EXCERPT_LENGTH],
+                "content": excerpt(page.text, given.query, _EXCERPT_LENGTH),
                 # Only the order is known.
                 "score": round(0.9 * 0.95**position, 6),
                 "raw_content": page.text if given.include_raw_content else None,

@@ -79,6 +79,7 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_the_key_holds_the_same_parameters_that_urllib_reads(query):
     pairs = sorted(parse_qsl(query, keep_blank_values=True), key=lambda pair: pair[0])
+    assert Request(f"https://example.org/?{query}").params == dict(pairs)
     ours = WEB.key(Request(f"https://example.org/?{query}"))
     assert ours == WEB.key(Request(f"https://example.org/?{urlencode(pairs, quote_via=quote)}"))
     read = parse_qsl(ours.partition("?")[2].replace("+", "%2B"), keep_blank_values=True)
