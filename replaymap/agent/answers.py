@@ -58,15 +58,27 @@ def read_strict_json(text: str) -> Guess | None:
     return None
 
 
-_NUMBER = r"[-+−]?\d{1,3}(?:\.\d+)?(?!\.?\d)"
-_VALUE = rf"""[\\"'*]*\s*[:=：][\s\\"'*]*({_NUMBER})(?:\s?°?\s?([NSEW])\b)?"""
-_KEYED = re.compile(rf"(?<![a-z])(lat|latitude|lon|lng|long|longitude){_VALUE}", re.I)
-_NAMED = re.compile(r"""["'](city|state|country)["']\s*:\s*(?:"([^"\n]*)"|'([^'\n]*)')""", re.I)
+_NUMBER = r"[-+−]?\d{1,3}(?:\.\d+)?(?:e-\d+)?(?!\.?\d)"
 _DECIMAL = r"[-+−]?\d{1,3}\.\d+"
-_PAIR = re.compile(
-    rf"(?<![\w.])({_DECIMAL})°? ?([NS]?) ?[,;] ?({_DECIMAL})(?!\.?\d)°?(?: ?([EW])\b)?"
+_DEGREES = r"\s?°?\s?"
+_QUOTING = r"""[\s\\"'*]{0,40}+"""
+# `"lat": 60`, `Latitude ≈ 60.17` or `latitude 60.17° N`, but not `a long 3 hours`.
+_KEYED = re.compile(
+    rf"(?<![a-z])(lat|latitude|lon|lng|long|longitude){_QUOTING}(?:[:=：≈]{_QUOTING}|(?={_DECIMAL}))"
+    rf"({_NUMBER})(?:{_DEGREES}(?-i:([NSEW]))\b)?",
+    re.I,
 )
-_ANSWER_LINE = re.compile(rf"answer\W{{0,4}}?({_NUMBER})() ?, ?({_NUMBER})()", re.I)
+_PAIR = re.compile(
+    rf"(?<![\w.])({_DECIMAL}){_DEGREES}([NS]?)\s?[,;]\s?({_DECIMAL})(?!\.?\d)(?:{_DEGREES}([EW])\b)?"
+)
+_ANSWER_LINE = re.compile(
+    rf"answer[:>=*(\[\s]{{1,6}}({_NUMBER}){_DEGREES}(?-i:([NS]?))\s?,\s?"
+    rf"({_NUMBER})(?:{_DEGREES}(?-i:([EW]))\b)?",
+    re.I,
+)
+_NAMED = re.compile(
+    r"""["'](city|state|country)["']\s*:\s*(?:"([^"\n]*)"|'([^'\n]*)')""", re.I | re.A
+)
 _THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.S)
 _ASIDE = re.compile(r"<(think|tool_call)>.*?(?:</\1>|\Z)", re.S)
 
@@ -98,7 +110,7 @@ def _keyed_point(text: str) -> Point | None:
 
 def _signed(number: str, side: str) -> float:
     value = float(number.replace("−", "-"))
-    return -abs(value) if side.upper() in ("S", "W") else value
+    return -abs(value) if side in ("S", "W") else value
 
 
 def _point(lat: float, lon: float) -> Point | None:

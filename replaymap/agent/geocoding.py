@@ -1,5 +1,6 @@
 """Resolving a place that a model names in free text, through the gazetteer and the snapshot."""
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import Final, NamedTuple
@@ -20,6 +21,16 @@ _LONGEST_TEXT: Final = 400
 _LONGEST_NAME_WORDS: Final = 8
 _MOST_SEARCHES: Final = 3
 _METROPOLIS_M: Final = 40_000
+_SOVEREIGNS: Final = {
+    "hk": "cn",
+    "mo": "cn",
+    "pr": "us",
+    "gu": "us",
+    "re": "fr",
+    "gp": "fr",
+    "mq": "fr",
+}
+"""For places that GeoNames lists as countries, the country that addresses often give."""
 _SEPARATORS: Final = re.compile(r"[,;:/|()\n，、；：（）。]|\s[-–—]\s")
 _HAN_OR_WORD: Final = re.compile(r"[\u3400-\u9fff]|[^\s\u3400-\u9fff]+")
 
@@ -36,7 +47,7 @@ def resolve(scene: Scene, text: str) -> Guess:
     An address counts only if it lies in the town or country that the text names.
     """
     area = resolve_area(text)
-    rest = [part for part in address_parts(text) if not gazetteer.named(part)]
+    rest = [part for part in address_parts(text) if len(part) > 1 and not _named(part)]
     if not rest:
         return area
     queries = [
@@ -84,7 +95,8 @@ def town_of(place: Place) -> str:
 
 
 def _mentions(part: str) -> Iterator[_Mention]:
-    if entries := _named(part):
+    state = _states_by_code().get(part.replace(".", "").rstrip("0123456789- "))
+    if entries := [state, *_named(part)] if state else _named(part):
         yield _Mention(entries, whole=True)
         return
     words, start = _HAN_OR_WORD.findall(part), 0
@@ -112,16 +124,32 @@ def _named_in_phrase(words: list[str]) -> list[Entry]:
 
 
 def _named(name: str) -> list[Entry]:
-    """Best first. A state named for its capital, such as São Paulo, comes after the town."""
-    entries = gazetteer.named(name)
+    """Best first. An area that is named for a town, such as São Paulo, comes after the town."""
+    spellings = dict.fromkeys((name, re.sub(r"^St\.? ", "Saint ", name))) if len(name) > 1 else ()
+    entries = [entry for spelling in spellings for entry in gazetteer.named(spelling)]
     towns = [entry for entry in entries if entry.kind == "town"]
-    if towns and entries[0].kind != "town" and _holds(entries[0], towns[0]):
-        is_namesake = fold(towns[0].name).startswith(fold(entries[0].name))
-        return [towns[0], *entries] if is_namesake else entries
-    return entries
+    return sorted(entries, key=lambda entry: any(_is_named_for(entry, town) for town in towns))
+
+
+def _is_named_for(area: Entry, town: Entry) -> bool:
+    if area.kind == "town" or area.country_code != town.country_code:
+        return False
+    is_most_of_it = 2 * town.population > area.population
+    if area.kind == "country":
+        return is_most_of_it or town.name == area.name
+    return is_most_of_it or fold(town.name).startswith(fold(area.name))
+
+
+@functools.cache
+def _states_by_code() -> dict[str, Entry]:
+    """Those of the United States, whose addresses seldom spell a state out."""
+    states = (entry for entry in gazetteer.entries() if entry.kind == "state")
+    return {state.id.removeprefix("US."): state for state in states if state.country_code == "us"}
 
 
 def _holds(outer: Entry, inner: Entry) -> bool:
+    if outer.kind == "country" and outer.country_code == _SOVEREIGNS.get(inner.country_code):
+        return True
     if outer.country_code != inner.country_code or inner.kind == "country":
         return False
     if outer.kind == "town":

@@ -42,13 +42,19 @@ def matched_level(guess: Guess, task: Task) -> Level | None:
     """
     truth = task.truth
     label = resolve_area(", ".join((task.city, task.state, task.country)))
-    country = task.country or (nearest_town(truth).country.name if truth else label.country)
-    same_country = _same("country", guess.country, country)
-    if guess.country and country and not same_country:
+    countries = {task.country, label.country}
+    if truth and not task.country:
+        countries = {nearest_town(truth).country.name}
+    same_country = any(_same("country", guess.country, country) for country in countries)
+    if guess.country and any(countries) and not same_country:
         return None
     if guess.city:
         is_namesake = truth and guess.point and guess.point.distance_m(truth) > _CITY_REACH_M
-        same_city = not is_namesake and _same("town", guess.city, task.city)
+        # "Guarulhos, São Paulo" names both, and lies at the smaller.
+        smaller = nearest_town(guess.point).name if guess.point and guess.resolved == "city" else ""
+        same_city = not is_namesake and any(
+            _same("town", n, task.city) for n in (guess.city, smaller)
+        )
     else:
         # A village that no gazetteer lists can still be named.
         same_city = any(fold(part) == fold(task.city) for part in address_parts(guess.place)[:3])

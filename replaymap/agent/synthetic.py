@@ -23,7 +23,8 @@ from replaymap.snapshot.store import Snapshot
 from replaymap.text.folding import fold
 
 Split = Literal["train", "test"]
-KINDS: Final = ("towns", "namesakes", "shops", "streets", "spawns")
+_SIGNS: Final = ("towns", "namesakes", "shops")
+KINDS: Final = (*_SIGNS, "streets", "spawns")
 
 _BLOCK_M: Final = 400
 _MARGIN_M: Final = 60
@@ -77,12 +78,12 @@ def make_tasks(
     if kind not in KINDS:
         raise InputError(f"no kind of task is called {kind!r}: use {', '.join(KINDS)}")
     drafts: Iterator[_Draft]
-    if kind in ("streets", "spawns"):
+    if kind not in _SIGNS:
         spots = (row for row in snapshot.panoramas if _splits_around(row.point) == {split})
         shuffled = sorted(spots, key=lambda row: _rank(f"{seed} {row.key}"))
         drafts = (street_views if kind == "streets" else spawns)(snapshot, shuffled, seed)
     else:
-        drafts = _sign_tasks(snapshot, kind, split, seed)
+        drafts = _sign_tasks(snapshot, kind, split, seed, count)
     tasks = []
     for task, image in itertools.islice(drafts, count):
         if image:
@@ -92,12 +93,14 @@ def make_tasks(
             task = replace(task, image=str(path), image_sha256=image.digest)
         extra = {"kind": kind, "split": split, "imagery": SYNTHETIC} | task.extra
         tasks.append(replace(task, clue=extra.get("sign", "") if clues else "", extra=extra))
-    if len(tasks) < count:
-        raise InputError(
-            f"the snapshot has only {len(tasks)} places for {split} tasks of the kind {kind}, "
-            f"not {count}"
-        )
+    _check_enough(len(tasks), count, kind, split)
     return tasks
+
+
+def _check_enough(found: int, wanted: int, kind: str, split: Split) -> None:
+    if found < wanted:
+        hint = "" if kind in _SIGNS or found else ": see import --synthetic-streets"
+        raise InputError(f"the snapshot has only {found:,} {kind} in the {split} split{hint}")
 
 
 def split_of(group: str) -> Split:
@@ -120,13 +123,16 @@ def _rank(text: str) -> int:
     return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])
 
 
-def _sign_tasks(snapshot: Snapshot, kind: str, split: Split, seed: int) -> Iterator[_Draft]:
+def _sign_tasks(
+    snapshot: Snapshot, kind: str, split: Split, seed: int, count: int
+) -> Iterator[_Draft]:
     found: Iterable[signs.Sign]
     found = (signs.shop_signs if kind == "shops" else signs.town_signs)(snapshot.places)
     if kind == "namesakes":
         found = (sign for sign in found if sign.namesakes)
     # By name, so that a test sign never bears a name that was trained on.
-    found = (sign for sign in found if split_of(fold(sign.place.name)) == split)
+    found = [sign for sign in found if split_of(fold(sign.place.name)) == split]
+    _check_enough(len(found), count, kind, split)
     for sign in sorted(found, key=lambda sign: _rank(f"{seed} {sign.place.key}")):
         place = sign.place
         task = Task(

@@ -72,6 +72,8 @@ class System(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             raise InputError("photo_pixels must be the least area, then the greatest")
         if len({tool.name for tool in self.toolset}) < len(self.tools):
             raise InputError(f"two of {', '.join(self.tools)} have one name")
+        if self.opening == "photo" and "streets" in self.needs:
+            raise InputError('street-view actions need opening = "street"')
 
     @property
     def toolset(self) -> tuple[Tool, ...]:

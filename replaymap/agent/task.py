@@ -48,7 +48,9 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 def tasks_hash(tasks: Iterable[Task]) -> str:
     """Of everything in a task set, in order, but where its photos are kept."""
-    return _hash([msgspec.structs.replace(task, image="") for task in tasks])
+    # Empty fields take no part, so one can be added without changing any stored hash.
+    rows = (msgspec.structs.asdict(task) | {"image": ""} for task in tasks)
+    return _hash([{name: value for name, value in row.items() if value} for row in rows])
 
 
 def _hash(value: object) -> str:

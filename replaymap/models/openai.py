@@ -88,9 +88,7 @@ class OpenAIChat:
             timeout=httpx.Timeout(timeout_s, connect=10),
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
         )
-        backoff = tenacity.wait_exponential_jitter(
-            first_wait_s, _LONGEST_WAIT_S, jitter=first_wait_s
-        )
+        backoff = tenacity.wait_exponential(first_wait_s) + tenacity.wait_random(0, first_wait_s)
         self._retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(_TransientError),
             wait=lambda state: max(backoff(state), _asked_wait_s(state)),

@@ -96,8 +96,7 @@ def _return_start(scene: Scene) -> Observation:
 
 
 def _pose(scene: Scene) -> Pose:
-    if scene.pose is None:
-        raise InputError('street-view actions need a system whose opening is "street"')
+    assert scene.pose, "a system with street-view actions opens on a street"
     return scene.pose
 
 

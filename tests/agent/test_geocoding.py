@@ -1,0 +1,75 @@
+"""Resolving names, and the rewards that rest on them."""
+
+import pytest
+from geographiclib.geodesic import Geodesic
+
+from replaymap.agent.answers import Guess
+from replaymap.agent.geocoding import resolve, resolve_area
+from replaymap.agent.rewards import distance_ladder, level_reward
+from replaymap.agent.task import Task
+from replaymap.agent.tool import Scene
+from replaymap.geo.point import Point
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("青岛", "city: Qingdao, Shandong, China"),
+        ("中国山东省青岛市市南区", "city: Qingdao, Shandong, China"),
+        ("Paris, Texas", "city: Paris, Texas, United States"),
+        ("Springfield, IL 62701", "city: Springfield, Illinois, United States"),
+        ("Atlanta, Georgia", "city: Atlanta, Georgia, United States"),
+        ("Shibuya, Tokyo, Japan", "city: Tokyo, Tokyo, Japan"),
+        ("Hong Kong, China", "city: Hong Kong, , Hong Kong"),
+        ("St. Petersburg, Russia", "city: Saint Petersburg, St.-Petersburg, Russia"),
+        ("The photo is of a street in Milan in Italy.", "city: Milan, Lombardy, Italy"),
+        ("Ateneum, Helsinki, Finland", "address: Helsinki, Uusimaa, Finland"),
+        ("Ateneum, Munich", "city: Munich, Bavaria, Germany"),
+        ("California, USA", "state: , California, United States"),
+        ("Smallville, France", "country: , , France"),
+        ("Unknown", "nothing: , , "),
+        ("N/A", "nothing: , , "),
+    ],
+)
+def test_a_name_resolves_as_far_as_it_can(backend, text, expected):
+    guess = resolve(Scene(backend), text)
+    assert f"{guess.resolved}: {guess.city}, {guess.state}, {guess.country}" == expected
+    assert (guess.point is None) == (guess.resolved == "nothing")
+
+
+QINGDAO = Task(id="1", point=Point(36.0868, 120.3791), city="青岛", country="中国")
+ILLINOIS = Task(id="2", point=Point(39.8, -89.65), city="Springfield", state="Illinois")
+
+
+@pytest.mark.parametrize(
+    ("text", "task", "reward"),
+    [
+        ("Qingdao", QINGDAO, 4),
+        ("Yantai, China", QINGDAO, 2),
+        ("Shandong", QINGDAO, 2),
+        ("Wuhan", QINGDAO, 1),
+        ("Seoul", QINGDAO, 0),
+        ("Unknown", QINGDAO, 0),
+        ("Qingdao, Wuhan, Beijing, Shanghai", QINGDAO, 1),
+        ("Springfield, Illinois", ILLINOIS, 4),
+        ("Springfield, Missouri", ILLINOIS, 1),
+        ("Paris, Texas", Task(id="3", city="Paris", country="France"), 0),
+        ("Hong Kong", Task(id="4", city="香港", country="China"), 4),
+        ("Guarulhos, São Paulo, Brazil", Task(id="5", city="Guarulhos", country="Brazil"), 4),
+        ("Arcachon, France", Task(id="6", city="Arcachon", country="France"), 4),
+    ],
+)
+def test_levels_pay_four_two_one_or_nothing(text, task, reward):
+    assert level_reward(resolve_area(text), task) == reward
+
+
+def test_the_ladder_steps_down_at_each_distance_on_the_ellipsoid():
+    def reward(error_m):
+        end = Geodesic.WGS84.Direct(0, 0, 0, error_m)
+        return distance_ladder(
+            Guess(Point(end["lat2"], end["lon2"])), Task(id="", point=Point(0, 0))
+        )
+
+    limits = [500, 2e3, 10e3, 25e3, 200e3, 750e3]
+    assert [reward(limit - 0.01) for limit in limits] == [1, 0.8, 0.6, 0.4, 0.2, 0.1]
+    assert [reward(limit + 0.01) for limit in limits] == [0.8, 0.6, 0.4, 0.2, 0.1, 0]

@@ -1,0 +1,154 @@
+"""Task files and synthetic task sets."""
+
+import json
+import shutil
+
+import PIL.Image
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from PIL.ExifTags import GPS, IFD
+
+from replaymap.agent.baselines import Teacher
+from replaymap.agent.rollout import Rollout, play
+from replaymap.agent.synthetic import make_tasks
+from replaymap.agent.systems import load_system
+from replaymap.agent.task import Task, tasks_hash
+from replaymap.agent.task_files import load_tasks, save_tasks
+from replaymap.errors import InputError
+from replaymap.geo.datum import Datum
+from replaymap.geo.point import Point
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes a task file beside `images/a.jpg`."""
+    (tmp_path / "images").mkdir()
+    PIL.Image.new("RGB", (8, 8)).save(tmp_path / "images/a.jpg")
+
+    def write(name, *lines):
+        texts = (line if isinstance(line, str) else json.dumps(line) for line in lines)
+        (tmp_path / name).write_text("\n".join(texts))
+        return tmp_path / name
+
+    return write
+
+
+def test_mapbench_is_assumed_to_be_gcj02_unless_told(write, tmp_path):
+    row = {"image": "images/a.jpg", "latitude": 36.08, "longitude": 120.37, "city": "青岛"}
+    path = write("test_metadata_v1_hard.jsonl", row, row)
+    first, second = load_tasks(path)
+    assert (first.id, second.id, first.hash) == ("1", "2", second.hash)
+    assert (first.point, first.datum, first.datum_assumed) == (Point(36.08, 120.37), "gcj02", True)
+    assert 400 < first.truth.distance_m(first.point) < 600
+    save_tasks([first, second], saved := tmp_path / "elsewhere/tasks.jsonl")
+    assert load_tasks(saved) == [first, second]
+    told = load_tasks(saved, "WGS-84")[0]
+    assert (told.datum, told.datum_assumed) == (Datum.WGS84, False)
+
+
+@pytest.mark.parametrize("encode", [json.dumps, dict])
+def test_geobench_keeps_its_label_under_metadata(write, encode):
+    levels = {"country": "China", "province_or_state": "Shandong", "city": "Qingdao"}
+    location = {"lat": 36.08, "lng": 120.37, "multi_level_loc_dict": levels}
+    metadata = encode({"data_type": "photo", "location": location})
+    row = {"uid": "u1", "raw_image_path": "/their/disk/a.jpg", "metadata": metadata}
+    (task,) = load_tasks(write("test.jsonl", row))
+    assert (task.id, task.state, task.extra) == ("u1", "Shandong", {"data_type": "photo"})
+    assert (task.truth, task.datum_assumed) == (Point(36.08, 120.37), True)
+
+
+def test_imageo_names_photos_by_id_and_has_unlabelled_rows(write, caplog):
+    path = write(
+        "dataset3_info.csv", "image_id,latitude,longitude,city,street", "a,1,0,X,Y", "b,,,,"
+    )
+    (task,) = load_tasks(path)
+    assert (task.image.endswith("images/a.jpg"), task.point) == (True, Point(1, 0))
+    assert "line 3: left out" in caplog.text
+
+
+def test_every_format_and_folder_gives_one_hash(write, tmp_path):
+    clean = write("a.csv", "image,lat,lon,tier", "images/a.jpg,60.5,25,easy")
+    messy = write(
+        "b.csv", "My set", "", "Tier;Longitude;LATITUDE;File", "easy;25;60,5;images\\a.jpg"
+    )
+    content = (tmp_path / "images/a.jpg").read_bytes()
+    row = {"image": {"bytes": content, "path": None}, "lat": 60.5, "lon": 25.0, "tier": "easy"}
+    pq.write_table(pa.Table.from_pylist([row]), tmp_path / "c.parquet")
+    moved = shutil.copytree(tmp_path, tmp_path / "moved") / "a.csv"
+    assert (
+        len({tasks_hash(load_tasks(p)) for p in (clean, messy, tmp_path / "c.parquet", moved)}) == 1
+    )
+    relabelled = write("d.csv", "image,lat,lon,tier", "images/a.jpg,60.6,25,easy")
+    assert tasks_hash(load_tasks(relabelled)) != tasks_hash(load_tasks(clean))
+
+
+def test_hashes_are_those_that_runs_and_checkpoints_have_stored():
+    task = Task(id="1", clue="Oslo", heading=float("0"), point=Point(59.9, 10.7))
+    assert (task.hash, tasks_hash([task])) == (
+        "3cb45cc6a8ffe5429433fe3d9158a0fc",
+        "37439d1a5a2071757e8be8361322ea8e",
+    )
+
+
+@pytest.mark.parametrize(
+    ("lines", "datum", "cause"),
+    [
+        (["clue,lat,lon", "a,39.9,116.4"], None, "line 2: this label is in China"),
+        (["lat,lon,datum", "1,2,gcj02"], "wgs84", "the file says gcj02"),
+        (["lat,lon,datum", "1,2,bd09"], None, "no datum is called 'bd09'"),
+        (["lat,lon", "116.4,39.9"], None, "within ±90"),
+        (["id,lat,lon", "a,1,2", "a,1,2"], None, "line 3: an earlier task has the id a"),
+        (["image,y,x", "images/a.jpg,1,2"], None, "no label"),
+        (["image,lat,lon", "other/a.jpg,1,2"], None, "other/a.jpg is not in"),
+        (["image,lat,lon", f"{'x' * 5000},1,2"], None, "is not in"),
+    ],
+)
+def test_a_bad_file_is_refused(write, lines, datum, cause):
+    with pytest.raises(InputError, match=cause):
+        load_tasks(write("tasks.csv", *lines), datum)
+
+
+def test_a_folder_of_photos_is_labelled_by_exif(tmp_path, caplog):
+    with pytest.raises(InputError, match="no geotagged photo"):
+        load_tasks(tmp_path)
+    for name, lat in (("A.JPG", (33.0, 30.0, 36.0)), ("no-fix.jpg", (0.0, 0.0, 0.0))):
+        exif = PIL.Image.Exif()
+        exif.get_ifd(IFD.GPSInfo).update(
+            {GPS.GPSLatitude: lat, GPS.GPSLongitude: lat}
+            | {GPS.GPSLatitudeRef: "S", GPS.GPSLongitudeRef: "E"}
+        )
+        PIL.Image.new("RGB", (8, 8)).save(tmp_path / name, exif=exif)
+    (task,) = load_tasks(tmp_path)
+    assert (task.id, task.point) == ("A.JPG", Point(pytest.approx(-33.51), pytest.approx(33.51)))
+    assert "no-fix.jpg" in caplog.text
+
+
+@pytest.mark.parametrize("kind", ["namesakes", "shops"])
+def test_signs_need_the_map_and_no_name_is_in_both_splits(backend, tmp_path, kind):
+    train = make_tasks(backend.snapshot, kind, "train", 20, tmp_path)
+    test = make_tasks(backend.snapshot, kind, "test", 20, tmp_path, seed=1)
+    assert not {task.extra["name"] for task in train} & {task.extra["name"] for task in test}
+
+    def mean_reward(**options):
+        system = load_system("minimal", options)
+        episodes = play([Rollout(system, task, backend) for task in test], Teacher(system, test))
+        return sum(episode.reward for episode in episodes) / len(test)
+
+    assert mean_reward() >= 0.9
+    assert mean_reward(tools=[]) == 0
+
+
+@pytest.mark.parametrize("kind", ["streets", "spawns"])
+def test_streets_are_split_by_block_and_repeat(backend, tmp_path, kind):
+    train, test, again = (
+        make_tasks(backend.snapshot, kind, split, 8, tmp_path)
+        for split in ("train", "test", "test")
+    )
+    assert min(one.point.distance_m(other.point) for one in train for other in test) > 119
+    assert test == again
+
+
+def test_the_teachers_column_is_not_shown_to_a_model(backend, tmp_path):
+    (task,) = make_tasks(backend.snapshot, "shops", "test", 1, tmp_path)
+    assert task.extra["name"] not in Rollout(load_system("minimal"), task, backend).messages[0].text
