@@ -1,11 +1,12 @@
 """Decoding and encoding images, within stated limits and to the same bytes on every CPU."""
 
+import contextlib
 import io
 import struct
 import threading
 import warnings
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Final, TypeVar, cast
 
 import cachetools
@@ -33,17 +34,28 @@ def check_size(width: int, height: int) -> None:
 
 def decode(content: bytes) -> Image.Image:
     """An image with its metadata. Its size is checked before anything is decompressed."""
+    with _opened(content) as image:
+        image.load()
+        return image
+
+
+def width_of(content: bytes) -> int:
+    with _opened(content) as image:
+        return image.width
+
+
+@contextlib.contextmanager
+def _opened(content: bytes) -> Iterator[Image.Image]:
     try:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             image = Image.open(io.BytesIO(content), formats=("JPEG", "PNG", "WEBP", "GIF"))
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
-        image.load()
+        yield image
     except Image.DecompressionBombError:
         raise InputError(f"it has more than {MAX_PIXELS:,} pixels") from None
     except (OSError, SyntaxError, ValueError) as error:
         raise InputError("it is not a whole JPEG, PNG, WebP or GIF image") from error
-    return image
 
 
 def to_png(image: Image.Image) -> bytes:

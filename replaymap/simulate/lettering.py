@@ -19,7 +19,7 @@ FONT_FILES: Final = (
 MAX_LETTERS: Final = 80
 
 _LINE_HEIGHT = 1.3
-_BOLD_WEIGHT, _NORMAL_WIDTH = 650, 100
+_PLAIN_WEIGHT, _BOLD_WEIGHT, _NORMAL_WIDTH = 500, 680, 100
 # These scripts reorder and join their letters, which needs a shaper from the system.
 _SHAPED = range(0x0590, 0x1100)
 
@@ -93,8 +93,8 @@ def _width(line: str, size_px: int, bold: bool) -> float:
 @functools.lru_cache(maxsize=64)
 def _font(face: int, size_px: int, bold: bool) -> ImageFont.FreeTypeFont:
     font = ImageFont.FreeTypeFont(FONT_FILES[face], size_px, layout_engine=ImageFont.Layout.BASIC)
-    if bold and face == 0:
-        font.set_variation_by_axes([_BOLD_WEIGHT, _NORMAL_WIDTH])
+    if face == 0:
+        font.set_variation_by_axes([_BOLD_WEIGHT if bold else _PLAIN_WEIGHT, _NORMAL_WIDTH])
     return font
 
 
@@ -120,8 +120,8 @@ def _drawn_glyph(
     face = _face_of(letter)
     font = _font(face or 0, size_px, bold)
     letter = "\U0010ffff" if face is None else letter
-    # The CJK font has one weight, so its bold is a thicker outline.
-    stroke = size_px / 80 if bold and face else 0
+    # The CJK font has one weight, so an outline thickens it to match.
+    stroke = size_px / (70 if bold else 140) if face else 0
     left, top, right, bottom = map(round, font.getbbox(letter, anchor="ls", stroke_width=stroke))
     ink = Image.new("L", (right - left + 2, bottom - top + 2))
     ImageDraw.Draw(ink).text((1 - left, 1 - top), letter, 255, font, "ls", stroke_width=stroke)

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
@@ -11,17 +11,19 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from replaymap.geo.tiles import Viewport
+from replaymap.geo.tiles import MAX_ZOOM, TILE_PX, Viewport
 from replaymap.providers.imagery import Shape
-from replaymap.simulate.maps.parts import WORLD, parts_of
+from replaymap.simulate.maps.parts import WORLD, Role, parts_of
 from replaymap.simulate.maps.style import STYLES
 from replaymap.snapshot.cache import derived, mapped
 from replaymap.snapshot.manifest import TableState, short_hash
 from replaymap.snapshot.store import Snapshot
 
-_LAYOUT: Final = 1
+_LAYOUT: Final = 2
 _BATCH = 20_000
 _BLOCK = 128
+_DETAIL_ZOOMS = (0, 9, 12, 15, 17, 18, MAX_ZOOM + 1)
+_UNSEEN_PX = 0.4
 
 _PART: Final = np.dtype(
     [
@@ -106,17 +108,19 @@ def _build(shapes: Iterable[Shape], folder: Path) -> None:
     stream = parts_of(shapes)
     with (folder / "vertices").open("wb") as vertices:
         while batch := list(itertools.islice(stream, _BATCH)):
-            geometries = np.array([part.geometry for part in batch])
-            vertices.write(shapely.get_coordinates(geometries).round().astype(np.int32).tobytes())
-            bounds.append(shapely.bounds(geometries).round().astype(np.int32))
             rows = [
                 (
                     *(numbers[part.style], part.role, part.min_zoom, part.max_zoom, part.height_m),
-                    *(names.setdefault(part.names, len(names)), count, 0),
+                    *(names.setdefault(part.names, len(names)), 0, 0),
                 )
-                for part, count in zip(batch, shapely.get_num_coordinates(geometries), strict=True)
+                for part in batch
             ]
-            batches.append(np.array(rows, _PART))
+            whole = np.array([part.geometry for part in batch])
+            for parts, geometries in _levels_of_detail(np.array(rows, _PART), whole):
+                parts["count"] = shapely.get_num_coordinates(geometries)
+                batches.append(parts)
+                bounds.append(shapely.bounds(geometries).round().astype(np.int32))
+                vertices.write(shapely.get_coordinates(geometries).round().astype(np.int32))
     parts = np.concatenate(batches)
     parts["start"] = parts["count"].cumsum() - parts["count"]
     _save_blocks(folder, parts, np.concatenate(bounds))
@@ -126,6 +130,20 @@ def _build(shapes: Iterable[Shape], folder: Path) -> None:
         for name in itertools.chain.from_iterable(names):
             starts.append(starts[-1] + text.write(name.encode()))
     np.save(folder / "text_starts.npy", starts)
+
+
+def _levels_of_detail(
+    parts: NDArray[Any], geometries: NDArray[Any]
+) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+    """Labels as they are, and the rest once for each range of zooms, with what shows there."""
+    is_label = parts["role"] == Role.LABEL.value
+    yield parts[is_label], geometries[is_label]
+    for low, end in itertools.pairwise(_DETAIL_ZOOMS):
+        shown = ~is_label & (parts["min_zoom"] < end)
+        level = parts[shown]
+        level["min_zoom"], level["max_zoom"] = level["min_zoom"].clip(low), end - 1
+        tolerance = _UNSEEN_PX * WORLD / TILE_PX / 2 ** (end - 1)
+        yield level, shapely.simplify(geometries[shown], tolerance, preserve_topology=False)
 
 
 def _save_blocks(folder: Path, parts: NDArray[Any], bounds: NDArray[np.int32]) -> None:

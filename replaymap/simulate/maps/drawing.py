@@ -1,19 +1,22 @@
 """Drawing areas and lines. Pillow does not smooth edges, so it draws at twice the size."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Iterator
+from typing import Final
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageColor, ImageDraw
 
 from replaymap.simulate.maps.atlas import Selection
 from replaymap.simulate.maps.parts import Role
-from replaymap.simulate.maps.style import LAND, STYLES, Form, Style
+from replaymap.simulate.maps.style import BUILDING, LAND, STYLES, Form, Style
 
-SUPERSAMPLING = 2
+SUPERSAMPLING: Final = 2
 
 _CASED_FROM_PX = 2.5
-_OUTLINED_BELOW_M_PER_PX = 2.5
-_ROUNDED_FROM_PX = 6
+_OUTLINED_BELOW_M_PER_PX = 1.8
+_ROUNDED_FROM_PX = 8
 
 Path = list[float]
 """x and y by turns."""
@@ -25,44 +28,56 @@ def draw_ground(
     """`m_per_px` is before `scale`, which thickens lines as it enlarges the picture."""
     image = Image.new("RGB", (size[0] * SUPERSAMPLING, size[1] * SUPERSAMPLING), LAND)
     draw = ImageDraw.Draw(image)
-    thickness = scale * SUPERSAMPLING
-    layers = list(_layers(selection))
-    lines = [(style, strokes) for style, _, strokes in layers if style.form is Form.LINE]
-
-    for style, fills, strokes in layers:
-        for path in fills:
+    fills, strokes = _paths(selection)
+    for style, paths in fills.items():
+        for path in paths:
             draw.polygon(path, style.fill)
-        if style.form is Form.AREA and m_per_px < _OUTLINED_BELOW_M_PER_PX:
-            _stroke(draw, strokes, style.edge, scale)
-    # Every casing goes under every road, so that junctions are open.
-    for style, paths in lines:
-        if style.edge and (width_px := _width_px(style, m_per_px)) >= _CASED_FROM_PX:
-            _stroke(draw, paths, style.edge, round((width_px + 1.5) * thickness))
-    for style, paths in lines:
-        width_px = _width_px(style, m_per_px)
-        colour = style.fill if width_px >= _CASED_FROM_PX else style.edge or style.fill
-        _stroke(draw, paths, colour, max(1, round(width_px * thickness)))
+    for style, colour, width_px in strokes_of(m_per_px):
+        if style in strokes:
+            width = max(1, round(width_px * scale * SUPERSAMPLING))
+            _stroke(draw, strokes[style], colour, width)
     return image.reduce(SUPERSAMPLING)
 
 
-def _width_px(style: Style, m_per_px: float) -> float:
-    """True to scale in the middle zooms. Close up, a guessed width would cover the houses."""
-    return max(style.min_width_px, min(style.width_m / m_per_px, 3 * style.width_m))
+def is_blank(image: Image.Image) -> bool:
+    return image.getcolors(1) == [(image.width * image.height, ImageColor.getrgb(LAND))]
 
 
-def _layers(selection: Selection) -> Iterator[tuple[Style, list[Path], list[Path]]]:
-    """Each style's paths to fill and to stroke."""
+def strokes_of(m_per_px: float) -> Iterator[tuple[Style, str, float]]:
+    """Styles with a colour and a width in pixels, bottom first."""
+    if m_per_px < _OUTLINED_BELOW_M_PER_PX:
+        yield BUILDING, BUILDING.edge, 0.5
+    # True to scale in the middle zooms. Close up, a guessed width would cover the houses.
+    widths = [
+        (style, max(style.min_width_px, style.width_m * min(3, 1 / m_per_px)))
+        for style in STYLES
+        if style.form is Form.LINE
+    ]
+    # Every casing goes under every road, so that junctions are open.
+    for style, width_px in widths:
+        if style.edge and width_px >= _CASED_FROM_PX:
+            yield style, style.edge, width_px + 1.5
+    for style, width_px in widths:
+        yield (
+            style,
+            style.edge if style.edge and width_px < _CASED_FROM_PX else style.fill,
+            width_px,
+        )
+
+
+def _paths(selection: Selection) -> tuple[dict[Style, list[Path]], dict[Style, list[Path]]]:
+    """Each style's paths to fill, and to stroke."""
     parts = selection.parts
     flat = np.floor(selection.pixels * SUPERSAMPLING).ravel().tolist()
-    starts, ends = 2 * parts["start"], 2 * (parts["start"] + parts["count"])
 
-    def paths(style: int, role: Role) -> list[Path]:
-        chosen = (parts["style"] == style) & (parts["role"] & role.value > 0)
-        spans = zip(starts[chosen].tolist(), ends[chosen].tolist(), strict=True)
-        return [flat[start:end] for start, end in spans]
+    def with_role(role: Role) -> dict[Style, list[Path]]:
+        chosen = parts[parts["role"] & role.value > 0]
+        paths = defaultdict(list)
+        for style, start, count in chosen[["style", "start", "count"]].tolist():
+            paths[style].append(flat[2 * start : 2 * (start + count)])
+        return {STYLES[style]: group for style, group in paths.items()}
 
-    for style in np.unique(parts["style"][parts["role"] != Role.LABEL.value]).tolist():
-        yield STYLES[style], paths(style, Role.FILL), paths(style, Role.STROKE)
+    return with_role(Role.FILL), with_role(Role.STROKE)
 
 
 def _stroke(draw: ImageDraw.ImageDraw, paths: list[Path], colour: str, width: int) -> None:
@@ -70,6 +85,6 @@ def _stroke(draw: ImageDraw.ImageDraw, paths: list[Path], colour: str, width: in
         draw.line(path, colour, width)
     if width >= _ROUNDED_FROM_PX:
         # Pillow's own round joints are many times slower, and leave the ends square.
-        reach = (width - 1) / 2
-        for x, y in {joint for path in paths for joint in zip(path[::2], path[1::2], strict=True)}:
+        reach, flat = width // 2 - 1, list(itertools.chain.from_iterable(paths))
+        for x, y in set(zip(flat[::2], flat[1::2], strict=True)):
             draw.ellipse((x - reach, y - reach, x + reach, y + reach), colour)

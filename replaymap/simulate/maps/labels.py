@@ -19,6 +19,8 @@ from replaymap.simulate.maps.style import STYLES, Form, Style
 
 _CELL_PX = 4
 _COLUMNS = 16
+_FINENESS = 2
+"""Letters are drawn larger and then reduced, which spaces them evenly and turns them cleanly."""
 _DOT_RADIUS_PX = 3
 _STREET_REPEAT_PX, _PLACE_REPEAT_PX = 300, 150
 _PX_PER_PLACE = 80**2
@@ -84,8 +86,9 @@ class Sheet:
             image.paste(sprite, (x - sprite.width // 2, y - sprite.height // 2), sprite)
 
 
-def place_names(sheet: Sheet, selection: Selection, name_of: Callable[[int], str]) -> None:
-    """Towns and stations first, then streets, then smaller places while there is room."""
+def place_names(sheet: Sheet, selection: Selection, name_of: Callable[[int], str]) -> bool:
+    """Towns and stations, then streets, then smaller places. False if there was none to write."""
+    before = len(sheet.placed)
     parts = selection.parts[selection.parts["role"] == Role.LABEL.value]
     # The order of names is that of their keys' hashes, which spreads the chosen ones evenly.
     parts = parts[np.lexsort((parts["names"], -parts["style"].astype(int), parts["min_zoom"]))]
@@ -108,6 +111,7 @@ def place_names(sheet: Sheet, selection: Selection, name_of: Callable[[int], str
     for index, stretch in _stretches(first[is_line], last[is_line], lines["style"], sheet.size):
         _place_along(sheet, name_of(lines["names"][index]), STYLES[lines["style"][index]], *stretch)
     place_points(~is_major & ~is_line)
+    return len(sheet.placed) > before
 
 
 @functools.lru_cache(maxsize=16384)
@@ -154,7 +158,8 @@ def _place_along(
 @functools.lru_cache(maxsize=16384)
 def _size(label: Label) -> tuple[int, int]:
     """Before it is turned, with its halo and dot."""
-    width, height = measure(label.text, label.size_px * label.scale, bold=label.bold)
+    fine = measure(label.text, label.size_px * label.scale * _FINENESS, bold=label.bold)
+    width, height = (math.ceil(side / _FINENESS) for side in fine)
     return width + 2 * label.scale, height + label.dot * (2 * _DOT_RADIUS_PX + 2) * label.scale
 
 
@@ -166,17 +171,15 @@ def _footprint(label: Label) -> NDArray[np.bool_]:
 
 @kept(32)
 def _sprite(label: Label) -> Image.Image:
-    # Turned letters stay sharp if they are drawn large, and then reduced.
-    fineness = 2 if label.angle % 90 else 1
-    scale = label.scale * fineness
+    scale = label.scale * _FINENESS
     letters = lettering(label.text, label.size_px * scale, bold=label.bold)
-    height = _size(label)[1] * fineness
+    height = _size(label)[1] * _FINENESS
     mask = Image.new("L", (letters.width + 2 * scale, height))
     mask.paste(letters, (scale, height - letters.height))
     if label.dot:
         side = 2 * _DOT_RADIUS_PX * scale
         mask.paste(_disc(side), ((mask.width - side) // 2, scale))
-    mask = mask.rotate(label.angle, Image.Resampling.BILINEAR, expand=True).reduce(fineness)
+    mask = mask.rotate(label.angle, Image.Resampling.BILINEAR, expand=True).reduce(_FINENESS)
     sprite = Image.new("RGBA", mask.size, "white")
     sprite.paste(label.ink, mask=mask)
     sprite.putalpha(_halo(mask, label.scale))

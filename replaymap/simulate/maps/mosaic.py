@@ -29,10 +29,11 @@ def mosaic(
     pictures.sort(key=lambda row: (_misfit(row.zoom or 0, zoom), row.key))
     canvas = Image.new("RGBA", (window.width, window.height))
     origins = []
-    for picture in pictures:
-        for edges in _edges(picture, window):
-            if _fill_gaps(canvas, album, picture, edges):
-                origins.append(picture.origin)
+    for picture, edges in ((row, edges) for row in pictures for edges in _edges(row, window)):
+        if _fill_gaps(canvas, album, picture, edges):
+            origins.append(picture.origin)
+            if _is_opaque(canvas):
+                break
 
     if layer == "road":
         top, bottom = max(0, -window.top), min(window.height, window.world_px - window.top)

@@ -37,6 +37,7 @@ class Role(enum.IntFlag):
 
 class Part(NamedTuple):
     geometry: shapely.Geometry
+    """A point, a line or a ring."""
     style: Style
     role: Role
     min_zoom: int
@@ -47,28 +48,33 @@ class Part(NamedTuple):
 
 
 def parts_of(shapes: Iterable[Shape]) -> Iterator[Part]:
+    lines: dict[Style, list[shapely.Geometry]] = defaultdict(list)
     named_lines: dict[tuple[Style, tuple[str, str]], list[shapely.Geometry]] = defaultdict(list)
-    coast = []
     for shape, geometry in _on_grid(shapes):
         form = (Form.POINT, Form.LINE, Form.AREA)[shapely.get_dimensions(geometry)]
         style, names = style_of(shape.category, form), _names(shape)
         if style is None:
             continue
-        if style is styles.COAST:
-            coast.append(geometry)
-        elif form is Form.AREA:
+        if form is Form.AREA:
             yield from _area_parts(geometry, style, names, shape.height_m or 0)
         elif form is Form.LINE:
-            for line in getattr(geometry, "geoms", [geometry]):
-                yield Part(line, style, Role.STROKE, style.min_zoom)
-                if names[0]:
-                    named_lines[style, names].append(line)
+            lines[style].append(geometry)
+            if names[0]:
+                named_lines[style, names].append(geometry)
         elif names[0]:
             yield Part(geometry.centroid, style, Role.LABEL, style.min_zoom, names=names)
-    for (style, names), lines in named_lines.items():
-        yield from _line_labels(lines, style, names)
-    for sea in seas(coast, gap=WORLD / 100_000):
+    for sea in seas(lines.pop(styles.COAST, []), gap=WORLD / 100_000):
         yield from _area_parts(sea, styles.SEA, ("", ""), 0)
+    for style, ways in lines.items():
+        for line in _joined(ways):
+            yield Part(line, style, Role.STROKE, style.min_zoom)
+    for (style, names), ways in named_lines.items():
+        yield from _line_labels(_joined(ways), style, names)
+
+
+def _joined(ways: list[shapely.Geometry]) -> NDArray[Any]:
+    """OpenStreetMap splits a street at every change of tags."""
+    return np.asarray(shapely.get_parts(shapely.line_merge(shapely.geometrycollections(ways))))
 
 
 def _on_grid(shapes: Iterable[Shape]) -> Iterator[tuple[Shape, shapely.Geometry]]:
@@ -83,7 +89,7 @@ def _on_grid(shapes: Iterable[Shape]) -> Iterator[tuple[Shape, shapely.Geometry]
 def _to_grid(lon_lat: NDArray[Any]) -> NDArray[Any]:
     lon, lat = lon_lat[:, 0].clip(-180, 180), np.radians(lon_lat[:, 1].clip(-MAX_LAT, MAX_LAT))
     x, y = lon / 360 + 0.5, 0.5 - np.arcsinh(np.tan(lat)) / (2 * np.pi)
-    return np.rint(np.column_stack((x, y)) * WORLD)
+    return np.column_stack((x * WORLD, y * WORLD)).round()
 
 
 def _names(shape: Shape) -> tuple[str, str]:
@@ -109,10 +115,10 @@ def _area_parts(
     area = shapely.orient_polygons(area)
     if _is_plain(area):
         role = Role.FILL | Role.STROKE if style.edge else Role.FILL
-        yield Part(area, style, role, min_zoom, height_m=height_m)
+        yield Part(area.exterior, style, role, min_zoom, height_m=height_m)
         return
     for piece in _plain_pieces(shapely.make_valid(area)):
-        yield Part(piece, style, Role.FILL, min_zoom)
+        yield Part(piece.exterior, style, Role.FILL, min_zoom)
     for ring in shapely.get_rings(shapely.get_parts(area)) if style.edge else ():
         yield Part(ring, style, Role.STROKE, min_zoom, height_m=height_m)
 
@@ -148,14 +154,11 @@ def _plain_pieces(area: shapely.Geometry) -> Iterator[shapely.Polygon]:
             pending += list(shapely.intersection(piece, halves))
 
 
-def _line_labels(
-    lines: list[shapely.Geometry], style: Style, names: tuple[str, str]
-) -> Iterator[Part]:
-    """The straight stretches of a street, which OpenStreetMap splits at every change of tags."""
-    joined = shapely.line_merge(shapely.MultiLineString(lines))
+def _line_labels(lines: NDArray[Any], style: Style, names: tuple[str, str]) -> Iterator[Part]:
+    """The straight stretches of a street."""
     for low, high in _LABEL_ZOOMS:
         tolerance = _STRAIGHT_PX * WORLD / TILE_PX / 2 ** (low + 1)
-        for line in shapely.get_parts(joined.simplify(tolerance, preserve_topology=False)):
+        for line in shapely.simplify(lines, tolerance, preserve_topology=False):
             for stretch in map(shapely.LineString, itertools.pairwise(line.coords)):
                 fits_from = _zoom_for(stretch.length, _SHORTEST_NAMED_LINE_PX)
                 if (min_zoom := max(low, style.min_zoom + 1, fits_from)) <= high:

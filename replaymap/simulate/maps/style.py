@@ -23,7 +23,7 @@ class Style(NamedTuple):
     """The label's colour."""
     width_m: float = 0
     min_width_px: float = 0
-    size_px: int = 12
+    size_px: int = 13
     """The label's size."""
 
 
@@ -54,7 +54,7 @@ SAND: Final = _area(11, "#f5e9c6")
 WATER: Final = _area(0, _BLUE, _BLUE_INK)
 PITCH: Final = _area(15, "#aee0c6", _GREEN_INK)
 SQUARE: Final = _area(15, "#e4e4ea")
-BUILDING: Final = _area(14, "#dcd6cf", "#54483c", edge="#bfb6ac")
+BUILDING: Final = _area(14, "#e0dad3", "#54483c", edge="#aea498")
 SEA: Final = _area(0, _BLUE)
 COAST: Final = _line(0, _BLUE, "", 0, 1)
 STREAM: Final = _line(14, _BLUE, "", 2, 1)._replace(ink=_BLUE_INK)
@@ -69,8 +69,8 @@ PRIMARY: Final = _line(7, "#fddc9a", "#d3a656", 11, 3)
 MOTORWAY: Final = _line(5, "#f9b98a", "#cf8250", 13, 3)
 TRAM: Final = _line(16, "#a9a9b0", "", 0.3, 0.5)
 RAIL: Final = _line(10, "#94949c", "", 0.8, 1)
-CITY: Final = _settlement(3, 17)
-TOWN: Final = _settlement(8, 15)
+CITY: Final = _settlement(3, 18)
+TOWN: Final = _settlement(8, 16)
 DISTRICT: Final = _settlement(12, 14, "#55596b")
 LOCALITY: Final = _settlement(15, 13, "#55596b")
 STATION: Final = _point(14, "#1558b0")

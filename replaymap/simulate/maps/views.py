@@ -15,7 +15,7 @@ from replaymap.simulate.album import Album
 from replaymap.simulate.images import check_size, to_jpeg, to_png
 from replaymap.simulate.lettering import measure
 from replaymap.simulate.maps.atlas import Atlas, atlas_of
-from replaymap.simulate.maps.drawing import draw_ground
+from replaymap.simulate.maps.drawing import draw_ground, is_blank
 from replaymap.simulate.maps.labels import Label, Sheet, place_names
 from replaymap.simulate.maps.markers import pin, pin_box
 from replaymap.simulate.maps.mosaic import LAYERS, mosaic
@@ -72,7 +72,9 @@ class Maps:
         for box in pins:
             sheet.reserve(*box)
         english = view.language.lower().startswith("en")
-        place_names(sheet, selection, functools.partial(self._atlas.name, english=english))
+        named = place_names(sheet, selection, functools.partial(self._atlas.name, english=english))
+        if not named and is_blank(image):
+            return None
         sheet.print_on(image)
         return image, "osm"
 

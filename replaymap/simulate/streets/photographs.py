@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from replaymap.errors import InputError
 from replaymap.providers.imagery import Panorama, Picture
 from replaymap.simulate.album import Album
-from replaymap.simulate.images import NO_DATA, kept
+from replaymap.simulate.images import NO_DATA, kept, width_of
 from replaymap.simulate.streets.camera import Camera, direction
 
 _USUAL_FOV = 65
@@ -37,19 +38,19 @@ class Photographs:
                 continue
             if fov < 180:
                 lenses.append((picture.key, Camera(heading, picture.pitch or 0, fov, 0, 0)))
-            elif fov == 360 and (image := self._from_sphere(picture.key, heading, camera)):
+            elif fov == 360 and (image := self._from_sphere(picture, heading, camera)):
                 return image
         return self._joined(lenses, camera)
 
-    def _from_sphere(self, key: str, heading: float, camera: Camera) -> Image.Image | None:
+    def _from_sphere(self, picture: Picture, heading: float, camera: Camera) -> Image.Image | None:
         from replaymap.simulate.streets.sphere import look
 
-        if (sphere := self._sphere(key, 1)) is None:
+        try:
+            sparseness = width_of(picture.content) / (math.tau * camera.focal_px)
+        except InputError:
             return None
         # Sampling much more sparsely than the pixels lie would break up lettering.
-        sparseness = sphere.shape[1] / (math.tau * camera.focal_px)
-        if sparseness >= 2:
-            sphere = self._sphere(key, 2 ** int(math.log2(sparseness)))
+        sphere = self._sphere(picture.key, 2 ** int(math.log2(max(1, sparseness))))
         return None if sphere is None else look(sphere, heading, camera)
 
     def _pixels(self, key: str, reduction: int) -> NDArray[np.uint8] | None:

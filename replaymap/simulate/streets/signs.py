@@ -129,7 +129,7 @@ def _in_sight(
     rays, (starts, ends, *_) = 0.97 * spots[:, None], around.walls
     between = (cross(starts, rays) >= 0) & (cross(rays, ends) >= 0)
     hidden = (between & (cross(ends - starts, rays - starts) < 0)).any(axis=1)
-    for name, (east, north), is_hidden in zip(names, spots.tolist(), hidden.tolist(), strict=True):
+    for name, (east, north), is_hidden in zip(names, spots.tolist(), np.ravel(hidden), strict=True):
         distance_m = round(math.hypot(east, north), 1)
         if not is_hidden and 1 <= distance_m <= READABLE_M:
             heading = round(math.degrees(math.atan2(east, north)) % 360, 2)

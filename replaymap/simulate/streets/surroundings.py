@@ -16,6 +16,7 @@ SIGHT_M: Final = 160
 EYE_M: Final = 2.2
 
 _ZOOM = 19
+_TALLEST_M = 300
 _SHED_PERIMETER_M, _SHED_HEIGHT_M = 45, 3.5
 _GUESSED_HEIGHTS_M = np.array([10, 13, 16, 19])
 
@@ -43,10 +44,8 @@ class Surroundings:
         self.walls = self._walls(grid)
 
     def parts(self, style: Style, role: Role) -> NDArray[Any]:
-        chosen = (self._parts["style"] == STYLES.index(style)) & (
-            self._parts["role"] & role.value > 0
-        )
-        return self._parts[chosen]
+        is_style = self._parts["style"] == STYLES.index(style)
+        return self._parts.compress(is_style & (self._parts["role"] & role.value > 0))
 
     def segments(self, parts: NDArray[Any]) -> tuple[Vectors, Vectors, NDArray[np.int64]]:
         """The start and end of each segment of some lines, and the index of its line."""
@@ -64,7 +63,7 @@ class Surroundings:
         sides = lengths(self.points[rows + 1] - self.points[rows])
         is_shed = np.bincount(owners, sides, len(rings)) < _SHED_PERIMETER_M
         guesses = np.where(is_shed, _SHED_HEIGHT_M, _GUESSED_HEIGHTS_M.take(seeds, mode="wrap"))
-        heights = np.where(rings["height_m"] > 0, rings["height_m"], guesses)
+        heights = np.where(rings["height_m"] > 0, rings["height_m"].clip(2, _TALLEST_M), guesses)
         starts, ends, owners = self.segments(rings)
         facing = cross(starts, ends) > 0
         return Walls(starts[facing], ends[facing], heights[owners[facing]], seeds[owners[facing]])
