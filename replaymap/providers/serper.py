@@ -29,6 +29,7 @@ class _Arguments(msgspec.Struct, frozen=True, rename="camel"):
     hl: str = ""
     ll: str = ""
     place_id: str = ""
+    cid: str = ""
     num: Annotated[int, msgspec.Meta(ge=1, le=100)] = 10
     page: Annotated[int, msgspec.Meta(ge=1, le=100)] = 1
 
@@ -60,8 +61,8 @@ class Serper(Provider):
         if endpoint not in ("/search", *_PLACES_A_PAGE) or request.body.lstrip().startswith(b"["):
             return None
         given = request.arguments(_Arguments)
-        if given.place_id and endpoint == "/maps":
-            return Lookup((key_of(given.place_id, ORIGIN),), language=given.hl)
+        if (place_id := given.place_id or given.cid) and endpoint == "/maps":
+            return Lookup((key_of(place_id, ORIGIN),), language=given.hl)
         if not given.q.strip():
             raise InputError("Missing query parameter")
         if size := _PLACES_A_PAGE.get(endpoint):
@@ -102,7 +103,7 @@ class Serper(Provider):
                     "page": query.offset and query.offset // _PLACES_A_PAGE["/maps"] + 1,
                 }  # fmt: skip
             case Lookup(keys=[key]):
-                path, fields = "/maps", {"placeId": foreign_id(key, ORIGIN)}
+                path, fields = "/maps", _write_id(key)
             case _:
                 return super().write_request(query)
         fields["hl"] = query.language
@@ -115,7 +116,11 @@ class Serper(Provider):
         if isinstance(query, WebSearch):
             pages = tuple(_read_page(one) for one in reply.json()["organic"] if "link" in one)
             return Answer(pages=pages, more=len(pages) >= query.limit)
-        places = tuple(map(read_place, reply.json()["places"]))
+        results = reply.json()["places"]
+        if isinstance(query, Lookup):
+            # A place has two ids, and must not seem gone for coming back under the other.
+            results = [one | {"placeId": foreign_id(query.keys[0], ORIGIN)} for one in results[:1]]
+        places = tuple(map(read_place, results))
         return Answer(places, more=isinstance(query, Search) and len(places) >= query.limit)
 
     def next_page(self, request: Request, reply: Reply) -> Request | None:
@@ -178,6 +183,11 @@ def read_place(result: Mapping[str, Any]) -> Place:
     )
 
 
+def _write_id(key: str) -> dict[str, object]:
+    place_id = foreign_id(key, ORIGIN)
+    return {"cid" if place_id.isdecimal() else "placeId": place_id}
+
+
 def _write_page(position: int, page: Page, asked: str) -> dict[str, Any]:
     from replaymap.text.excerpts import excerpt
 
@@ -199,11 +209,12 @@ def _write_place(position: int, place: Place, language: str) -> dict[str, Any]:
         "address": place.postal_address,
         "latitude": place.lat,
         "longitude": place.lon,
+        "category": types[0],
         "type": types[0],
         "types": types,
         "website": place.tags.get("website"),
         "phoneNumber": place.tags.get("phone"),
         "description": place.tags.get("description"),
-        "placeId": foreign_id(place.key, ORIGIN),
+        **_write_id(place.key),
     }
     return {name: value for name, value in result.items() if value is not None}

@@ -55,6 +55,13 @@ def test_serper_maps_gives_what_agents_are_shown_and_an_id_that_resolves(world):
     assert world.backend.ask(SERPER, Lookup((place.key,))).answer.places == (place,)
 
 
+def test_a_place_looked_up_by_one_id_is_not_renamed_to_its_other():
+    request = SERPER.write_request(Lookup(("serper:123",)))
+    reply = Reply.of_json({"places": [{"title": "Bar", "cid": "123", "placeId": "ChIJ"}]})
+    assert request.json() == {"cid": "123"}
+    assert SERPER.read_reply(request, reply).places[0].key == "serper:123"
+
+
 def test_serper_pages_chain(world):
     request, titles = SERPER.write_request(Search("kahvila")), []
     while request:
