@@ -16,6 +16,7 @@ from replaymap.agent.street_tasks import spawns, street_views
 from replaymap.agent.task import Task
 from replaymap.agent.task_files import save_tasks
 from replaymap.errors import InputError
+from replaymap.files import write_whole
 from replaymap.geo.point import EARTH_RADIUS_M, Box, Point
 from replaymap.models.chat import Image
 from replaymap.providers.imagery import SYNTHETIC
@@ -89,7 +90,8 @@ def make_tasks(
         if image:
             path = folder.resolve() / f"{image.digest[:16]}.jpg"
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(image.content)
+            # Several training ranks may make the same tasks at once.
+            write_whole(path, image.content)
             task = replace(task, image=str(path), image_sha256=image.digest)
         extra = {"kind": kind, "split": split, "imagery": SYNTHETIC} | task.extra
         tasks.append(replace(task, clue=extra.get("sign", "") if clues else "", extra=extra))

@@ -62,6 +62,7 @@ def load_tasks(
         return _photo_tasks(path, stated)
     album = _Album((images or path.parent).absolute())
     tasks: dict[str, Task] = {}
+    bare: list[Row] = []
     for position, raw in enumerate(read_rows(path, _COLUMNS), 1):
         row, benchmark = unnested(raw), _benchmark(raw)
         if not (row.lat_lon() or any(map(row.text, ("city", "state", "country")))):
@@ -72,8 +73,13 @@ def load_tasks(
         task = _task(row, benchmark, row.text("id") or str(position), stated, album)
         if tasks.setdefault(task.id, task) is not task:
             raise row.error(f"an earlier task has the id {task.id}")
+        if not (task.image or task.clue or task.panorama):
+            bare.append(row)
     if not tasks:
         raise InputError(f"{path} has no labelled task")
+    # A list of bare positions is enough to record around. One bare row among others is a slip.
+    if 0 < len(bare) < len(tasks):
+        raise bare[0].error("no image, clue or panorama")
     return list(tasks.values())
 
 

@@ -99,6 +99,7 @@ def test_hashes_are_those_that_runs_and_checkpoints_have_stored():
         (["lat,lon,datum", "1,2,bd09"], None, "no datum is called 'bd09'"),
         (["lat,lon", "116.4,39.9"], None, "within ±90"),
         (["id,lat,lon", "a,1,2", "a,1,2"], None, "line 3: an earlier task has the id a"),
+        (["id,clue,lat,lon", "a,b,1,2", "Total,,1,2"], None, "line 3: no image, clue or panorama"),
         (["image,y,x", "images/a.jpg,1,2"], None, "no label"),
         (["image,lat,lon", "other/a.jpg,1,2"], None, "other/a.jpg is not in"),
         (["image,lat,lon", f"{'x' * 5000},1,2"], None, "is not in"),

@@ -60,6 +60,14 @@ def test_faults_are_retried_until_the_attempts_run_out(scripted):
         model.complete([PROMPT])
 
 
+def test_a_rate_limit_is_waited_out_for_as_long_as_it_says(scripted, monkeypatch):
+    waits = []
+    monkeypatch.setattr("time.sleep", waits.append)
+    model, _ = scripted(Reply(429, {"retry-after": "12"}, b""), said(content="Oslo"))
+    assert model.complete([PROMPT]) == [Completion("Oslo")]
+    assert waits == [12]
+
+
 def test_calls_run_at_once(upstream):
     together = threading.Barrier(8, timeout=60)
     server = upstream(lambda request: said(content=str(together.wait())))
