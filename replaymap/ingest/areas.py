@@ -61,6 +61,9 @@ class Area:
             raise InputError(f"{path} is not in degrees of longitude and latitude, in that order")
         return cls(outline)
 
+    def __contains__(self, point: Point) -> bool:
+        return bool(shapely.intersects_xy(self._outline, point.lon, point.lat))
+
     @property
     def width_m(self) -> float:
         """The side of a square of the same size."""
