@@ -121,8 +121,12 @@ def _colours(path: Path, source: Any) -> tuple[list[int], _Colouring]:
 def _warped(source: Any, tile: Tile, bands: list[int], colouring: _Colouring) -> Image.Image:
     tile_m = _EQUATOR_M / 2**tile.zoom
     left_m, top_m = tile.x * tile_m - _EQUATOR_M / 2, _EQUATOR_M / 2 - tile.y * tile_m
+    # A file in degrees may count them past 180.
+    middle = (source.bounds.left + source.bounds.right) / 2
+    turns = round((tile.centre.lon - middle) / 360) if source.crs.is_geographic else 0
     with WarpedVRT(
         source,
+        src_transform=rasterio.Affine.translation(360 * turns, 0) * source.transform,
         crs="EPSG:3857",
         transform=rasterio.Affine(tile_m / TILE_PX, 0, left_m, 0, -tile_m / TILE_PX, top_m),
         width=TILE_PX,

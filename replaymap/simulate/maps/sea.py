@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
-_MARGIN = 0.02
-"""As a share of the box's perimeter. Far from the coast that we know, water would be a guess."""
+_MARGIN = 0.04
+"""As a share of the box's width and height. Far from the known coast, water would be a guess."""
 
 
 def seas(coast: Sequence[shapely.Geometry], gap: float) -> Iterator[shapely.Polygon]:
@@ -14,12 +15,16 @@ def seas(coast: Sequence[shapely.Geometry], gap: float) -> Iterator[shapely.Poly
     if not coast:
         return
     lines = shapely.get_parts(shapely.line_merge(shapely.GeometryCollection(coast), directed=True))
-    boxes = shapely.buffer(shapely.envelope(lines), gap / 2, join_style="mitre")
+    boxes = _boxes(shapely.bounds(lines), gap / 2)
     for region in shapely.get_parts(shapely.union_all(boxes)):
         shapely.prepare(region)
         local = lines[shapely.contains(region, lines)]
-        box = shapely.box(*shapely.total_bounds(local))
-        yield from _wet_faces(local, box.buffer(_MARGIN * box.length + 1).envelope)
+        left, top, right, bottom = bounds = shapely.total_bounds(local)
+        yield from _wet_faces(local, _boxes(bounds, _MARGIN * (right - left + bottom - top) + 1))
+
+
+def _boxes(bounds: NDArray[np.float64], margin: float) -> shapely.Geometry:
+    return shapely.box(*(bounds + margin * np.array([-1, -1, 1, 1])).T)
 
 
 def _wet_faces(lines: Sequence[shapely.LineString], box: shapely.Polygon) -> list[shapely.Polygon]:

@@ -1,0 +1,137 @@
+import math
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from replaymap.errors import InputError
+from replaymap.geo.point import Point
+from replaymap.providers.queries import MapView, Marker
+from replaymap.simulate.maps import style
+from replaymap.simulate.maps.atlas import atlas_of
+from replaymap.simulate.maps.labels import Sheet, place_names
+from replaymap.simulate.maps.views import Maps, window_of
+from replaymap.snapshot.store import open_snapshot
+from tests.support.scenery import NULL_ISLAND, at, image_of, shape, shows, snapshot_of
+
+HELSINKI = Point(60.1696, 24.9433)
+BLOCK = "POLYGON ((10 10, 70 10, 70 70, 10 70, 10 10), (30 30, 50 30, 50 50, 30 50, 30 30))"
+
+
+def sheet_of(snapshot, view, english=False):
+    atlas, window = atlas_of(snapshot), window_of(view)
+    sheet = Sheet((window.width, window.height), view.scale)
+    place_names(sheet, atlas.select(window, view.zoom), lambda n: atlas.name(n, english=english))
+    return sheet
+
+
+def names_on(*arguments, **options):
+    return {" ".join(label.text.split()) for label, *_ in sheet_of(*arguments, **options).placed}
+
+
+@pytest.mark.parametrize("scale", [1, 2])
+@pytest.mark.parametrize("origin", [NULL_ISLAND, Point(-16.8, 180.0), Point(78.2, 15.6)])
+def test_things_are_drawn_where_they_are(tmp_path, origin, scale):
+    snapshot = snapshot_of(
+        tmp_path,
+        shape(BLOCK, origin, building="yes"),
+        shape("POLYGON ((-70 10, -10 10, -10 70, -70 70, -70 10))", origin, natural="water"),
+        shape("LINESTRING (-90 -20, -1 -20)", origin, highway="primary"),
+    )
+    pins = (Marker(at(140, -60, origin), colour="0x00ff00"), Marker(Point(-origin.lat + 9, 90)))
+    view = MapView(origin, 16.5, scale=scale, markers=pins)
+    image, window = image_of(Maps(snapshot).answer(view)), window_of(view)
+    assert image.size == (640 * scale, 640 * scale)
+    for spot, colour in (
+        ((20, 40), style.BUILDING.fill),
+        ((40, 40), style.LAND),
+        ((-40, 40), style.WATER.fill),
+        ((-40, -20), style.PRIMARY.fill),
+        ((40, -20), style.LAND),
+    ):
+        assert shows(image, window.pixel(at(*spot, origin)), colour, 0), spot
+    x, y = window.pixel(pins[0].point)
+    assert shows(image, (x, y - 10 * scale), "lime")
+
+
+@pytest.mark.parametrize(("coast", "wet_m"), [("-400 0, 0 0", -30), ("0 0, -400 0", 30)])
+def test_the_sea_is_on_the_right_of_a_coastline(tmp_path, coast, wet_m):
+    island = "LINESTRING (-110 -40, -90 -40, -90 -20, -110 -20, -110 -40)"
+    lines = [
+        f"LINESTRING ({coast})",
+        "LINESTRING (0 0, 400 0)" if wet_m < 0 else "LINESTRING (400 0, 0 0)",
+    ]
+    rows = [shape(line, natural="coastline") for line in lines + [island] * (wet_m < 0)]
+    view = MapView(NULL_ISLAND, 17)
+    image, window = image_of(Maps(snapshot_of(tmp_path, *rows)).answer(view)), window_of(view)
+    assert shows(image, window.pixel(at(0, wet_m / 3)), style.SEA.fill)
+    assert shows(image, window.pixel(at(0, -wet_m / 3)), style.LAND)
+    assert shows(image, window.pixel(at(-100, -30)), style.LAND)
+
+
+def test_a_view_with_nothing_in_it_is_a_miss(tmp_path):
+    maps = Maps(snapshot_of(tmp_path, shape("LINESTRING (0 0, 900 900)", highway="primary")))
+    assert maps.answer(MapView(at(450, 450), 19))
+    assert not maps.answer(MapView(at(800, 100), 19))
+    assert not maps.answer(MapView(at(450, 450), 19, layer="satellite"))
+    for pole in Point(90, 0), Point(-90, 180):
+        assert not maps.answer(MapView(pole, 5))
+
+
+@pytest.mark.parametrize("zoom", [3, 12, 24])
+def test_any_zoom_draws(zoom):
+    (city,) = (row for row in open_snapshot("demo").shapes if row.category == "place=city")
+    assert Maps(open_snapshot("demo")).answer(MapView(city.extent.centre, zoom))
+
+
+@pytest.mark.parametrize(("zoom", "scale"), [(15, 1), (16, 2), (17, 1), (18, 1)])
+def test_labels_are_whole_and_do_not_overlap(zoom, scale):
+    sheet = sheet_of(open_snapshot("demo"), MapView(HELSINKI, zoom, 400, 400, scale=scale))
+    placed, inked = list(sheet.placed), np.zeros(sheet.size, int)
+    assert len(placed) >= 12
+    for one in placed:
+        sheet.placed, alone = [one], Image.new("RGB", sheet.size)
+        sheet.print_on(alone)
+        inked += np.asarray(alone.convert("L")) > 0
+    assert inked.max() == 1
+    assert not inked[[0, -1]].any()
+    assert not inked[:, [0, -1]].any()
+
+
+def test_a_street_mapped_in_short_pieces_is_named(tmp_path):
+    pieces = (f"LINESTRING ({x} {x}, {x + 10} {x + 10})" for x in range(-90, 90, 10))
+    rows = (shape(piece, highway="residential", name="Тверская улица") for piece in pieces)
+    (placed,) = sheet_of(snapshot_of(tmp_path, *rows), MapView(NULL_ISLAND, 17)).placed
+    assert (placed.label.text, placed.label.angle) == ("Тверская улица", 45)
+
+
+def test_english_names_serve_on_request_and_for_scripts_that_we_lack(tmp_path):
+    snapshot = snapshot_of(
+        tmp_path,
+        shape("POINT (0 0)", shop="tea", name="茶馆", **{"name:en": "Tea House"}),
+        shape("POINT (0 50)", shop="books", name="مكتبة", **{"name:en": "Bookshop"}),
+        shape("POINT (0 -50)", shop="bakery", name="مخبز"),
+    )
+    view = MapView(NULL_ISLAND, 18)
+    assert names_on(snapshot, view) == {"茶馆", "Bookshop"}
+    assert names_on(snapshot, view, english=True) == {"Tea House", "Bookshop"}
+    assert Maps(snapshot).answer(view) != Maps(snapshot).answer(
+        MapView(NULL_ISLAND, 18, language="en")
+    )
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"width": 10**9}, "2048"),
+        ({"height": 0}, "2048"),
+        ({"width": 1500, "scale": 2}, "3000x1280"),
+        ({"scale": -1}, "scale"),
+        ({"zoom": math.nan}, "zoom"),
+        ({"zoom": 99}, "zoom"),
+        ({"markers": (Marker(HELSINKI),) * 501}, "500 markers"),
+    ],
+)
+def test_a_view_past_the_limits_is_refused(fields, cause):
+    with pytest.raises(InputError, match=cause):
+        Maps(open_snapshot("demo")).answer(MapView(**{"centre": HELSINKI, "zoom": 16} | fields))
