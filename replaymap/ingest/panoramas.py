@@ -1,5 +1,6 @@
 """Panoramas from geotagged 360° photos, and synthetic ones along an extract's streets."""
 
+import contextlib
 import hashlib
 import itertools
 import logging
@@ -16,6 +17,7 @@ from PIL import ExifTags, Image
 from replaymap.errors import InputError
 from replaymap.geo.point import Point
 from replaymap.providers.imagery import SYNTHETIC, Link, Panorama, Picture, Shape
+from replaymap.providers.terms import OSM
 from replaymap.simulate.images import decode, to_jpeg
 from replaymap.simulate.maps.style import ROADS, Form, style_of
 from replaymap.simulate.streets.links import bearing
@@ -100,13 +102,11 @@ def _position(gps: dict[int, Any]) -> Point:
 
 def _heading(gps: dict[int, Any], xmp: bytes) -> float:
     """EXIF comes first: cameras with no compass still write a heading of 0 in their XMP."""
-    pose = re.search(rb"PoseHeadingDegrees\W+?(-?\d+(?:\.\d+)?)", xmp)
-    for value in (gps.get(ExifTags.GPS.GPSImgDirection), pose and pose[1]):
-        try:
-            if math.isfinite(heading := float(value)):  # type: ignore[arg-type]
+    poses = re.findall(rb"PoseHeadingDegrees\W+?(-?\d+(?:\.\d+)?)", xmp)
+    for value in (gps.get(ExifTags.GPS.GPSImgDirection, math.nan), *poses):
+        with contextlib.suppress(TypeError, ValueError):
+            if math.isfinite(heading := float(value)):
                 return round(heading % 360, 2)
-        except (TypeError, ValueError):
-            continue
     raise InputError("it has no heading (EXIF GPSImgDirection or XMP PoseHeadingDegrees)")
 
 
@@ -134,7 +134,7 @@ def synthetic_panoramas(shapes: Iterable[Shape]) -> Iterator[Panorama]:
             lat=here.lat,
             lon=here.lon,
             heading=steps[0][0],
-            credit="Synthetic, from data © OpenStreetMap contributors",
+            credit=f"Synthetic, from data {OSM.credit}",
             spherical=True,
             links=tuple(Link(f"{SYNTHETIC}:{other}", heading) for heading, other in steps),
         )

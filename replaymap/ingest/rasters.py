@@ -124,9 +124,10 @@ def _warped(source: Any, tile: Tile, bands: list[int], colouring: _Colouring) ->
     # A file in degrees may count them past 180.
     middle = (source.bounds.left + source.bounds.right) / 2
     turns = round((tile.centre.lon - middle) / 360) if source.crs.is_geographic else 0
+    a, b, west, d, e, north = source.transform[:6]
     with WarpedVRT(
         source,
-        src_transform=rasterio.Affine.translation(360 * turns, 0) * source.transform,
+        src_transform=rasterio.Affine(a, b, west + 360 * turns, d, e, north),
         crs="EPSG:3857",
         transform=rasterio.Affine(tile_m / TILE_PX, 0, left_m, 0, -tile_m / TILE_PX, top_m),
         width=TILE_PX,

@@ -81,6 +81,11 @@ def test_synthetic_panoramas_meet_at_junctions_and_not_under_bridges():
     assert [link.heading for link in junction.links] == [0, 90, 270]
 
 
+def test_synthetic_panoramas_need_streets():
+    with pytest.raises(InputError, match="need streets"):
+        list(synthetic_panoramas([shape("POINT (0 0)", shop="tea", name="Tea")]))
+
+
 def test_every_synthetic_link_is_a_short_step_that_can_be_retraced():
     rows = {row.key: row for row in synthetic_panoramas(open_snapshot("demo").shapes)}
     assert len(rows) > 500

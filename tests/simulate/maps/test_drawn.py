@@ -38,7 +38,7 @@ def test_things_are_drawn_where_they_are(tmp_path, origin, scale):
         shape("POLYGON ((-70 10, -10 10, -10 70, -70 70, -70 10))", origin, natural="water"),
         shape("LINESTRING (-90 -20, -1 -20)", origin, highway="primary"),
     )
-    pins = (Marker(at(140, -60, origin), colour="0x00ff00"), Marker(Point(-origin.lat + 9, 90)))
+    pins = (Marker(at(80, -60, origin), colour="0x00ff00"), Marker(Point(-origin.lat + 9, 90)))
     view = MapView(origin, 16.5, scale=scale, markers=pins)
     image, window = image_of(Maps(snapshot).answer(view)), window_of(view)
     assert image.size == (640 * scale, 640 * scale)
