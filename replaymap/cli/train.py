@@ -11,7 +11,7 @@ from replaymap.errors import needs_extra
 
 @app.command()
 def train(
-    recipe: Annotated[Path, typer.Argument(help="A TOML file, such as train/tiny.toml.")],
+    recipe: Annotated[Path, typer.Argument(help="A TOML file, such as train/cpu.toml.")],
     changes: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Change a key, such as grpo.steps=10."),

@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 
 from replaymap.errors import InputError
+from replaymap.evaluation.lock import TRAINED_ON
 from replaymap.files import sync, write_whole
 from replaymap.training.ranks import Ranks
 
-CARD = "replaymap.json"
 FORMAT = 1
 
 
@@ -28,7 +28,7 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def read_card(folder: Path) -> Card | None:
-    if not (path := folder / CARD).is_file():
+    if not (path := folder / TRAINED_ON).is_file():
         return None
     try:
         if msgspec.json.decode(content := path.read_bytes(), type=_Format).format > FORMAT:
@@ -68,7 +68,7 @@ def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 def publish(folder: Path, write: Callable[[Path], None], card: Card, ranks: Ranks) -> None:
     """Has every rank write, then adds the card, without which a folder doesn't count."""
     if ranks.leads:
-        (folder / CARD).unlink(missing_ok=True)
+        (folder / TRAINED_ON).unlink(missing_ok=True)
         shutil.rmtree(folder, ignore_errors=True)
     ranks.wait()
     write(folder)
@@ -76,7 +76,7 @@ def publish(folder: Path, write: Callable[[Path], None], card: Card, ranks: Rank
     if ranks.leads:
         for path in folder.iterdir():
             sync(path)
-        write_whole(folder / CARD, msgspec.json.encode(card))
+        write_whole(folder / TRAINED_ON, msgspec.json.encode(card))
     ranks.wait()
 
 

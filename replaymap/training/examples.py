@@ -13,6 +13,7 @@ from replaymap.agent.episode import Episode
 from replaymap.agent.rollout import Rollout, play
 from replaymap.backends.base import Backend
 from replaymap.errors import InputError
+from replaymap.evaluation.runs import open_run
 from replaymap.models.chat import Message
 from replaymap.training.conversations import read_conversations
 from replaymap.training.problems import Problem
@@ -31,7 +32,7 @@ class Example:
 def load_examples(
     settings: Sft, problems: Sequence[Problem], backend: Backend | None
 ) -> list[Example]:
-    episodes = []
+    episodes = [episode for run in settings.runs for episode in open_run(run).episodes()]
     if backend:
         episodes += _taught(problems, backend, settings.teacher_column)
     examples = [

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from replaymap.agent.synthetic import make_tasks
 from replaymap.agent.system import System
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.agent.task_files import load_tasks
+from replaymap.evaluation.coverage import require_data
 from replaymap.files import cache_folder
 from replaymap.snapshot.store import Snapshot
 from replaymap.training.recipe import TaskSet
@@ -23,13 +25,17 @@ def load_problems(sets: Sequence[TaskSet], snapshot: Snapshot) -> list[Problem]:
     problems = []
     for each in sets:
         system = load_system(each.system, each.options)
-        problems += [Problem(task, system) for task in _tasks(each, snapshot)]
+        tasks = _tasks(each, snapshot)
+        require_data(snapshot, system, tasks)
+        problems += [Problem(task, system) for task in tasks]
     return problems
 
 
 def _tasks(each: TaskSet, snapshot: Snapshot) -> list[Task]:
     if each.path:
-        return load_tasks(each.path, each.datum)
+        return load_tasks(each.path, each.datum, Path(each.images) if each.images else None)[
+            : each.count
+        ]
     assert each.synthetic
     assert each.count
     folder = cache_folder("synthetic-pictures")

@@ -13,7 +13,6 @@ from msgspec import Meta
 
 from replaymap.errors import InputError
 from replaymap.files import read_text
-from replaymap.geo.datum import Datum
 
 Count = Annotated[int, Meta(ge=1, le=10**9)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
@@ -31,7 +30,8 @@ class TaskSet(_Table, frozen=True, kw_only=True):
     count: Count | None = None
     seed: int = 0
     clues: bool = False
-    datum: Datum | None = None
+    datum: Name | None = None
+    images: Name | None = None
     system: Name = "minimal"
     options: dict[str, Any] = {}
 

@@ -23,7 +23,7 @@ from replaymap.training.grpo import GrpoSteps
 from replaymap.training.learner import Learner
 from replaymap.training.metrics import Journal, Tally
 from replaymap.training.plan import Plan
-from replaymap.training.ranks import Ranks
+from replaymap.training.ranks import Ranks, join_ranks
 from replaymap.training.sft import SftSteps
 
 log = logging.getLogger(__name__)
@@ -33,8 +33,9 @@ Step = Callable[[Sequence[Any], float, int, Tally], None]
 """Takes the batch, the learning rate, the step's seed and its tally."""
 
 
-def train(plan: Plan, ranks: Ranks) -> Path:
+def train(plan: Plan, ranks: Ranks | None = None) -> Path:
     """Gives the final model's folder."""
+    ranks = ranks or join_ranks()
     model = starting_model(plan, ranks)
     for stage in plan.stages:
         model = str(run_stage(plan, stage, model, ranks))

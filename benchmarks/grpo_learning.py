@@ -1,0 +1,167 @@
+"""Whether training learns, and whether what it learns offline holds against a live Nominatim.
+
+python -m benchmarks.grpo_learning [--set KEY=VALUE] [--nominatim URL] [--curve FILE.svg]
+
+Trains train/smolvlm-cpu.toml, then evaluates each of its models on places held out from training.
+Run it again to resume.
+"""
+
+import argparse
+import contextlib
+import logging
+import statistics
+import time
+from pathlib import Path
+
+import replaymap
+from benchmarks.measure import print_table
+from replaymap.agent.policy import ModelPolicy
+from replaymap.agent.synthetic import make_tasks
+from replaymap.agent.systems import load_system
+from replaymap.backends.live import LiveOptions
+from replaymap.backends.local_nominatim import local_nominatim
+from replaymap.backends.mode import Mode
+from replaymap.evaluation.evaluate import evaluate
+from replaymap.evaluation.plan import Plan
+from replaymap.evaluation.runs import open_run
+from replaymap.evaluation.scores import Sheet, compare, summarise
+from replaymap.models.local import LocalChat
+from replaymap.models.network import Features
+from replaymap.training.metrics import read_log
+from replaymap.training.plan import make_plan
+from replaymap.training.recipe import read_recipe
+from replaymap.training.trainer import train
+
+RECIPE = Path(__file__).parents[1] / "train" / "smolvlm-cpu.toml"
+HELSINKI = Path(replaymap.__file__).parent / "data" / "helsinki.osm.pbf"
+TOWNS, SHOPS = 200, 100
+SMOOTHING_STEPS = 9
+
+
+def accuracy(sheet: Sheet) -> str:
+    scores = summarise(sheet)
+    low, high = scores.intervals["500m"]
+    return f"{scores.accuracy['500m']:.1f} ({low:.1f} to {high:.1f})"
+
+
+def difference(sheet: Sheet, other: Sheet) -> str:
+    found = compare(sheet, other).differences["500m"]
+    return f"{found.difference:+.1f} ({found.interval[0]:+.1f} to {found.interval[1]:+.1f})"
+
+
+def curve_svg(rewards: list[float]) -> str:
+    """Each step's mean reward as a dot, and their moving mean as a line."""
+
+    def x(step: float) -> float:
+        return round(50 + 570 * step / len(rewards), 1)
+
+    def y(reward: float) -> float:
+        return round(260 - 230 * reward, 1)
+
+    reach = SMOOTHING_STEPS // 2
+    means = [
+        statistics.fmean(rewards[max(0, at - reach) : at + reach + 1]) for at in range(len(rewards))
+    ]
+    line = " ".join(f"{x(step)},{y(mean)}" for step, mean in enumerate(means, 1))
+    marks = [
+        *(
+            f'<path d="M50 {y(n / 5)}H620" stroke="#ddd"/>'
+            f'<text x="42" y="{y(n / 5) + 4}" text-anchor="end">{n / 5:.1f}</text>'
+            for n in range(6)
+        ),
+        *(
+            f'<text x="{x(step)}" y="278" text-anchor="middle">{step}</text>'
+            for step in range(0, len(rewards) + 1, 10)
+        ),
+        *(
+            f'<circle cx="{x(step)}" cy="{y(reward)}" r="2.5" fill="#9db9dd"/>'
+            for step, reward in enumerate(rewards, 1)
+        ),
+        f'<polyline points="{line}" fill="none" stroke="#14459b" stroke-width="2"/>',
+        f'<text x="50" y="18">Mean reward of each step, and over {SMOOTHING_STEPS} steps</text>',
+        '<text x="335" y="296" text-anchor="middle">GRPO step</text>',
+    ]
+    return (
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 640 305" width="640" font-size="12" '
+        'font-family="sans-serif"><rect width="640" height="305" fill="white"/>\n'
+        + "\n".join(marks)
+        + "\n</svg>\n"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--nominatim", metavar="URL", help="one that runs on the Helsinki extract")
+    parser.add_argument("--curve", type=Path, metavar="FILE.svg")
+    arguments = parser.parse_args()
+    logging.getLogger("replaymap").setLevel(logging.INFO)
+    logging.getLogger("replaymap").addHandler(logging.StreamHandler())
+
+    recipe = read_recipe(RECIPE, dict(pair.split("=", 1) for pair in arguments.set))
+    plan = make_plan(recipe)
+    final, out = str(train(plan)), plan.out
+    logs = {stage: read_log(out / stage) for stage in plan.stages}
+    times = [
+        (
+            stage,
+            *(sum(step[f"{clock}/step"] for step in log) for clock in ("cpu_seconds", "seconds")),
+        )
+        for stage, log in logs.items()
+    ]
+    if arguments.curve:
+        arguments.curve.write_text(curve_svg([step["reward"] for step in logs["grpo"]]))
+
+    # Training leaves the vision tower as it was, so all the models can share what it sees.
+    features, offline, system = Features(), Mode(recipe.snapshot), load_system("minimal")
+    towns, shops = (
+        make_tasks(plan.backend.snapshot, kind, "test", count, out / "pictures")
+        for kind, count in (("namesakes", TOWNS), ("shops", SHOPS))
+    )
+
+    def run(name: str, model: str, what: Plan, mode: Mode = offline) -> Sheet:
+        starts = time.process_time(), time.perf_counter()
+        policy = ModelPolicy(LocalChat(model, max_pixels=recipe.max_pixels, features=features))
+        evaluate(mode, what, policy, out / "eval" / name)
+        times.append((name, time.process_time() - starts[0], time.perf_counter() - starts[1]))
+        run = open_run(out / "eval" / name)
+        assert not run.lock.tasks_trained_on
+        logging.getLogger("replaymap").info("%s: %s", name, accuracy(run.sheet))
+        return run.sheet
+
+    grpo = run("grpo", final, Plan(towns, system))
+    sft = run("sft", str(out / "sft" / "model"), Plan(towns, system))
+    base = run("base", recipe.model, Plan(towns, system))
+    blind = run("tools-off", final, Plan(towns, load_system("minimal", {"tools": []})))
+    print_table(
+        f"{TOWNS} held-out towns",
+        ("Model", "Acc@500m (95% interval)"),
+        [
+            ("Base", accuracy(base)),
+            ("After SFT", accuracy(sft)),
+            ("After GRPO", accuracy(grpo)),
+            ("After GRPO, tools off", accuracy(blind)),
+            ("GRPO less SFT, paired", difference(grpo, sft)),
+        ],
+    )
+
+    replayed = run("shops-offline", final, Plan(shops, system))
+    with contextlib.ExitStack() as stack:
+        url = arguments.nominatim or stack.enter_context(local_nominatim(HELSINKI))
+        # Recording into a new snapshot sends every request to the live server.
+        mode = Mode(str(out / "live"), record=True, live=LiveOptions({"nominatim": url}))
+        live = run("shops-live", final, Plan(shops, system), mode)
+    print_table(
+        f"{SHOPS} shops in Helsinki",
+        ("Map", "Acc@500m (95% interval)"),
+        [
+            ("Offline", accuracy(replayed)),
+            ("Live Nominatim", accuracy(live)),
+            ("Live less offline, paired", difference(live, replayed)),
+        ],
+    )
+    print_table("Time", ("Part", "CPU seconds", "Wall seconds"), times)
+
+
+if __name__ == "__main__":
+    main()
