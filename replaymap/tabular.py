@@ -10,6 +10,7 @@ import itertools
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Final
@@ -57,7 +58,8 @@ class Row(msgspec.Struct, frozen=True):
     def number(self, column: str, limit: float = math.inf) -> float | None:
         """A cell as a number within ±limit, or None if it is empty or says so (`NaN`, `N/A`)."""
         value = self.values.get(column, "")
-        text = str(value).strip().replace("\N{MINUS SIGN}", "-").removesuffix("°")
+        text = unicodedata.normalize("NFKC", str(value)).strip()
+        text = text.replace("\N{MINUS SIGN}", "-").removesuffix("°")
         if text.lower() in _NO_NUMBER:
             return None
         if "," in text:

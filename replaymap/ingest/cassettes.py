@@ -1,6 +1,8 @@
 """vcrpy cassettes, in YAML or JSON, read and written by vcrpy's own serializers."""
 
+import contextlib
 import email.utils
+import gc
 import http
 import io
 import zlib
@@ -95,7 +97,8 @@ def write_cassette(path: Path, exchanges: Iterable[Exchange], metadata: Mapping[
         "metadata": metadata,
     }
     try:
-        text = vcr.serialize.serialize(content, _serializer(path))
+        with _collector_paused():
+            text = vcr.serialize.serialize(content, _serializer(path))
     except TypeError:
         raise InputError(f"{path}: a JSON cassette can't hold binary replies: use .yaml") from None
     write_whole(path, text.encode())
@@ -105,6 +108,19 @@ def _serializer(path: Path) -> Any:
     return jsonserializer if path.suffix.lower() == ".json" else yamlserializer
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """PyYAML makes so many objects that looking for cycles would be half of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def _load(path: Path) -> _Cassette:
     text, serializer = read_document(path), _serializer(path)
     try:

@@ -1,7 +1,7 @@
 """Files that are parsed whole, and the limits on them."""
 
 from pathlib import Path
-from typing import Any, Final, TypeVar
+from typing import Final, TypeVar
 
 import msgspec
 
@@ -32,9 +32,6 @@ def read_json(path: Path, layout: type[T], what: str) -> T:
 def top_level_names(path: Path) -> set[str]:
     """The field names of a file that holds one JSON object. Other files have none."""
     try:
-        fields: dict[str, Any] = msgspec.json.decode(
-            read_document(path), type=dict[str, msgspec.Raw]
-        )
+        return set(msgspec.json.decode(read_document(path), type=dict[str, msgspec.Raw]))
     except (msgspec.DecodeError, RecursionError):
         return set()
-    return set(fields)

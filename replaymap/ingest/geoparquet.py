@@ -24,9 +24,13 @@ _GROUP_ROWS: Final = 50_000
 _WKB_POINT: Final = struct.Struct("<BIdd")
 
 
+class _Crs(msgspec.Struct):
+    name: str = ""
+    id: dict[str, Any] = {}
+
+
 class _Column(msgspec.Struct):
-    encoding: str = "WKB"
-    crs: Any = None
+    crs: _Crs | str | None = None
 
 
 class _Geo(msgspec.Struct):
@@ -43,10 +47,9 @@ def geometry_column(path: Path) -> tuple[str, str]:
     """The name of the geometry column and of its coordinate system, which may be unstated."""
     geo = _metadata(path, b"geo", _Geo) or _Geo()
     crs = geo.columns.get(geo.primary_column, _Column()).crs or ""
-    if isinstance(crs, dict):
-        code = crs.get("id")
-        crs = f"{code.get('authority')}:{code.get('code')}" if code else crs.get("name", "")
-    return geo.primary_column, str(crs)
+    if isinstance(crs, _Crs):
+        crs = f"{crs.id.get('authority')}:{crs.id.get('code')}" if crs.id else crs.name
+    return geo.primary_column, crs
 
 
 def exported_terms(path: Path) -> dict[str, Terms] | None:

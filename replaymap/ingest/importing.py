@@ -81,7 +81,7 @@ def import_files(
         replace=replace,
         recorded_for=reader.recorded_for,
     )
-    for origin, terms in open_snapshot(f"{snapshot}@{done.version}").terms.items():
+    for origin, terms in writable(snapshot).manifest(done.version).terms.items():
         if done.changed and terms.restricted and origin in counts:
             log.warning("%s is restricted, so exports leave it out. %s", origin, terms.note)
     return Import(done.version, done.changed, {name: dict(n) for name, n in counts.items()})

@@ -1,16 +1,19 @@
 """The kinds of input that can be imported, and telling which one a path is."""
 
 import enum
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
 
 from replaymap.errors import InputError
-from replaymap.ingest.documents import top_level_names
+from replaymap.ingest.documents import read_json, top_level_names
 from replaymap.ingest.geojson import GEOJSON_SUFFIXES, names_are_geojson
 from replaymap.ingest.tool_cache import PROVIDER_OF_TOOL
 from replaymap.snapshot.manifest import Folder
-from replaymap.tabular import PARQUET_SUFFIXES, read_rows
+from replaymap.tabular import PARQUET_SUFFIXES, read_lines, read_rows
+
+log = logging.getLogger(__name__)
 
 
 class Kind(enum.StrEnum):
@@ -34,7 +37,7 @@ _KIND_OF_SUFFIX: Final = {
         Kind.OSM: (".pbf", ".osm", ".xml", ".osm.gz", ".osm.bz2"),
         Kind.PLACES: GEOJSON_SUFFIXES,
         Kind.GEOTIFF: (".tif", ".tiff"),
-        Kind.PHOTOS: (".jpg", ".jpeg"),
+        Kind.PHOTOS: (".jpg", ".jpeg", ".png", ".webp"),
     }.items()
     for suffix in suffixes
 }
@@ -59,12 +62,23 @@ def inputs_at(path: Path, kind: Kind | None = None) -> Iterator[tuple[Path, Kind
         yield path, kind or _kind_of(path)
     elif Folder(path).exists:
         yield path, Kind.SNAPSHOT
-    elif not (files := _files_in(path)):
-        raise InputError(f"{path} holds no file that can be imported")
-    elif any(_kind_by_name(file) is Kind.PHOTOS for file in files):
-        yield path, Kind.PHOTOS
     else:
-        for file in files:
+        yield from _inputs_in(path, kind)
+
+
+def _inputs_in(folder: Path, kind: Kind | None) -> Iterator[tuple[Path, Kind]]:
+    if not (files := _files_in(folder)):
+        raise InputError(f"{folder} holds no file that can be imported")
+    data = [file for file in files if _kind_by_name(file) is not Kind.PHOTOS]
+    # Photos come with sidecar files, and data with the odd picture.
+    if 2 * len(data) <= len(files):
+        if data:
+            log.warning("%s: reading its photos, and not its %d other files", folder, len(data))
+        yield folder, Kind.PHOTOS
+    else:
+        if pictures := len(files) - len(data):
+            log.warning("%s: reading its data files, and not its %d pictures", folder, pictures)
+        for file in data:
             yield from inputs_at(file, kind)
 
 
@@ -97,6 +111,10 @@ def _kind_of(path: Path) -> Kind:
         return Kind.TOOL_CACHE
     if names_are_geojson(names):
         return Kind.PLACES
+    first_line = next(filter(str.strip, read_lines(path)), "").strip() if suffix == ".json" else ""
+    if first_line.startswith("{") and not first_line.endswith("}"):
+        read_json(path, object, "valid JSON")
+        raise InputError(f"{path} is no cassette, HAR file, cache dump, GeoJSON or list of rows")
     # A corpus may give its articles' positions, and a table its places' descriptions.
     columns = next(read_rows(path, _TELLING_COLUMNS)).values
     is_corpus = "text" in columns and not {"name", "lat"} <= columns.keys()

@@ -1,12 +1,12 @@
 """Tables of places: CSV, JSON, GeoJSON and GeoParquet, plain or from Overture or Foursquare."""
 
 import logging
+import math
 import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Final
 
-import msgspec
 from msgspec import structs
 
 from replaymap.errors import InputError
@@ -39,8 +39,10 @@ COLUMNS: Final[Columns] = {
     "website": ("url",),
 }
 
-_ADDRESS_PARTS: Final = ("house_number", "road", "suburb", "city", "state", "postcode", "country")
-_NO_TAGS: Final = COLUMNS.keys() - {"phone", "website"}
+_ADDRESS_PARTS: Final[tuple[str, ...]] = (
+    "house_number", "road", "suburb", "city", "state", "postcode", "country", "country_code",
+)  # fmt: skip
+_POSITION: Final = ("lat", "lon", "geometry")
 _WKB_POINT: Final = struct.Struct("<BIdd")
 
 
@@ -104,7 +106,7 @@ def _position(row: Row) -> tuple[Point, Box | None] | None:
                 return Point.parse(lat=lat, lon=lon), None
             case bytes() if len(geometry) == _WKB_POINT.size and geometry[:2] == b"\x01\x01":
                 *_, lon, lat = _WKB_POINT.unpack(geometry)
-                return None if lat != lat else (Point.parse(lat=lat, lon=lon), None)
+                return None if math.isnan(lat) else (Point.parse(lat=lat, lon=lon), None)
         shape = geojson.shape_of(geometry)
         if shape.is_empty:
             return None
@@ -116,34 +118,35 @@ def _position(row: Row) -> tuple[Point, Box | None] | None:
 
 
 def _plain_place(row: Row, origin: str, point: Point) -> Place:
-    address = {part: text for part in _ADDRESS_PARTS if (text := row.text(part))}
-    code = row.text("country_code")
-    if len(country := address.get("country", "")) == 2 and country.isascii():
-        code = address.pop("country")
-    if code:
-        address["country_code"] = code.lower()
-    others = {
-        column: row.text(column)
+    texts = {
+        column: text
         for column, value in row.values.items()
-        if column not in _NO_TAGS and isinstance(value, str | int | float) and value == value
+        # Writers of data frames leave NaN in the empty cells of text columns.
+        if isinstance(value, str | int | float) and value == value and column not in _POSITION
+        if (text := " ".join(row.text(column).split()))
     }
-    names = osm_tags.names_in(others)
-    tag = osm_tags.category_of(others | {"name": row.text("name")})
-    category = "=".join(tag) if tag else open_places.category_for([row.text("category")])
-    tags = osm_tags.facts_in(others, tag[0] if tag else "")
-    if row.text("category") and not category:
-        tags["category"] = row.text("category")
-    name, line = row.text("name"), row.text("address")
+    given_id, name, kind, line = (
+        texts.pop(key, "") for key in ("id", "name", "category", "address")
+    )
+    address = {part: texts.pop(part) for part in _ADDRESS_PARTS if part in texts}
+    if len(address.get("country", "")) == 2 and address["country"].isascii():
+        address["country_code"] = address.pop("country")
+    if "country_code" in address:
+        address["country_code"] = address["country_code"].lower()
+    tag = osm_tags.category_of(texts | {"name": name}) if texts else None
+    category = "=".join(tag) if tag else open_places.category_for([kind])
+    tags = osm_tags.facts_in(texts, tag[0] if tag else "")
+    # Without an id, a place is what it is called and where it is, wherever its row stands.
+    identity = f"{name}\n{line}\n{point.lat:.7f},{point.lon:.7f}"
     return Place(
         origin,
-        # Without an id, a place is what it is called and where it is, wherever its row stands.
-        row.text("id") or short_hash(msgspec.json.encode([name, line, point]))[:16],
+        given_id or short_hash(identity.encode(errors="replace"))[:16],
         name=name,
         lat=point.lat,
         lon=point.lon,
         category=category,
-        names=names,
+        names=osm_tags.names_in(texts),
         address=address,
         address_line=line,
-        tags=tags,
+        tags=tags | {"category": kind} if kind and not category else tags,
     )

@@ -33,6 +33,8 @@ class Job:
     """How many pages to record, this one included."""
     then: "Callable[[Job, Reply], Iterable[Job]] | None" = None
     """What else to ask, given the last page's reply. Jobs that are equal in it are done once."""
+    first_page: "Job | None" = None
+    """Of a later page."""
 
     @cached_property
     def provider(self) -> Provider:
@@ -57,7 +59,8 @@ class Job:
         """The jobs that this one's reply leads to, those whose tokens expire first."""
         jobs = [Job(more, self.tasks) for more in self.provider.follow_ups(self.request, reply)]
         if self.pages > 1 and (page := self.provider.next_page(self.request, reply)):
-            return [replace(self, request=page, pages=self.pages - 1), *jobs]
+            first = self.first_page or self
+            return [replace(self, request=page, pages=self.pages - 1, first_page=first), *jobs]
         return [*jobs, *self.then(self, reply)] if self.then else jobs
 
 

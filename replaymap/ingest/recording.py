@@ -113,7 +113,6 @@ class _Refreshed:
         return _hash(job.key) in self._done
 
     def add(self, job: Job) -> None:
-        self._done.add(_hash(job.key))
         with self._path.open("a") as file:
             file.write(f"{_hash(job.key)}\n")
 
@@ -137,9 +136,13 @@ class _Run:
         self._budget = math.inf if budget is None else budget
         self._queue: deque[Job] = deque()
         self._queued: set[tuple[str, object]] = set()
+        # These three hold requests' keys. Several jobs can share a request.
         self._started: set[str] = set()
+        self._paid: set[str] = set()
+        self._expired: set[str] = set()
         self._in_flight: dict[Future[tuple[Exchange, bool]], Job] = {}
         self._probes: dict[str, Job] = {}
+        self._logged: set[str] = set()
 
     def finish(self, plan: Sequence[Job], on_progress: Callable[[int, int], None]) -> None:
         self._push(plan)
@@ -193,11 +196,14 @@ class _Run:
             self._in_flight[workers.submit(self._ask, job)] = job
 
     def _known(self, job: Job) -> Exchange | None:
-        stale = self._refreshed is not None and job not in self._refreshed
-        return None if stale else self._backend.known(job.request)
+        return None if self._is_stale(job) else self._backend.known(job.request)
+
+    def _is_stale(self, job: Job) -> bool:
+        awaits_refresh = self._refreshed is not None and job not in self._refreshed
+        return (awaits_refresh or job.key in self._expired) and job.key not in self._paid
 
     def _ask(self, job: Job) -> tuple[Exchange, bool]:
-        refresh = self._refreshed is not None
+        refresh = self._is_stale(job)
         outcome = self._backend.record(job.request, refresh=refresh, recorded_for=job.tasks)
         if self._refreshed:
             self._refreshed.add(job)
@@ -207,12 +213,28 @@ class _Run:
         try:
             exchange, paid = future.result()
         except ProviderError as error:
-            self._fail(job, error, error.verdict if isinstance(error, LiveError) else Verdict.STOP)
+            verdict = error.verdict if isinstance(error, LiveError) else Verdict.STOP
+            if not (verdict is Verdict.RETRY and self._renew_token(job)):
+                self._fail(job, error, verdict)
             return
         self._probes.pop(job.server, None)
+        if paid:
+            self._paid.add(job.key)
         self.result.recorded += paid
         self.result.known += not paid
         self._push(job.following(reply_of(exchange)))
+
+    def _renew_token(self, job: Job) -> bool:
+        """Starts again from page one, if this page's token is from an earlier run."""
+        first = job.first_page
+        if first is None or first.key in self._paid or not job.provider.page_token(job.request):
+            return False
+        self._expired.add(first.key)
+        self._started -= {first.key, job.key}
+        self._queued.discard((job.key, job.then))
+        self._queue.appendleft(first)
+        self.result.known -= 1
+        return True
 
     def _fail(self, job: Job, error: ProviderError, verdict: Verdict) -> None:
         self.result.failed += 1
@@ -221,7 +243,8 @@ class _Run:
         was_probe = self._probes.get(job.server) is job
         if verdict is Verdict.STOP or (verdict is Verdict.RETRY and was_probe):
             self.result.stopped[job.server] = str(error)
-        elif self.result.failed <= _FAILURES_LOGGED:
+        elif len(self._logged) < _FAILURES_LOGGED and str(error) not in self._logged:
+            self._logged.add(str(error))
             log.warning("%s", error)
         if verdict is not Verdict.RETRY or was_probe:
             self._probes.pop(job.server, None)

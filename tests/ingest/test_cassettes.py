@@ -183,7 +183,7 @@ LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n
         ("a.yaml", "a: \x00", "not a vcrpy cassette"),
         ("a.yaml", "- " * 200_000, "nested over 64 deep"),
         ("a.yaml", LAUGHS, "over 20 times as large"),
-        ("a.json", '{"interactions": [{"request"', "line 1"),
+        ("a.json", '{"interactions": [{"request"', "not valid JSON: Input data was truncated"),
         ("a.json", '{"interactions": ' + "[" * 200_000, "too deeply nested"),
     ],
     ids=range(10),

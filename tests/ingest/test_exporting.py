@@ -41,25 +41,24 @@ def mixed(cli, tmp_path):
 
 
 @pytest.mark.parametrize("client", [requests.get, httpx.get])
-def test_vcrpy_replays_an_exported_cassette(cli, tmp_path, client):
+def test_vcrpy_replays_an_exported_cassette(cli, upstream, tmp_path, client):
+    site = upstream(lambda request: None).url
     bodies = {"zip": b"PK\xff\x00", "text": "Köln\r\n\x85 end ".encode(), "empty": b""}
     tape = write_cassette(
         tmp_path / "tape.yaml",
-        *(interaction(f"https://example.org/{name}", body) for name, body in bodies.items()),
-        interaction("https://example.org/old", "", 302, {"Location": "https://example.org/zip"}),
-        interaction(f"{GEOCODE}&key=first", '{"results": [], "status": "ZERO_RESULTS"}'),
+        *(interaction(f"{site}/{name}?key=first", body) for name, body in bodies.items()),
+        interaction(f"{site}/old", "", 302, {"Location": f"{site}/zip"}),
     )
     cli("import", tmp_path / "snap", tape)
     assert cli("export", tmp_path / "snap", tmp_path / "a.yaml", "--include-restricted").status == 0
     with vcr.use_cassette(tmp_path / "a.yaml", record_mode="none", filter_query_parameters=["key"]):
-        assert client(f"{GEOCODE}&key=second").json()["status"] == "ZERO_RESULTS"
-        assert client("https://example.org/text").content == bodies["text"]
-        assert client("https://example.org/empty").content == b""
+        assert client(f"{site}/text?key=second").content == bodies["text"]
+        assert client(f"{site}/empty").content == b""
         if client is httpx.get:
-            assert client("https://example.org/old").status_code == 302
-            assert client("https://example.org/zip").content == bodies["zip"]
+            assert client(f"{site}/old").status_code == 302
+            assert client(f"{site}/zip").content == bodies["zip"]
         else:
-            assert client("https://example.org/old").content == bodies["zip"]
+            assert client(f"{site}/old").content == bodies["zip"]
     again = cli("import", tmp_path / "again", tmp_path / "a.yaml", "--json")
     assert again.json["version"] == replaymap.open(tmp_path / "snap").version
     as_json = cli("export", tmp_path / "snap", tmp_path / "a.json", "--include-restricted")

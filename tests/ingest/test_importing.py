@@ -40,6 +40,13 @@ def test_files_of_several_kinds_make_one_version(cli, files, tmp_path):
     assert not cli("import", tmp_path / "snap", files, "--json").json["changed"]
 
 
+def test_a_stray_picture_does_not_make_a_folder_one_of_photos(cli, files, tmp_path):
+    (files / "preview.png").write_bytes(b"PNG")
+    result = cli("import", tmp_path / "snap", files, "--json")
+    assert "not its 1 pictures" in result.err
+    assert len(result.json["read"]) == 4
+
+
 def test_one_bad_file_leaves_the_snapshot_as_it_was(cli, files, tmp_path):
     before = cli("import", tmp_path / "snap", files / "tape.YML", "--json").json["version"]
     (files / "z.csv").write_text("name,lat,lon\nA,1,1\nB,north,1")

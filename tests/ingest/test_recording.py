@@ -63,6 +63,7 @@ def test_a_miss_log_goes_most_frequent_first_and_marks_its_tasks(cli, upstream, 
 def test_a_dry_run_counts_and_says_what_could_be_shared(cli, upstream, command, tmp_path):
     server = upstream(lambda request: NOTHING)
     arguments = command(server, [search("a"), search("b"), GEOCODE], "--dry-run")
+    arguments += ["--upstream", f"google={server.url}"]
     result = cli(*arguments).json
     assert (result["calls"], result["by_provider"]) == (3, {"nominatim": 2, "google": 1})
     assert result["restricted"] == ["google"]
@@ -174,6 +175,25 @@ def test_pages_are_followed_when_asked(cli, upstream, command):
     assert cli(*command(server, [url], "--pages", 3, provider="google")).json["recorded"] == 2
     assert [request.params.get("pagetoken") for request in server.requests] == [None, "1", "2"]
     assert {request.params["key"] for request in server.requests} == {KEY}
+
+
+def test_a_page_token_that_expired_between_runs_is_renewed(cli, upstream, command, no_sleep):
+    today = "monday"
+
+    def answer(request):
+        if (token := request.params.get("pagetoken")) is None:
+            return Reply.of_json({"status": "OK", "results": [], "next_page_token": today})
+        return Reply.of_json(
+            {"status": "OK" if token == today else "INVALID_REQUEST", "results": []}
+        )
+
+    url = f"https://maps.googleapis.com/maps/api/place/textsearch/json?query=x&key={KEY}"
+    arguments = command(server := upstream(answer), [url], "--pages", 2, provider="google")
+    assert cli(*arguments, "--budget", 1).json["left"] == 1
+    today = "tuesday"
+    result = cli(*arguments)
+    assert (result.status, result.json["recorded"], result.json["known"]) == (0, 2, 0)
+    assert server.requests[-1].params["pagetoken"] == "tuesday"
 
 
 @pytest.mark.parametrize(

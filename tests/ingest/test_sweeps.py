@@ -10,10 +10,13 @@ from replaymap.agent.task import Task
 from replaymap.agent.task_files import save_tasks
 from replaymap.agent.tool import Scene
 from replaymap.agent.tools import street
+from replaymap.backends.live import LiveOptions
+from replaymap.errors import InputError
 from replaymap.geo.point import Box, Point
 from replaymap.geo.tiles import tiles_in
 from replaymap.ingest.areas import Area, moved
 from replaymap.ingest.surroundings import centres
+from replaymap.ingest.sweeps import Sweep
 from replaymap.providers.imagery import Panorama
 from replaymap.providers.messages import Reply, Request
 from replaymap.providers.queries import MapView
@@ -118,17 +121,14 @@ def test_a_mapillary_sweep_fetches_the_pictures(record, tmp_path):
     assert [row.content for row in replaymap.open(tmp_path / "snap").pictures] == [picture(0).body]
 
 
-@pytest.mark.parametrize(
-    "flags",
-    [
-        ("--provider", "nominatim"),
-        ("--provider", "osm-tiles"),
-        ("--provider", "nominatim", "--upstream", "nominatim=https://nominatim.osm.org/"),
-    ],
-)
-def test_public_openstreetmap_servers_are_not_swept(cli, tmp_path, flags):
-    result = cli("record", tmp_path / "snap", "--area", BOX, "--dry-run", *flags)
-    assert result.refuses("forbids area sweeps: import an OpenStreetMap extract")
+@pytest.mark.parametrize("name", ["nominatim", "osm-tiles"])
+def test_public_openstreetmap_servers_are_not_swept(name):
+    for upstreams in ({}, {name: f"https://{provider_named(name).hosts[-1]}/"}):
+        with pytest.raises(
+            InputError, match="forbids area sweeps: import an OpenStreetMap extract"
+        ):
+            Sweep.parse(name, LiveOptions(upstreams))
+    assert Sweep.parse(name, LiveOptions({name: "http://127.0.0.1"})).provider.name == name
 
 
 @pytest.mark.parametrize(
@@ -143,9 +143,8 @@ def test_public_openstreetmap_servers_are_not_swept(cli, tmp_path, flags):
         (BOX, "esri:road", "use satellite"),
     ],
 )
-def test_a_bad_sweep_is_refused(cli, tmp_path, area, provider, cause):
-    flags = ("--area", area, "--provider", provider, "--dry-run")
-    assert cli("record", tmp_path / "snap", *flags).refuses(cause)
+def test_a_bad_sweep_is_refused(record, area, provider, cause):
+    assert record(provider, None, "--area", area).refuses(cause)
 
 
 def test_cells_follow_a_polygon_and_cross_the_antimeridian(tmp_path):
