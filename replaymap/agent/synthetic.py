@@ -23,7 +23,9 @@ from replaymap.providers.imagery import SYNTHETIC
 from replaymap.snapshot.store import Snapshot
 from replaymap.text.folding import fold
 
-Split = Literal["train", "test"]
+Split = Literal["train", "test", "all"]
+"""`all` draws from every place, for a set that nothing is trained beside."""
+
 _SIGNS: Final = ("towns", "namesakes", "shops")
 KINDS: Final = (*_SIGNS, "streets", "spawns")
 
@@ -39,16 +41,17 @@ def make_task_files(
     kind: str,
     folder: Path,
     *,
-    train: int,
-    test: int,
+    train: int = 0,
+    test: int = 0,
+    unsplit: int = 0,
     seed: int = 0,
     clues: bool = False,
 ) -> dict[Path, list[Task]]:
-    """Writes `train.jsonl`, `test.jsonl` and `images/` in a folder, and gives each file's tasks."""
-    counts: dict[Split, int] = {"train": train, "test": test}
+    """Writes `images/` and a file such as `train.jsonl` for each split, and gives their tasks."""
+    counts: dict[Split, int] = {"train": train, "test": test, "all": unsplit}
     paths = {split: folder / f"{split}.jsonl" for split, count in counts.items() if count}
     if not paths:
-        raise InputError("no tasks were asked for: give --train N or --test N")
+        raise InputError("no tasks were asked for: give --train N, --test N or --all N")
     if taken := next(filter(Path.exists, paths.values()), None):
         raise InputError(f"{taken} exists: choose another folder, or remove it")
     sets = {
@@ -80,7 +83,13 @@ def make_tasks(
         raise InputError(f"no kind of task is called {kind!r}: use {', '.join(KINDS)}")
     drafts: Iterator[_Draft]
     if kind not in _SIGNS:
-        spots = (row for row in snapshot.panoramas if _splits_around(row.point) == {split})
+        if not len(snapshot.panoramas):
+            raise InputError("the snapshot has no panoramas: import some, or --synthetic-streets")
+        spots = (
+            row
+            for row in snapshot.panoramas
+            if split == "all" or _splits_around(row.point) == {split}
+        )
         shuffled = sorted(spots, key=lambda row: _rank(f"{seed} {row.key}"))
         drafts = (street_views if kind == "streets" else spawns)(snapshot, shuffled, seed)
     else:
@@ -101,8 +110,8 @@ def make_tasks(
 
 def _check_enough(found: int, wanted: int, kind: str, split: Split) -> None:
     if found < wanted:
-        hint = "" if kind in _SIGNS or found else ": see import --synthetic-streets"
-        raise InputError(f"the snapshot has only {found:,} {kind} in the {split} split{hint}")
+        where = "" if split == "all" else f" in the {split} split (--all N draws from every place)"
+        raise InputError(f"the snapshot has only {found:,} {kind}{where}")
 
 
 def split_of(group: str) -> Split:
@@ -133,7 +142,7 @@ def _sign_tasks(
     if kind == "namesakes":
         found = (sign for sign in found if sign.namesakes)
     # By name, so that a test sign never bears a name that was trained on.
-    found = [sign for sign in found if split_of(fold(sign.place.name)) == split]
+    found = [sign for sign in found if split in ("all", split_of(fold(sign.place.name)))]
     _check_enough(len(found), count, kind, split)
     for sign in sorted(found, key=lambda sign: _rank(f"{seed} {sign.place.key}")):
         place = sign.place

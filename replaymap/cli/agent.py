@@ -76,7 +76,10 @@ def tasks(
         typer.Option(metavar="KIND", help="towns, namesakes, shops, streets or spawns."),
     ] = None,
     train: Annotated[int, typer.Option(min=0, metavar="N", help="How many to make.")] = 0,
-    test: Annotated[int, typer.Option(min=0, metavar="N", help="How many to make.")] = 50,
+    test: Annotated[int, typer.Option(min=0, metavar="N", help="50 if no count is given.")] = 0,
+    unsplit: Annotated[
+        int, typer.Option("--all", min=0, metavar="N", help="How many to make from every place.")
+    ] = 0,
     seed: Annotated[int, typer.Option(metavar="N")] = 0,
     clues: Annotated[
         bool, typer.Option("--clues", help="Give each sign's words as text too.")
@@ -96,7 +99,10 @@ def tasks(
         if out is None:
             raise InputError("--make needs --out FOLDER")
         snapshot = open_snapshot(source)
-        sets = make_task_files(snapshot, make, out, train=train, test=test, seed=seed, clues=clues)
+        test = test if train or test or unsplit else 50
+        sets = make_task_files(
+            snapshot, make, out, train=train, test=test, unsplit=unsplit, seed=seed, clues=clues
+        )
     else:
         loaded = load_tasks(source, datum, images)
         if out:

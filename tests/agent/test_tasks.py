@@ -18,6 +18,9 @@ from replaymap.agent.task_files import load_tasks, save_tasks
 from replaymap.errors import InputError
 from replaymap.geo.datum import Datum
 from replaymap.geo.point import Point
+from replaymap.providers.imagery import Panorama
+from replaymap.snapshot.commit import commit
+from replaymap.snapshot.store import open_snapshot
 
 
 @pytest.fixture
@@ -148,6 +151,18 @@ def test_streets_are_split_by_block_and_repeat(backend, tmp_path, kind):
     )
     assert min(one.point.distance_m(other.point) for one in train for other in test) > 119
     assert test == again
+
+
+def test_spots_between_the_splits_are_only_in_an_unsplit_set(tmp_path):
+    street = [Panorama("synthetic", str(n), lat=49.0068 + n / 20_000, lon=1.9192) for n in range(4)]
+    commit(tmp_path / "snap", street)
+    snapshot = open_snapshot(tmp_path / "snap")
+    for split in ("train", "test"):
+        with pytest.raises(InputError, match="--all"):
+            make_tasks(snapshot, "spawns", split, 1, tmp_path)
+    # Only from its ends are there three moves ahead.
+    found = make_tasks(snapshot, "spawns", "all", 2, tmp_path)
+    assert {task.panorama: task.heading for task in found} == {"synthetic:0": 0, "synthetic:3": 180}
 
 
 def test_the_teachers_column_is_not_shown_to_a_model(backend, tmp_path):
