@@ -205,10 +205,11 @@ def _claimed(folder: Path, lock: Lock) -> Iterator[None]:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise InputError(f"another `eval` is writing to {folder}") from None
-        if runs.is_run(folder):
-            begun = runs.Run(folder).unchecked_lock()
+        begun = runs.Run(folder).unchecked_lock() if runs.is_run(folder) else None
+        # A start that failed at once, as for a mistyped model, binds nobody to its conditions.
+        if begun and any((folder / name).exists() for name in (_UNSORTED, runs.EPISODES)):
             begun = replace(begun, snapshot="") if begun.record else begun
-            _require_same(begun, lock, f"name a new folder, as {folder} has", "model")
+            _require_same(begun, lock, f"name a new folder: the run in {folder} has", "model")
         else:
             runs.write_document(folder / runs.LOCK, lock)
         for path in (*folder.glob(".*.partial"), *folder.glob("images/.*.partial")):

@@ -9,12 +9,13 @@ import msgspec
 
 from replaymap.errors import InputError
 
-T = TypeVar("T")
+T = TypeVar("T", bound=msgspec.Struct)
 
 
 class Journal(Generic[T]):
     def __init__(self, path: Path, kind: type[T]) -> None:
         self.path, self._decoder = path, msgspec.json.Decoder(kind)
+        self._opening = f'{{"{kind.__struct_fields__[0]}":'.encode()
 
     def recover(self) -> list[T]:
         """What was added before. A last line that a crash or a full disk cut short is removed."""
@@ -26,8 +27,8 @@ class Journal(Generic[T]):
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise InputError(f"{self.path} is damaged: {error}") from error
         if torn:
-            if not torn.startswith(b"{"):
-                raise InputError(f"{self.path} is not a file of JSON lines")
+            if not self._opening.startswith(torn[: len(self._opening)]):
+                raise InputError(f"{self.path} is not a file that replaymap wrote")
             os.truncate(self.path, len(whole + newline))
         return entries
 

@@ -12,13 +12,14 @@ from replaymap import __version__
 from replaymap.errors import InputError
 from replaymap.files import read_text
 from replaymap.providers.terms import Terms
+from replaymap.snapshot.store import Snapshot
 
 FORMAT: Final = 1
 TRAINED_ON: Final = "replaymap.json"
 """The file in a checkpoint that lists the hashes of its training tasks."""
 
 IMAGING_PACKAGES: Final = ("pillow", "numpy", "shapely")
-_PACKAGES: Final = (*IMAGING_PACKAGES, "tantivy", "rapidfuzz", "torch", "transformers", "vllm")
+_PACKAGES: Final = (*IMAGING_PACKAGES, "rapidfuzz", "torch", "transformers", "vllm")
 _CONDITIONS: Final = (
     "record", "strict", "snapshot", "simulator", "tasks", "system", "protocol", "samples", "seed",
     "verifier", "judge",
@@ -65,6 +66,16 @@ class Lock(msgspec.Struct, frozen=True, kw_only=True):
     def conditions(self) -> dict[str, Any]:
         """All that must be equal for two models' scores to be comparable."""
         return {name: getattr(self, name) for name in _CONDITIONS}
+
+
+def check_snapshot(lock: Lock, snapshot: Snapshot) -> None:
+    if snapshot.version != lock.snapshot:
+        is_here = lock.snapshot in snapshot.folder.catalogue().versions
+        advice = f": name it as SNAP@{lock.snapshot[:12]}" if is_here else ""
+        raise InputError(
+            f"the run used snapshot version {lock.snapshot[:12]} (with replaymap {lock.release}), "
+            f"and this is {snapshot.version[:12]}{advice}"
+        )
 
 
 def package_versions() -> dict[str, str]:

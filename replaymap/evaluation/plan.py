@@ -14,7 +14,7 @@ from replaymap.agent.system import System
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task, tasks_hash
 from replaymap.errors import InputError
-from replaymap.evaluation.lock import IMAGING_PACKAGES, Lock, package_versions
+from replaymap.evaluation.lock import IMAGING_PACKAGES, Lock, check_snapshot, package_versions
 from replaymap.evaluation.protocols import FAIR, protocol_named
 from replaymap.evaluation.runs import Run
 from replaymap.files import cache_folder, write_whole
@@ -92,16 +92,6 @@ def plan_like(run: Run, snapshot: Snapshot, tasks: Sequence[Task] | None = None)
         raise InputError(f"these are not the tasks of {run.path}")
     tasks = _with_photos(run) if tasks is None else _among(tasks, run.tasks)
     return Plan(tasks, system, lock.protocol, lock.samples, lock.seed, like=lock)
-
-
-def check_snapshot(lock: Lock, snapshot: Snapshot) -> None:
-    if snapshot.version != lock.snapshot:
-        is_here = lock.snapshot in snapshot.folder.catalogue().versions
-        advice = f": name it as SNAP@{lock.snapshot[:12]}" if is_here else ""
-        raise InputError(
-            f"the run used snapshot version {lock.snapshot[:12]} (with replaymap {lock.release}), "
-            f"and this is {snapshot.version[:12]}{advice}"
-        )
 
 
 def _among(tasks: Sequence[Task], wanted: Sequence[Task]) -> list[Task]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from replaymap.agent.answers import Guess, json_object
 from replaymap.agent.task import Task
-from replaymap.agent.task_files import unnested
+from replaymap.agent.task_files import datum_named, unnested
 from replaymap.errors import InputError
 from replaymap.evaluation.protocols import Attempt, in_datum
 from replaymap.geo.datum import Datum
@@ -25,8 +25,9 @@ _ALIASES: Final = {
 
 
 def _prefixed(*prefixes: str) -> dict[str, tuple[str, ...]]:
+    """Columns under the first prefix, with their spellings under each."""
     return {
-        name: tuple(f"{prefix}{alias}" for prefix in prefixes for alias in aliases)
+        prefixes[0] + name: tuple(prefix + alias for prefix in prefixes for alias in aliases)
         for name, aliases in _ALIASES.items()
     }
 
@@ -37,8 +38,10 @@ _COLUMNS: Final = {
         "solution_str", "pred_output", "raw_response", "response", "output", "answer", "prediction",
     ),
     "ground_truth": ("gts",),
-    **{f"pred_{n}": others for n, others in _prefixed("pred_", "predicted_", "guess_").items()},
-    **_prefixed("true_", "gt_", "label_", ""),
+    "datum": (),
+    **_prefixed("pred_", "predicted_", "guess_"),
+    **_prefixed("true_", "gt_", "label_"),
+    **_prefixed(""),
 }  # fmt: skip
 
 
@@ -50,21 +53,21 @@ def read_predictions(
     The labels are in the file, or else in `tasks`, of which one with no row gets an empty answer.
     `datum` is that of the answers. By default it is their labels'.
     """
+    rows = list(map(_flattened, read_rows(path, _COLUMNS)))
+    true, said = _prefixes(rows, has_tasks=tasks is not None)
     labels = {task.id: task for task in tasks or ()}
     attempts: list[Attempt] = []
     samples: Counter[str] = Counter()
-    for position, raw in enumerate(read_rows(path, _COLUMNS), 1):
-        row = _flattened(raw)
+    for position, row in enumerate(rows, 1):
         if tasks is None:
-            task = _label(row, row.text("id") or str(position))
-            first = labels.setdefault(task.id, task)
-            if replace(first, extra={}) != replace(task, extra={}):
+            own = _label(row, row.text("id") or str(position), true)
+            task = labels.setdefault(own.id, own)
+            if replace(own, extra=task.extra) != task:
                 raise row.error(f"an earlier row gives task {task.id} another label")
-            task = first
         else:
             task = _task_of(row, labels)
         spoken = datum or task.datum
-        guess = in_datum(_guess(row, is_labelled=tasks is None), spoken, Datum.WGS84)
+        guess = in_datum(_guess(row, said), spoken, Datum.WGS84)
         attempts.append(Attempt(task, _reply(row), spoken, samples[task.id], guess))
         samples[task.id] += 1
     if not any(attempt.reply or attempt.guess for attempt in attempts):
@@ -73,10 +76,19 @@ def read_predictions(
     return attempts + [Attempt(task, "", task.datum) for task in absent]
 
 
+def _prefixes(rows: Iterable[Row], *, has_tasks: bool) -> tuple[str, str]:
+    """Of the label's columns and of the answer's. A bare `lat` is whichever the file lacks."""
+    columns = {column for row in rows for column in row.values}
+    has_true, has_pred = (any(p + name in columns for name in _ALIASES) for p in ("true_", "pred_"))
+    is_bare = (has_true or has_tasks) and not has_pred and "reply" not in columns
+    return "true_" if has_true else "", "" if is_bare else "pred_"
+
+
 def _flattened(row: Row) -> Row:
     """The row with what the papers' formats nest brought up to the top."""
     truth = row.values.get("ground_truth")
-    found = dict((json_object(truth) if isinstance(truth, str) else _at(truth)) or {})
+    truth = _at(json_object(truth) if isinstance(truth, str) else truth)
+    found = {f"true_{key}" if key in _ALIASES else key: value for key, value in truth.items()}
     place = _at(row.values, "location_info", "reverse_geocoding")
     point = _at(place, "coordinates")
     found |= {"pred_lat": point.get("latitude"), "pred_lon": point.get("longitude")}
@@ -91,16 +103,19 @@ def _at(value: Any, *keys: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _label(row: Row, task_id: str) -> Task:
-    lat_lon, (city, state, country) = row.lat_lon(), map(row.text, _NAMES)
+def _label(row: Row, task_id: str, prefix: str) -> Task:
+    lat_lon = row.lat_lon(f"{prefix}lat", f"{prefix}lon")
+    city, state, country = (row.text(prefix + name) for name in _NAMES)
     if not (lat_lon or city or state or country):
         raise row.error("no label: give lat and lon, or name a task set with --tasks")
-    is_mapbench = row.text("data_source").startswith("MAPBench")
+    if task_id.lower() in ("total", "sum", "average", "mean"):
+        raise row.error(f"{task_id} looks like a summary of the rows, not a task: remove it")
+    stated, is_mapbench = row.text("datum"), row.text("data_source").startswith("MAPBench")
     return Task(
         id=task_id,
         point=Point(*lat_lon) if lat_lon else None,
-        datum=Datum.GCJ02 if is_mapbench else Datum.WGS84,
-        datum_assumed=is_mapbench,
+        datum=datum_named(stated or (Datum.GCJ02 if is_mapbench else Datum.WGS84)),
+        datum_assumed=is_mapbench and not stated,
         city=city,
         state=state,
         country=country,
@@ -121,11 +136,7 @@ def _task_of(row: Row, tasks: dict[str, Task]) -> Task:
     raise row.error(f"the task set has no task {name}")
 
 
-def _guess(row: Row, *, is_labelled: bool) -> Guess | None:
-    has_own = (
-        is_labelled or "reply" in row.values or any(f"pred_{n}" in row.values for n in _ALIASES)
-    )
-    prefix = "pred_" if has_own else ""
+def _guess(row: Row, prefix: str) -> Guess | None:
     try:
         lat_lon = row.lat_lon(f"{prefix}lat", f"{prefix}lon")
     except InputError:
@@ -144,7 +155,7 @@ def _reply(row: Row) -> str:
     return next(filter(None, map(_text, reversed(list(said)))), "")
 
 
-def _text(content: str | Iterable[Any] | None) -> str:
+def _text(content: object) -> str:
     if isinstance(content, list):
         return "\n".join(str(part["text"]) for part in map(_at, content) if "text" in part)
     return content if isinstance(content, str) else ""

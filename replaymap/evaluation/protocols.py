@@ -11,6 +11,7 @@ import msgspec
 
 from replaymap.agent.answers import Guess, read_any, read_place_name, read_strict_json
 from replaymap.agent.episode import Episode
+from replaymap.agent.geocoding import resolve_area
 from replaymap.agent.rewards import geodesic_m, matched_level
 from replaymap.agent.task import Task
 from replaymap.errors import InputError
@@ -22,6 +23,8 @@ from replaymap.geo.point import Point
 LEVELS: Final = ("continent", "country", "state", "city")
 _HONIARA: Final = Point(-9.4306698, 159.9526758)
 _GEOVISTA_READS_CHARS: Final = 4000
+_LONGEST_ADDRESS_CHARS: Final = 200
+_AMBIGUOUS: Final = re.compile(r"[\n?？或不]|\b(or|not)\b|n['’]t\b", re.I)
 
 Geocoder = Callable[[str], Guess]
 Levels = dict[str, bool]
@@ -134,11 +137,21 @@ def _read_name(attempt: Attempt, geocoder: Geocoder) -> Guess | None:
     """The position of the place that an answer names. Its own coordinates don't count."""
     guess = attempt.guess or read_place_name(attempt.reply)
     if guess is None and not attempt.is_call:
-        guess = read_any(attempt.reply)
+        guess = read_any(attempt.reply) or _bare_address(attempt.reply)
     if guess and not guess.resolved:
         name = guess.place or ", ".join(filter(None, (guess.city, guess.state, guess.country)))
         guess = geocoder(name) if name else None
     return in_datum(guess, Datum.WGS84, attempt.task.datum)
+
+
+def _bare_address(reply: str) -> Guess | None:
+    """A reply that is one short line, neither hedges nor denies, and ends in a known place."""
+    line = reply.strip()
+    if not line or len(line) > _LONGEST_ADDRESS_CHARS or _AMBIGUOUS.search(line):
+        return None
+    # Most refusals end in lower case, which spares loading the gazetteer.
+    is_known = not line.split()[-1].islower() and resolve_area(line).point
+    return Guess(place=line) if is_known else None
 
 
 def _read_as_geovista(attempt: Attempt, geocoder: Geocoder) -> Guess | None:

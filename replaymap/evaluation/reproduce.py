@@ -14,8 +14,7 @@ from replaymap.agent.tool import Receipt
 from replaymap.backends.replay import ReplayBackend
 from replaymap.errors import InputError
 from replaymap.evaluation import runs
-from replaymap.evaluation.lock import first_difference
-from replaymap.evaluation.plan import check_snapshot
+from replaymap.evaluation.lock import check_snapshot, first_difference
 from replaymap.evaluation.results import Results
 from replaymap.evaluation.runs import AlteredRunError, Run
 from replaymap.evaluation.scoring import run_attempts, run_results

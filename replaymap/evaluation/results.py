@@ -7,6 +7,7 @@ import msgspec
 from replaymap.agent.episode import Episode
 from replaymap.evaluation.conduct import Conduct, conduct, tally
 from replaymap.evaluation.lock import Lock
+from replaymap.evaluation.protocols import FAIR, PROTOCOLS, Protocol
 from replaymap.evaluation.scores import Comparison, Scores, Sheet, summarise
 
 
@@ -77,7 +78,10 @@ def results_of(
         data=_data(lock) if lock else None,
         conduct=conduct(episodes, sheet) if episodes else None,
     )
-    return msgspec.structs.replace(results, notes=list(_notes(results, sheet)))
+    paper = PROTOCOLS.get(str(lock.system.get("protocol"))) if lock else None
+    paper = paper if sheet.protocol is FAIR else sheet.protocol
+    notes = *_data_notes(results, len(sheet.tasks)), *_method_notes(results, sheet, paper or FAIR)
+    return msgspec.structs.replace(results, notes=list(notes))
 
 
 def _data(lock: Lock) -> Data:
@@ -91,29 +95,36 @@ def _data(lock: Lock) -> Data:
     )
 
 
-def _notes(results: Results, sheet: Sheet) -> Iterator[str]:
-    protocol, tasks = sheet.protocol, len(sheet.tasks)
-    if data := results.data:
-        if data.tasks_trained_on:
-            yield f"The model was trained on {data.tasks_trained_on:,} of these {tasks:,} tasks."
-        if data.tasks_recorded_for:
-            yield (
-                f"The snapshot was recorded for {data.tasks_recorded_for:,} of these {tasks:,} "
-                "tasks, so what it covers may give their answers away: see `replaymap coverage`."
-            )
-        if data.restricted:
-            yield (
-                f"The run may hold restricted content from {', '.join(data.restricted)}: "
-                "check the terms (`replaymap info`) before you share it."
-            )
+def _data_notes(results: Results, tasks: int) -> Iterator[str]:
+    if not (data := results.data):
+        return
+    if data.tasks_trained_on:
+        yield f"The model was trained on {data.tasks_trained_on:,} of these {tasks:,} tasks."
+    if data.tasks_recorded_for:
+        yield (
+            f"The snapshot was recorded for {data.tasks_recorded_for:,} of these {tasks:,} tasks, "
+            "so what it covers may give their answers away: see `replaymap coverage`."
+        )
+    if data.restricted:
+        yield (
+            f"The run may hold restricted content from {', '.join(data.restricted)}: "
+            "check the terms in its lock.json before you share it."
+        )
+
+
+def _method_notes(results: Results, sheet: Sheet, paper: Protocol) -> Iterator[str]:
     if results.dropped:
         yield f"This protocol leaves out {results.dropped:,} empty, missing or unjudged answers."
-    if protocol.drops_unread and results.unanswered:
+    if sheet.protocol.drops_unread and results.unanswered:
         yield f"This protocol leaves out {results.unanswered:,} answers that give no position."
-    if protocol.judge and protocol.judge not in results.judge:
-        marker = results.judge or "matching the label's words"
-        yield f"Levels were marked by {marker}. The paper's judge is {protocol.judge}."
-    if protocol.geocoder:
-        yield f"Place names were not resolved by the paper's geocoder, {protocol.geocoder}."
     if assumed := sorted({task.datum for task in sheet.tasks if task.datum_assumed}):
         yield f"The labels' datum is assumed to be {' and '.join(assumed)}."
+    calls = results.conduct.sources if results.conduct else {}
+    departures = {
+        f"the protocol {paper.name}": paper is not sheet.protocol,
+        "live APIs": calls.get("simulated") or calls.get("miss"),
+        f"the judge {paper.judge}": paper.judge not in results.judge,
+        paper.geocoder: paper.geocoder,
+    }
+    if paper is not FAIR and (found := [text for text, holds in departures.items() if holds]):
+        yield f"Not comparable with the paper, which used {' and '.join(found)}."

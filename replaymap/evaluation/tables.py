@@ -1,5 +1,6 @@
 """Results as rows of text, for the terminal and for the page alike."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Final
 
@@ -19,7 +20,7 @@ def figures(scores: Scores) -> dict[str, float]:
 
 
 def title(name: str) -> str:
-    return _TITLES.get(name) or (f"within {name}" if name[0].isdigit() else name)
+    return _TITLES.get(name) or re.sub(r"^(\d+)", r"within \1 ", name)
 
 
 def number(name: str, value: float, sign: str = "") -> str:
@@ -96,8 +97,8 @@ def facts(results: Results) -> Iterator[tuple[str, str]]:
     yield "Tasks", f"{results.n:,}{each}, under the protocol {results.protocol}{lost}"
     if results.verifier:
         yield "Verifier", results.verifier
-    if results.judge:
-        yield "Judge", results.judge
+    if results.judge or "country" in results.metrics:
+        yield "Judge", results.judge or "none: levels are marked by the protocol's own rule"
     if results.resolved:
         yield "Geocoder", f"{results.geocoder}: {_counts(results.resolved)}"
     if conduct := results.conduct:

@@ -8,6 +8,7 @@ from typing import Final
 
 from replaymap.evaluation.tables import Rows
 from replaymap.providers.messages import Request
+from replaymap.providers.records import Place
 from replaymap.providers.registry import provider_for
 from replaymap.reports.basemap import basemap
 from replaymap.reports.page import picture_url, write_page
@@ -26,17 +27,18 @@ def write_snapshot_page(snapshot: Snapshot, path: Path) -> None:
     panoramas = _sample(snapshot.panoramas)
     rows = [
         (place.label, place.category, place.origin, place.lat, place.lon, place.postal_address)
-        for place in sorted(places, key=lambda p: (p.origin == "geonames", not p.label, p.label))
+        for place in sorted(places, key=_listing_order)
     ]
     rows += [
         (each.id, "panorama", each.origin, each.lat, each.lon, each.date) for each in panoramas
     ]
     # The gazetteer is all over the world, so whatever else there is decides the first view.
-    local = [place.point for place in places if place.point and place.origin != "geonames"]
+    local_places = [place for place in places if place.origin != "geonames"]
+    local = [place.point for place in local_places if place.point]
     local += [panorama.point for panorama in panoramas]
     requests = (Request(exchange.url) for exchange in _sample(snapshot.exchanges))
     endpoints = (f"{(api := provider_for(r.url)).name} {api.endpoint(r)}" for r in requests)
-    categories = (place.category for place in places if place.category)
+    categories = (place.category for place in local_places if place.category)
     catalogue = snapshot.folder.catalogue()
     write_page(
         path,
@@ -68,10 +70,10 @@ def _sample(table: Table[R]) -> list[R]:
     return rows
 
 
+def _listing_order(place: Place) -> tuple[bool, bool, str]:
+    return place.origin == "geonames", not place.label[:1].isalpha(), place.label.casefold()
+
+
 def _commonest(heading: str, names: Iterable[str]) -> Rows:
-    counts = Counter(names)
-    top = counts.most_common(_MOST_LINES)
-    return [
-        [heading, "share of the sample"],
-        *([name, f"{n / counts.total():.1%}"] for name, n in top),
-    ]
+    top = Counter(names).most_common(_MOST_LINES)
+    return [[heading, "in the sample"], *([name, f"{count:,}"] for name, count in top)]

@@ -11,6 +11,7 @@ const ROLES = { system: "Instructions", user: "Shown", assistant: "Model" };
 const ROWS_AT_A_TIME = 100;
 
 const bandOf = (row) => BANDS.find((band) => (row.error_m ?? NaN) < band.under) ?? BANDS.at(-1);
+const byError = (one, other) => (one.error_m ?? 1e9) - (other.error_m ?? 1e9);
 const position = (point) => point && `${point.lat.toFixed(4)}, ${point.lon.toFixed(4)}`;
 const badge = (text, colour) => el("span", { className: "badge", style: `--colour: var(${colour})` }, text);
 const errorBadge = (row) => badge(row.error_m === null ? "none" : distance(row.error_m), bandOf(row).colour);
@@ -42,7 +43,7 @@ function drawCurves() {
     [0, 25, 50, 75, 100].flatMap((percent) => [
       rule(left, y(percent), right, y(percent)),
       svg("text", { x: left - 6, y: y(percent) + 4, "text-anchor": "end" }, `${percent}%`)]),
-    [10, 100, 500, 2e3, 25e3, 200e3, 750e3, 1e7].flatMap((metres) => [
+    [10, 100, 500, 2e3, 25e3, 750e3, 1e7].flatMap((metres) => [
       rule(x(metres), top, x(metres), bottom),
       svg("text", { x: x(metres), y: bottom + 18, "text-anchor": "middle" }, distance(metres))]),
     curves.map(([, shares], at) => svg("polyline", {
@@ -104,10 +105,11 @@ function lineOf(row) {
 }
 
 function markersOf(row) {
-  const shared = { colour: bandOf(row).colour, title: row.label || row.task, onClick: () => pick(row) };
+  const radius = DATA.rows.length > 400 ? 3.5 : 4.5;
+  const shared = { radius, colour: bandOf(row).colour, title: row.label || row.task, onClick: () => pick(row) };
   return [
     row.truth && { ...shared, ...row.truth, to: row.guess },
-    row.guess && { ...shared, ...row.guess, hollow: true, radius: DATA.rows.length > 200 ? 2.5 : 4 },
+    row.guess && { ...shared, ...row.guess, hollow: true, radius: radius - 1 },
   ].filter(Boolean);
 }
 
@@ -124,12 +126,14 @@ function refresh() {
     [row.task, row.label, row.answer, row.stop, ...Object.values(row.columns)].some(has) ||
     row.messages.some(({ text, tags = [] }) => hits[text] || tags.includes(sought));
   shown = DATA.rows.filter((row) => !bandOf(row).hidden && (!sought || matches(row)));
-  shown.sort((one, other) => order * ((one.error_m ?? 1e9) - (other.error_m ?? 1e9)));
+  shown.sort((one, other) => order * byError(one, other));
   $("#count").textContent = `${shown.length.toLocaleString("en")} of ${DATA.rows.length.toLocaleString("en")}`;
   $("#list tbody").replaceChildren();
   $("#list").scrollTop = 0;
   listMore();
-  map.show(shown.flatMap((row) => row.markers).sort((one, other) => !one.hollow - !other.hollow));
+  // Labels lie over guesses, and the far misses, which one looks for, over the hits.
+  const markers = [...shown].sort(byError).flatMap((row) => row.markers);
+  map.show(markers.sort((one, other) => !one.hollow - !other.hollow));
 }
 
 const map = new GeoMap($("#map"));
