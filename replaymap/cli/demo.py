@@ -68,4 +68,6 @@ def _top_hit(call: "Call") -> str:
 
 
 def _detail(change: "Change") -> str:
-    return f"by {change.distance_m:.0f} m" if change.distance_m else f"now {change.after}"
+    if change.distance_m:
+        return f"by {change.distance_m:.0f} m"
+    return "" if change.after in ("", change.kind) else f"now {change.after}"
