@@ -124,6 +124,7 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Score predictions or a run."""
+    from replaymap.agent.policies import open_model
     from replaymap.agent.task_files import datum_named, load_tasks
     from replaymap.evaluation import scoring
     from replaymap.evaluation.referees import Referee
@@ -136,7 +137,7 @@ def score(
         tasks=load_tasks(tasks, datum, images) if tasks else None,
         datum=datum_named(answer_datum) if answer_datum else None,
         snapshot=snapshot,
-        judge=Referee(judge, judge_log) if judge else None,
+        judge=Referee(open_model(judge), judge_log) if judge else None,
         by=by or (),
         tiers=tiers or (),
         against=against,

@@ -18,7 +18,8 @@ from msgspec.structs import replace
 
 from replaymap.agent.episode import Episode
 from replaymap.agent.geocoding import GEOCODER
-from replaymap.agent.policy import Policy
+from replaymap.agent.policies import open_model
+from replaymap.agent.policy import ModelPolicy, Policy
 from replaymap.agent.task import tasks_hash
 from replaymap.backends.misses import MissLog
 from replaymap.backends.mode import Mode
@@ -76,8 +77,14 @@ def evaluate(
     if policy == "blind":
         policy = blind_policy(pinned or open_snapshot(mode.snapshot), plan.system)
     misses = MissLog(mode.misses) if mode.misses else None
-    verifier = Referee(plan.verifier, folder / runs.VERIFIER) if plan.verifier else None
-    judge = Referee(plan.judge, folder / runs.JUDGE) if plan.judge else None
+    # A model with several roles is loaded once.
+    models = {
+        m: open_model(m) if isinstance(m, str) else m for m in {plan.verifier, plan.judge} if m
+    }
+    verifier = Referee(models[plan.verifier], folder / runs.VERIFIER) if plan.verifier else None
+    judge = Referee(models[plan.judge], folder / runs.JUDGE) if plan.judge else None
+    if isinstance(policy, str) and policy in models and not executor:
+        policy = ModelPolicy(models[policy])
     player = Player(dataclasses.replace(mode, misses=None), plan.system, policy, plan.seed)
 
     with contextlib.ExitStack() as stack:
@@ -166,6 +173,9 @@ def _finish(
     verifier: Referee | None,
     judge: Referee | None,
 ) -> Results:
+    for name, is_kept in ((runs.VERIFIER, verifier), (runs.JUDGE, judge), (runs.MISSES, None)):
+        if not is_kept:
+            (folder / name).unlink(missing_ok=True)  # An interrupted attempt's.
     verifications: list[Consultation] = []
     if verifier:
         groups = (episodes[at : at + plan.samples] for at in range(0, len(episodes), plan.samples))
@@ -186,7 +196,6 @@ def _finish(
     runs.write_rows(folder / runs.EPISODES, episodes)
     runs.write_rows(folder / runs.MARKS, sheet.marks)
     runs.write_document(folder / runs.RESULTS, results)
-    (folder / runs.MISSES).unlink(missing_ok=True)
     _log_misses(episodes, MissLog(folder / runs.MISSES))
     runs.seal(folder)
     (folder / _UNSORTED).unlink()
@@ -209,6 +218,9 @@ def _claimed(folder: Path, lock: Lock) -> Iterator[None]:
         # A start that failed at once, as for a mistyped model, binds nobody to its conditions.
         if begun and any((folder / name).exists() for name in (_UNSORTED, runs.EPISODES)):
             begun = replace(begun, snapshot="") if begun.record else begun
+            if not (folder / runs.HASHES).exists():
+                # No episode depends on these, and a wrong one shows only after the last.
+                begun = replace(begun, verifier=lock.verifier, judge=lock.judge)
             _require_same(begun, lock, f"name a new folder: the run in {folder} has", "model")
         else:
             runs.write_document(folder / runs.LOCK, lock)

@@ -39,9 +39,7 @@ class Plan:
     """The earlier run whose conditions must hold."""
 
     def __post_init__(self) -> None:
-        if self.judge and not protocol_named(self.protocol).levels:
-            raise InputError(f"the protocol {self.protocol} has no levels for a judge to mark")
-        protocol_named(self.protocol)
+        protocol_named(self.protocol, judged=bool(self.judge))
         if not self.tasks or self.samples < 1:
             raise InputError("there is nothing to evaluate: give at least one task and one sample")
         if len({task.id for task in self.tasks}) < len(self.tasks):
@@ -59,7 +57,8 @@ def tailored_system(
         except (tomllib.TOMLDecodeError, RecursionError):
             value = text
         field, _, inner = key.partition(".")
-        options[field] = options.get(field, {}) | {inner: value} if inner else value
+        table = options[field] if isinstance(options.get(field), dict) else {}
+        options[field] = table | {inner: value} if inner else value
     own = [tool.name for tool in load_system(name, options).toolset]
     if unknown := sorted({*without} - {*own}):
         raise InputError(f"{name} has no tool {unknown[0]} to leave out: it has {', '.join(own)}")

@@ -1,6 +1,7 @@
 """Playing episodes: in this thread, in several, or wherever an executor sends them."""
 
 import concurrent.futures
+import contextlib
 import functools
 import itertools
 import pickle
@@ -37,7 +38,7 @@ class Player:
 
     def __init__(self, mode: Mode, system: System, policy: str | Policy, seed: int) -> None:
         self._recipe = mode, system, policy, seed
-        self._opening = threading.Lock()
+        self._opening, self._playing = threading.Lock(), threading.Lock()
         self._opened: tuple[Backend, Policy] | None = None
 
     def traits(self) -> Traits:
@@ -47,7 +48,9 @@ class Player:
     def play(self, batch: Batch) -> list[Episode]:
         (_, system, _, seed), (backend, policy) = self._recipe, self._open()
         rollouts = [Rollout(system, task, _for(task, backend), sample) for task, sample in batch]
-        return play(rollouts, policy, seed)
+        # A local model takes its episodes in batches, and can't be shared by threads.
+        with self._playing if policy.workers == 1 < policy.batch_size else contextlib.nullcontext():
+            return play(rollouts, policy, seed)
 
     def close(self) -> None:
         if self._opened:

@@ -237,8 +237,9 @@ PROTOCOLS: Final = {
 }
 
 
-def protocol_named(name: str) -> Protocol:
-    try:
-        return PROTOCOLS[name.lower()]
-    except KeyError:
-        raise InputError(f"no protocol is called {name!r}: use {', '.join(PROTOCOLS)}") from None
+def protocol_named(name: str, *, judged: bool = False) -> Protocol:
+    if (protocol := PROTOCOLS.get(name.lower())) is None:
+        raise InputError(f"no protocol is called {name!r}: use {', '.join(PROTOCOLS)}")
+    if judged and not protocol.levels:
+        raise InputError(f"the protocol {name} has no levels for a judge to mark")
+    return protocol

@@ -9,7 +9,6 @@ from typing import Final
 
 import msgspec
 
-from replaymap.agent import policies
 from replaymap.agent.answers import json_object, json_spans
 from replaymap.agent.episode import Episode
 from replaymap.evaluation.journal import Journal
@@ -60,8 +59,8 @@ class Consultation(msgspec.Struct, frozen=True):
 class Referee:
     """A model whose replies are kept in a file, so that no question is paid for twice."""
 
-    def __init__(self, model: str | ChatModel, log: Path) -> None:
-        self.model = policies.open_model(model) if isinstance(model, str) else model
+    def __init__(self, model: ChatModel, log: Path) -> None:
+        self.model = model
         self._journal = Journal(log, Consultation)
 
     def ask(self, questions: Iterable[Question]) -> Iterator[Consultation]:

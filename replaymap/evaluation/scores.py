@@ -88,7 +88,7 @@ class Sheet:
     def groups(self, column: str) -> dict[str, Self]:
         """The sheet split by a column of its tasks."""
         known = sorted({*LEVELS[1:], *(name for task in self.tasks for name in task.extra)})
-        if (name := column_name(column)) not in known:
+        if (name := column if column in known else column_name(column)) not in known:
             raise InputError(f"the tasks have no column {column!r}: use {', '.join(known)}")
         values = {
             task.id: getattr(task, name) if name in LEVELS[1:] else task.extra.get(name, "")

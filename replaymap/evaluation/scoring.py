@@ -41,12 +41,12 @@ def score(
     run = runs.open_run(source) if Path(source).is_dir() else None
     if run and (tasks or datum) and not (tiers or against):
         raise InputError("a run has its own labels and datum: drop --tasks and --answer-datum")
-    rules = protocol_named(protocol or (run.lock.protocol if run else FAIR.name))
-    if judge and not rules.levels:
-        raise InputError(f"the protocol {rules.name} has no levels for a judge to mark")
+    rules = protocol_named(
+        protocol or (run.lock.protocol if run else FAIR.name), judged=bool(judge)
+    )
     backend = ReplayBackend(snapshot) if snapshot else None
 
-    def marked(path: str | Path) -> tuple[Sheet, str]:
+    def marked(path: str | Path, judge: Referee | None) -> tuple[Sheet, str]:
         """With the judge's name."""
         if not Path(path).is_dir():
             attempts = read_predictions(Path(path), tasks, datum)
@@ -57,20 +57,20 @@ def score(
             attempts = run_attempts(earlier)
         return mark_all(attempts, rules, backend, judge), judge.model.name if judge else ""
 
-    sheet, judge_name = marked(source)
+    sheet, judge_name = marked(source, judge)
     if run:
         results = results_of(sheet, judge_name, run.lock.geocoder, run.lock, run.transcripts)
     else:
         results = results_of(sheet, judge_name, GEOCODER if backend else "GeoNames gazetteer")
     if tiers:
-        sheet, by = with_tiers(sheet, (marked(path)[0] for path in tiers)), [*by, "tier"]
+        sheet, by = with_tiers(sheet, (marked(path, None)[0] for path in tiers)), [*by, "tier"]
     breakdowns = {
         column: {value: summarise(group) for value, group in sheet.groups(column).items()}
         for column in dict.fromkeys(by)
     }
     comparison, notes = None, results.notes
     if against:
-        other, other_judge = marked(against)
+        other, other_judge = marked(against, judge)
         comparison = compare(sheet, other)
         if other_judge != judge_name:
             notes = [*notes, "The two had different judges, so their levels are not comparable."]
