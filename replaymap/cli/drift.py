@@ -102,9 +102,12 @@ def drift(
         Scope(sample, seed, Area.parse(area) if area else None, provider or (), older_than),
         open_run(run) if run else None,
         load_tasks(tasks, datum, images) if tasks else (),
+        save,
     )
     seconds = round(job.least_seconds(live))
-    cost = f"This takes {calls_text(job.calls)}, and up to 2 more for each place that drops out."
+    cost = (
+        f"This takes {calls_text(job.calls)}, and up to 2 more for each place that comes or goes."
+    )
     if seconds:
         cost += f" Rate limits make that at least {datetime.timedelta(seconds=seconds)}."
     if dry_run:
@@ -114,7 +117,7 @@ def drift(
     _prepare(report, geojson)
     say(cost)
     with progress("Auditing") as advance:
-        done = review(job, live, resume=resume, budget=budget, save=save, progress=advance)
+        done = review(job, live, resume=resume, budget=budget, progress=advance)
     show(done.to_json(), "\n\n".join(_review_text(done, snap, save)), as_json=as_json)
     if report:
         from replaymap.reports.drift import write_drift_report
@@ -234,7 +237,7 @@ def fidelity(
     with LiveBackend(live_options(upstream, rate)) as live, progress("Comparing") as advance:
         done = fidelity.fidelity(snap, Caller(live, budget=budget), asked, progress=advance)
     if not (done.trials or done.unreachable):
-        raise InputError(f"every request in {requests} is recorded, so none would be simulated")
+        raise InputError(f"every request in {requests} is recorded, or of no simulated kind")
     show(done.to_json(), "\n\n".join(_fidelity_text(done)), as_json=as_json)
     _check_reached(done.unreachable)
 
@@ -255,7 +258,8 @@ def _fidelity_text(done: "Fidelity") -> Iterator[str]:
             for one in worst
         )
         yield "\n".join(("The worst disagreements:", *lines))
-    skipped = f" Left out {done.recorded:,} that are recorded." if done.recorded else ""
+    left_out = {"are recorded": done.recorded, "can't be simulated": done.other}
+    skipped = "".join(f" Left out {n:,} that {why}." for why, n in left_out.items() if n)
     yield f"Made {calls_text(done.calls)}.{skipped}"
 
 
@@ -290,7 +294,9 @@ def _write_geojson(changes: Sequence["Change"], path: Path | None) -> None:
 
 def _check_reached(failures: Sequence["Failure"], advice: str = "") -> None:
     if failures:
-        raise ProviderError(f"{len(failures):,} unreachable: {failures[0].reason}.{advice}")
+        raise ProviderError(
+            f"{len(failures):,} unreachable: {failures[0].reason.rstrip('.')}.{advice}"
+        )
 
 
 def _percent(share: float | None) -> str:

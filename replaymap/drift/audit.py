@@ -7,7 +7,7 @@ from typing import Any
 
 from replaymap.backends.base import Backend
 from replaymap.backends.live import LiveError
-from replaymap.drift.caller import Caller, Failure, Progress, in_parallel
+from replaymap.drift.caller import Caller, Failure, Progress
 from replaymap.drift.changes import Change, Kind, gravest_first, gravity
 from replaymap.drift.compare import compare_exchanges, is_refusal, new_format
 from replaymap.drift.followup import LiveWorld
@@ -131,7 +131,7 @@ def audit(
     def ask(question: Question) -> list[Exchange]:
         return caller.walk(request_of(recorded(question)[0]), len(question.pages))
 
-    for question, outcome in in_parallel(ask, plan.questions, progress):
+    for question, outcome in caller.each(ask, plan.questions, progress):
         before = recorded(question)
         request = request_of(before[0])
         provider = provider_named(question.provider)

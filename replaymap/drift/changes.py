@@ -40,6 +40,9 @@ class Kind(enum.StrEnum):
     RANK = "rank"
 
 
+FATES: Final = (Kind.REMOVED, Kind.CLOSED, Kind.MOVED, Kind.RENAMED)
+"""What can become of a place, so that whoever knew it would no longer find it."""
+
 _GRAVITY: Final = {kind: at for at, kind in enumerate(Kind)}
 
 
@@ -125,9 +128,8 @@ def _movement(before: Place | Panorama, after: Place | Panorama) -> Iterator[Cha
 def _place_changes(before: Place, after: Place) -> Iterator[Change]:
     if _renamed(before, after):
         yield Change.of(Kind.RENAMED, before, before.label, after.label)
-    if is_closed(before) != is_closed(after):
-        states = ("closed" if is_closed(place) else "open" for place in (before, after))
-        yield Change.of(Kind.CLOSED, before, *states)
+    if _status(before) != _status(after):
+        yield Change.of(Kind.CLOSED, before, _status(before), _status(after))
     elif _differ(before.category, after.category):
         yield Change.of(Kind.RECATEGORISED, before, before.category, after.category)
     if before.address_line and after.address_line:
@@ -138,9 +140,11 @@ def _place_changes(before: Place, after: Place) -> Iterator[Change]:
         yield Change.of(Kind.ADDRESS, before, old, new)
 
 
-def is_closed(place: Place) -> bool:
+def _status(place: Place) -> str:
     # OpenStreetMap has no status: a shop that shuts becomes a vacant one.
-    return bool(place.closed) or place.category.endswith("=vacant")
+    if place.closed or place.category.endswith("=vacant"):
+        return "closed"
+    return "temporarily closed" if "CLOSED_TEMPORARILY" in place.tags.values() else "open"
 
 
 def _renamed(before: Place, after: Place) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Final, Protocol
 
 from replaymap.drift.changes import (
+    FATES,
     Change,
     Kind,
     S,
@@ -102,7 +103,7 @@ def compare_answers(
     ranked = not isinstance(query, Lookup)
     yield from _compare_lists(before.places, after.places, world, ranked, before.more)
     yield from _compare_lists(before.pages, after.pages, world, ranked, before.more)
-    yield from _compare_panoramas(before.panoramas, after.panoramas)
+    yield from compare_panoramas(before.panoramas, after.panoramas)
     if picture := before.picture or after.picture:
         old, new = (side.picture.content if side.picture else b"" for side in (before, after))
         yield from compare_pictures(old, new, picture.key, picture)
@@ -124,8 +125,8 @@ def _compare_lists(
             if (today := world.today(row)) is None:
                 yield Change.removed(row)
                 continue
-            # A lookup may print an address in its own way.
-            yield from (one for one in changes_between(row, today) if one.kind != Kind.ADDRESS)
+            # A lookup may word an address, or pick among categories, unlike this endpoint.
+            yield from (one for one in changes_between(row, today) if one.kind in FATES)
         if ranked:
             yield Change.of(Kind.RANK, row, f"#{at + 1}", "not listed")
     survivors = set(pairs.values())
@@ -139,7 +140,7 @@ def _compare_lists(
                 yield Change.of(Kind.RANK, row, "not listed", f"#{at + 1}")
 
 
-def _compare_panoramas(before: Sequence[Panorama], after: Sequence[Panorama]) -> Iterator[Change]:
+def compare_panoramas(before: Sequence[Panorama], after: Sequence[Panorama]) -> Iterator[Change]:
     old, new = ({panorama.key: panorama for panorama in side} for side in (before, after))
     for key, panorama in (new | old).items():
         if key in old and key in new:

@@ -9,7 +9,7 @@ import duckdb
 import msgspec
 
 from replaymap.drift.changes import Change, Kind, Subject, changes_between, gravity, pair_up
-from replaymap.drift.compare import compare_exchanges, compare_pictures
+from replaymap.drift.compare import compare_exchanges, compare_panoramas, compare_pictures
 from replaymap.errors import ProviderError
 from replaymap.providers.imagery import Panorama, Picture
 from replaymap.providers.records import Exchange, Page, Place, Record
@@ -21,7 +21,7 @@ _PLACE_KINDS: Final = (
     Kind.ADDED, Kind.REMOVED, Kind.RENAMED, Kind.MOVED, Kind.CLOSED, Kind.RECATEGORISED,
     Kind.ADDRESS,
 )  # fmt: skip
-_PLACE_COLUMNS: Final = "name, names, lat, lon, category, closed, address, address_line"
+_PLACE_COLUMNS: Final = "name, names, lat, lon, category, closed, tags, address, address_line"
 _COLUMNS: Final = {
     "exchanges": "status, body",
     "shapes": "category, name, geometry",
@@ -122,6 +122,12 @@ def _diff_table(result: Diff, table: str, keys: list[tuple[str, bool, bool]]) ->
     for key, was_there, is_there in keys:
         if not (was_there and is_there):
             counts["added" if is_there else "removed"] += 1
+            if table == "panoramas":
+                sides = (
+                    [row] if isinstance(row := side.get(key), Panorama) else []
+                    for side in (old, new)
+                )
+                result.changes += compare_panoramas(*sides)
         elif table == "shapes":
             counts["changed"] += 1
         elif changes := list(_row_changes(result, old.get(key), new.get(key))):

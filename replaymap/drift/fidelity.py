@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from replaymap.backends.base import Backend
 from replaymap.backends.replay import ReplayBackend
-from replaymap.drift.caller import Caller, Failure, Progress, in_parallel
+from replaymap.drift.caller import Caller, Failure, Progress
 from replaymap.drift.changes import Subject, label_of, twin_of
 from replaymap.drift.pictures import changed_share
 from replaymap.drift.plan import endpoint_of, key_of
@@ -73,6 +73,8 @@ class Fidelity:
     unreachable: list[Failure] = field(default_factory=list)
     recorded: int = 0
     """Requests that were left out because the snapshot has their recording."""
+    other: int = 0
+    """Requests that were left out because they are malformed, or of a kind never simulated."""
     calls: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -96,6 +98,7 @@ class Fidelity:
         return vars(self.overall) | {
             "endpoints": self.endpoints,
             "recorded": self.recorded,
+            "other": self.other,
             "unreachable": len(self.unreachable),
             "calls": self.calls,
             "worst": [
@@ -113,20 +116,21 @@ class Fidelity:
 
 
 def fidelity(
-    snapshot: SnapshotName | Snapshot,
+    snapshot: SnapshotName | Snapshot | ReplayBackend,
     live: Backend | Caller,
     requests: Iterable[Request],
     *,
     progress: Progress | None = None,
 ) -> Fidelity:
     """Sends each distinct request that has no recording to the simulator and to `live`."""
-    replay = ReplayBackend(snapshot)
+    replay = snapshot if isinstance(snapshot, ReplayBackend) else ReplayBackend(snapshot)
     caller = live if isinstance(live, Caller) else Caller(live)
     distinct = {key_of(request): request for request in requests}
     unrecorded = [one for key, one in distinct.items() if not replay.snapshot.exchanges.get(key)]
-    result = Fidelity(recorded=len(distinct) - len(unrecorded))
+    asked = list(filter(can_simulate, unrecorded))
+    result = Fidelity(recorded=len(distinct) - len(unrecorded), other=len(unrecorded) - len(asked))
     earlier_calls = Counter(caller.calls)
-    for request, outcome in in_parallel(caller.walk, unrecorded, progress):
+    for request, outcome in caller.each(caller.walk, asked, progress):
         provider = provider_for(request.url)
         clean = provider.scrub(request)[0]
         if isinstance(outcome, ProviderError):
@@ -139,6 +143,10 @@ def fidelity(
             result.trials.append(Trial(clean, simulated, answer))
     result.calls = dict(Counter(caller.calls) - earlier_calls)
     return result
+
+
+def can_simulate(request: Request) -> bool:
+    return provider_for(request.url).understood_query(request) is not None
 
 
 def _top(answer: Answer) -> Subject | None:

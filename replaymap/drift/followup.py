@@ -11,16 +11,6 @@ from replaymap.providers.records import Place
 from replaymap.snapshot.store import Snapshot
 
 
-def holds(snapshot: Snapshot, subject: Subject) -> bool:
-    """Whether a snapshot has this record or, of a place, its twin under another id."""
-    if snapshot.table(type(subject)).get(subject.key):
-        return True
-    if not (isinstance(subject, Place) and subject.point):
-        return False
-    around = snapshot.places.intersecting(Box.around(subject.point, SAME_PLACE_M))
-    return twin_of(subject, [one for one in around if one.origin == subject.origin]) is not None
-
-
 class LiveWorld:
     """The world behind one query's answers.
 
@@ -37,7 +27,17 @@ class LiveWorld:
         self._provider, self._query = provider, query
 
     def knew(self, subject: Subject) -> bool:
-        return holds(self._snapshot, subject)
+        if self._snapshot.table(type(subject)).get(subject.key):
+            return True
+        if not (isinstance(subject, Place) and subject.point):
+            return False
+        around = self._snapshot.places.intersecting(Box.around(subject.point, SAME_PLACE_M))
+        twin = twin_of(subject, [one for one in around if one.origin == subject.origin])
+        if twin is None:
+            return False
+        # Beside a namesake that is still there, it is a second branch and not a new id.
+        found = self._look_up(twin) or Answer()
+        return not any(one.key == twin.key and twin_of(subject, [one]) for one in found.places)
 
     def today(self, place: Place) -> Place | None:
         # A lookup that no longer lists a place has given its verdict already.
@@ -52,7 +52,12 @@ class LiveWorld:
         # Rounded, so that the request is the same on every platform.
         box = Box(*(round(edge, 5) for edge in (box.south, box.west, box.north, box.east)))
         nearby = self._ask(Search(place.label, within=box, language=self._query.language))
-        return twin_of(place, nearby.places) if nearby else None
+        return twin_of(place, list(filter(self._is_newcomer, nearby.places))) if nearby else None
+
+    def _is_newcomer(self, place: Place) -> bool:
+        """Whether this id had no such place before: another branch is not the one that went."""
+        known = self._snapshot.places.get(place.key)
+        return known is None or place.label not in (known.name, *known.names.values())
 
     def look_up_replaced(self, before: Answer, after: Answer) -> None:
         """Asks about the old ids of places that came back under new ones, to have them removed."""
@@ -73,7 +78,7 @@ class LiveWorld:
         except InputError:
             return None  # This provider has no such endpoint.
         try:
-            reply = reply_of(self._caller.walk(request)[0])
+            reply = reply_of(self._caller.walk(request, follow_up=True)[0])
         except ProviderError as error:
             self.failures[request.url] = str(error)
             return None

@@ -10,7 +10,14 @@ from replaymap.agent.episode import Episode
 from replaymap.agent.task import Task
 from replaymap.drift.audit import Audit
 from replaymap.drift.caller import Caller, Failure
-from replaymap.drift.changes import SAME_PLACE_M, Change, Kind, changes_between, gravest_first
+from replaymap.drift.changes import (
+    FATES,
+    SAME_PLACE_M,
+    Change,
+    Kind,
+    changes_between,
+    gravest_first,
+)
 from replaymap.drift.fidelity import Fidelity
 from replaymap.drift.followup import LiveWorld
 from replaymap.drift.plan import key_of
@@ -30,7 +37,6 @@ SIMULATED: Final = (Source.SIMULATED, Source.MISS)
 
 _TASK_PLACE_M: Final = 50
 _SHOP_RANK: Final = 30
-_SPOILING: Final = (Kind.REMOVED, Kind.CLOSED, Kind.MOVED, Kind.RENAMED)
 
 EpisodeId = tuple[str, int | None]
 
@@ -176,17 +182,17 @@ def task_impact(
         today = world.today(place)
         failures |= world.failures
         checked += today is not place
-        if changes := list(_spoiling(place, today)):
+        if changes := list(_fates(place, today)):
             flagged[task] = changes
     return TaskImpact(len(tasks), checked, flagged), [Failure(*one) for one in failures.items()]
 
 
-def _spoiling(place: Place, today: Place | None) -> Iterator[Change]:
+def _fates(place: Place, today: Place | None) -> Iterator[Change]:
     if today is None:
         yield Change.removed(place)
         return
     for change in changes_between(place, today):
         # An importer and a geocoder may pick different centres for one outline.
         inside = change.moved_to and place.extent and change.moved_to in place.extent
-        if change.kind in _SPOILING and not inside:
+        if change.kind in FATES and not inside:
             yield change

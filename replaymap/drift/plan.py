@@ -86,7 +86,7 @@ def plan_audit(
     if not (questions or may_be_empty):
         reason = "matches these limits" if len(snapshot.exchanges) else "is in this snapshot"
         raise InputError(f"there is nothing to audit: no recorded request {reason}")
-    return Plan(snapshot, stratified(questions, scope.sample, _stratum, scope.seed), len(questions))
+    return Plan(snapshot, stratified(questions, scope.sample, stratum, scope.seed), len(questions))
 
 
 def key_of(request: Request) -> str:
@@ -163,7 +163,7 @@ def _points(query: Query | None, answer: Answer | None) -> list[Point]:
     return [point for point in (asked, *found) if point]
 
 
-def _stratum(question: Question) -> tuple[str, tuple[float, ...]]:
+def stratum(question: Question) -> tuple[str, tuple[float, ...]]:
     point = question.point
     region = (point.lat // _REGION_DEGREES, point.lon // _REGION_DEGREES) if point else ()
     return question.endpoint, region

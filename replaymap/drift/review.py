@@ -13,11 +13,12 @@ from filelock import FileLock
 
 from replaymap.agent.task import Task
 from replaymap.backends.live import LiveBackend, LiveOptions
+from replaymap.backends.replay import ReplayBackend
 from replaymap.drift import impact
 from replaymap.drift.audit import Audit, audit
-from replaymap.drift.caller import Caller, Progress
+from replaymap.drift.caller import THREADS, Caller, Progress
 from replaymap.drift.changes import Change
-from replaymap.drift.fidelity import fidelity
+from replaymap.drift.fidelity import can_simulate, fidelity
 from replaymap.drift.impact import RunImpact, TaskImpact
 from replaymap.drift.plan import Plan, Scope, endpoint_of, plan_audit
 from replaymap.drift.sampling import stratified
@@ -27,6 +28,8 @@ from replaymap.files import cache_folder
 from replaymap.providers.messages import Request
 from replaymap.providers.records import Place
 from replaymap.providers.registry import provider_for, provider_named
+from replaymap.simulate.simulator import SIMULATOR_VERSION
+from replaymap.snapshot.commit import check_new_tag
 from replaymap.snapshot.manifest import short_hash
 from replaymap.snapshot.store import Snapshot
 
@@ -43,6 +46,8 @@ class Job:
     tasks: Sequence[Task]
     places: dict[str, Place]
     """By task id."""
+    save: str | None
+    """The tag under which to commit what live says."""
 
     @property
     def calls(self) -> dict[str, int]:
@@ -80,10 +85,15 @@ class Review:
 
 
 def plan_job(
-    snapshot: Snapshot, scope: Scope, run: Run | None = None, tasks: Sequence[Task] = ()
+    snapshot: Snapshot,
+    scope: Scope,
+    run: Run | None = None,
+    tasks: Sequence[Task] = (),
+    save: str | None = None,
 ) -> Job:
     """With a run, the audit is of its episodes' calls, in the version that it ran on."""
-    simulated = []
+    if save is not None:
+        check_new_tag(snapshot.folder, save)
     if run:
         if run.lock.snapshot not in snapshot.folder.catalogue().versions:
             raise InputError(
@@ -92,13 +102,7 @@ def plan_job(
             )
         snapshot = Snapshot(snapshot.folder, run.lock.snapshot)
         scope = replace(scope, keys=impact.requests_of(run.transcripts, impact.RECORDED))
-        simulated = [
-            request
-            for request in impact.requests_of(run.transcripts, impact.SIMULATED).values()
-            if scope.takes(provider_for(request.url).name)
-            and provider_for(request.url).understood_query(request)
-        ]
-        simulated = stratified(simulated, scope.sample, endpoint_of, scope.seed)
+    simulated = _simulated_calls(run, scope) if run else []
     places = {
         task: place
         for task, place in impact.places_of(snapshot, tasks).items()
@@ -108,7 +112,16 @@ def plan_job(
     if tasks and not places:
         raise InputError("the snapshot has no place at any task's label that could be looked up")
     plan = plan_audit(snapshot, scope, may_be_empty=bool(simulated or places))
-    return Job(plan, run, simulated, tasks, places)
+    return Job(plan, run, simulated, tasks, places, save)
+
+
+def _simulated_calls(run: Run, scope: Scope) -> list[Request]:
+    if not run.lock.strict and run.lock.simulator != SIMULATOR_VERSION:
+        log.warning("This run had another simulator, so its simulated calls stay unchecked.")
+        return []
+    requests = impact.requests_of(run.transcripts, impact.SIMULATED).values()
+    chosen = [one for one in requests if scope.takes(provider_for(one.url).name)]
+    return stratified(list(filter(can_simulate, chosen)), scope.sample, endpoint_of, scope.seed)
 
 
 def review(
@@ -117,17 +130,19 @@ def review(
     *,
     resume: bool = False,
     budget: int | None = None,
-    save: str | None = None,
     progress: Progress | None = None,
 ) -> Review:
     """With `resume`, replies that an unfinished review of this version paid for are used again."""
     snapshot = job.plan.snapshot
     with _checkpoint(snapshot, options, resume=resume) as checkpoint, LiveBackend(options) as live:
-        caller = Caller(live, checkpoint, budget)
-        done = audit(job.plan, caller, save=save, progress=progress)
+        # Threads that queue for a slow rate limit gain nothing, and hold up Ctrl-C.
+        threads = 1 if job.least_seconds(options) > sum(job.calls.values()) / 2 else THREADS
+        caller = Caller(live, checkpoint=checkpoint, budget=budget, threads=threads)
+        done = audit(job.plan, caller, save=job.save, progress=progress)
         on_run = on_tasks = None
         if job.run:
-            compared = fidelity(snapshot, caller, job.simulated, progress=progress)
+            replay = ReplayBackend(snapshot, strict=job.run.lock.strict)
+            compared = fidelity(replay, caller, job.simulated, progress=progress)
             on_run = impact.run_impact(job.run, done, compared)
             done.unreachable += compared.unreachable
         if job.tasks:

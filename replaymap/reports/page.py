@@ -38,7 +38,7 @@ def picture_url(content: bytes, longest_px: int = 640) -> str:
         picture = decode(content).convert("RGB")
     except InputError:
         return ""
-    picture.thumbnail((longest_px, longest_px))
+    picture.thumbnail((longest_px, longest_px), reducing_gap=1.0)
     picture.save(encoded := io.BytesIO(), "JPEG", quality=85, comment="")
     return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"
 
