@@ -17,7 +17,18 @@ from replaymap.errors import ReplaymapError
 _CRASH = 70
 
 # Each of these modules adds its commands to `app`, and `--help` lists them in this order.
-_MODULES = ("demo", "ingest", "serve", "run", "agent", "evaluation", "drift", "train", "snapshots")
+_MODULES = (
+    "demo",
+    "ingest",
+    "serve",
+    "run",
+    "agent",
+    "evaluation",
+    "drift",
+    "train",
+    "mcp",
+    "snapshots",
+)
 for _module in _MODULES:
     importlib.import_module(f"replaymap.cli.{_module}")
 

@@ -24,9 +24,10 @@ def serve(
     upstream: Upstream = None,
     rate: Rate = None,
 ) -> None:
-    """Answer HTTP requests from a snapshot, in each provider's own format."""
+    """Answer HTTP requests from a snapshot, as each provider or Thinking with Map's tools."""
     from replaymap.backends import server
     from replaymap.backends.mode import Mode
+    from replaymap.integrations.thinking_with_map import ROUTES
 
     mode = Mode(snap, record, strict, misses, live_options(upstream, rate))
     verb = "Recording into" if record else "Serving"
@@ -35,6 +36,7 @@ def serve(
         host=host,
         port=port,
         workers=workers,
+        routes=ROUTES,
         on_ready=lambda url: say(f"{verb} {snap} at {url}"),
     )
 

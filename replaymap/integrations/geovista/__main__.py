@@ -1,0 +1,5 @@
+"""Prints the folder to put on PYTHONPATH."""
+
+from replaymap.integrations.geovista import SHIM
+
+print(SHIM)

@@ -1,0 +1,1 @@
+"""Stands in for the package of this name: only a regular package hides an installed one."""

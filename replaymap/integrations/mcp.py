@@ -1,0 +1,89 @@
+"""The tools as a Model Context Protocol server."""
+
+import base64
+import contextlib
+import socket
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import anyio
+import uvicorn
+
+from replaymap import __version__
+from replaymap.agent.tool import Observation, Scene, Tool, ToolError, refusal
+from replaymap.agent.tools import TOOLS, tool_named
+from replaymap.backends.base import Backend
+from replaymap.errors import InputError, needs_extra
+from replaymap.geo.datum import Datum
+
+with needs_extra("mcp"):
+    from mcp import types
+    from mcp.server.lowlevel import Server
+    from mcp.server.stdio import stdio_server
+
+
+def tool_server(backend: Backend, names: Sequence[str] = ()) -> Server[Any]:
+    """Offers the named tools, or else all that work outside an episode."""
+    chosen = [*map(tool_named, names)] or [tool for tool in TOOLS.values() if tool.stands_alone]
+    for tool in chosen:
+        if not tool.stands_alone:
+            raise InputError(f"{tool.name} works only on an episode's photo or street view")
+    tools = {tool.name: tool for tool in chosen}
+    backend.prepare()
+
+    async def list_tools(context: object, params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_listed(tool) for tool in tools.values()])
+
+    async def call_tool(context: object, call: types.CallToolRequestParams) -> types.CallToolResult:
+        if (tool := tools.get(call.name)) is None:
+            return _result(refusal(ToolError(f"no such tool; you have {', '.join(tools)}")))
+        return _result(tool.call(Scene(backend, tool.datum), call.arguments or {}))
+
+    return Server(
+        "replaymap", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+
+
+def _listed(tool: Tool) -> types.Tool:
+    # No system converts between these tools, so the model has to be told.
+    datum = " Within China, coordinates are GCJ-02." if tool.datum is Datum.GCJ02 else ""
+    return types.Tool(
+        name=tool.name,
+        description=tool.description + datum,
+        input_schema=tool.schema,
+        annotations=types.ToolAnnotations(read_only_hint=True, open_world_hint=False),
+    )
+
+
+def _result(observation: Observation) -> types.CallToolResult:
+    pictures = (
+        types.ImageContent(
+            data=base64.b64encode(image.content).decode(), mime_type=image.media_type
+        )
+        for image in observation.images
+    )
+    receipts = observation.receipts
+    return types.CallToolResult(
+        content=[*pictures, types.TextContent(text=observation.text)],
+        is_error=observation.error,
+        _meta={"replaymap/source": receipts[-1].source.value} if receipts else None,
+    )
+
+
+def serve_stdio(server: Server[Any]) -> None:
+    """Serves until standard input closes."""
+
+    async def run() -> None:
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
+
+    anyio.run(run)
+
+
+def serve_http(server: Server[Any], host: str, port: int, on_ready: Callable[[str], None]) -> None:
+    """Serves streamable HTTP until SIGINT or SIGTERM. Calls share no state, so it keeps none."""
+    app = server.streamable_http_app(json_response=True, stateless_http=True, host=host)
+    config = uvicorn.Config(app, log_config=None, access_log=False, timeout_keep_alive=300)
+    with socket.create_server((host, port)) as listener, contextlib.suppress(KeyboardInterrupt):
+        on_ready(f"http://{host}:{listener.getsockname()[1]}/mcp")
+        uvicorn.Server(config).run([listener])

@@ -1,0 +1,1 @@
+"""Training under verl. `export` and `reward` work without verl installed."""

@@ -1,0 +1,49 @@
+"""One of a system's tools, for verl's own `tool_agent` loop."""
+
+import asyncio
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from replaymap.agent.rollout import Rollout
+from replaymap.agent.task import Task
+from replaymap.agent.tool import ToolCall
+from replaymap.agent.tools import tool_named
+from replaymap.errors import InputError, needs_extra
+from replaymap.integrations.hosting import open_hosted, unpacked
+
+with needs_extra("verl"):
+    from verl.tools.base_tool import BaseTool
+    from verl.tools.schemas import OpenAIFunctionToolSchema, ToolResponse
+
+# verl creates and releases a tool around every call: only its `agent_data` lasts an episode.
+_ROLLOUTS: WeakKeyDictionary[Any, Rollout] = WeakKeyDictionary()
+_UNKNOWN_TASK = Task(id="", clue="of a row that replaymap did not write")
+
+
+class Tool(BaseTool):  # type: ignore[misc]
+    """Its `config` names the `snapshot`, the `system` and the `tool`."""
+
+    def __init__(self, config: dict[str, Any], tool_schema: Any = None) -> None:
+        self._hosted = open_hosted(config["snapshot"], config["system"])
+        system = self._hosted.system
+        if config["tool"] not in system.tools:
+            raise InputError(f"{system.name} has the tools {', '.join(system.tools)}")
+        self._tool = tool_named(config["tool"])
+        super().__init__(config, tool_schema)
+
+    def get_openai_tool_schema(self) -> Any:
+        tool = self._tool
+        function = {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+        return OpenAIFunctionToolSchema(type="function", function=function)
+
+    async def execute(
+        self, instance_id: str, parameters: dict[str, Any], *, agent_data: Any, **_: object
+    ) -> tuple[Any, float, dict[str, Any]]:
+        if agent_data not in _ROLLOUTS:
+            cell = (agent_data.tools_kwargs or {}).get("replaymap_task")
+            _ROLLOUTS[agent_data] = self._hosted.rollout(unpacked(cell) if cell else _UNKNOWN_TASK)
+        call = ToolCall(self._tool.name, parameters if isinstance(parameters, dict) else {})
+        observation = await asyncio.to_thread(_ROLLOUTS[agent_data].use, call)
+        # Even `image=None` is refused.
+        pictures = {"image": [i.pixels() for i in observation.images]} if observation.images else {}
+        return ToolResponse(text=observation.text, **pictures), 0.0, {}
