@@ -50,7 +50,7 @@ def opened(path: Path) -> Iterator[tuple[Relations, Iterator[OsmObject]]]:
             yield relations, _read_objects(file, relations)
         except OSError as error:
             raise InputError(f"{error.filename or path}: {error.strerror}") from error
-        except (RuntimeError, UnicodeDecodeError, osmium.InvalidLocationError) as error:
+        except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
             raise InputError(f"{path} is not a readable OpenStreetMap extract: {error}") from error
 
 

@@ -6,7 +6,7 @@ from array import array
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ _ANYWHERE, _TITLE, _DOMAIN = "a", "t", "d"
 _REPEATS = {2: 0.4, 4: 0.3, 8: 0.2}
 _TITLE_WEIGHT = 3.0
 _USUAL_WORDS = 300
-_LEAST_SHARE = 1 / 3
+LEAST_SHARE: Final = 1 / 3
 
 
 class RankedPage(NamedTuple):
@@ -69,7 +69,7 @@ class PageIndex:
                 title[_pages(index, _TITLE, word)] += rarity * _TITLE_WEIGHT
                 for uses, weight in _REPEATS.items():
                     body[_pages(index, str(uses), word)] += rarity * weight
-            positions = np.flatnonzero(shares >= _LEAST_SHARE)
+            positions = np.flatnonzero(shares >= LEAST_SHARE)
             if within:
                 positions = positions[np.isin(positions, _pages(index, _DOMAIN, *within))]
             positions = positions[~np.isin(positions, _pages(index, _DOMAIN, *outside))]

@@ -1,12 +1,13 @@
 """Simulated web search: the snapshot's pages, and a page of facts for each of its places."""
 
 import heapq
+import itertools
 import re
 from collections.abc import Iterator
 
 from replaymap.providers.queries import Answer, Search, WebSearch
 from replaymap.providers.records import Page, Place
-from replaymap.simulate.pages import PageIndex, RankedPage, domains_of
+from replaymap.simulate.pages import LEAST_SHARE, PageIndex, RankedPage, domains_of
 from replaymap.simulate.places.index import PlaceIndex
 from replaymap.simulate.places.phrases import MAX_CHARACTERS, MAX_WORDS
 from replaymap.simulate.places.search import mentioned, search
@@ -30,7 +31,7 @@ def web_search(pages: PageIndex, places: PlaceIndex, query: WebSearch) -> Answer
     # Each list keeps its own order. They take turns by how much of the search a result covers.
     merged = heapq.merge(
         pages.best(sought, _MOST_PAGES, within, outside),
-        _place_pages(places, text, sought),
+        _place_pages(places, text),
         key=lambda ranked: -round(ranked.share, 6),
     )
     by_url: dict[str, Page] = {}
@@ -42,16 +43,13 @@ def web_search(pages: PageIndex, places: PlaceIndex, query: WebSearch) -> Answer
     return Answer(pages=tuple(by_url.values())[query.offset : end], more=len(by_url) > end)
 
 
-def _place_pages(index: PlaceIndex, text: str, sought: list[str]) -> Iterator[RankedPage]:
-    found = search(index, Search(text, limit=_MOST_PLACES, forgiving=True)).places
-    letters, ranked = sum(map(len, sought)), []
-    for place in found or mentioned(index, text):
-        page = _page_of(place)
-        known = set(keywords(" ".join((page.text, *place.names.values()))))
-        ranked.append(
-            RankedPage(sum(len(word) for word in sought if word in known) / letters, page)
-        )
-    return iter(ranked if found else sorted(ranked, key=lambda one: -one.share)[:_MOST_PLACES])
+def _place_pages(index: PlaceIndex, text: str) -> Iterator[RankedPage]:
+    ranked = itertools.islice(mentioned(index, text), _MOST_PLACES)
+    found = [(share, place) for share, place in ranked if share >= LEAST_SHARE]
+    if not found:  # A map search also knows prefixes and misread names.
+        places = search(index, Search(text, limit=_MOST_PLACES, forgiving=True)).places
+        found = [(LEAST_SHARE, place) for place in places]
+    return (RankedPage(share, _page_of(place)) for share, place in found)
 
 
 def _page_of(place: Place) -> Page:

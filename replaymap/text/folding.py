@@ -4,12 +4,13 @@ import functools
 import re
 import unicodedata
 from pathlib import Path
+from typing import Final
 
 _HAN_VARIANTS = Path(__file__).parents[1] / "data" / "han-variants.txt"
-_HAN = "々〇\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+HAN: Final = "々〇\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 # Chinese has no spaces, so each character is a word. Other scripts' words end where it starts.
-_WORD = re.compile(f"[{_HAN}]|[^ {_HAN}]+")
-_IS_HAN = re.compile(f"[{_HAN}]").match
+_WORD = re.compile(f"[{HAN}]|[^ {HAN}]+")
+_IS_HAN = re.compile(f"[{HAN}]").match
 
 # Letters that Unicode does not take apart.
 _PLAIN = {
@@ -31,11 +32,13 @@ class _Folded(dict[int, str]):
 _FOLDED = _Folded()
 
 
+def normalized(text: str) -> str:
+    """A text without case, accents, width or traditional forms, and with spaces for punctuation."""
+    return unicodedata.normalize("NFKC", text).casefold().translate(_FOLDED)
+
+
 def words(text: str) -> tuple[str, ...]:
-    """The words of a text, without case, accents, width, punctuation or traditional forms."""
-    if text.isascii():
-        return tuple(text.lower().translate(_FOLDED).split())
-    return tuple(_WORD.findall(unicodedata.normalize("NFKC", text).casefold().translate(_FOLDED)))
+    return tuple(normalized(text).split() if text.isascii() else _WORD.findall(normalized(text)))
 
 
 def fold(text: str) -> str:

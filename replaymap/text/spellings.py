@@ -2,10 +2,13 @@
 
 import functools
 import re
+from collections.abc import Callable
 
 from replaymap.text.folding import words
 
 Words = tuple[str, ...]
+Splitter = Callable[[str], Words]
+"""`folding.words` or `sounds.sounds`."""
 
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 _SHORT = {
@@ -26,13 +29,13 @@ _DIVISION = re.compile(r"(?<=\S\S)(特别行政区|自治区|[省市区县県都
 
 
 @functools.lru_cache(maxsize=1 << 16)
-def spellings(name: str) -> tuple[Words, ...]:
+def spellings(name: str, split: Splitter = words) -> tuple[Words, ...]:
     """A name's own words first, then its variants: `Koeln`, `Main St`, `Louvre` of `Louvre (1)`."""
     texts = name.lower().split(";")
     texts += [text.partition("(")[0] for text in texts if "(" in text]
     if not name.isascii():
         texts += [longer for text in texts if (longer := text.translate(_UMLAUTS)) != text]
-    found = [words(text) for text in texts]
+    found = [split(text) for text in texts]
     found += [
         tuple(other.split())
         for text in map(" ".join, found[:])

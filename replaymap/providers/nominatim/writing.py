@@ -49,8 +49,9 @@ def write_places(
         return {"type": "FeatureCollection", "licence": _LICENCE, "features": features}
     if layout == "geocodejson":
         about = {"version": "0.1.0", "attribution": _LICENCE, "licence": "ODbL"}
-        about["query"] = params.get("q", "")
-        features = list(map(_as_geocodejson, results))
+        if "q" in params or "lat" in params:
+            about["query"] = params.get("q", "")
+        features = [_as_geocodejson(result, is_reverse="lat" in params) for result in results]
         return {"type": "FeatureCollection", "geocoding": about, "features": features}
     return results
 
@@ -116,28 +117,31 @@ def _point(result: Result) -> Result:
 def _as_geojson(result: Result) -> Result:
     south, north, west, east = map(float, result["boundingbox"])
     moved = ("licence", "lat", "lon", "boundingbox", "geojson")
+    leading = {key: result[key] for key in ("place_id", "osm_type", "osm_id", "place_rank")}
     return {
         "type": "Feature",
-        "properties": {key: value for key, value in result.items() if key not in moved},
+        "properties": leading | {key: result[key] for key in result if key not in moved},
         "bbox": [west, south, east, north],
         "geometry": result.get("geojson") or _point(result),
     }
 
 
-def _as_geocodejson(result: Result) -> Result:
+def _as_geocodejson(result: Result, *, is_reverse: bool) -> Result:
     coded = {key: result[key] for key in ("place_id", "osm_type", "osm_id")} | {
         "osm_key": result["category"],
         "osm_value": result["type"],
         "type": next(
             (kind for rank, kind in _GEOCODEJSON_TYPES if result["place_rank"] <= rank), "house"
         ),
+        **({"accuracy": 0} if is_reverse else {}),
         "label": result["display_name"],
     }
     if result["name"]:
         coded["name"] = result["name"]
     if "address" in result:
         for field, parts in _GEOCODEJSON_PARTS.items():
-            if text := next(filter(None, map(result["address"].get, parts)), None):
+            texts = (result["address"].get(part) for part in parts if part != result["addresstype"])
+            if text := next(filter(None, texts), None):
                 coded[field] = text
         coded["admin"] = {}
     geometry = result.get("geojson") or _point(result)

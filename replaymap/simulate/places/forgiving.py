@@ -13,8 +13,10 @@ from replaymap.simulate.places.wording import (
     HOUSE,
     KIND,
     NAME,
+    NOTABLE,
     WHOLE,
     Wording,
+    is_notable,
     smudged_terms,
 )
 from replaymap.simulate.postings import term
@@ -35,20 +37,26 @@ class Leeway(enum.Enum):
 
 
 def pools(leeway: Leeway, phrases: Phrases) -> list[list[AnyOf]]:
-    words = phrases.words
+    """What candidates need. The likeliest have pools apart, so that nothing crowds them out."""
+    words, notable = phrases.words, AnyOf([term(NOTABLE, "")])
     if leeway is Leeway.WHOLE_NAME:
-        return [[AnyOf([term(WHOLE, "".join(words))])]]
-    if leeway is Leeway.SMUDGED_NAME:
-        return [[AnyOf(smudged_terms(words))]]
-    everywhere = needs(leeway, words)
-    if len(words) == 1:
-        return [[everywhere[0]._replace(terms=[term(NAME, words[0]), term(KIND, words[0])])]]
-    wholes = [term(WHOLE, "".join(run)) for run in runs(words)]
-    wholes += [term(HOUSE, word) for word in words if word[0].isdecimal()]
-    anchors = [term(field, word) for word in words for field in (NAME, KIND)]
-    if leeway is Leeway.WORDS:
-        return [[AnyOf(wholes), *everywhere], [AnyOf(anchors), *everywhere]]
-    return [everywhere]
+        general = [AnyOf([term(WHOLE, "".join(words))])]
+    elif leeway is Leeway.SMUDGED_NAME:
+        general = [AnyOf(smudged_terms(words))]
+    elif len(words) == 1:
+        own = [term(NAME, words[0]), *(term(KIND, kind) for kind in _kinds(words[0]))]
+        general = [needs(leeway, words)[0]._replace(terms=own)]
+    elif leeway is Leeway.WORDS:
+        wholes = [term(WHOLE, "".join(run)) for run in runs(words)]
+        wholes += [term(HOUSE, word) for word in words if word[0].isdecimal()]
+        anchors = [term(field, word) for word in words for field in (NAME, KIND)]
+        anchors += [term(KIND, word[:-1]) for word in words if word.endswith("s")]
+        everywhere = needs(leeway, words)
+        general = [AnyOf(anchors), *everywhere]
+        return [[AnyOf(wholes), *everywhere], [notable, *general], general]
+    else:
+        general = needs(leeway, words)
+    return [[notable, *general], general]
 
 
 def needs(leeway: Leeway, words: Words) -> list[AnyOf]:
@@ -77,9 +85,9 @@ def cost(leeway: Leeway, phrases: Phrases, wording: Wording) -> float:
         total = _cost_by_words(leeway, words, wording)
     # Of equal matches, the one whose main name is spelt most like the text comes first.
     unlike = Indel.normalized_distance(phrases.text.casefold(), place.name.casefold())
-    # A street comes before what is on it, but after a shop whose name fits as well.
-    is_street = wording.is_locality and place.category.startswith("highway=")
-    return total + 0.1 * unlike - (0 if is_street else importance(place))
+    # Size decides between namesakes, but a town does not outrank every shop that shares a word.
+    size = importance(place) * (1 if total < 0.15 else 0.2)
+    return total + 0.1 * unlike - size - 0.08 * is_notable(place)
 
 
 def runs(words: Words) -> list[Words]:

@@ -34,7 +34,7 @@ from replaymap.simulate.postings import Clause, Numbers, Postings, PostingsWrite
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
 
-_LAYOUT = "names4"
+_LAYOUT = "names6"
 # With more matches than this, the R-tree finds the nearest sooner than measuring each one does.
 _MOST_TO_MEASURE = 20_000
 _FIRST_CIRCLE_M = 250

@@ -10,8 +10,8 @@ from replaymap.geo import gazetteer
 from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
 from replaymap.simulate.places.wording import COUNTRY, LOCALITY
 from replaymap.simulate.postings import term
-from replaymap.text.folding import words
-from replaymap.text.spellings import Words
+from replaymap.text import folding
+from replaymap.text.spellings import Splitter, Words
 
 MAX_CHARACTERS: Final = 500
 MAX_WORDS: Final = 50
@@ -26,6 +26,7 @@ class Phrases:
     """The words between commas."""
     words: Words
     text: str = ""
+    split: Splitter = folding.words
     as_typed: frozenset[str] = frozenset()
     streets_only: bool = False
     """Whether a house number was given up, after which only its street may answer."""
@@ -35,12 +36,12 @@ class Phrases:
         return replace(self, parts=kept, words=sum(kept, ()))
 
 
-def read_phrases(text: str) -> Phrases:
+def read_phrases(text: str, split: Splitter = folding.words) -> Phrases:
     """A text past the limits has no words."""
     if len(text) < MAX_CHARACTERS:
-        parts = tuple(filter(None, map(words, re.split("[,，、]", text))))
+        parts = tuple(filter(None, map(split, text.split(","))))
         if len(every := sum(parts, ())) <= MAX_WORDS:
-            return Phrases(parts, every, text, typed_words(text))
+            return Phrases(parts, every, text, split, typed_words(text))
     return Phrases((), ())
 
 
@@ -55,14 +56,14 @@ def readings(
     """The text as it stands, then each time with one more obstacle removed."""
     yield phrases, scopes
     for rest, name in without_an_end(phrases):
-        if code := _country_codes().get(name):
+        if code := _country_codes(phrases.split).get(name):
             phrases = rest
             there = AnyOf([term(COUNTRY, code)])
             scopes = [replace(scope, needs=(*scope.needs, there)) for scope in scopes]
             yield phrases, scopes
             break
     for at in reversed(range(len(phrases.parts))):
-        for part in _in_local_names(phrases.parts[at], index):
+        for part in _in_local_names(phrases.parts[at], phrases.split, index):
             phrases = phrases.with_parts(*phrases.parts[:at], part, *phrases.parts[at + 1 :])
             yield phrases, scopes
     for unknown, streets_only in ((_POSTCODE, False), (_HOUSE_NUMBER, True)):
@@ -82,14 +83,14 @@ def without_an_end(phrases: Phrases) -> Iterator[tuple[Phrases, Words]]:
         yield phrases.with_parts(first[count:], *phrases.parts[1:]), first[:count]
 
 
-def _in_local_names(part: Words, index: PlaceIndex) -> Iterator[Words]:
+def _in_local_names(part: Words, split: Splitter, index: PlaceIndex) -> Iterator[Words]:
     """Addresses hold one name of each street and area: `Helsingfors` must become `Helsinki`."""
     end = len(part)
     while end > 0:
         for start in range(max(end - _LONGEST_LOCALITY, 0), end):
             name = part[start:end]
             found = index.best([AnyOf([term(LOCALITY, "".join(name))])], Scope(), 4)
-            if labels := [words(w.place.label) for w in found if name in w.names]:
+            if labels := [split(w.place.label) for w in found if name in w.split_by(split).names]:
                 if other := next((label for label in labels if label != name), None):
                     part = part[:start] + other + part[end:]
                     yield part
@@ -103,9 +104,9 @@ def _without(part: Words, unknown: re.Pattern[str]) -> Words:
 
 
 @functools.cache
-def _country_codes() -> dict[Words, str]:
+def _country_codes(split: Splitter) -> dict[Words, str]:
     return {
-        words(name): code
+        split(name): code
         for code, country in gazetteer.countries().items()
         for name in (country.name, *country.alternates)
     }

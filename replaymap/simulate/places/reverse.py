@@ -21,7 +21,7 @@ from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.spatial import RTree
 from replaymap.snapshot.table import Table
 
-_LAYOUT = "reverse2"
+_LAYOUT = "reverse3"
 _CIRCLES_DEG = (0.0003, 0.0015, 0.007)
 _HOUSE_REACH_DEG = 0.001
 _TOWN_SEARCH_DEG = 0.5
@@ -126,7 +126,9 @@ class ReverseGeocoder:
             place = self._parts[at][0].row(position)
             assert place is not None
             distance = _distance(place, point) if exact else _centre_distance(place, point)
-            if distance <= radius:
+            # A campus or a park says little about a point far from its middle.
+            is_vast = _is_area(place) and _centre_distance(place, point) > _CIRCLES_DEG[-1]
+            if distance <= radius and not is_vast:
                 heapq.heappush(measured, _Near(distance, _size(place), place.key, place))
 
     def _area(self, point: Point, max_rank: int) -> Place | None:
@@ -210,7 +212,7 @@ def _role(place: Place) -> int:
         return rank
     if "house_number" in place.address:
         return _HOUSE
-    is_line = place.geometry and isinstance(_outline(place), shapely.LineString)
+    is_line = place.geometry and not _is_area(place)
     is_bare = (
         place.category.startswith(("place=", "building=")) and "addr:housename" not in place.names
     )
@@ -234,6 +236,11 @@ def _reach_deg(rank: int) -> float:
 
 def _rank(place: Place) -> int:
     return place.rank or 30
+
+
+def _is_area(place: Place) -> bool:
+    """Read from the type in the WKB's header, in either byte order."""
+    return bool(place.geometry) and max(place.geometry[1:5]) in (3, 6)
 
 
 def _size(place: Place) -> float:

@@ -14,11 +14,21 @@ from replaymap.providers.records import Place
 from replaymap.simulate.places import forgiving, strict
 from replaymap.simulate.places.duplicates import Distinct, are_one
 from replaymap.simulate.places.forgiving import Leeway
-from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
+from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope, importance
 from replaymap.simulate.places.phrases import Phrases, read_phrases, readings, without_an_end
-from replaymap.simulate.places.wording import AREA, CATEGORY, COUNTRY, Wording, area_term
+from replaymap.simulate.places.wording import (
+    AREA,
+    CATEGORY,
+    COUNTRY,
+    NAME,
+    WHOLE,
+    Wording,
+    area_term,
+)
 from replaymap.simulate.postings import term
 from replaymap.text.excerpts import FILLER
+from replaymap.text.folding import words
+from replaymap.text.sounds import sounds
 from replaymap.text.spellings import Words
 
 T = TypeVar("T")
@@ -37,7 +47,7 @@ Pool = tuple[list[AnyOf], Scope]
 
 
 def search(index: PlaceIndex, query: Search) -> Answer:
-    phrases = read_phrases(query.text)
+    phrases = read_phrases(query.text, words if query.forgiving else sounds)
     scopes = _scopes(query)
     if not phrases.words:
         is_listing = (query.categories or query.within or query.city) and not query.text.strip()
@@ -82,16 +92,25 @@ def nearby(index: PlaceIndex, query: Nearby) -> Answer:
     return _answer(itertools.islice(shown, query.offset, None), query.limit)
 
 
-def mentioned(index: PlaceIndex, text: str) -> list[Place]:
-    """The places whose whole name is somewhere in a text, those with the longest names first."""
-    phrases, found, taken = read_phrases(text), [], set[str]()
-    for name in filter(_could_be_name, forgiving.runs(phrases.words)):
-        if not taken.issuperset(name):
-            named = _within(index, Leeway.WHOLE_NAME, phrases.with_parts(name), [Scope()])
-            if matches := list(itertools.islice(named, _BATCHES[0])):
-                found += [match.wording for match in matches]
-                taken.update(name)
-    return [wording.place for wording in filter(Distinct(whole_streets=True).is_new, found)]
+def mentioned(index: PlaceIndex, text: str) -> Iterator[tuple[float, Place]]:
+    """Places with a word of a text in their name, each with the share of the text that it fits."""
+    phrases = read_phrases(text)
+    sought = [word for word in dict.fromkeys(phrases.words) if word not in FILLER]
+    names = [term(WHOLE, "".join(run)) for run in forgiving.runs(phrases.words)]
+    pools = [[AnyOf([name])] for name in names] + [[AnyOf([term(NAME, word)])] for word in sought]
+    found = {
+        w.place.key: w for needs in pools for w in index.best(needs, Scope(), _BATCHES[0] // 2)
+    }
+    ranked = []
+    for key, wording in found.items():
+        known = wording.name_words.union(wording.address_words, wording.kind_words)
+        letters = sum(len(word) for word in sought if word in known)
+        is_whole = any(set(name) <= set(phrases.words) for name in wording.names)
+        ranked.append((-letters, not is_whole, -importance(wording.place), key))
+    distinct = Distinct(whole_streets=True)
+    for letters, _, _, key in sorted(ranked):
+        if letters and distinct.is_new(found[key]):
+            yield -letters / sum(map(len, sought)), found[key].place
 
 
 def _answer(results: Iterable[Wording], limit: int) -> Answer:
@@ -169,8 +188,8 @@ def _near_the_best(matches: Iterator[Match]) -> Iterator[Match]:
 
 
 def _strict(index: PlaceIndex, phrases: Phrases, scopes: list[Scope]) -> Iterator[Match]:
-    pools = list(itertools.product(strict.pools(phrases), scopes))
-    return _ranked(index, pools, functools.partial(strict.cost, phrases))
+    matcher = strict.Matcher(phrases, index)
+    return _ranked(index, list(itertools.product(matcher.pools(), scopes)), matcher.cost)
 
 
 def _forgiving(
@@ -218,8 +237,8 @@ def _within(
     return _ranked(index, pools, functools.partial(forgiving.cost, leeway, phrases))
 
 
-def _could_be_name(words: Words) -> bool:
-    return len("".join(words).encode()) >= _SHORTEST_NAME_BYTES and not FILLER.issuperset(words)
+def _could_be_name(name: Words) -> bool:
+    return len("".join(name).encode()) >= _SHORTEST_NAME_BYTES and not FILLER.issuperset(name)
 
 
 # Scopes. A place must be in one of them.
@@ -243,9 +262,9 @@ def _located(phrases: Phrases, scopes: list[Scope]) -> tuple[Phrases, list[Scope
     """Takes the name of a town, state or country off a text, and searches there instead."""
     if len(scopes) > 4:
         return None
-    for rest, words in without_an_end(phrases):
-        if _could_be_name(words) and (areas := gazetteer.named(" ".join(words))[:1]):
-            return rest, _in_area(scopes, " ".join(words), areas)
+    for rest, name in without_an_end(phrases):
+        if _could_be_name(name) and (areas := gazetteer.named(" ".join(name))[:1]):
+            return rest, _in_area(scopes, " ".join(name), areas)
     return None
 
 

@@ -1,9 +1,8 @@
 """The words by which a place can be found, and the index terms that stand for them."""
 
 import functools
-import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Final
 
@@ -12,7 +11,8 @@ from replaymap.geo.point import Point
 from replaymap.providers.records import Place
 from replaymap.simulate.postings import term
 from replaymap.text.folding import fold, is_han, words
-from replaymap.text.spellings import Words, spellings, without_division
+from replaymap.text.sounds import is_east_asian, sounds
+from replaymap.text.spellings import Splitter, Words, spellings, without_division
 
 # The index's fields.
 NAME: Final = "n"
@@ -21,6 +21,8 @@ ADDRESS: Final = "a"
 """A word of the address."""
 WHOLE: Final = "w"
 """A whole name, without spaces."""
+BUILDING: Final = "b"
+"""The same, of the building that a place is in."""
 LOCALITY: Final = "l"
 """The same, of a street or an area."""
 START: Final = "s"
@@ -28,6 +30,8 @@ START: Final = "s"
 SMUDGED: Final = "m"
 """A whole name with every third letter left out."""
 HOUSE: Final = "h"
+NOTABLE: Final = "p"
+"""With no text, a place that Wikipedia or Wikidata knows."""
 KIND: Final = "k"
 """A word of the category."""
 CATEGORY: Final = "c"
@@ -59,6 +63,18 @@ class Wording:
     address: frozenset[Words]
     address_words: frozenset[str]
     house_numbers: frozenset[Words]
+    _sounded: "Wording | None" = None
+
+    def split_by(self, split: Splitter) -> "Wording":
+        """Itself, or the same place in `sounds`."""
+        if split is words or (self._sounded is None and not self._is_east_asian):
+            return self
+        self._sounded = self._sounded or wording_of(self.place, split)
+        return self._sounded
+
+    @property
+    def _is_east_asian(self) -> bool:
+        return is_east_asian("".join(self.name_words | self.address_words))
 
     @property
     def kind_words(self) -> Words:
@@ -69,14 +85,17 @@ class Wording:
         return (self.place.rank or 30) < 28
 
 
-def wording_of(place: Place) -> Wording:
-    names = {*spellings(place.name)}
+def wording_of(place: Place, split: Splitter = words) -> Wording:
+    names = {*spellings(place.name, split)}
     for name in place.names.values():
-        names.update(spellings(name))
+        names.update(spellings(name, split))
     if (place.rank or 30) < 20:
-        names.update(map(words, map(without_division, _names_in_han(place))))
-    address, address_words = _address_wording(_address_texts(place))
-    houses = _house_numbers(place.address.get("house_number", ""))
+        names.update(map(split, map(without_division, _names_in_han(place))))
+    address, address_words = _address_wording(_address_texts(place), split)
+    number = place.address.get("house_number", "")
+    if number.isdecimal() and is_han(place.address.get("road", "")):
+        number += "号"
+    houses = _house_numbers(number, split)
     if houses:
         address_words = address_words.union(*houses)
     return Wording(place, names, set().union(*names), address, address_words, houses)
@@ -84,23 +103,22 @@ def wording_of(place: Place) -> Wording:
 
 def terms_of(wording: Wording) -> set[int]:
     place = wording.place
-    terms = {*_category_terms(place.category)}
+    terms = {*_category_terms(place.category), *_word_terms(wording, words)}
+    if (sounded := wording.split_by(sounds)) is not wording:
+        terms.update(_word_terms(sounded, sounds))
     for word in wording.name_words:
-        terms.update(_name_word_terms(word))
-    terms.update(map(_address_term, wording.address_words))
+        terms.update(_start_terms(word))
     for name in wording.names:
-        terms.add(term(WHOLE, "".join(name)))
         terms.update(smudged_terms(name))
-        if wording.is_locality:
-            terms.add(term(LOCALITY, "".join(name)))
-    terms.update(term(HOUSE, number[0]) for number in wording.house_numbers)
     for part, text in place.address.items():
         if part in _AREA_PARTS:
             terms.add(area_term(text))
     if place.address.keys().isdisjoint(TOWN_PARTS):
         terms.add(term(AREA, ""))
         terms.update(map(area_term, filter(None, _LINE_BREAK.split(place.address_line))))
-    if is_sight(place):
+    if is_notable(place):
+        terms.add(term(NOTABLE, ""))
+    if _is_sight(place):
         terms.add(term(CATEGORY, ""))
     if code := place.address.get("country_code"):
         terms.add(term(COUNTRY, code.lower()))
@@ -109,7 +127,24 @@ def terms_of(wording: Wording) -> set[int]:
     return terms
 
 
-def is_sight(place: Place) -> bool:
+def _word_terms(wording: Wording, split: Splitter) -> list[int]:
+    place = wording.place
+    terms = [*map(_name_term, wording.name_words), *map(_address_term, wording.address_words)]
+    borrowed: Collection[Words] = ()
+    if place.name and (building := place.names.get("addr:housename")):
+        borrowed = {*spellings(building, split)}.difference(spellings(place.name, split))
+    for name in wording.names:
+        terms.append(term(BUILDING if name in borrowed else WHOLE, "".join(name)))
+        if wording.is_locality:
+            terms.append(term(LOCALITY, "".join(name)))
+    return terms + [term(HOUSE, number[0]) for number in wording.house_numbers]
+
+
+def is_notable(place: Place) -> bool:
+    return "wikidata" in place.tags or "wikipedia" in place.tags
+
+
+def _is_sight(place: Place) -> bool:
     """Whether a search of the surroundings lists it unasked: not a street, town or bare house."""
     is_address = (place.rank or 30) < 28 and place.category.startswith(
         ("highway=", "place=", "boundary=", "landuse=", "railway=")
@@ -148,35 +183,34 @@ def _address_texts(place: Place) -> tuple[str, ...]:
 
 
 @functools.lru_cache(maxsize=1 << 14)
-def _address_wording(texts: tuple[str, ...]) -> tuple[frozenset[Words], frozenset[str]]:
-    parts = frozenset(itertools.chain.from_iterable(map(spellings, texts)))
+def _address_wording(
+    texts: tuple[str, ...], split: Splitter
+) -> tuple[frozenset[Words], frozenset[str]]:
+    parts = frozenset(part for text in texts for part in spellings(text, split))
     return parts, frozenset().union(*parts)
 
 
 @functools.lru_cache(maxsize=1 << 12)
-def _house_numbers(text: str) -> frozenset[Words]:
+def _house_numbers(text: str, split: Splitter) -> frozenset[Words]:
     """`12a` and `12 a` are one house, as are `1` and `1号`, and `3;5` is two."""
     found = set()
-    for number in filter(None, map(_words, re.split("[;,]", text))):
-        joined = "".join(number)
-        found |= {number, words(re.sub(r"(\d)(?=[^\d ])", r"\1 ", " ".join(number)))}
-        if len(number) == 2 and not number[1].isdecimal():
-            found.add(number[:1] if number[1] == "号" else (joined,))
-    return frozenset(found)
+    for number in re.split("[;,]", text):
+        parted = re.sub(r"(\d)(?=[^\W\d])", r"\1 ", number)
+        joined = re.sub(r"(?<=\d) (?=[^\W\d]\b)", "", number)
+        found.update(map(split, (number, parted, joined, re.sub("[号號]$", "", number))))
+    return frozenset(found - {()})
 
 
 _words = functools.lru_cache(maxsize=1 << 12)(words)
 
 
-@functools.lru_cache(maxsize=1 << 17)
-def _name_word_terms(word: str) -> tuple[int, ...]:
-    lengths = range(1, min(len(word), LONGEST_START + 1))
-    return term(NAME, word), *(term(START, word[:length]) for length in lengths)
+_name_term = functools.lru_cache(maxsize=1 << 17)(functools.partial(term, NAME))
+_address_term = functools.lru_cache(maxsize=1 << 17)(functools.partial(term, ADDRESS))
 
 
 @functools.lru_cache(maxsize=1 << 17)
-def _address_term(word: str) -> int:
-    return term(ADDRESS, word)
+def _start_terms(word: str) -> list[int]:
+    return [term(START, word[:length]) for length in range(1, min(len(word), LONGEST_START + 1))]
 
 
 @functools.lru_cache(maxsize=1 << 17)
