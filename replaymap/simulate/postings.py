@@ -22,6 +22,7 @@ Clause = list[Numbers]
 
 _CHUNK = 1 << 20
 _FEW_LISTS = 8
+_ITEMS_PER_CALL = 200
 
 
 def term(field: str, text: str) -> int:
@@ -113,11 +114,13 @@ def union(clause: Clause) -> Numbers:
 def intersection(clauses: Sequence[Clause], first_batch: int) -> Iterator[Numbers]:
     """The items in every clause, in order, in growing batches so that a caller can stop early."""
     shortest, *others = sorted(clauses, key=size)
-    leading, start, batch = union(shortest), 0, first_batch
-    if len(leading):
-        others = [[union(clause)] if len(clause) > _FEW_LISTS else clause for clause in others]
-    while start < len(leading):
-        numbers = leading[start : start + batch]
+    # Looking a few items up in each of a clause's lists is cheaper than merging long lists.
+    lookups = size(shortest) + _ITEMS_PER_CALL
+    others = [
+        [union(one)] if len(one) > _FEW_LISTS and len(one) * lookups > size(one) else one
+        for one in others
+    ]
+    for numbers in _batches(shortest, first_batch):
         for first, *rest in others:
             kept = _among(numbers, first)
             for listed in rest:
@@ -127,7 +130,17 @@ def intersection(clauses: Sequence[Clause], first_batch: int) -> Iterator[Number
                 break
         else:
             yield numbers
-        start, batch = start + batch, batch * 8
+
+
+def _batches(clause: Clause, batch: int) -> Iterator[Numbers]:
+    """The union in pieces, so that two common words are merged only as far as needed."""
+    if len(clause) > _FEW_LISTS:
+        clause = [union(clause)]
+    while firsts_left := [listed[batch] for listed in clause if len(listed) > batch]:
+        cuts = [listed.searchsorted(min(firsts_left)) for listed in clause]
+        yield union([listed[:cut] for listed, cut in zip(clause, cuts, strict=True)])
+        clause, batch = [listed[cut:] for listed, cut in zip(clause, cuts, strict=True)], batch * 8
+    yield union(clause)
 
 
 def _among(numbers: Numbers, listed: Numbers) -> NDArray[np.bool_]:
