@@ -28,11 +28,9 @@ def train(
 
     plan = make_plan(read_recipe(recipe, pairs(changes, "--set KEY=VALUE")))
     with needs_extra("train"):
+        from replaymap.training import trainer
         from replaymap.training.ranks import join_ranks
 
-        ranks = join_ranks(rendezvous)
-        from replaymap.training import trainer
-
-    model = trainer.train(plan, ranks)
+    model = trainer.train(plan, ranks := join_ranks(rendezvous))
     if ranks.leads:
         show({"model": model}, f"The model is in {model}", as_json=as_json)

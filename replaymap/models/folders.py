@@ -9,8 +9,10 @@ from typing import Any
 import torch
 import transformers
 from transformers import AutoConfig, AutoTokenizer, ProcessorMixin
+from transformers.core_model_loading import revert_weight_conversion
 
 from replaymap.errors import InputError
+from replaymap.models.network import Weights
 from replaymap.models.pictures import SmolPictures, picture_reader
 from replaymap.models.tokens import ChatFormat
 
@@ -70,6 +72,24 @@ def open_model(source: str, max_pixels: int | None = None) -> ModelFolder:
         raise InputError(f"{source} has no chat template: use its chat or instruct version")
     chat = ChatFormat(tokenizer, template or tokenizer.get_chat_template(), pictures)
     return ModelFolder(source, config, chat)
+
+
+def as_published(model: Any, weights: Weights) -> Iterator[tuple[str, torch.Tensor]]:
+    """A running model's weights, named and laid out as its makers' files have them."""
+    for name, weight in weights:
+        if model.config.model_type == "qwen3_vl_moe" and ".experts." in name:
+            # Transformers reads these either way round and doesn't turn them back; vLLM needs it.
+            yield name, weight.transpose(1, 2).contiguous()
+        else:
+            yield from revert_weight_conversion(model, {name: weight}).items()
+
+
+def write_weights(model: Any, weights: Weights, folder: Path) -> None:
+    """Writes the model's configuration, and `weights` as its parameters."""
+    stored = model.state_dict()
+    buffers = [(name, buffer) for name, buffer in model.named_buffers() if name in stored]
+    state = {name: weight.cpu() for name, weight in as_published(model, [*weights, *buffers])}
+    model.save_pretrained(folder, state_dict=state, save_original_format=False)
 
 
 @contextlib.contextmanager

@@ -9,6 +9,7 @@ import torch
 import transformers
 
 from replaymap.errors import InputError
+from replaymap.models.folders import write_weights
 
 FAMILIES = ("text", "smolvlm", "qwen2.5-vl", "qwen3-vl", "qwen3-vl-moe")
 
@@ -55,7 +56,8 @@ def write_tiny(family: str, folder: Path, *, seed: int = 0, texts: Iterable[str]
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         model = getattr(transformers, f"AutoModelFor{kind}").from_config(config)
-    for part in filter(None, (model, tokenizer, processor)):
+    write_weights(model, model.named_parameters(), folder)
+    for part in filter(None, (tokenizer, processor)):
         part.save_pretrained(folder)
 
 
@@ -116,7 +118,7 @@ def _qwen(family: str, text: dict[str, Any], tokenizer: Any) -> tuple[Any, Any]:
         rope["mrope_interleaved"] = True
     if family == "qwen3-vl-moe":
         kind = transformers.Qwen3VLMoeConfig
-        text = text | {"num_experts": 8, "num_experts_per_tok": 2, "moe_intermediate_size": 32}
+        text = text | {"num_experts": 8, "num_experts_per_tok": 2, "moe_intermediate_size": 24}
     config = kind(
         text_config=text | {"rope_parameters": rope},
         vision_config=vision | extra,

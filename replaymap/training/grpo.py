@@ -6,10 +6,10 @@ from pathlib import Path
 
 import torch
 
-from replaymap.agent.episode import Stop
 from replaymap.agent.rollout import Rollout
 from replaymap.backends.base import Backend
 from replaymap.backends.misses import MissLog
+from replaymap.models.folders import as_published
 from replaymap.models.local import open_sampler
 from replaymap.models.sampler import MismatchError
 from replaymap.models.tokens import Tokens
@@ -56,8 +56,7 @@ class GrpoSteps:
     def __call__(self, problems: Sequence[Problem], rate: float, seed: int, tally: Tally) -> None:
         """One step. Every rank is given all of its problems, and plays a share of them."""
         with tally.phase("sync"):
-            saved = self.sampler.loads_checkpoints
-            self.sampler.load(self.learner.saved_weights() if saved else self.learner.weights())
+            self.sync()
         groups = self.play(problems, seed, tally)
         with tally.phase("sync"):
             self.sampler.rest()
@@ -73,6 +72,11 @@ class GrpoSteps:
             for lessons in mini_batches:
                 self.update(lessons, rate, tally)
         self.check_gap(tally)
+
+    def sync(self) -> None:
+        whole = self.sampler.loads_checkpoints
+        weights = self.learner.weights(frozen=whole)
+        self.sampler.load(as_published(self.learner.model, weights) if whole else weights)
 
     def play(self, problems: Sequence[Problem], seed: int, tally: Tally) -> dict[int, Group]:
         """This rank's groups, by their problem's place in the batch."""
@@ -98,10 +102,7 @@ class GrpoSteps:
         for group in groups:
             gains += (own := advantages([each.episode.reward for each in group], settings))
             tally.add("flat_groups", not any(own))
-        counts = [
-            0 if settings.mask_truncated and t.episode.stop is Stop.TOKEN_LIMIT else t.own_count
-            for t in played
-        ]
+        counts = [0 if settings.mask_truncated and t.truncated else t.own_count for t in played]
         weights = token_weights(counts, self.ranks.gather(counts), settings)
         return [
             Lesson(tokens, gain, weight)

@@ -1,6 +1,7 @@
 """The model in training, on DeepSpeed. All ranks call each method together."""
 
 import contextlib
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,8 @@ import deepspeed
 import torch
 from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
-from transformers.core_model_loading import revert_weight_conversion
-from transformers.integrations import HfDeepSpeedConfig
 
-from replaymap.models.folders import ModelFolder
+from replaymap.models.folders import ModelFolder, write_weights
 from replaymap.models.network import Features, Network
 from replaymap.models.tokens import Tokens
 from replaymap.models.tree import PrefixTree
@@ -69,17 +68,16 @@ class Learner:
         self.features = None if engine.train_vision or engine.zero == 3 else Features()
         """Set if a picture's features can be computed once and kept, by any rank at any time."""
         self._config = deepspeed_config(engine, stage.max_grad_norm)
-        self.model = self._load()
+        self.model = folder.load(self.dtype)
         torch.manual_seed(seed)
         choose_trained(self.model, engine)
         if engine.gradient_checkpointing:
-            self.model.gradient_checkpointing_enable({"use_reentrant": False})
+            # The new name is not in the releases of transformers that vLLM accepts.
+            with warnings.catch_warnings(action="ignore", category=FutureWarning):
+                self.model.gradient_checkpointing_enable({"use_reentrant": False})
         trained = [weight for weight in self.model.parameters() if weight.requires_grad]
         optimizer = torch.optim.AdamW(trained, weight_decay=stage.weight_decay, fused=True)
-        network = Network(self.model, folder.chat.pictures, self.features)
-        self._engine = deepspeed.initialize(
-            model=network, optimizer=optimizer, config=self._config
-        )[0]
+        self._engine = self._start(self.model, self._config, optimizer)
         self._engine.train()
         self._reference: Any = None
 
@@ -124,21 +122,12 @@ class Learner:
                 whole = weight.detach() + delta
             yield name.replace(".base_layer", ""), whole
 
-    def saved_weights(self) -> Iterator[tuple[str, torch.Tensor]]:
-        """Every weight, named and laid out as in the starting model's files."""
-        for name, weight in self.weights(frozen=True):
-            yield from revert_weight_conversion(self.model, {name: weight}).items()
-
     def save_model(self, folder: Path) -> None:
         """A folder that `from_pretrained` loads, with no need of DeepSpeed or PEFT."""
-        state = {
-            name: weight.cpu() for name, weight in self.weights(frozen=True) if self.ranks.leads
-        }
+        weights = [(name, w.cpu()) for name, w in self.weights(frozen=True) if self.ranks.leads]
         if self.ranks.leads:
-            stored = self.model.state_dict()
-            state |= {name: b.cpu() for name, b in self.model.named_buffers() if name in stored}
             self.model.generation_config.eos_token_id = self.folder.chat.end_id
-            self.model.save_pretrained(folder, state_dict=state)
+            write_weights(self.model, weights, folder)
             self.folder.save(folder)
 
     def save_state(self, folder: Path) -> None:
@@ -154,23 +143,21 @@ class Learner:
         for engine in filter(None, (self._engine, self._reference)):
             engine.destroy()
 
-    def _load(self) -> Any:
-        # While this object lives, ZeRO-3 shards the weights as they are read.
-        sharding = HfDeepSpeedConfig(self._config)  # type: ignore[no-untyped-call]
-        model = self.folder.load(self.dtype)
-        del sharding
-        return model
+    def _start(self, model: Any, config: dict[str, Any], optimizer: Any = None) -> Any:
+        if config["zero_optimization"]["stage"] == 3:
+            # Shards one weight at a time, so the device never holds them all. Transformers can
+            # shard as it loads, but then leaves Qwen3-VL's experts transposed.
+            deepspeed.zero.Init(module=model, config_dict_or_path=config)
+        network = Network(model, self.folder.chat.pictures, self.features)
+        return deepspeed.initialize(model=network, optimizer=optimizer, config=config)[0]
 
     @contextlib.contextmanager
     def _as_reference(self) -> Iterator[Any]:
         adapters = [module for module in self.model.modules() if isinstance(module, LoraLayer)]
         if not adapters and self._reference is None:
-            model = self._load().requires_grad_(False)
+            model = self.folder.load(self.dtype).requires_grad_(False)
             zero = self._config["zero_optimization"] if self._options.zero == 3 else {"stage": 0}
-            self._reference = deepspeed.initialize(
-                model=Network(model, self.folder.chat.pictures, self.features),
-                config=self._config | {"zero_optimization": zero},
-            )[0]
+            self._reference = self._start(model, self._config | {"zero_optimization": zero})
         for adapter in adapters:
             adapter.set_scale(_ADAPTER, 0)
         yield self._engine if adapters else self._reference

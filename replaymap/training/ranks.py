@@ -1,7 +1,6 @@
 """The processes that train together: one, or those that `torchrun` or `deepspeed` started."""
 
 import atexit
-import logging
 import os
 import shutil
 import sys
@@ -11,6 +10,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar
 
+import deepspeed
 import torch
 import torch.distributed
 
@@ -48,9 +48,6 @@ class Ranks:
 
 def join_ranks(rendezvous: str | None = None) -> Ranks:
     """`rendezvous` is a file:// or tcp:// URL to meet at, in place of the launcher's address."""
-    logging.getLogger("DeepSpeed").addFilter(lambda record: record.levelno >= logging.ERROR)
-    import deepspeed
-
     accelerator = deepspeed.get_accelerator()
     if "WORLD_SIZE" not in os.environ:
         # Alone, there is no launcher, and no reason to listen on the network.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from replaymap.agent.episode import Episode
+from replaymap.agent.episode import Episode, Stop
 from replaymap.agent.rollout import Rollout
 from replaymap.models.chat import Message
 from replaymap.models.local import completion, replies_to
@@ -23,6 +23,10 @@ class Trajectory:
     @property
     def own_count(self) -> int:
         return sum(len(tokens.own) for tokens in self.sequences)
+
+    @property
+    def truncated(self) -> bool:
+        return self.episode.stop is Stop.TOKEN_LIMIT or self.episode.turns[-1].truncated
 
 
 @dataclass(frozen=True)

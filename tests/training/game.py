@@ -1,0 +1,121 @@
+"""A system that a random model can play: any reply is a look at a picture, a search or a guess.
+
+So episodes differ in turns, pictures and rewards from the first step. Run as a module, it is one
+rank of several, and takes a rendezvous and the recipes to train.
+"""
+
+import contextlib
+import functools
+import json
+import sys
+import tempfile
+import zlib
+from pathlib import Path
+from unittest import mock
+
+import safetensors.torch
+import torch
+from msgspec.structs import replace
+
+from replaymap.agent.answers import READERS, Guess
+from replaymap.agent.syntax import SYNTAXES, Line
+from replaymap.agent.systems import MINIMAL, SYSTEMS
+from replaymap.agent.tool import Observation, Parameter, Tool, ToolCall
+from replaymap.agent.tools import TOOLS
+from replaymap.cli.main import main
+from replaymap.files import cache_folder
+from replaymap.geo.point import Point
+from replaymap.models.chat import Sampling
+from replaymap.models.tiny import write_tiny
+from tests.models.tiny_models import noise
+
+ISLES = Path(__file__).parents[2] / "train" / "isles"
+
+
+def roll(text, sides):
+    return zlib.crc32(text.encode()) % sides
+
+
+class Dice(Line):
+    def read(self, reply, tools):
+        look, search = ToolCall("look", {"at": roll(reply, 97)}), ToolCall("search", {})
+        found = ToolCall("search", {"query": f"Isle 00{roll(reply, 7)}"})
+        return (look, look, search, found, None, None, None)[roll(reply, 7)] if reply else None
+
+
+def look(scene, at):
+    return Observation("Seen.", (noise(at, (64, 32 + 32 * (int(at) % 2))),))
+
+
+@contextlib.contextmanager
+def installed():
+    tool = Tool("look", "Look.", (Parameter("at", "number", "Where."),), look, needs="places")
+    with (
+        mock.patch.dict(TOOLS, look=tool),
+        mock.patch.dict(SYNTAXES, dice=Dice()),
+        mock.patch.dict(
+            READERS, dice=lambda reply: Guess(Point(10 + roll(reply, 11) ** 2 / 50, -30))
+        ),
+    ):
+        fields = {"tools": ("look", "search"), "syntax": "dice", "answer": "dice"}
+        game = replace(MINIMAL, question="Where?", sampling=Sampling(max_tokens=6), **fields)
+        with mock.patch.dict(SYSTEMS, game=game):
+            yield
+
+
+@functools.cache
+def brief_model(family):
+    """A tiny random model that ends its reply after two or three tokens."""
+    folder = Path(tempfile.mkdtemp(dir=cache_folder("tiny-models")))
+    write_tiny(family, folder)
+    state = weights(folder)
+    (embeddings,) = (weight for name, weight in state.items() if "embed_tokens" in name)
+    embeddings[:, 0] = 0.5
+    state["lm_head.weight"][2, 0] = 0.65  # The row of <|im_end|>.
+    safetensors.torch.save_file(state, folder / "model.safetensors", {"format": "pt"})
+    return folder
+
+
+def weights(folder):
+    return {
+        k: v.clone() for k, v in safetensors.torch.load_file(folder / "model.safetensors").items()
+    }
+
+
+def identical(one, other):
+    first, second = weights(one), weights(other)
+    return first.keys() == second.keys() and all(torch.equal(first[k], second[k]) for k in first)
+
+
+def change(start, end):
+    """How far training moved each weight, as one vector."""
+    before, after = weights(start), weights(end)
+    return torch.cat([(after[name].float() - before[name]).flatten() for name in sorted(before)])
+
+
+def toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(toml, value))}]"
+    return json.dumps(value, default=str)
+
+
+def write_recipe(out, **fields):
+    path = out.with_suffix(".toml")
+    path.write_text("\n".join(f"{k} = {toml(v)}" for k, v in ({"out": out} | fields).items()))
+    return path
+
+
+def train(*arguments):
+    try:
+        main(["train", *map(str, arguments)])
+    except SystemExit as stopped:
+        if stopped.code:
+            raise
+
+
+if __name__ == "__main__":
+    with installed():
+        for job in sys.argv[2:]:
+            train("--rendezvous", sys.argv[1], *job.split())

@@ -1,0 +1,175 @@
+import contextlib
+
+import datasets
+import pytest
+import torch
+import trl
+from deepspeed.utils import safe_get_full_optimizer_state
+
+from replaymap.agent.episode import Stop
+from replaymap.agent.rollout import Rollout
+from replaymap.agent.systems import load_system
+from replaymap.agent.task import Task
+from replaymap.models.folders import open_model
+from replaymap.training.grpo import GrpoSteps
+from replaymap.training.learner import Learner
+from replaymap.training.losses import grpo_losses
+from replaymap.training.metrics import Tally
+from replaymap.training.plan import make_plan
+from replaymap.training.ranks import join_ranks
+from replaymap.training.recipe import read_recipe
+from tests.models.tiny_models import stock_logprobs
+
+
+@pytest.fixture
+def played(playable, game_recipe, tmp_path):
+    """The steps of a recipe, and their groups for its first four tasks."""
+    with contextlib.ExitStack() as stack:
+
+        def play(family, **grpo):
+            plan = make_plan(read_recipe(game_recipe(tmp_path / "out", family, grpo=grpo)))
+            recipe = plan.recipe
+            learner = Learner(
+                open_model(recipe.model), recipe.engine, recipe.grpo, join_ranks(), seed=0
+            )
+            stack.callback(learner.close)
+            steps = GrpoSteps(recipe.grpo, learner, plan.backend, tmp_path / "misses")
+            return steps, list(steps.play(plan.problems[:4], 0, Tally()).values())
+
+        yield play
+
+
+def trl_batch(steps, trajectories, folder, **options):
+    """TRL's trainer, and what it makes of the same episodes: advantages, masks, reference."""
+    sequences = [trajectory.sequences[0] for trajectory in trajectories]
+
+    def rollouts(prompts, trainer):
+        spans = [range(tokens.own[0], len(tokens)) for tokens in sequences]
+        pairs = list(zip(sequences, spans, strict=True))
+        return {
+            "prompt_ids": [list(tokens.ids[: span.start]) for tokens, span in pairs],
+            "completion_ids": [list(tokens.ids[span.start :]) for tokens, span in pairs],
+            "env_mask": [[int(index in tokens.own) for index in span] for tokens, span in pairs],
+            "logprobs": None,
+        }
+
+    settings, rows = steps.settings, [{"prompt": "-"}] * len(sequences)
+    config = trl.GRPOConfig(
+        str(folder),
+        use_cpu=True,
+        bf16=False,
+        gradient_checkpointing=False,
+        report_to="none",
+        num_generations=settings.group_size,
+        per_device_train_batch_size=len(sequences),
+        temperature=settings.temperature,
+        beta=settings.kl,
+        epsilon_high=settings.clip_high,
+        mask_truncated_completions=settings.mask_truncated,
+        use_bias_correction_kl=False,
+        **options,
+    )
+    trainer = trl.GRPOTrainer(
+        steps.learner.folder.source,
+        lambda **_: [trajectory.episode.reward for trajectory in trajectories],
+        config,
+        train_dataset=datasets.Dataset.from_list(rows),
+        rollout_func=rollouts,
+    )
+    trainer.model.train()
+    trainer.current_gradient_accumulation_steps = 1
+    return trainer, trainer._generate_and_score_completions(rows)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("loss_type", "grpo"),
+    [
+        ("grpo", {"average": "episode", "kl": 0.3, "temperature": 0.9}),
+        ("grpo", {"average": "episode"}),
+        ("dapo", {"clip_high": 0.28, "mask_truncated": True}),
+    ],
+)
+def test_loss_and_gradients_are_those_of_trl(loss_type, grpo, played, tmp_path):
+    steps, groups = played("text", max_grad_norm=1e9, min_spread=0, **grpo)
+    trajectories = [trajectory for group in groups for trajectory in group]
+    assert {Stop.TOKEN_LIMIT, Stop.ANSWERED} <= {each.episode.stop for each in trajectories}
+    assert len({len(each.episode.turns) for each in trajectories}) > 1
+    trainer, batch = trl_batch(steps, trajectories, tmp_path, loss_type=loss_type)
+    lessons = steps.scored(steps.lessons(groups, Tally()), old=True)
+    ids = torch.cat([batch["prompt_ids"], batch["completion_ids"]], dim=1)
+    mask = torch.cat([batch["prompt_mask"], batch["completion_mask"]], dim=1)
+    with torch.no_grad():
+        batch["old_per_token_logps"] = trainer._get_per_token_logps_and_entropies(
+            trainer.model, ids, mask, batch["completion_ids"].shape[1]
+        )[0]
+        # Both policies then move alike, far enough for the clip and the KL term to act.
+        ours = dict(steps.learner.model.named_parameters())
+        dice = torch.Generator().manual_seed(0)
+        for name, weight in trainer.model.named_parameters():
+            ours[name].copy_(weight.add_(0.02 * torch.randn(weight.shape, generator=dice)))
+
+    expected = trainer._compute_loss(trainer.model, batch)
+    expected.backward()
+    steps.update(lessons, 0.0, tally := Tally())
+    measures = Tally.merged([tally])
+    assert 0 < measures["clipped"] < 1
+    assert measures["loss"] == pytest.approx(expected.item(), rel=1e-4)
+    for name, weight in trainer.model.named_parameters():
+        # After one step, Adam's first moment is a tenth of the gradient.
+        gradient = 10 * safe_get_full_optimizer_state(ours[name], "exp_avg")
+        torch.testing.assert_close(gradient, weight.grad, rtol=1e-3, atol=1e-5)
+
+
+def test_masked_episodes_are_in_no_denominator(played):
+    steps, groups = played("text", mask_truncated=True, kl=0.1)
+    lessons = steps.lessons(groups, Tally())
+    assert 0 < len(lessons) < 16
+    assert sum(each.weight * len(each.tokens.own) for each in lessons) == pytest.approx(1)
+
+
+def test_a_batch_with_no_advantage_makes_no_pass_and_no_update(played):
+    steps, groups = played("text", weight_decay=0.5)
+    before = [weight.clone() for weight in steps.learner.model.parameters()]
+    lessons = steps.lessons([[group[0]] * 4 for group in groups], tally := Tally())
+    steps.update(lessons, 0.1, tally)
+    assert (lessons, Tally.merged([tally])["flat_groups"]) == ([], 1)
+    assert all(map(torch.equal, before, steps.learner.model.parameters()))
+
+
+@pytest.mark.parametrize("family", ["smolvlm", "qwen2.5-vl"])
+def test_a_tools_picture_that_overflows_the_context_is_left_out_whole(family, played):
+    steps, groups = played(family)
+    stock, folder = steps.learner.folder.load(torch.float32), steps.learner.folder
+    # The first task alone has a photo.
+    sequences = [each.sequences[0] for group in groups[1:] for each in group]
+    first_picture = min(tokens.pictures[0][0] for tokens in sequences if tokens.pictures)
+    steps, groups = played(family, context_tokens=first_picture + 1)
+    cut = [t for g in groups[1:] for t in g if any(seen.images for seen in t.episode.observations)]
+    assert cut
+    for trajectory in cut:
+        (tokens,) = trajectory.sequences
+        assert (trajectory.episode.stop, tokens.pictures) == (Stop.TOKEN_LIMIT, ())
+        expected = stock_logprobs(folder, stock, tokens)
+        torch.testing.assert_close(steps.learner.logprobs([tokens], 1.0)[0], expected)
+
+
+def test_a_system_that_restarts_its_context_trains_each_turn_once(played):
+    steps, _ = played("qwen3-vl")
+    system = load_system("game", {"memory": 1})
+    rollouts = [
+        Rollout(system, Task(id="1", clue="Sea"), steps.backend, sample) for sample in range(8)
+    ]
+    trajectories = steps.player.play(rollouts, 0, Tally())
+    assert max(len(each.sequences) for each in trajectories) > 1
+    for each in trajectories:
+        own = ([tokens.ids[index] for index in tokens.own] for tokens in each.sequences)
+        texts = [steps.player.chat.tokenizer.decode(ids, skip_special_tokens=True) for ids in own]
+        assert [text.strip() for text in texts] == [turn.reply for turn in each.episode.turns]
+
+
+def test_tokens_from_another_sampler_are_reweighted_within_a_cap(played):
+    settings, logprobs = played("text")[0].settings, torch.tensor([0.2, 0.2, 0.2]).log()
+    sampled = torch.tensor([0.2, 0.4, 0.01]).log()
+    losses = grpo_losses(logprobs, torch.ones(3), settings, old=logprobs, sampled=sampled)
+    assert losses.loss.tolist() == pytest.approx([-1, -0.5, -2])
