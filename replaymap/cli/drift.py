@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _LISTED = 12
 
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Count the calls, and make none.")]
 Budget = Annotated[
     int | None, typer.Option(min=0, metavar="N", help="Make at most this many live calls.")
 ]
@@ -76,9 +77,7 @@ def drift(
     fail_above: Annotated[
         str, typer.Option(metavar="RATE", help="Exit with 1 only above this rate: 0.05 or 5%.")
     ] = "0",
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Count the calls, and make none.")
-    ] = False,
+    dry_run: DryRun = False,
     budget: Budget = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Reuse the replies of an unfinished audit.")
@@ -162,10 +161,9 @@ def _review_text(done: "Review", snap: str, tag: str | None) -> Iterator[str]:
 
 def _run_text(run: "RunImpact") -> str:
     drifted, simulated = run.drift, run.simulation
-    lines = [f"Run: {len(drifted.changed):,} of {run.tasks:,} tasks saw recordings that changed"]
-    lines[0] += (
-        f", and {len(drifted.unchecked):,} more were not checked." if drifted.unchecked else "."
-    )
+    lines = [f"Run: {len(drifted.changed):,} of {run.tasks:,} tasks saw recordings that changed."]
+    if drifted.unchecked:
+        lines.append(f"{len(drifted.unchecked):,} more saw recordings that were not checked.")
     if run.fidelity.trials:
         lines.append(
             f"Apart from drift, {_percent(run.fidelity.overall.agreement)} of "
@@ -222,6 +220,7 @@ def fidelity(
     requests: Annotated[
         Path, typer.Option(metavar="FILE", help="One provider URL a line, or a miss log.")
     ],
+    dry_run: DryRun = False,
     budget: Budget = None,
     upstream: Upstream = None,
     rate: Rate = None,
@@ -231,13 +230,22 @@ def fidelity(
     from replaymap.backends.live import LiveBackend
     from replaymap.drift import fidelity
     from replaymap.drift.caller import Caller
+    from replaymap.drift.plan import calls_for
+    from replaymap.drift.summary import calls_text
     from replaymap.ingest.plans import plan_requests
+    from replaymap.snapshot.store import open_snapshot
 
+    snapshot, options = open_snapshot(snap), live_options(upstream, rate)
     asked = [job.request for job in plan_requests(requests)]
-    with LiveBackend(live_options(upstream, rate)) as live, progress("Comparing") as advance:
-        done = fidelity.fidelity(snap, Caller(live, budget=budget), asked, progress=advance)
-    if not (done.trials or done.unreachable):
+    if not (calls := calls_for(fidelity.worth_asking(snapshot, asked))):
         raise InputError(f"every request in {requests} is recorded, or of no simulated kind")
+    cost = f"This takes {calls_text(calls)}."
+    if dry_run:
+        show({"calls": dict(calls)}, cost, as_json=as_json)
+        return
+    say(cost)
+    with LiveBackend(options) as live, progress("Comparing") as advance:
+        done = fidelity.fidelity(snapshot, Caller(live, budget=budget), asked, progress=advance)
     show(done.to_json(), "\n\n".join(_fidelity_text(done)), as_json=as_json)
     _check_reached(done.unreachable)
 

@@ -13,6 +13,7 @@ from typing import Final, TypeVar
 
 from replaymap.backends.base import Backend
 from replaymap.backends.live import LiveError
+from replaymap.drift.compare import is_refusal
 from replaymap.drift.plan import key_of
 from replaymap.errors import ProviderError
 from replaymap.providers.base import Verdict
@@ -84,7 +85,7 @@ class Caller:
         if (walked := _walk(request, pages, self._kept)) is None:
             walked = _walk(request, pages, functools.partial(self._ask, lane)) or []
             if self._journal is not None:
-                for exchange in walked:
+                for exchange in itertools.filterfalse(is_refusal, walked):
                     self._journal.add(Entry(exchange))
         self.exchanges.update((exchange.key, exchange) for exchange in walked)
         return walked

@@ -126,9 +126,9 @@ def fidelity(
     replay = snapshot if isinstance(snapshot, ReplayBackend) else ReplayBackend(snapshot)
     caller = live if isinstance(live, Caller) else Caller(live)
     distinct = {key_of(request): request for request in requests}
-    unrecorded = [one for key, one in distinct.items() if not replay.snapshot.exchanges.get(key)]
-    asked = list(filter(can_simulate, unrecorded))
-    result = Fidelity(recorded=len(distinct) - len(unrecorded), other=len(unrecorded) - len(asked))
+    asked = worth_asking(replay.snapshot, distinct.values())
+    recorded = sum(replay.snapshot.exchanges.get(key) is not None for key in distinct)
+    result = Fidelity(recorded=recorded, other=len(distinct) - recorded - len(asked))
     earlier_calls = Counter(caller.calls)
     for request, outcome in caller.each(caller.walk, asked, progress):
         provider = provider_for(request.url)
@@ -145,8 +145,10 @@ def fidelity(
     return result
 
 
-def can_simulate(request: Request) -> bool:
-    return provider_for(request.url).understood_query(request) is not None
+def worth_asking(snapshot: Snapshot, requests: Iterable[Request]) -> list[Request]:
+    """The requests that the simulator would be asked."""
+    understood = (one for one in requests if provider_for(one.url).understood_query(one))
+    return [request for request in understood if not snapshot.exchanges.get(key_of(request))]
 
 
 def _top(answer: Answer) -> Subject | None:

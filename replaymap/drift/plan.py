@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Collection, Container
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Final
 
@@ -11,6 +11,7 @@ import msgspec
 from replaymap.drift.sampling import stratified
 from replaymap.errors import InputError
 from replaymap.geo.point import Point
+from replaymap.ingest.areas import Area
 from replaymap.ingest.tool_cache import is_tool_text
 from replaymap.providers.exchanges import reply_of, request_of
 from replaymap.providers.messages import Request, split_url
@@ -38,7 +39,7 @@ class Scope:
 
     sample: int | None = None
     seed: int = 0
-    area: Container[Point] | None = None
+    area: Area | None = None
     providers: Collection[str] = ()
     older_than_days: float | None = None
     keys: Collection[str] | None = None
@@ -87,6 +88,10 @@ def plan_audit(
         reason = "matches these limits" if len(snapshot.exchanges) else "is in this snapshot"
         raise InputError(f"there is nothing to audit: no recorded request {reason}")
     return Plan(snapshot, stratified(questions, scope.sample, stratum, scope.seed), len(questions))
+
+
+def calls_for(requests: Iterable[Request]) -> Counter[str]:
+    return Counter(provider_for(request.url).name for request in requests)
 
 
 def key_of(request: Request) -> str:

@@ -18,9 +18,9 @@ from replaymap.drift import impact
 from replaymap.drift.audit import Audit, audit
 from replaymap.drift.caller import THREADS, Caller, Progress
 from replaymap.drift.changes import Change
-from replaymap.drift.fidelity import can_simulate, fidelity
+from replaymap.drift.fidelity import fidelity, worth_asking
 from replaymap.drift.impact import RunImpact, TaskImpact
-from replaymap.drift.plan import Plan, Scope, endpoint_of, plan_audit
+from replaymap.drift.plan import Plan, Scope, calls_for, endpoint_of, plan_audit
 from replaymap.drift.sampling import stratified
 from replaymap.errors import InputError, ProviderError
 from replaymap.evaluation.runs import Run
@@ -52,8 +52,7 @@ class Job:
     @property
     def calls(self) -> dict[str, int]:
         """By provider, the calls that it takes if nothing has changed."""
-        calls = Counter(self.plan.calls)
-        calls.update(provider_for(request.url).name for request in self.simulated)
+        calls = Counter(self.plan.calls) + calls_for(self.simulated)
         distinct = {place.key: place for place in self.places.values()}
         calls.update(filter(None, map(impact.provider_of, distinct.values())))
         return dict(sorted(calls.items()))
@@ -102,7 +101,7 @@ def plan_job(
             )
         snapshot = Snapshot(snapshot.folder, run.lock.snapshot)
         scope = replace(scope, keys=impact.requests_of(run.transcripts, impact.RECORDED))
-    simulated = _simulated_calls(run, scope) if run else []
+    simulated = _simulated_calls(snapshot, run, scope) if run else []
     places = {
         task: place
         for task, place in impact.places_of(snapshot, tasks).items()
@@ -115,13 +114,13 @@ def plan_job(
     return Job(plan, run, simulated, tasks, places, save)
 
 
-def _simulated_calls(run: Run, scope: Scope) -> list[Request]:
+def _simulated_calls(snapshot: Snapshot, run: Run, scope: Scope) -> list[Request]:
     if not run.lock.strict and run.lock.simulator != SIMULATOR_VERSION:
         log.warning("This run had another simulator, so its simulated calls stay unchecked.")
         return []
     requests = impact.requests_of(run.transcripts, impact.SIMULATED).values()
     chosen = [one for one in requests if scope.takes(provider_for(one.url).name)]
-    return stratified(list(filter(can_simulate, chosen)), scope.sample, endpoint_of, scope.seed)
+    return stratified(worth_asking(snapshot, chosen), scope.sample, endpoint_of, scope.seed)
 
 
 def review(

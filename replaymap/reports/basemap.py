@@ -8,6 +8,7 @@ from typing import Final
 import msgspec
 import numpy as np
 import shapely
+from numpy.typing import ArrayLike
 
 from replaymap.geo import gazetteer
 from replaymap.geo.point import Box, Point
@@ -55,8 +56,8 @@ def basemap(points: Iterable[Point] = (), snapshot: Snapshot | None = None) -> B
             for layer, line in _lines(shape):
                 layers[layer].append(_steps(shapely.get_coordinates(line)))
         places = [] if layers else _near(snapshot, snapshot.places, cells)
-        dots = ([[place.lon, place.lat]] for place in places if place.point)
-        layers["dot"] += map(_steps, dots)
+        dots = filter(None, (place.point for place in places))
+        layers["dot"] += (_steps([[dot.lon, dot.lat]]) for dot in dots)
         for origin in sorted({row.origin for row in (*shapes, *places)} - {"geonames"}):
             credits_[snapshot.terms[origin].credit] = None
     return Basemap(towns, dict(layers), list(credits_))
@@ -92,7 +93,7 @@ def _lines(shape: Shape) -> Iterator[tuple[str, shapely.Geometry]]:
             yield layer, part.exterior if form is style.Form.AREA else part
 
 
-def _steps(coordinates: "np.typing.ArrayLike") -> list[int]:
+def _steps(coordinates: ArrayLike) -> list[int]:
     units = np.rint(np.asarray(coordinates) * _UNITS_PER_DEGREE).astype(int)
     steps: list[int] = np.diff(units, axis=0, prepend=0).ravel().tolist()
     return steps

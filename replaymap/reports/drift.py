@@ -35,7 +35,7 @@ def write_drift_report(review: Review, path: Path) -> None:
             seen_in[key].append(at)
     listed = sorted({at for found in seen_in.values() for at in found[:_MOST_REQUESTS_EACH]})
     findings = [audit.findings[at] for at in listed]
-    pictures = {}
+    pictures: dict[str, list[str]] = {}
     for finding in findings:
         pair = finding.before.picture, finding.after.picture
         if (picture := pair[0] or pair[1]) and len(pictures) < _MOST_PICTURES:

@@ -106,6 +106,13 @@ def test_resuming_pays_only_for_what_is_left(town, drift):
     assert drift("--resume", "--json").json["calls"]["made"] == {"nominatim": 10}
 
 
+def test_resuming_asks_again_for_what_was_refused(town, drift):
+    drift.server.answer = lambda request: Reply.of_error(400, "Not now")
+    assert drift().status == 3
+    drift.server.answer = town.over_http
+    assert drift("--resume").status == 0
+
+
 def test_old_replies_are_not_reused_unless_asked(town, drift):
     drift("--budget", 9)
     assert drift("--json").json["calls"]["made"] == {"nominatim": 10}

@@ -4,6 +4,7 @@ const COLOURS = {
   schema: "--pink", rank: "--grey",
 };
 const MOST_LINES = 500;
+const MOST_LABELS = 10;
 
 const map = new GeoMap(document.getElementById("map"));
 const search = document.getElementById("search");
@@ -29,11 +30,11 @@ function kindButton(kind) {
   return count ? [el("button", properties, `${kind} ${count.toLocaleString("en")}`)] : [];
 }
 
-function markersOf(row) {
+function markersOf(row, labelled) {
   const change = row.changes.find(isChosen), to = row.changes.find((one) => one.moved_to)?.moved_to;
   if (!change.point) return [];
   const marker = { colour: COLOURS[change.kind], title: row.label, onClick: () => pick(row) };
-  row.marker = { ...marker, ...change.point, to, hollow: Boolean(to) };
+  row.marker = { ...marker, ...change.point, to, hollow: Boolean(to), label: labelled && row.label };
   return to ? [{ ...marker, ...to }, row.marker] : [row.marker];
 }
 
@@ -55,7 +56,7 @@ function filter() {
   document.getElementById("count").textContent = `${rows.length} of ${DATA.rows.length}${listed}`;
   document.querySelector("#list tbody").replaceChildren(...rows.slice(0, MOST_LINES).map(lineOf));
   // Reversed, so that the gravest lie on top.
-  map.show(rows.flatMap(markersOf).reverse());
+  map.show(rows.flatMap((row) => markersOf(row, rows.length <= MOST_LABELS)).reverse());
   pick(rows.includes(picked) ? picked : rows[0]);
 }
 

@@ -2,11 +2,12 @@
  * A Web Mercator map on a canvas, which needs no tiles.
  *
  *   const map = new GeoMap(element);
- *   map.show([{lat, lon, colour: "--red", radius, hollow, title, to: {lat, lon}, onClick}]);
+ *   map.show([{lat, lon, colour: "--red", radius, hollow, title, label, to: {lat, lon}, onClick}]);
  *   map.fit();          // everything shown, or the positions given
  *   map.pick(marker);   // rings one marker, or none
  *
- * A marker with `to` has a line to that position. Later markers lie on top.
+ * A marker with `to` has a line to that position. `title` is a tooltip, and `label` is always
+ * shown. Later markers lie on top.
  */
 class GeoMap {
   static UNITS_PER_DEGREE = 1e5;
@@ -92,7 +93,7 @@ class GeoMap {
     const { clientWidth: width, clientHeight: height } = this.canvas;
     this.centre = [(west + east) / 2, (ys[0] + ys.at(-1)) / 2];
     const snug = Math.min(width / (east - west), height / (ys.at(-1) - ys[0]));
-    this.scale = Math.max(256, Math.min(0.85 * snug || 0, GeoMap.FIT_SCALE));
+    this.scale = Math.max(256, Math.min(0.8 * snug || 0, GeoMap.FIT_SCALE));
     this.redraw();
   }
 
@@ -234,7 +235,15 @@ class GeoMap {
       const colours = [marker.colour ?? "--accent", "--card"];
       this.circle(marker, marker.radius ?? (crowded ? 3.5 : 6), ...(marker.hollow ? colours.reverse() : colours));
     }
+    for (const marker of this.markers) if (marker.label) this.drawLabel(marker);
     if (this.picked) this.circle(this.picked, 11, "transparent", "--ink");
+  }
+
+  drawLabel(marker) {
+    const pen = this.pen, [x, y] = this.pixel(marker), side = x > this.width / 2 ? -1 : 1;
+    [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [this.colour("--ink"), this.colour("--card"), 3];
+    pen.textAlign = side < 0 ? "right" : "left";
+    for (const paint of ["strokeText", "fillText"]) pen[paint](marker.label, x + side * 15, y + 4);
   }
 
   circle(position, radius, fill, edge) {
