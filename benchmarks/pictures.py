@@ -132,9 +132,8 @@ def panorama_rows(folder: Path) -> Iterator[tuple[object, ...]]:
         "any heading, pitch and field": lambda: (rng.uniform(-40, 40), rng.uniform(40, 110)),
     }
     for name, lens in lenses.items():
-        count = ROUNDS * EACH_ROUND
         batch = [
-            StreetView(FindPanorama(spot.key), rng.uniform(0, 360), *lens()) for _ in range(count)
+            StreetView(FindPanorama(spot.key), rng.uniform(0, 360), *lens()) for _ in range(80)
         ]
         times = (cpu_us_each(call, batch) / 1e3 for call in (streets.answer, peer))
         yield compared(f"Panorama view, {name}, to JPEG", "py360convert", *times)

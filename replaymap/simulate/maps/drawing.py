@@ -1,42 +1,31 @@
-"""Drawing areas and lines. Pillow does not smooth edges, so it draws at twice the size."""
+"""Drawing a map's areas and lines."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Final
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw
+from PIL import Image, ImageColor
 
 from replaymap.simulate.maps.atlas import Selection
+from replaymap.simulate.maps.canvas import SUPERSAMPLING, Canvas, Path
 from replaymap.simulate.maps.parts import Role
 from replaymap.simulate.maps.style import BUILDING, LAND, STYLES, Form, Style
 
-SUPERSAMPLING: Final = 2
-
 _CASED_FROM_PX = 2.5
 _OUTLINED_BELOW_M_PER_PX = 1.8
-_ROUNDED_FROM_PX = 8
-
-Path = list[float]
-"""x and y by turns."""
 
 
 def draw_ground(
     selection: Selection, size: tuple[int, int], m_per_px: float, scale: int
 ) -> Image.Image:
     """`m_per_px` is before `scale`, which thickens lines as it enlarges the picture."""
-    image = Image.new("RGB", (size[0] * SUPERSAMPLING, size[1] * SUPERSAMPLING), LAND)
-    draw = ImageDraw.Draw(image)
+    canvas = Canvas(size)
     fills, strokes = _paths(selection)
     for style, paths in fills.items():
-        for path in paths:
-            draw.polygon(path, style.fill)
+        canvas.fill(paths, style.fill)
     for style, colour, width_px in strokes_of(m_per_px):
-        if style in strokes:
-            width = max(1, round(width_px * scale * SUPERSAMPLING))
-            _stroke(draw, strokes[style], colour, width)
-    return image.reduce(SUPERSAMPLING)
+        canvas.stroke(strokes.get(style, []), colour, width_px * scale)
+    return canvas.image()
 
 
 def is_blank(image: Image.Image) -> bool:
@@ -78,13 +67,3 @@ def _paths(selection: Selection) -> tuple[dict[Style, list[Path]], dict[Style, l
         return {STYLES[style]: group for style, group in paths.items()}
 
     return with_role(Role.FILL), with_role(Role.STROKE)
-
-
-def _stroke(draw: ImageDraw.ImageDraw, paths: list[Path], colour: str, width: int) -> None:
-    for path in paths:
-        draw.line(path, colour, width)
-    if width >= _ROUNDED_FROM_PX:
-        # Pillow's own round joints are many times slower, and leave the ends square.
-        reach, flat = width // 2 - 1, list(itertools.chain.from_iterable(paths))
-        for x, y in set(zip(flat[::2], flat[1::2], strict=True)):
-            draw.ellipse((x - reach, y - reach, x + reach, y + reach), colour)

@@ -29,11 +29,12 @@ def inferred_links(panorama: Panorama, nearest_first: Iterable[Panorama]) -> tup
         if (
             other.origin == panorama.origin
             and panorama.point.distance_m(other.point) >= _SHORTEST_STEP_M
-            and all(_turn(link.heading, heading) >= _NARROWEST_FORK for link in links)
+            and all(turn(link.heading, heading) >= _NARROWEST_FORK for link in links)
         ):
             links.append(Link(other.key, heading, inferred=True))
     return tuple(sorted(links, key=lambda link: link.heading))
 
 
-def _turn(heading: float, other: float) -> float:
+def turn(heading: float, other: float) -> float:
+    """The degrees between two headings, the short way round."""
     return abs(math.remainder(other - heading, 360))

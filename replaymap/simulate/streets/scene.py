@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageDraw
 
 from replaymap.simulate.maps import style as styles
-from replaymap.simulate.maps.drawing import SUPERSAMPLING
+from replaymap.simulate.maps.canvas import SUPERSAMPLING
 from replaymap.simulate.maps.parts import Role
 from replaymap.simulate.streets.camera import NEAR, Camera, Vectors, outline_of
 from replaymap.simulate.streets.signs import Sign, board, signs_in

@@ -13,6 +13,7 @@ from replaymap.simulate.lettering import lettering, measure, wrapped
 from replaymap.simulate.maps import style as styles
 from replaymap.simulate.maps.parts import Role
 from replaymap.simulate.streets.camera import Plane, Vectors, direction
+from replaymap.simulate.streets.links import turn
 from replaymap.simulate.streets.surroundings import EYE_M, Surroundings, cross, lengths, nearest_on
 
 READABLE_M: Final = 45
@@ -87,7 +88,7 @@ def _raised_clear(sign: Sign, others: list[Sign]) -> Sign | None:
     bottom = min(0.15, (_LOWEST_M - EYE_M) / sign.distance_m)
     for other in sorted(others, key=lambda other: other.pitch):
         other_width, other_height = _extent(other)
-        apart = math.radians(abs(math.remainder(sign.heading - other.heading, 360)))
+        apart = math.radians(turn(sign.heading, other.heading))
         if apart < math.atan(width / 2) + math.atan(other_width / 2) + 0.01:
             middle = math.tan(math.radians(other.pitch))
             if abs(middle - bottom - height / 2) < (height + other_height) / 2 + 0.015:

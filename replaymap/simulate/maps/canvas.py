@@ -1,0 +1,60 @@
+"""A surface for a map's few flat colours, with smooth edges.
+
+Pillow does not smooth, so shapes are drawn at twice the size and averaged. They are drawn as colour
+numbers, a quarter of the memory, through the calls under `ImageDraw`, whose own overhead is more
+than a small shape costs.
+"""
+
+import itertools
+from typing import Final
+
+import numpy as np
+from PIL import Image, ImageColor, ImageDraw
+
+from replaymap.simulate.maps.style import LAND, STYLES
+
+SUPERSAMPLING: Final = 2
+
+Path = list[float]
+"""x and y by turns, in the canvas's own pixels."""
+
+_ROUNDED_FROM_PX = 8
+_BAND_ROWS = 32
+
+_COLOURS = [LAND, *sorted({colour for s in STYLES for colour in (s.fill, s.edge) if colour})]
+_PALETTE = np.zeros((256, 4), np.uint16)
+_PALETTE[: len(_COLOURS), :3] = [ImageColor.getrgb(colour) for colour in _COLOURS]
+# For any two neighbouring pixels, the sum of each channel, with 1 for rounding.
+_PAIR_SUMS = (_PALETTE[:, None] + _PALETTE + 1).view(np.uint64).ravel()
+
+
+class Canvas:
+    def __init__(self, size: tuple[int, int]) -> None:
+        self._size = size
+        self._numbers = Image.new("L", (size[0] * SUPERSAMPLING, size[1] * SUPERSAMPLING))
+        self._pen = ImageDraw.Draw(self._numbers).draw
+
+    def fill(self, paths: list[Path], colour: str) -> None:
+        ink = _COLOURS.index(colour)
+        for path in paths:
+            self._pen.draw_polygon(path, ink, True)
+
+    def stroke(self, paths: list[Path], colour: str, width_px: float) -> None:
+        ink, width = _COLOURS.index(colour), max(1, round(width_px * SUPERSAMPLING))
+        for path in paths:
+            self._pen.draw_lines(path, ink, width)
+        if width >= _ROUNDED_FROM_PX:
+            # Pillow's own round joints are many times slower, and leave the ends square.
+            reach, flat = width // 2 - 1, list(itertools.chain.from_iterable(paths))
+            for x, y in set(zip(flat[::2], flat[1::2], strict=True)):
+                self._pen.draw_ellipse((x - reach, y - reach, x + reach, y + reach), ink, True)
+
+    def image(self) -> Image.Image:
+        width, height = self._size
+        pairs = np.frombuffer(self._numbers.tobytes(), np.uint16).reshape(height, 2, width)
+        channels = np.empty((height, 4 * width), np.uint8)
+        # In bands, which stay in the processor's cache.
+        for top in range(0, height, _BAND_ROWS):
+            sums = _PAIR_SUMS.take(pairs[top : top + _BAND_ROWS])
+            channels[top : top + _BAND_ROWS] = (sums[:, 0] + sums[:, 1]).view(np.uint16) >> 2
+        return Image.frombytes("RGB", self._size, channels, "raw", "RGBX")
