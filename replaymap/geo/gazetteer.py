@@ -54,6 +54,11 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc
         return Point(self.lat, self.lon)
 
     @property
+    def fame(self) -> float:
+        """Its people, but fewer for a state, so that `Beijing` and `São Paulo` are the cities."""
+        return self.population * {"country": 100, "state": 0.1, "town": 1}[self.kind]
+
+    @property
     def country(self) -> "Entry":
         return countries()[self.country_code]
 
@@ -80,12 +85,11 @@ def countries() -> dict[str, Entry]:
 
 
 def named(name: str) -> list[Entry]:
-    """Whatever has this name in any language: countries, then main names, then by population."""
+    """Whatever has this name in any language: countries, then main names, then by fame."""
     folded = fold(name)
     found = _by_name().get(folded) or _by_name().get(fold(without_division(name.strip())), [])
     return sorted(
-        found,
-        key=lambda entry: (entry.kind != "country", fold(entry.name) != folded, -entry.population),
+        found, key=lambda one: (one.kind != "country", fold(one.name) != folded, -one.fame)
     )
 
 

@@ -25,8 +25,6 @@ def _place(entry: gazetteer.Entry) -> Place:
         "country": entry.country.name,
         "country_code": entry.country_code,
     }
-    # A state counts for less than its people, so that `Beijing` and `Sao Paulo` are the cities.
-    size = math.log10(entry.population + 1) + {"country": 2, "state": -1}.get(kind, 0)
     return Place(
         "geonames",
         entry.id,
@@ -37,7 +35,7 @@ def _place(entry: gazetteer.Entry) -> Place:
         names={"alt_name": ";".join(entry.alternates)} if entry.alternates else {},
         address={part: text for part, text in address.items() if text},
         rank=rank,
-        importance=round(max(size, 1) * 0.07, 3),
+        importance=round(math.log10(max(entry.fame, 10)) * 0.07, 3),
         tags={} if kind == "state" else {"population": str(entry.population)},
         extent=entry.extent,
     )

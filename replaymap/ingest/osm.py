@@ -79,9 +79,11 @@ def _spool(file: IO[bytes], feature: Feature) -> None:
 def _unspooled(file: IO[bytes]) -> Iterator[Feature]:
     file.seek(0)
     while size := int.from_bytes(file.read(4)):
-        fields, wkb, lon_lat, *ranks = msgspec.msgpack.decode(file.read(size))
+        fields, wkb, lon_lat, rank, address_rank = msgspec.msgpack.decode(file.read(size))
+        osm_id, key, value, names, tags = fields
         centre = shapely.points(lon_lat)
-        yield Feature(*fields, shapely.from_wkb(wkb) if wkb else centre, centre, *ranks)
+        geometry = shapely.from_wkb(wkb) if wkb else centre
+        yield Feature(osm_id, key, value, names, tags, geometry, centre, rank, address_rank)
 
 
 def _place(feature: Feature, book: AddressBook) -> Place:

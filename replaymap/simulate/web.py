@@ -8,10 +8,14 @@ from collections.abc import Iterator
 from replaymap.providers.queries import Answer, Search, WebSearch
 from replaymap.providers.records import Page, Place
 from replaymap.simulate.pages import LEAST_SHARE, PageIndex, RankedPage, domains_of
-from replaymap.simulate.places.index import PlaceIndex
-from replaymap.simulate.places.phrases import MAX_CHARACTERS, MAX_WORDS
-from replaymap.simulate.places.search import mentioned, search
-from replaymap.text.excerpts import keywords
+from replaymap.simulate.places import forgiving
+from replaymap.simulate.places.duplicates import Distinct
+from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope, importance
+from replaymap.simulate.places.phrases import MAX_CHARACTERS, MAX_WORDS, read_phrases
+from replaymap.simulate.places.search import search
+from replaymap.simulate.places.wording import NAME, WHOLE
+from replaymap.simulate.postings import term
+from replaymap.text.excerpts import FILLER, keywords
 
 _MOST_PAGES = 100
 _MOST_PLACES = 10
@@ -44,12 +48,31 @@ def web_search(pages: PageIndex, places: PlaceIndex, query: WebSearch) -> Answer
 
 
 def _place_pages(index: PlaceIndex, text: str) -> Iterator[RankedPage]:
-    ranked = itertools.islice(mentioned(index, text), _MOST_PLACES)
+    ranked = itertools.islice(_mentioned(index, text), _MOST_PLACES)
     found = [(share, place) for share, place in ranked if share >= LEAST_SHARE]
     if not found:  # A map search also knows prefixes and misread names.
         places = search(index, Search(text, limit=_MOST_PLACES, forgiving=True)).places
         found = [(LEAST_SHARE, place) for place in places]
     return (RankedPage(share, _page_of(place)) for share, place in found)
+
+
+def _mentioned(index: PlaceIndex, text: str) -> Iterator[tuple[float, Place]]:
+    """Places with a word of a text in their name, each with the share of the text that it fits."""
+    phrases = read_phrases(text)
+    sought = [word for word in dict.fromkeys(phrases.words) if word not in FILLER]
+    names = [term(WHOLE, "".join(run)) for run in forgiving.runs(phrases.words)]
+    pools = [[AnyOf([name])] for name in names] + [[AnyOf([term(NAME, word)])] for word in sought]
+    found = {w.place.key: w for needs in pools for w in index.best(needs, Scope(), _MOST_PLACES)}
+    ranked = []
+    for key, wording in found.items():
+        known = wording.name_words.union(wording.address_words, wording.kind_words)
+        letters = sum(len(word) for word in sought if word in known)
+        is_whole = any(set(name) <= set(phrases.words) for name in wording.names)
+        ranked.append((-letters, not is_whole, -importance(wording.place), key))
+    distinct = Distinct(whole_streets=True)
+    for letters, _, _, key in sorted(ranked):
+        if letters and distinct.is_new(found[key]):
+            yield -letters / sum(map(len, sought)), found[key].place
 
 
 def _page_of(place: Place) -> Page:

@@ -20,7 +20,7 @@ def keywords(text: str) -> list[str]:
     found = [word for word in words(text) if word not in FILLER]
     if text.isascii():
         return found
-    paired = []
+    paired: list[str] = []
     for in_han, group in itertools.groupby(found, is_han):
         run = list(group)
         paired += map("".join, itertools.pairwise(run)) if in_han and len(run) > 1 else run

@@ -34,6 +34,7 @@ from replaymap.simulate.postings import Clause, Numbers, Postings, PostingsWrite
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
 
+# Must change with the terms of a place, and so with `wording`, `text` and the gazetteer.
 _LAYOUT = "names6"
 # With more matches than this, the R-tree finds the nearest sooner than measuring each one does.
 _MOST_TO_MEASURE = 20_000
@@ -159,7 +160,7 @@ class _SegmentIndex:
             numbers = next(self._matching([*clauses, *nearby], scope, 1 << 32), _NONE)
             distances = _distances_m(self._points[numbers], centre)
             numbers, distances = numbers[distances <= limit_m], distances[distances <= limit_m]
-            if len(numbers) >= count or limit_m == scope.radius_m:
+            if len(numbers) >= count or not limit_m < scope.radius_m:
                 break
             is_wide = reach_m > 1e6 or (nearby and len(nearby[0][0]) > _MOST_TO_MEASURE // 16)
             reach_m = math.inf if is_wide else reach_m * 4

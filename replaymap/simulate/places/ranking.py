@@ -1,0 +1,75 @@
+"""Putting the candidates of a search in order."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from typing import Final, NamedTuple, TypeVar
+
+from replaymap.geo.point import Box, Point
+from replaymap.simulate.places.duplicates import are_one
+from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
+from replaymap.simulate.places.wording import (
+    Wording,
+)
+
+T = TypeVar("T")
+
+BATCHES: Final = (20, 80, 320, 1280)
+"""Candidates are ranked this many at a time, whatever the page size, so pages never overlap."""
+
+Pool = tuple[list[AnyOf], Scope]
+
+
+class Match(NamedTuple):
+    cost: float
+    wording: Wording
+
+
+def first_fruitful(attempts: Iterable[Iterator[T]]) -> Iterator[T]:
+    """All that the first attempt to give anything gives. Later ones are never started."""
+    for attempt in attempts:
+        for first in attempt:
+            yield first
+            yield from attempt
+            return
+
+
+def ranked(
+    index: PlaceIndex, pools: list[Pool], cost: Callable[[Wording], float]
+) -> Iterator[Match]:
+    seen: set[str] = set()
+    for count in BATCHES:
+        batch, unfinished = [], []
+        for needs, scope in pools:
+            found = index.best(needs, scope, count)
+            if len(found) == count:
+                unfinished.append((needs, scope))
+            for wording in found:
+                if (key := wording.place.key) not in seen:
+                    seen.add(key)
+                    if (total := cost(wording)) < math.inf:
+                        batch.append(Match(total + _remoteness(wording, scope.near), wording))
+        batch.sort(key=lambda match: (round(match.cost, 6), -_area(match.wording.place.extent)))
+        yield from _gazetteer_last(batch)
+        if not (pools := unfinished):
+            return
+
+
+def _remoteness(wording: Wording, centre: Point | None) -> float:
+    """From 0 at the centre, through 0.3 at 10 km, to 1 on the far side of the world."""
+    if centre is None:
+        return 0
+    point = wording.place.point
+    return math.log10(1 + point.distance_m(centre) / 500) / 4.6 if point else 1
+
+
+def _area(box: Box | None) -> float:
+    return (box.north - box.south) * ((box.east - box.west) % 360) if box else 0
+
+
+def _gazetteer_last(batch: list[Match]) -> Iterator[Match]:
+    """A map's own record of a town says more than the gazetteer's, and takes its turn."""
+    mapped = [match.wording for match in batch if match.wording.place.origin != "geonames"]
+    for match in batch:
+        if match.wording.place.origin == "geonames":
+            yield from (Match(match.cost, one) for one in mapped if are_one(match.wording, one))
+        yield match

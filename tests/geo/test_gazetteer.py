@@ -1,0 +1,50 @@
+import pytest
+
+from replaymap.geo import gazetteer
+from replaymap.geo.extent import enclosing
+from replaymap.geo.point import Box, Point
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "name", "continent"),
+    [
+        ("青岛", "town", "Qingdao", "Asia"),
+        ("青島市", "town", "Qingdao", "Asia"),
+        ("仙台", "town", "Sendai", "Asia"),
+        ("山东", "state", "Shandong", "Asia"),
+        ("Москва", "town", "Moscow", "Europe"),
+        ("sao paulo", "town", "São Paulo", "South America"),
+        ("Suomi", "country", "Finland", "Europe"),
+        ("USA", "country", "United States", "North America"),
+        ("Georgia", "country", "Georgia", "Asia"),
+    ],
+)
+def test_a_name_in_any_language_finds_its_place(text, kind, name, continent):
+    best = gazetteer.named(text)[0]
+    assert (best.kind, best.name, best.continent) == (kind, name, continent)
+
+
+def test_an_unknown_name_finds_nothing():
+    assert gazetteer.named("Xyzzyville") == gazetteer.named(" ") == []
+
+
+def test_every_entry_has_a_known_country():
+    assert {entry.country_code for entry in gazetteer.entries()} == set(gazetteer.countries())
+
+
+def test_the_nearest_town_may_be_across_the_antimeridian():
+    assert gazetteer.nearest_town(Point(-16.5, -179.9)).country.name == "Fiji"
+    assert gazetteer.nearest_town(Point(43.73, 7.42), not_in=["mc"]).country_code == "fr"
+
+
+@pytest.mark.parametrize("name", ["Fiji", "Russia", "New Zealand"])
+def test_a_country_across_the_antimeridian_does_not_span_the_globe(name):
+    country = gazetteer.named(name)[0]
+    assert country.point in country.extent
+    assert Point(country.lat, 0) not in country.extent
+    assert (country.extent.east - country.extent.west) % 360 < 180
+
+
+def test_the_enclosing_box_leaves_out_the_widest_gap():
+    assert enclosing([Box(0, 170, 1, 180), Box(-1, -180, 0, -175)]) == Box(-1, 170, 1, -175)
+    assert enclosing([Box(0, -10, 1, 50), Box(0, 0, 2, 5)]) == Box(0, -10, 2, 50)

@@ -1,0 +1,80 @@
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import replaymap
+from replaymap.geo.point import Point, wrap_lon
+from replaymap.providers.queries import Nearby, Search
+from replaymap.providers.records import Place
+from replaymap.simulate import postings
+from replaymap.simulate.places import index
+from replaymap.simulate.places.vocabulary import Vocabulary, is_misreading
+from replaymap.simulate.simulator import Simulator
+from replaymap.snapshot.commit import commit
+
+numbers = st.sets(st.integers(0, 60), min_size=1)
+
+
+@given(st.lists(st.lists(numbers, min_size=1, max_size=10), min_size=1, max_size=3))
+def test_intersection_equals_that_of_sets(clauses):
+    arrays = [[np.array(sorted(one), np.uint32) for one in clause] for clause in clauses]
+    found = [number for batch in postings.intersection(arrays, 2) for number in batch.tolist()]
+    assert found == sorted(set.intersection(*(set().union(*clause) for clause in clauses)))
+
+
+def test_postings_outlast_being_written_in_chunks(tmp_path, monkeypatch):
+    monkeypatch.setattr(postings, "_CHUNK", 7)
+    writer = postings.PostingsWriter(tmp_path / "divisors")
+    for number in range(50):
+        writer.add([divisor for divisor in range(1, 9) if number % divisor == 0])
+    writer.finish(np.arange(50, dtype=np.uint32)[::-1])
+    lists = postings.Postings(tmp_path / "divisors").lists(range(12))
+    assert [one.tolist() for one in lists] == [sorted(range(49, -1, -step)) for step in range(1, 9)]
+
+
+def test_the_vocabulary_finds_what_comparing_every_word_does(tmp_path):
+    chance = random.Random(0)
+    words = {"".join(chance.choices("abcя", k=chance.randint(3, 6))) for _ in range(400)}
+    Vocabulary.build(tmp_path, words)
+    vocabulary = Vocabulary(tmp_path)
+    for word in sorted(words)[::10]:
+        assert vocabulary.completions(word) == sorted(w for w in words if w.startswith(word))
+        assert vocabulary.corrections(word) == sorted(w for w in words if is_misreading(word, w))
+
+
+@pytest.mark.parametrize("most_to_measure", [10, 20_000], ids=["by R-tree", "by measuring"])
+def test_nearby_equals_brute_force(tmp_path, monkeypatch, most_to_measure):
+    monkeypatch.setattr(index, "_MOST_TO_MEASURE", most_to_measure)
+    chance = random.Random(0)
+
+    def somewhere():
+        lat, lon = chance.choice([(0, 0), (65, 180), (89.9, 0)])
+        spread = 0.02 if lat < 80 else 100
+        return Point(min(chance.gauss(lat, 0.02), 90), wrap_lon(chance.gauss(lon, spread)))
+
+    places = [Place("t", str(n), "x", (at := somewhere()).lat, at.lon) for n in range(600)]
+    commit(tmp_path / "s", places)
+    simulator = Simulator(replaymap.open(tmp_path / "s"))
+    for _ in range(40):
+        centre, radius_m = somewhere(), chance.choice([300, 2000, 50_000])
+        distances = sorted((centre.distance_m(place.point), place.id) for place in places)
+        expected = [own_id for distance, own_id in distances if distance <= radius_m][:25]
+        assert [
+            p.id for p in simulator.answer(Nearby(centre, radius_m, limit=25)).places
+        ] == expected
+
+
+def test_a_small_commit_leaves_the_large_index_alone_and_overrides_it(tmp_path, monkeypatch):
+    commit(tmp_path / "s", [Place("t", str(n), f"Old {n}", 1, 1) for n in range(50)])
+    Simulator(replaymap.open(tmp_path / "s")).answer(Search("old"))
+    commit(tmp_path / "s", [Place("t", "7", "New")])
+    indexed, terms_of = [], index.terms_of
+    monkeypatch.setattr(
+        index, "terms_of", lambda one: indexed.append(one.place.id) or terms_of(one)
+    )
+    simulator = Simulator(replaymap.open(tmp_path / "s"))
+    assert [place.id for place in simulator.answer(Search("new")).places] == indexed == ["7"]
+    assert "7" not in [place.id for place in simulator.answer(Search("old", limit=50)).places]

@@ -1,0 +1,190 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from replaymap.geo.point import Box, Point
+from replaymap.providers.queries import Nearby, Purpose, Search
+
+both_ways = pytest.mark.parametrize("forgiving", [False, True], ids=["strict", "forgiving"])
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("text", "best"),
+    [
+        ("仙台", "N10"),
+        ("广东广州", "N12"),
+        ("廣州", "N12"),
+        ("清华", "N13"),
+        ("北京市海淀区双清路 30", "N13"),
+        ("宿州", "N23"),
+        ("苏州", "N22"),
+        ("Ile d'Oleron", "N15"),
+        ("Koeln", "N16"),
+        ("ＫÖＬＮ", "N16"),
+        ("Huttenstrasse", "W40"),
+        ("МОЙ ДОМ", "N17"),
+        ("national gallery", "N3"),
+        ("Stockmann Turku", "N6"),
+        ("Turku, Stockmann", "N6"),
+        ("Stockmann, Helsingfors, Finland", "W3"),
+        ("Ateneum, 00999 Helsinki", "N3"),
+        ("Mikonkatu 7a", "N4"),
+        ("7 A Mikonkatu, Helsinki", "N4"),
+        ("Mikaelsgatan 7 a", "N4"),
+        ("Mikonkatu 999", "W1"),
+    ],
+)
+def test_a_place_is_found_however_it_is_written(ids, text, best, forgiving):
+    assert ids(Search(text, forgiving=forgiving))[:1] == [best]
+
+
+@both_ways
+def test_the_spelling_that_was_typed_comes_before_its_look_alike(answer, forgiving):
+    assert answer(Search("Hüttenstrasse", forgiving=forgiving)).places[0].name == "Hüttenstrasse"
+
+
+@pytest.mark.parametrize(
+    ("text", "best"),
+    [
+        ("Atene", "N3"),
+        ("Atemeum", "N3"),
+        ("Atenuem, Helsinki", "N3"),
+        ("Stokmann Helsinki", "W3"),
+        ("北京邮电大字图书馆", "N14"),
+        ("邮电大学图书馆 Beijing", "N14"),
+        ("museums in Helsinki", "N3"),
+        ("the Ateneum art building", "N3"),
+        ("RoofBar", "N5"),
+        ("北京市海淀区双清路30号", "N13"),
+        ("мои дом", "N17"),
+    ],
+)
+def test_only_a_forgiving_dialect_takes_prefixes_misreadings_and_loose_words(ids, text, best):
+    assert ids(Search(text, forgiving=True))[:1] == [best]
+    assert best not in ids(Search(text))
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ateneum Paris",
+        "Ateneum, Turku",
+        "Ateneum, France",
+        "Gone Bakery",
+        "",
+        "?!",
+        "Ateneum " * 80,
+    ],
+)
+def test_nothing_is_better_than_the_wrong_place(ids, text, forgiving):
+    assert ids(Search(text, forgiving=forgiving)) == []
+
+
+def test_nominatim_hears_chinese_as_pinyin(ids):
+    assert ids(Search("qing hua da xue")) == ids(Search("青花大学")) == ["N13"]
+
+
+def test_a_suggestion_completes_the_last_word(ids):
+    assert ids(Search("roof b", Purpose.SUGGEST, forgiving=True)) == ["N5"]
+
+
+def test_a_store_comes_before_its_tenants(ids):
+    assert ids(Search("Stockmann", forgiving=True)) == ["W3", "N6", "N5"]
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("text", "filters", "found"),
+    [
+        ("Stockmann", {"city": "turku"}, ["N6"]),
+        ("Stockmann", {"city": "Åbo"}, ["N6"]),
+        ("Stockmann", {"city": "Paris"}, []),
+        ("Löyly", {"city": "赫尔辛基"}, ["g2"]),
+        ("清华大学", {"city": "beijing"}, ["N13"]),
+        ("清华大学", {"city": "海淀"}, ["N13"]),
+        ("北京邮电大学图书馆", {"city": "北京"}, ["N14"]),
+        ("北京邮电大学图书馆", {"city": "上海"}, []),
+        ("Stockmann", {"countries": ("se",)}, []),
+        ("Stockmann", {"categories": ("amenity",)}, ["N5"]),
+        ("Stockmann", {"within": Box(60, 22, 61, 23)}, ["N6"]),
+        ("Kiosk", {"within": Box(-17, 179, -16, -179), "near": Point(-16.8, -179)}, ["N19", "N18"]),
+        ("Kiosk", {"within": Box(-1, -1, 0, 0)}, ["N21"]),
+        ("", {"categories": ("amenity=university",)}, ["N13"]),
+        ("", {"city": "Turku"}, ["N6"]),
+    ],
+)
+def test_filters_hold(ids, text, filters, found, forgiving):
+    assert ids(Search(text, forgiving=forgiving, **filters)) == found
+
+
+@both_ways
+def test_the_nearer_namesake_comes_first(ids, forgiving):
+    assert ids(Search("Stockmann", near=Point(60.45, 22.3), forgiving=forgiving))[0] == "N6"
+
+
+@both_ways
+def test_one_place_from_two_origins_is_shown_once(ids, forgiving):
+    assert len(ids(Search("Kiasma", forgiving=forgiving))) == 1
+    assert ids(Search("Helsinki", forgiving=forgiving)) == ["N1"]
+
+
+@both_ways
+@pytest.mark.parametrize("size", [7, 50])
+def test_pages_neither_overlap_nor_skip(answer, size, forgiving):
+    pages = [
+        answer(Search("Kahvila", limit=size, offset=offset, forgiving=forgiving))
+        for offset in range(0, 130, size)
+    ]
+    whole = answer(Search("Kahvila", limit=200, forgiving=forgiving)).places
+    assert sum((page.places for page in pages), ()) == whole
+    assert len({place.id for place in whole}) == 130
+    assert [page.more for page in pages] == [True] * (len(pages) - 1) + [False]
+
+
+def test_absurd_numbers_find_nothing(ids):
+    assert ids(Search("Kahvila", offset=10**30)) == []
+    assert ids(Nearby(Point(60.16, 24.93), -1)) == []
+
+
+def test_excluding_a_page_gives_the_next(answer):
+    first, second = (answer(Search("Kahvila", offset=offset)).places for offset in (0, 10))
+    assert answer(Search("Kahvila", exclude=tuple(one.key for one in first))).places == second
+
+
+def test_an_address_is_in_the_readers_language(answer):
+    swedish, english = (
+        answer(Search("Roof Bar", language=code)).places[0] for code in ("sv-FI", "en")
+    )
+    assert (swedish.address["road"], swedish.address["city"]) == ("Mikaelsgatan", "Helsingfors")
+    assert (english.address["road"], english.address["country"]) == ("Mikonkatu", "Finland")
+
+
+def test_nearby_keeps_to_its_radius_and_category(ids):
+    centre = Point(60.16, 24.93)
+    assert ids(Nearby(centre, 34)) == ["N100", "N101", "N102", "N103"]
+    assert ids(Nearby(centre, 33)) == ["N100", "N101", "N102"]
+    assert ids(Nearby(centre, 5000, categories=("tourism", "amenity=bar"))) == ["N5", "N3"]
+    assert ids(Nearby(centre, 5000, "museum")) == ["N3"]
+    assert ids(Nearby(centre, 5000, "Stokmann")) == ["W3", "N5"]
+    assert ids(Nearby(centre, 5000, "kahv", offset=128)) == ["N228", "N229"]
+
+
+def test_nearby_reaches_across_the_antimeridian_and_the_pole(ids):
+    assert ids(Nearby(Point(-16.8, -179.9999), 200)) == ["N18", "N19"]
+    assert ids(Nearby(Point(-89.9999, -90), 30)) == ["N20"]
+    assert ids(Nearby(Point(0.0, 0.0), 0)) == ["N21"]
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(
+        st.sampled_from(["Mikonkatu", "7", "a", ",", "北京", "of", "Finland", "\0", "號"])
+        | st.text(max_size=3),
+        max_size=6,
+    ),
+    st.booleans(),
+)
+def test_any_text_gets_an_answer_within_its_limit(answer, pieces, forgiving):
+    assert len(answer(Search(" ".join(pieces), limit=3, forgiving=forgiving)).places) <= 3
