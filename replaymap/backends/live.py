@@ -1,6 +1,7 @@
 """The backend that asks the real APIs."""
 
 import email.utils
+import logging
 import os
 import time
 import zlib
@@ -35,6 +36,11 @@ _NOT_FORWARDED: Final = frozenset(
         "transfer-encoding", "upgrade",
     }
 )  # fmt: skip
+
+
+# httpx logs each URL, key and all, to any program that has set its level to INFO.
+for _name in ("httpx", "httpcore.http11"):
+    logging.getLogger(_name).addFilter(lambda _: not GOING_LIVE.get())
 
 
 class LiveError(ProviderError):

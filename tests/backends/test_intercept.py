@@ -146,6 +146,14 @@ def test_an_outage_while_recording_is_the_clients_own_error(
         fetch(SEARCH)
 
 
+def test_a_spent_quota_is_told_once_though_the_client_ignores_it(tmp_path, upstream, caplog):
+    live = upstream(lambda request: Reply.of_json({"status": "0", "infocode": "10003"}))
+    with replaymap.replay(tmp_path / "snap", record=True, upstreams={"amap": live.url}):
+        for _ in range(2):
+            assert b"10003" in by_requests("https://restapi.amap.com/v3/place/text?keywords=a")[1]
+    assert caplog.text.count("can't record") == 1
+
+
 def test_loopback_goes_through_unrecorded_and_unbuffered(tmp_path, upstream):
     first_piece_read = threading.Event()
 

@@ -10,6 +10,7 @@ from replaymap.backends.base import GOING_LIVE, SOURCE_HEADER, Backend
 from replaymap.backends.live import LiveError
 from replaymap.backends.mode import Mode
 from replaymap.errors import InputError, ProviderError, SnapshotError
+from replaymap.providers.base import Verdict
 from replaymap.providers.messages import Reply, Request, Source, split_url
 from replaymap.providers.registry import WEB, provider_for
 
@@ -41,6 +42,9 @@ class Interceptor:
         except InputError as error:
             reply = Reply.of_error(400, str(error)).with_source(Source.MISS)
         except LiveError as error:
+            if error.verdict is Verdict.STOP:
+                # An agent's tools tend to swallow errors, and would go on for hours.
+                self._warn_once(request, f"replaymap can't record: {error}")
             if error.reply is None:
                 advice = f". {_advice(request)}" if is_unknown else ""
                 raise ProviderError(f"{error}{advice}") from None
@@ -48,12 +52,15 @@ class Interceptor:
         if is_unknown and reply.source is Source.MISS:
             message = f"replaymap has no answer to {request!r}. {_advice(request)}"
             reply = Reply.of_error(404, message).with_source(Source.MISS)
-            if (host := split_url(request.url)[0]) not in self._warned:
-                self._warned.add(host)
-                log.warning(message)
+            self._warn_once(request, message)
         headers = {"content-length": str(len(reply.body)), SOURCE_HEADER: reply.source.value}
         body = b"" if request.method == "HEAD" else reply.body
         return Reply(reply.status, reply.headers | headers, body, reply.source)
+
+    def _warn_once(self, request: Request, message: str) -> None:
+        if (host := split_url(request.url)[0]) not in self._warned:
+            self._warned.add(host)
+            log.warning("%s", message)
 
     async def answer_async(self, request: Request) -> Reply:
         if not self.mode.record:
