@@ -12,7 +12,7 @@ from replaymap.geo.datum import Datum
 from replaymap.ingest.kinds import Kind, inputs_at
 from replaymap.providers.exchanges import Removal
 from replaymap.providers.imagery import Shape
-from replaymap.providers.records import Record
+from replaymap.providers.records import Place, Record
 from replaymap.providers.terms import TERMS, Terms
 from replaymap.snapshot.commit import commit, writable
 from replaymap.snapshot.store import SnapshotName, open_snapshot
@@ -69,6 +69,8 @@ def import_files(
         raise InputError("name at least one file to import")
     reader = _Reader(provenance or Provenance())
     rows: Iterator[Record | Removal] = (row for found in inputs for row in reader.read(*found))
+    if replace and not any(found in (Kind.OSM, Kind.SNAPSHOT) for _, found in inputs):
+        rows = _sparing_extract(snapshot, rows)
     if synthetic_streets:
         rows = _with_synthetic_streets(snapshot, rows)
     counts: dict[str, Counter[str]] = {}
@@ -95,6 +97,20 @@ def _counted(
             if row.origin not in counts:
                 counts[row.origin] = Counter()
             counts[row.origin][TABLE_OF[type(row)]] += 1
+        yield row
+
+
+def _sparing_extract(
+    snapshot: SnapshotName, rows: Iterable[Record | Removal]
+) -> Iterator[Record | Removal]:
+    """Nominatim's places share their origin with an extract's, but are no newer edition of it."""
+    has_extract = writable(snapshot).exists and len(open_snapshot(snapshot).shapes) > 0
+    for row in rows:
+        if has_extract and isinstance(row, Place) and row.origin == "osm":
+            raise InputError(
+                "--replace would remove the places of the snapshot's OpenStreetMap extract: "
+                "drop --replace, or name the extract too"
+            )
         yield row
 
 

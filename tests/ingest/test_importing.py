@@ -65,6 +65,17 @@ def test_replace_removes_only_what_the_same_origin_had(cli, files, tmp_path):
     }
 
 
+def test_replace_with_a_cassette_does_not_wipe_an_extract(cli, files, tmp_path):
+    found = {"osm_type": "node", "osm_id": 9, "lat": "1", "lon": "2", "display_name": "Kiasma"}
+    tape = write_cassette(tmp_path / "new.yaml", interaction(SEARCH, json.dumps([found])))
+    replace = ("import", tmp_path / "snap", "--replace")
+    assert cli(*replace, files / "town.osm").status == 0
+    assert cli(*replace, tape).refuses("name the extract too")
+    assert len(replaymap.open(tmp_path / "snap").places) == 2
+    assert cli(*replace, files / "town.osm", tape).status == 0
+    assert len(replaymap.open(tmp_path / "snap").places) == 3
+
+
 def test_synthetic_streets_follow_the_extract(cli, files, tmp_path):
     assert cli("import", tmp_path / "late", "--synthetic-streets").refuses("need an OpenStreetMap")
     cli("import", tmp_path / "late", files / "town.osm")
