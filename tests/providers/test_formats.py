@@ -124,6 +124,9 @@ def test_a_filter_for_a_places_own_type_finds_it():
 def test_finer_terms_fall_back_and_unknown_ones_match_nothing():
     assert categories.from_amap("050118") == categories.tag_for("Pizza Restaurant")
     assert categories.tag_for("Pizza Restaurant") == "amenity=restaurant"
+    # Karaoke is no casino, a bridge no postcode, and a tax office no town hall.
+    read = map(categories.from_amap, ("080302", "190307", "130104"))
+    assert list(read) == ["leisure=yes", "place=yes", "office=government"]
     assert categories.amap_filter("050101") == ("amenity=restaurant",)
     assert categories.google_filter(["spaceport"]) == ("google=spaceport",)
     assert categories.tag_for("spaceport") == ""
