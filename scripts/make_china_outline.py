@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import shapely
 
-SHIFTED = {"China", "Hong Kong", "Macao"}
+SPECIAL_REGIONS = {"Hong Kong", "Macao"}
+SHIFTED = {"China", *SPECIAL_REGIONS}
 # Takes in the ports, bridges, reclaimed land and islets that the source's coast leaves out.
 OFFSHORE_DEGREES = 0.4
 TOLERANCE_DEGREES = 0.003
@@ -45,14 +46,28 @@ def outline(land: dict[str, shapely.Geometry]) -> shapely.Geometry:
     return shapely.MultiPolygon(parts).simplify(TOLERANCE_DEGREES)
 
 
+def special_regions(land: dict[str, shapely.Geometry]) -> shapely.Geometry:
+    """Hong Kong and Macau, with the waters that are nearer to them than to the mainland."""
+    area = shapely.union_all([land[name] for name in sorted(SPECIAL_REGIONS)])
+    mainland = land["China"] & area.buffer(OFFSHORE_DEGREES)
+    for degrees in np.arange(0.005, 0.1, 0.005):
+        area |= area.buffer(0.005) - mainland.buffer(degrees)
+    return area.simplify(TOLERANCE_DEGREES / 3)
+
+
+def rings(area: shapely.Geometry) -> list[Any]:
+    return [
+        shapely.get_coordinates(ring).round(3).tolist()
+        for ring in shapely.get_rings(shapely.get_parts(area))
+    ]
+
+
 if __name__ == "__main__":
-    area = outline(countries(json.loads(Path(sys.argv[1]).read_bytes())))
+    land = countries(json.loads(Path(sys.argv[1]).read_bytes()))
     content = {
         "credit": "Made with Natural Earth (public domain), from world-atlas 2.0.2 (ISC licence)",
-        "rings": [
-            shapely.get_coordinates(ring).round(3).tolist()
-            for ring in shapely.get_rings(shapely.get_parts(area))
-        ],
+        "rings": rings(outline(land)),
+        "special_regions": rings(special_regions(land)),
     }
     target = Path(__file__).parents[1] / "replaymap/geo/china.json"
     target.write_text(json.dumps(content, separators=(",", ":")) + "\n")

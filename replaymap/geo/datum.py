@@ -58,12 +58,19 @@ def to_wgs84(gcj02: Point) -> Point:
 
 def is_shifted(point: Point) -> bool:
     """Whether the two datums differ at a point."""
-    if not _is_near_china(point):
-        return False
+    return _is_near_china(point) and _is_within("rings", point)
+
+
+def is_on_mainland(point: Point) -> bool:
+    """Whether a point is in China, but not in Hong Kong or Macau."""
+    return is_shifted(point) and not _is_within("special_regions", point)
+
+
+def _is_within(outline: str, point: Point) -> bool:
     lat, lon = point.lat, point.lon
     crossings = sum(
         lon < a.lon + (lat - a.lat) * (b.lon - a.lon) / (b.lat - a.lat)
-        for a, b in _edges_by_band().get(_band(lat), ())
+        for a, b in _edges_by_band(outline).get(_band(lat), ())
         if (a.lat > lat) != (b.lat > lat)
     )
     return crossings % 2 == 1
@@ -78,11 +85,11 @@ def _band(lat: float) -> int:
 
 
 @functools.cache
-def _edges_by_band() -> dict[int, list[tuple[Point, Point]]]:
-    """The outline's edges, filed by latitude. This spares AMAP clients the import of shapely."""
-    outline = msgspec.json.decode(resources.files(__package__).joinpath("china.json").read_bytes())
+def _edges_by_band(outline: str) -> dict[int, list[tuple[Point, Point]]]:
+    """An outline's edges, filed by latitude. This spares AMAP clients the import of shapely."""
+    content = msgspec.json.decode(resources.files(__package__).joinpath("china.json").read_bytes())
     edges = defaultdict(list)
-    for ring in outline["rings"]:
+    for ring in content[outline]:
         for a, b in itertools.pairwise(Point(lat, lon) for lon, lat in ring):
             for band in range(_band(min(a.lat, b.lat)), _band(max(a.lat, b.lat)) + 1):
                 edges[band].append((a, b))

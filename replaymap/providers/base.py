@@ -59,8 +59,6 @@ class Provider:
     """The limit for scheduled jobs, where it is lower."""
     sweeps_allowed: ClassVar[bool] = False
     """Whether the public host puts up with systematic requests over an area."""
-    result_cap: ClassVar[int | None] = None
-    """The most results that a search of one area gives, over all its pages."""
     max_radius_m: ClassVar[float | None] = None
 
     key_variable: ClassVar[str] = ""
@@ -68,6 +66,8 @@ class Provider:
     key_param: ClassVar[str] = "key"
     key_header: ClassVar[str] = ""
     """A key may come in either of these. One from the environment goes in the header, if any."""
+    other_key_headers: ClassVar[tuple[str, ...]] = ()
+    """Where else clients send one."""
     secret_names: ClassVar[frozenset[str]] = secrets.SECRET_NAMES
     """Query parameters and JSON fields, in lower case, that are never stored or matched on."""
     ignored_params: ClassVar[frozenset[str]] = frozenset()
@@ -127,7 +127,7 @@ class Provider:
         for part in _decoded(query).split("&"):
             name, _, value = part.partition("=")
             if name.lower() in special or "=" in value:
-                if name.lower() in self.secret_names:
+                if name.lower() in self.secret_names and not self._is_content(name, value):
                     found.append(value)
                     continue
                 if not part or name in self.ignored_params:
@@ -137,6 +137,10 @@ class Provider:
         # By name alone: the order of a repeated parameter, such as a map's markers, can matter.
         pairs.sort(key=_NAME)
         return "&".join(map("=".join, pairs))
+
+    def _is_content(self, name: str, value: str) -> bool:
+        """Whether a parameter with a secret's name says what is asked for."""
+        return False
 
     def _key_value(self, name: str, value: str) -> str:
         if name in self.coordinate_params and _ENDS_IN_ZERO.search(value):
@@ -148,25 +152,38 @@ class Provider:
     # Going live
 
     def authorize(self, request: Request) -> Request:
-        """The request with the key from the environment, unless it brings its own."""
-        if not self.key_variable or self._brings_key(request):
+        """The request with the key from the environment, unless it brings a real one itself."""
+        if not self._takes_key(request):
             return request
-        if not (key := self._environment_key()):
+        bare, own = self._without_key(request)
+        key = self._environment_key()
+        if own and not (key and all(map(secrets.is_dummy, own))):
+            return request
+        if not key:
             raise MissingKeyError(f"{self.name} needs a key to go live: set {self.key_variable}")
         # Old cassettes have http:// URLs, and the owner's key must not travel in the clear.
-        url = re.sub("^http:", "https:", secrets.strip_url(request.url, self.secret_names)[0])
-        headers = request.headers
+        url = re.sub("^http:", "https:", secrets.strip_url(bare.url, self.secret_names)[0])
+        headers = bare.headers
         if self.key_header:
             prefix = "Bearer " if self.key_header == "authorization" else ""
             headers = headers | {self.key_header: prefix + key}
         else:
             url += f"{'&' if '?' in url else '?'}{self.key_param}={quote(key, safe='')}"
-        return msgspec.structs.replace(request, url=url, headers=headers)
+        return msgspec.structs.replace(bare, url=url, headers=headers)
 
-    def _brings_key(self, request: Request) -> bool:
-        params = {name.lower(): value for name, value in request.params.items()}
-        own = params.get(self.key_param.lower()) or request.headers.get(self.key_header)
-        return bool(own) and own != secrets.REDACTED.decode()
+    def _takes_key(self, request: Request) -> bool:
+        return bool(self.key_variable)
+
+    def _without_key(self, request: Request) -> tuple[Request, set[str]]:
+        """The request without the key that it brings, and that key."""
+        params, names = {self.key_param.lower()}, (self.key_header, *self.other_key_headers)
+        in_body: list[str] = []
+        body = secrets.strip_body(request.body, params, in_body)
+        url, own = secrets.strip_url(request.url, params)
+        own += in_body + [request.headers.get(name, "").rpartition(" ")[2] for name in names]
+        headers = {name: text for name, text in request.headers.items() if name not in names}
+        bare = Request(url, request.method, headers, body if in_body else request.body)
+        return bare, set(own) - {"", secrets.REDACTED.decode()}
 
     def _environment_key(self) -> str:
         return os.environ.get(self.key_variable, "").strip()
@@ -196,7 +213,7 @@ class Provider:
 
     def scrub(self, request: Request) -> tuple[Request, list[str]]:
         """The request as it may be stored or logged, and the secrets that it carried."""
-        url, found = secrets.strip_url(request.url, self.secret_names)
+        url, found = secrets.strip_url(request.url, self.secret_names, self._is_content)
         if self.ignored_params:
             url = secrets.strip_url(url, self.ignored_params)[0]
         found += secrets.header_secrets(request.headers)

@@ -48,11 +48,11 @@ class Mapillary(Provider):
     hosts = ("graph.mapillary.com",)
     rate = 10_000 / 60
     sweeps_allowed = True
-    result_cap = _RESULT_CAP
     # A box must be under 0.01 degrees a side.
     max_radius_m = 200
     key_variable = "MAPILLARY_ACCESS_TOKEN"
     key_param = "access_token"
+    other_key_headers = ("authorization",)
     unordered_params = frozenset({"fields"})
     coordinate_params = frozenset({"bbox"})
 
@@ -61,9 +61,6 @@ class Mapillary(Provider):
         return request.path.replace(image_id, "{id}", 1) if image_id else request.path
 
     # Going live
-
-    def _brings_key(self, request: Request) -> bool:
-        return "authorization" in request.headers or super()._brings_key(request)
 
     def authorize(self, request: Request) -> Request:
         image_id, thumb = _route(request)

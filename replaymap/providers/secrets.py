@@ -6,7 +6,7 @@ import functools
 import hashlib
 import html
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
@@ -35,16 +35,20 @@ _SECRET_HEADER = re.compile(
 _ISSUING_HEADER = re.compile(r"set-cookie|token|api-?key|secret|authorization")
 _SESSION_COOKIE = re.compile(r"sess|sid|token|auth|key|secret|jwt|[cx]srf|login", re.IGNORECASE)
 _TOKEN_LIKE = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[\w+/=|:-]{16,}")
+_DUMMY = re.compile(r"dummy|example|fake|placeholder|your|xxxx", re.IGNORECASE)
+_ABOUT_A_KEY = re.compile(r"key|none|other|pass|redacted|secret|test|token", re.IGNORECASE)
+_WORDS_OR_NUMBER = re.compile(r"(?:[^\W\d_][^\W\d_A-Z]{0,15}+(?:[ _.-]|$)){1,3}|[0-9]{1,7}")
 _FORM = re.compile(rb"[\w.%\[\]+-]+=[!-~]*")
 
 # A shorter value may be a dummy such as "test", and blanking it everywhere would damage the reply.
 _SHORTEST_SECRET = 8
+_SHORTEST_PROVIDER_KEY = 20
 _LONGEST_RESPELLED = 4096
 
 _NAMES = "|".join(sorted(SECRET_NAMES | {"oh"}))  # `oh` signs the URLs of Mapillary's pictures.
 _SIGNED_URL = re.compile(
-    rf"((?:&amp;|[?&]|%3F|%26|\\u0026)(?:{_NAMES})(?:=|%3D|\\u003d))"
-    rf"(?:[\w.~|+/=-]|%(?!26)[0-9A-F]{{2}}){{{_SHORTEST_SECRET},}}".encode(),
+    rf"((?:&amp;|[?&]|%3F|%26|\\u0026)({_NAMES})(?:=|%3D|\\u003d))"
+    rf"((?:[\w.~|+/=-]|%(?!26)[0-9A-F]{{2}}){{{_SHORTEST_SECRET},}})".encode(),
     re.IGNORECASE,
 )
 _LABEL = re.compile(
@@ -60,13 +64,15 @@ _ISSUED_TOKEN = re.compile(
 # Finding them in a request
 
 
-def strip_url(url: str, names: Collection[str]) -> tuple[str, list[str]]:
+def strip_url(
+    url: str, names: Collection[str], spare: Callable[[str, str], bool] | None = None
+) -> tuple[str, list[str]]:
     """A URL without its login and secret parameters, and what was taken out."""
     host, path, query = split_url(url)
     scheme, _, rest = url.partition("://")
     user, _, password = rest.partition("/")[0].rpartition("@")[0].partition(":")
     found = [unquote(password or user)]
-    query = _strip_form(query, names, found)
+    query = _strip_form(query, names, found, spare)
     return f"{scheme}://{host}{path}{'?' if query else ''}{query}", found
 
 
@@ -126,16 +132,36 @@ def looks_random(value: str) -> bool:
     return len(value) >= (20 if is_plain else 10)
 
 
+def is_dummy(key: str) -> bool:
+    """Whether a provider's key is one that a client was given only because it wants one."""
+    return len(key) < _SHORTEST_PROVIDER_KEY or bool(_DUMMY.search(key))
+
+
+def is_content(name: str, value: str) -> bool:
+    """Whether a parameter is like `key=amenity` or `token=2`, which name a page and not a user."""
+    return (
+        name.lower() in ("key", "token")
+        and bool(_WORDS_OR_NUMBER.fullmatch(value))
+        and not (_DUMMY.search(value) or _ABOUT_A_KEY.search(value))
+    )
+
+
 @functools.lru_cache(maxsize=256)
 def _is_secret_header(name: str) -> bool:
     return bool(_SECRET_HEADER.search(name))
 
 
-def _strip_form(query: str, names: Collection[str], found: list[str]) -> str:
+def _strip_form(
+    query: str,
+    names: Collection[str],
+    found: list[str],
+    spare: Callable[[str, str], bool] | None = None,
+) -> str:
     kept = []
     for part in query.split("&"):
         name, _, value = part.partition("=")
-        if unquote_plus(name).lower() in names:
+        plain = unquote_plus(name)
+        if plain.lower() in names and not (spare and spare(plain, unquote_plus(value))):
             found += [value, unquote(value), unquote_plus(value)]
         elif part:
             kept.append(f"{name}={unsign(value.encode()).decode()}" if value else part)
@@ -170,18 +196,24 @@ def redact(content: bytes, secrets: Iterable[str]) -> bytes:
 
 def unsign(content: bytes) -> bytes:
     """Blanks the keys and signatures of any URLs in a text, whoever they belong to."""
+
+    def blank(pair: re.Match[bytes]) -> bytes:
+        is_kept = is_content(pair[2].decode(), unquote_plus(pair[3].decode()))
+        return pair[0] if is_kept else pair[1] + REDACTED
+
     has_pairs = b"=" in content or b"%3" in content or b"\\u003" in content
-    return _SIGNED_URL.sub(rb"\1" + REDACTED, content) if has_pairs else content
+    return _SIGNED_URL.sub(blank, content) if has_pairs else content
 
 
 def blank_url(url: str, names: Collection[str]) -> str:
     """A URL, which may be relative, with its login gone and each secret parameter blanked."""
 
     def blank(pair: re.Match[str]) -> str:
-        return f"{pair[1]}={REDACTED.decode()}" if pair[1].lower() in names else pair[0]
+        is_secret = pair[1].lower() in names and not is_content(pair[1], unquote_plus(pair[2]))
+        return f"{pair[1]}={REDACTED.decode()}" if is_secret else pair[0]
 
     url = re.sub(r"(?<=//)[^/?#]*@", "", url, count=1)
-    return re.sub(r"(?<=[?&#])([^=&#]+)=[^&#]+", blank, unsign(url.encode()).decode())
+    return re.sub(r"(?<=[?&#])([^=&#]+)=([^&#]+)", blank, unsign(url.encode()).decode())
 
 
 def redact_issued(content: bytes) -> bytes:

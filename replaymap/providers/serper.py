@@ -11,6 +11,7 @@ from replaymap.geo.point import Point
 from replaymap.providers import categories
 from replaymap.providers.base import Provider, Verdict
 from replaymap.providers.ids import foreign_id, key_of, origin_and_id
+from replaymap.providers.mainland import from_google, to_google
 from replaymap.providers.messages import Reply, Request
 from replaymap.providers.queries import Answer, Lookup, Query, Search, WebSearch
 from replaymap.providers.records import Page, Place
@@ -72,7 +73,7 @@ class Serper(Provider):
                 limit=size,
                 offset=size * (given.page - 1),
                 forgiving=True,
-                near=Point.parse(lat=lat, lon=lon) if given.ll else None,
+                near=from_google(Point.parse(lat=lat, lon=lon)) if given.ll else None,
                 language=given.hl,
             )
         sites = _SITE.findall(given.q.lower())
@@ -87,7 +88,7 @@ class Serper(Provider):
 
     def write_request(self, query: Query) -> Request:
         fields: dict[str, object]
-        match query:
+        match query := to_google(query):
             case WebSearch():
                 sites = [" OR ".join(f"site:{domain}" for domain in query.domains)]
                 sites += [f"-site:{domain}" for domain in query.excluded_domains]
@@ -120,7 +121,7 @@ class Serper(Provider):
         if isinstance(query, Lookup):
             # A place has two ids, and must not seem gone for coming back under the other.
             results = [one | {"placeId": foreign_id(query.keys[0], ORIGIN)} for one in results[:1]]
-        places = tuple(map(read_place, results))
+        places = from_google(tuple(map(_read_place, results)))
         return Answer(places, more=isinstance(query, Search) and len(places) >= query.limit)
 
     def next_page(self, request: Request, reply: Reply) -> Request | None:
@@ -139,7 +140,7 @@ class Serper(Provider):
             pages = enumerate(answer.pages, 1)
             results = {"organic": [_write_page(*pair, query.text) for pair in pages]}
         else:
-            numbered = enumerate(answer.places, 1)
+            numbered = enumerate(to_google(answer.places), 1)
             results = {"places": [_write_place(*pair, query.language) for pair in numbered]}
         return Reply.of_json({"searchParameters": asked, **results, "credits": 1})
 
@@ -161,7 +162,7 @@ def _read_page(result: Mapping[str, Any]) -> Page:
     return msgspec.convert(fields, Page)
 
 
-def read_place(result: Mapping[str, Any]) -> Place:
+def _read_place(result: Mapping[str, Any]) -> Place:
     name, line = str(result["title"]), str(result.get("address") or "")
     types = result.get("types") or [*filter(None, (result.get("type"), result.get("category")))]
     tags = {

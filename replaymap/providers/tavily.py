@@ -33,11 +33,6 @@ class Tavily(Provider):
     key_param = "api_key"
     key_header = "authorization"
 
-    def _brings_key(self, request: Request) -> bool:
-        # Older clients put it in the body.
-        in_body = re.search(rb'"api_key"\s*:\s*"[^"]', request.body)
-        return bool(in_body) or super()._brings_key(request)
-
     def judge(self, request: Request, reply: Reply) -> Verdict:
         if reply.status in _PLAN_LIMITS:
             return Verdict.STOP

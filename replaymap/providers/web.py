@@ -1,5 +1,6 @@
 """Any other host: exact replay of GET and HEAD."""
 
+from replaymap.providers import secrets
 from replaymap.providers.base import Provider, Verdict
 from replaymap.providers.messages import Reply, Request
 
@@ -12,6 +13,9 @@ class Web(Provider):
 
     def _key_path(self, host: str, path: str) -> str:
         return host + super()._key_path(host, path)
+
+    def _is_content(self, name: str, value: str) -> bool:
+        return secrets.is_content(name, value)
 
     def judge(self, request: Request, reply: Reply) -> Verdict:
         verdict = super().judge(request, reply)

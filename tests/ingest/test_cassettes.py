@@ -1,6 +1,8 @@
 import gzip
 import json
 import re
+import subprocess
+import sys
 import urllib.request
 import zlib
 
@@ -160,6 +162,19 @@ def test_planted_keys_reach_no_byte_of_a_snapshot_or_its_exports(cli, tmp_path):
     assert len(replaymap.open(tmp_path / "out/rewritten").exchanges) == 4
     assert b"asked with REDACTED" in stored_bytes(tmp_path / "out/snap")
     assert KEY.encode() not in stored_bytes(tmp_path / "out") + repr(results).encode()
+
+
+def test_yaml_is_parsed_in_c_and_never_again_once_imported(cli, tmp_path, monkeypatch):
+    tape = write_cassette(tmp_path / "tape.yaml", interaction(SEARCH, "[]"))
+    monkeypatch.delattr(yaml.scanner.Scanner, "fetch_more_tokens")
+    assert cli("import", tmp_path / "snap", tape).status == 0
+    script = (
+        "import sys, replaymap; "
+        f"reply = replaymap.ReplayBackend(sys.argv[1]).send(replaymap.Request({SEARCH!r})); "
+        "print(reply.source, {'yaml', 'vcr'} & set(sys.modules))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "snap"], text=True)
+    assert printed == "recorded set()\n"
 
 
 def test_a_yaml_tag_runs_no_code(cli, tmp_path):

@@ -152,6 +152,13 @@ def test_a_dead_upstream_is_not_asked_for_every_line(upstream, tmp_path, reply):
     assert len(server.requests) <= 9
 
 
+def test_a_missing_key_names_its_variable_and_the_others_go_on(cli, upstream, command):
+    server = upstream(lambda request: NOTHING)
+    result = cli(*command(server, [GEOCODE, search("a")]))
+    assert (result.status, result.json["recorded"]) == (3, 1)
+    assert "set GOOGLE_MAPS_API_KEY" in result.err
+
+
 def test_requests_that_always_fail_do_not_block_the_others(upstream, tmp_path):
     server = upstream(lambda request: NOTHING if int(request.params["q"]) >= 10 else None)
     result = run(tmp_path / "snap", server, 40)

@@ -85,6 +85,8 @@ def test_a_sweep_gets_every_place_despite_the_result_cap(record, crowd, tmp_path
     assert (len(first.requests), rest.status, rest.json["known"]) == (5, 0, 5)
     names = {place.name for place in replaymap.open(tmp_path / "snap").places}
     assert names == {f"Shop {n}" for n in range(450)}
+    for place in replaymap.open(tmp_path / "snap").places:
+        assert place.point.distance_m(crowd.snapshot.places.get(place.key).point) < 0.2
     assert len(rest.requests) < 150
     assert record(name, None, "--area", BOX, "--dry-run").json["calls"] == 0
 

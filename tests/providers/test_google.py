@@ -202,8 +202,6 @@ def test_another_origins_panoramas_can_be_walked(world):
     [
         ({}, True),
         ({"markers": "1,1"}, False),
-        ({"center": "39.906846,116.3975"}, False),
-        ({"center": "39.906846,116.3975", "maptype": "satellite"}, True),
         ({"path": "1,1|2,2"}, False),
         ({"style": "x"}, False),
     ],

@@ -4,8 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from replaymap.providers.messages import Request
+from replaymap.backends.replay import ReplayBackend
+from replaymap.providers.messages import Reply, Request
 from replaymap.providers.registry import WEB, provider_for
+from replaymap.snapshot.commit import commit
+from replaymap.snapshot.segment import Segment
 
 GOOGLE, AMAP = "https://maps.googleapis.com/maps/api", "https://restapi.amap.com/v3"
 
@@ -31,6 +34,9 @@ def post(body):
             post(b'{"query": "\\u00e4", "n": 5.0, "api_key": "k"}'),
             post('{"n":5,"query":"ä"}'.encode()),
         ),
+        ("https://example.org/?key=4f9a1c77e2b0", "https://example.org/?key=dummy"),
+        ("https://example.org/?token=wJalrXUtnFEMI", "https://example.org/"),
+        (f"{AMAP}/x?key=amenity", f"{AMAP}/x?key=shop"),
         (post(b"b=2&token=k&a=1"), post(b"a=1&b=2")),
     ],
 )
@@ -47,6 +53,9 @@ def test_equivalent_requests_match(one, other):
         (f"{GOOGLE}/x?pagetoken=abcdefghijk1", f"{GOOGLE}/x?pagetoken=abcdefghijk2"),
         (f"{GOOGLE}/x?a=1%26b=2", f"{GOOGLE}/x?a=1&b=2"),
         (f"{GOOGLE}/x?a%3Db=c", f"{GOOGLE}/x?a=b%3Dc"),
+        ("https://example.org/tag?key=amenity", "https://example.org/tag?key=opening_hours"),
+        ("https://example.org/s?key=%E5%8C%97%E4%BA%AC", "https://example.org/s?key=New+York"),
+        ("https://example.org/list?token=2", "https://example.org/list"),
         (post(b'{"query": [1, 2]}'), post(b'{"query": [2, 1]}')),
         (post(b"\xff\x00"), post(b"\xff\x01")),
     ],
@@ -84,3 +93,16 @@ def test_the_key_holds_the_same_parameters_that_urllib_reads(query):
     assert ours == WEB.key(Request(f"https://example.org/?{urlencode(pairs, quote_via=quote)}"))
     read = parse_qsl(ours.partition("?")[2].replace("+", "%2B"), keep_blank_values=True)
     assert sorted(read) == sorted(pairs)
+
+
+def test_among_20_000_bodies_a_request_is_compared_with_one_at_most(tmp_path, monkeypatch):
+    tavily, reply = provider_for(post(b"").url), Reply(200, {}, b"{}")
+    commit(
+        tmp_path, (tavily.exchange(post(b'{"query":"%d"}' % n), reply, 0) for n in range(20_000))
+    )
+    backend, read, row = ReplayBackend(tmp_path, strict=True), [], Segment.row
+    backend.prepare()
+    monkeypatch.setattr(Segment, "row", lambda *where: read.append(where) or row(*where))
+    assert backend.send(post(b'{"query": "12345"}')).source == "recorded"
+    assert backend.send(post(b"")).source == "miss"
+    assert len(read) == 1

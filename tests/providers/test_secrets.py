@@ -114,7 +114,9 @@ def test_a_key_in_an_odd_place_is_not_stored_and_the_request_still_matches(reque
     ],
 )
 def test_a_short_key_is_blanked_without_damage_to_the_rest(key, body, expected):
-    reply = WEB.scrub_reply(Request(f"{PAGE}?key={key}"), Reply(200, {}, body.encode()))
+    reply = PROVIDERS["google"].scrub_reply(
+        Request(f"{GEOCODE}&key={key}"), Reply(200, {}, body.encode())
+    )
     assert reply.body.decode() == expected
 
 
@@ -131,6 +133,21 @@ def test_a_short_key_is_blanked_without_damage_to_the_rest(key, body, expected):
 )
 def test_credentials_that_a_reply_hands_out_are_blanked(reply):
     assert MARK not in repr(WEB.scrub_reply(Request(PAGE), reply))
+
+
+def test_a_key_that_names_a_page_stays_in_urls_links_and_redirects():
+    url = f"{PAGE}?key=Copenhagen"
+    reply = Reply(302, {"location": "/b?key=Copenhagen"}, b'<a href="/c?key=Copenhagen">')
+    exchange = WEB.exchange(Request(url), reply, 0)
+    assert (exchange.url, exchange.headers, exchange.body) == (url, reply.headers, reply.body)
+
+
+def test_no_key_is_logged_at_any_level(upstream, monkeypatch, caplog):
+    monkeypatch.setenv("GOOGLE_MAPS_API_KEY", KEY)
+    caplog.set_level("DEBUG")
+    with live_at(upstream(lambda _: Reply(200, *echo()))) as live:
+        live.send(Request(GEOCODE))
+    assert MARK not in caplog.text
 
 
 def test_what_is_no_secret_is_left_alone():

@@ -138,8 +138,30 @@ def test_the_key_comes_from_the_environment_and_changes_no_request_key(request_,
     keyed = provider.authorize(request_)
     assert "first|key1" in provider.scrub(keyed)[1]
     assert provider.key(keyed) == provider.key(request_)
-    monkeypatch.setenv(provider.key_variable, "second")
-    assert provider.authorize(keyed) == keyed
+
+
+@pytest.mark.parametrize(
+    "carrying",
+    [
+        lambda key: AMAP.with_params(key=key),
+        lambda key: GOOGLE.with_params(key=key),
+        lambda key: Request(NEW.url, "POST", NEW.headers | {"x-goog-api-key": key}, NEW.body),
+        lambda key: Request.post(SERPER.url, {"q": "x"}, {"x-api-key": key}),
+        lambda key: Request.post(TAVILY.url, {"query": "x"}, {"authorization": f"Bearer {key}"}),
+        lambda key: Request.post(TAVILY.url, {"query": "x", "api_key": key}),
+        lambda key: Request(MAPILLARY.url, headers={"authorization": f"OAuth {key}"}),
+    ],
+)
+def test_the_environments_key_replaces_a_dummy_but_not_a_real_one(carrying, monkeypatch):
+    real = carrying("0123456789abcdef" * 2)
+    provider = provider_for(real.url)
+    assert provider.authorize(carrying("test")) == carrying("test")
+    monkeypatch.setenv(provider.key_variable, "owners-key")
+    assert provider.authorize(real) == real
+    for dummy in ("test", "AIzaDummy", "YOUR_GOOGLE_MAPS_API_KEY_HERE"):
+        sent = provider.authorize(carrying(dummy))
+        assert set(provider.scrub(sent)[1]) - {""} == {"owners-key"}
+        assert provider.key(sent) == provider.key(real)
 
 
 def test_the_owners_key_goes_only_to_the_api_and_only_encrypted(monkeypatch):

@@ -29,7 +29,6 @@ class Amap(Provider):
     datum = Datum.GCJ02
     rate = 3.0
     sweeps_allowed = True
-    result_cap = _RESULT_CAP
     max_radius_m = requests.MAX_RADIUS_M
     key_variable = "AMAP_API_KEY"
     secret_names = SECRET_NAMES | {"jscode"}

@@ -4,10 +4,11 @@ import re
 from typing import Any
 
 from replaymap.providers.base import Provider, Verdict
-from replaymap.providers.google.api import MAPS_URL, MAX_RADIUS_M, PAGE_SIZE, Api
+from replaymap.providers.google.api import MAPS_URL, MAX_RADIUS_M, Api
 from replaymap.providers.google.legacy import Legacy
 from replaymap.providers.google.places_new import MASK_HEADER, PlacesNew
 from replaymap.providers.google.views import StaticMaps, StreetViews
+from replaymap.providers.mainland import from_google, to_google
 from replaymap.providers.messages import Reply, Request
 from replaymap.providers.pictures import picture_type
 from replaymap.providers.queries import Answer, Query, StreetView
@@ -35,9 +36,9 @@ class Google(Provider):
     hosts = ("maps.googleapis.com", "places.googleapis.com", "maps.google.com")
     rate = 10.0
     sweeps_allowed = True
-    result_cap = PAGE_SIZE
     max_radius_m = MAX_RADIUS_M
     key_variable = "GOOGLE_MAPS_API_KEY"
+    other_key_headers = ("x-goog-api-key", "authorization")
     secret_names = SECRET_NAMES | {"client", "sessiontoken", "session_token"}
     ignored_params = frozenset({"channel"})
     unordered_params = frozenset({"fields", "$fields", MASK_HEADER})
@@ -61,14 +62,9 @@ class Google(Provider):
         token = "pagetoken=" in key and re.search(r"(?<![^&])pagetoken=[^&]+", key)
         return token[0] if token else key
 
-    def _brings_key(self, request: Request) -> bool:
-        """Also true of the site's own pages, which must not be given one."""
-        return (
-            super()._brings_key(request)
-            or "client" in request.params
-            or any(name in request.headers for name in ("x-goog-api-key", "authorization"))
-            or not request.path.startswith(_API_PATHS)
-        )
+    def _takes_key(self, request: Request) -> bool:
+        """The site's own pages must not be given one, and a signed request has a client id."""
+        return request.path.startswith(_API_PATHS) and "client" not in request.params
 
     def judge(self, request: Request, reply: Reply) -> Verdict:
         verdict = super().judge(request, reply)
@@ -96,17 +92,18 @@ class Google(Provider):
         return self._judge_success(request, reply)
 
     def read_query(self, request: Request) -> Query | None:
-        return api.read_query(request) if (api := _api_for(request)) else None
+        return from_google(api.read_query(request)) if (api := _api_for(request)) else None
 
     def write_request(self, query: Query) -> Request:
-        written = (api.write_request(query) for api in _APIS)
+        written = (api.write_request(to_google(query)) for api in _APIS)
         return next(filter(None, written), None) or super().write_request(query)
 
     def _read_reply(self, request: Request, reply: Reply) -> Answer | None:
-        return api.read_reply(request, reply) if (api := _api_for(request)) else None
+        return from_google(api.read_reply(request, reply)) if (api := _api_for(request)) else None
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
-        return api.write_reply(request, query, answer) if (api := _api_for(request)) else None
+        api = _api_for(request)
+        return api.write_reply(request, query, to_google(answer)) if api else None
 
     def write_refusal(self, request: Request, reason: str) -> Reply:
         api = _api_for(request)

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import msgspec
 
 from replaymap.errors import InputError
-from replaymap.geo.datum import is_shifted
 from replaymap.geo.point import Point
 from replaymap.providers.google.api import MAPS_URL, ORIGIN, Api, read_point, write_point
 from replaymap.providers.ids import foreign_id, key_of, origin_and_id
 from replaymap.providers.imagery import Link, Panorama, Picture
+from replaymap.providers.mainland import from_google
 from replaymap.providers.messages import Reply, Request
 from replaymap.providers.pictures import is_placeholder, picture_reply, picture_type, placeholder
 from replaymap.providers.queries import Answer, FindPanorama, MapView, Marker, Query, StreetView
@@ -84,15 +84,13 @@ class StaticMaps(Api):
 
     def read_reply(self, request: Request, reply: Reply) -> Answer | None:
         given = request.arguments(_Arguments)
-        view = _read_view(request, given)
+        view = from_google(_read_view(request, given))
         if view is None or reply.status != 200 or not picture_type(reply.body):
             return None
         if view.layer == "satellite" and is_placeholder(reply.body):
             return Answer()
         is_styled = given.path or given.style or given.map_id or given.visible
-        # Google's roads in China, unlike its imagery, are drawn in GCJ-02.
-        is_displaced = view.layer == "road" and is_shifted(view.centre)
-        plain = not (is_styled or is_displaced) and given.maptype in ("roadmap", "satellite")
+        plain = not is_styled and given.maptype in ("roadmap", "satellite")
         return Answer(picture=Picture.of_ground(ORIGIN, view, reply.body, plain=plain))
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
