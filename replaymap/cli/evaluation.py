@@ -1,5 +1,6 @@
 """Commands that run, score, check and show evaluations."""
 
+import contextlib
 import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -25,6 +26,9 @@ from replaymap.cli.app import (
 from replaymap.errors import InputError
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+    from contextlib import AbstractContextManager
+
     from replaymap.evaluation.coverage import Coverage
     from replaymap.evaluation.results import Results
 
@@ -65,6 +69,8 @@ def evaluate(
     checkpoint: Annotated[
         Path | None, _option("FOLDER", "The served model's, to check for training overlap.")
     ] = None,
+    ray: Annotated[str | None, _option("ADDRESS", "A running Ray cluster, or auto.")] = None,
+    ray_gpus: Annotated[float, _option("N", "GPUs for each Ray worker.", min=0)] = 0,
     datum: TaskDatum = None,
     images: TaskImages = None,
     strict: Strict = False,
@@ -82,6 +88,8 @@ def evaluate(
     from replaymap.evaluation.runs import open_run
     from replaymap.snapshot.store import open_snapshot
 
+    if ray and record:
+        raise InputError("--ray can't --record: replies paid for on another node would be lost")
     task_set = load_tasks(tasks, datum, images) if tasks else None
     if like:
         given = system, tools, without or None, settings or None, protocol, samples, seed, limit
@@ -96,11 +104,26 @@ def evaluate(
         raise InputError("give --tasks and --system, or --like an earlier run")
     mode = Mode(snap, record, strict, misses, live_options(upstream, rate))
     plan = dataclasses.replace(plan, verifier=verifier, judge=judge)
-    with progress("Episodes") as advance:
+    with _cluster(ray, ray_gpus) as executor, progress("Episodes") as advance:
         results = evaluate(
-            mode, plan, policy, out, checkpoint=checkpoint, workers=workers, progress=advance
+            mode,
+            plan,
+            policy,
+            out,
+            checkpoint=checkpoint,
+            workers=workers,
+            executor=executor,
+            progress=advance,
         )
     show(results, results_text(results), as_json=as_json)
+
+
+def _cluster(address: str | None, gpus: float) -> "AbstractContextManager[Executor | None]":
+    if not address:
+        return contextlib.nullcontext()
+    from replaymap.integrations.ray import RayExecutor
+
+    return RayExecutor(address, gpus=gpus)
 
 
 @app.command()
