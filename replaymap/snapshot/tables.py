@@ -55,14 +55,23 @@ def merged(old: R, new: R) -> R:
     """The new row, with what only the old one knew. An exchange is replaced whole."""
     if isinstance(new, Exchange):
         return new
-    fields = known_fields(new)
+    row = structs.replace(old, **known_fields(new))
     if isinstance(old, Place) and isinstance(new, Place):
-        fields |= {"names": old.names | new.names, "tags": old.tags | new.tags}
-        if new.point not in (None, old.point) and old.geometry and not new.geometry:
-            # The outline stays only while the place is still within it.
-            stays = old.extent and new.point and new.point in old.extent
-            fields["geometry"] = old.geometry if stays else b""
-    return structs.replace(old, **fields)
+        return structs.replace(row, **_kept_of_place(old, new))
+    return row
+
+
+def _kept_of_place(old: Place, new: Place) -> dict[str, Any]:
+    """Endpoints differ in how much they tell, and a brief reply must not wear a place down."""
+    kept: dict[str, Any] = {"names": old.names | new.names, "tags": old.tags | new.tags}
+    if new.address.items() <= old.address.items():
+        kept["address"] = old.address
+    if set(new.address_line.split(", ")) < set(old.address_line.split(", ")):
+        kept["address_line"] = old.address_line
+    if new.point and new.point != old.point and not (old.extent and new.point in old.extent):
+        # It has left its outline behind.
+        kept |= {"extent": new.extent, "geometry": new.geometry}
+    return kept
 
 
 def to_arrow(kind: type[Record], rows: Mapping[str, Record | None]) -> "pa.Table":

@@ -83,6 +83,20 @@ def test_the_latest_place_wins_and_keeps_the_fields_that_it_lacks(tmp_path):
     )
 
 
+def test_a_brief_reply_keeps_an_address_and_a_move_leaves_the_outline(tmp_path):
+    where = {"address": {"road": "Main St", "city": "Ely"}, "address_line": "Main St, Ely, UK"}
+    full = Place("google", "a", "Mall", 0, 0, extent=Box(-1, -1, 1, 1), geometry=b"wkb", **where)
+
+    def after(**fields):
+        commit(tmp_path, [full, Place("google", "a", **fields)])
+        return replaymap.open(tmp_path).places.get("google:a")
+
+    assert after(address={"city": "Ely"}, address_line="Main St, Ely") == full
+    moved = after(lat=5, lon=5, address={"road": "High St"}, address_line="High St")
+    assert (moved.address, moved.address_line) == ({"road": "High St"}, "High St")
+    assert (moved.bounds, moved.geometry) == (Box(5, 5, 5, 5), b"")
+
+
 def test_replace_drops_what_the_origin_no_longer_has_and_spares_other_origins(tmp_path):
     town, bare = Place("geonames", "1", "Espoo"), Place("osm", "N1", "Café")
     commit(tmp_path, [CAFE, BAR, town])
