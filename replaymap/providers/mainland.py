@@ -15,7 +15,7 @@ from replaymap.providers.records import Place
 
 T = TypeVar("T")
 
-_POSITIONS = {
+_POSITIONS: dict[type, tuple[str, ...]] = {
     Answer: ("places",),
     MapView: ("centre", "markers"),
     Marker: ("point",),
