@@ -16,12 +16,12 @@ import shapely
 from replaymap.geo.point import Box, Point, wrap_lon
 from replaymap.providers.queries import Answer, Reverse
 from replaymap.providers.records import Place
-from replaymap.simulate.postings import load_array
+from replaymap.simulate.postings import load_array, term
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.spatial import RTree
 from replaymap.snapshot.table import Table
 
-_LAYOUT = "reverse3"
+_LAYOUT = "reverse5"
 _CIRCLES_DEG = (0.0003, 0.0015, 0.007)
 _HOUSE_REACH_DEG = 0.001
 _TOWN_SEARCH_DEG = 0.5
@@ -32,6 +32,7 @@ _REGION_RANK = 10
 
 # What a place is to reverse geocoding. A street's role is its rank, 26 or 27.
 _NOTHING, _SPOT, _HOUSE = 0, 30, 31
+_SPOTS, _HOUSES = range(_SPOT, _HOUSE + 1), range(_HOUSE, _HOUSE + 1)
 
 
 class _Near(NamedTuple):
@@ -59,8 +60,7 @@ class ReverseGeocoder:
         point = query.point
         roles = range(26, _HOUSE + 1 if query.max_rank >= 30 else query.max_rank + 1)
         for radius in _CIRCLES_DEG:
-            nearest = self._by_distance(point, radius, roles)
-            if best := next(nearest, None):
+            if best := next(self._by_distance(point, radius, roles), None):
                 break
         else:
             return None
@@ -72,25 +72,20 @@ class ReverseGeocoder:
 
     def _house_on(self, street: _Near, point: Point) -> Place | None:
         """The house of this street that is closest to where the street passes the point."""
+        if not (road := street.place.address.get("road")):
+            return None
         passing = street.place.point or point
         if street.place.geometry:
             line = shapely.shortest_line(_outline(street.place), _beside(point, street.place))
             lon, lat = shapely.get_coordinates(line)[0].tolist()
             passing = Point(lat, lon)
-        houses = self._by_distance(
-            passing, _HOUSE_REACH_DEG, range(_HOUSE, _HOUSE + 1), exact=False
-        )
-        for house in houses:
-            is_on_it = house.place.address.get("road") == street.place.address.get("road", "")
-            if is_on_it and _distance(house.place, point) < street.distance + _HOUSE_REACH_DEG:
-                return house.place
-        return None
+        houses = self._by_distance(passing, _HOUSE_REACH_DEG, _HOUSES, exact=False, road=road)
+        reach = street.distance + _HOUSE_REACH_DEG
+        return next((one.place for one in houses if _distance(one.place, point) < reach), None)
 
     def _spot_inside(self, building: Place, point: Point) -> Place | None:
         outline, number = _outline(building), building.address.get("house_number")
-        for _, _, _, spot in self._by_distance(
-            point, _HOUSE_REACH_DEG, range(_SPOT, _HOUSE + 1), exact=False
-        ):
+        for _, _, _, spot in self._by_distance(point, _HOUSE_REACH_DEG, _SPOTS, exact=False):
             if (
                 not spot.extent
                 and number in (None, spot.address.get("house_number"))
@@ -100,17 +95,20 @@ class ReverseGeocoder:
         return None
 
     def _by_distance(
-        self, point: Point, radius: float, roles: range, *, exact: bool = True
+        self, point: Point, radius: float, roles: range, *, exact: bool = True, road: str = ""
     ) -> Iterator[_Near]:
         """Nearest first, by outline if `exact` and else by centre. Only what is needed is read."""
         box, squeeze = _box_around(point, radius), _squeeze(point)
         queue: list[tuple[float, int, int]] = []
         for at, (segment, ground) in enumerate(self._parts):
             positions = self._trees[at].intersecting(box)
+            if road:
+                positions = positions[ground.roads[positions] == term("", road)]
             found = ground.roles[positions]
             positions = positions[(found >= roles.start) & (found < roles.stop)]
-            positions = self._table.in_force(segment, positions)
-            lat, lon, height, width = (ground.boxes if exact else ground.centres)[positions].T
+            if not len(positions := self._table.in_force(segment, positions)):
+                continue
+            lat, lon, height, width = ground.spans[positions].T
             across = np.abs(lon - point.lon)
             across = np.maximum(np.minimum(across, 360 - across) - width, 0) * squeeze
             along = np.maximum(np.abs(lat - point.lat) - height, 0)
@@ -163,48 +161,42 @@ class ReverseGeocoder:
 
 
 class _Ground:
-    """By position: each place's role, and the middle and half-size of its box and of its centre."""
+    """By position: each place's role, its road, and the middle and half-size of its outline."""
 
     def __init__(self, folder: Path) -> None:
         self.roles = load_array(folder / "roles", np.uint8)
-        spans = load_array(folder / "spans", np.float64).reshape(-1, 8)
-        self.boxes, self.centres = spans[:, :4], spans[:, 4:]
+        self.roads = load_array(folder / "roads", np.uint32)
+        self.spans = load_array(folder / "spans", np.float64).reshape(-1, 4)
         self.areas = RTree(folder)
 
 
 def _build(segment: Segment[Place], folder: Path) -> None:
     roles = np.zeros(len(segment.hashes), np.uint8)
-    spans = np.zeros((len(roles), 8))
+    roads = np.zeros(len(roles), np.uint32)
+    spans = np.zeros((len(roles), 4))
     areas = []
     for position, place in segment:
         if (point := place.point) is None or place.closed:
             continue
         if _rank(place) >= 26:
             roles[position] = _role(place)
-            middle, height, width = point, 0.0, 0.0
-            if place.geometry and (box := place.extent):
-                middle, height, width = (
-                    box.centre,
-                    box.north - box.south,
-                    (box.east - box.west) % 360,
-                )
-            spans[position] = (
-                middle.lat,
-                middle.lon,
-                height / 2,
-                width / 2,
-                point.lat,
-                point.lon,
-                0,
-                0,
-            )
+            roads[position] = term("", place.address.get("road", ""))
+            spans[position] = _span(place, point)
         elif place.geometry and place.label:
             areas.append((position, place.extent))
         elif place.label and place.category.startswith(("place=", "boundary=administrative")):
             areas.append((position, _reach(place, point)))
+    roads.tofile(folder / "roads")
     roles.tofile(folder / "roles")
     spans.tofile(folder / "spans")
     RTree.build(folder, areas)
+
+
+def _span(place: Place, point: Point) -> tuple[float, float, float, float]:
+    if not (place.geometry and (box := place.extent)):
+        return point.lat, point.lon, 0, 0
+    width = box.east - box.west + 360 * (box.west > box.east)
+    return box.centre.lat, box.centre.lon, (box.north - box.south) / 2, width / 2
 
 
 def _role(place: Place) -> int:
@@ -220,10 +212,9 @@ def _role(place: Place) -> int:
 
 
 def _reach(place: Place, point: Point) -> Box:
-    if _rank(place) >= _REGION_RANK:
-        return _box_around(
-            point, max(_reach_deg(_rank(place)), _TOWN_SEARCH_DEG * (_rank(place) < 20))
-        )
+    """Where a place may be the answer. A town is also asked for its state and country."""
+    if (rank := _rank(place)) >= _REGION_RANK:
+        return _box_around(point, max(_reach_deg(rank), _TOWN_SEARCH_DEG if rank < 20 else 0))
     box, pad = place.extent or _box_around(point, 5), _TOWN_SEARCH_DEG
     if (box.east - box.west) % 360 > 358 or box.east - box.west == 360:
         return box
@@ -280,4 +271,4 @@ def _beside(point: Point, place: Place) -> shapely.Point:
     is_across = (
         abs(point.lon - (place.lon or 0)) > 180 and place.extent and point not in place.extent
     )
-    return shapely.points(point.lon - math.copysign(360, point.lon) * bool(is_across), point.lat)
+    return shapely.points((point.lon - math.copysign(360, point.lon) * bool(is_across), point.lat))
