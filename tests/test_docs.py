@@ -1,0 +1,44 @@
+"""The manual stays true: its examples run, its links lead somewhere, and it omits no command."""
+
+import re
+
+import pytest
+import typer
+
+from replaymap.cli.main import app
+from tests.support.examples import CHECKOUT, blocks, run_examples
+
+# The integrations' guides are run by their own tests, which set up what each needs.
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+ALL_PAGES = [*PAGES, *CHECKOUT.glob("docs/*/*.md"), *CHECKOUT.glob("[!.]*/README.md")]
+COMMANDS = typer.main.get_command(app).commands
+
+
+def name_of(page):
+    return str(page.relative_to(CHECKOUT))
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "sh") or blocks(page, "python")], ids=name_of
+)
+def test_the_examples_run(page, tmp_path):
+    assert run_examples(page, tmp_path)
+
+
+def test_links_lead_somewhere():
+    for page in ALL_PAGES:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{name_of(page)} links to {target}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+                assert anchor in anchors, f"{name_of(page)} links to {target}#{anchor}"
+
+
+def test_every_command_and_flag_is_documented():
+    reference = (CHECKOUT / "docs" / "cli.md").read_text()
+    assert [name for name in COMMANDS if f"`{name}`" not in reference] == []
+    mentioned = {flag for page in ALL_PAGES for flag in re.findall(r"--[\w-]+", page.read_text())}
+    flags = {(name, p.opts[0]) for name, command in COMMANDS.items() for p in command.params}
+    assert {pair for pair in flags if pair[1][:2] == "--" and pair[1] not in mentioned} == set()
