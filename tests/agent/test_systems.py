@@ -19,6 +19,7 @@ from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import Point
 from replaymap.providers.imagery import Link, Panorama, Picture
 from replaymap.providers.records import Page, Place
+from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import commit
 
 SHOP = Point(39.9612, 116.3521)
@@ -107,8 +108,7 @@ def test_maps_are_centred_on_the_models_datum(in_beijing):
     shown = convert(SHOP, Datum.WGS84, Datum.GCJ02)
     rollout = in_beijing("thinking-with-map")
     (receipt,) = use(rollout, "amap_static_map", latitude=shown.lat, longitude=shown.lon).receipts
-    lat, lon = receipt.request.params["center"].split(",")
-    assert Point.parse(lat=lat, lon=lon).distance_m(SHOP) < 1
+    assert provider_named("google").read_query(receipt.request).centre.distance_m(SHOP) < 1
 
 
 def test_a_map_takes_any_spelling_of_a_number(start):

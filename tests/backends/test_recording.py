@@ -122,5 +122,7 @@ def test_a_failed_lookup_removes_the_providers_own_place_only(tmp_path, upstream
     town = Place("geonames", "7", "Espoo")
     commit(tmp_path, [Place("osm", "N1", "Gone"), town])
     with recorder(tmp_path, upstream(lambda request: Reply.of_json([])).url) as backend:
-        backend.ask(provider_named("nominatim"), Lookup(("osm:N1", town.key)))
+        backend.ask(provider_named("nominatim"), Lookup(("osm:N1",)))
+        with pytest.raises(LiveError):
+            backend.ask(provider_named("nominatim"), Lookup((town.key,)))
     assert list(replaymap.open(tmp_path).places) == [town]
