@@ -13,6 +13,8 @@ import statistics
 import time
 from pathlib import Path
 
+from msgspec.structs import replace
+
 import replaymap
 from benchmarks.measure import print_table
 from replaymap.agent.policy import ModelPolicy
@@ -29,13 +31,13 @@ from replaymap.models.local import LocalChat
 from replaymap.models.network import Features
 from replaymap.training.metrics import read_log
 from replaymap.training.plan import make_plan
-from replaymap.training.recipe import read_recipe
+from replaymap.training.recipe import TaskSet, read_recipe
 from replaymap.training.trainer import train
 
 RECIPE = Path(__file__).parents[1] / "train" / "smolvlm-cpu.toml"
 HELSINKI = Path(replaymap.__file__).parent / "data" / "helsinki.osm.pbf"
 TOWNS, SHOPS = 200, 100
-SMOOTHING_STEPS = 9
+SMOOTHING_STEPS = 5
 
 
 def accuracy(sheet: Sheet) -> str:
@@ -71,7 +73,7 @@ def curve_svg(rewards: list[float]) -> str:
         ),
         *(
             f'<text x="{x(step)}" y="278" text-anchor="middle">{step}</text>'
-            for step in range(0, len(rewards) + 1, 10)
+            for step in range(0, len(rewards) + 1, 5)
         ),
         *(
             f'<circle cx="{x(step)}" cy="{y(reward)}" r="2.5" fill="#9db9dd"/>'
@@ -159,6 +161,18 @@ def main() -> None:
             ("Live Nominatim", accuracy(live)),
             ("Live less offline, paired", difference(live, replayed)),
         ],
+    )
+
+    # The control: as many examples, all from the teacher that searches for the whole sign.
+    tasks = (TaskSet(synthetic="namesakes", count=len(plan.examples)),)
+    control = replace(
+        recipe, out=str(out / "control"), sft=replace(recipe.sft, tasks=tasks), grpo=None
+    )
+    taught = run("control", str(train(make_plan(control))), Plan(towns, system))
+    print_table(
+        "The same towns, after SFT on the better teacher alone",
+        ("Model", "Acc@500m (95% interval)"),
+        [("After that SFT", accuracy(taught)), ("GRPO less it, paired", difference(grpo, taught))],
     )
     print_table("Time", ("Part", "CPU seconds", "Wall seconds"), times)
 

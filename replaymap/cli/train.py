@@ -1,12 +1,15 @@
 """The command that trains a model."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from replaymap.cli.app import Json, app, pairs, show
+from replaymap.cli.app import Json, app, pairs, show, table
 from replaymap.errors import needs_extra
+
+if TYPE_CHECKING:
+    from replaymap.training.plan import Plan
 
 
 @app.command()
@@ -15,6 +18,12 @@ def train(
     changes: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Change a key, such as grpo.steps=10."),
+    ] = None,
+    estimate: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="RANKS", help="Only check the recipe, and estimate each rank's memory."
+        ),
     ] = None,
     rendezvous: Annotated[
         str | None,
@@ -31,6 +40,24 @@ def train(
         from replaymap.training import trainer
         from replaymap.training.ranks import join_ranks
 
+    if estimate:
+        _show_estimate(plan, estimate, as_json=as_json)
+        return
     model = trainer.train(plan, ranks := join_ranks(rendezvous))
     if ranks.leads:
         show({"model": model}, f"The model is in {model}", as_json=as_json)
+
+
+def _show_estimate(plan: "Plan", rank_count: int, *, as_json: bool) -> None:
+    from replaymap.training.memory import plan_memory
+
+    memory = plan_memory(plan, rank_count)
+    steps = {stage: plan.step_count(stage) for stage in plan.stages}
+    rows = [
+        *((f"Steps of {stage.upper()}", f"{count:,}") for stage, count in steps.items()),
+        ("Parameters", f"{memory.parameters:,}, of which {memory.trained_parameters:,} trained"),
+        ("Device, learning", f"{memory.learning_gib} GiB a rank"),
+        ("Device, sampling", f"{memory.sampling_gib} GiB a rank"),
+        ("Host", f"{memory.host_gib} GiB a rank"),
+    ]
+    show({"steps": steps, "memory": memory}, table(rows), as_json=as_json)

@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from replaymap.errors import InputError
-from replaymap.models.folders import write_weights
+from replaymap.models.folders import open_model, write_weights
 
 FAMILIES = ("text", "smolvlm", "qwen2.5-vl", "qwen3-vl", "qwen3-vl-moe")
 
@@ -59,6 +59,7 @@ def write_tiny(family: str, folder: Path, *, seed: int = 0, texts: Iterable[str]
     write_weights(model, model.named_parameters(), folder)
     for part in filter(None, (tokenizer, processor)):
         part.save_pretrained(folder)
+    open_model(str(folder)).save(folder)
 
 
 def _tokenizer(family: str, texts: Iterable[str]) -> Any:

@@ -19,6 +19,7 @@ os.environ.setdefault("VLLM_LOGGING_LEVEL", "ERROR")
 os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
 
 import vllm
+from vllm.model_executor.layers.vocab_parallel_embedding import ParallelLMHead
 
 _CPU_OPTIONS = {
     "enforce_eager": True,
@@ -77,6 +78,8 @@ class VllmSampler:
         if self._asleep:
             self._llm.wake_up(tags=["weights"])
         self._llm.collective_rpc("reload_weights", kwargs={"weights_iterator": weights})
+        if self._on_cpu:
+            self._llm.apply_model(_repack_head)
         if self._asleep:
             self._llm.wake_up(tags=["kv_cache"])
         self._asleep = False
@@ -110,3 +113,10 @@ class VllmSampler:
             logit_bias=dict.fromkeys(self._folder.unspeakable, -100.0) or None,
             detokenize=False,
         )
+
+
+def _repack_head(model: torch.nn.Module) -> None:
+    """A CPU multiplies by a packed copy of the head, which a reload leaves stale if it is tied."""
+    for module in model.modules():
+        if isinstance(module, ParallelLMHead):
+            module.quant_method.process_weights_after_loading(module)

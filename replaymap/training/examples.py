@@ -11,13 +11,13 @@ import msgspec
 from replaymap.agent.baselines import Teacher
 from replaymap.agent.episode import Episode
 from replaymap.agent.rollout import Rollout, play
-from replaymap.backends.base import Backend
+from replaymap.backends.replay import ReplayBackend
 from replaymap.errors import InputError
 from replaymap.evaluation.runs import open_run
 from replaymap.models.chat import Message
 from replaymap.training.conversations import read_conversations
-from replaymap.training.problems import Problem
-from replaymap.training.recipe import Sft
+from replaymap.training.problems import load_problems
+from replaymap.training.recipe import Sft, TaskSet
 
 log = logging.getLogger(__name__)
 
@@ -29,12 +29,11 @@ class Example:
     reward: float | None
 
 
-def load_examples(
-    settings: Sft, problems: Sequence[Problem], backend: Backend | None
-) -> list[Example]:
+def load_examples(settings: Sft, backend: ReplayBackend | None) -> list[Example]:
     episodes = [episode for run in settings.runs for episode in open_run(run).episodes()]
-    if backend:
-        episodes += _taught(problems, backend, settings.teacher_column)
+    for tasks in settings.tasks:
+        assert backend
+        episodes += _taught(tasks, backend)
     examples = [
         Example(messages, (episode.task_hash,), episode.reward)
         for episode in episodes
@@ -59,8 +58,9 @@ def examples_hash(examples: Sequence[Example]) -> str:
     return digest.hexdigest()[:32]
 
 
-def _taught(problems: Sequence[Problem], backend: Backend, column: str) -> Iterator[Episode]:
-    for problem in problems:
+def _taught(tasks: TaskSet, backend: ReplayBackend) -> Iterator[Episode]:
+    column = tasks.teacher_column
+    for problem in load_problems([tasks], backend.snapshot):
         task, system = problem.task, problem.system
         if not (task.extra.get(column) or task.clue):
             raise InputError(

@@ -32,6 +32,11 @@ class Plan:
     def stages(self) -> list[str]:
         return [name for name in ("sft", "grpo") if getattr(self.recipe, name)]
 
+    @property
+    def texts(self) -> list[str]:
+        """What a tiny model's vocabulary is made from."""
+        return [message.text for example in self.examples for message in example.messages]
+
     def items(self, stage: str) -> list[Any]:
         return self.examples if stage == "sft" else self.problems
 
@@ -66,10 +71,9 @@ class Plan:
 
 def make_plan(recipe: Recipe) -> Plan:
     sft, grpo = recipe.sft, recipe.grpo
-    if not recipe.snapshot:
-        return Plan(recipe, None, load_examples(sft, [], None) if sft else [], [])
-    backend = ReplayBackend(recipe.snapshot, strict=bool(grpo and grpo.strict))
-    problems = load_problems(grpo.tasks, backend.snapshot) if grpo else []
-    backend.prepare()
-    taught = load_problems(sft.tasks, backend.snapshot) if sft else []
-    return Plan(recipe, backend, load_examples(sft, taught, backend) if sft else [], problems)
+    backend, problems = None, []
+    if recipe.snapshot:
+        backend = ReplayBackend(recipe.snapshot, strict=bool(grpo and grpo.strict))
+        problems = load_problems(grpo.tasks, backend.snapshot) if grpo else []
+        backend.prepare()
+    return Plan(recipe, backend, load_examples(sft, backend) if sft else [], problems)

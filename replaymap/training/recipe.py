@@ -34,6 +34,7 @@ class TaskSet(_Table, frozen=True, kw_only=True):
     images: Name | None = None
     system: Name = "minimal"
     options: dict[str, Any] = {}
+    teacher_column: Name = "sign"
 
     def __post_init__(self) -> None:
         if (self.path is None) == (self.synthetic is None):
@@ -87,7 +88,6 @@ class Stage(_Table, frozen=True, kw_only=True):
 class Sft(Stage, frozen=True, kw_only=True):
     runs: tuple[Name, ...] = ()
     conversations: tuple[Name, ...] = ()
-    teacher_column: Name = "sign"
     min_reward: Amount | None = None
 
     def __post_init__(self) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import torch
 
+from replaymap.errors import InputError
 from replaymap.models.tokens import Tokens
 from replaymap.training.examples import Example
 from replaymap.training.learner import Learner
@@ -25,6 +26,11 @@ class SftSteps:
             if (tokens := whole.within(self.context_tokens)).own:
                 sequences.append(tokens)
         count = sum(self.ranks.gather([len(tokens.own) for tokens in sequences]))
+
+        if not count:
+            raise InputError(
+                f"no reply of a whole batch starts within context_tokens = {self.context_tokens}"
+            )
 
         def loss(indexes: list[int], logprobs: torch.Tensor) -> torch.Tensor:
             part = -logprobs.sum() / count

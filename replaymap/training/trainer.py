@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from replaymap.evaluation.lock import TRAINED_ON
 from replaymap.models.folders import open_model
 from replaymap.models.tiny import write_tiny
 from replaymap.training.checkpoints import (
@@ -115,9 +116,8 @@ def starting_model(plan: Plan, ranks: Ranks) -> str:
     if family is None:
         return plan.recipe.model
     folder = plan.out / "tiny"
-    if not any(ranks.gather([read_card(folder)])) or not any(plan.out.glob("*/checkpoint-*")):
-        texts = [message.text for example in plan.examples for message in example.messages]
-        write = functools.partial(write_tiny, family, seed=plan.recipe.seed, texts=texts)
-        card = Card(snapshot=None, settings={}, tasks=[])
-        publish(folder, write if ranks.leads else lambda _: None, card, ranks)
+    # It is the start of whatever was saved, and `run_stage` refuses that if the recipe changed.
+    if ranks.leads and not any(plan.out.glob(f"*/*/{TRAINED_ON}")):
+        write_tiny(family, folder, seed=plan.recipe.seed, texts=plan.texts)
+    ranks.wait()
     return str(folder)

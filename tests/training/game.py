@@ -1,7 +1,7 @@
 """A system that a random model can play: any reply is a look at a picture, a search or a guess.
 
-So episodes differ in turns, pictures and rewards from the first step. Run as a module, it is one
-rank of several, and takes a rendezvous and the recipes to train.
+So episodes differ in turns, pictures and rewards from the first step. Run as a module, it takes
+whole command lines of replaymap, and runs each in turn.
 """
 
 import contextlib
@@ -108,8 +108,12 @@ def write_recipe(out, **fields):
 
 
 def train(*arguments):
+    run("train", *arguments)
+
+
+def run(*arguments):
     try:
-        main(["train", *map(str, arguments)])
+        main(list(map(str, arguments)))
     except SystemExit as stopped:
         if stopped.code:
             raise
@@ -117,5 +121,5 @@ def train(*arguments):
 
 if __name__ == "__main__":
     with installed():
-        for job in sys.argv[2:]:
-            train("--rendezvous", sys.argv[1], *job.split())
+        for job in sys.argv[1:]:
+            run(*job.split())

@@ -52,12 +52,13 @@ def two_ranks(game_recipe, tmp_path_factory):
     for name in RESUMED:
         recipe = game_recipe(folder / f"{name}-resumed", **CASES[name])
         jobs += [f"{recipe} --set grpo.steps=1", str(recipe)]
+    commands = [f"train {job} --rendezvous file://{folder}/rendezvous" for job in jobs]
     alone = ("RANK", "LOCAL_RANK", "WORLD_SIZE")
     environment = {name: value for name, value in os.environ.items() if name not in alone}
     launcher = [sys.executable, "-m", "deepspeed.launcher.runner", "--num_accelerators", "2"]
     launcher += ["--master_addr", "127.0.0.1", "--no_local_rank", "--module"]
     done = subprocess.run(
-        [*launcher, "tests.training.game", f"file://{folder}/rendezvous", *jobs],
+        [*launcher, "tests.training.game", *commands],
         cwd=Path(__file__).parents[2],
         env=environment | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"},
         capture_output=True,
