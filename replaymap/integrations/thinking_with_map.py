@@ -8,11 +8,12 @@ import functools
 import io
 import logging
 import os
+from collections.abc import Callable
 from typing import Final
 
 import msgspec
 
-from replaymap.agent.tool import Scene, Tool
+from replaymap.agent.tool import LONGEST_ARGUMENT, Scene, Tool
 from replaymap.agent.tools import TOOLS, maps
 from replaymap.backends.asgi import Route
 from replaymap.backends.base import Backend
@@ -49,26 +50,35 @@ def _call(tool: Tool, backend: Backend, request: Request) -> Reply:
         query = msgspec.convert(request.json(), _Body).query
     except msgspec.ValidationError:
         raise InputError(f'{tool.name} takes a JSON body such as {{"query": "text"}}') from None
-    answer = _picture if tool.needs in ("roads", "satellite") else _text
+    answer: Callable[[Tool, Backend, str], Reply] = _text
+    if tool.needs in ("roads", "satellite"):
+        answer = _picture
+    elif isinstance(backend, ReplayBackend) and len(query) <= LONGEST_ARGUMENT:
+        answer = _remembered_text
     try:
-        return answer(tool, _Scene(backend, tool.datum), query)
+        return answer(tool, backend, query)
     except LiveError as error:
         # The live backend has retried already, and the model must not read a provider's error.
         log.warning("%s: %s", tool.name, error)
         return _failure(query)
 
 
-def _text(tool: Tool, scene: Scene, query: str) -> Reply:
-    snapshot = _snapshot_of(scene.backend)
+def _text(tool: Tool, backend: Backend, query: str) -> Reply:
+    snapshot = _snapshot_of(backend)
     if snapshot and (cached := tool_text(snapshot, tool.name, query)) is not None:
         return _json(cached, Source.RECORDED)
-    observation = tool.call(scene, {"query": query})
+    observation = tool.call(Scene(backend, tool.datum), {"query": query})
     if observation.error:
         return _failure(query)
     return _json(observation.text, observation.receipts[-1].source)
 
 
-def _picture(tool: Tool, scene: Scene, query: str) -> Reply:
+# A photo's rollouts read the same signs, and a replayed answer never changes.
+_remembered_text = functools.lru_cache(maxsize=2**14)(_text)
+
+
+def _picture(tool: Tool, backend: Backend, query: str) -> Reply:
+    scene = _Scene(backend, tool.datum)
     order = ("longitude", "latitude") if tool in maps.AMAP else ("latitude", "longitude")
     position = dict(zip(order, query.split(",", 1), strict=False))
     observation = tool.call(scene, position)

@@ -1,0 +1,23 @@
+import pytest
+
+import replaymap
+from replaymap.integrations.geovista import run_search
+from tests.support.examples import GUIDES, run_examples
+
+
+def test_a_search_gives_addresses_and_bodies_from_the_replayed_snapshot():
+    with replaymap.replay("demo"):
+        results = run_search("Kaivokatu Helsinki", "tavily", max_results=2, expand=True)
+        assert run_search("zzqqxx") == []
+    assert [list(result) for result in results] == [["href", "body"]] * 2
+
+
+def test_a_search_with_no_snapshot_says_what_to_do():
+    with pytest.raises(replaymap.ReplaymapError, match="replaymap run"):
+        run_search("Ateneum")
+
+
+def test_the_guide(tmp_path):
+    printed = run_examples(GUIDES / "geovista.md", tmp_path)
+    assert "'body': 'Ateneum" in printed
+    assert "{'lat': 60.17" in printed
