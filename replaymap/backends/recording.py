@@ -41,8 +41,7 @@ class RecordingBackend(Backend):
 
     def known(self, request: Request) -> Exchange | None:
         """What the journal or the latest version has for a request."""
-        provider = provider_for(request.url)
-        key = f"{provider.name}:{provider.key(request)}"
+        key = provider_for(request.url).exchange_key(request)
         # In this order: a commit publishes its version before it clears the journal.
         if exchange := self._journal.get(key):
             return exchange

@@ -47,7 +47,7 @@ class ReplayBackend(Backend):
     def send(self, request: Request) -> Reply:
         provider = provider_for(request.url)
         try:
-            exchange = self.snapshot.exchanges.get(f"{provider.name}:{provider.key(request)}")
+            exchange = self.snapshot.exchanges.get(provider.exchange_key(request))
             if exchange is not None:
                 return reply_of(exchange)
             reply, source = self._simulate(provider, request)

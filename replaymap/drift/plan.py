@@ -97,7 +97,7 @@ def calls_for(requests: Iterable[Request]) -> Counter[str]:
 def key_of(request: Request) -> str:
     """The key of the exchange that would answer a request."""
     provider = provider_for(request.url)
-    return f"{provider.name}:{provider.key(request)}"
+    return provider.exchange_key(request)
 
 
 def endpoint_of(request: Request) -> str:

@@ -42,7 +42,7 @@ class Job:
 
     @cached_property
     def key(self) -> str:
-        return f"{self.provider.name}:{self.provider.key(self.request)}"
+        return self.provider.exchange_key(self.request)
 
     @cached_property
     def server(self) -> str:

@@ -55,7 +55,7 @@ def tool_text(snapshot: Snapshot, tool: str, query: str) -> str | None:
     if tool not in PROVIDER_OF_TOOL:
         return None
     provider = provider_named(PROVIDER_OF_TOOL[tool])
-    exchange = snapshot.exchanges.get(f"{provider.name}:{provider.key(_request(tool, query))}")
+    exchange = snapshot.exchanges.get(provider.exchange_key(_request(tool, query)))
     return exchange.body.decode() if exchange else None
 
 

@@ -114,6 +114,10 @@ class Provider:
                 return self.key(self.scrub(request)[0])
         return key
 
+    def exchange_key(self, request: Request) -> str:
+        """The key under which a snapshot holds the exchange for a request."""
+        return f"{self.name}:{self.key(request)}"
+
     def _key_path(self, host: str, path: str) -> str:
         return unquote(path, errors="backslashreplace").replace("?", "%3F") if "%" in path else path
 
