@@ -115,19 +115,26 @@ def _forgiving(
     for reading in itertools.islice(readings(phrases, scopes, index), 1, None):
         yield as_written(*reading)
     # From here on, a text that names a town finds nothing outside it.
-    while located := _located(phrases, scopes):
-        phrases, scopes = located
+    areas = []
+    while len(scopes) < _MOST_SCOPES and (located := _located(phrases)):
+        phrases, area = located
+        areas.append((phrases.with_parts(area), scopes))
+        scopes = in_area(scopes, " ".join(area))
         yield as_written(phrases, scopes)
     yield within(Leeway.PREFIXES, phrases, scopes)
     yield within(Leeway.MISREAD_WORDS, phrases, scopes)
     plain = tuple(word for word in phrases.words if word not in FILLER)
     if plain and plain != phrases.words:
         yield as_written(phrases.with_parts(plain), scopes)
-    # Last, a name with words around it that describe it. It must be much of what was asked.
+    # Then a name with words around it that describe it. It must be much of what was asked.
     for name in forgiving.runs(phrases.words)[1:]:
         if 3 * sum(map(len, name)) >= sum(map(len, plain)) and _could_be_name(name):
             named = within(Leeway.WHOLE_NAME, phrases.with_parts(name), scopes)
             yield (match for match in named if (match.wording.place.rank or 30) > 19)
+    # A geocoder that can't find an address settles for its town.
+    for area_in_scopes in reversed(areas) if purpose is Purpose.GEOCODE else ():
+        named = within(Leeway.WHOLE_NAME, *area_in_scopes)
+        yield (match for match in named if (match.wording.place.rank or 30) < 20)
 
 
 def _within(
@@ -141,9 +148,9 @@ def _could_be_name(name: Words) -> bool:
     return len("".join(name).encode()) >= _SHORTEST_NAME_BYTES and not FILLER.issuperset(name)
 
 
-def _located(phrases: Phrases, scopes: list[Scope]) -> tuple[Phrases, list[Scope]] | None:
-    """Takes the name of a town, state or country off a text, and searches there instead."""
+def _located(phrases: Phrases) -> tuple[Phrases, Words] | None:
+    """A text without the town, state or country at one of its ends, and that name."""
     for rest, name in without_an_end(phrases):
-        if len(scopes) < _MOST_SCOPES and _could_be_name(name) and gazetteer.named(" ".join(name)):
-            return rest, in_area(scopes, " ".join(name))
+        if _could_be_name(name) and gazetteer.named(" ".join(name)):
+            return rest, name
     return None

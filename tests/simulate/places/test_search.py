@@ -90,6 +90,12 @@ def test_a_suggestion_completes_the_last_word(ids):
     assert ids(Search("roof b", Purpose.SUGGEST, forgiving=True)) == ["N5"]
 
 
+def test_only_a_forgiving_geocoder_settles_for_the_town(ids):
+    text = "Xyzzy Tower, Köln, Germany"
+    assert ids(Search(text, Purpose.GEOCODE, forgiving=True)) == ["N16"]
+    assert ids(Search(text, forgiving=True)) == ids(Search(text, Purpose.GEOCODE)) == []
+
+
 def test_a_store_comes_before_its_tenants(ids):
     assert ids(Search("Stockmann", forgiving=True)) == ["W3", "N6", "N5"]
 
