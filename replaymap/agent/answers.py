@@ -48,7 +48,7 @@ def read_strict_json(text: str) -> Guess | None:
     """Thinking with Map's rule: the first outermost object that is valid and has all four keys."""
     for fields in filter(None, map(json_object, json_spans(text))):
         if fields.keys() >= {"lat", "lon", "city", "country"}:
-            city, country = _name(fields["city"]), _name(fields["country"])
+            city, country = clean_name(fields["city"]), clean_name(fields["country"])
             try:
                 # Its scorer takes any longitude.
                 point = Point.parse(lat=fields["lat"], lon=wrap_lon(float(fields["lon"])))
@@ -95,7 +95,7 @@ def read_any(text: str) -> Guess | None:
         pairs = {*(_ANSWER_LINE.findall(text)[-1:] or _PAIR.findall(text))}
         points = {_point(_signed(*pair[:2]), _signed(*pair[2:])) for pair in pairs}
         point = points.pop() if len(points) == 1 else None
-    names = {key.lower(): _name(double or single) for key, double, single in _NAMED.findall(text)}
+    names = {key.lower(): clean_name("".join(quoted)) for key, *quoted in _NAMED.findall(text)}
     return Guess(point, **names) if point else None
 
 
@@ -120,7 +120,7 @@ def _point(lat: float, lon: float) -> Point | None:
         return None
 
 
-def _name(value: Any) -> str:
+def clean_name(value: Any) -> str:
     # JSON can spell half a surrogate pair, which no file can hold.
     return value.encode(errors="replace").decode().strip() if isinstance(value, str) else ""
 
@@ -136,7 +136,7 @@ def reply_field(text: str, name: str) -> str:
     """A field of the last JSON object in a reply, even if the JSON is broken."""
     if found := re.findall(rf'"{name}"\s*:\s*"((?:[^"\\]|\\.)*)"', _THINKING.sub("", text), re.I):
         fields = json_object(f'{{"value": "{found[-1]}"}}')
-        return _name(fields["value"] if fields else found[-1])
+        return clean_name(fields["value"] if fields else found[-1])
     return ""
 
 

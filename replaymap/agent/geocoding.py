@@ -21,6 +21,7 @@ _LONGEST_TEXT: Final = 400
 _LONGEST_NAME_WORDS: Final = 8
 _MOST_SEARCHES: Final = 3
 _METROPOLIS_M: Final = 40_000
+_FAMOUS_POPULATION: Final = 500_000
 _SOVEREIGNS: Final = {
     "hk": "cn",
     "mo": "cn",
@@ -63,7 +64,8 @@ def resolve(scene: Scene, text: str) -> Guess:
 
 def resolve_area(text: str) -> Guess:
     """The town, or else the state or country, that most of a text's names agree on."""
-    mentions = [mention for part in address_parts(text) for mention in _mentions(part)]
+    parts = enumerate(address_parts(text))
+    mentions = [mention for at, part in parts for mention in _mentions(part, is_first=not at)]
     if not mentions:
         return Guess(place=text, resolved="nothing")
 
@@ -94,10 +96,10 @@ def town_of(place: Place) -> str:
     return next(filter(None, map(place.address.get, ("city", "town", "village"))), "")
 
 
-def _mentions(part: str) -> Iterator[_Mention]:
+def _mentions(part: str, *, is_first: bool) -> Iterator[_Mention]:
     state = _states_by_code().get(part.replace(".", "").rstrip("0123456789- "))
     if entries := [state, *_named(part)] if state else _named(part):
-        yield _Mention(entries, whole=True)
+        yield _Mention(_states_first(entries, is_first), whole=True)
         return
     words, start = _HAN_OR_WORD.findall(part), 0
     while start < len(words):
@@ -107,6 +109,21 @@ def _mentions(part: str) -> Iterator[_Mention]:
                 start = end - 1
                 break
         start += 1
+
+
+def _states_first(entries: list[Entry], is_first: bool) -> list[Entry]:
+    """Wyoming is not the town in Michigan. Washington is the city, but not after a village."""
+    town = entries[0]
+    if is_first and town.population > _FAMOUS_POPULATION:
+        return entries
+    states = [
+        entry
+        for entry in entries
+        if (town.kind, entry.kind, entry.country_code) == ("town", "state", town.country_code)
+        and entry.population > town.population
+        and not _is_in(town, entry)
+    ]
+    return states + entries
 
 
 def _named_in_phrase(words: list[str]) -> list[Entry]:
@@ -137,7 +154,12 @@ def _is_named_for(area: Entry, town: Entry) -> bool:
     is_most_of_it = 2 * town.population > area.population
     if area.kind == "country":
         return is_most_of_it or town.name == area.name
-    return is_most_of_it or fold(town.name).startswith(fold(area.name))
+    return _is_in(town, area) and (is_most_of_it or fold(town.name).startswith(fold(area.name)))
+
+
+def _is_in(town: Entry, state: Entry) -> bool:
+    """Or within its bounds, as a capital with a district of its own may be."""
+    return town.state == state.name or state.extent is None or town.point in state.extent
 
 
 @functools.cache

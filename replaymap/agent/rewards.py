@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from typing import Final, Literal
 
-from geographiclib.geodesic import Geodesic
-
 from replaymap.agent.answers import Guess
 from replaymap.agent.geocoding import address_parts, resolve_area
 from replaymap.agent.task import Task
+from replaymap.geo.ellipsoid import geodesic_m
 from replaymap.geo.gazetteer import named, nearest_town
-from replaymap.geo.point import Point
 from replaymap.text.folding import fold
 
 LADDER_M: Final = {500: 1.0, 2_000: 0.8, 10_000: 0.6, 25_000: 0.4, 200_000: 0.2, 750_000: 0.1}
@@ -19,12 +17,6 @@ Level = Literal["city", "state", "country"]
 
 # Some Chinese cities reach this far from their centres.
 _CITY_REACH_M: Final = 250_000
-
-
-def geodesic_m(one: Point, other: Point) -> float:
-    """The distance on the WGS-84 ellipsoid."""
-    line = Geodesic.WGS84.Inverse(one.lat, one.lon, other.lat, other.lon, Geodesic.DISTANCE)
-    return float(line["s12"])
 
 
 def distance_ladder(guess: Guess, task: Task) -> float:
@@ -57,7 +49,8 @@ def matched_level(guess: Guess, task: Task) -> Level | None:
         )
     else:
         # A village that no gazetteer lists can still be named.
-        same_city = any(fold(part) == fold(task.city) for part in address_parts(guess.place)[:3])
+        named_parts = {*map(fold, address_parts(guess.place)[:3])} - {fold(guess.state)}
+        same_city = fold(task.city) in named_parts
     if same_city:
         return "city"
     if any(_same("state", guess.state, state) for state in (task.state, label.state)):

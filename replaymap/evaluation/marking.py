@@ -9,7 +9,7 @@ from replaymap.agent.task import Task
 from replaymap.agent.tool import Scene
 from replaymap.backends.base import Backend
 from replaymap.evaluation.protocols import FAIR, Attempt, Protocol
-from replaymap.evaluation.referees import Consultation, Referee, judged
+from replaymap.evaluation.referees import Consultation, Referee, extracted, judged
 from replaymap.evaluation.scores import Sheet
 
 
@@ -42,5 +42,8 @@ def mark_all(
         for attempt, guess in zip(attempts, guesses, strict=True)
     ]
     tasks = {attempt.task.id: attempt.task for attempt in attempts}
-    marks = judged(protocol, attempts, marks, judge) if judge else marks
+    if judge:
+        marks = judged(protocol, attempts, marks, judge)
+        if protocol.extracts:
+            marks = extracted(protocol, attempts, marks, judge, geocoder)
     return Sheet(protocol, list(tasks.values()), marks)

@@ -152,7 +152,7 @@ def _reply(row: Row) -> str:
     if not isinstance(messages, list):
         return row.text("reply")
     said = (each.get("content") for each in map(_at, messages) if each.get("role") == "assistant")
-    return next(filter(None, map(_text, reversed(list(said)))), "")
+    return _text([None, *said][-1])
 
 
 def _text(content: object) -> str:

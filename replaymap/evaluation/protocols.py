@@ -12,12 +12,13 @@ import msgspec
 from replaymap.agent.answers import Guess, read_any, read_place_name, read_strict_json
 from replaymap.agent.episode import Episode
 from replaymap.agent.geocoding import resolve_area
-from replaymap.agent.rewards import geodesic_m, matched_level
+from replaymap.agent.rewards import matched_level
 from replaymap.agent.task import Task
 from replaymap.errors import InputError
 from replaymap.evaluation.bootstrap import Average
 from replaymap.geo import gazetteer
 from replaymap.geo.datum import Datum, convert
+from replaymap.geo.ellipsoid import geodesic_m
 from replaymap.geo.point import Point
 
 LEVELS: Final = ("continent", "country", "state", "city")
@@ -82,6 +83,8 @@ class Protocol:
     """Where an answer with no position is taken to be."""
     unmeasured_type: str | None = None
     """The `data_type` of the tasks that are left out of the distances."""
+    extracts: bool = False
+    """Whether a judge, if there is one, also picks the address out of a reply."""
     judge: str = ""
     geocoder: str = ""
     """With `judge`, what the paper used."""
@@ -159,7 +162,11 @@ def _read_as_geovista(attempt: Attempt, geocoder: Geocoder) -> Guess | None:
         read = attempt.reply[:_GEOVISTA_READS_CHARS]
         if read_place_name(read) != read_place_name(attempt.reply):
             attempt = msgspec.structs.replace(attempt, reply=read, guess=None)
-    guess = _read_name(attempt, geocoder)
+    return unless_unknown(_read_name(attempt, geocoder))
+
+
+def unless_unknown(guess: Guess | None) -> Guess | None:
+    """GeoVista gives up on an address that has the word anywhere."""
     if guess and "unknown" in guess.place.lower():
         return Guess(place=guess.place, resolved="nothing")
     return guess
@@ -226,6 +233,7 @@ PROTOCOLS: Final = {
             drops_missing=True,
             fallback=_HONIARA,
             unmeasured_type="planetary",
+            extracts=True,
             judge="gpt-4o-mini",
             geocoder="Google Geocoding",
         ),

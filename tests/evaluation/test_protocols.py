@@ -149,4 +149,24 @@ def test_the_judge_s_verdict_alone_counts_and_is_never_paid_for_twice(fake_model
         found = mark_all(attempts(verdicts), PROTOCOLS["geovista"], judge=judge).marks
         assert [sum(mark.levels.values()) for mark in found] == [1, 3, 0]
         assert [mark.dropped for mark in found] == [False, False, True]
-    assert list(model.asked.values()) == [1, 1, 1]
+    assert set(model.asked.values()) == {1}
+
+
+def test_geovista_s_judge_picks_out_the_address_in_up_to_three_tries(fake_model, tmp_path):
+    tries = {
+        "Lyon at first, but no: the capital.": ['{"address": "Paris, France"}'],
+        "<answer>Rome</answer>": ["Hm.", '{"address": ""}', 'So {"address": "Paris"}'],
+        "<answer>Paris</answer>": ["No.", "No.", "No."],
+        "<answer>Paris, France</answer>": ['{"address": "Unknown street, Paris"}'],
+    }
+
+    def judge(text):
+        if "true_place" in text:
+            return '{"country": true}'
+        return next(left for said, left in tries.items() if f'"{said}"' in text).pop(0)
+
+    referee = Referee(fake_model(judge), tmp_path / "judge.jsonl")
+    found = results_of(mark_all(attempts(tries), PROTOCOLS["geovista"], judge=referee))
+    assert not any(tries.values())
+    assert (found.metrics["3km"], found.resolved) == (50, {"city": 2, "nothing": 2})
+    assert (found.metrics["country"], found.metrics["state"], found.dropped) == (100, 0, 0)
