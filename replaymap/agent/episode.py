@@ -48,7 +48,9 @@ class Episode(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     blocked_moves: int = 0
     """Moves and views that failed for want of a recording."""
     own_receipts: tuple[Receipt, ...] = ()
-    """The calls that no tool made: for the first street view, and to resolve place names."""
+    """The calls that the model saw nothing of: those that resolved its place names."""
+    opening_receipts: tuple[Receipt, ...] = ()
+    """The calls for the first street views."""
 
     @property
     def reply(self) -> str:
@@ -61,8 +63,9 @@ class Episode(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def receipts(self) -> list[Receipt]:
-        """The backend calls that the model's tools made."""
-        return [receipt for seen in self.observations for receipt in seen.receipts]
+        """The backend calls behind what the model was shown."""
+        by_tools = (receipt for seen in self.observations for receipt in seen.receipts)
+        return [*self.opening_receipts, *by_tools]
 
     def conversations(self) -> Iterator[tuple[Message, ...]]:
         """Each run of messages that the model saw unbroken, with its replies. Most have one."""

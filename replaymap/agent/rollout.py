@@ -22,7 +22,7 @@ from replaymap.agent.rewards import REWARDS
 from replaymap.agent.syntax import SYNTAXES
 from replaymap.agent.system import System
 from replaymap.agent.task import Task
-from replaymap.agent.tool import Observation, Scene, ToolCall, ToolError, refusal
+from replaymap.agent.tool import Observation, Receipt, Scene, ToolCall, ToolError, refusal
 from replaymap.agent.tools import TOOLS
 from replaymap.agent.tools.street import random_action
 from replaymap.backends.base import Backend
@@ -42,7 +42,8 @@ class Rollout:
         self._scene = Scene(backend, system.datum, task.image)
         self._calls: Counter[str] = Counter()
         self._blocked = set_scene(self._scene, system, task)
-        self._own_receipts = self._scene.take_receipts()
+        self._opening_receipts = self._scene.take_receipts()
+        self._own_receipts: tuple[Receipt, ...] = ()
         self.messages = opening_messages(self._scene, system, task.clue)
         """All that the model is to see now."""
         self._unseen = self.messages
@@ -119,6 +120,7 @@ class Rollout:
             reward=REWARDS[self.system.reward](guess, self.task) if guess else 0.0,
             blocked_moves=self._blocked,
             own_receipts=self._own_receipts,
+            opening_receipts=self._opening_receipts,
         )
 
     def view(self, seed: int = 0) -> View:

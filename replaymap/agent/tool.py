@@ -1,5 +1,6 @@
 """What a tool is, what it works on, and what it gives back."""
 
+import functools
 import hashlib
 import math
 from collections.abc import Callable, Mapping
@@ -39,6 +40,11 @@ class Receipt(msgspec.Struct, frozen=True):
     source: Source
     reply_sha256: str
     """Of the reply's body."""
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "Receipt"], tuple[bytes]]:
+        # msgspec knows a default by identity, so it would spell out an unpickled "GET", and a
+        # run's bytes would depend on which process played it.
+        return functools.partial(msgspec.json.decode, type=Receipt), (msgspec.json.encode(self),)
 
 
 class Observation(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -36,7 +36,7 @@ class Conduct(msgspec.Struct, frozen=True, kw_only=True):
     blocked_moves: int
     """Moves that failed for want of a recording."""
     calls: int
-    """Requests that tools made of the backend."""
+    """Requests to the backend for what the model was shown."""
     sources: dict[str, float]
     """The percentage of those that were `recorded`, `simulated` and a `miss`."""
     steps: list[Step]

@@ -39,6 +39,7 @@ from replaymap.evaluation.marking import attempts_of, mark_all
 from replaymap.evaluation.plan import Plan, remember_photos
 from replaymap.evaluation.players import Batch, Player, Traits, play_on
 from replaymap.evaluation.protocols import protocol_named
+from replaymap.evaluation.recording import require_live_spawns
 from replaymap.evaluation.referees import Consultation, Referee, verification
 from replaymap.evaluation.results import Results, results_of
 from replaymap.evaluation.scoring import run_results
@@ -72,7 +73,9 @@ def evaluate(
     mode = (snapshot if isinstance(snapshot, Mode) else Mode(os.fspath(snapshot))).pinned()
     folder, trained = Path(out), _training_tasks(policy, checkpoint)
     pinned = None if mode.record else open_snapshot(mode.snapshot)
-    if pinned:
+    if not pinned:
+        require_live_spawns(plan.system, plan.tasks)
+    elif not plan.like:  # A recorded run has no data for a tool that its model never called.
         require_data(pinned, plan.system, plan.tasks)
     if policy == "blind":
         policy = blind_policy(pinned or open_snapshot(mode.snapshot), plan.system)
@@ -108,8 +111,9 @@ def evaluate(
             packages=package_versions(),
         )
         if plan.like:
-            # What a run recorded is replayed for the next model.
-            earlier = replace(plan.like, record=False, system=lock.system)
+            # What a run recorded is replayed for the next model, strictly or not.
+            strict = lock.strict if plan.like.record else plan.like.strict
+            earlier = replace(plan.like, record=False, strict=strict, system=lock.system)
             _require_same(earlier, lock, "the earlier run has")
         stack.enter_context(_claimed(folder, lock))
         remember_photos(plan.tasks)

@@ -102,7 +102,7 @@ def trained_on(checkpoint: Path) -> frozenset[str]:
 
 
 def first_difference(
-    old: Any, new: Any, path: Iterable[object] = ()
+    old: Any, new: Any, path: Iterable[object] = (), tolerance: float = 0
 ) -> tuple[str, Any, Any] | None:
     """Where two JSON values first differ, and what each has there. Keys new in `new` are let be."""
     if isinstance(old, dict) and isinstance(new, dict):
@@ -110,6 +110,7 @@ def first_difference(
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         parts = list(zip(range(len(old)), old, new, strict=True))
     else:
-        return None if old == new else (".".join(map(str, path)), old, new)
-    found = (first_difference(one, other, (*path, key)) for key, one, other in parts)
+        is_close = type(old) is type(new) is float and abs(old - new) <= tolerance
+        return None if is_close or old == new else (".".join(map(str, path)), old, new)
+    found = (first_difference(one, other, (*path, key), tolerance) for key, one, other in parts)
     return next(filter(None, found), None)

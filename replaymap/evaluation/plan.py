@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from replaymap.agent.episode import Episode
 from replaymap.agent.system import System
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task, tasks_hash
@@ -83,6 +84,10 @@ def plan_like(run: Run, snapshot: Snapshot, tasks: Sequence[Task] | None = None)
     except (msgspec.ValidationError, InputError) as error:
         message = f"{run.path} has an unknown system ({error}): install replaymap {lock.release}"
         raise InputError(message) from error
+    if not _words_alike(system, run.transcripts[0]):
+        raise InputError(
+            f"{run.path} described its tools in other words: install replaymap {lock.release}"
+        )
     now = package_versions()
     for name in IMAGING_PACKAGES:
         if (then := lock.packages.get(name)) != now.get(name):
@@ -91,6 +96,13 @@ def plan_like(run: Run, snapshot: Snapshot, tasks: Sequence[Task] | None = None)
         raise InputError(f"these are not the tasks of {run.path}")
     tasks = _with_photos(run) if tasks is None else _among(tasks, run.tasks)
     return Plan(tasks, system, lock.protocol, lock.samples, lock.seed, like=lock)
+
+
+def _words_alike(system: System, episode: Episode) -> bool:
+    """A lock has the prompts, but each release fills in their `{tools}`."""
+    shown = "".join(message.text for turn in episode.turns[:1] for message in turn.shown)
+    prompts = system.filled(system.instructions), *system.filled(system.question).split("{image}")
+    return all(prompt in shown for prompt in prompts)
 
 
 def _among(tasks: Sequence[Task], wanted: Sequence[Task]) -> list[Task]:

@@ -20,8 +20,7 @@ from replaymap.agent.task import Task
 from replaymap.backends.base import Backend
 from replaymap.backends.mode import Mode
 from replaymap.backends.recording import RecordingBackend
-from replaymap.providers.exchanges import reply_of
-from replaymap.providers.messages import Reply, Request
+from replaymap.evaluation.recording import RecordingFor
 
 Batch = Sequence[tuple[Task, int]]
 """Episodes to play in lock step, each as its task and its sample number."""
@@ -81,19 +80,8 @@ def _revived(recipe: bytes) -> Player:
     return Player(*pickle.loads(recipe)[1])
 
 
-class _RecordingFor(Backend):
-    """Tells the snapshot which task steered each new recording."""
-
-    def __init__(self, task: Task, backend: RecordingBackend) -> None:
-        self._hashes, self._backend = (task.hash,), backend
-
-    def send(self, request: Request) -> Reply:
-        known = self._backend.known(request)
-        return reply_of(known or self._backend.record(request, recorded_for=self._hashes)[0])
-
-
 def _for(task: Task, backend: Backend) -> Backend:
-    return _RecordingFor(task, backend) if isinstance(backend, RecordingBackend) else backend
+    return RecordingFor(task, backend) if isinstance(backend, RecordingBackend) else backend
 
 
 def play_on(

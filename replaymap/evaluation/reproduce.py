@@ -6,6 +6,7 @@ import math
 import reprlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Final
 
 import msgspec
 
@@ -21,6 +22,9 @@ from replaymap.evaluation.scoring import run_attempts, run_results
 from replaymap.models.chat import Image
 from replaymap.providers.messages import Source
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
+
+_LAST_DIGIT: Final = 0.0101
+"""Another NumPy may round a tie such as 50.625 the other way. The hashes catch so small an edit."""
 
 
 class Reproduction(msgspec.Struct, frozen=True, kw_only=True):
@@ -90,7 +94,8 @@ def _check_results(run: Run, results: Results) -> None:
     except (ValueError, TypeError, RecursionError):
         stored = {}  # The hashes will say where it is broken.
     stored.pop("notes", None)  # Their wording may change.
-    if found := first_difference(stored, msgspec.json.decode(msgspec.json.encode(results))):
+    regenerated = msgspec.json.decode(msgspec.json.encode(results))
+    if found := first_difference(stored, regenerated, tolerance=_LAST_DIGIT):
         key, then, now = found[0], *map(reprlib.repr, found[1:])
         raise AlteredRunError(f"{path} has {key} {then}, but the episodes give {now}")
     run.lines(runs.RESULTS)
@@ -119,6 +124,8 @@ def _calls_again(run: Run, snapshot: Snapshot) -> Iterator[bool]:
     backend = ReplayBackend(snapshot, strict=run.lock.strict)
     for episode in run.transcripts:
         for then in (*episode.receipts, *episode.own_receipts):
+            if run.lock.record and then.source is Source.MISS:
+                continue  # It failed live, and the snapshot can't say how.
             reply = backend.send(then.request)
             now = Receipt(then.request, reply.source, hashlib.sha256(reply.body).hexdigest())
             if now != then and Source.RECORDED in (then.source, now.source):

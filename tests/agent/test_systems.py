@@ -1,5 +1,6 @@
 """Each paper's tools, limits and layouts, as a model meets them."""
 
+import itertools
 import json
 
 import PIL.ImageStat
@@ -17,9 +18,13 @@ from replaymap.backends.replay import ReplayBackend
 from replaymap.errors import InputError
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import Point
+from replaymap.geo.tiles import Tile
+from replaymap.providers.exchanges import rows_of
 from replaymap.providers.imagery import Link, Panorama, Picture
+from replaymap.providers.messages import Reply, Request
 from replaymap.providers.records import Page, Place
 from replaymap.providers.registry import provider_named
+from replaymap.simulate.images import to_png
 from replaymap.snapshot.commit import commit
 
 SHOP = Point(39.9612, 116.3521)
@@ -104,11 +109,30 @@ def test_google_layouts(in_beijing):
     assert found.endswith('\\"2020\n```"')
 
 
-def test_maps_are_centred_on_the_models_datum(in_beijing):
-    shown = convert(SHOP, Datum.WGS84, Datum.GCJ02)
-    rollout = in_beijing("thinking-with-map")
-    (receipt,) = use(rollout, "amap_static_map", latitude=shown.lat, longitude=shown.lon).receipts
-    assert provider_named("google").read_query(receipt.request).centre.distance_m(SHOP) < 1
+@pytest.mark.parametrize(
+    ("name", "tool", "layer"),
+    [
+        ("thinking-with-map", "amap_static_map", "road"),
+        ("thinking-with-map", "amap_satellite_map", "satellite"),
+        ("thinking-with-map-google", "google_static_map", "road"),
+    ],
+)
+def test_amap_s_recorded_tiles_are_centred_on_the_models_position(tmp_path, name, tool, layer):
+    provider, rows = provider_named("amap-tiles"), []
+    middle = Tile.at(convert(SHOP, Datum.WGS84, Datum.GCJ02), 18)
+    for x, y in itertools.product(
+        range(middle.x - 1, middle.x + 2), range(middle.y - 1, middle.y + 2)
+    ):
+        pixels = PIL.Image.effect_noise((256, 256), 40).convert("RGB")
+        if (x, y) == (middle.x, middle.y):
+            pixels.paste("red", (124, 124, 132, 132))
+        url = provider.url_for(provider.templates[layer].format(zoom=18, x=x, y=y))
+        rows += rows_of(provider.exchange(Request(url), Reply(200, {}, to_png(pixels)), None))
+    commit(tmp_path / "snap", rows)
+    rollout = Rollout(load_system(name), Task(id="1", clue="a"), ReplayBackend(tmp_path / "snap"))
+    spot = convert(middle.centre, Datum.GCJ02, rollout.system.datum)
+    (picture,) = use(rollout, tool, latitude=spot.lat, longitude=spot.lon).images
+    assert picture.pixels().getpixel((250, 250)) == pytest.approx(RED, abs=30)
 
 
 def test_a_map_takes_any_spelling_of_a_number(start):
@@ -201,6 +225,7 @@ def test_static_conditions_show_one_picture_once(start, spawn, views, size):
     assert rollout.system.needs == {"streets"}
     act(rollout, "MOVE_FORWARD")
     assert (rollout.episode.stop, rollout.episode.blocked_moves) == (Stop.ANSWERED, 0)
+    assert len(rollout.episode.receipts) > 4
 
 
 def test_a_random_walk_ignores_the_model_and_repeats(start, spawn):

@@ -9,6 +9,7 @@ import pytest
 
 from replaymap.agent.baselines import baseline
 from replaymap.agent.policy import ScriptedPolicy
+from replaymap.agent.syntax import Line
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.backends.misses import Miss
@@ -40,14 +41,15 @@ def test_eval_reports_accuracy_sources_and_its_data(cli, shops, task_file, tmp_p
     assert str(tmp_path.parent).encode() not in b"".join(files(tmp_path / "r").values())
 
 
-def test_threads_and_processes_write_the_same_bytes(shops, plan, tmp_path):
+@pytest.mark.parametrize(("policy", "replies"), [("random", 12), ("baseline", 4)])
+def test_threads_and_processes_write_the_same_bytes(shops, plan, tmp_path, policy, replies):
     plan = dataclasses.replace(plan, samples=3)
-    evaluate(shops, plan, "random", tmp_path / "alone")
-    evaluate(shops, plan, "random", tmp_path / "threads", workers=5)
+    evaluate(shops, plan, policy, tmp_path / "alone")
+    evaluate(shops, plan, policy, tmp_path / "threads", workers=5)
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as processes:
-        evaluate(shops, plan, "random", tmp_path / "processes", executor=processes)
+        evaluate(shops, plan, policy, tmp_path / "processes", executor=processes)
     assert files(tmp_path / "alone") == files(tmp_path / "threads") == files(tmp_path / "processes")
-    assert len({e.reply for e in runs.open_run(tmp_path / "alone").transcripts}) == 12
+    assert len({e.reply for e in runs.open_run(tmp_path / "alone").transcripts}) == replies
 
 
 @pytest.mark.parametrize("workers", [1, 3])
@@ -233,6 +235,8 @@ def test_like_refuses_other_conditions(cli, shops, run, jsonl, tmp_path, monkeyp
     assert cli("eval", shops, *like, "--strict").refuses("has strict False")
     other = jsonl([{"id": "a", "lat": 1, "lon": 2, "clue": "Aurora Books"}])
     assert cli("eval", shops, *like, "--tasks", other).refuses("not the tasks of")
+    monkeypatch.setattr(Line, "describe", lambda self, tools: "find: QUERY\n")
+    assert cli("eval", shops, *like).refuses("described its tools in other words")
     monkeypatch.setattr(planning, "SIMULATOR_VERSION", 999)
     assert cli("eval", shops, *like).refuses(f"install replaymap {runs.open_run(run).lock.release}")
 
@@ -249,37 +253,3 @@ def test_a_run_keeps_no_original_photo_yet_like_finds_them(cli, shops, jsonl, tm
     assert cli(*like, tmp_path / "new").status == 0
     PIL.Image.new("RGB", (64, 64), "red").save(tmp_path / "p.jpg")
     assert cli(*like, tmp_path / "newer").refuses("add --tasks")
-
-
-def record_then_replay(cli, url, task_file, folder):
-    command = "eval", folder / "snap", "--tasks", task_file, *MINIMAL, "--workers", 4, "--json"
-    live = cli(*command, "--out", folder / "live", "--record", "--upstream", f"nominatim={url}")
-    offline = cli(*command, "--out", folder / "offline")
-    for name in (runs.EPISODES, runs.MARKS):
-        assert (folder / "live" / name).read_bytes() == (folder / "offline" / name).read_bytes()
-    assert live.json["data"] == offline.json["data"] | {"live": True}
-    assert reproduce(folder / "live", folder / "snap").identical
-    return offline.json
-
-
-def test_a_snapshot_recorded_from_the_tasks_is_flagged(cli, upstream, task_file, tmp_path):
-    hit = {"osm_type": "node", "osm_id": 1, "lat": "60.17", "lon": "24.94", "name": "Aurora"}
-    server = upstream(lambda request: Reply.of_json([hit | {"display_name": "Aurora"}]))
-    found = record_then_replay(cli, server.url, task_file, tmp_path)
-    assert (len(server.requests), found["data"]["tasks_recorded_for"]) == (4, 4)
-    assert "recorded for 4 of these 4 tasks" in found["notes"][0]
-
-    episodes = tmp_path / "live/episodes.jsonl"
-    digest = runs.open_run(tmp_path / "live").transcripts[0].receipts[0].reply_sha256
-    episodes.write_text(episodes.read_text().replace(digest, "0" * 64))
-    runs.seal(tmp_path / "live")
-    assert "gives another reply" in reproduce(tmp_path / "live", tmp_path / "snap").difference
-
-
-@pytest.mark.live
-def test_an_agent_has_the_same_episodes_on_nominatim_and_offline(cli, nominatim, data, tmp_path):
-    cli("tasks", "demo", "--make", "shops", "--test", 25, "--clues", "--out", tmp_path / "tasks")
-    url = nominatim(data / "osm/helsinki-2019.osm.pbf")
-    found = record_then_replay(cli, url, tmp_path / "tasks/test.jsonl", tmp_path)
-    assert found["conduct"]["sources"]["recorded"] == 100
-    assert found["accuracy"]["500m"] > 80

@@ -69,6 +69,13 @@ def test_results_are_worked_out_again_so_new_hashes_hide_nothing(run, name, old,
     assert difference in reproduce(run).difference
 
 
+def test_a_tie_that_was_rounded_the_other_way_passes_unless_it_is_an_edit(run):
+    edit(run / "results.json", '"2km": 75.0', '"2km": 75.01')
+    assert "(2km) was changed" in reproduce(run).difference
+    runs.seal(run)
+    assert reproduce(run).identical
+
+
 def test_a_reply_that_reads_otherwise_now_is_counted(run):
     assert reproduce(run).answers_read_otherwise == 0
     edit(run / "episodes.jsonl", "I can't tell.", "35.68, 139.69")

@@ -10,17 +10,22 @@ from msgspec.structs import replace
 
 from replaymap.agent.tool import Observation, Parameter, Pose, Scene, Tool, ToolCall
 from replaymap.errors import InputError
+from replaymap.geo.ellipsoid import moved
 from replaymap.models.chat import Image
 from replaymap.providers.imagery import Link, Panorama
+from replaymap.providers.messages import Source
 from replaymap.providers.queries import FindPanorama, StreetView
 
 PROVIDER: Final = "google"
 TILT_DEGREES: Final = 20
 NO_ROAD: Final = "No road leads this way."
+PROBE_HEADINGS: Final = range(0, 360, 45)
 
 _STEEPEST_DEGREES: Final = 80
 _AHEAD_DEGREES: Final = 45
 _GRID_TILE_PX: Final = 512
+# Panoramas are about ten metres apart. A probe reaches the next one, but not this one.
+_PROBE_M: Final = 12
 
 
 def panorama_query(key: str) -> FindPanorama:
@@ -29,6 +34,13 @@ def panorama_query(key: str) -> FindPanorama:
 
 def view_query(key: str, heading: float, pitch: float = 0.0) -> StreetView:
     return StreetView(FindPanorama(key), heading, pitch, fov=90, width=640, height=640)
+
+
+def probe_query(panorama: Panorama, heading: float) -> FindPanorama:
+    """Looks for a neighbour at the nearest of `PROBE_HEADINGS`, which `record --tasks` all asks."""
+    step = PROBE_HEADINGS.step
+    near = moved(panorama.point, round(heading / step) * step % 360, _PROBE_M)
+    return FindPanorama(near=near, radius_m=_PROBE_M - 1)
 
 
 def link_ahead(panorama: Panorama, heading: float) -> Link | None:
@@ -84,10 +96,17 @@ def _tilt(scene: Scene, by: float) -> Observation:
 
 def _move_forward(scene: Scene) -> Observation:
     pose = _pose(scene)
-    link = link_ahead(pose.panorama, pose.heading)
-    if link is None:
-        return Observation(f"{NO_ROAD} {bearings(pose)}")
-    there = _panorama(scene, link.panorama)
+    here, dead_end = pose.panorama, Observation(f"{NO_ROAD} {bearings(pose)}")
+    if link := link_ahead(here, pose.heading):
+        there = _panorama(scene, link.panorama)
+    elif here.origin == PROVIDER and all(link.inferred for link in here.links):
+        # Google's metadata names no neighbours, so only Google can say that there is none.
+        there = next(iter(scene.ask(PROVIDER, probe_query(here, pose.heading)).panoramas), None)
+        is_known = scene.receipts[-1].source is not Source.MISS
+        if is_known and (there is None or there.key == here.key):
+            return dead_end
+    else:
+        return dead_end
     return _adopt(scene, replace(pose, panorama=there)) if there else _blocked()
 
 
