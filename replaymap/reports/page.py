@@ -35,10 +35,9 @@ def terms_of(origins: Iterable[str], *snapshots: Snapshot) -> dict[str, Terms]:
 def picture_url(content: bytes, longest_px: int = 640) -> str:
     """A picture as a small `data:` URL without metadata, or "" if it can't be decoded."""
     try:
-        picture = decode(content).convert("RGB")
+        picture = decode(content, longest_px).convert("RGB")
     except InputError:
         return ""
-    picture.thumbnail((longest_px, longest_px), reducing_gap=1.0)
     picture.save(encoded := io.BytesIO(), "JPEG", quality=85, comment="")
     return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"
 

@@ -32,9 +32,14 @@ def check_size(width: int, height: int) -> None:
         raise InputError(f"a picture is 1 to {MAX_SIDE_PX} pixels a side, not {width}x{height}")
 
 
-def decode(content: bytes) -> Image.Image:
-    """An image with its metadata. Its size is checked before anything is decompressed."""
+def decode(content: bytes, longest_px: int | None = None) -> Image.Image:
+    """An image with its metadata. Its size is checked before anything is decompressed.
+
+    A JPEG that is shrunk to `longest_px` is never decoded in full.
+    """
     with _opened(content) as image:
+        if longest_px:
+            image.thumbnail((longest_px, longest_px), reducing_gap=1.0)
         image.load()
         return image
 
