@@ -14,12 +14,12 @@ from replaymap.drift.followup import LiveWorld
 from replaymap.drift.plan import Plan, Question, Scope, plan_audit
 from replaymap.drift.sampling import interval
 from replaymap.errors import ProviderError
-from replaymap.providers.exchanges import Removal, reply_of, request_of, rows_of
+from replaymap.providers.exchanges import Removal, reply_of, request_of
 from replaymap.providers.messages import Request
 from replaymap.providers.queries import Answer, Query
 from replaymap.providers.records import Exchange
 from replaymap.providers.registry import provider_named
-from replaymap.snapshot.commit import check_new_tag, commit_as_tag
+from replaymap.snapshot.commit import check_new_tag, commit_as_tag, storable_rows
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
 
 
@@ -173,7 +173,7 @@ def _examine(
 
 def _save(snapshot: Snapshot, exchanges: dict[str, Exchange], tag: str) -> str:
     answers = (exchanges[key] for key in sorted(exchanges) if not is_refusal(exchanges[key]))
-    rows = [row for exchange in answers for row in rows_of(exchange)]
+    rows = [row for exchange in answers for row in storable_rows(exchange)]
     # A search that lags behind the lookups must not bring a removed place back.
     rows.sort(key=lambda row: isinstance(row, Removal))
     name = f"{snapshot.folder.path}@{snapshot.version}"

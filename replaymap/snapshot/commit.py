@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -13,13 +14,15 @@ from msgspec import structs
 
 from replaymap.errors import InputError
 from replaymap.providers.exchanges import Removal, rows_of
-from replaymap.providers.records import Record
+from replaymap.providers.records import Exchange, Record
 from replaymap.providers.terms import TERMS, UNKNOWN, Terms
 from replaymap.snapshot.edit import TableEdit
 from replaymap.snapshot.journal import Journal
 from replaymap.snapshot.manifest import Catalogue, Folder, Manifest, TableState, version_id
 from replaymap.snapshot.store import DEMO, EMBEDDED, SnapshotName, locate
-from replaymap.snapshot.tables import TABLE_OF
+from replaymap.snapshot.tables import TABLE_OF, as_stored
+
+log = logging.getLogger(__name__)
 
 _LOCK = "write.lock"
 _OWN_FILES = {_LOCK, "journal", "tables", "versions"}
@@ -99,6 +102,15 @@ def check_new_tag(folder: Folder, tag: str) -> None:
         raise InputError(f"the tag {tag} already names version {version[:12]}")
 
 
+def storable_rows(exchange: Exchange) -> Iterator[Record | Removal]:
+    """One odd value in a reply must not keep it, and all that were paid for, from a version."""
+    for row in rows_of(exchange):
+        try:
+            yield row if isinstance(row, Removal) else as_stored(row)[0]
+        except InputError as error:
+            log.warning("%s. Its reply is kept without it.", error)
+
+
 def _checked(folder: Folder, *, existing: bool = False) -> Folder:
     if folder.path == EMBEDDED / DEMO:
         raise InputError(f"{DEMO} is the embedded snapshot and can't be changed: name a folder")
@@ -119,10 +131,10 @@ def _checked(folder: Folder, *, existing: bool = False) -> Folder:
 @contextlib.contextmanager
 def _locked(folder: Folder) -> Iterator[None]:
     folder.path.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.path / _LOCK):
+    with FileLock(folder.inside(folder.path / _LOCK)):
         for pattern in (".*.partial", "versions/.*.partial", "tables/*/.*.partial"):
             for path in folder.path.glob(pattern):
-                path.unlink()  # A killed writer's.
+                folder.inside(path).unlink()  # A killed writer's.
         yield
 
 
@@ -139,7 +151,7 @@ def _commit_journal(folder: Folder) -> None:
     def rows() -> Iterator[Record | Removal]:
         for entry in batch:
             tasks.update(entry.recorded_for)
-            yield from rows_of(entry.exchange)
+            yield from storable_rows(entry.exchange)
 
     parent = _head(folder)
     states = _apply(folder, parent, rows(), replace=False)

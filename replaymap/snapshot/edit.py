@@ -3,19 +3,14 @@
 from collections import Counter
 from typing import Generic
 
-import msgspec
-
-from replaymap.errors import InputError
 from replaymap.snapshot.manifest import Folder, TableState
 from replaymap.snapshot.segment import Segment, hash_key
 from replaymap.snapshot.table import Table, find_row
-from replaymap.snapshot.tables import DIGEST_MODULUS, R, digest, merged
+from replaymap.snapshot.tables import DIGEST_MODULUS, R, as_stored, digest, merged
 
 # What is held in memory before it becomes a file.
 FILE_ROWS = 250_000
 FILE_BYTES = 96 * 2**20
-
-_encode = msgspec.msgpack.Encoder().encode
 
 
 class TableEdit(Generic[R]):
@@ -24,7 +19,6 @@ class TableEdit(Generic[R]):
     def __init__(self, folder: Folder, kind: type[R], parent: TableState, *, replace: bool) -> None:
         self._folder, self._kind, self._replace = folder, kind, replace
         self._parent = Table(folder, kind, parent)
-        self._decode = msgspec.msgpack.Decoder(kind).decode
         self._files = list(parent.files)
         self._origins = Counter(parent.origins)
         self._digest = int(parent.digest, 16)
@@ -35,12 +29,7 @@ class TableEdit(Generic[R]):
         self._put_origins: set[str] = set()
 
     def put(self, row: R) -> None:
-        try:
-            # Gives values the types that Parquet will give back, so that both hash the same.
-            encoded = _encode(row)
-            row = self._decode(encoded)
-        except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
-            raise InputError(f"{row.key!r} can't be stored: {error}") from error
+        row, size = as_stored(row)
         key = row.key
         old = self._current(key)
         if self._replace:
@@ -48,7 +37,7 @@ class TableEdit(Generic[R]):
             old = old if key_hash in self._put_hashes else None
             self._put_hashes.add(key_hash)
             self._put_origins.add(row.origin)
-        self._pending_bytes += len(encoded)
+        self._pending_bytes += size
         self._stage(key, row if old is None else merged(old, row))
 
     def remove(self, key: str) -> None:

@@ -9,9 +9,10 @@ import msgspec
 from replaymap.errors import SnapshotError
 from replaymap.files import write_whole
 from replaymap.providers.records import Exchange
-from replaymap.snapshot.manifest import Folder, short_hash
+from replaymap.snapshot.manifest import FORMAT, Folder, short_hash
 
 _DAY_S = 86_400
+_REPLIES = "[!.]*.reply"
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -19,20 +20,28 @@ class Entry(msgspec.Struct, frozen=True):
     recorded_for: tuple[str, ...] = ()
 
 
+class _Envelope(msgspec.Struct, frozen=True):
+    format: int
+    checksum: str
+    entry: bytes
+
+
 class Journal:
     """One file for each key, so that any number of processes can add to it and look in it."""
 
     def __init__(self, folder: Folder) -> None:
-        self._path = folder.path / "journal"
+        self._folder, self._path = folder, folder.inside(folder.path / "journal")
 
     def prepare(self) -> None:
         """Comes before `add`, and fails if the folder is read-only."""
-        self._path.mkdir(parents=True, exist_ok=True)
+        self._folder.make(self._path)
         if not os.access(self._path, os.W_OK):
             raise SnapshotError(f"{self._path} is read-only, so nothing can be recorded")
 
     def add(self, entry: Entry) -> None:
-        write_whole(self._file(entry.exchange.key), msgspec.msgpack.encode(entry))
+        content = msgspec.msgpack.encode(entry)
+        envelope = _Envelope(FORMAT, _checksum(FORMAT, content), content)
+        write_whole(self._file(entry.exchange.key), msgspec.msgpack.encode(envelope))
 
     def is_first_to(self, deed: str) -> bool:
         """True for just one of all the callers that ever name this deed."""
@@ -43,16 +52,23 @@ class Journal:
         return True
 
     def get(self, key: str) -> Exchange | None:
-        try:
-            return _read(self._file(key)).exchange
-        except FileNotFoundError:
-            return None
+        path = self._file(key)
+        entry = _read(self._folder, path) if path.exists() else None
+        return entry.exchange if entry else None
 
     def __len__(self) -> int:
-        return sum(1 for _ in self._path.glob("*.reply"))
+        return sum(1 for _ in self._path.glob(_REPLIES))
+
+    def problems(self) -> Iterator[str]:
+        """One line for each damaged entry."""
+        for path in sorted(self._path.glob(_REPLIES)):
+            try:
+                _read(self._folder, path)
+            except SnapshotError as error:
+                yield str(error)
 
     def waiting(self) -> "Batch":
-        return Batch({path: path.stat() for path in self._path.glob("*.reply")})
+        return Batch(self._folder, {path: path.lstat() for path in self._path.glob(_REPLIES)})
 
     def _file(self, key: str) -> Path:
         return self._path / f"{short_hash(key.encode(errors='replace'))}.reply"
@@ -61,25 +77,41 @@ class Journal:
 class Batch:
     """The entries that were waiting at one moment."""
 
-    def __init__(self, files: dict[Path, os.stat_result]) -> None:
-        self._files = files
+    def __init__(self, folder: Folder, files: dict[Path, os.stat_result]) -> None:
+        self._folder = folder
+        # Later news of a place wins, yet the order in which threads finished changes nothing.
+        self._files = sorted(files.items(), key=lambda one: (one[1].st_mtime // _DAY_S, one[0]))
 
     def __len__(self) -> int:
         return len(self._files)
 
     def __iter__(self) -> Iterator[Entry]:
-        # Later news of a place wins, yet the order in which threads finished changes nothing.
-        order = sorted((stat.st_mtime // _DAY_S, path) for path, stat in self._files.items())
-        return (_read(path) for _, path in order)
+        return filter(None, (_read(self._folder, path) for path, _ in self._files))
 
     def clear(self) -> None:
-        for path, stat in self._files.items():
-            if os.path.samestat(stat, path.stat()):  # Else it was refreshed in the meantime.
+        # Earliest first: what a kill leaves is applied again, and must not undo later news.
+        for path, then in self._files:
+            now = path.lstat()
+            if (now.st_ino, now.st_mtime_ns) == (then.st_ino, then.st_mtime_ns):  # Else refreshed.
                 path.unlink()
 
 
-def _read(path: Path) -> Entry:
+def _checksum(format_: int, content: bytes) -> str:
+    return short_hash(b"%d:%b" % (format_, content))
+
+
+def _read(folder: Folder, path: Path) -> Entry | None:
+    """None if a commit has just taken it."""
     try:
-        return msgspec.msgpack.decode(path.read_bytes(), type=Entry)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        envelope = msgspec.msgpack.decode(folder.read(path), type=_Envelope)
+        if envelope.checksum != _checksum(envelope.format, envelope.entry):
+            raise ValueError("its checksum does not match")
+        if envelope.format > FORMAT:
+            raise SnapshotError(f"{path} has format {envelope.format}: upgrade replaymap")
+        return msgspec.msgpack.decode(envelope.entry, type=Entry)
+    except SnapshotError as error:
+        if isinstance(error.__cause__, FileNotFoundError):
+            return None
+        raise
+    except (ValueError, RecursionError) as error:
         raise SnapshotError(f"{path} is damaged: delete it to record it again ({error})") from error

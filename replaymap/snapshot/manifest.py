@@ -1,6 +1,8 @@
 """A snapshot's folder: the catalogue, each version's manifest, and the files that they name."""
 
 import hashlib
+import os
+import stat
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +11,7 @@ from typing import Annotated, Final, TypeVar
 import msgspec
 
 from replaymap.errors import InputError, SnapshotError
-from replaymap.files import write_whole
+from replaymap.files import sync, write_whole
 from replaymap.providers.records import Record
 from replaymap.providers.terms import Terms
 from replaymap.snapshot import tables
@@ -20,18 +22,19 @@ CATALOGUE: Final = "snapshot.json"
 # Names come from files that a stranger may have written, and end up in paths.
 Hash = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{32}\Z")]
 Digest = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]+\Z")]
+Count = Annotated[int, msgspec.Meta(ge=1, le=2**53)]
 
 
 class DataFile(msgspec.Struct, frozen=True):
     name: Hash
     """The start of its SHA-256."""
-    rows: int
+    rows: Count
 
 
 class TableState(msgspec.Struct, frozen=True):
     files: tuple[DataFile, ...] = ()
     """Oldest first. Of the rows with one key, the last is in force."""
-    origins: dict[str, int] = {}
+    origins: dict[str, Count] = {}
     """How many rows in force each origin has."""
     digest: Digest = "0"
 
@@ -125,7 +128,7 @@ class Folder:
     def data(self, table: str, file: DataFile) -> bytes:
         """A Parquet file's bytes, checked against its name."""
         path = self.data_path(table, file)
-        content = self._read(path)
+        content = self.read(path)
         if short_hash(content) != file.name:
             raise SnapshotError(f"{path} is damaged: its content does not match its name")
         return content
@@ -136,12 +139,16 @@ class Folder:
         import pyarrow.parquet as pq
 
         table = tables.TABLE_OF[kind]
+        path = self.data_path(table, file)
         try:
             parquet = pq.ParquetFile(pa.BufferReader(self.data(table, file)))
+            if parquet.metadata.num_rows != file.rows:
+                raise SnapshotError(f"{path} does not have the {file.rows:,} rows that it should")
             for batch in parquet.iter_batches(batch_size=4096, use_threads=False):
+                if unknown := tables.unknown_columns(kind, batch):
+                    raise SnapshotError(f"{path} has a column {unknown[0]!r}: upgrade replaymap")
                 yield from tables.from_arrow(kind, batch)
-        except (pa.ArrowException, msgspec.ValidationError, KeyError) as error:
-            path = self.data_path(table, file)
+        except (pa.ArrowException, OSError, ValueError, KeyError) as error:
             raise SnapshotError(f"{path} is not a table of {table}: {error}") from error
 
     def add_data(self, kind: type[Record], rows: Mapping[str, Record | None]) -> DataFile:
@@ -164,7 +171,7 @@ class Folder:
         self._write(path, blank.replace(_seal(""), _seal(short_hash(blank)), 1))
 
     def _unseal(self, path: Path, kind: type[S]) -> S:
-        content = self._read(path)
+        content = self.read(path)
         try:
             sealed = msgspec.json.decode(content, type=Sealed)
             if short_hash(content.replace(_seal(sealed.checksum), _seal(""), 1)) != sealed.checksum:
@@ -175,16 +182,30 @@ class Folder:
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise SnapshotError(f"{path} is damaged: {error}") from error
 
-    def _read(self, path: Path) -> bytes:
-        if not path.resolve().is_relative_to(self.path.resolve()):
+    def inside(self, path: Path) -> Path:
+        """The path, unless a link takes it out of the snapshot."""
+        if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.path)):
             raise SnapshotError(f"{path} is a link that leads out of the snapshot")
+        return path
+
+    def read(self, path: Path) -> bytes:
         try:
+            if not stat.S_ISREG(self.inside(path).stat().st_mode):  # A pipe would never end.
+                raise SnapshotError(f"{path} is not a plain file")
             return path.read_bytes()
         except OSError as error:
             raise SnapshotError(f"{path}: {error.strerror}") from error
 
+    def make(self, path: Path) -> None:
+        """Makes a folder in the snapshot, so that it outlasts a power cut."""
+        if not self.inside(path).is_dir():
+            path.mkdir(parents=True, exist_ok=True)
+            for parent in path.parents:
+                if parent.is_relative_to(self.path):
+                    sync(parent)
+
     def _write(self, path: Path, content: bytes) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        self.make(path.parent)
         write_whole(path, content)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import duckdb
 
-from replaymap.errors import InputError
+from replaymap.errors import InputError, SnapshotError
 from replaymap.snapshot.manifest import TableState
 from replaymap.snapshot.store import Snapshot
 from replaymap.snapshot.tables import TABLES, to_arrow
@@ -29,7 +29,11 @@ def connect(snapshots: Mapping[str, Snapshot]) -> duckdb.DuckDBPyConnection:
             paths = [str(snapshot.folder.data_path(table, file)) for file in files]
             readable += [*paths, *map(glob.escape, paths)]
             connection.register(f"no_{table}", to_arrow(kind, {}))
-            connection.execute(f'create view "{schema}".{table} as {_in_force(table, paths)}')
+            try:
+                connection.execute(f'create view "{schema}".{table} as {_in_force(table, paths)}')
+            except duckdb.Error as error:
+                reason = f"its {table} can't be read: {_first_line(error)}"
+                raise SnapshotError(f"{snapshot.folder.path}: {reason}") from error
     connection.execute("set allowed_paths = ?", [readable])
     connection.execute("set enable_external_access = false; set lock_configuration = true")
     return connection
@@ -46,7 +50,11 @@ def run_sql(snapshot: Snapshot, query: str) -> tuple[list[str], list[tuple[Any, 
             result = connection.execute(query)
             return [column[0] for column in result.description or ()], result.fetchall()
         except duckdb.Error as error:
-            raise InputError(str(error).partition("\n")[0]) from error
+            raise InputError(_first_line(error)) from error
+
+
+def _first_line(error: duckdb.Error) -> str:
+    return str(error).partition("\n")[0]
 
 
 def _in_force(table: str, paths: list[str]) -> str:

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Final, TypeVar
+from typing import TYPE_CHECKING, Any, Final, TypeVar, cast
 
 import msgspec
 from msgspec import inspect, structs
 
+from replaymap.errors import InputError
 from replaymap.providers.imagery import Panorama, Picture, Shape
 from replaymap.providers.records import Exchange, Page, Place, Record
 
@@ -33,7 +34,21 @@ _UNHASHED_IN_EXCHANGE: Final = ("recorded_at", "url", "request_headers", "reques
 DIGEST_BYTES: Final = 256
 DIGEST_MODULUS: Final = 1 << 8 * DIGEST_BYTES
 
+_encode = msgspec.msgpack.Encoder().encode
 _encode_sorted = msgspec.msgpack.Encoder(order="sorted").encode
+_DECODERS: Final = {kind: msgspec.msgpack.Decoder(kind) for kind in TABLE_OF}
+
+
+def as_stored(row: R) -> tuple[R, int]:
+    """A row with the types that Parquet will give back, so that both hash alike, and its size."""
+    try:
+        encoded = _encode(row)
+        stored = _DECODERS[type(row)].decode(encoded)
+    except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
+        raise InputError(f"{row.key!r} can't be stored: {error}") from error
+    if any(type(value) is int and value >= 2**63 for value in structs.astuple(stored)):
+        raise InputError(f"{row.key!r} can't be stored: a number is too large")
+    return cast(R, stored), len(encoded)
 
 
 def known_fields(row: Record) -> dict[str, Any]:
@@ -94,7 +109,18 @@ def to_arrow(kind: type[Record], rows: Mapping[str, Record | None]) -> "pa.Table
 def from_arrow(kind: type[R], batch: "pa.RecordBatch") -> Iterator[tuple[str, R | None]]:
     """The inverse of `to_arrow`."""
     for fields in batch.to_pylist(maps_as_pydicts="strict"):
-        yield fields["key"], None if fields["removed"] else msgspec.convert(fields, kind)
+        key, removed = fields["key"], fields["removed"]
+        row = None if removed else msgspec.convert(fields, kind)
+        # A version's id does not cover these two, so they could hide a row from it.
+        if not (type(key) is str and type(removed) is bool) or (row and row.key != key):
+            raise ValueError(f"a row is wrongly filed under {key!r}")
+        yield key, row
+
+
+def unknown_columns(kind: type[Record], batch: "pa.RecordBatch") -> list[str]:
+    """Those that a later release has filled. Without them, rows would lose data and their ids."""
+    added = set(batch.column_names) - {"key", "removed", *kind.__struct_fields__}
+    return sorted(name for name in added if any(v or v == 0 for v in batch[name].to_pylist()))
 
 
 def _arrow_type(info: inspect.Type) -> "pa.DataType":

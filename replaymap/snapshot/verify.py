@@ -3,6 +3,7 @@
 from collections import Counter
 
 from replaymap.errors import SnapshotError
+from replaymap.snapshot.journal import Journal
 from replaymap.snapshot.manifest import DataFile, Folder, Manifest
 from replaymap.snapshot.store import Snapshot, SnapshotName, locate
 from replaymap.snapshot.tables import DIGEST_MODULUS, TABLES, digest
@@ -30,7 +31,7 @@ def verify(name: SnapshotName) -> list[str]:
             folder.data(table, file)
         except SnapshotError as error:
             problems.append(str(error))
-    return problems or _row_problems(folder, named)
+    return [*(problems or _row_problems(folder, named)), *Journal(folder).problems()]
 
 
 def _files(manifest: Manifest) -> list[tuple[str, DataFile]]:

@@ -39,10 +39,50 @@ def everything(snap):
     return replaymap.open(snap).places.intersecting(WORLD)
 
 
-def test_kill_9_at_any_step_of_a_commit_leaves_a_whole_version_and_loses_no_reply(snap, tmp_path):
+def leave(snap, *exchanges):
     journal = Journal(Folder(snap))
     journal.prepare()
-    journal.add(Entry(PAID))
+    for exchange in exchanges:
+        journal.add(Entry(exchange))
+
+
+def search(text, **fields):
+    result = {"osm_type": "node", "osm_id": 1, "display_name": "x", "lat": "1", "lon": "2"}
+    request = Request(f"https://nominatim.openstreetmap.org/search?q={text}")
+    return provider_named("nominatim").exchange(request, Reply.of_json([result | fields]), 0.0)
+
+
+def test_kill_9_while_the_journal_is_cleared_does_not_bring_earlier_news_back(tmp_path, cache):
+    snap = tmp_path / "new"
+
+    def restore():
+        shutil.rmtree(snap, ignore_errors=True)
+        leave(snap, *(search(n, name=f"Name {n}") for n in range(5)))
+
+    restore()
+    final = commit(snap).version
+    for _ in kills(lambda: commit(snap), restore):
+        assert commit(snap).version == final
+
+
+@pytest.mark.parametrize("odd", [{"name": 7}, {"place_rank": 2**63}])
+def test_an_odd_value_in_one_reply_does_not_block_the_journal(snap, odd):
+    leave(snap, search("odd", **odd), PAID)
+    commit(snap)
+    assert replaymap.open(snap).counts["exchanges"] == 2
+
+
+def test_a_reply_that_is_refreshed_during_a_commit_waits_for_the_next(snap):
+    leave(snap, search("a", name="Old"))
+    batch = Journal(Folder(snap)).waiting()
+    leave(snap, search("a", name="New"))
+    batch.clear()
+    commit(snap)
+    assert replaymap.open(snap).places.get("osm:N1").name == "New"
+
+
+def test_kill_9_at_any_step_of_a_commit_leaves_a_whole_version_and_loses_no_reply(snap, tmp_path):
+    leave(snap, PAID)
     copy = tmp_path / "copy"
 
     def restore():
@@ -114,8 +154,9 @@ def test_eight_processes_open_a_cold_snapshot_at_once(snap):
 def test_verify_names_any_file_with_one_flipped_bit(snap, cli):
     commit(snap, [PAID, *PLACES[200:]])
     set_tag(snap, "v1")
-    files = [*snap.rglob("*.json"), *snap.rglob("*.parquet")]
-    assert len(files) == 6
+    leave(snap, PAID)
+    files = [*snap.rglob("*.json"), *snap.rglob("*.parquet"), *snap.rglob("*.reply")]
+    assert len(files) == 7
     for path in files:
         whole = path.read_bytes()
         for at in {*range(0, len(whole), len(whole) // 25), len(whole) - 1}:
@@ -152,6 +193,26 @@ def test_a_snapshot_reads_nothing_outside_itself(snap, tmp_path):
     path.symlink_to(path.rename(tmp_path / "outside.parquet"))
     with pytest.raises(SnapshotError, match="leads out of the snapshot"):
         everything(snap)
+
+
+@pytest.mark.parametrize("name", ["journal", "versions", "tables", "tables/exchanges"])
+def test_a_commit_touches_nothing_outside_the_snapshot(snap, tmp_path, name):
+    leave(other := tmp_path / "other", PAID)
+    (outside := other / "journal").joinpath(".a.partial").touch()
+    before = set(outside.iterdir())
+    shutil.rmtree(snap / name, ignore_errors=True)
+    (snap / name).symlink_to(outside)
+    with pytest.raises(SnapshotError, match="leads out of the snapshot"):
+        commit(snap, [PAID])
+    assert set(outside.iterdir()) == before
+
+
+@pytest.mark.parametrize("make", [os.mkfifo, lambda path: path.symlink_to(path)])
+def test_a_pipe_or_a_loop_in_a_snapshot_is_refused(snap, make):
+    (path,) = snap.rglob("*.parquet")
+    path.unlink()
+    make(path)
+    assert str(path) in verify(snap)[0]
 
 
 def test_a_later_format_asks_for_an_upgrade(snap):
