@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, InvalidStateError
 from typing import Any, Final, ParamSpec, TypeVar
@@ -57,7 +58,7 @@ def _join(address: str) -> None:
     if address in ("", "local"):
         raise InputError("start a cluster with `ray start --head`, and give its address or `auto`")
     try:
-        ray.init(address, logging_level="ERROR", log_to_driver=False)
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError) as error:
         raise ClusterError(f"no Ray cluster answers at {address}: {error}") from error
 
