@@ -50,7 +50,8 @@ def ranked(
                         batch.append(Match(total + _remoteness(wording, scope.near), wording))
         batch.sort(key=lambda match: (round(match.cost, 6), -_area(match.wording.place.extent)))
         yield from _gazetteer_last(batch)
-        if not (pools := unfinished):
+        # After a hundred candidates in vain, a thousand more would only take time.
+        if not (pools := unfinished) or (not batch and count > BATCHES[0]):
             return
 
 

@@ -12,7 +12,16 @@ from rapidfuzz.distance import Indel
 
 from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope, importance
 from replaymap.simulate.places.phrases import Phrases, typed_words
-from replaymap.simulate.places.wording import ADDRESS, BUILDING, HOUSE, NAME, WHOLE, Wording
+from replaymap.simulate.places.wording import (
+    ADDRESS,
+    ADDRESS_SOUND,
+    BUILDING,
+    HOUSE,
+    NAME,
+    NAME_SOUND,
+    WHOLE,
+    Wording,
+)
 from replaymap.simulate.postings import term
 from replaymap.text import folding
 from replaymap.text.sounds import is_east_asian
@@ -28,6 +37,9 @@ _SECOND_COMMA = 0.5
 _MISSPELT = 0.3
 _WORST_READING = 1.5
 _MOST_READINGS = 16
+
+_IN_NAME = (NAME, NAME_SOUND)
+_ANYWHERE = (*_IN_NAME, ADDRESS, ADDRESS_SOUND)
 
 IsWhole = Callable[[Words], bool]
 
@@ -52,12 +64,12 @@ class Matcher:
     def pools(self) -> list[list[AnyOf]]:
         """What candidates need. Whole names have a pool apart, so that nothing crowds them out."""
         words = self._phrases.words
-        everywhere = [AnyOf([term(NAME, w), term(ADDRESS, w)]) for w in dict.fromkeys(words)]
+        everywhere = [AnyOf([term(field, w) for field in _ANYWHERE]) for w in dict.fromkeys(words)]
         houses = [term(HOUSE, word) for word in words if word[0].isdecimal()]
         wholes = [one for reading in self._readings for one in _whole_terms(reading.name)]
-        ends = [term(NAME, words[0]), term(NAME, words[-1])]
+        ends = [term(field, word) for word in (words[0], words[-1]) for field in _IN_NAME]
         if len(words) == 1:
-            return [[AnyOf(wholes)], [AnyOf(ends[:1])]]
+            return [[AnyOf(wholes)], [AnyOf(ends[: len(_IN_NAME)])]]
         return [[AnyOf(wholes + houses), *everywhere], [AnyOf(ends), *everywhere]]
 
     def cost(self, wording: Wording) -> float:

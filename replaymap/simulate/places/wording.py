@@ -19,6 +19,9 @@ NAME: Final = "n"
 """A word of a name."""
 ADDRESS: Final = "a"
 """A word of the address."""
+NAME_SOUND: Final = "N"
+ADDRESS_SOUND: Final = "A"
+"""The same two in `sounds`, where those differ."""
 WHOLE: Final = "w"
 """A whole name, without spaces."""
 BUILDING: Final = "b"
@@ -103,9 +106,14 @@ def wording_of(place: Place, split: Splitter = words) -> Wording:
 
 def terms_of(wording: Wording) -> set[int]:
     place = wording.place
-    terms = {*_category_terms(place.category), *_word_terms(wording, words)}
+    terms = {*_category_terms(place.category), *_whole_terms(wording, words)}
+    terms.update(map(_name_term, wording.name_words), map(_address_term, wording.address_words))
     if (sounded := wording.split_by(sounds)) is not wording:
-        terms.update(_word_terms(sounded, sounds))
+        terms.update(_whole_terms(sounded, sounds))
+        terms.update(term(NAME_SOUND, word) for word in sounded.name_words - wording.name_words)
+        terms.update(
+            term(ADDRESS_SOUND, word) for word in sounded.address_words - wording.address_words
+        )
     for word in wording.name_words:
         terms.update(_start_terms(word))
     for name in wording.names:
@@ -127,9 +135,9 @@ def terms_of(wording: Wording) -> set[int]:
     return terms
 
 
-def _word_terms(wording: Wording, split: Splitter) -> list[int]:
+def _whole_terms(wording: Wording, split: Splitter) -> list[int]:
     place = wording.place
-    terms = [*map(_name_term, wording.name_words), *map(_address_term, wording.address_words)]
+    terms = []
     borrowed: Collection[Words] = ()
     if place.name and (building := place.names.get("addr:housename")):
         borrowed = {*spellings(building, split)}.difference(spellings(place.name, split))

@@ -67,6 +67,13 @@ def test_nearby_equals_brute_force(tmp_path, monkeypatch, most_to_measure):
         ] == expected
 
 
+def test_pinyin_does_not_crowd_a_forgiving_search(tmp_path):
+    towers = [Place("t", str(n), "塔", 1, 1, importance=0.5) for n in range(150)]
+    commit(tmp_path / "s", [*towers, Place("t", "latin", "Tampere", 1, 1)])
+    found = Simulator(replaymap.open(tmp_path / "s")).answer(Search("ta", forgiving=True))
+    assert [place.id for place in found.places] == ["latin"]
+
+
 def test_a_small_commit_leaves_the_large_index_alone_and_overrides_it(tmp_path, monkeypatch):
     commit(tmp_path / "s", [Place("t", str(n), f"Old {n}", 1, 1) for n in range(50)])
     Simulator(replaymap.open(tmp_path / "s")).answer(Search("old"))
