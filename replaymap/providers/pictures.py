@@ -55,6 +55,8 @@ def picture_reply(content: bytes, media_type: str = "") -> Reply:
         from PIL import Image
 
         with Image.open(io.BytesIO(content)) as picture:
-            picture.convert("RGB").save(file := io.BytesIO(), media_type.removeprefix("image/"))
+            # As a PNG, a photograph packs by a quarter, for three times the time.
+            kind = media_type.removeprefix("image/")
+            picture.convert("RGB").save(file := io.BytesIO(), kind, compress_level=0)
         content = file.getvalue()
     return Reply(200, {"content-type": picture_type(content)}, content)

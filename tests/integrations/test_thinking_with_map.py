@@ -8,10 +8,12 @@ import replaymap
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import Point
 from replaymap.integrations.thinking_with_map import ROUTES
+from replaymap.providers.imagery import Picture
 from replaymap.providers.messages import Reply, Request
+from replaymap.providers.queries import MapView
 from replaymap.providers.records import Place
 from tests.support.examples import GUIDES, run_examples
-from tests.support.scenery import shape, snapshot_of
+from tests.support.scenery import flat, shape, shows, snapshot_of
 
 BEIJING = Point(39.9075, 116.3913)
 BEIJING_GCJ = convert(BEIJING, Datum.WGS84, Datum.GCJ02)
@@ -91,6 +93,16 @@ def test_each_picture_route_has_its_order_and_datum(beijing):
     assert (amap.source, amap.headers["content-type"]) == ("simulated", "image/png")
     assert amap == google
     assert Image.open(io.BytesIO(amap.body)).size == (500, 500)
+
+
+def test_imagery_is_sent_as_a_png(tmp_path):
+    ground = MapView(BEIJING, 18, 512, 512, "satellite")
+    imagery = Picture.of_ground("osm", ground, flat("green", (512, 512)))
+    backend = replaymap.ReplayBackend(snapshot_of(tmp_path, imagery))
+    reply = post(backend, "amap_satellite_map", f"{BEIJING_GCJ.lon},{BEIJING_GCJ.lat}")
+    picture = Image.open(io.BytesIO(reply.body))
+    assert (reply.source, picture.format, picture.size) == ("simulated", "PNG", (500, 500))
+    assert shows(picture, (250, 250), "green")
 
 
 def test_a_missing_picture_is_still_a_picture(beijing):
