@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import logging
+import platform
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, InvalidStateError
 from typing import Any, Final, ParamSpec, TypeVar
@@ -64,9 +65,12 @@ def _join(address: str) -> None:
 
 
 def _run(release: str, call: Callable[[], Any]) -> Any:
-    if release != __version__:
-        raise InputError(f"a node has replaymap {__version__}, and this run needs {release}")
-    return call()
+    try:
+        if release != __version__:
+            raise InputError(f"replaymap is {__version__}, and this run needs {release}")
+        return call()
+    except InputError as error:
+        raise InputError(f"on the node {platform.node()}: {error}") from None
 
 
 def _settle(future: Future[T], done: Future[T]) -> None:

@@ -1,7 +1,13 @@
+import os
+
 import pytest
 
 import replaymap
 from replaymap.agent.synthetic import make_tasks
+from tests.integrations.ray_cluster import LOOPBACK_ONLY
+
+# Ray reads these as it is imported, whichever test does that first.
+os.environ.update(LOOPBACK_ONLY)
 
 
 @pytest.fixture(scope="session")
