@@ -64,12 +64,17 @@ _DEGREES = r"\s?°?\s?"
 _QUOTING = r"""[\s\\"'*]{0,40}+"""
 # `"lat": 60`, `Latitude ≈ 60.17` or `latitude 60.17° N`, but not `a long 3 hours`.
 _KEYED = re.compile(
-    rf"(?<![a-z])(lat|latitude|lon|lng|long|longitude){_QUOTING}(?:[:=：≈]{_QUOTING}|(?={_DECIMAL}))"
+    rf"(?<![a-z])(lat|latitude|纬度|lon|lng|long|longitude|经度){_QUOTING}"
+    rf"(?:[:=：≈]{_QUOTING}|(?={_DECIMAL}))"
     rf"({_NUMBER})(?:{_DEGREES}(?-i:([NSEW]))\b)?",
     re.I,
 )
 _PAIR = re.compile(
-    rf"(?<![\w.])({_DECIMAL}){_DEGREES}([NS]?)\s?[,;]\s?({_DECIMAL})(?!\.?\d)(?:{_DEGREES}([EW])\b)?"
+    rf"(?<![\w.])({_DECIMAL}){_DEGREES}([NS]?)(?:\s?[,;]|(?<=[NS]))\s?"
+    rf"({_DECIMAL})(?!\.?\d)(?:{_DEGREES}([EW])\b)?"
+)
+_SEXAGESIMAL = re.compile(
+    r"""(?<![\d.])(\d{1,3})°\s?([0-5]?\d(?:\.\d+)?)['′’](?:\s?([0-5]?\d(?:\.\d+)?)(?:\\?["″”]|''))?"""
 )
 _ANSWER_LINE = re.compile(
     rf"answer[:>=*(\[\s]{{1,6}}({_NUMBER}){_DEGREES}(?-i:([NS]?))\s?,\s?"
@@ -79,8 +84,9 @@ _ANSWER_LINE = re.compile(
 _NAMED = re.compile(
     r"""["'](city|state|country)["']\s*:\s*(?:"([^"\n]*)"|'([^'\n]*)')""", re.I | re.A
 )
-_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.S)
-_ASIDE = re.compile(r"<(think|tool_call)>.*?(?:</\1>|\Z)", re.S)
+# Some chat templates open the thinking themselves, so that a reply only closes it.
+_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)|\A(?:(?!<think>).)*?</think>", re.S)
+_CALL = re.compile(r"<tool_call>.*?(?:</tool_call>|\Z)", re.S)
 
 
 def read_any(text: str) -> Guess | None:
@@ -89,7 +95,7 @@ def read_any(text: str) -> Guess | None:
     The last that are marked as latitude and longitude, or as the answer, count. A bare pair counts
     if it is the only one.
     """
-    text = _ASIDE.sub("", text)
+    text = _SEXAGESIMAL.sub(_in_decimals, _CALL.sub("", _THINKING.sub("", text)))
     point = _keyed_point(text)
     if point is None:
         pairs = {*(_ANSWER_LINE.findall(text)[-1:] or _PAIR.findall(text))}
@@ -99,10 +105,15 @@ def read_any(text: str) -> Guess | None:
     return Guess(point, **names) if point else None
 
 
+def _in_decimals(angle: re.Match[str]) -> str:
+    degrees, minutes, seconds = map(float, angle.groups("0"))
+    return f"{degrees + minutes / 60 + seconds / 3600:.7f}°"
+
+
 def _keyed_point(text: str) -> Point | None:
     point, found = None, {}
     for key, number, side in _KEYED.findall(text):
-        found["lat" if key.lower().startswith("lat") else "lon"] = _signed(number, side)
+        found["lat" if key.lower().startswith(("lat", "纬")) else "lon"] = _signed(number, side)
         if len(found) == 2:
             point, found = _point(found["lat"], found["lon"]), {}
     return point

@@ -78,3 +78,18 @@ def test_a_written_call_is_read_back(syntax, query):
 def test_a_runaway_reply_is_no_answer(piece):
     text = "lat" + piece * 50_000 + "}" * 50_000
     assert read_any(text) is read_strict_json(text) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Latitude: 33°51'36\"S, longitude: 151°12'E",
+        "It is at 33° 51.6′ S 151°12′0″ E.",
+        "33.86 S 151.2 E",
+        "纬度：-33.86，经度：151.2",
+        "Perhaps lat: 1.5, lon: 2.5.</think>-33.86, 151.2",
+    ],
+)
+def test_the_fair_reader_takes_other_notations(text):
+    point = read_any(text).point
+    assert (point.lat, point.lon) == pytest.approx((-33.86, 151.2))
