@@ -52,7 +52,7 @@ class RecordingFor(Backend):
         try:
             return self._recorded(request)
         except LiveError as error:
-            if error.verdict is Verdict.STOP or (error.reply and error.reply.status == 429):
+            if _concerns_all(error):
                 raise
         # If this fails too, the provider is down, and the run stops.
         self._backend.live.send(
@@ -61,7 +61,7 @@ class RecordingFor(Backend):
         try:
             return self._recorded(request)
         except LiveError as error:
-            if error.verdict is Verdict.STOP:
+            if _concerns_all(error):
                 raise
             log.warning("%s. Other requests work, so this one is a miss.", error)
         empty = query and provider.write_reply(request, query, Answer())
@@ -70,6 +70,10 @@ class RecordingFor(Backend):
     def _recorded(self, request: Request) -> Reply:
         known = self._backend.known(request)
         return reply_of(known or self._backend.record(request, recorded_for=self._hashes)[0])
+
+
+def _concerns_all(error: LiveError) -> bool:
+    return error.verdict is Verdict.STOP or bool(error.reply and error.reply.status == 429)
 
 
 def require_live_spawns(system: System, tasks: Iterable[Task]) -> None:

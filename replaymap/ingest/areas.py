@@ -12,7 +12,6 @@ from typing import Final, Self
 
 import numpy as np
 import shapely
-from geographiclib.geodesic import Geodesic
 
 from replaymap.errors import InputError
 from replaymap.geo.datum import Datum, convert
@@ -115,12 +114,6 @@ def reach_m(cell: Tile) -> float:
     """The radius of the circle around a cell."""
     box = cell.box
     return max(cell.centre.distance_m(Point(lat, box.east)) for lat in (box.south, box.north))
-
-
-def moved(start: Point, heading: float, distance_m: float) -> Point:
-    """Where one ends up, going straight from a point in a compass direction."""
-    end = Geodesic.WGS84.Direct(start.lat, start.lon, heading, distance_m)
-    return Point(round(end["lat2"], 7), round(end["lon2"], 7))
 
 
 def _rectangle(box: Box) -> shapely.Geometry:

@@ -9,8 +9,9 @@ from typing import Final
 from replaymap.agent.task import Task
 from replaymap.errors import InputError
 from replaymap.geo import gazetteer
+from replaymap.geo.ellipsoid import moved
 from replaymap.geo.point import Box, Point
-from replaymap.ingest.areas import Area, moved
+from replaymap.ingest.areas import Area
 from replaymap.ingest.plans import Job
 from replaymap.ingest.sweeps import Sweep, plan_area, plan_walk
 from replaymap.providers.queries import FindPanorama

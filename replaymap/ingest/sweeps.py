@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Final, Self
 
-from replaymap.agent.tools.street import view_query
+from replaymap.agent.tools.street import PROBE_HEADINGS, probe_query, view_query
 from replaymap.backends.live import LiveOptions
 from replaymap.errors import InputError
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import Box, Point
 from replaymap.geo.tiles import TILE_PX, Tile
-from replaymap.ingest.areas import Area, moved, reach_m
+from replaymap.ingest.areas import Area, reach_m
 from replaymap.ingest.plans import Job
 from replaymap.providers.base import Provider
 from replaymap.providers.messages import Reply, Request, split_url
@@ -39,9 +39,6 @@ _NARROWEST_CELL_M: Final = 20
 _ADDRESS_SPACING_M: Final = 50
 _PANORAMA_SPACING_M: Final = 20
 
-# Panoramas are about ten metres apart. Each probe reaches the next one, but not this one.
-_PROBE_HEADINGS: Final = range(0, 360, 45)
-_PROBE_M: Final = 12
 # Heading and pitch of a cube's faces. A view in any direction can be joined from them.
 _FACES: Final = ((0, 0), (90, 0), (180, 0), (270, 0), (0, 90), (0, -90))
 
@@ -191,7 +188,6 @@ class _Visit:
                 view = view_query(panorama.key, heading, pitch)
                 yield Job(job.provider.write_request(view), job.tasks)
             # Street View's metadata names no neighbours, so they must be looked for.
-            for heading in _PROBE_HEADINGS if self.moves else ():
-                near = moved(panorama.point, heading, _PROBE_M)
-                probe = FindPanorama(near=near, radius_m=_PROBE_M - 1)
+            for heading in PROBE_HEADINGS if self.moves else ():
+                probe = probe_query(panorama, heading)
                 yield replace(plan_walk(job.provider, probe, self.moves - 1), tasks=job.tasks)

@@ -12,9 +12,10 @@ from replaymap.agent.tool import Scene
 from replaymap.agent.tools import street
 from replaymap.backends.live import LiveOptions
 from replaymap.errors import InputError
+from replaymap.geo.ellipsoid import moved
 from replaymap.geo.point import Box, Point
 from replaymap.geo.tiles import tiles_in
-from replaymap.ingest.areas import Area, moved
+from replaymap.ingest.areas import Area
 from replaymap.ingest.surroundings import centres
 from replaymap.ingest.sweeps import Sweep
 from replaymap.providers.imagery import Panorama
