@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 OPENAI_URL: Final = "https://api.openai.com/v1"
 
 _LONGEST_WAIT_S: Final = 60.0
-_CONTEXT_IS_FULL: Final = re.compile(r"context.(length|window|size)|maximum model length", re.I)
+_CONTEXT_IS_FULL: Final = re.compile(r"context.(length|window|size)|max(imum)?.model.len", re.I)
 # Reasoning models refuse these, and OpenAI has no top_k.
 _OPTIONAL: Final = ("temperature", "top_p", "top_k", "seed", "max_tokens")
 
