@@ -39,6 +39,7 @@ from replaymap.geo.point import Point
 from replaymap.ingest.importing import import_files
 from replaymap.ingest.plans import Job
 from replaymap.ingest.recording import record
+from replaymap.providers.exchanges import rows_of
 from replaymap.providers.queries import Reverse, Search
 from replaymap.providers.records import Place
 from replaymap.providers.registry import provider_named
@@ -286,14 +287,20 @@ def main() -> None:
             return counts(folder, old, new)
         old_url = options.old or stack.enter_context(local_nominatim(old))
         new_url = options.new or stack.enter_context(local_nominatim(new))
-        done, caller = audit_of(folder, old, old_url, new_url)
+        done, caller = audit_of(folder / "full", old, old_url, new_url)
         score_requests(done, caller)
         if options.what == "monaco":
             tagged = things_in(old), things_in(new)
-            held = map(served, (old_url, new_url), tagged)
+            held = list(map(served, (old_url, new_url), tagged))
             score_places("Places, by what the servers hold", done, caller, *held)
             score_places("Places, by the extracts' objects", done, caller, *tagged)
             coverage(done)
+            recorded = (row for one in done.plan.snapshot.exchanges for row in rows_of(one))
+            commit(folder / "bare", recorded)
+            with LiveBackend(LiveOptions({"nominatim": new_url})) as live:
+                bare = audit(folder / "bare", caller := Caller(live))
+            score_requests(bare, caller)
+            score_places("Places, with no extract imported", bare, caller, *held)
     return None
 
 

@@ -39,7 +39,8 @@ Report = Annotated[
     Path | None, typer.Option(metavar="FILE.html", dir_okay=False, help="Write a report.")
 ]
 GeoJson = Annotated[
-    Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write the changes as GeoJSON.")
+    Path | None,
+    typer.Option(metavar="FILE.geojson", dir_okay=False, help="Write the changes as GeoJSON."),
 ]
 
 
@@ -199,6 +200,7 @@ def diff(
     """Say what changed between two versions or snapshots."""
     from replaymap.drift import diff
 
+    _prepare(report, geojson)
     done = diff.diff(before, after, categories=category or (), named=named)
     rows = [
         (name, ", ".join(f"{count:,} {what}" for what, count in counts.items() if count))
@@ -287,10 +289,13 @@ def _first_of(rows: Sequence[Sequence[str]], total: int = 0) -> str:
     return table(short) + (f"\n  and {more:,} more: see --report or --json" if more else "")
 
 
-def _prepare(*outputs: Path | None) -> None:
-    """Fails before any call is paid for, if a result would have nowhere to go."""
-    for path in filter(None, outputs):
-        path.parent.mkdir(parents=True, exist_ok=True)
+def _prepare(report: Path | None, geojson: Path | None) -> None:
+    """Fails before any call is paid for. The endings keep a slip from replacing other files."""
+    for path, endings in ((report, (".html", ".htm")), (geojson, (".geojson",))):
+        if path:
+            if path.suffix.lower() not in endings:
+                raise InputError(f"{path} must end in {endings[0]}")
+            path.parent.mkdir(parents=True, exist_ok=True)
 
 
 def _write_geojson(changes: Sequence["Change"], path: Path | None) -> None:

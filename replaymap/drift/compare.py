@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Final, Protocol
 
 from replaymap.drift.changes import (
@@ -10,7 +10,6 @@ from replaymap.drift.changes import (
     Change,
     Kind,
     S,
-    Subject,
     changes_between,
     pair_up,
     same_text,
@@ -23,7 +22,7 @@ from replaymap.providers.base import Provider
 from replaymap.providers.exchanges import reply_of, request_of
 from replaymap.providers.imagery import Panorama, Picture
 from replaymap.providers.messages import Reply, Request
-from replaymap.providers.queries import Answer, Lookup, Query
+from replaymap.providers.queries import Answer, Lookup, Nearby, Query, Reverse, Search
 from replaymap.providers.records import Exchange, Place
 from replaymap.providers.registry import provider_named
 
@@ -33,8 +32,11 @@ _FEWEST_FIELDS: Final = 8
 class World(Protocol):
     """What two answers can't tell about the things that only one of them lists."""
 
-    def knew(self, subject: Subject) -> bool:
+    def knew(self, place: Place) -> bool:
         """Whether it was there before, if not in this answer."""
+
+    def surveyed(self, place: Place) -> bool:
+        """Whether all that was around it is known, and not just what some answers listed."""
 
     def today(self, place: Place) -> Place | None:
         """The place as it is now, or None if it is gone. Unchanged if there is no telling."""
@@ -70,15 +72,18 @@ def _joined(pages: Sequence[Exchange]) -> Answer | None:
     """The records of all the pages, or None if any can't be read."""
     joined = Answer()
     for page in pages:
-        answer = provider_named(page.origin).read_reply(request_of(page), reply_of(page))
-        if answer is None:
+        provider, request = provider_named(page.origin), request_of(page)
+        if (answer := provider.read_reply(request, reply_of(page))) is None:
             return None
+        # A provider stops offering pages at some cap, though there is more.
+        query = provider.understood_query(request)
+        is_full = isinstance(query, Search | Nearby) and len(answer.places) >= query.limit
         joined = Answer(
             joined.places + answer.places,
             joined.panoramas + answer.panoramas,
             joined.pages + answer.pages,
             answer.picture,
-            answer.more,
+            answer.more or is_full,
         )
     return joined
 
@@ -100,17 +105,31 @@ def new_format(before: Reply, unreadable: Reply) -> tuple[Change, ...]:
 def compare_answers(
     query: Query | None, before: Answer, after: Answer, world: World
 ) -> Iterator[Change]:
+    def is_new(place: Place) -> bool:
+        would_have_seen = _had_room(query, before, place) or world.surveyed(place)
+        return would_have_seen and not world.knew(place)
+
     ranked = not isinstance(query, Lookup)
-    yield from _compare_lists(before.places, after.places, world, ranked, before.more)
-    yield from _compare_lists(before.pages, after.pages, world, ranked, before.more)
+    yield from _compare_lists(before.places, after.places, world, ranked, is_new)
+    # The web always has more than a search lists.
+    yield from _compare_lists(before.pages, after.pages, world, ranked, lambda _: False)
     yield from compare_panoramas(before.panoramas, after.panoramas)
     if picture := before.picture or after.picture:
         old, new = (side.picture.content if side.picture else b"" for side in (before, after))
         yield from compare_pictures(old, new, picture.key, picture)
 
 
+def _had_room(query: Query | None, answer: Answer, place: Place) -> bool:
+    """Whether an answer would have listed a place, had it been there."""
+    if isinstance(query, Reverse) and answer.places:
+        spots = place.point, answer.places[0].point
+        new_m, old_m = (query.point.distance_m(spot) if spot else 0 for spot in spots)
+        return new_m < old_m
+    return not answer.more
+
+
 def _compare_lists(
-    before: Sequence[S], after: Sequence[S], world: World, ranked: bool, cut_short: bool
+    before: Sequence[S], after: Sequence[S], world: World, ranked: bool, is_new: Callable[[S], bool]
 ) -> Iterator[Change]:
     pairs = pair_up(before, after)
     # Positions among the survivors: one newcomer at the top does not shift all the others.
@@ -130,11 +149,9 @@ def _compare_lists(
         if ranked:
             yield Change.of(Kind.RANK, row, f"#{at + 1}", "not listed")
     survivors = set(pairs.values())
-    last = max(survivors, default=len(after))
     for at, row in enumerate(after):
         if at not in survivors:
-            # What follows the survivors of a full page may have been on the next page all along.
-            if not (cut_short and at > last) and not world.knew(row):
+            if is_new(row):
                 yield Change.added(row)
             elif ranked:
                 yield Change.of(Kind.RANK, row, "not listed", f"#{at + 1}")

@@ -8,7 +8,7 @@ from typing import Any, Final
 import duckdb
 import msgspec
 
-from replaymap.drift.changes import Change, Kind, Subject, changes_between, gravity, pair_up
+from replaymap.drift.changes import Change, Kind, changes_between, gravity, pair_up
 from replaymap.drift.compare import compare_exchanges, compare_panoramas, compare_pictures
 from replaymap.errors import ProviderError
 from replaymap.providers.imagery import Panorama, Picture
@@ -157,8 +157,11 @@ class _Stored:
     before: Snapshot
     after: Snapshot
 
-    def knew(self, subject: Subject) -> bool:
-        return self.before.table(type(subject)).get(subject.key) is not None
+    def surveyed(self, place: Place) -> bool:
+        return True
+
+    def knew(self, place: Place) -> bool:
+        return self.before.places.get(place.key) is not None
 
     def today(self, place: Place) -> Place | None:
         return self.after.places.get(place.key)

@@ -1,7 +1,7 @@
 """Finding out from live what became of a place that an answer no longer lists."""
 
 from replaymap.drift.caller import Caller
-from replaymap.drift.changes import SAME_PLACE_M, Subject, twin_of
+from replaymap.drift.changes import SAME_PLACE_M, twin_of
 from replaymap.errors import InputError, ProviderError
 from replaymap.geo.point import Box
 from replaymap.providers.base import Provider
@@ -9,6 +9,8 @@ from replaymap.providers.exchanges import reply_of
 from replaymap.providers.queries import Answer, Lookup, Query, Search
 from replaymap.providers.records import Place
 from replaymap.snapshot.store import Snapshot
+from replaymap.snapshot.table import Table
+from replaymap.snapshot.tables import R
 
 
 class LiveWorld:
@@ -26,18 +28,19 @@ class LiveWorld:
         self._snapshot, self._caller = snapshot, caller
         self._provider, self._query = provider, query
 
-    def knew(self, subject: Subject) -> bool:
-        if self._snapshot.table(type(subject)).get(subject.key):
+    def surveyed(self, place: Place) -> bool:
+        # Only an imported extract brings shapes, and it brings every place with them.
+        return bool(_around(self._snapshot.shapes, place))
+
+    def knew(self, place: Place) -> bool:
+        if self._snapshot.places.get(place.key):
             return True
-        if not (isinstance(subject, Place) and subject.point):
-            return False
-        around = self._snapshot.places.intersecting(Box.around(subject.point, SAME_PLACE_M))
-        twin = twin_of(subject, [one for one in around if one.origin == subject.origin])
+        twin = twin_of(place, _around(self._snapshot.places, place))
         if twin is None:
             return False
         # Beside a namesake that is still there, it is a second branch and not a new id.
         found = self._look_up(twin) or Answer()
-        return not any(one.key == twin.key and twin_of(subject, [one]) for one in found.places)
+        return not any(one.key == twin.key and twin_of(place, [one]) for one in found.places)
 
     def today(self, place: Place) -> Place | None:
         # A lookup that no longer lists a place has given its verdict already.
@@ -86,3 +89,9 @@ class LiveWorld:
         if answer is None:
             self.failures[request.url] = f"{self._provider.name} refused it (HTTP {reply.status})"
         return answer
+
+
+def _around(table: Table[R], place: Place) -> list[R]:
+    """The rows from a place's origin that lie near it."""
+    rows = table.intersecting(Box.around(place.point, SAME_PLACE_M)) if place.point else []
+    return [row for row in rows if row.origin == place.origin]

@@ -113,7 +113,7 @@ def _questions(snapshot: Snapshot, scope: Scope) -> list[Question]:
     dependent: set[str] = set()
     firsts: list[Question] = []
     for exchange in snapshot.exchanges:
-        if is_tool_text(exchange) or not scope.takes(exchange.origin):
+        if not (scope.takes(exchange.origin) and _may_be_asked(exchange)):
             continue
         provider = provider_named(exchange.origin)
         request, reply = request_of(exchange), reply_of(exchange)
@@ -137,6 +137,13 @@ def _questions(snapshot: Snapshot, scope: Scope) -> list[Question]:
     )
     keys = None if scope.keys is None else set(scope.keys)
     return [one for one in questions if keys is None or not keys.isdisjoint(one.pages)]
+
+
+def _may_be_asked(exchange: Exchange) -> bool:
+    # A stranger's snapshot must not make us write to a host, nor pass one off as a provider.
+    provider = provider_for(exchange.url)
+    is_safe = provider is not WEB or exchange.method in ("GET", "HEAD")
+    return is_safe and provider.name == exchange.origin and not is_tool_text(exchange)
 
 
 def _chain(first: str, next_pages: dict[str, str]) -> tuple[str, ...]:

@@ -10,6 +10,8 @@ from replaymap.ingest.plans import Job
 from replaymap.ingest.recording import record
 from replaymap.providers.messages import Reply, Request
 from replaymap.providers.queries import Search
+from replaymap.providers.records import Exchange
+from replaymap.snapshot.commit import commit
 from replaymap.snapshot.store import open_snapshot
 from tests.drift.town import METRE, Scripted, Town, found, store
 
@@ -163,6 +165,8 @@ def test_limits_choose_what_is_checked(town, drift):
         (("--fail-above", "nan"), "from 0 to 1"),
         (("--save", "a b"), "can't be a tag"),
         (("--run", "nowhere"), "not a run"),
+        (("--report", "tasks.jsonl"), "must end in .html"),
+        (("--geojson", "snapshot.json"), "must end in .geojson"),
     ],
 )
 def test_bad_input_is_refused_before_any_call(drift, flags, cause):
@@ -205,6 +209,13 @@ def test_a_missing_key_is_unreachable_and_costs_nothing(tmp_path, cli):
     result = cli("drift", Town("amap").record(tmp_path), "--json")
     assert (result.status, result.json["unreachable"], result.json["calls"]["made"]) == (3, 10, {})
     assert "AMAP" in result.err
+
+
+def test_a_stranger_s_rows_are_not_sent_as_writes_nor_under_a_provider_s_name(town):
+    rows = [("web", "DELETE"), ("nominatim", "GET"), ("unheard-of", "GET")]
+    url = "https://example.org/a"
+    commit(town.snap, [Exchange(name, "a", url=url, method=how, status=200) for name, how in rows])
+    assert len(audit(town.snap, town).checked) == len(town.asked) == 10
 
 
 def test_no_key_reaches_the_checkpoint(tmp_path):

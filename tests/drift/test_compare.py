@@ -7,13 +7,21 @@ from PIL import Image, ImageDraw
 from replaymap.backends.replay import ReplayBackend
 from replaymap.drift.audit import audit
 from replaymap.drift.pictures import changed_share
-from replaymap.geo.point import Point
-from replaymap.providers.imagery import Panorama
+from replaymap.geo.point import Box, Point
+from replaymap.providers.imagery import Panorama, Shape
 from replaymap.providers.messages import Reply, Request
-from replaymap.providers.queries import Answer, FindPanorama, Lookup, MapView, WebSearch
+from replaymap.providers.queries import Answer, FindPanorama, Lookup, MapView, Reverse, WebSearch
 from replaymap.providers.records import Page
 from replaymap.providers.registry import provider_named
+from replaymap.snapshot.commit import commit
 from tests.drift.town import METRE, Scripted, Town, found, store
+
+TILES = {
+    "osm-tiles": "https://tile.openstreetmap.org/17/74618/37938.png",
+    "esri": "https://server.arcgisonline.com/ArcGIS/rest/services/World_Imagery/MapServer"
+    "/tile/17/37938/74618",
+    "amap-tiles": "https://webrd01.is.autonavi.com/appmaptile?style=7&x=74618&y=37938&z=17",
+}
 
 
 @pytest.fixture(params=["nominatim", "amap", "google"])
@@ -93,6 +101,29 @@ def test_what_falls_off_or_fills_a_full_page_is_only_rank(tmp_path):
     assert found(audit(tmp_path, town)) == [("rank", "Cafe A"), ("rank", "Cafe D")]
 
 
+def test_a_place_that_enters_a_full_page_is_added_only_if_an_extract_lacked_it(tmp_path):
+    town = Town()
+    request = town.search("Cafe", limit=3)
+    store(tmp_path, (request, town.send(request)))
+    town.places.insert(0, town.places.pop())
+    assert found(audit(tmp_path, town)) == [("rank", "Cafe C"), ("rank", "Cafe J")]
+    park = Shape("osm", "W1", category="leisure=park", extent=Box(39, 116, 40, 117), geometry=b"")
+    commit(tmp_path, [park])
+    assert found(audit(tmp_path, town)) == [("added", "Cafe J"), ("rank", "Cafe C")]
+
+
+@pytest.mark.parametrize(("now", "kind"), [(0, "added"), (2, "rank")])
+def test_a_reverse_proves_a_place_new_only_if_it_is_nearer_than_the_old_one(now, kind, tmp_path):
+    town = Town()
+    request = town.provider.write_request(query := Reverse(town.places[0].point))
+    old, new = (
+        town.provider.write_reply(request, query, Answer((town.places[at],))) for at in (1, now)
+    )
+    live = Scripted(lambda asked: new if asked == request else town.send(asked))
+    done = audit(store(tmp_path, (request, old)), live)
+    assert set(found(done)) == {(kind, town.places[now].name), ("rank", "Cafe B")}
+
+
 def test_a_recorded_lookup_finds_its_place_under_a_new_id(tmp_path):
     town = Town()
     request = town.provider.write_request(Lookup(tuple(one.key for one in town.places[:2])))
@@ -160,7 +191,7 @@ def test_web_results_are_compared_by_url(provider, tmp_path):
     before = Answer(pages=(page("a"), page("b"), page("c")))
     after = Answer(pages=(page("a"), page("b", "all rewritten since"), page("d")))
     done = drift_between(tmp_path, provider, WebSearch("x"), before, after)
-    assert found(done) == [("added", "d"), ("content", "b"), ("rank", "c")]
+    assert found(done) == [("content", "b"), ("rank", "c"), ("rank", "d")]
 
 
 def encoded(picture, kind, **options):
@@ -183,13 +214,18 @@ def test_compression_is_no_change_but_a_new_label_is(street_map, quality):
     assert 0 < changed_share(original, encoded(labelled, "JPEG", quality=quality)) < 0.02
 
 
-def test_a_redrawn_tile_is_imagery(street_map, tmp_path):
-    request = Request("https://tile.openstreetmap.org/17/74618/37938.png")
+@pytest.mark.parametrize("provider", ["osm-tiles", "esri", "amap-tiles"])
+def test_a_redrawn_tile_is_imagery_and_a_recompressed_one_is_not(provider, street_map, tmp_path):
+    request = Request(TILES[provider])
     old, new = (
         Reply(200, {"content-type": "image/png"}, encoded(picture, "PNG"))
         for picture in (street_map, street_map.rotate(90))
     )
-    (change,) = audit(store(tmp_path, (request, old)), Scripted(lambda _: new)).changes
+    again = Reply(200, {"content-type": "image/jpeg"}, encoded(street_map, "JPEG"))
+    assert audit(store(tmp_path, (request, old)), Scripted(lambda _: again)).rate == 0
+    done = audit(tmp_path, Scripted(lambda _: new))
+    (change,) = done.changes
+    assert done.calls == {provider: 1}
     assert change.kind == "imagery"
     assert change.point.distance_m(Point(60.17, 24.945)) < 500
 

@@ -55,17 +55,17 @@ def test_new_response_times_are_no_drift(name, data, tmp_path):
         assert audit(tmp_path, Scripted(lambda _, reply=reply: reply)).rate == 0
 
 
-def test_suggestions_two_years_on_are_all_new_and_none_is_called_removed(pair):
+def test_suggestions_two_years_on_are_all_others_and_none_is_called_removed(pair):
     done = pair("autocomplete", "2017-02-06", "2019")
-    assert list(done.kinds) == ["added", "rank"]
-    assert len(labels(done, "added")) == len(labels(done, "rank")) == 5
+    assert list(done.kinds) == ["rank"]
+    assert sum(change.after == "not listed" for change in done.changes) == 5
 
 
 def test_pages_are_walked_again_with_new_tokens(pair):
     done = pair("textsearch_3pages", "2017-02-06", "2017-02-07")
     (finding,) = done.findings
     assert (len(done.checked), len(finding.before.places), len(finding.after.places)) == (1, 60, 60)
-    assert finding.kinds == ["added", "rank"]
+    assert finding.kinds == ["rank"]
 
 
 def test_new_coordinates_alone_are_moves(pair):
@@ -81,7 +81,10 @@ def test_business_status_is_closed_and_reordered_types_are_nothing(pair):
 
 def test_another_cafe_replaces_the_first(pair):
     done = pair("reverse_paris", "2018", "2021")
-    assert (labels(done, "added"), labels(done, "rank")) == (["Starbucks"], ["Bistrot Beaubourg"])
+    assert [(change.kind, change.label, change.after) for change in done.changes] == [
+        ("rank", "Bistrot Beaubourg", "not listed"),
+        ("rank", "Starbucks", "#1"),
+    ]
 
 
 def test_a_new_place_id_is_the_same_node_in_a_new_category(pair):
@@ -92,5 +95,5 @@ def test_a_new_place_id_is_the_same_node_in_a_new_category(pair):
 @pytest.mark.parametrize("dates", [("2024", "2025-08-12"), ("2025-08-12", "2025-08-15")])
 def test_one_of_two_web_results_is_replaced(pair, dates):
     done = pair("search", *dates)
-    assert len(labels(done, "added")) == len(labels(done, "rank")) == 1
+    assert len(labels(done, "rank")) == 2
     assert "schema" not in done.kinds
