@@ -9,10 +9,9 @@ import msgspec
 from replaymap.errors import SnapshotError
 from replaymap.files import write_whole
 from replaymap.providers.records import Exchange
-from replaymap.snapshot.manifest import FORMAT, Folder, short_hash
+from replaymap.snapshot.manifest import FORMAT, REPLIES, Folder, short_hash
 
 _DAY_S = 86_400
-_REPLIES = "[!.]*.reply"
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -57,18 +56,18 @@ class Journal:
         return entry.exchange if entry else None
 
     def __len__(self) -> int:
-        return sum(1 for _ in self._path.glob(_REPLIES))
+        return sum(1 for _ in self._path.glob(REPLIES))
 
     def problems(self) -> Iterator[str]:
         """One line for each damaged entry."""
-        for path in sorted(self._path.glob(_REPLIES)):
+        for path in sorted(self._path.glob(REPLIES)):
             try:
                 _read(self._folder, path)
             except SnapshotError as error:
                 yield str(error)
 
     def waiting(self) -> "Batch":
-        return Batch(self._folder, {path: path.lstat() for path in self._path.glob(_REPLIES)})
+        return Batch(self._folder, {path: path.lstat() for path in self._path.glob(REPLIES)})
 
     def _file(self, key: str) -> Path:
         return self._path / f"{short_hash(key.encode(errors='replace'))}.reply"

@@ -18,6 +18,7 @@ from replaymap.snapshot import tables
 
 FORMAT: Final = 1
 CATALOGUE: Final = "snapshot.json"
+REPLIES: Final = "[!.]*.reply"
 
 # Names come from files that a stranger may have written, and end up in paths.
 Hash = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{32}\Z")]
@@ -106,7 +107,12 @@ class Folder:
 
     def catalogue(self) -> Catalogue:
         if not self.exists:
-            reason = f"it has no {CATALOGUE}" if self.path.is_dir() else "no such folder"
+            if any(self.path.glob(f"journal/{REPLIES}")) and not (self.path / "versions").exists():
+                raise SnapshotError(
+                    f"{self.path} has no version yet: record or import into it, "
+                    "which commits the replies that wait in its journal"
+                )
+            reason = f"it has no {CATALOGUE}" if self.path.exists() else "no such folder"
             raise SnapshotError(f"{self.path} is not a snapshot: {reason}")
         return self._unseal(self.path / CATALOGUE, Catalogue)
 

@@ -72,6 +72,11 @@ def test_an_odd_value_in_one_reply_does_not_block_the_journal(snap, odd):
     assert replaymap.open(snap).counts["exchanges"] == 2
 
 
+def test_a_first_recording_that_was_killed_is_not_called_worthless(tmp_path, cli):
+    leave(tmp_path, PAID)
+    assert cli("info", tmp_path).refuses("replies that wait")
+
+
 def test_a_reply_that_is_refreshed_during_a_commit_waits_for_the_next(snap):
     leave(snap, search("a", name="Old"))
     batch = Journal(Folder(snap)).waiting()
