@@ -33,6 +33,11 @@ _SOVEREIGNS: Final = {
 }
 """For places that GeoNames lists as countries, the country that addresses often give."""
 _SEPARATORS: Final = re.compile(r"[,;:/|()\n，、；：（）。]|\s[-–—]\s")
+_STREET: Final = re.compile(
+    r"(\d+\w? )?((Rue|Rua|Via|Calle|Avenida)( \S+){1,2}"
+    r"|(\S+ ){1,2}(Street|St|Road|Rd|Avenue|Ave|Boulevard|Blvd|Lane|Drive))( \d+\w?)?"
+)
+"""Streets are often named for other towns."""
 _HAN_OR_WORD: Final = re.compile(r"[\u3400-\u9fff]|[^\s\u3400-\u9fff]+")
 
 
@@ -101,7 +106,7 @@ def _mentions(part: str, *, is_first: bool) -> Iterator[_Mention]:
     if entries := [state, *_named(part)] if state else _named(part):
         yield _Mention(_states_first(entries, is_first), whole=True)
         return
-    words, start = _HAN_OR_WORD.findall(part), 0
+    words, start = [] if _STREET.fullmatch(part) else _HAN_OR_WORD.findall(part), 0
     while start < len(words):
         for end in range(min(len(words), start + _LONGEST_NAME_WORDS), start, -1):
             if entries := _named_in_phrase(words[start:end]):

@@ -33,6 +33,8 @@ from replaymap.geo.point import Point
         ("Smallville, Washington, USA", "state: , Washington, United States"),
         ("The Mall, Washington, DC", "city: Washington, District of Columbia, United States"),
         ("Times Square, New York, USA", "city: New York City, New York, United States"),
+        ("4 Rue de Paris, Smallville, France", "country: , , France"),
+        ("Madison Avenue, Smallville, Wisconsin", "state: , Wisconsin, United States"),
         ("Smallville, France", "country: , , France"),
         ("Unknown", "nothing: , , "),
         ("N/A", "nothing: , , "),
