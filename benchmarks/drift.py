@@ -110,7 +110,8 @@ def true_changes(old: dict[str, Thing], new: dict[str, Thing]) -> set[tuple[str,
     changes = set()
     for key, thing in old.items():
         if thing.is_place:
-            if (now := new.get(key) or namesake(thing, new, old)) is None:
+            now = new.get(key)
+            if (now := now if now and now.name else namesake(thing, new, old) or now) is None:
                 changes.add((key, "removed"))
                 continue
             changes |= {(key, "renamed")} if now.name != thing.name else set()

@@ -131,7 +131,11 @@ def _had_room(query: Query | None, answer: Answer, place: Place) -> bool:
 def _compare_lists(
     before: Sequence[S], after: Sequence[S], world: World, ranked: bool, is_new: Callable[[S], bool]
 ) -> Iterator[Change]:
-    pairs = pair_up(before, after)
+    pairs = {
+        at: other
+        for at, other in pair_up(before, after).items()
+        if not _left_its_id(before[at], after[other], world)
+    }
     # Positions among the survivors: one newcomer at the top does not shift all the others.
     expected = dict(zip(sorted(pairs), sorted(pairs.values()), strict=True))
     for at, row in enumerate(before):
@@ -155,6 +159,13 @@ def _compare_lists(
                 yield Change.added(row)
             elif ranked:
                 yield Change.of(Kind.RANK, row, "not listed", f"#{at + 1}")
+
+
+def _left_its_id(before: S, after: S, world: World) -> bool:
+    """Whether a place has a new id, and its old one stays behind as, say, a nameless building."""
+    if isinstance(before, Place) and isinstance(after, Place) and before.label and not after.label:
+        return (world.today(before) or before).key != before.key
+    return False
 
 
 def compare_panoramas(before: Sequence[Panorama], after: Sequence[Panorama]) -> Iterator[Change]:

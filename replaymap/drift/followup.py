@@ -47,8 +47,12 @@ class LiveWorld:
         found = Answer() if isinstance(self._query, Lookup) else self._look_up(place)
         if found is None:
             return place
-        if found.places:
-            return twin_of(place, found.places) or found.places[0]
+        if not found.places:
+            return self._under_new_id(place)
+        same = twin_of(place, found.places) or found.places[0]
+        return same if same.label else self._under_new_id(place) or same
+
+    def _under_new_id(self, place: Place) -> Place | None:
         if not (place.label and place.point):
             return None
         box = Box.around(place.point, SAME_PLACE_M)

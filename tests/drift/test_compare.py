@@ -64,6 +64,21 @@ def test_a_new_id_is_the_same_place(town, tmp_path):
     assert not audit(tmp_path, town).findings
 
 
+@pytest.mark.parametrize(("heir", "kind"), [("Cafe A", "rank"), ("Kiosk", "renamed")])
+def test_a_name_that_passes_from_a_building_to_a_new_id_is_no_rename(heir, kind, tmp_path):
+    town = Town()
+    request = town.provider.write_request(query := Reverse(town.places[0].point))
+
+    def answer(asked):
+        nearest = town.provider.write_reply(request, query, Answer((town.places[0],)))
+        return nearest if asked == request else town.send(asked)
+
+    store(tmp_path, (request, answer(request)))
+    town.edit(0, name="")
+    town.add(20, heir, north_m=10)
+    assert set(audit(tmp_path, Scripted(answer)).kinds) == {kind}
+
+
 def test_a_namesake_far_away_is_another_place(town, tmp_path):
     town.edit(3, id=town.id_of(30), lat=town.places[3].lat + 140 * METRE)
     assert found(audit(tmp_path, town)) == [("added", "Cafe D"), ("removed", "Cafe D")]
