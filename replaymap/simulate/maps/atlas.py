@@ -1,9 +1,8 @@
 """A snapshot's shapes, projected and cut up once, in memory-mapped arrays."""
 
-import functools
 import itertools
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
@@ -12,14 +11,14 @@ import shapely
 from numpy.typing import NDArray
 
 from replaymap.geo.tiles import MAX_ZOOM, TILE_PX, Viewport
-from replaymap.providers.imagery import Shape
-from replaymap.simulate.maps.parts import WORLD, Role, parts_of
+from replaymap.simulate.maps.landmarks import landmarks_of
+from replaymap.simulate.maps.parts import WORLD, Part, Role, parts_of
 from replaymap.simulate.maps.style import STYLES
 from replaymap.snapshot.cache import derived, mapped
 from replaymap.snapshot.manifest import TableState, short_hash
 from replaymap.snapshot.store import Snapshot
 
-_LAYOUT: Final = 2
+_LAYOUT: Final = 3
 _BATCH = 20_000
 _BLOCK = 128
 _DETAIL_ZOOMS = (0, 9, 12, 15, 17, 18, MAX_ZOOM + 1)
@@ -44,6 +43,14 @@ class Selection(NamedTuple):
 
     parts: NDArray[Any]
     pixels: NDArray[np.float64]
+
+    def with_labels(self, other: "Selection") -> "Selection":
+        """Adds another atlas's labels. The number `n` of a name there is `~n` here."""
+        if not len(other.parts):
+            return self
+        added = other.parts.copy()
+        added["names"], added["start"] = ~added["names"], added["start"] + len(self.pixels)
+        return Selection(np.hstack((self.parts, added)), np.vstack((self.pixels, other.pixels)))
 
 
 class Atlas:
@@ -96,16 +103,24 @@ class Atlas:
 
 def atlas_of(snapshot: Snapshot) -> Atlas:
     # One for the whole table, since streets are joined and seas are closed across its files.
-    digest = snapshot.manifest.tables.get("shapes", TableState()).digest
-    name = f"atlas{_LAYOUT}-{short_hash(repr((digest, STYLES)).encode())}"
-    return derived(name, functools.partial(_build, snapshot.shapes), Atlas)
+    return _atlas(snapshot, ("shapes",), parts_of(snapshot.shapes))
 
 
-def _build(shapes: Iterable[Shape], folder: Path) -> None:
+def landmark_atlas_of(snapshot: Snapshot) -> Atlas:
+    """Apart from the shapes' atlas, so that recording a place does not build that again."""
+    return _atlas(snapshot, ("shapes", "places"), landmarks_of(snapshot))
+
+
+def _atlas(snapshot: Snapshot, tables: tuple[str, ...], stream: Iterator[Part]) -> Atlas:
+    digests = [snapshot.manifest.tables.get(table, TableState()).digest for table in tables]
+    name = f"atlas{_LAYOUT}-{short_hash(repr((*digests, STYLES)).encode())}"
+    return derived(name, lambda folder: _build(stream, folder), Atlas)
+
+
+def _build(stream: Iterator[Part], folder: Path) -> None:
     numbers = {style: number for number, style in enumerate(STYLES)}
     names: dict[tuple[str, str], int] = {}
     batches, bounds = [np.empty(0, _PART)], [np.empty((0, 4), np.int32)]
-    stream = parts_of(shapes)
     with (folder / "vertices").open("wb") as vertices:
         while batch := list(itertools.islice(stream, _BATCH)):
             rows = [

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ _COLUMNS = 16
 _FINENESS = 2
 """Letters are drawn larger and then reduced, which spaces them evenly and turns them cleanly."""
 _DOT_RADIUS_PX = 3
+_MARKED_WITHIN_PX = 3
 _STREET_REPEAT_PX, _PLACE_REPEAT_PX = 300, 150
 _PX_PER_PLACE = 80**2
 """Places get no more labels than one to this area, so that the streets can still be seen."""
@@ -86,8 +87,13 @@ class Sheet:
             image.paste(sprite, (x - sprite.width // 2, y - sprite.height // 2), sprite)
 
 
-def place_names(sheet: Sheet, selection: Selection, name_of: Callable[[int], str]) -> bool:
-    """Towns and stations, then streets, then smaller places. False if there was none to write."""
+def place_names(
+    sheet: Sheet,
+    selection: Selection,
+    name_of: Callable[[int], str],
+    tips: Sequence[tuple[float, float]] = (),
+) -> bool:
+    """What markers point at, towns and stations, streets, then smaller places. False if none."""
     before = len(sheet.placed)
     parts = selection.parts[selection.parts["role"] == Role.LABEL.value]
     # The order of names is that of their keys' hashes, which spreads the chosen ones evenly.
@@ -106,6 +112,14 @@ def place_names(sheet: Sheet, selection: Selection, name_of: Callable[[int], str
                 label, drop_px = _point_label(name_of(names), STYLES[style], sheet.scale)
                 sheet.place(label, x, y + drop_px, _PLACE_REPEAT_PX)
 
+    for x, y in tips:
+        away_px = np.where(is_line, np.inf, np.abs(first - (x, y)).max(axis=1))
+        if away_px.min(initial=np.inf) <= _MARKED_WITHIN_PX * sheet.scale:
+            part = parts[away_px.argmin()]
+            label, _ = _point_label(name_of(part["names"]), STYLES[part["style"]], sheet.scale)
+            # The marker stands for the dot, and the name goes below the cells that it has taken.
+            label = label._replace(dot=False)
+            sheet.place(label, x, (y // _CELL_PX + 1 + len(_footprint(label)) / 2) * _CELL_PX)
     place_points(is_major)
     lines = parts[is_line]
     for index, stretch in _stretches(first[is_line], last[is_line], lines["style"], sheet.size):

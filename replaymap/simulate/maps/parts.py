@@ -52,9 +52,9 @@ def parts_of(shapes: Iterable[Shape]) -> Iterator[Part]:
     named_lines: dict[tuple[Style, tuple[str, str]], list[shapely.Geometry]] = defaultdict(list)
     for shape, geometry in _on_grid(shapes):
         form = (Form.POINT, Form.LINE, Form.AREA)[shapely.get_dimensions(geometry)]
-        style, names = style_of(shape.category, form), _names(shape)
-        if style is None:
+        if (style := style_of(shape.category, form)) is None:
             continue
+        names = writable_names(shape.name, shape.english_name)
         if form is Form.AREA:
             yield from _area_parts(geometry, style, names, shape.height_m or 0)
         elif form is Form.LINE:
@@ -92,9 +92,9 @@ def _to_grid(lon_lat: NDArray[Any]) -> NDArray[Any]:
     return np.column_stack((x * WORLD, y * WORLD)).round()
 
 
-def _names(shape: Shape) -> tuple[str, str]:
+def writable_names(local: str, english: str) -> tuple[str, str]:
     """Each name stands in for the other where that is missing, or in a script that we lack."""
-    names = [name for name in (shape.name, shape.english_name) if name.strip() and can_write(name)]
+    names = [name for name in (local, english) if name.strip() and can_write(name)]
     return (names[0], names[-1]) if names else ("", "")
 
 

@@ -14,7 +14,7 @@ from replaymap.providers.terms import OSM
 from replaymap.simulate.album import Album
 from replaymap.simulate.images import check_size, to_jpeg, to_png
 from replaymap.simulate.lettering import measure
-from replaymap.simulate.maps.atlas import Atlas, atlas_of
+from replaymap.simulate.maps.atlas import Atlas, atlas_of, landmark_atlas_of
 from replaymap.simulate.maps.drawing import draw_ground, is_blank
 from replaymap.simulate.maps.labels import Label, Sheet, place_names
 from replaymap.simulate.maps.markers import pin, pin_box
@@ -35,7 +35,8 @@ class Maps:
 
     def prepare(self) -> None:
         self._album.prepare()
-        self._atlas  # noqa: B018
+        if len(self._snapshot.shapes):
+            _ = self._atlas, self._landmarks
 
     def answer(self, view: MapView) -> Answer:
         """A PNG road map or a JPEG satellite view. It is empty where the snapshot has nothing."""
@@ -71,12 +72,22 @@ class Maps:
             _credit(sheet)
         for box in pins:
             sheet.reserve(*box)
-        english = view.language.lower().startswith("en")
-        named = place_names(sheet, selection, functools.partial(self._atlas.name, english=english))
+        labelled = selection.with_labels(self._landmarks.select(window, view.zoom))
+        name_of = functools.partial(self._name, english=view.language.lower().startswith("en"))
+        tips = [((left + right) / 2, bottom) for left, _, right, bottom in pins]
+        named = place_names(sheet, labelled, name_of, tips)
         if not named and is_blank(image):
             return None
         sheet.print_on(image)
         return image, "osm"
+
+    def _name(self, number: int, *, english: bool) -> str:
+        atlas = self._landmarks if number < 0 else self._atlas
+        return atlas.name(max(number, ~number), english=english)
+
+    @functools.cached_property
+    def _landmarks(self) -> Atlas:
+        return landmark_atlas_of(self._snapshot)
 
     @functools.cached_property
     def _atlas(self) -> Atlas:

@@ -7,6 +7,7 @@ from PIL import Image
 from replaymap.errors import InputError
 from replaymap.geo.point import Point
 from replaymap.providers.queries import MapView, Marker
+from replaymap.providers.records import Place
 from replaymap.simulate.maps import style
 from replaymap.simulate.maps.atlas import atlas_of
 from replaymap.simulate.maps.labels import Sheet, place_names
@@ -103,6 +104,57 @@ def test_a_street_mapped_in_short_pieces_is_named(tmp_path):
     rows = (shape(piece, highway="residential", name="Тверская улица") for piece in pieces)
     (placed,) = sheet_of(snapshot_of(tmp_path, *rows), MapView(NULL_ISLAND, 17)).placed
     assert (placed.label.text, placed.label.angle) == ("Тверская улица", 45)
+
+
+@pytest.fixture
+def printed(monkeypatch):
+    """The names that a whole answer writes on its map, but for the credit."""
+
+    def names(snapshot, view):
+        sheets = []
+        monkeypatch.setattr(Sheet, "print_on", lambda sheet, _: sheets.append(sheet))
+        assert Maps(snapshot).answer(view)
+        return sorted(" ".join(label.text.split()) for label, *_ in sheets[0].placed[1:])
+
+    return names
+
+
+def place(name, east_m, north_m, origin="google", **fields):
+    point = at(east_m, north_m)
+    return Place(origin, name, name, point.lat, point.lon, **fields)
+
+
+@pytest.mark.parametrize("scale", [1, 2])
+@pytest.mark.parametrize("north_m", [0, 0.6, 1.2, 1.8])
+def test_a_marker_does_not_hide_the_name_of_its_place(tmp_path, printed, north_m, scale):
+    cafe = shape(f"POINT (0 {north_m})", amenity="cafe", name="Cafe Engel")
+    neighbour = shape("POINT (4 -6)", tourism="museum", name="City Museum")
+    snapshot = snapshot_of(tmp_path, cafe, neighbour, place("Kiosk", 90, 90))
+    markers = Marker(at(0, north_m)), Marker(at(90, 90)), Marker(at(-90, 0))
+    view = MapView(NULL_ISLAND, 18, scale=scale, markers=markers)
+    assert printed(snapshot, view) == ["Cafe Engel", "Kiosk"]
+
+
+def test_places_without_a_shape_are_labelled_once(tmp_path, printed):
+    ground = shape(BLOCK, building="yes"), shape("POINT (0 -60)", shop="tea", name="Tea House")
+    assert printed(snapshot_of(tmp_path, *ground), MapView(NULL_ISLAND, 18)) == ["Tea House"]
+    snapshot = snapshot_of(
+        tmp_path,
+        place("Tea House", 9, -80, category="shop=tea"),
+        place("老王面馆", -90, 90, "amap", names={"name:en": "Wang's Noodles"}),
+        place("New Bakery", 90, -90, "osm", category="shop=bakery"),
+        Place("osm", "N1", "", 0, 0.001, "amenity=bench", names={"ref": "45"}),
+        place("Shut Shop", -90, -90, closed=True),
+        place("High Street", -90, 0, category="highway=residential"),
+        place("Old Town", 90, 0, rank=20),
+    )
+    assert printed(snapshot, MapView(NULL_ISLAND, 18)) == ["New Bakery", "Tea House", "老王面馆"]
+    assert "Wang's Noodles" in printed(snapshot, MapView(NULL_ISLAND, 18, language="en"))
+    assert printed(snapshot, MapView(NULL_ISLAND, 15)) == []
+
+
+def test_places_alone_make_no_map(tmp_path):
+    assert not Maps(snapshot_of(tmp_path, place("Kiosk", 0, 0))).answer(MapView(NULL_ISLAND, 18))
 
 
 def test_english_names_serve_on_request_and_for_scripts_that_we_lack(tmp_path):

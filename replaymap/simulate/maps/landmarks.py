@@ -1,0 +1,34 @@
+"""Labels for the places that no extract gave a shape: recorded ones, and those of place tables."""
+
+from collections.abc import Iterator
+
+import shapely
+
+from replaymap.geo.tiles import project
+from replaymap.providers.records import Place
+from replaymap.simulate.maps.parts import WORLD, Part, Role, writable_names
+from replaymap.simulate.maps.style import AMENITY, Form, Style, style_of
+from replaymap.snapshot.store import Snapshot
+
+_SMALLER_THAN_A_STREET = 28
+
+
+def landmarks_of(snapshot: Snapshot) -> Iterator[Part]:
+    for place in snapshot.places:
+        style, point = _style(place), place.point
+        if style is None or point is None or place.closed or snapshot.shapes.get(place.key):
+            continue
+        if (names := writable_names(place.name, place.names.get("name:en", "")))[0]:
+            spot = shapely.Point([round(WORLD * value) for value in project(point)])
+            yield Part(spot, style, Role.LABEL, style.min_zoom, names=names)
+
+
+def _style(place: Place) -> Style | None:
+    """Streets and towns get none: the extract names them, and a second origin would repeat it."""
+    if place.category.startswith("place="):
+        return None
+    style = style_of(place.category, Form.POINT)
+    is_street = place.category.startswith("highway=")
+    is_small = not is_street and (place.rank or 30) >= _SMALLER_THAN_A_STREET
+    # OpenStreetMap's other categories are left off on purpose, but a provider's are often unknown.
+    return style or (AMENITY if is_small and place.origin != "osm" else None)
