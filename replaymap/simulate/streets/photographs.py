@@ -27,13 +27,13 @@ class Photographs:
         self._sphere = kept(_SPHERES_MB)(self._pixels)
 
     def view(
-        self, panorama: Panorama, pictures: Sequence[Picture], camera: Camera
+        self, panorama: Panorama | None, pictures: Sequence[Picture], camera: Camera
     ) -> Image.Image | None:
         """None if too little of what the camera sees was photographed."""
         lenses = []
         for picture in sorted(pictures, key=lambda picture: (-len(picture.content), picture.key)):
-            heading = panorama.heading if picture.heading is None else picture.heading
-            fov = picture.fov or (360 if panorama.spherical else _USUAL_FOV)
+            heading = panorama.heading if panorama and picture.heading is None else picture.heading
+            fov = picture.fov or (360 if panorama and panorama.spherical else _USUAL_FOV)
             if heading is None:
                 continue
             if fov < 180:

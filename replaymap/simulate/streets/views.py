@@ -47,26 +47,28 @@ class Streets:
         if isinstance(query, FindPanorama):
             return Answer(panoramas=tuple(map(self._linked, self._find(query))))
         camera = _camera(query)
-        for panorama in self._find(structs.replace(query.spot, limit=_MOST_TRIED)):
-            if panorama.origin == SYNTHETIC:
-                return self._seen(panorama, camera, paint(self._scene(panorama.point), camera))
-            if pictures := self._album.of_panorama(panorama.key):
-                return self._seen(
-                    panorama, camera, self._photographs.view(panorama, pictures, camera)
-                )
+        found = self._find(structs.replace(query.spot, limit=_MOST_TRIED))
+        # A picture that was recorded by its panorama's id may have come with no metadata.
+        for key in [query.spot.key] if query.spot.key else [row.key for row in found]:
+            panorama = next((row for row in found if row.key == key), None)
+            if panorama and panorama.origin == SYNTHETIC:
+                return self._seen(key, panorama, camera, paint(self._scene(panorama.point), camera))
+            if pictures := self._album.of_panorama(key):
+                image = self._photographs.view(panorama, pictures, camera)
+                return self._seen(key, panorama, camera, image) if image else Answer()
         return Answer()
 
     def signs(self, panorama: Panorama) -> tuple[Sign, ...]:
         """What can be read from a synthetic panorama."""
         return self._scene(panorama.point).signs if panorama.origin == SYNTHETIC else ()
 
-    def _seen(self, panorama: Panorama, camera: Camera, image: Image.Image | None) -> Answer:
-        if image is None:
-            return Answer()
+    def _seen(
+        self, key: str, panorama: Panorama | None, camera: Camera, image: Image.Image
+    ) -> Answer:
         picture = Picture.of_street(
-            panorama.key, to_jpeg(image), heading=camera.heading, pitch=camera.pitch, fov=camera.fov
+            key, to_jpeg(image), heading=camera.heading, pitch=camera.pitch, fov=camera.fov
         )
-        return Answer(panoramas=(self._linked(panorama),), picture=picture)
+        return Answer(panoramas=(self._linked(panorama),) if panorama else (), picture=picture)
 
     def _find(self, query: FindPanorama) -> list[Panorama]:
         if query.key:

@@ -77,6 +77,13 @@ def test_a_picture_behind_the_camera_is_not_seen(tmp_path):
     assert shows(image_of(streets.answer(StreetView(HERE, 180, fov=60))), (9, 9), "red")
 
 
+def test_a_picture_recorded_without_its_metadata_gives_new_views(tmp_path):
+    picture = Picture.of_street(HERE.key, flat("red"), heading=0, fov=120)
+    streets = Streets(snapshot_of(tmp_path, picture))
+    assert shows(image_of(streets.answer(StreetView(HERE, 20, fov=60))), (9, 9), "red")
+    assert not streets.answer(HERE)
+
+
 def test_a_view_by_position_passes_over_panoramas_with_no_picture(tmp_path):
     picture = Picture.of_street("t:seen", flat("red"), heading=0)
     streets = Streets(snapshot_of(tmp_path, spot("here"), spot("seen", at(3, 0)), picture))
