@@ -2,6 +2,11 @@
 
 python -m benchmarks.pictures [FOLDER FOR A SAMPLE OF EACH SIDE'S MAPS]
 
+Figures are CPU time for an encoded picture, the median of five rounds for maps. No finished picture
+or tile is cached. Mapnik gets the same shapes and colours, already projected, simplified and in
+memory. It places its own labels, in DejaVu Sans, with which it is faster than with our fonts, and
+writes PNG at level 1. py360convert runs with OpenCV, and both sides start from a decoded panorama.
+
 Needs `pip install py360convert`, the `imagery` extra, and `apt install python3-mapnik`.
 """
 
