@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from replaymap.errors import InputError
 from replaymap.models.chat import Image
 
-_KEPT = 64
+_PICTURES_KEPT, _PIXELS_KEPT = 256, 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,8 @@ class PictureReader:
         self.tokenizer, self.config, self.processor = tokenizer, config, processor
         self.token_id: int = config.image_token_id
         self.placeholder: str = tokenizer.convert_ids_to_tokens(self.token_id)
-        self.read = functools.lru_cache(_KEPT)(self._read)
-        self.inputs = functools.lru_cache(_KEPT)(self._inputs)
+        self.read = functools.lru_cache(_PICTURES_KEPT)(self._read)
+        self.inputs = functools.lru_cache(_PIXELS_KEPT)(self._inputs)
 
     def blank(self) -> Picture:
         return self.read(Image.of_pixels(PIL.Image.new("RGB", (64, 64), "white")))

@@ -4,6 +4,7 @@ What a model sampled is never decoded and tokenised again, so it is trained on w
 the context it said it in, whatever its chat template would do to earlier turns.
 """
 
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from typing import Any, Self
 from replaymap.errors import InputError
 from replaymap.models.chat import Message
 from replaymap.models.pictures import Picture, PictureReader
+
+log = logging.getLogger(__name__)
 
 _MARK = "\ue000"
 """Stands for a reply in a rendered template, to find what comes after one."""
@@ -67,6 +70,7 @@ class ChatFormat:
         if not ending:
             raise InputError("this model's chat template ends a reply with no special token")
         self._end_text, self.end_id = ending[0], special[ending[0]]
+        self._has_warned = False
 
     def encode(self, messages: Sequence[Message]) -> Tokens:
         """A whole conversation. Unless it ends in a reply, it ends where one would start."""
@@ -123,9 +127,12 @@ class ChatFormat:
         return list(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
     def _tokenise(self, text: str, messages: Sequence[Message]) -> Tokens:
-        if not self.pictures:
-            return Tokens(tuple(self._ids(text)))
         images = [image for message in messages for image in message.images]
+        if not self.pictures:
+            if images and not self._has_warned:
+                log.warning("This model reads text alone, so it is shown no pictures.")
+                self._has_warned = True
+            return Tokens(tuple(self._ids(text)))
         first, *rest = text.split(self.pictures.placeholder)
         if len(rest) != len(images):
             raise InputError(

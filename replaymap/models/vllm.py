@@ -76,6 +76,7 @@ class VllmSampler:
 
     def load(self, weights: Weights) -> None:
         if self._asleep:
+            torch.accelerator.empty_cache()
             self._llm.wake_up(tags=["weights"])
         self._llm.collective_rpc("reload_weights", kwargs={"weights_iterator": weights})
         if self._on_cpu:
@@ -84,6 +85,8 @@ class VllmSampler:
             self._llm.wake_up(tags=["kv_cache"])
         self._asleep = False
         self._llm.reset_prefix_cache()
+        self._llm.reset_mm_cache()
+        self._llm.llm_engine.reset_encoder_cache()
 
     def rest(self) -> None:
         if not self._on_cpu:

@@ -1,10 +1,12 @@
 """A stage's folder: its newest checkpoint and its final model, each whole or absent."""
 
+import contextlib
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import filelock
 import msgspec
 
 from replaymap.errors import InputError
@@ -42,19 +44,34 @@ class _Format(msgspec.Struct):
     format: int
 
 
-def newest_checkpoint(stage: Path, card: Card) -> tuple[Path, int] | None:
-    """Where to resume, and after how many steps. Another recipe's folder is refused."""
-    cards = {path: found for path in stage.glob("checkpoint-*") if (found := read_card(path))}
-    for found in filter(None, (*cards.values(), read_card(stage / "model"))):
-        now = dict(_flat(card.settings | {"snapshot": card.snapshot}))
+@contextlib.contextmanager
+def claimed(out: Path) -> Iterator[None]:
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(out / "write.lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"another `train` is writing to {out}") from None
+    with lock:
+        yield
+
+
+def check_same(stage: Path, card: Card) -> None:
+    """Refuses a folder that holds the work of another recipe."""
+    now = dict(_flat(card.settings | {"snapshot": card.snapshot}))
+    for found in filter(None, map(read_card, stage.glob("*/"))):
         # A key that a later release adds is not in the stored card, and so is not compared.
         for key, stored in _flat(found.settings | {"snapshot": found.snapshot}):
-            if now.get(key) != stored:
+            if now.get(key, {}) != stored:
                 raise InputError(
                     f"{stage} was trained with {key} = {stored}, not {now.get(key)}: "
                     "change it back to resume, or choose another `out`"
                 )
-    return max(((path, c.step) for path, c in cards.items()), key=lambda f: f[1], default=None)
+
+
+def newest_checkpoint(stage: Path) -> tuple[Path | None, int]:
+    """Where to resume, and after how many steps."""
+    steps = {path: card.step for path in stage.glob("checkpoint-*") if (card := read_card(path))}
+    return max(steps.items(), key=lambda found: found[1], default=(None, 0))
 
 
 def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
@@ -80,6 +97,9 @@ def publish(folder: Path, write: Callable[[Path], None], card: Card, ranks: Rank
     ranks.wait()
 
 
-def drop_other_checkpoints(kept: Path) -> None:
-    for path in set(kept.parent.glob("checkpoint-*")) - {kept}:
-        shutil.rmtree(path)
+def save_checkpoint(stage: Path, write: Callable[[Path], None], card: Card, ranks: Ranks) -> None:
+    """The one before it goes once this one is whole."""
+    publish(folder := stage / f"checkpoint-{card.step}", write, card, ranks)
+    if ranks.leads:
+        for older in set(stage.glob("checkpoint-*")) - {folder}:
+            shutil.rmtree(older)

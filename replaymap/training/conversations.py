@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 import PIL.Image
 import PIL.ImageOps
+from PIL.ExifTags import Base
 
 from replaymap.agent.syntax import SYNTAXES
 from replaymap.agent.task import Task
@@ -19,6 +20,7 @@ from replaymap.errors import InputError
 from replaymap.models.chat import Image, Message, Part
 from replaymap.tabular import Row, read_rows
 
+_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF")
 _COLUMNS = {
     "conversations": ("messages",),
     "system": ("system_prompt",),
@@ -146,7 +148,12 @@ class _Album:
         content = self._content(source or self.listed.pop(0))
         self.digests.append(hashlib.sha256(content).hexdigest())
         try:
-            with PIL.Image.open(io.BytesIO(content)) as picture:
+            with PIL.Image.open(io.BytesIO(content), formats=_FORMATS) as picture:
+                if (
+                    picture.format in _FORMATS[:2]
+                    and picture.getexif().get(Base.Orientation, 1) == 1
+                ):
+                    return Image.of_bytes(content)
                 return Image.of_pixels(PIL.ImageOps.exif_transpose(picture))
         except PIL.UnidentifiedImageError:
             raise InputError(f"its image {len(self.digests)} is not a picture") from None

@@ -60,7 +60,7 @@ def examples_hash(examples: Sequence[Example]) -> str:
 
 def _taught(tasks: TaskSet, backend: ReplayBackend) -> Iterator[Episode]:
     column = tasks.teacher_column
-    for problem in load_problems([tasks], backend.snapshot):
+    for problem in load_problems([tasks], backend):
         task, system = problem.task, problem.system
         if not (task.extra.get(column) or task.clue):
             raise InputError(

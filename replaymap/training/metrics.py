@@ -66,12 +66,15 @@ class Tally:
         }
 
 
-class Journal:
+class Journal(contextlib.AbstractContextManager["Journal"]):
     """A stage's log. Steps after `done`, which an interrupted run will take again, are dropped."""
 
     def __init__(self, folder: Path, done: int, step_count: int) -> None:
         self._path, self._step_count = folder / "log.jsonl", step_count
-        kept = self._path.read_bytes().splitlines(keepends=True)[:done] if done else []
+        folder.mkdir(exist_ok=True)
+        kept = (
+            self._path.read_bytes().splitlines(keepends=True)[:done] if self._path.exists() else []
+        )
         write_whole(self._path, b"".join(kept))
         self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=done + 1)
 
@@ -84,7 +87,7 @@ class Journal:
         stage, seconds = self._path.parent.name, measures["seconds/step"]
         log.info("%s %d/%d  %s  %.1f s", stage, step, self._step_count, shown, seconds)
 
-    def close(self) -> None:
+    def __exit__(self, *_: object) -> None:
         self._board.close()
 
 

@@ -74,6 +74,6 @@ def make_plan(recipe: Recipe) -> Plan:
     backend, problems = None, []
     if recipe.snapshot:
         backend = ReplayBackend(recipe.snapshot, strict=bool(grpo and grpo.strict))
-        problems = load_problems(grpo.tasks, backend.snapshot) if grpo else []
+        problems = load_problems(grpo.tasks, backend) if grpo else []
         backend.prepare()
     return Plan(recipe, backend, load_examples(sft, backend) if sft else [], problems)

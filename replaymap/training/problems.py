@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from replaymap.agent.rollout import Rollout
 from replaymap.agent.synthetic import make_tasks
 from replaymap.agent.system import System
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.agent.task_files import load_tasks
+from replaymap.backends.replay import ReplayBackend
 from replaymap.evaluation.coverage import require_data
 from replaymap.files import cache_folder
 from replaymap.snapshot.store import Snapshot
@@ -21,12 +23,13 @@ class Problem:
     system: System
 
 
-def load_problems(sets: Sequence[TaskSet], snapshot: Snapshot) -> list[Problem]:
+def load_problems(sets: Sequence[TaskSet], backend: ReplayBackend) -> list[Problem]:
     problems = []
     for each in sets:
         system = load_system(each.system, each.options)
-        tasks = _tasks(each, snapshot)
-        require_data(snapshot, system, tasks)
+        tasks = _tasks(each, backend.snapshot)
+        require_data(backend.snapshot, system, tasks)
+        Rollout(system, tasks[0], backend)  # Refuses tasks of a kind that the system can't start.
         problems += [Problem(task, system) for task in tasks]
     return problems
 

@@ -5,6 +5,8 @@ import os
 import shutil
 import sys
 import tempfile
+import warnings
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -48,6 +50,8 @@ class Ranks:
 
 def join_ranks(rendezvous: str | None = None) -> Ranks:
     """`rendezvous` is a file:// or tcp:// URL to meet at, in place of the launcher's address."""
+    # DeepSpeed's own calls, which a user can do nothing about.
+    warnings.filterwarnings("ignore", r"`torch\.distributed\.\w+` is deprecated", FutureWarning)
     accelerator = deepspeed.get_accelerator()
     if "WORLD_SIZE" not in os.environ:
         # Alone, there is no launcher, and no reason to listen on the network.
@@ -67,5 +71,11 @@ def join_ranks(rendezvous: str | None = None) -> Ranks:
             auto_mpi_discovery=False,
             timeout=_PATIENCE,
         )
-        atexit.register(torch.distributed.destroy_process_group)
+        # Finalizers run last to first, so vLLM can close its own groups before this one goes.
+        weakref.finalize(torch, _leave)
     return Ranks(index, count, torch.device(accelerator.device_name(local)))
+
+
+def _leave() -> None:
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()

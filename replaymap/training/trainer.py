@@ -3,28 +3,33 @@
 import contextlib
 import functools
 import logging
+import math
 import random
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
+from msgspec.structs import replace
 
-from replaymap.evaluation.lock import TRAINED_ON
+from replaymap.errors import ReplaymapError
+from replaymap.evaluation.lock import TRAINED_ON, trained_on
 from replaymap.models.folders import open_model
 from replaymap.models.tiny import write_tiny
 from replaymap.training.checkpoints import (
     Card,
-    drop_other_checkpoints,
+    check_same,
+    claimed,
     newest_checkpoint,
     publish,
     read_card,
+    save_checkpoint,
 )
 from replaymap.training.grpo import GrpoSteps
 from replaymap.training.learner import Learner
 from replaymap.training.metrics import Journal, Tally
 from replaymap.training.plan import Plan
 from replaymap.training.ranks import Ranks, join_ranks
+from replaymap.training.recipe import Stage
 from replaymap.training.sft import SftSteps
 
 log = logging.getLogger(__name__)
@@ -34,59 +39,65 @@ Step = Callable[[Sequence[Any], float, int, Tally], None]
 """Takes the batch, the learning rate, the step's seed and its tally."""
 
 
+class DivergedError(ReplaymapError):
+    """The loss is no longer a number. The last checkpoint is kept."""
+
+    exit_status = 1
+
+
 def train(plan: Plan, ranks: Ranks | None = None) -> Path:
     """Gives the final model's folder."""
     ranks = ranks or join_ranks()
-    model = starting_model(plan, ranks)
-    for stage in plan.stages:
-        model = str(run_stage(plan, stage, model, ranks))
+    with claimed(plan.out) if ranks.leads else contextlib.nullcontext():
+        # Before any stage runs, as a later stage's checkpoints stand on an earlier one's model.
+        for stage in plan.stages:
+            check_same(plan.out / stage, _card(plan, stage, ranks))
+        model = starting_model(plan, ranks)
+        for stage in plan.stages:
+            run_stage(plan, stage, model, ranks)
+            model = str(plan.out / stage / "model")
     return Path(model)
 
 
-def run_stage(plan: Plan, stage: str, source: str, ranks: Ranks) -> Path:
+def run_stage(plan: Plan, stage: str, source: str, ranks: Ranks) -> None:
     recipe, folder, step_count = plan.recipe, plan.out / stage, plan.step_count(stage)
-    settings, parent = getattr(recipe, stage), read_card(Path(source))
-    card = Card(
-        snapshot=plan.backend.snapshot.version if plan.backend else None,
-        settings=plan.settings(stage) | {"ranks": ranks.count},
-        tasks=sorted(plan.task_hashes(stage).union(parent.tasks if parent else ())),
-    )
-    checkpoint, done = newest_checkpoint(folder, card) or (None, 0)
-    finished = read_card(folder / "model")
-    if finished and finished.step >= max(step_count, done):
-        log.info("%s has had its %d steps", folder, finished.step)
-        return folder / "model"
+    settings: Stage = getattr(recipe, stage)
+    checkpoint, done = newest_checkpoint(folder)
+    if (finished := read_card(folder / "model")) and finished.step >= max(step_count, done):
+        log.info("%s is finished, at step %d.", folder, finished.step)
+        return
+    card, model = _card(plan, stage, ranks, Path(source)), open_model(source, recipe.max_pixels)
 
-    folder.mkdir(parents=True, exist_ok=True)
-    model = open_model(source, recipe.max_pixels)
     with contextlib.ExitStack() as stack:
         learner = Learner(model, recipe.engine, settings, ranks, seed=recipe.seed)
         stack.callback(learner.close)
         if checkpoint:
-            log.info("Resuming from %s", checkpoint)
+            log.info("Resuming from %s.", checkpoint)
             learner.load_state(checkpoint)
         take_step = _steps(plan, stage, learner)
-        journal = Journal(folder, done, step_count) if ranks.leads else None
-        stack.callback(journal.close if journal else lambda: None)
-        for step in range(done, step_count):
-            tally, rate = Tally(), settings.rate_at(step, step_count)
-            batch = batch_at(plan.items(stage), step, settings.batch, recipe.seed)
+        journal = stack.enter_context(Journal(folder, done, step_count)) if ranks.leads else None
+        while done < step_count:
+            tally, rate = Tally(), settings.rate_at(done, step_count)
+            batch = batch_at(plan.items(stage), done, settings.batch, recipe.seed)
             with tally.phase("step"):
-                take_step(batch, rate, recipe.seed << 32 | step, tally)
+                take_step(batch, rate, recipe.seed << 32 | done, tally)
+            done += 1
             measures = Tally.merged(ranks.gather([tally])) | {"learning_rate": rate}
-            card = msgspec.structs.replace(card, step=(done := step + 1))
             if journal:
                 journal.write(done, measures)
+            if not math.isfinite(measures.get("loss", 0) + measures["grad_norm"]):
+                raise DivergedError(f"{stage} diverged at step {done}: lower its learning_rate")
             if done % settings.save_every == 0 or done == step_count:
-                publish(
-                    checkpoint := folder / f"checkpoint-{done}", learner.save_state, card, ranks
-                )
-                if ranks.leads:
-                    drop_other_checkpoints(checkpoint)
-        publish(
-            folder / "model", learner.save_model, msgspec.structs.replace(card, step=done), ranks
-        )
-    return folder / "model"
+                save_checkpoint(folder, learner.save_state, replace(card, step=done), ranks)
+        publish(folder / "model", learner.save_model, replace(card, step=done), ranks)
+
+
+def _card(plan: Plan, stage: str, ranks: Ranks, parent: Path | None = None) -> Card:
+    return Card(
+        snapshot=plan.backend.snapshot.version if plan.backend else None,
+        settings=plan.settings(stage) | {"ranks": ranks.count},
+        tasks=sorted(plan.task_hashes(stage).union(trained_on(parent) if parent else ())),
+    )
 
 
 def _steps(plan: Plan, stage: str, learner: Learner) -> Step:
@@ -116,7 +127,7 @@ def starting_model(plan: Plan, ranks: Ranks) -> str:
     if family is None:
         return plan.recipe.model
     folder = plan.out / "tiny"
-    # It is the start of whatever was saved, and `run_stage` refuses that if the recipe changed.
+    # It is the start of whatever was saved, which this recipe has been checked against.
     if ranks.leads and not any(plan.out.glob(f"*/*/{TRAINED_ON}")):
         write_tiny(family, folder, seed=plan.recipe.seed, texts=plan.texts)
     ranks.wait()

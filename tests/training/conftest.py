@@ -1,10 +1,16 @@
+import importlib
 import os
 from unittest import mock
 
 import pytest
 
 from replaymap.cli.main import main
-from tests.training import game
+
+
+@pytest.fixture(scope="session")
+def game():
+    """Imported late: transformers must load after the suite has put the Hub offline."""
+    return importlib.import_module("tests.training.game")
 
 
 @pytest.fixture(scope="package", autouse=True)
@@ -15,7 +21,7 @@ def _own_environment():
 
 
 @pytest.fixture(scope="session")
-def isles(tmp_path_factory):
+def isles(game, tmp_path_factory):
     """The snapshot of train/cpu.toml."""
     folder = tmp_path_factory.mktemp("isles") / "snapshot"
     with pytest.raises(SystemExit, match="0"):
@@ -24,7 +30,7 @@ def isles(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def game_recipe(isles, tmp_path_factory):
+def game_recipe(game, isles, tmp_path_factory):
     """Writes a recipe of the game: `game_recipe(out, family, engine={...}, grpo={...})`."""
     folder = tmp_path_factory.mktemp("game")
     (folder / "photo.jpg").write_bytes(game.noise(0).content)
@@ -41,6 +47,6 @@ def game_recipe(isles, tmp_path_factory):
 
 
 @pytest.fixture
-def playable():
+def playable(game):
     with game.installed():
         yield

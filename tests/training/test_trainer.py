@@ -8,6 +8,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from replaymap.agent.task_files import load_tasks
 from replaymap.models.sampler import TreeSampler
+from replaymap.training.checkpoints import claimed, newest_checkpoint
 from replaymap.training.grpo import GrpoSteps
 from replaymap.training.metrics import read_log
 from replaymap.training.trainer import batch_at
@@ -77,7 +78,8 @@ def test_a_run_leaves_logs_misses_and_a_model_that_others_load(game_recipe, isle
     sft["tasks"] = [{"path": ISLES / "sft.csv", "count": 3}]
     recipe = game_recipe(out := tmp_path / "out", "smolvlm", engine=LORA, sft=sft, max_pixels=1024)
     result = cli("train", recipe, "--json")
-    assert result.json == {"model": str(model := out / "grpo/model")}
+    model = out / "grpo/model"
+    assert result.json == {"model": str(model)}
     assert "grpo 2/2  reward" in result.err
 
     names = {"reward", "kl", "turns", "tool_errors", "recorded", "simulated", "miss", "logprob_gap"}
@@ -121,7 +123,7 @@ def test_a_run_leaves_logs_misses_and_a_model_that_others_load(game_recipe, isle
 def test_a_finished_run_can_go_on_but_not_change(game_recipe, tmp_path, cli):
     recipe, whole = game_recipe(tmp_path / "out", "text"), tmp_path / "whole"
     train(recipe, "--set", "grpo.steps=1")
-    assert "has had its 1 steps" in cli("train", recipe, "--set", "grpo.steps=1").err
+    assert "is finished, at step 1" in cli("train", recipe, "--set", "grpo.steps=1").err
     assert cli("train", recipe, "--set", "grpo.clip=0.3").refuses("grpo.clip = 0.2, not 0.3")
     assert cli("train", recipe, "--set", "grpo.tasks.0.count=5").refuses("grpo.data.tasks")
     assert cli("train", recipe, "--set", "snapshot=demo").refuses("snapshot = ")
@@ -141,6 +143,24 @@ def test_a_sampler_that_missed_its_sync_stops_the_run(game_recipe, tmp_path, cli
     assert result.status == 1
     assert "max_gap" in result.err.splitlines()[-1]
     assert not list(tmp_path.glob("out/grpo/checkpoint-*"))
+
+
+def test_sft_cannot_change_under_the_grpo_that_started_from_it(game_recipe, tmp_path, cli):
+    sft = {"steps": 1, "batch": 2, "learning_rate": 1e-5}
+    sft["tasks"] = [{"path": ISLES / "sft.csv", "count": 3}]
+    train(recipe := game_recipe(tmp_path / "out", "text", sft=sft))
+    assert cli("train", recipe, "--set", "sft.steps=2").refuses("sft.steps = 1, not 2")
+    assert len(read_log(tmp_path / "out/sft")) == 1
+    with claimed(tmp_path / "out"):
+        assert cli("train", recipe).refuses("another `train`")
+
+
+def test_a_run_that_diverges_stops_and_keeps_its_last_checkpoint(game_recipe, tmp_path, cli):
+    sft = {"steps": 9, "batch": 2, "learning_rate": 1e9, "weight_decay": 1e9, "save_every": 1}
+    sft["tasks"] = [{"path": ISLES / "sft.csv", "count": 3}]
+    result = cli("train", game_recipe(tmp_path / "out", "text", sft=sft))
+    assert (result.status, "sft diverged" in result.err) == (1, True)
+    assert newest_checkpoint(tmp_path / "out/sft")[1] == len(read_log(tmp_path / "out/sft")) - 1
 
 
 def test_each_epoch_has_every_item_once_in_an_order_of_its_own():

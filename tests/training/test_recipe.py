@@ -1,0 +1,123 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import transformers
+
+from replaymap.agent.systems import load_system
+from replaymap.training import recipe as tables
+from replaymap.training.memory import estimate_memory
+from replaymap.training.plan import make_plan
+from replaymap.training.recipe import read_recipe
+
+ROOT = Path(__file__).parents[2]
+CPU = ROOT / "train" / "cpu.toml"
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("grpo.learning_rat=1", "did you mean `learning_rate`?"),
+        ("engine.zero=4", "engine.zero"),
+        ("grpo.batch=eight", "grpo.batch"),
+        ("grpo.learning_rate=nan", "grpo.learning_rate"),
+        ("grpo.group_size=1", "grpo.group_size"),
+        ("grpo.mini_batch=5", "`mini_batch` must divide `batch`"),
+        ("grpo.advantage=pkpo", "`k` goes with"),
+        ("grpo.vllm.seed=1", 'needs `sampler = "vllm"`'),
+        ("sft.epochs=2", "`steps` or `epochs`"),
+        ("engine.lora_alpha=8", "needs `lora_rank`"),
+        ("grpo.tasks.0.synthetic=towns", "either `path` or `synthetic`"),
+        ("grpo.tasks.3.count=1", "no table grpo.tasks.3"),
+        ("grpo.tasks.0.system=nobody", "no system is called"),
+        ("grpo.tasks.0.options.max_turn=1", "max_turn"),
+        ("grpo.tasks.0.path=absent.csv", "absent.csv"),
+        ("grpo.tasks.0.system=geoagent", "there are none"),
+        ("sft.min_reward=2", "no example has a reward"),
+        ("snapshot=absent", "absent"),
+    ],
+)
+def test_a_wrong_key_or_value_is_refused_before_a_model_loads(
+    change, cause, cli, isles, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(ROOT)
+    changes = [f"snapshot={isles}", f"out={tmp_path}/out", "model=absent", "sft.tasks.0.count=2"]
+    assert cli("train", CPU, *(f"--set={each}" for each in (*changes, change))).refuses(cause)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("text", "cause"), [("", "is empty"), ("model = ", "is not TOML")])
+def test_a_file_that_is_no_recipe_is_refused(text, cause, cli, tmp_path):
+    (path := tmp_path / "recipe.toml").write_text(text)
+    assert cli("train", path).refuses(cause)
+
+
+def test_checking_a_recipe_needs_no_torch():
+    code = "import sys, replaymap.training.plan; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("path", sorted(CPU.parent.glob("*.toml")), ids=lambda path: path.stem)
+def test_the_shipped_recipes_are_valid(path):
+    for tasks in read_recipe(path).grpo.tasks:
+        assert load_system(tasks.system, tasks.options).tools
+
+
+def test_every_key_is_documented():
+    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "recipes.md").read_text()))
+    for table in (tables.Engine, tables.Sft, tables.Grpo, tables.TaskSet, tables.Recipe):
+        assert {*table.__struct_fields__} - documented == set()
+
+
+def test_a_recipe_can_mix_systems_and_datums(isles, tmp_path):
+    (path := tmp_path / "beijing.csv").write_text("clue,lat,lon\nIsle 001,39.9,116.4")
+    changes = {
+        "snapshot": str(isles),
+        "sft.tasks": f'[{{path = "{path}", datum = "wgs84"}}]',
+        "grpo.tasks": f'[{{path = "{path}", datum = "wgs84"}}, {{path = "{path}", datum = "gcj02", '
+        'system = "thinking-with-map", options = {tools = ["amap_keyword_search"]}}]',
+    }
+    west, china = make_plan(read_recipe(CPU, changes)).problems
+    assert (west.system.datum, china.system.datum) == ("wgs84", "gcj02")
+    assert west.task.truth.lon - china.task.truth.lon == pytest.approx(0.0062, abs=2e-4)
+
+
+def text_model(width, layers, heads, words, **more):
+    sizes = {"hidden_size": width, "num_hidden_layers": layers, "num_attention_heads": heads}
+    return sizes | {"num_key_value_heads": 4, "vocab_size": words} | more
+
+
+# The published shapes of the papers' models.
+PAPERS = {
+    "thinking-with-map": lambda: transformers.Qwen3VLMoeConfig(
+        text_config=text_model(
+            2048, 48, 32, 151936, head_dim=128, num_experts=128, moe_intermediate_size=768
+        ),
+        vision_config={"out_hidden_size": 2048},
+    ),
+    "geovista": lambda: transformers.Qwen2_5_VLConfig(
+        text_config=text_model(3584, 28, 28, 152064, intermediate_size=18944),
+        vision_config={"hidden_size": 1280, "out_hidden_size": 3584},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PAPERS)
+def test_the_documented_memory_estimates_are_current(name):
+    recipe, kind = read_recipe(CPU.with_stem(name)), transformers.AutoModelForImageTextToText
+    memory = estimate_memory(recipe, kind, PAPERS[name](), 8)
+    sizes = " | ".join(
+        f"{gib:.0f}" for gib in (memory.learning_gib, memory.sampling_gib, memory.host_gib)
+    )
+    row = f"| {memory.parameters / 1e9:.1f}B | {sizes} |"
+    assert row in (ROOT / "docs" / "training.md").read_text()
+
+
+def test_an_estimate_trains_nothing(cli, game_recipe, playable, tmp_path):
+    recipe = game_recipe(tmp_path / "out", model="tiny:qwen3-vl-moe", engine={"lora_rank": 2})
+    found = cli("train", recipe, "--estimate", 8, "--json").json
+    assert found["steps"] == {"grpo": 2}
+    assert found["memory"]["trained_parameters"] == 2 * 2 * (2 * (64 + 128) + 2 * (64 + 64))
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,131 @@
+import base64
+import hashlib
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import torch
+
+from replaymap.agent.task import Task
+from replaymap.errors import InputError
+from replaymap.models.folders import open_model
+from replaymap.training.conversations import read_conversations
+from replaymap.training.metrics import read_log
+from replaymap.training.plan import make_plan
+from replaymap.training.recipe import read_recipe
+from tests.models.tiny_models import noise, stock_logprobs
+from tests.training.game import brief_model, train, write_recipe
+
+PHOTO, CROP = noise(1).content, noise(2, (32, 64)).content
+CALL = '<tool_call>\n{"name": "zoom", "arguments": {"x": 1}}\n</tool_call>'
+SHAREGPT = {
+    "system": "Locate.",
+    "conversations": [
+        {"from": "human", "value": "<image>Where?"},
+        {"from": "gpt", "value": CALL},
+        {"from": "human", "value": "<tool_response>\n<image>Cut.\n</tool_response>"},
+        {"from": "gpt", "value": "Oslo"},
+    ],
+}
+STAGE = {"batch": 2, "steps": 1, "learning_rate": 1e-3}
+
+
+def jsonl(path, *rows):
+    path.write_text("\n".join(map(json.dumps, rows)))
+    return path
+
+
+@pytest.fixture
+def parquet(tmp_path):
+    images = [{"bytes": content, "path": None} for content in (PHOTO, CROP)]
+    short = {"conversations": SHAREGPT["conversations"][:2], "images": images[:1]}
+    table = pa.Table.from_pylist([SHAREGPT | {"images": images}, short])
+    pq.write_table(table, path := tmp_path / "cold-start.parquet")
+    return path
+
+
+def test_each_layout_gives_the_same_conversation(parquet, tmp_path):
+    (tmp_path / "photo.jpg").write_bytes(PHOTO)
+    (tmp_path / "crop.jpg").write_bytes(CROP)
+    url = f"data:image/jpeg;base64,{base64.b64encode(PHOTO).decode()}"
+    photo, crop = (
+        {"type": "image_url", "image_url": {"url": url}},
+        {"type": "image", "image": "crop.jpg"},
+    )
+    call = {"type": "function", "function": {"name": "zoom", "arguments": '{"x": 1}'}}
+    messages = [
+        {"role": "system", "content": "Locate."},
+        {"role": "user", "content": [photo, {"type": "text", "text": "Where?"}]},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "content": [crop, {"type": "text", "text": "Cut."}]},
+        {"role": "assistant", "content": "Oslo"},
+    ]
+    chat, expected = (
+        open_model(str(brief_model("qwen2.5-vl"))).chat,
+        next(read_conversations(parquet)),
+    )
+    assert [m.role for m in expected.messages] == ["system", *["user", "assistant"] * 2]
+    photo_task = Task(id="any", image_sha256=hashlib.sha256(PHOTO).hexdigest())
+    assert expected.task_hashes == (photo_task.hash,)
+    for row in (SHAREGPT | {"images": ["photo.jpg", "crop.jpg"]}, {"messages": messages}):
+        (found,) = read_conversations(jsonl(tmp_path / "rows.jsonl", row))
+        assert chat.encode(found.messages) == chat.encode(expected.messages)
+        assert found.task_hashes == expected.task_hashes
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (SHAREGPT | {"images": ["photo.jpg"]}, "more <image> marks than images"),
+        (SHAREGPT | {"images": ["photo.jpg"] * 3}, "1 of its images have no <image> mark"),
+        (SHAREGPT | {"images": ["absent.jpg"] * 2}, "absent.jpg"),
+        (SHAREGPT | {"images": ["rows.jsonl"] * 2}, "not a picture"),
+        ({"messages": [{"role": "narrator", "content": "Once"}]}, "'narrator'"),
+        ({"messages": [{"role": "user", "content": "Anyone?"}]}, "then a reply"),
+        ({"messages": [7]}, "Expected `object`"),
+    ],
+)
+def test_a_broken_conversation_is_named_by_its_line(row, cause, tmp_path):
+    (tmp_path / "photo.jpg").write_bytes(PHOTO)
+    with pytest.raises(InputError, match=f"line 1: .*{cause}"):
+        list(read_conversations(jsonl(tmp_path / "rows.jsonl", row)))
+
+
+def test_the_loss_is_the_mean_over_the_replies_tokens_alone(parquet, tmp_path):
+    model, sft = brief_model("qwen2.5-vl"), STAGE | {"steps": 3, "conversations": [parquet]}
+    train(write_recipe(tmp_path / "out", model=model, sft=sft))
+    folder = open_model(str(model))
+    sequences = [folder.chat.encode(found.messages) for found in read_conversations(parquet)]
+    own = "".join(folder.chat.tokenizer.decode([t.ids[i] for i in t.own]) for t in sequences)
+    assert own == f"{CALL}<|im_end|>Oslo<|im_end|>{CALL}<|im_end|>"
+    stock = folder.load(torch.float32)
+    expected = -torch.cat([stock_logprobs(folder, stock, tokens) for tokens in sequences]).mean()
+    first, *_, last = read_log(tmp_path / "out/sft")
+    assert first["loss"] == pytest.approx(expected.item(), rel=1e-5)
+    assert last["loss"] < first["loss"]
+
+
+def test_a_context_that_no_reply_fits_is_refused(parquet, tmp_path, cli):
+    sft = STAGE | {"conversations": [parquet], "context_tokens": 5}
+    recipe = write_recipe(tmp_path / "out", model=brief_model("text"), sft=sft)
+    assert "context_tokens" in (result := cli("train", recipe)).err
+    assert result.status == 2
+
+
+def test_any_runs_episodes_teach_and_can_be_filtered_by_reward(isles, tmp_path, cli):
+    (tmp_path / "photo.jpg").write_bytes(PHOTO)
+    point = cli("call", isles, "search", "query=Isle 001").out.partition(":")[2].strip()
+    tasks = tmp_path / "tasks.csv"
+    tasks.write_text(f"clue,image,lat,lon\nIsle 001,photo.jpg,{point}\nIsle 002,photo.jpg,-70,0")
+    options = ("--system", "minimal", "--policy", "baseline", "--out", tmp_path / "run")
+    assert cli("eval", isles, "--tasks", tasks, *options).status == 0
+
+    def examples(**more):
+        sft = STAGE | {"runs": [tmp_path / "run"]} | more
+        return make_plan(read_recipe(write_recipe(tmp_path / "out", model="-", sft=sft))).examples
+
+    assert [example.reward for example in examples()] == [1, 0]
+    (kept,) = examples(min_reward=1)
+    assert [m.text for m in kept.messages[1::2]] == ["search: Isle 001", f"answer: {point}"]
+    assert kept.messages[0].images[0].pixels().size == (64, 64)
