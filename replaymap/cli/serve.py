@@ -27,7 +27,7 @@ def serve(
     """Answer HTTP requests from a snapshot, as each provider or Thinking with Map's tools."""
     from replaymap.backends import server
     from replaymap.backends.mode import Mode
-    from replaymap.integrations.thinking_with_map import ROUTES
+    from replaymap.integrations.thinking_with_map import routes
 
     mode = Mode(snap, record, strict, misses, live_options(upstream, rate))
     verb = "Recording into" if record else "Serving"
@@ -36,7 +36,7 @@ def serve(
         host=host,
         port=port,
         workers=workers,
-        routes=ROUTES,
+        routes=routes(remember=not misses),
         on_ready=lambda url: say(f"{verb} {snap} at {url}"),
     )
 

@@ -5,11 +5,10 @@ from a picture route, so a miss is always a 200 of the kind that it expects.
 """
 
 import functools
-import io
 import logging
 import os
 from collections.abc import Callable
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 import msgspec
 
@@ -21,17 +20,25 @@ from replaymap.backends.live import LiveError
 from replaymap.backends.recording import RecordingBackend
 from replaymap.backends.replay import ReplayBackend
 from replaymap.errors import InputError
+from replaymap.geo.datum import Datum
+from replaymap.geo.point import Point
 from replaymap.ingest.tool_cache import tool_text
 from replaymap.models.chat import Image
+from replaymap.providers.mainland import from_google, to_google
 from replaymap.providers.messages import Reply, Request, Source
 from replaymap.providers.pictures import picture_reply
 from replaymap.providers.queries import Query
 from replaymap.snapshot.store import Snapshot
 
+if TYPE_CHECKING:
+    import PIL.Image
+
 log = logging.getLogger(__name__)
 
-_STAND_INS: Final = {"amap_satellite_map": TOOLS["amap_static_map"]}
-"""The original draws its roads over its imagery, so the roads are what is left without any."""
+_ROADS: Final = TOOLS["amap_static_map"]
+_SIZE_PX, _BANNER_PX = 500, 32
+
+_Answerer = Callable[[Tool, Backend, str], Reply]
 
 
 class _Body(msgspec.Struct):
@@ -39,68 +46,106 @@ class _Body(msgspec.Struct):
 
 
 class _Scene(Scene):
+    """The original passes Google's coordinates on, and in mainland China those are GCJ-02 too."""
+
+    def shown_point(self, wgs84: Point) -> Point:
+        return to_google(wgs84) if self.datum is Datum.WGS84 else super().shown_point(wgs84)
+
+    def read_point(self, lat: float, lon: float) -> Point:
+        point = super().read_point(lat, lon)
+        return from_google(point) if self.datum is Datum.WGS84 else point
+
     def picture(self, provider_name: str, query: Query) -> Image | None:
         """As it came. The client wants a PNG, and keeps only its pixels."""
         picture = self.ask(provider_name, query).picture
         return Image.of_bytes(picture.content) if picture else None
 
 
-def _call(tool: Tool, backend: Backend, request: Request) -> Reply:
+def routes(*, remember: bool = True) -> dict[str, Route]:
+    """Each path and what answers it. A remembered reply skips the backend, and so its miss log."""
+    text = _remembered_text if remember else _text
+    tools = {
+        f"/{tool.name}": functools.partial(_call, _picture if _draws(tool) else text, tool)
+        for tool in (*maps.AMAP, *maps.GOOGLE)
+    }
+    return {**tools, "/diag": _diagnose, "/sync_cache": _sync_cache}
+
+
+def _draws(tool: Tool) -> bool:
+    return tool.needs in ("roads", "satellite")
+
+
+def _call(answer: _Answerer, tool: Tool, backend: Backend, request: Request) -> Reply:
     try:
         query = msgspec.convert(request.json(), _Body).query
     except msgspec.ValidationError:
         raise InputError(f'{tool.name} takes a JSON body such as {{"query": "text"}}') from None
-    answer: Callable[[Tool, Backend, str], Reply] = _text
-    if tool.needs in ("roads", "satellite"):
-        answer = _picture
-    elif isinstance(backend, ReplayBackend) and len(query) <= LONGEST_ARGUMENT:
-        answer = _remembered_text
     try:
         return answer(tool, backend, query)
     except LiveError as error:
         # The live backend has retried already, and the model must not read a provider's error.
         log.warning("%s: %s", tool.name, error)
-        return _failure(query)
+        return _no_map() if _draws(tool) else _failure(query)
 
 
 def _text(tool: Tool, backend: Backend, query: str) -> Reply:
     snapshot = _snapshot_of(backend)
     if snapshot and (cached := tool_text(snapshot, tool.name, query)) is not None:
         return _json(cached, Source.RECORDED)
-    observation = tool.call(Scene(backend, tool.datum), {"query": query})
+    observation = tool.call(_Scene(backend, tool.datum), {"query": query})
     if observation.error:
         return _failure(query)
     return _json(observation.text, observation.receipts[-1].source)
 
 
-# A photo's rollouts read the same signs, and a replayed answer never changes.
-_remembered_text = functools.lru_cache(maxsize=2**14)(_text)
+_kept_text = functools.lru_cache(maxsize=2**14)(_text)
+
+
+def _remembered_text(tool: Tool, backend: Backend, query: str) -> Reply:
+    """A photo's rollouts read the same signs, and a replayed answer never changes."""
+    keeps = isinstance(backend, ReplayBackend) and len(query) <= LONGEST_ARGUMENT
+    return (_kept_text if keeps else _text)(tool, backend, query)
 
 
 def _picture(tool: Tool, backend: Backend, query: str) -> Reply:
     scene = _Scene(backend, tool.datum)
     order = ("longitude", "latitude") if tool in maps.AMAP else ("latitude", "longitude")
     position = dict(zip(order, query.split(",", 1), strict=False))
-    observation = tool.call(scene, position)
-    if observation.error:
+    seen = tool.call(scene, position)
+    if seen.error:
         raise InputError(f"the query of {tool.name} is {','.join(order)}, in degrees")
-    source = observation.receipts[-1].source
-    if not observation.images and tool.name in _STAND_INS:
-        observation = _STAND_INS[tool.name].call(scene, position)
-    content = observation.images[0].content if observation.images else _notice()
-    return picture_reply(content, "image/png").with_source(source)
+    if seen.images:
+        reply = picture_reply(seen.images[0].content, "image/png")
+        return reply.with_source(seen.receipts[-1].source)
+    # The original draws its roads over its imagery, so the roads are what is left without any.
+    if tool.needs == "satellite" and (roads := _ROADS.call(scene, position).images):
+        # The client calls this a satellite picture, and shows the model no header.
+        image = roads[0].pixels()
+        image.paste(_notice("No satellite imagery here. This is the street map.", _BANNER_PX))
+        return _missed(image)
+    return _no_map()
 
 
 @functools.cache
-def _notice() -> bytes:
+def _no_map() -> Reply:
+    return _missed(_notice("No map data here", _SIZE_PX))
+
+
+@functools.cache
+def _notice(text: str, height_px: int) -> "PIL.Image.Image":
     import PIL.Image
     import PIL.ImageDraw
 
-    image = PIL.Image.new("RGB", (500, 500), "#e4e3df")
-    pen = PIL.ImageDraw.Draw(image)
-    pen.text((250, 250), "No map data here", "#555555", anchor="mm", font_size=28)
-    image.save(file := io.BytesIO(), "PNG")
-    return file.getvalue()
+    image = PIL.Image.new("RGB", (_SIZE_PX, height_px), "#e4e3df")
+    middle = _SIZE_PX / 2, height_px / 2
+    PIL.ImageDraw.Draw(image).text(middle, text, "#222222", anchor="mm", font_size=20)
+    return image
+
+
+def _missed(image: "PIL.Image.Image") -> Reply:
+    from replaymap.simulate.images import to_png
+
+    return picture_reply(to_png(image)).with_source(Source.MISS)
 
 
 def _failure(query: str) -> Reply:
@@ -127,10 +172,3 @@ def _sync_cache(backend: Backend, request: Request) -> Reply:
     if isinstance(backend, RecordingBackend):
         backend.commit()
     return Reply.of_json({"message": "sync finished"})
-
-
-ROUTES: Final[dict[str, Route]] = {
-    **{f"/{tool.name}": functools.partial(_call, tool) for tool in (*maps.AMAP, *maps.GOOGLE)},
-    "/diag": _diagnose,
-    "/sync_cache": _sync_cache,
-}

@@ -1,13 +1,14 @@
 import io
 import json
 
+import httpx
 import pytest
-from PIL import Image
+from PIL import Image, ImageChops
 
 import replaymap
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import Point
-from replaymap.integrations.thinking_with_map import ROUTES
+from replaymap.integrations.thinking_with_map import routes
 from replaymap.providers.imagery import Picture
 from replaymap.providers.messages import Reply, Request
 from replaymap.providers.queries import MapView
@@ -20,7 +21,7 @@ BEIJING_GCJ = convert(BEIJING, Datum.WGS84, Datum.GCJ02)
 
 
 def post(backend, tool, query):
-    return ROUTES[f"/{tool}"](backend, Request.post(f"http://localhost/{tool}", {"query": query}))
+    return routes()[f"/{tool}"](backend, Request.post(f"http://localhost/{tool}", {"query": query}))
 
 
 @pytest.fixture(scope="module")
@@ -63,8 +64,9 @@ def beijing(tmp_path_factory):
         (
             "google_map_search",
             "老舍茶馆",
-            r'"```\n[1] 老舍\"茶馆\"\nAddress: 前门西大街, 北京市\nlatitude: 39.9075\n'
-            r'longitude: 116.3913\nType: Cafe\nDescription: \n```"',
+            r'"```\n[1] 老舍\"茶馆\"\nAddress: 前门西大街, 北京市\n'
+            rf"latitude: {round(BEIJING_GCJ.lat, 7)}\nlongitude: {round(BEIJING_GCJ.lon, 7)}\n"
+            r'Type: Cafe\nDescription: \n```"',
         ),
     ],
 )
@@ -89,7 +91,7 @@ def test_a_text_miss_is_the_original_failure(beijing, tool, query):
 
 def test_each_picture_route_has_its_order_and_datum(beijing):
     amap = post(beijing, "amap_static_map", f"{BEIJING_GCJ.lon},{BEIJING_GCJ.lat}")
-    google = post(beijing, "google_static_map", f"{BEIJING.lat},{BEIJING.lon}")
+    google = post(beijing, "google_static_map", f"{BEIJING_GCJ.lat},{BEIJING_GCJ.lon}")
     assert (amap.source, amap.headers["content-type"]) == ("simulated", "image/png")
     assert amap == google
     assert Image.open(io.BytesIO(amap.body)).size == (500, 500)
@@ -105,12 +107,14 @@ def test_imagery_is_sent_as_a_png(tmp_path):
     assert shows(picture, (250, 250), "green")
 
 
-def test_a_missing_picture_is_still_a_picture(beijing):
+def test_a_missing_picture_is_a_picture_that_says_so(beijing):
     here = f"{BEIJING_GCJ.lon},{BEIJING_GCJ.lat}"
     roads, no_imagery = (
         post(beijing, f"amap_{kind}_map", here) for kind in ("static", "satellite")
     )
-    assert (no_imagery.status, no_imagery.source, no_imagery.body) == (200, "miss", roads.body)
+    assert (no_imagery.status, no_imagery.source) == (200, "miss")
+    plain, labelled = (Image.open(io.BytesIO(r.body)).convert("RGB") for r in (roads, no_imagery))
+    assert ImageChops.difference(plain, labelled).getbbox() == (0, 0, 500, 32)
     nothing = post(beijing, "amap_satellite_map", "10.5,10.5")
     picture = Image.open(io.BytesIO(nothing.body))
     assert (nothing.status, nothing.source) == (200, "miss")
@@ -149,6 +153,22 @@ def test_recording_keeps_answers_and_hides_a_providers_errors(upstream, tmp_path
         snapshot = replaymap.open(tmp_path / "snap")
         assert snapshot.counts["exchanges"] == 1
         assert post(backend, "diag", "").json()["snapshot"] == snapshot.version
+
+
+def test_a_providers_error_on_a_picture_route_is_a_picture(upstream, tmp_path):
+    refusing = upstream(lambda request: Reply.of_json({"message": "Unauthorized."}, 403))
+    live = replaymap.LiveBackend(replaymap.LiveOptions({"google": refusing.url}))
+    with replaymap.RecordingBackend(tmp_path / "snap", live) as backend:
+        reply = post(backend, "google_static_map", "60.17,24.94")
+    assert (reply.status, reply.source, len(refusing.requests)) == (200, "miss", 1)
+    assert Image.open(io.BytesIO(reply.body)).size == (500, 500)
+
+
+def test_the_miss_log_counts_every_repeat(serve, tmp_path):
+    server = serve("demo", "--misses", tmp_path / "misses.jsonl")
+    for _ in range(3):
+        httpx.post(f"{server.url}/amap_keyword_search", json={"query": "zzqqxx"})
+    assert (tmp_path / "misses.jsonl").read_text().count("zzqqxx") == 3
 
 
 def test_the_guide(serve, tmp_path):
