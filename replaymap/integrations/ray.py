@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import logging
+import os
 import platform
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, InvalidStateError
@@ -42,9 +43,12 @@ class RayExecutor(Executor):
         self._run = ray.remote(num_gpus=gpus, max_calls=0, max_retries=_RETRIES)(_run)
 
     def submit(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        # Used while it is not connected, Ray starts a cluster of its own.
+        if not ray.is_initialized():
+            raise RuntimeError("this executor has left its cluster")
         future: Future[T] = Future()
         task = self._run.remote(__version__, functools.partial(function, *args, **kwargs))
-        future.add_done_callback(lambda _: ray.cancel(task) if future.cancelled() else None)
+        future.add_done_callback(functools.partial(_cancel, task))
         task.future().add_done_callback(functools.partial(_settle, future))
         return future
 
@@ -56,7 +60,9 @@ class RayExecutor(Executor):
 
 def _join(address: str) -> None:
     # A cluster started as a side effect would listen on every interface, without a password.
-    if address in ("", "local"):
+    if address == "auto":
+        address = os.environ.get("RAY_ADDRESS") or address
+    if not address or address == "local":
         raise InputError("start a cluster with `ray start --head`, and give its address or `auto`")
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
@@ -71,6 +77,11 @@ def _run(release: str, call: Callable[[], Any]) -> Any:
         return call()
     except InputError as error:
         raise InputError(f"on the node {platform.node()}: {error}") from None
+
+
+def _cancel(task: Any, future: Future[T]) -> None:
+    if future.cancelled() and ray.is_initialized():
+        ray.cancel(task)
 
 
 def _settle(future: Future[T], done: Future[T]) -> None:

@@ -9,12 +9,20 @@ import sys
 LOOPBACK_ONLY = {
     # Without this, Ray finds its own address by connecting a socket towards a public DNS server.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    # Nor may a call made outside a cluster start one.
+    "RAY_ENABLE_AUTO_CONNECT": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": "for-this-test-cluster",
 }
-PATIENCE = {"agent_register_timeout_ms": 300_000, "worker_register_timeout_seconds": 300}
-"""For a busy machine."""
+PATIENCE = {
+    "agent_register_timeout_ms": 300_000,
+    "worker_register_timeout_seconds": 300,
+    "raylet_start_wait_time_s": 300,
+    "health_check_failure_threshold": 100,
+    "memory_monitor_refresh_ms": 0,
+}
+"""On a busy machine, Ray must not give up a slow node, or kill a worker for others' memory."""
 
 if __name__ == "__main__":
     os.environ.update(LOOPBACK_ONLY)

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 import subprocess
@@ -67,11 +68,24 @@ class Doomed:
         return open_policy("baseline", load_system("minimal")).act(views)
 
 
-def test_it_never_starts_a_cluster(monkeypatch):
+@pytest.mark.parametrize("address", ["local", "", None, "auto"])
+def test_it_never_starts_a_cluster(monkeypatch, address):
+    monkeypatch.setenv("RAY_ADDRESS", "local")
     monkeypatch.setattr("ray.is_initialized", lambda: False)
     monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("a cluster would have started"))
     with pytest.raises(InputError, match="ray start"):
-        RayExecutor("local")
+        RayExecutor(address)
+
+
+def test_nor_does_it_start_one_after_leaving_its_own(executor, monkeypatch):
+    future = executor.submit(time.sleep, 1)
+    cancelled = []
+    monkeypatch.setattr("ray.is_initialized", lambda: False)
+    monkeypatch.setattr("ray.cancel", cancelled.append)
+    future.cancel()
+    assert cancelled == []
+    with pytest.raises(RuntimeError, match="left its cluster"):
+        executor.submit(abs, 1)
 
 
 def test_two_workers_give_one_process_results_even_if_one_is_killed(guide, executor, tmp_path):
@@ -101,7 +115,9 @@ def test_it_asks_for_no_gpu_that_is_not_there(executor):
 
 def test_the_cluster_stays_on_loopback(cluster, executor):
     assert executor.submit(abs, -1).result() == 1
-    processes = psutil.Process(cluster.pid).children(recursive=True)
-    sockets = [each for process in processes for each in process.net_connections()]
+    sockets = []
+    for process in psutil.Process(cluster.pid).children(recursive=True):
+        with contextlib.suppress(psutil.Error):  # Idle workers end when they like.
+            sockets += process.net_connections()
     hosts = {end.ip.removeprefix("::ffff:") for s in sockets for end in (s.laddr, s.raddr) if end}
     assert hosts == {"127.0.0.1"}
