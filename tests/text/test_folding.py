@@ -41,9 +41,14 @@ def test_each_chinese_character_is_a_word():
     assert words("中关村1号 Café") == ("中", "关", "村", "1", "号", "cafe")
 
 
+def test_kana_sound_as_in_hepburn():
+    heard = sounds("ショップ きゃっち ジャズ ファミリーマート ティー づ")
+    assert heard == ("shoppu", "kyatchi", "jazu", "famirimato", "ti", "dzu")
+
+
 def test_sounds_break_only_before_a_chinese_character_that_follows_no_number():
     assert sounds("五道口2号馆") == ("5dao", "kou2hao", "guan")
-    assert sounds("東京タワー") == sounds("冬京たわ") == ("dong", "jingたわ")
+    assert sounds("東京タワー") == sounds("冬京たわ") == ("dong", "jingtawa")
     assert sounds("Île d’Oléron") == words("Île d’Oléron")
 
 
