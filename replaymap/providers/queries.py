@@ -127,6 +127,8 @@ class Answer(msgspec.Struct, frozen=True, omit_defaults=True):
     picture: Picture | None = None
     more: bool = False
     """Whether a further page, or a smaller area, would give more."""
+    partial: bool = False
+    """Whether a geocoder settled for the street or town of an address that it could not find."""
 
     def __bool__(self) -> bool:
         return bool(self.places or self.panoramas or self.pages or self.picture)

@@ -3,6 +3,8 @@
 import functools
 from typing import TYPE_CHECKING, Final
 
+import msgspec
+
 from replaymap.providers.queries import (
     Answer,
     FindPanorama,
@@ -50,7 +52,7 @@ class Simulator:
         answer = self._answer(query)
         if query.language and answer.places:
             places = (self._translator.translated(place, query.language) for place in answer.places)
-            return Answer(tuple(places), more=answer.more)
+            return msgspec.structs.replace(answer, places=tuple(places))
         return answer
 
     def _answer(self, query: Query) -> Answer:

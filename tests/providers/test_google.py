@@ -230,3 +230,13 @@ def test_only_a_plain_static_map_may_serve_other_views(jpeg, extra, is_reused):
 )
 def test_a_written_request_reads_as_its_query(query):
     assert GOOGLE.read_query(GOOGLE.write_request(query)) == query
+
+
+@pytest.mark.parametrize(
+    ("address", "partial"),
+    [("Hamburg, Germany", None), ("Xyzzy Tower, Paris, France", True), ("Mikonkatu 999", True)],
+)
+def test_a_geocode_that_settles_for_less_says_so(address, partial):
+    url = "https://maps.googleapis.com/maps/api/geocode/json"
+    reply = ReplayBackend("demo").send(Request.get(url, {"address": address, "language": "fi"}))
+    assert [result.get("partial_match") for result in reply.json()["results"]] == [partial]

@@ -31,7 +31,7 @@ from tests.simulate.places.world import PAGES, PLACES
 
 # When a change alters a simulated reply, raise SIMULATOR_VERSION and add its digest here.
 PROBE_DIGESTS = {
-    1: "bcc6a2bcacd8d5be",
+    1: "96e6790c820e928f",
 }
 
 ANSWER_ALL = """
@@ -81,6 +81,11 @@ def test_changed_answers_need_a_new_simulator_version(tmp_path):
     backend, chance, digest = ReplayBackend(tmp_path / "s"), random.Random(0), hashlib.sha256()
     probed = [place for place in PLACES if place.name != "Kahvila" or place.id == "N100"]
     queries = [query for place in probed for query in queries_about(place, chance)]
+    # Google and Serper shift positions in mainland China, and AMAP has a code for each category.
+    tsinghua = Point(40.0, 116.32)
+    queries += [Search("清华大学"), Reverse(tsinghua), Nearby(tsinghua, 9000)]
+    for category in sorted({place.category for place in PLACES} - {""}):
+        queries += [Nearby(centre, 9000, "", (category,)) for centre in (tsinghua, PLACES[0].point)]
     for reply in map(backend.send, in_every_dialect(queries)):
         digest.update(reply.source.encode() + reply.body)
     assert max(PROBE_DIGESTS) == SIMULATOR_VERSION

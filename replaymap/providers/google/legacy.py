@@ -148,6 +148,8 @@ class Legacy(Api):
         if not answer:
             return self.write_empty(request)
         results = [_write_result(name, place, request, query) for place in answer.places]
+        if name == "geocode" and answer.partial:
+            results = [result | {"partial_match": True} for result in results]
         content = _content(name, "OK", results)
         is_paged = answer.more and name in ("textsearch", "nearbysearch")
         if is_paged and isinstance(query, Search | Nearby):

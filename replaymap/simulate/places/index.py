@@ -35,7 +35,7 @@ from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
 
 # Must change with the terms of a place, and so with `wording`, `text` and the gazetteer.
-_LAYOUT = "names7"
+_LAYOUT = "names9"
 # With more matches than this, the R-tree finds the nearest sooner than measuring each one does.
 _MOST_TO_MEASURE = 20_000
 _FIRST_CIRCLE_M = 250

@@ -8,7 +8,7 @@ from typing import Final
 
 from replaymap.geo import gazetteer
 from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
-from replaymap.simulate.places.wording import COUNTRY, LOCALITY
+from replaymap.simulate.places.wording import COUNTRY, LOCALITY, NAME
 from replaymap.simulate.postings import term
 from replaymap.text import folding
 from replaymap.text.spellings import Splitter, Words
@@ -16,6 +16,7 @@ from replaymap.text.spellings import Splitter, Words
 MAX_CHARACTERS: Final = 500
 MAX_WORDS: Final = 50
 _LONGEST_LOCALITY = 7
+_MOST_LOCALITIES = 40
 _POSTCODE = re.compile(r"\b\d{5,6}\b")
 _HOUSE_NUMBER = re.compile(r"\b\d{1,4}( ?[^\W\d])?\b")
 
@@ -71,6 +72,17 @@ def readings(
         if rest.words and rest.words != phrases.words:
             phrases = replace(rest, streets_only=streets_only)
             yield phrases, scopes
+
+
+def in_other_names(phrases: Phrases, index: PlaceIndex) -> Iterator[Phrases]:
+    """With the last part as some words of another name of a street or area, which it becomes."""
+    *rest, last = phrases.parts
+    needs = [AnyOf([term(LOCALITY, "")]), *(AnyOf([term(NAME, word)]) for word in last)]
+    found = index.best(needs, Scope(), _MOST_LOCALITIES) if rest else []
+    labels = (phrases.split(one.place.label) for one in found if one.name_words.issuperset(last))
+    for label in dict.fromkeys(labels):
+        if not set(label).issuperset(last):
+            yield phrases.with_parts(*rest, label)
 
 
 def without_an_end(phrases: Phrases) -> Iterator[tuple[Phrases, Words]]:

@@ -22,6 +22,7 @@ Pool = tuple[list[AnyOf], Scope]
 class Match(NamedTuple):
     cost: float
     wording: Wording
+    partial: bool = False
 
 
 def first_fruitful(attempts: Iterable[Iterator[T]]) -> Iterator[T]:

@@ -12,7 +12,13 @@ from replaymap.simulate.places import forgiving, strict
 from replaymap.simulate.places.duplicates import Distinct
 from replaymap.simulate.places.forgiving import Leeway
 from replaymap.simulate.places.index import PlaceIndex, Scope
-from replaymap.simulate.places.phrases import Phrases, read_phrases, readings, without_an_end
+from replaymap.simulate.places.phrases import (
+    Phrases,
+    in_other_names,
+    read_phrases,
+    readings,
+    without_an_end,
+)
 from replaymap.simulate.places.ranking import BATCHES, Match, first_fruitful, ranked
 from replaymap.simulate.places.scopes import in_area, of_category, scopes_of
 from replaymap.text.excerpts import FILLER
@@ -37,7 +43,9 @@ def search(index: PlaceIndex, query: Search) -> Answer:
     elif query.forgiving:
         matches = first_fruitful(_forgiving(index, phrases, scopes, query.purpose))
     else:
-        matches = first_fruitful(_strict(index, *one) for one in readings(phrases, scopes, index))
+        others = ((other, scopes) for other in in_other_names(phrases, index))
+        attempts = itertools.chain(readings(phrases, scopes, index), others)
+        matches = first_fruitful(_strict(index, *one) for one in attempts)
     is_new, excluded = Distinct(whole_streets=query.forgiving).is_new, set(query.exclude)
     shown = (m for m in matches if is_new(m.wording) and m.wording.place.key not in excluded)
     rest = _after(query.offset, shown)
@@ -71,8 +79,9 @@ def _after(offset: int, matches: Iterator[Match]) -> Iterator[Match]:
 
 
 def _page(matches: Iterator[Match], limit: int) -> Answer:
-    places = [match.wording.place for match in itertools.islice(matches, limit + 1)]
-    return Answer(tuple(places[:limit]), more=len(places) > limit)
+    found = list(itertools.islice(matches, limit + 1))
+    places = tuple(match.wording.place for match in found[:limit])
+    return Answer(places, more=len(found) > limit, partial=bool(found) and found[0].partial)
 
 
 def _near_the_best(matches: Iterator[Match]) -> Iterator[Match]:
@@ -113,7 +122,7 @@ def _forgiving(
         )
     yield as_written(phrases, scopes)
     for reading in itertools.islice(readings(phrases, scopes, index), 1, None):
-        yield as_written(*reading)
+        yield _partial(as_written(*reading)) if reading[0].streets_only else as_written(*reading)
     # From here on, a text that names a town finds nothing outside it.
     areas = []
     while len(scopes) < _MOST_SCOPES and (located := _located(phrases)):
@@ -134,7 +143,11 @@ def _forgiving(
     # A geocoder that can't find an address settles for its town.
     for area_in_scopes in reversed(areas) if purpose is Purpose.GEOCODE else ():
         named = within(Leeway.WHOLE_NAME, *area_in_scopes)
-        yield (match for match in named if (match.wording.place.rank or 30) < 20)
+        yield _partial(match for match in named if (match.wording.place.rank or 30) < 20)
+
+
+def _partial(matches: Iterator[Match]) -> Iterator[Match]:
+    return (match._replace(partial=True) for match in matches)
 
 
 def _within(

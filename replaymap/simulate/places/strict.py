@@ -3,8 +3,10 @@
 Costs are on the scale of a place's importance: whole names are free, and loose words are not.
 """
 
+import functools
 import itertools
 import math
+import re
 from collections.abc import Callable, Iterator
 from typing import Final, NamedTuple
 
@@ -14,6 +16,7 @@ from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope, importance
 from replaymap.simulate.places.phrases import Phrases, typed_words
 from replaymap.simulate.places.wording import (
     ADDRESS,
+    ADDRESS_PART,
     ADDRESS_SOUND,
     BUILDING,
     HOUSE,
@@ -25,7 +28,7 @@ from replaymap.simulate.places.wording import (
 from replaymap.simulate.postings import term
 from replaymap.text import folding
 from replaymap.text.sounds import is_east_asian
-from replaymap.text.spellings import Words, spellings
+from replaymap.text.spellings import Splitter, Words, spellings
 
 WORST_GAP: Final = 0.5
 """A result that costs this much more than the best is not shown."""
@@ -34,9 +37,12 @@ _LOOSE_WORD = 0.3
 _BREAK_AT_SPACE = 0.1
 _BREAK_WITHOUT_SPACE = 0.4
 _SECOND_COMMA = 0.5
+_ACROSS_A_DIVISION = 0.5
 _MISSPELT = 0.3
 _WORST_READING = 1.5
 _MOST_READINGS = 16
+# Nominatim expects a new part of the address after a prefecture and after a town or ward.
+_DIVISIONS = re.compile("(.{2,3}?[都道府県縣](?=.))?(.+?[市区區町村](?=.))?(.+)")
 
 _IN_NAME = (NAME, NAME_SOUND)
 _ANYWHERE = (*_IN_NAME, ADDRESS, ADDRESS_SOUND)
@@ -55,8 +61,10 @@ class _Reading(NamedTuple):
 class Matcher:
     def __init__(self, phrases: Phrases, index: PlaceIndex) -> None:
         self._phrases = phrases
-        runs = map(phrases.split, filter(is_east_asian, phrases.text.replace(",", " ").split()))
+        texts = list(filter(is_east_asian, phrases.text.split(",")))
+        runs = (phrases.split(run) for text in texts for run in text.split() if is_east_asian(run))
         self._unspaced = {pair for run in runs for pair in itertools.pairwise(run)}
+        self._divisions = {pair for text in texts for pair in _divisions(text, phrases.split)}
         self._readings = list(self._readings_of(phrases.parts))
         if self._unspaced and len(phrases.words) > 3:
             self._readings = self._likeliest(index)
@@ -106,8 +114,10 @@ class Matcher:
     def _likeliest(self, index: PlaceIndex) -> list[_Reading]:
         """Of unspaced text's many readings, those that the names on the map make likely."""
 
+        @functools.cache
         def is_known(name: Words) -> bool:
-            return bool(index.best([AnyOf(_whole_terms(name))], Scope(), 1))
+            terms = [*_whole_terms(name), term(ADDRESS_PART, "".join(name))]
+            return bool(index.best([AnyOf(terms)], Scope(), 1))
 
         hopes = {one: self._cost_of(one, is_known, is_known) for one in self._readings}
         limit = min(hopes.values()) + _WORST_READING
@@ -128,14 +138,15 @@ class Matcher:
         return best
 
     def _cost_of(self, reading: _Reading, is_name: IsWhole, is_address_part: IsWhole) -> float:
-        name = 0 if is_name(reading.name) else self._in_pieces(reading.name) + 0.2
+        words = reading.name
+        name = self._in_one(words) if is_name(words) else self._in_pieces(words) + 0.2
         address = sum(self._address_cost(part, is_address_part) for part in reading.address)
         return reading.cost + name + address
 
     def _address_cost(self, text: Words, is_whole: IsWhole) -> float:
         """Whole parts of an address cost only the breaks between them."""
         if is_whole(text):
-            return 0
+            return self._in_one(text)
         costs = [0.0]
         for end in range(1, len(text) + 1):
             wholes = (costs[start] for start in range(end) if is_whole(text[start:end]))
@@ -143,11 +154,15 @@ class Matcher:
         has_no_whole = costs[-1] > self._in_pieces(text) - 1e-9
         return costs[-1] + _LOOSE_WORD * has_no_whole
 
+    def _in_one(self, words: Words) -> float:
+        crossed = self._divisions and self._divisions.intersection(itertools.pairwise(words))
+        return _ACROSS_A_DIVISION * len(crossed)
+
     def _in_pieces(self, words: Words) -> float:
         return sum(_LOOSE_WORD + self._break(words, end) for end in range(1, len(words) + 1))
 
     def _break(self, words: Words, at: int) -> float:
-        if at == len(words):
+        if at == len(words) or words[at - 1 : at + 1] in self._divisions:
             return 0
         return _BREAK_WITHOUT_SPACE if words[at - 1 : at + 1] in self._unspaced else _BREAK_AT_SPACE
 
@@ -162,6 +177,13 @@ class Matcher:
             for word in typed - shown
         )
         return _MISSPELT * letters / sum(map(len, typed))
+
+
+def _divisions(text: str, split: Splitter) -> list[Words]:
+    """The pairs of words between which Nominatim divides an unspaced address."""
+    found = _DIVISIONS.match(text)
+    parts = filter(None, map(split, found.groups(""))) if found else ()
+    return [(before[-1], after[0]) for before, after in itertools.pairwise(parts)]
 
 
 def _homophones(text: str, written: Wording) -> float:

@@ -27,7 +27,9 @@ WHOLE: Final = "w"
 BUILDING: Final = "b"
 """The same, of the building that a place is in."""
 LOCALITY: Final = "l"
-"""The same, of a street or an area."""
+"""The same, of a street or an area. With no text, any of those."""
+ADDRESS_PART: Final = "d"
+"""The same, of a part of a Chinese or Japanese address, in `sounds`."""
 START: Final = "s"
 """The first few letters of a word of a name."""
 SMUDGED: Final = "m"
@@ -94,7 +96,11 @@ def wording_of(place: Place, split: Splitter = words) -> Wording:
         names.update(spellings(name, split))
     if (place.rank or 30) < 20:
         names.update(map(split, map(without_division, _names_in_han(place))))
-    address, address_words = _address_wording(_address_texts(place), split)
+    texts = _address_texts(place)
+    if split is sounds and is_han(country := place.address.get("country", "")):
+        # Nominatim takes a country only as a whole: the `guo` of 中国 completes no other name.
+        texts = tuple(text for text in texts if text != country)
+    address, address_words = _address_wording(texts, split)
     number = place.address.get("house_number", "")
     if number.isdecimal() and is_han(place.address.get("road", "")):
         number += "号"
@@ -110,6 +116,7 @@ def terms_of(wording: Wording) -> set[int]:
     terms.update(map(_name_term, wording.name_words), map(_address_term, wording.address_words))
     if (sounded := wording.split_by(sounds)) is not wording:
         terms.update(_whole_terms(sounded, sounds))
+        terms.update(term(ADDRESS_PART, "".join(part)) for part in sounded.address)
         terms.update(term(NAME_SOUND, word) for word in sounded.name_words - wording.name_words)
         terms.update(
             term(ADDRESS_SOUND, word) for word in sounded.address_words - wording.address_words
@@ -126,6 +133,8 @@ def terms_of(wording: Wording) -> set[int]:
         terms.update(map(area_term, filter(None, _LINE_BREAK.split(place.address_line))))
     if is_notable(place):
         terms.add(term(NOTABLE, ""))
+    if wording.is_locality:
+        terms.add(term(LOCALITY, ""))
     if _is_sight(place):
         terms.add(term(CATEGORY, ""))
     if code := place.address.get("country_code"):

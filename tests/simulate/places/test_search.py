@@ -86,6 +86,27 @@ def test_nominatim_hears_chinese_as_pinyin(ids):
     assert ids(Search("qing hua da xue")) == ids(Search("青花大学")) == ["N13"]
 
 
+def test_nominatim_hears_kana_as_latin_letters(ids):
+    assert ids(Search("maruya")) == ["N30"]
+    assert ids(Search("ショップ")) == ["N31"]
+
+
+def test_nominatim_takes_a_word_of_a_streets_other_name(ids):
+    assert ids(Search("まるや, Meguro")) == ["N30"]
+    assert ids(Search("ドコモショップ, Meguro")) == []
+
+
+def test_nominatim_takes_a_country_only_as_a_whole(ids):
+    assert ids(Search("まるや, 日本")) == ids(Search("日本 まるや")) == ["N30"]
+    assert ids(Search("まるや 本")) == []
+
+
+def test_nominatim_reads_a_ward_that_it_knows_as_an_address(ids):
+    assert ids(Search("渋谷区代官山郵便局")) == ["N33"]
+    assert ids(Search("渋谷区立社会教育館")) == ["N32"]
+    assert ids(Search("渋谷区立")) == []
+
+
 def test_a_suggestion_completes_the_last_word(ids):
     assert ids(Search("roof b", Purpose.SUGGEST, forgiving=True)) == ["N5"]
 

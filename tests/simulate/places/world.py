@@ -7,6 +7,7 @@ from replaymap.providers.records import Page, Place
 
 HELSINKI = {"city": "Helsinki", "postcode": "00100", "country": "Suomi", "country_code": "fi"}
 TURKU = {"city": "Turku", "country": "Suomi", "country_code": "fi"}
+JAPAN = {"country": "日本", "country_code": "jp"}
 BEIJING = {"city_district": "海淀区", "city": "北京市", "country_code": "cn"}
 
 
@@ -118,6 +119,18 @@ PLACES = [
     street(51, "Campus Lane", (10.001, 10.001), (10.002, 10.001), address={}),
     shop(13, "清华大学", 40.0, 116.32, on("双清路", "30", BEIJING), "amenity=university"),
     shop(14, "北京邮电大学图书馆", 39.96, 116.35, {"country_code": "cn"}, "amenity=library"),
+    street(
+        42,
+        "目黒銀座",
+        (139.69, 35.64),
+        (139.7, 35.64),
+        address=JAPAN,
+        names={"name:en": "Meguro Ginza"},
+    ),
+    shop(30, "まるや", 35.6401, 139.695, on("目黒銀座", town=JAPAN)),
+    shop(31, "ドコモショップ", 35.641, 139.695, JAPAN, names={"name:ja_rm": "Dokomo Shoppu"}),
+    shop(32, "渋谷区立社会教育館", 35.65, 139.7, JAPAN),
+    shop(33, "代官山郵便局", 35.651, 139.7, {"city": "渋谷区"} | JAPAN),
     area(15, "Île d’Oléron", 45.93, -1.3, "island", 17, {"country_code": "fr"}),
     area(16, "Köln", 50.94, 6.96, "city", 16, {"country_code": "de"}),
     *(
