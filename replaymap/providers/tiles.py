@@ -111,7 +111,7 @@ class AmapTiles(Tiles):
 
     def _locate(self, request: Request) -> tuple[str, Tile] | None:
         params = request.params
-        layer = {"6": "satellite", "7": "road"}.get(params.get("style", ""))
+        layer = {"6": "satellite", "7": "road", "8": "road"}.get(params.get("style", ""))
         if request.path != "/appmaptile" or layer is None:
             return None
         zoom, x, y = (params.get(name, "") for name in "zxy")

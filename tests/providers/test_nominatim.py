@@ -208,3 +208,18 @@ def test_a_recording_updates_an_imported_place_and_keeps_its_outline(monaco, tmp
     assert merged.snapshot.places.get(street.key).geometry == street.geometry
     (ours,) = merged.send(get(f"/lookup?osm_ids={street.id}&format=jsonv2")).json()
     assert ours | {"place_id": 0} == call.reply.json()[0] | {"place_id": 0}
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        "/search?q=Ateneum&featureType=city",
+        "/search?q=Ateneum&layer=railway",
+        "/reverse?lat=60.1702&lon=24.9441&format=json&layer=natural",
+    ],
+)
+def test_a_filter_that_is_not_simulated_is_a_miss_and_not_ignored(world, target):
+    assert world.backend.send(get(target.rpartition("&")[0])).source == "simulated"
+    reply = world.backend.send(get(target))
+    assert reply.source == "miss"
+    assert b"Ateneum" not in reply.body

@@ -48,3 +48,12 @@ def test_a_grey_satellite_tile_is_no_picture():
 def test_a_tile_off_the_map_is_refused_and_one_without_imagery_is_missed(world):
     assert world.backend.send(Request(OSM.url_for("/1/5/0.png"))).status == 400
     assert world.backend.ask(ESRI, MapView(world.centre, 15, layer="satellite")).reply.status == 404
+
+
+def test_amaps_two_road_styles_are_one_layer():
+    seven, eight = (
+        AMAP.read_query(Request(AMAP.url_for(f"/appmaptile?style={style}&x=843&y=388&z=10")))
+        for style in "78"
+    )
+    assert seven == eight
+    assert eight.layer == "road"

@@ -13,7 +13,15 @@ from replaymap.providers.nominatim.writing import write_places
 from replaymap.providers.queries import Answer, Lookup, Query, Reverse, Search
 from replaymap.providers.secrets import SECRET_NAMES
 
-_TEXT_FORMATS = {"json_callback", "polygon_kml", "polygon_svg", "polygon_text"}
+# To answer as if one of these were absent would be to answer as live never does.
+_NEVER_SIMULATED = {
+    "featureType",
+    "layer",
+    "json_callback",
+    "polygon_kml",
+    "polygon_svg",
+    "polygon_text",
+}
 
 
 class Nominatim(Provider):
@@ -88,7 +96,7 @@ class Nominatim(Provider):
         params = request.params
         endpoint = self.endpoint(request)
         layout = params.get("format", "jsonv2" if endpoint == "/search" else "xml")
-        if layout == "xml" or not _TEXT_FORMATS.isdisjoint(params):
+        if layout == "xml" or not _NEVER_SIMULATED.isdisjoint(params):
             return None
         if endpoint == "/reverse" and not answer:
             return Reply.of_json({"error": "Unable to geocode"})
