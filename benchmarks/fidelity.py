@@ -33,6 +33,7 @@ SCATTER_DEG = 0.0005
 WRONG_CITIES = ("Lisbon", "Nairobi", "Lima", "Hanoi", "Ottawa")
 
 RECORDED = "Reworded searches, every named place recorded once by name"
+KNOWABLE = "The same, without those that live answers with an object in no recording"
 IMPORTED = "Reworded searches, from the extract"
 STREETS = "Reworded searches for streets, from the extract"
 REVERSE = "Reverse, the same object"
@@ -106,6 +107,7 @@ def trials(extract: Path, live: Backend, seed: int = 0) -> Iterator[tuple[str, l
         Point(*(round(chance.gauss(degrees, SCATTER_DEG), 6) for degrees in (at.lat, at.lon)))
         for _, at in chance.choices(places, k=POINTS)
     ]
+    seen = {place.key for call in calls.values() for place in call.answer.places}
     with tempfile.TemporaryDirectory() as scratch:
         recorded, imported = Path(scratch, "recorded"), Path(scratch, "imported")
         exchanges = (NOMINATIM.exchange(call.request, call.reply, None) for call in calls.values())
@@ -121,6 +123,11 @@ def trials(extract: Path, live: Backend, seed: int = 0) -> Iterator[tuple[str, l
             if result.unreachable:
                 raise SystemExit(f"{extract.name}: {result.unreachable[0]}")
             yield case, result.trials
+            if case == RECORDED:
+                yield (
+                    KNOWABLE,
+                    [t for t in result.trials if not t.live or t.live.places[0].key in seen],
+                )
 
 
 def street_of(answer: Answer) -> str | None:
