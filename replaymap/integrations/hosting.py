@@ -1,6 +1,7 @@
 """A system under another trainer, whose chat template describes the tools and parses the calls."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.backends.replay import ReplayBackend
 from replaymap.errors import InputError
+from replaymap.evaluation.coverage import require_data
 from replaymap.models.chat import Part
 
 Content = str | list[dict[str, Any]]
@@ -34,6 +36,14 @@ class Hosted:
             )
         # Trainers show a tool's exception to the model and carry on, so fail before they start.
         self.backend.prepare()
+
+    def require_data(self, tasks: Sequence[Task]) -> None:
+        """As `eval` does, but a trainer has no `--without`."""
+        try:
+            require_data(self.backend.snapshot, self.system, tasks)
+        except InputError as error:
+            how = "as the system, name a .toml file with a `base` and the `tools` to keep"
+            raise InputError(f"{error} ({how})") from None
 
     def rollout(self, task: Task) -> Rollout:
         """An episode to call `use` on, whose prompts leave the tools to the chat template."""

@@ -11,7 +11,6 @@ from replaymap.agent.task import Task
 from replaymap.agent.tool import Tool, ToolCall
 from replaymap.backends.replay import ReplayBackend
 from replaymap.errors import InputError, needs_extra
-from replaymap.evaluation.coverage import require_data
 from replaymap.integrations.hosting import Content, Hosted, content_of, packed, unpacked
 from replaymap.snapshot.store import Snapshot, SnapshotName
 
@@ -29,7 +28,7 @@ def trainer_arguments(
         raise InputError("there are no tasks to train on")
     chosen = load_system(system) if isinstance(system, str) else system
     hosted = Hosted(ReplayBackend(snapshot), chosen)
-    require_data(hosted.backend.snapshot, chosen, tasks)
+    hosted.require_data(tasks)
     # The question, with its photo, comes from `reset`: no picture is copied into the data set.
     *instructions, _ = hosted.rollout(tasks[0]).messages
     prompt = [{"role": message.role, "content": message.text} for message in instructions]

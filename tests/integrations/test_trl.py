@@ -107,8 +107,14 @@ def test_a_damaged_snapshot_stops_training(shop, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("system", "cause"), [("geoagent", "afresh"), ("thinking-with-map", "amap_satellite_map")]
+    ("system", "cause"), [("geoagent", "afresh"), ("thinking-with-map", "satellite_map.*toml")]
 )
 def test_a_system_that_could_not_work_is_refused(shop, system, cause):
     with pytest.raises(InputError, match=cause):
         trainer_arguments("demo", system, [shop])
+
+
+def test_the_guides_system_file_drops_the_tool_that_has_no_data(shop, tmp_path):
+    (path := tmp_path / "no-satellite.toml").write_text(*blocks(GUIDES / "README.md", "toml"))
+    environment, _ = started(str(path), shop)
+    assert "name: Ateneum" in environment.amap_keyword_search(query="Ateneum")

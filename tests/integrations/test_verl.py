@@ -104,6 +104,8 @@ def test_verl_plays_an_episode_with_either_loop(guide, tmp_path):
     assert played["loop"]["loop_reward"] == 1
     assert ours.messages[0].text in played["loop"]["prompt"]
     assert "name: Ateneum\n" in played["own_row"]
+    with pytest.raises(replaymap.ReplaymapError, match="on-another-node"):
+        compute_score(replies[-1], packed(task), played["no_photo"], snapshot="demo", system=SYSTEM)
     cramped = played["cramped"]
     assert (cramped["response"], cramped["pictures_trained"]) == (replies[0], 1)
     assert cramped["loop_reward"] == 0

@@ -4,6 +4,7 @@ Takes the folder, a tiny model's folder, and the JSON list of the replies that t
 """
 
 import asyncio
+import contextlib
 import json
 import sys
 from pathlib import Path
@@ -17,6 +18,8 @@ from verl.tools.tool_registry import initialize_tools_from_config
 from verl.trainer.ppo.reward import get_custom_reward_fn
 from verl.utils.dataset.rl_dataset import RLHFDataset, collate_fn
 from verl.workers.rollout.replica import TokenOutput
+
+from replaymap.errors import InputError
 
 
 class Dataset(RLHFDataset):
@@ -93,13 +96,26 @@ async def search_for_anothers_row(tool_config):
     return response.text
 
 
+async def search_without_the_photo(tool_config):
+    (tool,) = initialize_tools_from_config(tool_config)
+    row = {"replaymap_task": json.dumps({"id": "1", "image": "on-another-node.jpg"})}
+    episode = AgentData([], None, None, None, None, {}, "request", tools_kwargs=row)
+    with contextlib.suppress(InputError):
+        await tool.execute("instance", {"query": "Ateneum"}, agent_data=episode)
+    return episode.extra_fields
+
+
 async def main(folder, model, replies):
     cramped = len(replies[0]) + 20
     cases = {"loop": ("loop", 2048), "tools": ("tools", 2048), "cramped": ("loop", cramped)}
+    own_tools = folder.parent / "own-tools.yaml"
     return {
         case: await play(folder / f"{listing}.args", model, replies, room)
         for case, (listing, room) in cases.items()
-    } | {"own_row": await search_for_anothers_row(folder.parent / "own-tools.yaml")}
+    } | {
+        "own_row": await search_for_anothers_row(own_tools),
+        "no_photo": await search_without_the_photo(own_tools),
+    }
 
 
 if __name__ == "__main__":

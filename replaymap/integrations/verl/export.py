@@ -13,7 +13,6 @@ import yaml
 from replaymap.agent.task import Task
 from replaymap.backends.mode import Mode
 from replaymap.errors import InputError
-from replaymap.evaluation.coverage import require_data
 from replaymap.integrations.hosting import Hosted, open_hosted, packed
 
 _PACKAGE: Final = "replaymap.integrations.verl"
@@ -51,7 +50,7 @@ def export(
         "system": str(Path(system).absolute()) if system.endswith(".toml") else system,
     }
     hosted = open_hosted(**where)
-    require_data(hosted.backend.snapshot, hosted.system, [*train, *test])
+    hosted.require_data([*train, *test])
     folder.mkdir(parents=True, exist_ok=True)
     _write_rows(hosted, train, folder / "train.parquet")
     _write_rows(hosted, test, folder / "test.parquet")

@@ -4,12 +4,16 @@ import asyncio
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from msgspec.structs import replace
+
 from replaymap.agent.rollout import Rollout
 from replaymap.agent.task import Task
 from replaymap.agent.tool import ToolCall
 from replaymap.agent.tools import tool_named
-from replaymap.errors import InputError, needs_extra
+from replaymap.errors import InputError, ReplaymapError, needs_extra
+from replaymap.evaluation.coverage import require_data
 from replaymap.integrations.hosting import open_hosted, unpacked
+from replaymap.integrations.verl.reward import FAILURE
 
 with needs_extra("verl"):
     from verl.tools.base_tool import BaseTool
@@ -28,6 +32,7 @@ class Tool(BaseTool):  # type: ignore[misc]
         system = self._hosted.system
         if config["tool"] not in system.tools:
             raise InputError(f"{system.name} has the tools {', '.join(system.tools)}")
+        require_data(self._hosted.backend.snapshot, replace(system, tools=(config["tool"],)))
         self._tool = tool_named(config["tool"])
         super().__init__(config, tool_schema)
 
@@ -39,11 +44,19 @@ class Tool(BaseTool):  # type: ignore[misc]
     async def execute(
         self, instance_id: str, parameters: dict[str, Any], *, agent_data: Any, **_: object
     ) -> tuple[Any, float, dict[str, Any]]:
-        if agent_data not in _ROLLOUTS:
-            cell = (agent_data.tools_kwargs or {}).get("replaymap_task")
-            _ROLLOUTS[agent_data] = self._hosted.rollout(unpacked(cell) if cell else _UNKNOWN_TASK)
         call = ToolCall(self._tool.name, parameters if isinstance(parameters, dict) else {})
-        observation = await asyncio.to_thread(_ROLLOUTS[agent_data].use, call)
+        try:
+            observation = await asyncio.to_thread(self._rollout(agent_data).use, call)
+        except (ReplaymapError, OSError) as error:
+            # verl would show it to the model and train on. The reward raises it again.
+            agent_data.extra_fields[FAILURE] = f"{call.name} failed: {error}"
+            raise
         # Even `image=None` is refused.
         pictures = {"image": [i.pixels() for i in observation.images]} if observation.images else {}
         return ToolResponse(text=observation.text, **pictures), 0.0, {}
+
+    def _rollout(self, agent_data: Any) -> Rollout:
+        if agent_data not in _ROLLOUTS:
+            cell = (agent_data.tools_kwargs or {}).get("replaymap_task")
+            _ROLLOUTS[agent_data] = self._hosted.rollout(unpacked(cell) if cell else _UNKNOWN_TASK)
+        return _ROLLOUTS[agent_data]
