@@ -1,3 +1,4 @@
+import httpx
 import pytest
 
 import replaymap
@@ -15,6 +16,13 @@ def test_a_search_gives_addresses_and_bodies_from_the_replayed_snapshot():
 def test_a_search_with_no_snapshot_says_what_to_do():
     with pytest.raises(replaymap.ReplaymapError, match="replaymap run"):
         run_search("Ateneum")
+
+
+def test_an_address_outside_the_snapshot_is_geocoded_to_its_town():
+    url = "https://maps.googleapis.com/maps/api/geocode/json"
+    with replaymap.replay("demo"):
+        found = httpx.get(url, params={"address": "Eiffel Tower, Paris, France", "key": "unused"})
+    assert found.json()["results"][0]["formatted_address"] == "Paris, France"
 
 
 def test_the_guide(tmp_path):
