@@ -11,10 +11,11 @@ from msgspec import structs
 
 from replaymap.providers import secrets
 from replaymap.providers.base import Provider, Verdict
-from replaymap.providers.exchanges import Removal, rows_of
+from replaymap.providers.exchanges import Removal
 from replaymap.providers.messages import Reply, Request
 from replaymap.providers.records import Record
 from replaymap.providers.registry import WEB, provider_for
+from replaymap.snapshot.commit import storable_rows
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +46,7 @@ def rows_of_traffic(path: Path, captures: list[Capture]) -> Iterator[Record | Re
             if provider is WEB:
                 request = structs.replace(request, url=_redacted(request.url, keys))
             reply = _without(keys, reply)
-            yield from rows_of(provider.exchange(request, reply, capture.recorded_at))
+            yield from storable_rows(provider.exchange(request, reply, capture.recorded_at))
     if skipped:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items())
         log.warning("%s: left out requests: %s", path, reasons)

@@ -35,7 +35,6 @@ DIGEST_BYTES: Final = 256
 DIGEST_MODULUS: Final = 1 << 8 * DIGEST_BYTES
 
 _encode = msgspec.msgpack.Encoder().encode
-_encode_sorted = msgspec.msgpack.Encoder(order="sorted").encode
 _DECODERS: Final = {kind: msgspec.msgpack.Decoder(kind) for kind in TABLE_OF}
 
 
@@ -63,7 +62,9 @@ def digest(row: Record | None) -> int:
     if isinstance(row, Exchange):
         for name in _UNHASHED_IN_EXCHANGE:
             fields.pop(name, None)
-    return int.from_bytes(hashlib.shake_128(_encode_sorted(fields)).digest(DIGEST_BYTES))
+    # Only the fields are sorted. The order within one, such as an address, can show in a reply.
+    encoded = _encode(sorted(fields.items()))
+    return int.from_bytes(hashlib.shake_128(encoded).digest(DIGEST_BYTES))
 
 
 def merged(old: R, new: R) -> R:

@@ -38,7 +38,7 @@ def test_rows_come_back_as_they_went_in(tmp_path):
 
 def test_the_id_of_given_rows_never_changes(tmp_path):
     assert (
-        commit(tmp_path, [CAFE, BAR, exchange(b"[]")]).version == "5f2e1088c1d565f9fc1d5a74a227c7a9"
+        commit(tmp_path, [CAFE, BAR, exchange(b"[]")]).version == "adbd8ee024aaa312d98c02a37cb2ff39"
     )
 
 
@@ -47,6 +47,12 @@ def test_the_id_ignores_history_times_and_spelling(tmp_path):
     commit(tmp_path / "a", [CAFE, Removal(Place, "osm:N3")])
     stepwise = commit(tmp_path / "a", [exchange(b"new", recorded_at=1.0, url="v")])
     assert stepwise.version == commit(tmp_path / "b", [exchange(b"new"), CAFE, BAR]).version
+
+
+def test_the_id_covers_the_order_of_an_address(tmp_path):
+    parts = [("road", "Main St"), ("city", "Ely")]
+    one, other = (Place("osm", "N1", address=dict(order)) for order in (parts, parts[::-1]))
+    assert commit(tmp_path / "a", [one]).version != commit(tmp_path / "b", [other]).version
 
 
 def test_a_commit_that_changes_nothing_makes_no_version_and_no_file(tmp_path):
