@@ -6,10 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Final
 
 from replaymap.backends.base import SOURCE_HEADER, Backend
+from replaymap.backends.hosts import hostname, is_loopback
 from replaymap.backends.live import LiveError
 from replaymap.backends.recording import RecordingBackend
 from replaymap.errors import InputError, SnapshotError
-from replaymap.providers.messages import Reply, Request, Source, split_url
+from replaymap.providers.base import Provider
+from replaymap.providers.messages import Reply, Request, Source
 from replaymap.providers.registry import PROVIDERS
 
 MAX_BODY_BYTES: Final = 2**20
@@ -21,14 +23,17 @@ Send = Callable[[Event], Awaitable[None]]
 Route = Callable[[Backend, Request], Reply]
 """Answers one path at the server's root."""
 
-_LOOPBACK_NAMES: Final = ("127.0.0.1", "localhost", "[::1]")
+# Whatever else a stranger's snapshot holds, such as a cookie, is not sent.
+_SENT_HEADERS: Final = frozenset({*Provider.kept_headers, "retry-after"})
 
 
 class App:
     """Answers /healthz, /PROVIDER/ followed by that provider's own path, and any `routes`."""
 
-    def __init__(self, backend: Backend, routes: Mapping[str, Route] | None = None) -> None:
-        self._backend = backend
+    def __init__(
+        self, backend: Backend, routes: Mapping[str, Route] | None = None, *, is_local: bool = True
+    ) -> None:
+        self._backend, self._is_local = backend, is_local
         self._routes = {"/healthz": _health, **(routes or {})}
         # Only recording waits. A replay is over before a thread could have been woken.
         self._threads = ThreadPoolExecutor(256) if isinstance(backend, RecordingBackend) else None
@@ -46,6 +51,9 @@ class App:
             reply = _error(413, f"a request's body may have at most {MAX_BODY_BYTES:,} bytes")
         elif len(target) > MAX_TARGET_BYTES:
             reply = _error(414, f"a request's URL may have at most {MAX_TARGET_BYTES:,} bytes")
+        elif self._is_local and not is_loopback(hostname(headers.get("host", "localhost"))):
+            # A web page can point its own name at 127.0.0.1, and would then read the snapshot.
+            reply = _error(403, "this server answers to localhost only: see --host")
         elif self._threads is None:
             reply = self._answer(method, target.decode(errors="replace"), headers, body)
         elif _from_a_web_page(headers):
@@ -87,9 +95,7 @@ def _error(status: int, message: str, source: Source = Source.MISS) -> Reply:
 
 
 def _from_a_web_page(headers: dict[str, str]) -> bool:
-    host = split_url(f"http://{headers.get('host', 'localhost')}")[0]
-    is_rebound = not any(host == name or host.startswith(f"{name}:") for name in _LOOPBACK_NAMES)
-    return is_rebound or "origin" in headers or headers.get("sec-fetch-site", "none") != "none"
+    return "origin" in headers or headers.get("sec-fetch-site", "none") != "none"
 
 
 async def _read_body(receive: Receive) -> bytes | None:
@@ -105,7 +111,11 @@ async def _read_body(receive: Receive) -> bytes | None:
 
 def _wire(reply: Reply) -> list[tuple[bytes, bytes]]:
     return [
-        *((name.encode(), value.encode()) for name, value in reply.headers.items()),
+        *(
+            (name.encode(), value.encode())
+            for name, value in reply.headers.items()
+            if name in _SENT_HEADERS
+        ),
         (b"content-length", b"%d" % len(reply.body)),
         (SOURCE_HEADER.encode(), reply.source.encode()),
         # A recorded page's scripts must not run as this server.

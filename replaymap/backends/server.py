@@ -1,7 +1,6 @@
 """Running the HTTP server, in one process or several."""
 
 import contextlib
-import ipaddress
 import multiprocessing
 import signal
 import socket
@@ -10,6 +9,7 @@ from collections.abc import Callable, Mapping
 import uvicorn
 
 from replaymap.backends.asgi import App, Route
+from replaymap.backends.hosts import is_loopback
 from replaymap.backends.mode import Mode
 from replaymap.errors import InputError
 
@@ -25,9 +25,12 @@ def serve(
 ) -> None:
     """Serves until SIGINT or SIGTERM, and then commits whatever was recorded."""
     mode = mode.pinned()
-    with mode.open() as backend, _listen(host, port, loopback_only=mode.record) as listener:
+    is_local = is_loopback(host)
+    if mode.record and not is_local:
+        raise InputError("--record spends your keys, so it is for loopback only: drop --host")
+    with mode.open() as backend, listen(host, port) as listener:
         backend.prepare()
-        app = App(backend, routes)
+        app = App(backend, routes, is_local=is_local)
         # uvicorn raises the signal again once it has stopped, and this lets us close first.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         fork = multiprocessing.get_context("fork")
@@ -35,8 +38,7 @@ def serve(
         try:
             for process in others:
                 process.start()
-            shown_host = f"[{host}]" if ":" in host else host
-            on_ready(f"http://{shown_host}:{listener.getsockname()[1]}")
+            on_ready(url_of(listener))
             _work(app, listener)
         finally:
             for process in filter(lambda process: process.pid, others):
@@ -44,8 +46,9 @@ def serve(
                 process.join()
 
 
-def _listen(host: str, port: int, *, loopback_only: bool) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    # With the protocol named, asyncio turns Nagle's delay off on each connection.
     listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
@@ -53,11 +56,13 @@ def _listen(host: str, port: int, *, loopback_only: bool) -> socket.socket:
     except OSError as error:
         listener.close()
         raise InputError(f"can't listen on {host}:{port}: {error.strerror}") from error
-    if loopback_only and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
-        listener.close()
-        raise InputError("--record spends your keys, so it listens on loopback only: drop --host")
     listener.listen(2048)
     return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _work(app: App, listener: socket.socket) -> None:

@@ -2,7 +2,6 @@
 
 import base64
 import contextlib
-import socket
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,6 +12,7 @@ from replaymap import __version__
 from replaymap.agent.tool import Observation, Scene, Tool, ToolError, refusal
 from replaymap.agent.tools import TOOLS, tool_named
 from replaymap.backends.base import Backend
+from replaymap.backends.server import listen, url_of
 from replaymap.errors import InputError, needs_extra
 from replaymap.geo.datum import Datum
 
@@ -84,6 +84,6 @@ def serve_http(server: Server[Any], host: str, port: int, on_ready: Callable[[st
     """Serves streamable HTTP until SIGINT or SIGTERM. Calls share no state, so it keeps none."""
     app = server.streamable_http_app(json_response=True, stateless_http=True, host=host)
     config = uvicorn.Config(app, log_config=None, access_log=False, timeout_keep_alive=300)
-    with socket.create_server((host, port)) as listener, contextlib.suppress(KeyboardInterrupt):
-        on_ready(f"http://{host}:{listener.getsockname()[1]}/mcp")
+    with listen(host, port) as listener, contextlib.suppress(KeyboardInterrupt):
+        on_ready(f"{url_of(listener)}/mcp")
         uvicorn.Server(config).run([listener])

@@ -63,9 +63,10 @@ def test_bad_requests_get_a_4xx_and_the_server_carries_on(serve, snap):
             client.post("/nominatim/search", content=bytes(2**20 + 1)).status_code,
             client.get(f"/nominatim/search?q={'a' * 20_000}").status_code,
             client.post("/tavily/search", content=b"[" * 100_000).status_code,
+            client.get(RECORDED, headers={"host": "rebound.example"}).status_code,
             client.get(RECORDED).status_code,
         ]
-    assert statuses == [400, 404, 404, 413, 414, 400, 200]
+    assert statuses == [400, 404, 404, 413, 414, 400, 403, 200]
 
 
 def test_workers_serve_one_version_and_stop_together(serve, snap):

@@ -1,12 +1,12 @@
 """Deciding which requests to answer, and answering them."""
 
 import functools
-import ipaddress
 import logging
 from collections.abc import Iterable
 from typing import Final
 
 from replaymap.backends.base import GOING_LIVE, SOURCE_HEADER, Backend
+from replaymap.backends.hosts import hostname, is_loopback
 from replaymap.backends.live import LiveError
 from replaymap.backends.mode import Mode
 from replaymap.errors import InputError, ProviderError, SnapshotError
@@ -25,7 +25,7 @@ class Interceptor:
         self.mode = mode
         # People paste a model's whole base URL as readily as its host.
         urls = (host if "://" in host else f"http://{host}" for host in pass_hosts)
-        self.pass_hosts = tuple(_hostname(split_url(url)[0]).removeprefix("*.") for url in urls)
+        self.pass_hosts = tuple(hostname(split_url(url)[0]).removeprefix("*.") for url in urls)
         self._warned: set[str] = set()
 
     @functools.cached_property
@@ -80,20 +80,11 @@ def interceptor_for(url: str) -> Interceptor | None:
 
 @functools.lru_cache(maxsize=1024)
 def _passes(host: str, pass_hosts: tuple[str, ...]) -> bool:
-    name = _hostname(host)
-    if any(name == other or name.endswith(f".{other}") for other in ("localhost", *pass_hosts)):
-        return True
-    try:
-        address = ipaddress.ip_address(name)
-    except ValueError:
-        return False
-    return address.is_loopback or address.is_unspecified
-
-
-def _hostname(host: str) -> str:
-    return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    name = hostname(host)
+    is_named = any(name == other or name.endswith(f".{other}") for other in pass_hosts)
+    return is_named or is_loopback(name) or name == "0.0.0.0"
 
 
 def _advice(request: Request) -> str:
-    name = _hostname(split_url(request.url)[0])
+    name = hostname(split_url(request.url)[0])
     return f"To let that host through, use --pass {name}, or pass_hosts=[{name!r}] in Python."
