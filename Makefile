@@ -56,7 +56,8 @@ $(VENV)/.dev: $(VENV)/.train
 $(VENV)/.live: $(VENV)/.dev
 	scripts/install_system_packages.sh
 	$(PIP) --editable '.[nominatim]'
-	$(VENV)/bin/hf download --quiet HuggingFaceTB/SmolVLM-256M-Instruct --exclude 'onnx/*'
+	$(VENV)/bin/hf download --quiet HuggingFaceTB/SmolVLM-256M-Instruct \
+		--include '*.json' --include '*.txt' --include '*.safetensors'
 	touch $@
 
 $(VENV)/.bench: $(VENV)/.live

@@ -111,7 +111,7 @@ STORES: dict[str, tuple[Callable[[Path, int], None], Any]] = {
 
 
 def measure(name: str, folder: Path, count: int) -> tuple[float, float, float, float]:
-    assert replaymap.replay and replaymap.ReplayBackend  # Imports are not timed, for any store.
+    assert all((replaymap.replay, replaymap.ReplayBackend))  # No store's imports are timed.
     ((first, expected),) = recordings([count // 2])
     memory_before, before = memory_mb(), time.process_time()
     with STORES[name][1](folder) as (lookup, session):

@@ -63,7 +63,8 @@ def load(
         before = server.cpu_s()
         report = subprocess.check_output(["wrk", *flags, server.url, listing.name], text=True)
     match = re.search(r"(\d+) requests in .*Requests/sec:\s+([\d.]+)", report, re.DOTALL)
-    assert match and "Non-2xx" not in report and "Socket errors" not in report, report
+    if not match or "Non-2xx" in report or "Socket errors" in report:
+        raise RuntimeError(report)
     return float(match[2]), (server.cpu_s() - before) / int(match[1]) * 1e6
 
 

@@ -84,7 +84,7 @@ def test_once_installed_the_demo_runs_without_torch_outside_the_checkout(source,
     # -S leaves out the editable install, and with it the guard, which the script loads instead.
     paths = (site, os.environ["PYTHONPATH"], sysconfig.get_path("purelib"))
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
-    script = f"import sitecustomize, runpy; runpy.run_path({str(site / 'bin/replaymap')!r}, None, '__main__')"
+    script = f"import sitecustomize; exec(open({str(site / 'bin' / 'replaymap')!r}).read())"
 
     def command(*arguments):
         return run(sys.executable, "-S", "-c", script, *arguments, cwd=work, env=environment)
