@@ -16,7 +16,7 @@ from replaymap.models.network import Weights
 from replaymap.models.pictures import SmolPictures, picture_reader
 from replaymap.models.tokens import ChatFormat
 
-transformers.logging.disable_progress_bar()
+transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
 
 
 @dataclass(frozen=True)

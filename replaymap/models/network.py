@@ -74,7 +74,7 @@ class Network(torch.nn.Module):
         # A float32 copy of every logit would be the largest tensor of the whole pass.
         totals = [
             checkpoint(_log_total, part, temperature, use_reentrant=False)
-            for part in logits.split(_SOFTMAX_ROWS)
+            for part in torch.split(logits, _SOFTMAX_ROWS)
         ]
         return logits[rows, ids].float() / temperature - torch.cat(totals)[rows]
 

@@ -79,7 +79,7 @@ def _tokenizer(family: str, texts: Iterable[str]) -> Any:
     )
     core.train_from_iterator(texts, trainer)
     picture = marks[0] if family == "smolvlm" else "".join(marks[:3])
-    return transformers.PreTrainedTokenizerFast(
+    return transformers.PreTrainedTokenizerFast(  # type: ignore[no-untyped-call]
         tokenizer_object=core,
         eos_token="<|im_end|>",
         pad_token="<|endoftext|>",
@@ -100,8 +100,8 @@ def _smol(family: str, text: dict[str, Any], tokenizer: Any) -> tuple[Any, Any]:
         },
         scale_factor=2,
         image_token_id=tokenizer.convert_tokens_to_ids("<image>"),
-        pad_token_id=tokenizer.pad_token_id,
     )
+    config.pad_token_id = tokenizer.pad_token_id
     return config, transformers.Idefics3ImageProcessorPil(max_image_size={"longest_edge": 64})
 
 

@@ -185,7 +185,7 @@ def _attend(
     if sight.store is not None:
         pairs = sight.store.write(module.layer_idx, sight.nodes, sight.size, pairs)
     # Each key head is one batch entry, which its query heads share without a copy.
-    grouped = query[0].unflatten(0, (key.shape[1], -1))
+    grouped = torch.unflatten(query[0], 0, (key.shape[1], -1))
     outputs = []
     for queries, (seen, mask) in zip(
         grouped.split([len(mask) for _, mask in sight.blocks], dim=2), sight.blocks, strict=True

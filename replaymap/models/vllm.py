@@ -21,6 +21,9 @@ os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
 import vllm
 from vllm.model_executor.layers.vocab_parallel_embedding import ParallelLMHead
 
+# A collected engine destroys the default process group, even one that it did not make.
+_KEPT_ENGINES: list[Any] = []
+
 _CPU_OPTIONS = {
     "enforce_eager": True,
     "kv_cache_memory_bytes": 2**29,
@@ -55,6 +58,8 @@ class VllmSampler:
         self._llm = vllm.LLM(
             folder.source, **defaults | (_CPU_OPTIONS if self._on_cpu else {}) | dict(options)
         )
+        if in_training:
+            _KEPT_ENGINES.append(self._llm)
 
     def sample(self, draws: Sequence[Draw]) -> list[Tokens]:
         outputs = self._llm.generate(

@@ -34,5 +34,5 @@ def best_of_k_gains(rewards: NDArray[np.float64], k: int) -> NDArray[np.float64]
     others = math.comb(len(rewards) - 1, k - 1)
     # The chance that the reward of each rank, from the lowest, is the best of the other k - 1.
     chances = np.array([math.comb(rank, k - 2) / others for rank in range(len(rewards))])
-    leads: NDArray[np.float64] = np.maximum(rewards[:, None] - np.sort(rewards), 0)
-    return leads @ chances
+    gains: NDArray[np.float64] = np.maximum(rewards[:, None] - np.sort(rewards), 0) @ chances
+    return gains

@@ -114,7 +114,7 @@ class Learner:
         """Each trained weight, whole and with adapters merged. Every rank reads to the end."""
         adapted = {n: m for n, m in self.model.named_modules() if isinstance(m, LoraLayer)}
         for name, weight in self.model.named_parameters():
-            layer = adapted.get(name.removesuffix(".base_layer.weight"))
+            layer: Any = adapted.get(name.removesuffix(".base_layer.weight"))
             if ".lora_" in name or not (frozen or layer or weight.requires_grad):
                 continue
             with deepspeed.zero.GatheredParameters(list(layer.parameters()) if layer else [weight]):

@@ -60,9 +60,9 @@ def join_ranks(rendezvous: str | None = None) -> Ranks:
         atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(), ignore_errors=True)
         rendezvous = f"file://{folder}/rendezvous"
     index, count, local = (int(os.environ[name]) for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK"))
+    # This CPU-only shortcut would need a compiler and a minute, and leak shared memory.
+    vars(sys.modules["deepspeed.comm.torch"])["build_shm_op"] = lambda: None
     if not torch.distributed.is_initialized():
-        # This CPU-only shortcut would need a compiler and a minute, and leak shared memory.
-        vars(sys.modules["deepspeed.comm.torch"])["build_shm_op"] = lambda: None
         accelerator.set_device(local)
         deepspeed.init_distributed(
             init_method=rendezvous,

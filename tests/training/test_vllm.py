@@ -59,21 +59,22 @@ def tied_model(folder):
 
 @pytest.fixture(scope="module")
 def in_process(start, game_recipe, isles, tmp_path_factory):
-    """One process evaluates, trains two models, and ends on a prompt that vLLM reads otherwise."""
+    """One process trains two models, evaluates, and ends on a prompt that vLLM reads otherwise."""
     folder = tmp_path_factory.mktemp("vllm")
     (folder / "photo.jpg").write_bytes(noise(0).content)
     (folder / "few.csv").write_text("clue,image,lat,lon\nOne,photo.jpg,1,1\nTwo,,2,2")
     evaluation = f"eval {isles} --tasks {folder}/few.csv --system minimal --policy"
     model = tiny("smolvlm").source
     grpo = {"sampler": "vllm", "steps": 3, "learning_rate": 0.01, "context_tokens": 512}
-    split = {"mm_processor_kwargs": {"image_seq_len": 9, "do_image_splitting": False}}
+    smaller = {"image_seq_len": 1, "max_image_size": {"longest_edge": 32}}
+    other = {"mm_processor_kwargs": smaller | {"do_image_splitting": False}}
     recipes = [
         game_recipe(folder / "tied", model=tied_model(folder / "model"), grpo=grpo),
         game_recipe(folder / "lora", "smolvlm", engine={"lora_rank": 4, "zero": 3}, grpo=grpo),
-        game_recipe(folder / "other", "smolvlm", grpo=grpo | {"vllm": split}),
+        game_recipe(folder / "other", "smolvlm", grpo=grpo | {"vllm": other}),
     ]
-    commands = [f"{evaluation} vllm:{model} --out {folder}/by-vllm"]
-    commands += [f"train {recipe}" for recipe in recipes]
+    commands = [f"train {recipe}" for recipe in recipes]
+    commands.insert(2, f"{evaluation} vllm:{model} --out {folder}/by-vllm")
     with (folder / "log").open("w") as log:
         status = start(log, "tests.training.game", *commands).wait()
     assert (folder / "other").exists(), (folder / "log").read_text()[-6000:]
