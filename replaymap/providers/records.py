@@ -98,6 +98,8 @@ class Place(Record, frozen=True):
 
     def name_in(self, language: str) -> str:
         """The name to show to a reader of an `Accept-Language` value."""
+        if not language:
+            return self.label
         tags = [part.partition(";")[0] for part in language.split(",")]
         codes = (code for tag in tags for code in (tag, tag.partition("-")[0]))
         return next(filter(None, (self.names.get(f"name:{code}") for code in codes)), self.label)

@@ -76,10 +76,10 @@ class PlaceIndex:
     def best(self, needs: Sequence[AnyOf], scope: Scope, count: int) -> list[Wording]:
         """The first places that meet every need, by distance if the scope has a centre."""
         needs = [*needs, *scope.needs]
-        found = [
-            zip(*part.best(needs, scope, count), itertools.repeat(part)) for part in self._parts
-        ]
-        merged = found[0] if len(found) == 1 else heapq.merge(*found)
+        if len(self._parts) == 1:
+            (only,) = self._parts
+            return list(map(only.wording, only.best(needs, scope, count)[0].tolist()))
+        merged = heapq.merge(*(part.keyed(*part.best(needs, scope, count)) for part in self._parts))
         return [part.wording(number) for _, number, part in itertools.islice(merged, count)]
 
 
@@ -97,23 +97,25 @@ class _SegmentIndex:
         self._standings = load_array(folder / "standings", np.uint64)
         self._points = load_array(folder / "points", np.float64).reshape(-1, 2)
 
-    def best(
-        self, needs: Sequence[AnyOf], scope: Scope, count: int
-    ) -> tuple[list[tuple[float, int, int]], list[int]]:
-        """The sort keys and numbers of this segment's best."""
+    def best(self, needs: Sequence[AnyOf], scope: Scope, count: int) -> tuple[Numbers, list[float]]:
+        """The numbers and distances of this segment's best."""
         clauses = []
         for need in needs:
             if not (clause := self._clause(need)):
-                return [], []
+                return _NONE, []
             clauses.append(clause)
-        if scope.near is None:
-            numbers = self._first(clauses, scope, count)
-            distances = [0.0] * len(numbers)
-        else:
-            numbers, distances = self._nearest(clauses, scope, scope.near, count)
+        if scope.near is not None:
+            return self._nearest(clauses, scope, scope.near, count)
+        numbers = self._first(clauses, scope, count)
+        return numbers, [0.0] * len(numbers)
+
+    def keyed(
+        self, numbers: Numbers, distances: list[float]
+    ) -> Iterator[tuple[tuple[float, int, int], int, "_SegmentIndex"]]:
+        """With the keys that order places across segments."""
         hashes = map(self._segment.hashes.__getitem__, self._positions[numbers].tolist())
         keys = zip(distances, self._standings[numbers].tolist(), hashes, strict=True)
-        return list(keys), numbers.tolist()
+        return zip(keys, numbers.tolist(), itertools.repeat(self))
 
     def _wording(self, number: int) -> Wording:
         place = self._segment.row(int(self._positions[number]))

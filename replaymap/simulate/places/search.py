@@ -28,6 +28,7 @@ from replaymap.text.spellings import Words
 
 _SHORTEST_NAME_BYTES = 4
 _MOST_SCOPES = 8
+_SPARE = 3
 _SIGHTS = ("",)
 
 
@@ -61,7 +62,9 @@ def nearby(index: PlaceIndex, query: Nearby) -> Answer:
 
     def closest(leeway: Leeway) -> Iterator[Match]:
         needs, done = forgiving.needs(leeway, phrases.words), 0
-        for count in BATCHES:
+        # The order is by distance alone, so the first batch can be just over what the page needs.
+        first = min(query.offset + query.limit + _SPARE, BATCHES[-1])
+        for count in (first, *(count for count in BATCHES if count > first)):
             found = index.best(needs, scope, count)
             for wording in found[done:]:
                 if not needs or forgiving.cost(leeway, phrases, wording) < math.inf:

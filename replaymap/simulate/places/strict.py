@@ -72,12 +72,12 @@ class Matcher:
     def pools(self) -> list[list[AnyOf]]:
         """What candidates need. Whole names have a pool apart, so that nothing crowds them out."""
         words = self._phrases.words
-        everywhere = [AnyOf([term(field, w) for field in _ANYWHERE]) for w in dict.fromkeys(words)]
-        houses = [term(HOUSE, word) for word in words if word[0].isdecimal()]
         wholes = [one for reading in self._readings for one in _whole_terms(reading.name)]
         ends = [term(field, word) for word in (words[0], words[-1]) for field in _IN_NAME]
         if len(words) == 1:
             return [[AnyOf(wholes)], [AnyOf(ends[: len(_IN_NAME)])]]
+        everywhere = [AnyOf([term(field, w) for field in _ANYWHERE]) for w in dict.fromkeys(words)]
+        houses = [term(HOUSE, word) for word in words if word[0].isdecimal()]
         return [[AnyOf(wholes + houses), *everywhere], [AnyOf(ends), *everywhere]]
 
     def cost(self, wording: Wording) -> float:

@@ -210,7 +210,7 @@ def _address_wording(
 @functools.lru_cache(maxsize=1 << 12)
 def _house_numbers(text: str, split: Splitter) -> frozenset[Words]:
     """`12a` and `12 a` are one house, as are `1` and `1号`, and `3;5` is two."""
-    found = set()
+    found: set[Words] = set()
     for number in re.split("[;,]", text):
         parted = re.sub(r"(\d)(?=[^\W\d])", r"\1 ", number)
         joined = re.sub(r"(?<=\d) (?=[^\W\d]\b)", "", number)
