@@ -48,8 +48,8 @@ class PictureReader:
         return {name: torch.cat([inputs[name] for inputs in each]) for name in each[0]}
 
     @property
-    def settings(self) -> dict[str, Any]:
-        """What makes the model's stock processor read pictures as we do."""
+    def vllm_settings(self) -> dict[str, Any]:
+        """What makes vLLM's processor read pictures as we do."""
         return {"size": {name: px for name, px in dict(self.processor.size).items() if px}}
 
     def _inputs(self, image: Image) -> dict[str, torch.Tensor]:
@@ -101,10 +101,16 @@ class SmolPictures(PictureReader):
         return self._side**2
 
     @property
-    def settings(self) -> dict[str, Any]:
-        return super().settings | {
+    def vllm_settings(self) -> dict[str, Any]:
+        side_px, full_px = self._side * self._token_px, self.config.vision_config.image_size
+        if side_px != full_px:
+            raise InputError(
+                f"vLLM runs SmolVLM only on {full_px} px pictures, and this one reads {side_px}: "
+                f"use transformers, or set max_pixels = {full_px**2}"
+            )
+        return super().vllm_settings | {
             "do_image_splitting": False,
-            "max_image_size": self.processor.max_image_size,
+            "max_image_size": {"longest_edge": full_px},
             "image_seq_len": self.token_count,
         }
 

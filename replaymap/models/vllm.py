@@ -54,7 +54,7 @@ class VllmSampler:
             "use_tqdm_on_load": False,
         }
         if pictures := folder.chat.pictures:
-            defaults["mm_processor_kwargs"] = pictures.settings
+            defaults["mm_processor_kwargs"] = pictures.vllm_settings
         self._llm = vllm.LLM(
             folder.source, **defaults | (_CPU_OPTIONS if self._on_cpu else {}) | dict(options)
         )

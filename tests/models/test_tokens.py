@@ -105,3 +105,9 @@ def test_no_limit_cuts_a_picture_or_leaves_tokens_after_the_last_loss():
 def test_a_folder_that_is_no_model_is_refused(tmp_path):
     with pytest.raises(InputError, match="is not a model's folder"):
         open_model(str(tmp_path))
+
+
+def test_a_smolvlm_that_reads_smaller_pictures_is_refused_for_vllm():
+    smaller = open_model(tiny("smolvlm").source, max_pixels=32 * 32).chat.pictures
+    with pytest.raises(InputError, match="set max_pixels = 4096"):
+        smaller.vllm_settings  # noqa: B018

@@ -66,8 +66,7 @@ def in_process(start, game_recipe, isles, tmp_path_factory):
     evaluation = f"eval {isles} --tasks {folder}/few.csv --system minimal --policy"
     model = tiny("smolvlm").source
     grpo = {"sampler": "vllm", "steps": 3, "learning_rate": 0.01, "context_tokens": 512}
-    smaller = {"image_seq_len": 1, "max_image_size": {"longest_edge": 32}}
-    other = {"mm_processor_kwargs": smaller | {"do_image_splitting": False}}
+    other = {"mm_processor_kwargs": {"do_image_splitting": True, "size": {"longest_edge": 128}}}
     recipes = [
         game_recipe(folder / "tied", model=tied_model(folder / "model"), grpo=grpo),
         game_recipe(folder / "lora", "smolvlm", engine={"lora_rank": 4, "zero": 3}, grpo=grpo),
