@@ -8,6 +8,7 @@ Run it again to resume.
 
 import argparse
 import contextlib
+import dataclasses
 import logging
 import statistics
 import time
@@ -37,18 +38,29 @@ from replaymap.training.trainer import train
 RECIPE = Path(__file__).parents[1] / "train" / "smolvlm-cpu.toml"
 HELSINKI = Path(replaymap.__file__).parent / "data" / "helsinki.osm.pbf"
 TOWNS, SHOPS = 200, 100
-SMOOTHING_STEPS = 5
+COLUMNS = ("Acc@500m, own coordinates", "With place names geocoded")
+SMOOTHING_STEPS = 3
 
 
-def accuracy(sheet: Sheet) -> str:
-    scores = summarise(sheet)
-    low, high = scores.intervals["500m"]
-    return f"{scores.accuracy['500m']:.1f} ({low:.1f} to {high:.1f})"
+def readings(sheet: Sheet) -> tuple[Sheet, Sheet]:
+    """First without the scorer's geocoder, which gives a model that only names a town the map."""
+    own = [
+        replace(mark, distance_m=None) if mark.guess and mark.guess.resolved else mark
+        for mark in sheet.marks
+    ]
+    return dataclasses.replace(sheet, marks=own), sheet
 
 
-def difference(sheet: Sheet, other: Sheet) -> str:
-    found = compare(sheet, other).differences["500m"]
-    return f"{found.difference:+.1f} ({found.interval[0]:+.1f} to {found.interval[1]:+.1f})"
+def accuracy(sheet: Sheet) -> list[str]:
+    return [
+        "{:.1f} ({:.1f} to {:.1f})".format(scores.accuracy["500m"], *scores.intervals["500m"])
+        for scores in map(summarise, readings(sheet))
+    ]
+
+
+def difference(sheet: Sheet, other: Sheet) -> list[str]:
+    found = (each.differences["500m"] for each in map(compare, readings(sheet), readings(other)))
+    return ["{:+.1f} ({:+.1f} to {:+.1f})".format(d.difference, *d.interval) for d in found]
 
 
 def curve_svg(rewards: list[float]) -> str:
@@ -73,7 +85,7 @@ def curve_svg(rewards: list[float]) -> str:
         ),
         *(
             f'<text x="{x(step)}" y="278" text-anchor="middle">{step}</text>'
-            for step in range(0, len(rewards) + 1, 5)
+            for step in range(0, len(rewards) + 1, len(rewards) // 20 + 1)
         ),
         *(
             f'<circle cx="{x(step)}" cy="{y(reward)}" r="2.5" fill="#9db9dd"/>'
@@ -128,7 +140,7 @@ def main() -> None:
         times.append((name, time.process_time() - starts[0], time.perf_counter() - starts[1]))
         run = open_run(out / "eval" / name)
         assert not run.lock.tasks_trained_on
-        logging.getLogger("replaymap").info("%s: %s", name, accuracy(run.sheet))
+        logging.getLogger("replaymap").info("%s: %s", name, accuracy(run.sheet)[0])
         return run.sheet
 
     grpo = run("grpo", final, Plan(towns, system))
@@ -137,13 +149,13 @@ def main() -> None:
     blind = run("tools-off", final, Plan(towns, load_system("minimal", {"tools": []})))
     print_table(
         f"{TOWNS} held-out towns",
-        ("Model", "Acc@500m (95% interval)"),
+        ("Model", *COLUMNS),
         [
-            ("Base", accuracy(base)),
-            ("After SFT", accuracy(sft)),
-            ("After GRPO", accuracy(grpo)),
-            ("After GRPO, tools off", accuracy(blind)),
-            ("GRPO less SFT, paired", difference(grpo, sft)),
+            ("Base", *accuracy(base)),
+            ("After SFT", *accuracy(sft)),
+            ("After GRPO", *accuracy(grpo)),
+            ("After GRPO, tools off", *accuracy(blind)),
+            ("GRPO less SFT, paired", *difference(grpo, sft)),
         ],
     )
 
@@ -155,11 +167,11 @@ def main() -> None:
         live = run("shops-live", final, Plan(shops, system), mode)
     print_table(
         f"{SHOPS} shops in Helsinki",
-        ("Map", "Acc@500m (95% interval)"),
+        ("Map", *COLUMNS),
         [
-            ("Offline", accuracy(replayed)),
-            ("Live Nominatim", accuracy(live)),
-            ("Live less offline, paired", difference(live, replayed)),
+            ("Offline", *accuracy(replayed)),
+            ("Live Nominatim", *accuracy(live)),
+            ("Live less offline, paired", *difference(live, replayed)),
         ],
     )
 
@@ -171,8 +183,11 @@ def main() -> None:
     taught = run("control", str(train(make_plan(control))), Plan(towns, system))
     print_table(
         "The same towns, after SFT on the better teacher alone",
-        ("Model", "Acc@500m (95% interval)"),
-        [("After that SFT", accuracy(taught)), ("GRPO less it, paired", difference(grpo, taught))],
+        ("Model", *COLUMNS),
+        [
+            ("After that SFT", *accuracy(taught)),
+            ("GRPO less it, paired", *difference(grpo, taught)),
+        ],
     )
     print_table("Time", ("Part", "CPU seconds", "Wall seconds"), times)
 

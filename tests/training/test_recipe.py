@@ -24,7 +24,7 @@ CPU = ROOT / "train" / "cpu.toml"
         ("grpo.batch=eight", "grpo.batch"),
         ("grpo.learning_rate=nan", "grpo.learning_rate"),
         ("grpo.group_size=1", "grpo.group_size"),
-        ("grpo.mini_batch=5", "`mini_batch` must divide `batch`"),
+        ("grpo.mini_batch=3", "`mini_batch` must divide `batch`"),
         ("grpo.advantage=pkpo", "`k` goes with"),
         ("grpo.vllm.seed=1", 'needs `sampler = "vllm"`'),
         ("sft.epochs=2", "`steps` or `epochs`"),
