@@ -47,16 +47,21 @@ class Plan:
             raise InputError("two tasks have the same id")
 
 
+def setting_value(text: str) -> Any:
+    """What follows the equals sign of a `--set`: a TOML value, or else bare text."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return text
+
+
 def tailored_system(
     name: str, settings: Mapping[str, str], tools: str | None = None, without: Collection[str] = ()
 ) -> System:
     """A system with some fields changed, each named with dots and given in TOML or as bare text."""
     options: dict[str, Any] = {}
     for key, text in settings.items():
-        try:
-            value = tomllib.loads(f"value = {text}")["value"]
-        except (tomllib.TOMLDecodeError, RecursionError):
-            value = text
+        value = setting_value(text)
         field, _, inner = key.partition(".")
         table = options[field] if isinstance(options.get(field), dict) else {}
         options[field] = table | {inner: value} if inner else value

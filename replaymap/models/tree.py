@@ -188,7 +188,9 @@ def _attend(
     grouped = torch.unflatten(query[0], 0, (key.shape[1], -1))
     outputs = []
     for queries, (seen, mask) in zip(
-        grouped.split([len(mask) for _, mask in sight.blocks], dim=2), sight.blocks, strict=True
+        torch.split(grouped, [len(mask) for _, mask in sight.blocks], dim=2),
+        sight.blocks,
+        strict=True,
     ):
         chosen = pairs.index_select(0, seen).permute(1, 2, 0, 3).unsqueeze(2)
         keys, values = chosen.expand(-1, -1, grouped.shape[1], -1, -1)

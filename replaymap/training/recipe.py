@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Meta
 
 from replaymap.errors import InputError
+from replaymap.evaluation.plan import setting_value
 from replaymap.files import read_text
 
 Count = Annotated[int, Meta(ge=1, le=10**9)]
@@ -162,16 +163,12 @@ def read_recipe(path: Path, changes: Mapping[str, str] | None = None) -> Recipe:
 
 
 def _change(fields: dict[str, Any], key: str, text: str) -> None:
-    try:
-        value = tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        value = text
     *parents, last = key.split(".")
     table: Any = fields
     try:
         for name in parents:
             table = table[int(name)] if isinstance(table, list) else table.setdefault(name, {})
-        table[last] = value
+        table[last] = setting_value(text)
     except (AttributeError, IndexError, TypeError, ValueError):
         raise InputError(f"the recipe has no table {'.'.join(parents)} to set {last} in") from None
 
