@@ -9,7 +9,7 @@ demo: $(VENV)/.base
 	$(VENV)/bin/replaymap demo
 
 train: $(VENV)/.train
-	$(VENV)/bin/replaymap import runs/isles train/isles/*.csv
+	$(VENV)/bin/replaymap import runs/isles train/isles/*.csv --licence MIT
 	$(VENV)/bin/replaymap train train/cpu.toml
 
 lint: $(VENV)/.dev

@@ -105,7 +105,10 @@ def _postgres(programs: Path, home: Path, sockets: Path) -> Iterator[None]:
 def _run(command: Sequence[str | Path], what: str, **options: Any) -> None:
     result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
     if result.returncode:
-        raise InputError(f"{what} failed: {' '.join(result.stderr.splitlines()[-3:])}")
+        lines = result.stderr.splitlines()
+        # osm2pgsql names the cause, and Nominatim then buries it under a traceback.
+        cause = [line for line in lines if "ERROR" in line][:1] or lines[-1:]
+        raise InputError(f"{what} failed: {''.join(cause)}")
 
 
 @contextlib.contextmanager

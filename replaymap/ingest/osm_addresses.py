@@ -168,7 +168,7 @@ class AddressBook:
         if choices := sorted(choices):
             distances = shapely.distance(self._street_tree.geometries[choices], outline)
             if distances.min() < _STREET_REACH_DEG:
-                return self._seen.streets[choices[distances.argmin()]]
+                return self._seen.streets[choices[int(distances.argmin())]]
         nearest = self._street_tree.query_nearest(outline, _ANY_ROAD_REACH_DEG)
         return self._seen.streets[nearest.min()] if len(nearest) else None
 

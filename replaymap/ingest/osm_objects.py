@@ -85,7 +85,8 @@ def _read_relations(file: osmium.io.File) -> Relations:
 def _read_objects(file: osmium.io.File, relations: Relations) -> Iterator[OsmObject]:
     member_ways: dict[int, shapely.LineString | None]
     member_ways = {way: None for _, _, ways in relations.outlined for way in ways}
-    untagged_nodes = osmium.filter.EmptyTagFilter().enable_for(NODE)
+    untagged_nodes = osmium.filter.EmptyTagFilter()
+    untagged_nodes.enable_for(NODE)
     factory = osmium.geom.WKBFactory()
     item: Any
     for item in osmium.FileProcessor(file, NODE | WAY).with_locations().with_filter(untagged_nodes):

@@ -132,3 +132,11 @@ def test_500_queries_replay_byte_for_byte_through_geopy_once_nominatim_is_gone(s
     twice = chance.sample(queries * 2, 1000)
     for query, reply, response in ask(serve(tmp_path).url, "/nominatim", twice):
         assert (reply, response.headers["x-replaymap-source"]) == (live[query], "recorded")
+
+
+@pytest.mark.live
+def test_an_extract_that_nominatim_refuses_gets_one_line_with_the_cause(cli, tmp_path):
+    (extract := tmp_path / "cut.osm").write_text("<osm version='0.6'><node")
+    result = cli("nominatim", extract, "--port", 0)
+    assert result.status == 2
+    assert "XML parsing error" in result.err.splitlines()[-1]
