@@ -118,7 +118,7 @@ def main() -> None:
     logs = {stage: read_log(out / stage) for stage in plan.stages}
     times = [
         (
-            stage,
+            f"Training: {stage}",
             *(sum(step[f"{clock}/step"] for step in log) for clock in ("cpu_seconds", "seconds")),
         )
         for stage, log in logs.items()
@@ -137,7 +137,8 @@ def main() -> None:
         starts = time.process_time(), time.perf_counter()
         policy = ModelPolicy(LocalChat(model, max_pixels=recipe.max_pixels, features=features))
         evaluate(mode, what, policy, out / "eval" / name)
-        times.append((name, time.process_time() - starts[0], time.perf_counter() - starts[1]))
+        cpu_s, wall_s = time.process_time() - starts[0], time.perf_counter() - starts[1]
+        times.append((f"Evaluating: {name}", cpu_s, wall_s))
         run = open_run(out / "eval" / name)
         assert not run.lock.tasks_trained_on
         logging.getLogger("replaymap").info("%s: %s", name, accuracy(run.sheet)[0])
