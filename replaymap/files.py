@@ -34,6 +34,11 @@ def write_whole(path: Path, content: bytes) -> None:
     sync(path.parent)
 
 
+def partials(*folders: Path) -> list[Path]:
+    """What `write_whole` is writing in these folders, or left there when it was killed."""
+    return [path for folder in folders for path in folder.glob(".*.partial")]
+
+
 def sync(path: Path) -> None:
     """Makes a file's content, or the renames in a folder, outlast a power cut."""
     descriptor = os.open(path, os.O_RDONLY)

@@ -34,11 +34,7 @@ def _steps(done: "Demo") -> dict[str, str]:
         (provider, text, call.reply.source, _top_hit(call))
         for (provider, text), call in done.searches.items()
     ]
-    changes = {
-        (change.kind, change.label, _detail(change))
-        for finding in done.audit.findings
-        for change in finding.changes
-    }
+    changes = [(change.kind, change.label, _detail(change)) for change in done.audit.changes]
     return {
         "Built a snapshot from central Helsinki, a world gazetteer and real recordings": (
             f"{done.folder / 'snapshot'}@{done.snapshot.version[:12]}\n"

@@ -43,6 +43,7 @@ from replaymap.evaluation.recording import require_live_spawns
 from replaymap.evaluation.referees import Consultation, Referee, verification
 from replaymap.evaluation.results import Results, results_of
 from replaymap.evaluation.scoring import run_results
+from replaymap.files import partials
 from replaymap.providers.messages import Source
 from replaymap.simulate.simulator import SIMULATOR_VERSION
 from replaymap.snapshot.commit import commit
@@ -228,7 +229,7 @@ def _claimed(folder: Path, lock: Lock) -> Iterator[None]:
             _require_same(begun, lock, f"name a new folder: the run in {folder} has", "model")
         else:
             runs.write_document(folder / runs.LOCK, lock)
-        for path in (*folder.glob(".*.partial"), *folder.glob("images/.*.partial")):
+        for path in partials(folder, folder / "images"):
             path.unlink()  # A killed writer's.
         yield
     finally:

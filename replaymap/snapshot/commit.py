@@ -13,6 +13,7 @@ from filelock import FileLock
 from msgspec import structs
 
 from replaymap.errors import InputError
+from replaymap.files import partials
 from replaymap.providers.exchanges import Removal, rows_of
 from replaymap.providers.records import Exchange, Record
 from replaymap.providers.terms import TERMS, UNKNOWN, Terms
@@ -132,9 +133,8 @@ def _checked(folder: Folder, *, existing: bool = False) -> Folder:
 def _locked(folder: Folder) -> Iterator[None]:
     folder.path.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.inside(folder.path / _LOCK)):
-        for pattern in (".*.partial", "versions/.*.partial", "tables/*/.*.partial"):
-            for path in folder.path.glob(pattern):
-                folder.inside(path).unlink()  # A killed writer's.
+        for path in partials(folder.path, folder.path / "versions", *folder.path.glob("tables/*")):
+            folder.inside(path).unlink()  # A killed writer's.
         yield
 
 
