@@ -1,6 +1,7 @@
 """HTTP-shaped requests and replies: what every backend takes and gives."""
 
 import enum
+import functools
 from collections.abc import Iterator, Mapping
 from typing import Any, Self, TypeVar
 from urllib.parse import unquote, urlencode
@@ -121,10 +122,11 @@ def _pairs(query: str) -> Iterator[tuple[str, str]]:
         yield (unquote(name), unquote(value)) if "%" in part else (name, value)
 
 
+@functools.lru_cache(maxsize=16)
 def split_url(url: str) -> tuple[str, str, str]:
     """A URL's host (with any port, without any password), path and query.
 
-    Every replay passes through here, and `urllib.parse` would take most of its time.
+    Each request comes here several times, and `urllib.parse` would take most of a replay's time.
     """
     address, _, query = url.partition("#")[0].partition("?")
     authority, _, path = address.partition("://")[2].partition("/")

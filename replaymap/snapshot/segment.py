@@ -2,7 +2,6 @@
 
 import functools
 from array import array
-from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from hashlib import blake2b
 from pathlib import Path
@@ -19,11 +18,13 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_LAYOUT = 1
+_HASH = blake2b(digest_size=8)  # Copying one is quicker than making one.
 
 
 def hash_key(key: str) -> int:
-    return int.from_bytes(blake2b(key.encode(errors="replace"), digest_size=8).digest())
+    state = _HASH.copy()
+    state.update(key.encode(errors="replace"))
+    return int.from_bytes(state.digest())
 
 
 def runs_of(files: Sequence[DataFile]) -> list[list[DataFile]]:
@@ -39,7 +40,7 @@ def runs_of(files: Sequence[DataFile]) -> list[list[DataFile]]:
     return runs
 
 
-def _size(run: list[DataFile]) -> int:
+def _size(run: Sequence[DataFile]) -> int:
     return sum(file.rows for file in run)
 
 
@@ -48,19 +49,25 @@ class Segment(Generic[R]):
 
     def __init__(self, folder: Folder, kind: type[R], files: Sequence[DataFile]) -> None:
         self._folder, self._kind, self._files = folder, kind, files
+        # Hashes fall by their first bits into buckets, of about one each.
+        self._shift = 64 - _size(files).bit_length()
         content = repr(([file.name for file in files], kind.__struct_fields__))
         self._name = f"{TABLE_OF[kind]}-{short_hash(content.encode())}"
         self._decode = msgspec.msgpack.Decoder(kind).decode
-        self.hashes, self._spans, self._rows = self.derived(f"rows{_LAYOUT}", self._build, _load)
+        self.derived("rows2", self._build, self._load)
 
     def derived(self, name: str, build: Callable[[Path], None], load: Callable[[Path], T]) -> T:
         """An index over this segment. See `cache.derived`."""
         return derived(f"{self._name}-{name}", build, load)
 
     def find(self, key_hash: int) -> int | None:
-        position = bisect_left(self.hashes, key_hash)
-        found = position < len(self.hashes) and self.hashes[position] == key_hash
-        return position if found else None
+        bucket = key_hash >> self._shift
+        position, end = self._buckets[bucket], self._buckets[bucket + 1]
+        while position < end:
+            if self.hashes[position] == key_hash:
+                return position
+            position += 1
+        return None
 
     def row(self, position: int) -> R | None:
         """The row at a position, or None if its key was removed."""
@@ -80,7 +87,7 @@ class Segment(Generic[R]):
         def build(folder: Path) -> None:
             RTree.build(folder, ((position, row.bounds) for position, row in self))
 
-        return self.derived(f"tree{_LAYOUT}", build, RTree)
+        return self.derived("tree1", build, RTree)
 
     def _build(self, folder: Path) -> None:
         import numpy as np
@@ -97,8 +104,9 @@ class Segment(Generic[R]):
         unique, latest = np.unique(np.frombuffer(hashes, np.uint64)[::-1], return_index=True)
         unique.tofile(folder / "hashes")
         np.frombuffer(spans, np.uint64).reshape(-1, 2)[::-1][latest].tofile(folder / "spans")
+        buckets = np.arange((1 << 64 - self._shift) + 1, dtype=np.uint64)
+        (unique >> self._shift).searchsorted(buckets).astype(np.uint32).tofile(folder / "buckets")
 
-
-def _load(folder: Path) -> tuple[memoryview, memoryview, memoryview]:
-    hashes, spans = (mapped(folder / name).cast("Q") for name in ("hashes", "spans"))
-    return hashes, spans, mapped(folder / "rows")
+    def _load(self, folder: Path) -> None:
+        self.hashes, self._spans = (mapped(folder / name).cast("Q") for name in ("hashes", "spans"))
+        self._buckets, self._rows = mapped(folder / "buckets").cast("I"), mapped(folder / "rows")

@@ -2,7 +2,7 @@
 
 import functools
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Generic
 
 from replaymap.geo.point import Box
@@ -31,7 +31,12 @@ class Table(Generic[R]):
         return self._state.count
 
     def get(self, key: str) -> R | None:
-        return find_row(self.segments, key)
+        key_hash = hash_key(key)
+        for segment in self.segments:
+            if (position := segment.find(key_hash)) is not None:
+                row = segment.row(position)
+                return row if row is not None and row.key == key else None
+        return None
 
     def __iter__(self) -> Iterator[R]:
         """Every row, in the order of the keys' hashes."""
@@ -66,12 +71,3 @@ class Table(Generic[R]):
 
         for position in map(int, self.in_force(segment, np.arange(len(segment.hashes)))):
             yield segment.hashes[position], segment, position
-
-
-def find_row(segments: Sequence[Segment[R]], key: str) -> R | None:
-    key_hash = hash_key(key)
-    for segment in segments:
-        if (position := segment.find(key_hash)) is not None:
-            row = segment.row(position)
-            return row if row is not None and row.key == key else None
-    return None

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Final, TypeVar, cast
 
 import msgspec
@@ -109,13 +110,26 @@ def to_arrow(kind: type[Record], rows: Mapping[str, Record | None]) -> "pa.Table
 
 def from_arrow(kind: type[R], batch: "pa.RecordBatch") -> Iterator[tuple[str, R | None]]:
     """The inverse of `to_arrow`."""
-    for fields in batch.to_pylist(maps_as_pydicts="strict"):
+    names = batch.column_names
+    for values in zip(*map(_values, batch.columns), strict=True):
+        fields = dict(zip(names, values, strict=True))
         key, removed = fields["key"], fields["removed"]
         row = None if removed else msgspec.convert(fields, kind)
         # A version's id does not cover these two, so they could hide a row from it.
         if not (type(key) is str and type(removed) is bool) or (row and row.key != key):
             raise ValueError(f"a row is wrongly filed under {key!r}")
         yield key, row
+
+
+def _values(column: "pa.Array") -> list[Any]:
+    """As `to_pylist`, which is ten times slower for text and maps."""
+    import pyarrow as pa
+
+    if pa.types.is_map(column.type):
+        pairs = list(zip(_values(column.keys), _values(column.items), strict=True))
+        return [dict(pairs[start:end]) for start, end in pairwise(column.offsets.to_pylist())]
+    is_text = pa.types.is_string(column.type)
+    return list(column.to_numpy(zero_copy_only=False) if is_text else column.to_pylist())
 
 
 def unknown_columns(kind: type[Record], batch: "pa.RecordBatch") -> list[str]:
