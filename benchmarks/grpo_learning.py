@@ -37,7 +37,7 @@ from replaymap.training.trainer import train
 
 RECIPE = Path(__file__).parents[1] / "train" / "smolvlm-cpu.toml"
 HELSINKI = Path(replaymap.__file__).parent / "data" / "helsinki.osm.pbf"
-TOWNS, SHOPS = 200, 100
+TOWNS, SHOPS = 200, 200
 COLUMNS = ("Acc@500m, own coordinates", "With place names geocoded")
 SMOOTHING_STEPS = 3
 

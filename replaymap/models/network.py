@@ -68,15 +68,16 @@ class Network(torch.nn.Module):
         tree = PrefixTree()
         branches = [tree.add(tokens.context()) for tokens in sequences]
         before = [b.path[np.array(t.own) - 1] for b, t in zip(branches, sequences, strict=True)]
-        nodes, rows = map(self.tensor, np.unique(np.concatenate(before), return_inverse=True))
-        ids = self.tensor([tokens.ids[index] for tokens in sequences for index in tokens.own])
+        written = [tokens.ids[index] for tokens in sequences for index in tokens.own]
+        pairs, rows = np.unique([np.concatenate(before), written], axis=1, return_inverse=True)
+        nodes, ids = self.tensor(pairs)
         logits = self.logits(self.read(branches)[nodes])
         # A float32 copy of every logit would be the largest tensor of the whole pass.
-        totals = [
-            checkpoint(_log_total, part, temperature, use_reentrant=False)
-            for part in torch.split(logits, _SOFTMAX_ROWS)
+        logprobs = [
+            checkpoint(_logprobs, part, chosen, temperature, use_reentrant=False)
+            for part, chosen in zip(*(t.split(_SOFTMAX_ROWS) for t in (logits, ids)), strict=True)
         ]
-        return logits[rows, ids].float() / temperature - torch.cat(totals)[rows]
+        return torch.cat(logprobs)[self.tensor(rows)]
 
     def read(self, branches: Sequence[Branch], store: NodeStore | None = None) -> torch.Tensor:
         """The last hidden state of each of the branches' nodes, which `store` also keeps."""
@@ -131,5 +132,6 @@ class Network(torch.nn.Module):
         return inputs
 
 
-def _log_total(logits: torch.Tensor, temperature: float) -> torch.Tensor:
-    return (logits.float() / temperature).logsumexp(-1)
+def _logprobs(logits: torch.Tensor, ids: torch.Tensor, temperature: float) -> torch.Tensor:
+    """All in float32: a likely token's gradient is a difference that bfloat16 would lose."""
+    return (logits.float() / temperature).log_softmax(-1).gather(1, ids[:, None])[:, 0]

@@ -132,7 +132,9 @@ class TreeSampler:
             nodes, rows = np.unique([r.branch.path[-1] for r in alike], return_inverse=True)
             logits = self.network.logits(self._store["hidden"][self.network.tensor(nodes)])
             logprobs = (logits.float() / (sampling.temperature or 1)).log_softmax(-1)
-            totals = _odds(logprobs, sampling, self._folder.unspeakable).cumsum(-1)
+            odds = _odds(logprobs, sampling, self._folder.unspeakable)
+            # A GPU sums in parallel, and in float32 its rounding would give odds to any token.
+            totals = odds.cumsum(-1, dtype=torch.float64 if odds.is_cuda else None)
             # One number from each reply's own dice, so the rest of the batch has no say.
             rolls = totals.new_zeros((len(nodes), len(alike)))
             picks = self.network.tensor(rows), self.network.tensor(range(len(alike)))

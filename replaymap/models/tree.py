@@ -7,11 +7,12 @@ of nodes, with no padding, and attention lets each node see its ancestors alone.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.nn.attention.bias import causal_lower_right
 from transformers import AttentionInterface
 
 from replaymap.errors import InputError
@@ -23,9 +24,19 @@ ATTENTION = "replaymap_tree"
 Path = NDArray[np.int64]
 """The nodes from a root down. A child's number is greater than its parent's."""
 
-_BLOCK_QUERIES = 1024
-# What one more attention call costs, and fetching a key for it, in query-key products.
-_CALL_COST, _FETCH_COST = 2000, 16
+_MASK_ROWS = 1024
+
+
+class _Costs(NamedTuple):
+    """Of one more attention call, and of fetching a key for it, in query-key products."""
+
+    call: int
+    fetch: int
+    longest_run: int
+    """A CPU writes out even a causal mask, so there a long branch is cut into runs."""
+
+
+_CPU_COSTS, _GPU_COSTS = _Costs(2000, 16, _MASK_ROWS), _Costs(500_000, 64, 2**15)
 
 
 @dataclass(frozen=True)
@@ -133,38 +144,51 @@ class Sight:
         nodes = np.concatenate([branch.path[-len(branch) :] for branch in branches])
         self.nodes, self.size = torch.from_numpy(nodes).to(device), int(nodes.max()) + 1
         self.store = store
-        self.blocks = [
-            (torch.from_numpy(keys).to(device), torch.from_numpy(_mask(runs, keys)).to(device))
-            for runs, keys in _blocks(branches)
-        ]
+        blocks = list(_blocks(branches, self.size, device))
+        self.query_counts = [sum(count for _, count in runs) for runs, _ in blocks]
+        self.keys = [torch.from_numpy(keys).to(device) for _, keys in blocks]
+        self.masks = [_mask(runs, keys, device) for runs, keys in blocks]
 
 
 _Run = tuple[Path, int]
 """A path, and how many nodes at its end are queries."""
 
 
-def _blocks(branches: Sequence[Branch]) -> Iterator[tuple[list[_Run], Path]]:
+def _blocks(
+    branches: Sequence[Branch], size: int, device: torch.device
+) -> Iterator[tuple[list[_Run], Path]]:
     """Neighbouring runs share a block while that is cheaper than a call for each."""
+    call, fetch, longest_run = _CPU_COSTS if device.type == "cpu" else _GPU_COSTS
 
-    def cost(queries: int, keys: Path) -> int:
-        return _CALL_COST + (queries + _FETCH_COST) * len(keys)
+    def cost(queries: int, keys: int) -> int:
+        return call + (queries + fetch) * keys
 
     runs: list[_Run] = []
-    queries, keys = 0, np.empty(0, np.int64)
+    queries, keys, seen = 0, 0, np.zeros(size, np.bool_)
     for branch in branches:
-        for start in range(len(branch.path) - len(branch), len(branch.path), _BLOCK_QUERIES):
-            path = branch.path[: start + _BLOCK_QUERIES]
-            count, both = len(path) - start, np.union1d(keys, path)
-            if runs and cost(queries + count, both) > cost(queries, keys) + cost(count, path):
-                yield runs, keys
-                runs, queries, both = [], 0, path
+        for start in range(len(branch.path) - len(branch), len(branch.path), longest_run):
+            path = branch.path[: start + longest_run]
+            count, both = len(path) - start, keys + int(np.count_nonzero(~seen[path]))
+            dearer = cost(queries + count, both) > cost(queries, keys) + cost(count, len(path))
+            if runs and (dearer or queries + count > _MASK_ROWS):
+                yield runs, np.flatnonzero(seen)
+                runs, queries, both, seen[:] = [], 0, len(path), False
             runs.append((path, count))
-            queries, keys = queries + count, both
-    yield runs, keys
+            queries, keys, seen[path] = queries + count, both, True
+    yield runs, np.flatnonzero(seen)
 
 
-def _mask(runs: list[_Run], keys: Path) -> NDArray[np.bool_]:
-    return np.concatenate([np.isin(keys, path) & (keys <= path[-n:, None]) for path, n in runs])
+def _mask(runs: list[_Run], keys: Path, device: torch.device) -> torch.Tensor:
+    """A run alone is plainly causal, which a GPU's kernels do with no mask in memory."""
+    if len(runs) == 1:
+        return causal_lower_right(runs[0][1], len(keys))
+    columns = np.empty(keys[-1] + 1, np.int64)
+    columns[keys] = np.arange(len(keys))
+    mask, row = np.zeros((sum(count for _, count in runs), len(keys)), np.bool_), 0
+    for path, count in runs:
+        mask[row : row + count, columns[path]] = path <= path[-count:, None]
+        row += count
+    return torch.from_numpy(mask).to(device)
 
 
 def _attend(
@@ -187,10 +211,8 @@ def _attend(
     # Each key head is one batch entry, which its query heads share without a copy.
     grouped = torch.unflatten(query[0], 0, (key.shape[1], -1))
     outputs = []
-    for queries, (seen, mask) in zip(
-        torch.split(grouped, [len(mask) for _, mask in sight.blocks], dim=2),
-        sight.blocks,
-        strict=True,
+    for queries, seen, mask in zip(
+        torch.split(grouped, sight.query_counts, dim=2), sight.keys, sight.masks, strict=True
     ):
         chosen = pairs.index_select(0, seen).permute(1, 2, 0, 3).unsqueeze(2)
         keys, values = chosen.expand(-1, -1, grouped.shape[1], -1, -1)
