@@ -211,10 +211,11 @@ def score_places(title: str, done: Audit, caller: Caller, old: dict, new: dict) 
 def coverage(done: Audit, draws: int = 2000) -> None:
     """Samples of a full audit's own verdicts, drawn as `--sample` draws them."""
     drifted = {finding.question for finding in done.findings}
+    strata = {question: stratum(done.plan.snapshot, question) for question in done.checked}
     for size in (30, 100, 300):
         covered = 0
         for seed in range(draws):
-            found = len(drifted.intersection(stratified(done.checked, size, stratum, seed)))
+            found = len(drifted.intersection(stratified(done.checked, size, strata.get, seed)))
             low, high = interval(found, size, len(done.checked))
             covered += low <= done.rate <= high
         print(f"Samples of {size}: {covered / draws:.1%} of {draws:,} intervals cover the rate")

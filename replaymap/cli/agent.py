@@ -5,17 +5,20 @@ from typing import Annotated
 
 import typer
 
-from replaymap.cli.app import Json, Misses, Snap, Strict, app, pairs, say, show
+from replaymap.cli.app import (
+    Json,
+    Misses,
+    Snap,
+    Strict,
+    TaskDatum,
+    TaskImages,
+    app,
+    check_output,
+    pairs,
+    say,
+    show,
+)
 from replaymap.errors import InputError
-
-TaskDatum = Annotated[
-    str | None,
-    typer.Option("--datum", metavar="wgs84|gcj02", help="The datum of labels that state none."),
-]
-TaskImages = Annotated[
-    Path | None,
-    typer.Option("--images", metavar="FOLDER", help="The photos, if not beside the task file."),
-]
 
 
 @app.command()
@@ -34,7 +37,9 @@ def call(
     from replaymap.agent.tool import Scene
     from replaymap.agent.tools import tool_named
     from replaymap.backends.replay import ReplayBackend
+    from replaymap.files import write_whole
 
+    check_output(out, ".png", ".jpg", ".jpeg")
     chosen, given = tool_named(tool), pairs(arguments, "NAME=VALUE")
     if not chosen.stands_alone:
         raise InputError(f"{tool} works on an episode's photo or street view, not on its own")
@@ -47,10 +52,10 @@ def call(
         raise InputError(observation.text.removeprefix("Error: ").removesuffix("."))
     source, saved = observation.receipts[-1].source, None
     if observation.images and out:
-        try:
-            observation.images[0].pixels().save(saved := out)
-        except ValueError:
-            raise InputError(f"{out} must end in .png or .jpg") from None
+        from replaymap.simulate.images import to_png
+
+        image, saved = observation.images[0], out
+        write_whole(out, to_png(image.pixels()) if out.suffix.lower() == ".png" else image.content)
     show(
         {"text": observation.text, "source": source, "image": saved},
         observation.text,

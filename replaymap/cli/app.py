@@ -43,6 +43,18 @@ Strict = Annotated[bool, typer.Option("--strict", help="Replay recordings only: 
 Misses = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Log the requests that had no recording.")
 ]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Count the live calls, and make none.")]
+Budget = Annotated[
+    int | None, typer.Option(min=0, metavar="N", help="Make at most this many live calls.")
+]
+TaskDatum = Annotated[
+    str | None,
+    typer.Option("--datum", metavar="wgs84|gcj02", help="The datum of labels that state none."),
+]
+TaskImages = Annotated[
+    Path | None,
+    typer.Option("--images", metavar="FOLDER", help="The photos, if not beside the task file."),
+]
 
 
 def pairs(texts: Iterable[str] | None, form: str) -> dict[str, str]:
@@ -51,6 +63,14 @@ def pairs(texts: Iterable[str] | None, form: str) -> dict[str, str]:
     if not all(name and equals for name, equals, _ in split):
         raise InputError(f"expected {form}, with an equals sign")
     return {name: value for name, _, value in split}
+
+
+def check_output(path: Path | None, *endings: str) -> None:
+    """Fails before any work is paid for. The endings keep a slip from replacing other files."""
+    if path:
+        if path.suffix.lower() not in endings:
+            raise InputError(f"{path} must end in {endings[0]}")
+        path.parent.mkdir(parents=True, exist_ok=True)
 
 
 def live_options(
@@ -93,12 +113,13 @@ def table(rows: Iterable[Sequence[object]]) -> str:
 @contextlib.contextmanager
 def progress(label: str) -> Iterator[Callable[[int, int | None], None]]:
     """A bar on a terminal's standard error. Yields a function that takes (done, total)."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(
-        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
+    with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(label, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 

@@ -9,7 +9,6 @@ from replaymap.cli.app import app, say, show, table
 if TYPE_CHECKING:
     from replaymap.backends.base import Call
     from replaymap.demo import Demo
-    from replaymap.drift.changes import Change
 
 
 @app.command()
@@ -29,12 +28,14 @@ def demo() -> None:
 
 
 def _steps(done: "Demo") -> dict[str, str]:
+    from replaymap.drift.summary import describe
+
     counts, results, again = done.snapshot.counts, done.results, done.reproduction
     searches = [
         (provider, text, call.reply.source, _top_hit(call))
         for (provider, text), call in done.searches.items()
     ]
-    changes = [(change.kind, change.label, _detail(change)) for change in done.audit.changes]
+    changes = [(change.kind, change.label, describe(change)) for change in done.audit.changes]
     return {
         "Built a snapshot from central Helsinki, a world gazetteer and real recordings": (
             f"{done.folder / 'snapshot'}@{done.snapshot.version[:12]}\n"
@@ -61,9 +62,3 @@ def _top_hit(call: "Call") -> str:
     for place in call.answer.places[:1]:
         return f"{place.label} ({place.lat:.4f}, {place.lon:.4f})"
     return "(an empty reply)"
-
-
-def _detail(change: "Change") -> str:
-    if change.distance_m:
-        return f"by {change.distance_m:.0f} m"
-    return "" if change.after in ("", change.kind) else f"now {change.after}"

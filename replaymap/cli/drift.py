@@ -7,13 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from replaymap.cli.agent import TaskDatum, TaskImages
 from replaymap.cli.app import (
+    Budget,
+    DryRun,
     Json,
     Rate,
     Snap,
+    TaskDatum,
+    TaskImages,
     Upstream,
     app,
+    check_output,
     live_options,
     progress,
     say,
@@ -31,10 +35,6 @@ if TYPE_CHECKING:
 
 _LISTED = 12
 
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Count the calls, and make none.")]
-Budget = Annotated[
-    int | None, typer.Option(min=0, metavar="N", help="Make at most this many live calls.")
-]
 Report = Annotated[
     Path | None, typer.Option(metavar="FILE.html", dir_okay=False, help="Write a report.")
 ]
@@ -108,13 +108,14 @@ def drift(
     cost = (
         f"This takes {calls_text(job.calls)}, and up to 2 more for each place that comes or goes."
     )
-    if seconds:
+    if seconds > 1:
         cost += f" Rate limits make that at least {datetime.timedelta(seconds=seconds)}."
     if dry_run:
         estimate = {"population": job.plan.population, "least_seconds": seconds}
         show(estimate | {"calls": {"planned": job.calls}}, cost, as_json=as_json)
         return
-    _prepare(report, geojson)
+    check_output(report, ".html", ".htm")
+    check_output(geojson, ".geojson")
     say(cost)
     with progress("Auditing") as advance:
         done = review(job, live, resume=resume, budget=budget, progress=advance)
@@ -171,17 +172,7 @@ def _run_text(run: "RunImpact") -> str:
             f"{len(run.fidelity.trials):,} simulated calls agree with live; "
             f"{len(simulated.changed):,} tasks saw one that does not."
         )
-    rows = [
-        (
-            f"  {name}",
-            score,
-            *("{:g} to {:g}".format(*by.bounds[name]) for by in (drifted, simulated)),
-        )
-        for name, score in run.scores.items()
-    ]
-    return "\n".join(
-        (*lines, table([("  score", "run", "given drift", "given simulation"), *rows]))
-    )
+    return "\n".join((*lines, table(run.table)))
 
 
 @app.command()
@@ -200,7 +191,8 @@ def diff(
     """Say what changed between two versions or snapshots."""
     from replaymap.drift import diff
 
-    _prepare(report, geojson)
+    check_output(report, ".html", ".htm")
+    check_output(geojson, ".geojson")
     done = diff.diff(before, after, categories=category or (), named=named)
     rows = [
         (name, ", ".join(f"{count:,} {what}" for what, count in counts.items() if count))
@@ -287,15 +279,6 @@ def _first_of(rows: Sequence[Sequence[str]], total: int = 0) -> str:
     ]
     more = (total or len(rows)) - len(short)
     return table(short) + (f"\n  and {more:,} more: see --report or --json" if more else "")
-
-
-def _prepare(report: Path | None, geojson: Path | None) -> None:
-    """Fails before any call is paid for. The endings keep a slip from replacing other files."""
-    for path, endings in ((report, (".html", ".htm")), (geojson, (".geojson",))):
-        if path:
-            if path.suffix.lower() not in endings:
-                raise InputError(f"{path} must end in {endings[0]}")
-            path.parent.mkdir(parents=True, exist_ok=True)
 
 
 def _write_geojson(changes: Sequence["Change"], path: Path | None) -> None:

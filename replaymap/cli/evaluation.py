@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from replaymap.cli.agent import TaskDatum, TaskImages
 from replaymap.cli.app import (
     Json,
     Misses,
@@ -15,8 +14,11 @@ from replaymap.cli.app import (
     Record,
     Snap,
     Strict,
+    TaskDatum,
+    TaskImages,
     Upstream,
     app,
+    check_output,
     live_options,
     pairs,
     progress,
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from replaymap.evaluation.coverage import Coverage
+    from replaymap.evaluation.referees import Referee
     from replaymap.evaluation.results import Results
 
 
@@ -115,7 +118,7 @@ def evaluate(
             executor=executor,
             progress=advance,
         )
-    show(results, results_text(results), as_json=as_json)
+    show(results, _results_text(results), as_json=as_json)
 
 
 def _cluster(address: str | None, gpus: float) -> "AbstractContextManager[Executor | None]":
@@ -147,10 +150,8 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Score predictions or a run."""
-    from replaymap.agent.policies import open_model
     from replaymap.agent.task_files import datum_named, load_tasks
     from replaymap.evaluation import scoring
-    from replaymap.evaluation.referees import Referee
 
     if not tasks and (datum or images):
         raise InputError("--datum and --images describe a task set: add --tasks")
@@ -160,12 +161,19 @@ def score(
         tasks=load_tasks(tasks, datum, images) if tasks else None,
         datum=datum_named(answer_datum) if answer_datum else None,
         snapshot=snapshot,
-        judge=Referee(open_model(judge), judge_log) if judge else None,
+        judge=_referee(judge, judge_log) if judge else None,
         by=by or (),
         tiers=tiers or (),
         against=against,
     )
-    show(results, results_text(results), as_json=as_json)
+    show(results, _results_text(results), as_json=as_json)
+
+
+def _referee(model: str, log: Path) -> "Referee":
+    from replaymap.agent.policies import open_model
+    from replaymap.evaluation.referees import Referee
+
+    return Referee(open_model(model), log)
 
 
 @app.command()
@@ -187,7 +195,7 @@ def _reproduce_run(run: Path, snapshot: str | None, as_json: bool) -> bool:
     from replaymap.evaluation.reproduce import reproduce
 
     found = reproduce(run, snapshot)
-    lines = [results_text(found.results), ""] if found.results else []
+    lines = [_results_text(found.results), ""] if found.results else []
     if found.answers_read_otherwise:
         lines.append(f"This release would read {found.answers_read_otherwise:,} answers otherwise.")
     if found.calls is not None:
@@ -274,8 +282,7 @@ def view(
     from replaymap.snapshot.store import open_snapshot
 
     page = out or Path(f"{Path(source).resolve().name}-report.html")
-    if page.suffix not in (".html", ".htm"):
-        raise InputError(f"{page} must end in .html")
+    check_output(page, ".html", ".htm")
     if is_run(Path(source)):
         write_run_page(open_run(source), page, open_snapshot(snapshot) if snapshot else None)
     else:
@@ -283,7 +290,7 @@ def view(
     show({"page": page}, f"Wrote {page}", as_json=as_json)
 
 
-def results_text(results: "Results") -> str:
+def _results_text(results: "Results") -> str:
     from replaymap.evaluation import tables
 
     parts = [list(map(list, tables.facts(results))), tables.headline(results)]

@@ -21,6 +21,7 @@ from replaymap.drift.changes import (
 from replaymap.drift.fidelity import Fidelity
 from replaymap.drift.followup import LiveWorld
 from replaymap.drift.plan import key_of
+from replaymap.evaluation import tables
 from replaymap.evaluation.protocols import Mark
 from replaymap.evaluation.runs import Run
 from replaymap.evaluation.scores import FARTHEST_M, Sheet, summarise
@@ -66,6 +67,11 @@ class RunImpact:
     simulation: Exposure
     """The same for simulated calls. Our own error is in these, so they never count as drift."""
     fidelity: Fidelity
+
+    @property
+    def table(self) -> tables.Rows:
+        spans = {"given drift": self.drift.bounds, "given simulation": self.simulation.bounds}
+        return tables.bounds(self.scores, spans)
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"fidelity": self.fidelity.to_json()}
@@ -131,8 +137,7 @@ def _assuming(sheet: Sheet, episodes: Collection[EpisodeId], *, right: bool) -> 
 
 
 def _scores(sheet: Sheet) -> dict[str, float]:
-    scores = summarise(sheet)
-    return scores.accuracy | scores.metrics
+    return tables.figures(summarise(sheet))
 
 
 # Tasks

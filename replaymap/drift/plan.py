@@ -2,8 +2,10 @@
 
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
 from typing import Final
 
 import msgspec
@@ -16,7 +18,6 @@ from replaymap.ingest.tool_cache import is_tool_text
 from replaymap.providers.exchanges import reply_of, request_of
 from replaymap.providers.messages import Request, split_url
 from replaymap.providers.queries import (
-    Answer,
     FindPanorama,
     MapView,
     Nearby,
@@ -31,6 +32,8 @@ from replaymap.snapshot.store import Snapshot
 
 _REGION_DEGREES: Final = 0.05
 _DAY_S: Final = 86_400
+_CANDIDATES_FOR_EACH: Final = 5
+_FEWEST_CANDIDATES: Final = 2_000
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,6 @@ class Question(msgspec.Struct, frozen=True, gc=False):
     """The keys of its exchanges."""
     provider: str
     endpoint: str
-    point: Point | None
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,13 @@ def plan_audit(
     if not (questions or may_be_empty):
         reason = "matches these limits" if len(snapshot.exchanges) else "is in this snapshot"
         raise InputError(f"there is nothing to audit: no recorded request {reason}")
-    return Plan(snapshot, stratified(questions, scope.sample, stratum, scope.seed), len(questions))
+    candidates = questions
+    if scope.sample:
+        # A region is known only by reading the reply, so a large snapshot is thinned first.
+        most = max(_CANDIDATES_FOR_EACH * scope.sample, _FEWEST_CANDIDATES)
+        candidates = stratified(questions, most, attrgetter("endpoint"), scope.seed)
+    chosen = stratified(candidates, scope.sample, partial(stratum, snapshot), scope.seed)
+    return Plan(snapshot, chosen, len(questions))
 
 
 def calls_for(requests: Iterable[Request]) -> Counter[str]:
@@ -96,8 +104,7 @@ def calls_for(requests: Iterable[Request]) -> Counter[str]:
 
 def key_of(request: Request) -> str:
     """The key of the exchange that would answer a request."""
-    provider = provider_for(request.url)
-    return provider.exchange_key(request)
+    return provider_for(request.url).exchange_key(request)
 
 
 def endpoint_of(request: Request) -> str:
@@ -108,28 +115,23 @@ def endpoint_of(request: Request) -> str:
 
 
 def _questions(snapshot: Snapshot, scope: Scope) -> list[Question]:
-    next_pages: dict[str, str] = {}
     # These carry a token or a signature that has expired, so they can't be asked by themselves.
     dependent: set[str] = set()
+    paged: set[str] = set()
     firsts: list[Question] = []
     for exchange in snapshot.exchanges:
         if not (scope.takes(exchange.origin) and _may_be_asked(exchange)):
             continue
-        provider = provider_named(exchange.origin)
-        request, reply = request_of(exchange), reply_of(exchange)
-        if provider.page_token(request):
+        provider, request = provider_named(exchange.origin), request_of(exchange)
+        if token := provider.page_token(request):
             dependent.add(exchange.key)
-        dependent.update(map(key_of, provider.follow_ups(request, reply)))
-        following = provider.next_page(request, reply)
-        if following and snapshot.exchanges.get(key := key_of(following)) and key != exchange.key:
-            next_pages[exchange.key] = key
-            dependent.add(key)
-        points = _points(provider.understood_query(request), provider.read_reply(request, reply))
-        if scope.area is not None:
-            points = [point for point in points if point in scope.area]
-        if (points or scope.area is None) and _old_enough(exchange, scope.older_than_days):
-            point = points[0] if points else None
-            firsts.append(Question((exchange.key,), provider.name, endpoint_of(request), point))
+        if token or _skips_results(provider.understood_query(request)):
+            paged.add(provider.name)
+        dependent.update(map(key_of, provider.follow_ups(request, reply_of(exchange))))
+        if _old_enough(exchange, scope.older_than_days) and _lies_in(exchange, scope.area):
+            firsts.append(Question((exchange.key,), provider.name, endpoint_of(request)))
+    next_pages = dict(_next_pages(snapshot, paged))
+    dependent.update(next_pages.values())
     questions = (
         msgspec.structs.replace(first, pages=_chain(first.pages[0], next_pages))
         for first in firsts
@@ -137,6 +139,21 @@ def _questions(snapshot: Snapshot, scope: Scope) -> list[Question]:
     )
     keys = None if scope.keys is None else set(scope.keys)
     return [one for one in questions if keys is None or not keys.isdisjoint(one.pages)]
+
+
+def _skips_results(query: Query | None) -> bool:
+    return bool(getattr(query, "offset", 0) or getattr(query, "exclude", ()))
+
+
+def _next_pages(snapshot: Snapshot, providers: Collection[str]) -> Iterator[tuple[str, str]]:
+    """The keys of recorded pages and of their next. It takes reading each of their replies."""
+    for exchange in snapshot.exchanges if providers else ():
+        if exchange.origin in providers:
+            provider = provider_named(exchange.origin)
+            following = provider.next_page(request_of(exchange), reply_of(exchange))
+            later = following and snapshot.exchanges.get(key_of(following))
+            if later and later.key != exchange.key:
+                yield exchange.key, later.key
 
 
 def _may_be_asked(exchange: Exchange) -> bool:
@@ -158,24 +175,30 @@ def _old_enough(exchange: Exchange, days: float | None) -> bool:
     return days is None or (exchange.recorded_at or 0) <= time.time() - days * _DAY_S
 
 
-def _points(query: Query | None, answer: Answer | None) -> list[Point]:
+def _lies_in(exchange: Exchange, area: Area | None) -> bool:
+    return area is None or any(point in area for point in _points(exchange))
+
+
+def _points(exchange: Exchange) -> Iterator[Point]:
     """Where a request asked about, then where its results are."""
-    asked: Point | None = None
-    match query:
-        case Reverse():
-            asked = query.point
-        case Nearby() | MapView():
-            asked = query.centre
-        case Search() | FindPanorama():
-            asked = query.near
-        case StreetView():
-            asked = query.spot.near
-    answer = answer or Answer()
-    found = (row.point for rows in (answer.places, answer.panoramas) for row in rows)
-    return [point for point in (asked, *found) if point]
+    provider, request = provider_named(exchange.origin), request_of(exchange)
+    match provider.understood_query(request):
+        case (
+            Reverse(point=Point() as asked)
+            | Nearby(centre=Point() as asked)
+            | MapView(centre=Point() as asked)
+            | Search(near=Point() as asked)
+            | FindPanorama(near=Point() as asked)
+            | StreetView(spot=FindPanorama(near=Point() as asked))
+        ):
+            yield asked
+    if answer := provider.read_reply(request, reply_of(exchange)):
+        rows = (*answer.places, *answer.panoramas)
+        yield from filter(None, map(attrgetter("point"), rows))
 
 
-def stratum(question: Question) -> tuple[str, tuple[float, ...]]:
-    point = question.point
+def stratum(snapshot: Snapshot, question: Question) -> tuple[str, tuple[float, ...]]:
+    exchange = snapshot.exchanges.get(question.pages[0])
+    point = next(_points(exchange), None) if exchange else None
     region = (point.lat // _REGION_DEGREES, point.lon // _REGION_DEGREES) if point else ()
     return question.endpoint, region

@@ -21,7 +21,7 @@ def headline(audit: Audit) -> str:
 def describe(change: Change) -> str:
     """What happened, to follow the change's kind and label."""
     if change.distance_m is not None:
-        return f"{change.distance_m:,.0f} m"
+        return f"by {change.distance_m:,.0f} m"
     if change.kind is Kind.RENAMED:
         return f"now {change.after or 'unnamed'}"
     if change.kind is Kind.ADDRESS:

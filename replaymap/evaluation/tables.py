@@ -10,6 +10,7 @@ from replaymap.evaluation.scores import Comparison, Scores
 
 Rows = list[list[str]]
 """The first is the heading."""
+Span = tuple[float, float]
 
 _TITLES: Final = {"median_km": "median km", "mean_km": "mean km"}
 _BRIEF: Final = ("country", "state", "city", "median_km")
@@ -30,8 +31,7 @@ def number(name: str, value: float, sign: str = "") -> str:
 
 def figure_text(scores: Scores, name: str) -> tuple[str, str]:
     """A figure and its interval."""
-    unit = "" if name.endswith("_km") else "%"
-    return number(name, figures(scores)[name]) + unit, _span(name, scores.intervals[name])
+    return _with_unit(name, figures(scores)[name]), _span(name, scores.intervals[name])
 
 
 def readings(results: Results) -> dict[str, Scores]:
@@ -77,6 +77,15 @@ def comparison(against: Comparison) -> Rows:
     return rows
 
 
+def bounds(scores: Mapping[str, float], spans: Mapping[str, Mapping[str, Span]]) -> Rows:
+    """A row for each figure, with its range under each heading of `spans`."""
+    rows = [["", "score", *spans]]
+    for name in sorted(scores, key=_order):
+        ranges = (_span(name, by_name[name]) for by_name in spans.values())
+        rows.append([title(name), _with_unit(name, scores[name]), *ranges])
+    return rows
+
+
 def progress_by_turn(steps: list[Step]) -> Rows:
     rows = [["after turn", "mean km", "km closer", "with the right city", "with a wrong one"]]
     for turn, step in enumerate(steps, 1):
@@ -116,7 +125,11 @@ def _counts(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
 
 
-def _span(name: str, ends: tuple[float, float], sign: str = "") -> str:
+def _with_unit(name: str, value: float) -> str:
+    return number(name, value) + ("" if name.endswith("_km") else "%")
+
+
+def _span(name: str, ends: Span, sign: str = "") -> str:
     return " to ".join(number(name, end, sign) for end in ends)
 
 

@@ -25,6 +25,7 @@ def test_call_saves_a_picture(cli, tmp_path):
         (["search", "Ateneum"], "NAME=VALUE"),
         (["search", "q=Ateneum"], "no argument q"),
         (["amap_static_map", "latitude=100", "longitude=0"], "±90"),
+        (["search", "query=Ateneum", "--out", "notes.txt"], "must end in .png"),
         (["MOVE_FORWARD"], "not on its own"),
     ],
 )

@@ -6,10 +6,11 @@ import pytest
 from replaymap.backends.live import LiveBackend, LiveOptions
 from replaymap.drift.audit import audit
 from replaymap.drift.caller import Caller
+from replaymap.drift.plan import Scope, plan_audit
 from replaymap.ingest.plans import Job
 from replaymap.ingest.recording import record
 from replaymap.providers.messages import Reply, Request
-from replaymap.providers.queries import Search
+from replaymap.providers.queries import Lookup, Search
 from replaymap.providers.records import Exchange
 from replaymap.snapshot.commit import commit
 from replaymap.snapshot.store import open_snapshot
@@ -154,6 +155,18 @@ def test_limits_choose_what_is_checked(town, drift):
     sampled = drift("--sample", 4, "--provider", "nominatim", "--json").json
     assert (sampled["checked"], sampled["population"], sampled["rate"]) == (4, 11, 0)
     assert sampled["interval"][1] > 0.3
+
+
+def test_a_sample_of_a_large_snapshot_reads_few_replies_and_keeps_its_shares(town, monkeypatch):
+    nominatim, reads = town.provider, []
+    searches = [town.search(f"Cafe {number}") for number in range(3000)]
+    lookups = [nominatim.write_request(Lookup((f"osm:N{number}",))) for number in range(990)]
+    empty = Reply.of_json([])
+    commit(town.snap, [nominatim.exchange(one, empty, None) for one in searches + lookups])
+    monkeypatch.setattr(type(nominatim), "read_reply", lambda *arguments: reads.append(1))
+    plan = plan_audit(open_snapshot(town.snap), Scope(sample=400))
+    assert (plan.population, len(set(plan.questions)), len(reads)) == (4000, 400, 2000)
+    assert sum(question.endpoint.endswith("lookup") for question in plan.questions) == 99
 
 
 @pytest.mark.parametrize(
