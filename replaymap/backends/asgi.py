@@ -83,6 +83,8 @@ class App:
             return _error(500, str(error))
         except InputError as error:
             return _error(400, str(error))
+        except OSError as error:  # The journal or the miss log can't be written.
+            return _error(507, f"the server can't write: {error.strerror}")
         return _error(404, f"paths start with a provider: /{'/, /'.join(PROVIDERS)}/")
 
 
@@ -110,14 +112,13 @@ async def _read_body(receive: Receive) -> bytes | None:
 
 
 def _wire(reply: Reply) -> list[tuple[bytes, bytes]]:
-    return [
-        *(
-            (name.encode(), value.encode())
-            for name, value in reply.headers.items()
-            if name in _SENT_HEADERS
-        ),
+    headers = [
         (b"content-length", b"%d" % len(reply.body)),
         (SOURCE_HEADER.encode(), reply.source.encode()),
         # A recorded page's scripts must not run as this server.
         (b"content-security-policy", b"sandbox"),
     ]
+    for name, value in reply.headers.items():
+        if name in _SENT_HEADERS:
+            headers.append((name.encode(), value.encode()))
+    return headers

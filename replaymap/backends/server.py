@@ -1,6 +1,7 @@
 """Running the HTTP server, in one process or several."""
 
 import contextlib
+import gc
 import multiprocessing
 import signal
 import socket
@@ -9,6 +10,7 @@ from collections.abc import Callable, Mapping
 import uvicorn
 
 from replaymap.backends.asgi import App, Route
+from replaymap.backends.connection import Connection
 from replaymap.backends.hosts import is_loopback
 from replaymap.backends.mode import Mode
 from replaymap.errors import InputError
@@ -33,6 +35,7 @@ def serve(
         app = App(backend, routes, is_local=is_local)
         # uvicorn raises the signal again once it has stopped, and this lets us close first.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        gc.freeze()  # Else each worker's collector walks, and so copies, all that is loaded.
         fork = multiprocessing.get_context("fork")
         others = [fork.Process(target=_work, args=(app, listener)) for _ in range(workers - 1)]
         try:
@@ -74,6 +77,7 @@ def _work(app: App, listener: socket.socket) -> None:
 
     config = uvicorn.Config(
         app,
+        http=Connection,
         interface="asgi3",
         lifespan="off",
         ws="none",

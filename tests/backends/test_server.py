@@ -1,9 +1,12 @@
+import asyncio
 import json
 import random
+import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import aiohttp
 import geopy
 import httpx
 import pytest
@@ -67,6 +70,47 @@ def test_bad_requests_get_a_4xx_and_the_server_carries_on(serve, snap):
             client.get(RECORDED).status_code,
         ]
     assert statuses == [400, 404, 404, 413, 414, 400, 403, 200]
+
+
+def connect(server):
+    return socket.create_connection(("127.0.0.1", httpx.URL(server.url).port), timeout=60)
+
+
+def test_endless_headers_are_cut_off(serve, snap):
+    server = serve(snap)
+    with connect(server) as client:
+        client.sendall(b"GET /healthz HTTP/1.1\r\n")
+        with pytest.raises(ConnectionError):
+            client.sendall((b"x: " + b"y" * 1000 + b"\r\n") * 64_000)
+    assert sources(server, RECORDED) == ["recorded"]
+
+
+def test_megabytes_of_pipelined_requests_are_answered_in_order(serve, snap):
+    def ask(path, header):
+        return f"GET {path} HTTP/1.1\r\n{header}\r\n\r\n".encode()
+
+    pair = b"".join(ask(path, f"padding: {'x' * 9000}") for path in (RECORDED, MISSED))
+    with connect(serve(snap)) as client, ThreadPoolExecutor() as pool:
+        pool.submit(client.sendall, pair * 150 + ask(SIMULATED, "connection: close"))
+        found = re.findall(rb"x-replaymap-source: (\w+)", client.makefile("rb").read())
+    assert found == [b"recorded", b"miss"] * 150 + [b"simulated"]
+
+
+def test_256_clients_at_once_each_get_their_own_replies(serve, snap):
+    server = serve(snap, "--workers", "2")
+
+    async def client(session, number):
+        for _ in range(10):
+            async with session.get(f"{server.url}/nominatim/reverse?lat=x{number}&lon=1") as reply:
+                assert (reply.status, f"x{number}'" in await reply.text()) == (400, True)
+            async with session.get(server.url + RECORDED) as reply:
+                assert (reply.status, await reply.read()) == (200, b"{ }")
+
+    async def crowd():
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+            await asyncio.gather(*(client(session, number) for number in range(256)))
+
+    asyncio.run(crowd())
 
 
 def test_workers_serve_one_version_and_stop_together(serve, snap):
