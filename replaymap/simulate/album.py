@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from replaymap.errors import InputError
+from replaymap.files import write_npy
 from replaymap.geo.point import Box
 from replaymap.providers.imagery import Picture
 from replaymap.simulate.images import decode, kept
@@ -69,7 +70,7 @@ def _build(segment: Segment[Picture], folder: Path) -> None:
     for position, row in segment:
         zoom = np.nan if row.zoom is None else row.zoom
         cards[position] = hash_key(row.layer), hash_key(row.panorama), zoom
-    np.save(folder / "cards.npy", cards)
+    write_npy(folder / "cards.npy", cards)
 
 
 def _load(folder: Path) -> NDArray[Any]:

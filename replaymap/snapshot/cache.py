@@ -1,7 +1,10 @@
 """Derived files: built once, shared between processes, and built again when they look wrong."""
 
+import contextlib
 import mmap
+import os
 import shutil
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -11,6 +14,7 @@ from replaymap.files import cache_folder, sync, write_whole
 T = TypeVar("T")
 
 _STAMP = "complete"
+_KEPT_UNUSED_S = 30 * 86_400
 
 
 def derived(name: str, build: Callable[[Path], None], load: Callable[[Path], T]) -> T:
@@ -19,6 +23,7 @@ def derived(name: str, build: Callable[[Path], None], load: Callable[[Path], T])
     The name must change whenever the content would: put the inputs' hash and a layout number in it.
     """
     folder = cache_folder("indexes") / name
+    _mark_used(folder)
     if not _is_complete(folder):
         from filelock import FileLock
 
@@ -31,6 +36,7 @@ def derived(name: str, build: Callable[[Path], None], load: Callable[[Path], T])
                 for path in folder.iterdir():
                     sync(path)
                 write_whole(folder / _STAMP, _listing(folder))
+        _drop_unused(folder.parent)
     return load(folder)
 
 
@@ -40,6 +46,21 @@ def mapped(path: Path) -> memoryview:
         if not path.stat().st_size:
             return memoryview(b"")
         return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def _mark_used(folder: Path) -> None:
+    with contextlib.suppress(OSError):  # It may be absent, or read-only.
+        os.utime(folder)
+
+
+def _drop_unused(cache: Path) -> None:
+    """A process that still maps a dropped index keeps it until it ends."""
+    for lock in cache.glob("*.lock"):
+        folder = lock.with_suffix("")
+        with contextlib.suppress(OSError):  # Another process may be doing the same.
+            if time.time() - folder.stat().st_mtime > _KEPT_UNUSED_S:
+                shutil.rmtree(folder)
+                lock.unlink()
 
 
 def _is_complete(folder: Path) -> bool:

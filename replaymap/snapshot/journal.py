@@ -70,7 +70,7 @@ class Journal:
         return Batch(self._folder, {path: path.lstat() for path in self._path.glob(REPLIES)})
 
     def _file(self, key: str) -> Path:
-        return self._path / f"{short_hash(key.encode(errors='replace'))}.reply"
+        return self._path / f"{short_hash(key)}.reply"
 
 
 class Batch:

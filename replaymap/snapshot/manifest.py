@@ -87,7 +87,9 @@ class Catalogue(Sealed, frozen=True):
 S = TypeVar("S", bound=Sealed)
 
 
-def short_hash(content: bytes) -> str:
+def short_hash(content: str | bytes) -> str:
+    if isinstance(content, str):
+        content = content.encode(errors="replace")
     return hashlib.sha256(content).hexdigest()[:32]
 
 

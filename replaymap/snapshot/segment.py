@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 import msgspec
 
+from replaymap.files import write_array
 from replaymap.snapshot.cache import derived, mapped
 from replaymap.snapshot.manifest import DataFile, Folder, short_hash
 from replaymap.snapshot.tables import TABLE_OF, R
@@ -52,7 +53,7 @@ class Segment(Generic[R]):
         # Hashes fall by their first bits into buckets, of about one each.
         self._shift = 64 - _size(files).bit_length()
         content = repr(([file.name for file in files], kind.__struct_fields__))
-        self._name = f"{TABLE_OF[kind]}-{short_hash(content.encode())}"
+        self._name = f"{TABLE_OF[kind]}-{short_hash(content)}"
         self._decode = msgspec.msgpack.Decoder(kind).decode
         self.derived("rows2", self._build, self._load)
 
@@ -102,10 +103,11 @@ class Segment(Generic[R]):
                     spans.extend((start, end))
         # Reversed, so that the first of equal hashes is the row written last.
         unique, latest = np.unique(np.frombuffer(hashes, np.uint64)[::-1], return_index=True)
-        unique.tofile(folder / "hashes")
-        np.frombuffer(spans, np.uint64).reshape(-1, 2)[::-1][latest].tofile(folder / "spans")
+        write_array(folder / "hashes", unique)
+        write_array(folder / "spans", np.frombuffer(spans, np.uint64).reshape(-1, 2)[::-1][latest])
         buckets = np.arange((1 << 64 - self._shift) + 1, dtype=np.uint64)
-        (unique >> self._shift).searchsorted(buckets).astype(np.uint32).tofile(folder / "buckets")
+        starts = (unique >> self._shift).searchsorted(buckets)
+        write_array(folder / "buckets", starts.astype(np.uint32))
 
     def _load(self, folder: Path) -> None:
         self.hashes, self._spans = (mapped(folder / name).cast("Q") for name in ("hashes", "spans"))

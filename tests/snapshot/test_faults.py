@@ -1,5 +1,6 @@
 import os
 import shutil
+import time
 from concurrent.futures import ProcessPoolExecutor
 
 import msgspec
@@ -149,6 +150,21 @@ def test_a_damaged_index_is_built_again(snap, cache, damage):
             with (cache / name).open("r+b" if damage else "wb") as file:
                 file.write(damage)
         assert everything(snap) == PLACES[:200], name
+
+
+def test_building_an_index_drops_those_unused_for_a_month(snap, cache, tmp_path):
+    commit(tmp_path / "forgotten", PLACES[200:])
+    everything(snap)
+    used = set(cache.glob("indexes/*"))
+    everything(tmp_path / "forgotten")
+    before = set(cache.glob("indexes/*"))
+    for path in before:
+        os.utime(path, (0, time.time() - 31 * 86_400))
+    everything(snap)
+    commit(tmp_path / "new", PLACES[:1])
+    everything(tmp_path / "new")
+    assert before & set(cache.glob("indexes/*")) == used != before
+    assert everything(tmp_path / "forgotten") == PLACES[200:]
 
 
 def test_eight_processes_open_a_cold_snapshot_at_once(snap):

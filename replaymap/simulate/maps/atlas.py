@@ -10,6 +10,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from replaymap.files import write_npy
 from replaymap.geo.tiles import MAX_ZOOM, TILE_PX, Viewport
 from replaymap.simulate.maps.landmarks import landmarks_of
 from replaymap.simulate.maps.parts import WORLD, Part, Role, parts_of
@@ -113,7 +114,7 @@ def landmark_atlas_of(snapshot: Snapshot) -> Atlas:
 
 def _atlas(snapshot: Snapshot, tables: tuple[str, ...], stream: Iterator[Part]) -> Atlas:
     digests = [snapshot.manifest.tables.get(table, TableState()).digest for table in tables]
-    name = f"atlas{_LAYOUT}-{short_hash(repr((*digests, STYLES)).encode())}"
+    name = f"atlas{_LAYOUT}-{short_hash(repr((*digests, STYLES)))}"
     return derived(name, lambda folder: _build(stream, folder), Atlas)
 
 
@@ -144,7 +145,7 @@ def _build(stream: Iterator[Part], folder: Path) -> None:
     with (folder / "text").open("wb") as text:
         for name in itertools.chain.from_iterable(names):
             starts.append(starts[-1] + text.write(name.encode()))
-    np.save(folder / "text_starts.npy", starts)
+    write_npy(folder / "text_starts.npy", np.array(starts))
 
 
 def _levels_of_detail(
@@ -173,9 +174,9 @@ def _save_blocks(folder: Path, parts: NDArray[Any], bounds: NDArray[np.int32]) -
     reach = np.stack((left, top, -right, -bottom, *zooms))[:, order]
     reach = np.pad(reach, ((0, 0), (0, -len(parts) % _BLOCK)), constant_values=WORLD)
     reach = reach.reshape(len(reach), -1, _BLOCK)
-    np.save(folder / "parts.npy", parts[order])
-    np.save(folder / "reach.npy", np.ascontiguousarray(reach.swapaxes(0, 1)))
-    np.save(folder / "blocks.npy", reach.min(axis=2))
+    write_npy(folder / "parts.npy", parts[order])
+    write_npy(folder / "reach.npy", np.ascontiguousarray(reach.swapaxes(0, 1)))
+    write_npy(folder / "blocks.npy", reach.min(axis=2))
 
 
 def _z_order(x: NDArray[np.int32], y: NDArray[np.int32]) -> NDArray[np.int64]:
