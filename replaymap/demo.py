@@ -1,6 +1,5 @@
 """The whole loop on embedded data: build, replay, evaluate, reproduce, audit."""
 
-import itertools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
@@ -52,9 +51,7 @@ def build_snapshot(folder: SnapshotName) -> Snapshot:
 
 def run_demo(parent: Path) -> Demo:
     """Works in a new folder under `parent`, so that nothing of an earlier demo is overwritten."""
-    names = itertools.chain(["replaymap-demo"], (f"replaymap-demo-{n}" for n in itertools.count(2)))
-    folder = next(parent / name for name in names if not (parent / name).exists())
-
+    folder = _new_folder(parent)
     snapshot = build_snapshot(folder / "snapshot")
     backend = ReplayBackend(snapshot)
     searches = {
@@ -74,3 +71,12 @@ def run_demo(parent: Path) -> Demo:
     import_files(folder / "edited", [EDITED_CASSETTE])
     drift = audit(snapshot, ReplayBackend(folder / "edited", strict=True))
     return Demo(folder, snapshot, searches, results, reproduction, drift)
+
+
+def _new_folder(parent: Path, number: int = 1) -> Path:
+    folder = parent / ("replaymap-demo" if number == 1 else f"replaymap-demo-{number}")
+    try:
+        folder.mkdir(parents=True)
+    except FileExistsError:
+        return _new_folder(parent, number + 1)
+    return folder
