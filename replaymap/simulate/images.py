@@ -26,6 +26,10 @@ NO_DATA: Final = (96, 96, 96)
 
 _ENTRY_BYTES = 500
 
+# glibc keeps freed memory up to twice the largest block that it has seen freed. Without this one,
+# each picture's buffers go back to the system, and paging them in again is 40% of a map's time.
+bytes(8 << 20)
+
 
 def check_size(width: int, height: int) -> None:
     if not (0 < width <= MAX_SIDE_PX and 0 < height <= MAX_SIDE_PX):
@@ -66,7 +70,7 @@ def _opened(content: bytes) -> Iterator[Image.Image]:
 def to_png(image: Image.Image) -> bytes:
     """An RGB image as a PNG. Flat colours need no row filters, and Pillow's can't be turned off."""
     # A row starts with its filter's number, which the padding of the row before supplies.
-    rows = b"\0" + image.tobytes("raw", "RGB", 3 * image.width + 1)[:-1]
+    rows = b"\0" + memoryview(image.tobytes("raw", "RGB", 3 * image.width + 1))[:-1]
     chunks = (
         b"IHDR" + struct.pack(">IIBBBBB", *image.size, 8, 2, 0, 0, 0),
         b"IDAT" + deflate.zlib_compress(rows, 1),

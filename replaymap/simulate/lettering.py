@@ -19,6 +19,7 @@ FONT_FILES: Final = (
 MAX_LETTERS: Final = 80
 
 _LINE_HEIGHT = 1.3
+_MISSING = "\U0010ffff"  # No font has it, so each draws its box.
 _PLAIN_WEIGHT, _BOLD_WEIGHT, _NORMAL_WIDTH = 500, 680, 100
 # These scripts reorder and join their letters, which needs a shaper from the system.
 _SHAPED = range(0x0590, 0x1100)
@@ -43,9 +44,9 @@ def lettering(text: str, size_px: int, *, bold: bool = False) -> Image.Image:
         x = (mask.width - _width(line, size_px, bold)) / 2
         baseline = size_px + number * round(_LINE_HEIGHT * size_px)
         for letter in _tidy(line):
-            ink, (left, top), advance = _glyph(letter, size_px, bold)
+            ink, (left, top) = _glyph(letter, size_px, bold)
             mask.paste(255, (round(x) + left, baseline + top), ink)
-            x += advance
+            x += _advance(letter, size_px, bold)
     return mask
 
 
@@ -87,7 +88,7 @@ def _tidy(text: str) -> str:
 
 
 def _width(line: str, size_px: int, bold: bool) -> float:
-    return sum(_glyph(letter, size_px, bold)[2] for letter in _tidy(line))
+    return sum(_advance(letter, size_px, bold) for letter in _tidy(line))
 
 
 @functools.lru_cache(maxsize=64)
@@ -103,29 +104,38 @@ def _face_of(letter: str) -> int | None:
     if ord(letter) not in _SHAPED:
         for face in range(len(FONT_FILES)):
             font = _font(face, 16, False)
-            if bytes(font.getmask(letter)) != bytes(font.getmask("\U0010ffff")):
+            if bytes(font.getmask(letter)) != bytes(font.getmask(_MISSING)):
                 return face
     return None
 
 
-def _glyph(letter: str, size_px: int, bold: bool) -> tuple[Image.Image, tuple[int, int], float]:
+def _set_in(letter: str) -> tuple[int, str]:
+    """The face for a letter, and what to draw with it."""
+    face = _face_of(letter)
+    return (0, _MISSING) if face is None else (face, letter)
+
+
+@functools.lru_cache(maxsize=16384)
+def _advance(letter: str, size_px: int, bold: bool) -> float:
+    face, letter = _set_in(letter)
+    return _font(face, size_px, bold).getlength(letter)
+
+
+def _glyph(letter: str, size_px: int, bold: bool) -> tuple[Image.Image, tuple[int, int]]:
     # Only small glyphs are kept, so that the cache's size in bytes is bounded too.
     return (_kept_glyph if size_px <= 64 else _drawn_glyph)(letter, size_px, bold)
 
 
-def _drawn_glyph(
-    letter: str, size_px: int, bold: bool
-) -> tuple[Image.Image, tuple[int, int], float]:
-    """A letter's mask, its offset from the pen, and how far it moves the pen."""
-    face = _face_of(letter)
-    font = _font(face or 0, size_px, bold)
-    letter = "\U0010ffff" if face is None else letter
+def _drawn_glyph(letter: str, size_px: int, bold: bool) -> tuple[Image.Image, tuple[int, int]]:
+    """A letter's mask, and its offset from the pen."""
+    face, letter = _set_in(letter)
+    font = _font(face, size_px, bold)
     # The CJK font has one weight, so an outline thickens it to match.
     stroke = size_px / (70 if bold else 140) if face else 0
     left, top, right, bottom = map(round, font.getbbox(letter, anchor="ls", stroke_width=stroke))
     ink = Image.new("L", (right - left + 2, bottom - top + 2))
     ImageDraw.Draw(ink).text((1 - left, 1 - top), letter, 255, font, "ls", stroke_width=stroke)
-    return ink, (left - 1, top - 1), font.getlength(letter)
+    return ink, (left - 1, top - 1)
 
 
 _kept_glyph = functools.lru_cache(maxsize=8192)(_drawn_glyph)

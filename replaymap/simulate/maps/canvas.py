@@ -9,6 +9,7 @@ import itertools
 from typing import Final
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageDraw
 
 from replaymap.simulate.maps.style import LAND, STYLES
@@ -19,13 +20,20 @@ Path = list[float]
 """x and y by turns, in the canvas's own pixels."""
 
 _ROUNDED_FROM_PX = 8
-_BAND_ROWS = 32
 
 _COLOURS = [LAND, *sorted({colour for s in STYLES for colour in (s.fill, s.edge) if colour})]
 _PALETTE = np.zeros((256, 4), np.uint16)
 _PALETTE[: len(_COLOURS), :3] = [ImageColor.getrgb(colour) for colour in _COLOURS]
 # For any two neighbouring pixels, the sum of each channel, with 1 for rounding.
 _PAIR_SUMS = (_PALETTE[:, None] + _PALETTE + 1).view(np.uint64).ravel()
+
+
+def _mean(sums: NDArray[np.uint64]) -> NDArray[np.uint32]:
+    """The colours of pixels, from the sums of their four parts."""
+    return (sums.view(np.uint16) >> 2).astype(np.uint8).view(np.uint32)
+
+
+_PAIR_COLOURS = _mean(_PAIR_SUMS + _PAIR_SUMS)
 
 
 class Canvas:
@@ -52,9 +60,9 @@ class Canvas:
     def image(self) -> Image.Image:
         width, height = self._size
         pairs = np.frombuffer(self._numbers.tobytes(), np.uint16).reshape(height, 2, width)
-        channels = np.empty((height, 4 * width), np.uint8)
-        # In bands, which stay in the processor's cache.
-        for top in range(0, height, _BAND_ROWS):
-            sums = _PAIR_SUMS.take(pairs[top : top + _BAND_ROWS])
-            channels[top : top + _BAND_ROWS] = (sums[:, 0] + sums[:, 1]).view(np.uint16) >> 2
-        return Image.frombytes("RGB", self._size, channels, "raw", "RGBX")
+        upper, lower = pairs[:, 0].ravel(), pairs[:, 1].ravel()
+        # Nearly everywhere the two rows are alike, and one of them gives the colour.
+        colours = _PAIR_COLOURS.take(upper)
+        edges = np.flatnonzero(upper != lower)
+        colours[edges] = _mean(_PAIR_SUMS.take(upper[edges]) + _PAIR_SUMS.take(lower[edges]))
+        return Image.frombytes("RGB", self._size, colours.data, "raw", "RGBX")
