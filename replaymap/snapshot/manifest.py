@@ -71,6 +71,9 @@ class Catalogue(Sealed, frozen=True):
     """Oldest first."""
     tags: dict[str, Hash] = {}
 
+    def tags_of(self, version: str) -> list[str]:
+        return sorted(tag for tag, tagged in self.tags.items() if tagged == version)
+
     def resolve(self, ref: str | None) -> str:
         """The version that a tag, an id or the start of an id names."""
         if ref is None:
