@@ -42,9 +42,5 @@ def recordings(numbers: Iterable[int]) -> Iterator[tuple[str, Reply]]:
         yield url(number), Reply.of_json(results)
 
 
-def write_snapshot(folder: Path, numbers: Iterable[int]) -> None:
-    exchanges = (
-        provider_for(address).exchange(Request(address), reply, None)
-        for address, reply in recordings(numbers)
-    )
-    commit(folder, exchanges)
+def write_snapshot(folder: Path, pairs: Iterable[tuple[str, Reply]]) -> None:
+    commit(folder, (provider_for(at).exchange(Request(at), reply, None) for at, reply in pairs))

@@ -29,7 +29,7 @@ Replayer = Iterator[tuple[Lookup, requests.Session]]
 
 
 def write_ours(folder: Path, count: int) -> None:
-    write_snapshot(folder, range(count))
+    write_snapshot(folder, recordings(range(count)))
     replaymap.open(folder).exchanges.get("")  # The index is built once, like each peer's file.
 
 

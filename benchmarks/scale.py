@@ -7,13 +7,14 @@ import random
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
 import replaymap
 from benchmarks.measure import in_fresh_process, memory_mb, print_table
-from benchmarks.recordings import HOST, url, write_snapshot
+from benchmarks.recordings import HOST, recordings, url, write_snapshot
 from benchmarks.servers import load, replaymap_server
 
 
@@ -23,11 +24,21 @@ def answer(snapshot: Path, number: int) -> None:
 
 
 def add(snapshot: Path, numbers: range) -> tuple[float, float]:
-    """Seconds and peak memory to commit recordings, index them and answer once."""
-    before = time.perf_counter()
-    write_snapshot(snapshot, numbers)
+    """CPU seconds and peak memory to scrub recordings, commit and index them, and answer once."""
+    inventing_s = 0.0
+
+    def invented() -> Iterator[tuple[str, replaymap.Reply]]:
+        nonlocal inventing_s
+        for start in range(0, len(numbers), 1000):
+            began = time.process_time()
+            batch = list(recordings(numbers[start : start + 1000]))
+            inventing_s += time.process_time() - began
+            yield from batch
+
+    before = time.process_time()
+    write_snapshot(snapshot, invented())
     answer(snapshot, numbers[0])
-    return time.perf_counter() - before, memory_mb("VmHWM")
+    return time.process_time() - before - inventing_s, memory_mb("VmHWM")
 
 
 def open_ms(snapshot: Path) -> float:

@@ -53,7 +53,7 @@ def measure(peers: Path, count: int, folder: Path) -> Iterator[tuple[object, ...
         assert httpx.get(server.url + paths[0], timeout=600).content == expected.body
         return count, name, *steady_load(server, paths, **options)
 
-    write_snapshot(folder / "snapshot", range(count))
+    write_snapshot(folder / "snapshot", recordings(range(count)))
     with replaymap_server(folder / "snapshot", "--strict") as server:
         yield row("replaymap", server, "/nominatim")
 
