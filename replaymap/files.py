@@ -1,20 +1,35 @@
 """Reading users' text files, and writing files whole or not at all."""
 
+import contextlib
 import os
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, TextIO
 
 from replaymap.errors import InputError
 
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
-def read_text(path: Path) -> str:
-    """The text of a UTF-8 file that must hold something."""
+
+@contextlib.contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """A UTF-8 file. Whatever keeps it from being read is an InputError."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            yield file
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+
+
+def read_text(path: Path) -> str:
+    """The text of a UTF-8 file that must hold something."""
+    with open_text(path) as file:
+        text = file.read()
     if not text.strip():
         raise InputError(f"{path} is empty")
     return text
@@ -29,9 +44,25 @@ def write_whole(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        # A failed write names no file, and a failed open one that the user has never heard of.
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
     sync(path.parent)
+
+
+def write_array(path: Path, array: "NDArray[Any]") -> None:
+    """An array's bare items. numpy's own `tofile` says nothing if its last block finds no room."""
+    path.write_bytes(array.ravel().data)
+
+
+def write_npy(path: Path, array: "NDArray[Any]") -> None:
+    """As `numpy.save`, which is kept from `tofile` by being shown no file."""
+    import numpy as np
+
+    with path.open("wb") as file:
+        np.save(SimpleNamespace(write=file.write), array)
 
 
 def partials(*folders: Path) -> list[Path]:

@@ -1,5 +1,7 @@
 """The log of requests that had no recording. `record --requests` reads it."""
 
+import errno
+import fcntl
 import os
 from pathlib import Path
 
@@ -44,6 +46,13 @@ class MissLog:
     def _append(self, line: bytes) -> None:
         descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
         try:
-            os.write(descriptor, line)
+            if (written := os.write(descriptor, line)) < len(line):
+                # Other lines may follow this piece by now, so it is blanked and not cut off.
+                start = os.lseek(descriptor, 0, os.SEEK_CUR) - written
+                fcntl.fcntl(descriptor, fcntl.F_SETFL, 0)
+                os.pwrite(descriptor, b" " * written, start)
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self.path)) from None
         finally:
             os.close(descriptor)
