@@ -1,5 +1,6 @@
 """The backend that asks the real APIs."""
 
+import contextlib
 import email.utils
 import logging
 import os
@@ -7,6 +8,7 @@ import time
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Final
 from urllib.parse import urljoin
@@ -21,6 +23,7 @@ from replaymap.backends.pacing import wait_turn
 from replaymap.errors import InputError, ProviderError
 from replaymap.providers.base import MissingKeyError, Provider, Verdict
 from replaymap.providers.messages import Reply, Request, split_url
+from replaymap.providers.pictures import is_damaged
 from replaymap.providers.registry import WEB, provider_for, provider_named
 
 MAX_REPLY_BYTES: Final = 64 * 2**20
@@ -56,7 +59,8 @@ class LiveError(ProviderError):
         return LiveError, (str(self), self.verdict, self.reply)
 
 
-class _TooLargeError(Exception): ...
+class TooLargeError(Exception):
+    """A reply is over `MAX_REPLY_BYTES`."""
 
 
 @dataclass(frozen=True)
@@ -117,11 +121,12 @@ class LiveBackend(Backend):
         if onward := provider.onward(request, raw):
             raw = self._ask(provider, onward)
         reply = provider.scrub_reply(request, raw)
-        verdict = provider.judge(request, raw)
+        verdict = verdict_on(provider, request, raw)
         if verdict is Verdict.ANSWER:
             if (blanked := reply.headers.get("location")) != raw.headers.get("location"):
-                signed = urljoin(request.url, raw.headers["location"])
-                self._signed_urls[urljoin(request.url, blanked)] = signed
+                with contextlib.suppress(ValueError):  # No client could follow it either.
+                    signed = urljoin(request.url, raw.headers["location"])
+                    self._signed_urls[urljoin(request.url, blanked)] = signed
             return reply
         if delay := raw.headers.get("retry-after"):
             reply.headers["retry-after"] = delay
@@ -154,7 +159,7 @@ class LiveBackend(Backend):
         # A client's error can hold the URL with its key, so it is neither chained nor quoted.
         try:
             return self._fetch(url, request)
-        except _TooLargeError:
+        except TooLargeError:
             problem, verdict = f"got a reply of over {MAX_REPLY_BYTES >> 20} MB", Verdict.SKIP
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
             problem, verdict = "is no valid request", Verdict.SKIP
@@ -171,19 +176,9 @@ class LiveBackend(Backend):
         with self._client().stream(
             request.method, url, headers=headers, content=request.body or None
         ) as response:
-            # Inflated here, not by httpx, so that a small reply can't unpack to gigabytes.
-            packed = response.headers.get("content-encoding", "").lower() in _COMPRESSIONS
-            inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if packed else None
-            body = bytearray()
-            for chunk in response.iter_raw():
-                body += inflater.decompress(chunk, MAX_REPLY_BYTES + 1) if inflater else chunk
-                if len(body) > MAX_REPLY_BYTES:
-                    raise _TooLargeError
-                if time.monotonic() > deadline:
-                    raise httpx.ReadTimeout("the reply trickles")
-            if inflater and response.num_bytes_downloaded and not inflater.eof:
-                raise zlib.error("the reply is cut short")
-        return Reply(response.status_code, dict(response.headers), bytes(body))
+            return Reply(
+                response.status_code, dict(response.headers), read_body(response, deadline)
+            )
 
     def _client(self) -> httpx.Client:
         # A forked child must not share its parent's connections.
@@ -203,6 +198,39 @@ class LiveBackend(Backend):
         return max(asked, self.options.backoff_s * 2.0 ** (state.attempt_number - 1))
 
 
+def verdict_on(provider: Provider, request: Request, reply: Reply) -> Verdict:
+    """The provider's own, unless the reply is a picture that no tool could open."""
+    if provider is not WEB and is_damaged(reply.body):
+        return Verdict.RETRY
+    return provider.judge(request, reply)
+
+
+def read_body(response: httpx.Response, deadline: float) -> bytes:
+    """A streamed reply's body, within the limit on its size and by a `time.monotonic` deadline."""
+    # Inflated here, not by httpx, so that a small reply can't unpack to gigabytes.
+    packed = response.headers.get("content-encoding", "").lower() in _COMPRESSIONS
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if packed else None
+    body = bytearray()
+    for chunk in response.iter_raw():
+        body += inflater.decompress(chunk, MAX_REPLY_BYTES + 1) if inflater else chunk
+        if len(body) > MAX_REPLY_BYTES:
+            raise TooLargeError(f"the reply is over {MAX_REPLY_BYTES >> 20} MB")
+        if time.monotonic() > deadline:
+            raise httpx.ReadTimeout("the reply trickles")
+    if inflater and response.num_bytes_downloaded and not inflater.eof:
+        raise zlib.error("the reply is cut short")
+    return bytes(body)
+
+
+def http_date(text: str) -> float | None:
+    """A header's date in seconds since 1970, or None if it is no date."""
+    try:
+        moment = email.utils.parsedate_to_datetime(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None
+
+
 def _subject(provider: Provider, request: Request) -> str:
     """A request as an error may name it. Even a path can hold a key."""
     host, path, _ = split_url(provider.scrub(request)[0].url)
@@ -217,5 +245,4 @@ def _retry_after_s(reply: Reply | None) -> float:
     value = reply.headers.get("retry-after", "") if reply else ""
     if value.isdecimal():
         return float(value)
-    date = email.utils.parsedate_tz(value)
-    return email.utils.mktime_tz(date) - time.time() if date else 0.0
+    return date - time.time() if (date := http_date(value)) else 0.0

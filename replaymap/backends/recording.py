@@ -29,7 +29,10 @@ class RecordingBackend(Backend):
     Any number of threads and processes may record into one snapshot: a request is paid for once.
     """
 
-    def __init__(self, snapshot: SnapshotName, live: LiveBackend | None = None) -> None:
+    def __init__(
+        self, snapshot: SnapshotName, live: LiveBackend | None = None, *, quiet: bool = False
+    ) -> None:
+        self._quiet = quiet
         self.folder = writable(snapshot)
         self.live = live or LiveBackend()
         self._journal = Journal(self.folder)
@@ -60,7 +63,7 @@ class RecordingBackend(Backend):
         if provider is WEB and request.method not in ("GET", "HEAD"):
             raise InputError(f"{request!r} can't be recorded: other hosts get GET and HEAD only")
         # 4,096 locks, shared out by hash, bound the number of lock files.
-        stripe = short_hash(provider.key(request).encode(errors="replace"))[:3]
+        stripe = short_hash(provider.key(request))[:3]
         with FileLock(self._locks / stripe, poll_interval=0.005):
             if not refresh and (exchange := self.known(request)):
                 return exchange, False
@@ -83,5 +86,7 @@ class RecordingBackend(Backend):
 
     def close(self) -> None:
         self.live.close()
-        if len(self._journal):
-            self.commit()
+        if count := len(self._journal):
+            version = self.commit().version
+            if not self._quiet:
+                log.info("Recorded %s. Version %s", f"{count:,}", version[:12])

@@ -5,6 +5,9 @@ import io
 
 from replaymap.providers.messages import Reply
 
+MAX_PIXELS = 80_000_000
+"""Of a picture that we decode."""
+
 _SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
 
 _GOOGLE_GREY = (228, 227, 223)
@@ -18,22 +21,36 @@ def picture_type(content: bytes) -> str:
     return next((kind for start, kind in _SIGNATURES.items() if content.startswith(start)), "")
 
 
+def is_damaged(content: bytes) -> bool:
+    """Whether something starts as a picture, but is cut short, garbled or too large to be one."""
+    return bool(picture_type(content)) and _sample(content) is None
+
+
 def is_placeholder(content: bytes) -> bool:
     """Whether a picture is the grey notice that stands where a provider has no imagery."""
     if len(content) > _LARGEST_PLACEHOLDER_BYTES:
         return False
-    from PIL import Image
-
-    try:
-        with Image.open(io.BytesIO(content)) as picture:
-            sample = picture.resize((32, 32), Image.Resampling.NEAREST).convert("RGB").tobytes()
-    except (OSError, Image.DecompressionBombError) as error:
-        raise ValueError("the picture can't be decoded") from error
+    if (sample := _sample(content)) is None:
+        raise ValueError("the picture can't be decoded")
     pixels = list(zip(sample[::3], sample[1::3], sample[2::3], strict=True))
     return any(
         sum(_is_near(pixel, grey) for pixel in pixels) > 0.8 * len(pixels)
         for grey in (_GOOGLE_GREY, _ESRI_GREY)
     )
+
+
+def _sample(content: bytes) -> bytes | None:
+    """The RGB values of a grid of pixels. A JPEG is read to its end, but decoded small."""
+    from PIL import Image
+
+    try:
+        with Image.open(io.BytesIO(content)) as picture:
+            if picture.width * picture.height > MAX_PIXELS:
+                return None
+            picture.draft("RGB", (256, 256))
+            return picture.resize((32, 32), Image.Resampling.NEAREST).convert("RGB").tobytes()
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+        return None
 
 
 def _is_near(pixel: tuple[int, int, int], colour: tuple[int, int, int]) -> bool:

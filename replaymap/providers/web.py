@@ -17,6 +17,10 @@ class Web(Provider):
     def _is_content(self, name: str, value: str) -> bool:
         return secrets.is_content(name, value)
 
+    def doubtful_values(self, request: Request) -> list[str]:
+        """What the key leaves out as a credential, but which may say which page is meant."""
+        return [value for name in ("key", "token") for value in request.repeated(name)]
+
     def judge(self, request: Request, reply: Reply) -> Verdict:
         verdict = super().judge(request, reply)
         # One site's refusal says nothing about the next site.

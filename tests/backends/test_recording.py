@@ -126,3 +126,10 @@ def test_a_failed_lookup_removes_the_providers_own_place_only(tmp_path, upstream
         with pytest.raises(LiveError):
             backend.ask(provider_named("nominatim"), Lookup((town.key,)))
     assert list(replaymap.open(tmp_path).places) == [town]
+
+
+def test_closing_says_what_was_recorded(tmp_path, upstream, caplog):
+    caplog.set_level("INFO", "replaymap")
+    with recorder(tmp_path, upstream(echo).url) as backend:
+        backend.send(search("a"))
+    assert caplog.messages == [f"Recorded 1. Version {replaymap.open(tmp_path).version[:12]}"]
