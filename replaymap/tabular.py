@@ -18,6 +18,7 @@ from typing import Any, Final
 import msgspec
 
 from replaymap.errors import InputError
+from replaymap.files import open_text
 
 Columns = Mapping[str, Sequence[str]]
 """The columns that a caller knows, each with its other names, the best first."""
@@ -33,6 +34,7 @@ _HEADER_WITHIN_LINES: Final = 30
 _JSON_SUFFIXES: Final = (".json", ".jsonl", ".ndjson")
 _WORKBOOK_SUFFIXES: Final = (".xlsx", ".xls", ".ods", ".numbers")
 _NO_NUMBER: Final = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "none", "null"})
+_SURROGATE: Final = re.compile(r"\\u[dD][89a-fA-F]")
 _MAYBE_THOUSANDS: Final = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -41,7 +43,7 @@ class Row(msgspec.Struct, frozen=True):
     line: int
     """From 1. In Parquet and in a JSON array, the row's position."""
     values: dict[str, Any]
-    """By column. A cell of a CSV file is a stripped string. Empty cells and nulls are absent."""
+    """By column. A CSV file's cells are stripped strings. Empty cells, nulls and NaN are absent."""
     unit: str = "line"
 
     def error(self, cause: object) -> InputError:
@@ -51,13 +53,17 @@ class Row(msgspec.Struct, frozen=True):
     def text(self, column: str) -> str:
         """A cell as text, which is empty if the cell is."""
         value = self.values.get(column, "")
+        if isinstance(value, str):
+            return value
         if isinstance(value, dict | list | bytes):
             raise self.error(f"{column} must be text, not {type(value).__name__}")
         return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
     def number(self, column: str, limit: float = math.inf) -> float | None:
         """A cell as a number within ±limit, or None if it is empty or says so (`NaN`, `N/A`)."""
-        value = self.values.get(column, "")
+        value = self.values.get(column)
+        if value is None or (isinstance(value, float) and abs(value) < limit):
+            return value
         text = unicodedata.normalize("NFKC", str(value)).strip()
         text = text.replace("\N{MINUS SIGN}", "-").removesuffix("°")
         if text.lower() in _NO_NUMBER:
@@ -121,17 +127,12 @@ def column_name(text: str) -> str:
 
 
 def read_lines(path: Path) -> Iterator[str]:
-    """Streams the lines of a UTF-8 file, with their endings."""
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            while line := file.readline(MAX_LINE_CHARACTERS):
-                if len(line) == MAX_LINE_CHARACTERS:
-                    raise InputError(f"{path} has a line of over {len(line) >> 20} MB")
-                yield line
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+    """Streams the lines of a UTF-8 file. Each ends in a line feed, however it was saved."""
+    with open_text(path) as file:
+        while line := file.readline(MAX_LINE_CHARACTERS):
+            if len(line) == MAX_LINE_CHARACTERS:
+                raise InputError(f"{path} has a line of over {len(line) >> 20} MB")
+            yield line
 
 
 def _rows(
@@ -147,7 +148,8 @@ def _rows(
         values = {
             name: cell
             for name, cell in zip(names, cells, strict=False)
-            if cell is not None and cell != "" and name
+            # Writers of data frames leave NaN, which is unequal to itself, in any empty cell.
+            if cell is not None and cell != "" and cell == cell and name
         }
         if not values:
             continue
@@ -213,7 +215,7 @@ def _find_header(top: list[str], columns: Columns) -> tuple[int, str]:
 
     def fit(candidate: tuple[int, str]) -> tuple[int, int, int]:
         index, separator = candidate
-        cells = next(csv.reader([top[index].strip("\r\n")], delimiter=separator), [])
+        cells = next(csv.reader([top[index].strip("\n")], delimiter=separator), [])
         names = {_bare(cell) for cell in cells} - {""}
         hits = len(known & names)
         return (hits, -index, len(cells)) if hits else (0, len(names), -index)
@@ -235,7 +237,10 @@ def _json_array(path: Path) -> Iterator[_RawRow]:
 def _parse_json(path: Path, text: str, first_line: int) -> Any:
     try:
         # Not msgspec, which refuses the NaN that Python's own writer leaves in files.
-        return json.loads(text.rstrip())
+        value = json.loads(text.rstrip())
+        if _SURROGATE.search(text):  # JSON can spell half a pair, which no file can hold.
+            return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        return value
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         raise InputError(

@@ -91,3 +91,8 @@ def test_an_endless_line_is_refused(tmp_path, monkeypatch):
     (tmp_path / "a.jsonl").write_text("x" * 2**21)
     with pytest.raises(InputError, match="line of over 1 MB"):
         read(tmp_path / "a.jsonl")
+
+
+def test_a_data_frame_s_nan_is_an_empty_cell_and_half_a_character_is_replaced(tmp_path):
+    (tmp_path / "a.jsonl").write_text(json.dumps({"city": float("nan"), "name": "a\ud800 😀"}))
+    assert [row.values for row in read_rows(tmp_path / "a.jsonl", COLUMNS)] == [{"name": "a? 😀"}]

@@ -3,9 +3,10 @@
 import contextlib
 import functools
 import math
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
 import PIL.Image
 import PIL.ImageOps
@@ -16,39 +17,48 @@ from replaymap.geo.point import Point
 from replaymap.models.chat import Image
 
 PHOTO_SUFFIXES: Final = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".avif")
+_FORMATS: Final = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "GIF", "BMP")
 
 
 @contextlib.contextmanager
 def _opened(path: str | Path) -> Iterator[PIL.Image.Image]:
     try:
-        with PIL.Image.open(path) as photo:
+        # Pillow refuses a photo of over 178 million pixels, and warns of ordinary ones of 108.
+        with warnings.catch_warnings(action="ignore", category=PIL.Image.DecompressionBombWarning):
+            photo = PIL.Image.open(path, formats=_FORMATS)
+        with photo:
             yield photo
-    except (OSError, ValueError, PIL.Image.DecompressionBombError) as error:
+    except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
         raise InputError(f"{path} can't be read as a picture: {error}") from error
 
 
 def open_photo(path: str | Path) -> PIL.Image.Image:
     """The pixels, upright."""
     with _opened(path) as photo:
-        return PIL.ImageOps.exif_transpose(photo).convert("RGB")
+        PIL.ImageOps.exif_transpose(photo, in_place=True)
+        return photo.convert("RGB")
 
 
 def gps_point(path: Path) -> Point | None:
     """Where EXIF says that a photo was taken."""
     with _opened(path) as photo:
-        gps = photo.getexif().get_ifd(IFD.GPSInfo)
+        return position_in(photo.getexif().get_ifd(IFD.GPSInfo))
+
+
+def position_in(gps: Mapping[int, Any]) -> Point | None:
+    """The position in EXIF's GPS tags, if they have one."""
     try:
         lat = _degrees(gps[GPS.GPSLatitude], gps[GPS.GPSLatitudeRef])
         lon = _degrees(gps[GPS.GPSLongitude], gps[GPS.GPSLongitudeRef])
         # A camera with no fix writes zeros.
         return Point.parse(lat=lat, lon=lon) if lat or lon else None
-    except (KeyError, TypeError, ZeroDivisionError, InputError):
+    except (KeyError, TypeError, ValueError, ZeroDivisionError, InputError):
         return None
 
 
 def _degrees(parts: Iterable[float], side: str) -> float:
     degrees = sum(float(part) / 60.0**place for place, part in enumerate(parts))
-    return -degrees if side[:1] in ("S", "W") else degrees
+    return -degrees if side[:1].upper() in ("S", "W") else degrees
 
 
 def fitted(pixels: PIL.Image.Image, area: tuple[int, int], multiple: int = 1) -> PIL.Image.Image:

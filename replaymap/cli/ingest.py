@@ -9,9 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from replaymap.cli.app import (
+    Budget,
+    DryRun,
     Json,
     Rate,
     Snap,
+    TaskDatum,
+    TaskImages,
     Upstream,
     app,
     live_options,
@@ -27,7 +31,6 @@ if TYPE_CHECKING:
 
 _RESUME = "What was recorded is kept, and the same command resumes."
 
-DatumName = Literal["wgs84", "gcj02"]
 Folder = Annotated[str, typer.Argument(metavar="SNAP", help="A folder. It is made if it is new.")]
 
 
@@ -65,22 +68,16 @@ def record(
     moves: Annotated[
         int, typer.Option(min=0, metavar="N", help="How far a street-view task can walk.")
     ] = 8,
-    datum: Annotated[DatumName | None, typer.Option(help="Of task labels that state none.")] = None,
-    images: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Tasks' photos, if not beside their file.")
-    ] = None,
+    datum: TaskDatum = None,
+    images: TaskImages = None,
     pages: Annotated[
         int, typer.Option(min=1, metavar="N", help="Pages of results for each of --requests.")
     ] = 1,
     refresh: Annotated[
         bool, typer.Option("--refresh", help="Ask again for what is recorded already.")
     ] = False,
-    budget: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Make at most this many requests.")
-    ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Count the requests, and make none.")
-    ] = False,
+    budget: Budget = None,
+    dry_run: DryRun = False,
     concurrency: Annotated[
         int, typer.Option(min=1, max=256, metavar="N", help="Most requests in flight.")
     ] = 8,
@@ -189,7 +186,9 @@ def import_(
         ),
     ] = "",
     credit: Annotated[str, typer.Option(metavar="TEXT", help="Whom to credit for it.")] = "",
-    datum: Annotated[DatumName, typer.Option(help="Of a place table's coordinates.")] = "wgs84",
+    datum: Annotated[
+        Literal["wgs84", "gcj02"], typer.Option(help="Of a place table's coordinates.")
+    ] = "wgs84",
     kind: Annotated[
         Literal["cassette", "har", "tool-cache", "osm", "places", "pages", "geotiff"] | None,
         typer.Option("--as", help="Read the files as this kind, whatever they look like."),

@@ -16,16 +16,15 @@ import vcr.serialize
 import yaml
 from vcr.serializers import jsonserializer, yamlserializer
 
-from replaymap.backends.live import MAX_REPLY_BYTES
+from replaymap.backends.live import MAX_REPLY_BYTES, http_date
 from replaymap.errors import InputError
 from replaymap.files import write_whole
-from replaymap.ingest.documents import read_document
+from replaymap.ingest.documents import MAX_NESTING, read_document
 from replaymap.ingest.traffic import Capture, rows_of_traffic
 from replaymap.providers.exchanges import Removal
 from replaymap.providers.messages import Reply, Request
 from replaymap.providers.records import Exchange, Record
 
-MAX_NESTING: Final = 64
 MAX_ALIAS_GROWTH: Final = 20
 
 # By content encoding: Arrow's name for it, and how its streams start.
@@ -167,11 +166,10 @@ def _capture(asked: _Request, response: _Response) -> Capture:
     headers = _headers(response.headers)
     body = _bytes(response.body.string if response.body else response.content)
     body = _unpacked(body, headers.get("content-encoding", "").lower())
-    date = email.utils.parsedate_tz(headers.get("date", ""))
     return Capture(
         Request(asked.uri, asked.method.upper(), _headers(asked.headers), _bytes(asked.body)),
         Reply(status, headers, body),
-        email.utils.mktime_tz(date) if date and date[0] < 10_000 else None,
+        http_date(headers.get("date", "")),
     )
 
 
@@ -179,7 +177,8 @@ def _headers(saved: dict[str, Any]) -> dict[str, str]:
     def text(value: Any) -> str:
         if isinstance(value, list | tuple):
             return ", ".join(map(text, value))
-        return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+        content = value if isinstance(value, bytes) else str(value).encode()
+        return content.decode(errors="replace")
 
     return {name.lower(): text(value) for name, value in saved.items()}
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
 
+from replaymap.ingest.ids import Ids
 from replaymap.providers.records import Page
 from replaymap.snapshot.manifest import short_hash
 from replaymap.tabular import Columns, read_rows
@@ -17,10 +18,12 @@ COLUMNS: Final[Columns] = {
 }
 
 
-def read_corpus(path: Path, origin: str) -> Iterator[Page]:
+def read_corpus(path: Path, origin: str, ids: Ids) -> Iterator[Page]:
     """A page for each row with a text. Without an `id`, the URL and the text tell rows apart."""
     for row in read_rows(path, COLUMNS, required=["text"]):
         text, title, url = (row.text(column).strip() for column in ("text", "title", "url"))
         if text:
-            page_id = row.text("id") or short_hash(f"{url}\n{text}".encode(errors="replace"))
-            yield Page(origin, page_id, url=url, title=title, text=text, date=row.text("date"))
+            page_id = row.text("id") or short_hash(f"{url}\n{text}")
+            page = Page(origin, page_id, url=url, title=title, text=text, date=row.text("date"))
+            ids.claim(row, page, text)
+            yield page

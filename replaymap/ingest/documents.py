@@ -1,5 +1,6 @@
 """Files that are parsed whole, and the limits on them."""
 
+import re
 from pathlib import Path
 from typing import Final, TypeVar
 
@@ -11,6 +12,7 @@ from replaymap.files import read_text
 T = TypeVar("T")
 
 MAX_DOCUMENT_BYTES: Final = 2**30
+MAX_NESTING: Final = 64
 
 
 def read_document(path: Path) -> str:
@@ -21,12 +23,22 @@ def read_document(path: Path) -> str:
 
 def read_json(path: Path, layout: type[T], what: str) -> T:
     """A JSON file that must have this layout to be `what`, such as "a HAR file"."""
+    text = read_document(path)
     try:
-        return msgspec.json.decode(read_document(path), type=layout)
+        return msgspec.json.decode(text, type=layout)
     except msgspec.DecodeError as error:
-        raise InputError(f"{path} is not {what}: {error}") from None
+        raise InputError(f"{path} is not {what}: {_explained(str(error), text)}") from None
     except RecursionError:
         raise InputError(f"{path} is not {what}: it is too deeply nested") from None
+
+
+def _explained(message: str, text: str) -> str:
+    if not (offset := re.search(r"\(byte (\d+)\)$", message)):
+        return message
+    content, at = text.encode(), int(offset[1])
+    line = content.count(b"\n", 0, at) + 1
+    hint = ": JSON has null, but no NaN" if content.startswith((b"NaN", b"Infinity"), at) else ""
+    return f"{message} on line {line}{hint}"
 
 
 def top_level_names(path: Path) -> set[str]:

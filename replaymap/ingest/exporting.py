@@ -1,5 +1,6 @@
 """Writing a snapshot's content for others: a cassette, GeoParquet, or a snapshot to share."""
 
+import contextlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,9 +79,8 @@ def export(
         from replaymap.ingest.geoparquet import write_places
 
         write_places(out, rows(Place), metadata)
-    elif writable(out).exists:
-        raise InputError(f"{out} is a snapshot already: name a new folder")
     else:
+        _claim(out)
         # No history comes along, since earlier versions hold what is left out.
         version = commit(
             out,
@@ -91,6 +91,17 @@ def export(
             recorded_for=source.manifest.recorded_for,
         ).version
     return Export(out, written, left_out, terms, version)
+
+
+def _claim(out: Path) -> None:
+    """What an unfinished or simultaneous export wrote may be restricted, and must not be shared."""
+    if writable(out).exists:
+        raise InputError(f"{out} is a snapshot already: name a new folder")
+    with contextlib.suppress(FileExistsError):
+        if not any(out.glob("[!.]*")):
+            (out / "tables").mkdir(parents=True)
+            return
+    raise InputError(f"{out} holds an unfinished export or recording: name a new folder")
 
 
 def _counts(source: Snapshot, kinds: list[type[Record]]) -> Counts:

@@ -1,6 +1,8 @@
 """Users' GeoJSON files: one document, or one feature a line."""
 
+import itertools
 import re
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final
@@ -8,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Final
 import msgspec
 
 from replaymap.errors import InputError
-from replaymap.ingest.documents import read_json, top_level_names
+from replaymap.ingest.documents import MAX_NESTING, read_json, top_level_names
 from replaymap.tabular import read_lines
 
 if TYPE_CHECKING:
@@ -16,8 +18,10 @@ if TYPE_CHECKING:
 
 _SEQUENCE_SUFFIXES: Final = (".geojsonl", ".geojsons", ".geojsonseq")
 GEOJSON_SUFFIXES: Final = (".geojson", *_SEQUENCE_SUFFIXES)
+WKB_POINT: Final = struct.Struct("<BIdd")
 
 _DEGREES: Final = re.compile(r"\b(4326|4979|4258|4269|4490|CRS84h?)$|^(WGS ?84)?$")
+_WKB_COLLECTION: Final = re.compile(rb"\x01\x07\0\0|\0\0\0\0\x07")
 
 
 class Feature(msgspec.Struct):
@@ -72,6 +76,9 @@ def shape_of(geometry: object) -> "shapely.Geometry":
     """A GeoJSON geometry, WKB or WKT."""
     import shapely
 
+    # GEOS reads by recursion, and would overflow the stack.
+    if _depth(geometry) > MAX_NESTING:
+        raise InputError(f"the geometry is nested over {MAX_NESTING} deep")
     try:
         if isinstance(geometry, bytes):
             return shapely.from_wkb(geometry)
@@ -79,8 +86,16 @@ def shape_of(geometry: object) -> "shapely.Geometry":
             return shapely.from_wkt(geometry)
         text = geometry if isinstance(geometry, str) else msgspec.json.encode(geometry)
         return shapely.from_geojson(text)
-    except (shapely.errors.ShapelyError, RecursionError) as error:
+    except (shapely.errors.ShapelyError, NotImplementedError, RecursionError) as error:
         raise InputError(f"the geometry can't be read: {str(error)[:120]}") from None
+
+
+def _depth(geometry: object) -> int:
+    """Of WKB, at most. What was parsed as JSON is within Python's own limit."""
+    if isinstance(geometry, bytes):
+        return len(_WKB_COLLECTION.findall(geometry))
+    brackets = re.findall(r"[][(){}]", geometry) if isinstance(geometry, str) else ()
+    return max(itertools.accumulate(1 if one in "[({" else -1 for one in brackets), default=0)
 
 
 def check_degrees(path: Path, crs: str) -> None:

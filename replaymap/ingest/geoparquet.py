@@ -1,7 +1,6 @@
 """GeoParquet: checking the coordinates of others' files, and writing and reading our own."""
 
 import itertools
-import struct
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Final, TypeVar
@@ -12,6 +11,7 @@ import pyarrow.parquet as pq
 
 from replaymap.errors import InputError
 from replaymap.files import write_whole
+from replaymap.ingest.geojson import WKB_POINT
 from replaymap.providers.records import Place
 from replaymap.providers.terms import Terms
 from replaymap.snapshot.tables import to_arrow
@@ -21,7 +21,6 @@ T = TypeVar("T")
 
 _FORMAT: Final = 1
 _GROUP_ROWS: Final = 50_000
-_WKB_POINT: Final = struct.Struct("<BIdd")
 
 
 class _Crs(msgspec.Struct):
@@ -89,7 +88,7 @@ def write_places(path: Path, places: Iterable[Place], metadata: Mapping[str, Any
 def _table(places: list[Place]) -> pa.Table:
     places = sorted(places, key=lambda place: place.key)
     table = to_arrow(Place, {place.key: place for place in places})
-    points = [place.point and _WKB_POINT.pack(1, 1, place.lon, place.lat) for place in places]
+    points = [place.point and WKB_POINT.pack(1, 1, place.lon, place.lat) for place in places]
     outlines = [place.geometry or None for place in places]
     return (
         table.drop_columns(["key", "removed", "geometry"])

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from replaymap.errors import InputError
 from replaymap.geo.datum import Datum
+from replaymap.ingest.ids import Ids
 from replaymap.ingest.kinds import Kind, inputs_at
 from replaymap.providers.exchanges import Removal
 from replaymap.providers.imagery import Shape
@@ -138,6 +139,7 @@ class _Reader:
     provenance: Provenance
     terms: dict[str, Terms] = field(default_factory=dict)
     recorded_for: set[str] = field(default_factory=set)
+    ids: Ids = field(default_factory=Ids)
 
     def read(self, path: Path, kind: Kind) -> Iterable[Record | Removal]:
         # Each reader has its own heavy libraries, so only the one that is needed loads.
@@ -163,7 +165,7 @@ class _Reader:
             case Kind.PAGES:
                 from replaymap.ingest.corpus import read_corpus
 
-                return read_corpus(path, self._origin(path))
+                return read_corpus(path, self._origin(path), self.ids)
             case Kind.GEOTIFF:
                 from replaymap.ingest.rasters import read_raster
 
@@ -191,7 +193,7 @@ class _Reader:
             if (terms := geoparquet.exported_terms(path)) is not None:
                 self._adopt(terms)
                 return geoparquet.read_exported_places(path)
-        return read_place_table(path, self._origin(path), self.provenance.datum)
+        return read_place_table(path, self._origin(path), self.ids, self.provenance.datum)
 
     def _origin(self, path: Path) -> str:
         given = self.provenance

@@ -1,6 +1,7 @@
 """The kinds of input that can be imported, and telling which one a path is."""
 
 import enum
+import itertools
 import logging
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,6 +30,8 @@ class Kind(enum.StrEnum):
     GAZETTEER = "gazetteer"
 
 
+PANORAMA_SUFFIXES: Final = (".jpg", ".jpeg", ".png", ".webp")
+
 _KIND_OF_SUFFIX: Final = {
     suffix: kind
     for kind, suffixes in {
@@ -37,11 +40,12 @@ _KIND_OF_SUFFIX: Final = {
         Kind.OSM: (".pbf", ".osm", ".xml", ".osm.gz", ".osm.bz2"),
         Kind.PLACES: GEOJSON_SUFFIXES,
         Kind.GEOTIFF: (".tif", ".tiff"),
-        Kind.PHOTOS: (".jpg", ".jpeg", ".png", ".webp"),
+        Kind.PHOTOS: PANORAMA_SUFFIXES,
     }.items()
     for suffix in suffixes
 }
 _ROW_SUFFIXES: Final = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", *PARQUET_SUFFIXES)
+_TELLING_ROWS: Final = 100
 _TELLING_COLUMNS: Final = {
     "text": ("contents", "content", "body"),
     "name": ("names",),
@@ -67,7 +71,12 @@ def inputs_at(path: Path, kind: Kind | None = None) -> Iterator[tuple[Path, Kind
 
 
 def _inputs_in(folder: Path, kind: Kind | None) -> Iterator[tuple[Path, Kind]]:
-    if not (files := _files_in(folder)):
+    files = [
+        path
+        for path in files_under(folder)
+        if _kind_by_name(path) or path.suffix.lower() in _ROW_SUFFIXES
+    ]
+    if not files:
         raise InputError(f"{folder} holds no file that can be imported")
     data = [file for file in files if _kind_by_name(file) is not Kind.PHOTOS]
     # Photos come with sidecar files, and data with the odd picture.
@@ -82,13 +91,13 @@ def _inputs_in(folder: Path, kind: Kind | None) -> Iterator[tuple[Path, Kind]]:
             yield from inputs_at(file, kind)
 
 
-def _files_in(folder: Path) -> list[Path]:
+def files_under(folder: Path) -> list[Path]:
+    """In order, and without what is hidden or in a hidden folder."""
     return sorted(
         path
         for path in folder.rglob("*")
         if path.is_file()
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and (_kind_by_name(path) or path.suffix.lower() in _ROW_SUFFIXES)
     )
 
 
@@ -116,6 +125,7 @@ def _kind_of(path: Path) -> Kind:
         read_json(path, object, "valid JSON")
         raise InputError(f"{path} is no cassette, HAR file, cache dump, GeoJSON or list of rows")
     # A corpus may give its articles' positions, and a table its places' descriptions.
-    columns = next(read_rows(path, _TELLING_COLUMNS)).values
-    is_corpus = "text" in columns and not {"name", "lat"} <= columns.keys()
+    rows = itertools.islice(read_rows(path, _TELLING_COLUMNS), _TELLING_ROWS)
+    columns = {column for row in rows for column in row.values}
+    is_corpus = "text" in columns and not {"name", "lat"} <= columns
     return Kind.PAGES if is_corpus else Kind.PLACES

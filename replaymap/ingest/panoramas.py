@@ -14,8 +14,10 @@ from typing import Any, Final
 import shapely
 from PIL import ExifTags, Image
 
+from replaymap.agent.photos import position_in
 from replaymap.errors import InputError
 from replaymap.geo.point import Point
+from replaymap.ingest.kinds import PANORAMA_SUFFIXES, files_under
 from replaymap.providers.imagery import SYNTHETIC, Link, Panorama, Picture, Shape
 from replaymap.providers.terms import OSM
 from replaymap.simulate.images import decode, to_jpeg
@@ -24,7 +26,6 @@ from replaymap.simulate.streets.links import bearing
 
 log = logging.getLogger(__name__)
 
-SUFFIXES: Final = (".jpg", ".jpeg", ".png", ".webp")
 MAX_FILE_BYTES: Final = 128 * 2**20
 MAX_WIDTH_PX: Final = 8192
 """A wider photo is reduced to this."""
@@ -52,7 +53,7 @@ def read_panoramas(path: Path, origin: str) -> Iterator[Panorama | Picture]:
 def _photos_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    return sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in SUFFIXES)
+    return [file for file in files_under(path) if file.suffix.lower() in PANORAMA_SUFFIXES]
 
 
 def _read_photo(file: Path, origin: str) -> tuple[Panorama, Picture]:
@@ -69,14 +70,16 @@ def _read_photo(file: Path, origin: str) -> tuple[Panorama, Picture]:
         raise InputError(
             f"it is {image.width}x{image.height}, and a 360° photo is twice as wide as high"
         )
-    point, heading = _position(gps), _heading(gps, image.info.get("xmp", b""))
+    if (point := position_in(gps)) is None:
+        raise InputError("its EXIF has no GPS position")
+    heading = _heading(gps, image.info.get("xmp", b""))
     day = re.match(r"(\d{4})\D(\d\d)\D(\d\d)", str(camera.get(ExifTags.Base.DateTimeOriginal)))
     # Neither the id nor the picture may give the place away: no file name, no metadata.
     panorama = Panorama(
         origin,
         _opaque(content),
-        lat=point.lat,
-        lon=point.lon,
+        lat=round(point.lat, 7),
+        lon=round(point.lon, 7),
         heading=heading,
         date="-".join(day.groups()) if day else "",
         spherical=True,
@@ -84,20 +87,6 @@ def _read_photo(file: Path, origin: str) -> tuple[Panorama, Picture]:
     image = image.convert("RGB")
     image.thumbnail((MAX_WIDTH_PX, MAX_WIDTH_PX), Image.Resampling.LANCZOS)
     return panorama, Picture.of_street(panorama.key, to_jpeg(image, 90), heading=heading)
-
-
-def _position(gps: dict[int, Any]) -> Point:
-    def degrees(tag: ExifTags.GPS, side: ExifTags.GPS) -> float:
-        sign = -1 if str(gps[side]).upper().startswith(("S", "W")) else 1
-        return round(sign * sum(float(part) / 60**n for n, part in enumerate(gps[tag])), 7)
-
-    try:
-        return Point.parse(
-            lat=degrees(ExifTags.GPS.GPSLatitude, ExifTags.GPS.GPSLatitudeRef),
-            lon=degrees(ExifTags.GPS.GPSLongitude, ExifTags.GPS.GPSLongitudeRef),
-        )
-    except (KeyError, TypeError, ValueError):
-        raise InputError("its EXIF has no GPS position") from None
 
 
 def _heading(gps: dict[int, Any], xmp: bytes) -> float:

@@ -2,7 +2,7 @@
 
 import logging
 import math
-import struct
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Final
@@ -13,6 +13,7 @@ from replaymap.errors import InputError
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import Box, Point
 from replaymap.ingest import geojson, open_places, osm_tags
+from replaymap.ingest.ids import Ids
 from replaymap.providers.records import Place
 from replaymap.snapshot.manifest import short_hash
 from replaymap.tabular import PARQUET_SUFFIXES, Columns, Row, read_rows, rows_from
@@ -43,27 +44,23 @@ _ADDRESS_PARTS: Final[tuple[str, ...]] = (
     "house_number", "road", "suburb", "city", "state", "postcode", "country", "country_code",
 )  # fmt: skip
 _POSITION: Final = ("lat", "lon", "geometry")
-_WKB_POINT: Final = struct.Struct("<BIdd")
 
 
-def read_place_table(path: Path, origin: str, datum: Datum = Datum.WGS84) -> Iterator[Place]:
+def read_place_table(path: Path, origin: str, ids: Ids, datum: Datum) -> Iterator[Place]:
     """The places in a table. Overture's and Foursquare's keep their own origins."""
     kept = skipped = 0
-    seen: dict[str, tuple[int, str, Point]] = {}
     for row in _rows(path):
-        if (position := _position(row)) is None:
+        if (position := _position(row, datum)) is None:
             skipped += 1
             continue
-        point, extent = convert(position[0], datum, Datum.WGS84), position[1]
+        point, extent = position
         if open_places.is_overture(row):
             place = open_places.overture_place(row, point)
         elif open_places.is_foursquare(row):
             place = open_places.foursquare_place(row, _plain_place(row, origin, point))
         else:
             place = _plain_place(row, origin, point)
-            line, *first = seen.setdefault(place.id, (row.line, place.name, point))
-            if first != [place.name, point]:
-                raise row.error(f"{row.unit} {line} has the id {place.id[:60]} too")
+            ids.claim(row, place, (place.name, point))
         if place.label or place.address_line or "road" in place.address:
             kept += 1
             yield structs.replace(place, extent=extent) if extent else place
@@ -94,25 +91,32 @@ def _flat_features(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
         yield number, fields if has_id else fields | {"id": feature.id}
 
 
-def _position(row: Row) -> tuple[Point, Box | None] | None:
-    """A row's point and, for a line or an area, its extent."""
+def _position(row: Row, datum: Datum) -> tuple[Point, Box | None] | None:
+    """A row's point and, for a line or an area, its extent, in WGS-84."""
+
+    def at(lon: Any, lat: Any) -> Point:
+        return convert(Point.parse(lat=lat, lon=lon), datum, Datum.WGS84)
+
     geometry = row.values.get("geometry")
     if geometry is None:
         degrees = row.lat_lon()
-        return degrees and (Point(*degrees), None)
+        return degrees and (at(lat=degrees[0], lon=degrees[1]), None)
     try:
         match geometry:
             case {"type": "Point", "coordinates": [lon, lat, *_]} | {"x": lon, "y": lat}:
-                return Point.parse(lat=lat, lon=lon), None
-            case bytes() if len(geometry) == _WKB_POINT.size and geometry[:2] == b"\x01\x01":
-                *_, lon, lat = _WKB_POINT.unpack(geometry)
-                return None if math.isnan(lat) else (Point.parse(lat=lat, lon=lon), None)
+                return at(lon, lat), None
+            case bytes() if len(geometry) == geojson.WKB_POINT.size and geometry[:2] == b"\x01\x01":
+                *_, lon, lat = geojson.WKB_POINT.unpack(geometry)
+                return None if math.isnan(lat) else (at(lon, lat), None)
         shape = geojson.shape_of(geometry)
         if shape.is_empty:
             return None
-        inner, (west, south, east, north) = shape.representative_point(), shape.bounds
-        extent = Box(south, west, north, east) if shape.length else None
-        return Point.parse(lat=inner.y, lon=inner.x), extent
+        west, south, east, north = shape.bounds
+        low, high = at(west, south), at(east, north)
+        # Two corners can swap places where only one of them is shifted.
+        (south, north), (west, east) = sorted((low.lat, high.lat)), sorted((low.lon, high.lon))
+        inner = shape.representative_point()
+        return at(inner.x, inner.y), Box(south, west, north, east) if shape.length else None
     except InputError as error:
         raise row.error(error) from None
 
@@ -121,9 +125,8 @@ def _plain_place(row: Row, origin: str, point: Point) -> Place:
     texts = {
         column: text
         for column, value in row.values.items()
-        # Writers of data frames leave NaN in the empty cells of text columns.
-        if isinstance(value, str | int | float) and value == value and column not in _POSITION
-        if (text := " ".join(row.text(column).split()))
+        if isinstance(value, str | int | float) and column not in _POSITION
+        if (text := " ".join(unicodedata.normalize("NFC", row.text(column)).split()))
     }
     given_id, name, kind, line = (
         texts.pop(key, "") for key in ("id", "name", "category", "address")
@@ -140,7 +143,7 @@ def _plain_place(row: Row, origin: str, point: Point) -> Place:
     identity = f"{name}\n{line}\n{point.lat:.7f},{point.lon:.7f}"
     return Place(
         origin,
-        given_id or short_hash(identity.encode(errors="replace"))[:16],
+        given_id or short_hash(identity)[:16],
         name=name,
         lat=point.lat,
         lon=point.lon,

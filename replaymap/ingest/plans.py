@@ -1,6 +1,7 @@
 """What to record: a plan is a list of jobs, and a job's reply may lead to more."""
 
 import logging
+import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -75,10 +76,10 @@ def plan_requests(path: Path, *, pages: int = 1) -> list[Job]:
         try:
             miss = _read_line(text)
             job = Job(miss.request, pages=pages)
-            counts[job.key] += 1
+            _check_distinct(job, jobs.setdefault(job.key, job))
         except InputError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
-        jobs.setdefault(job.key, job)
+        counts[job.key] += 1
         tasks.setdefault(job.key, set()).update(filter(None, [miss.task]))
     if not jobs:
         raise InputError(f"{path} is empty: it has no requests")
@@ -90,6 +91,15 @@ def plan_requests(path: Path, *, pages: int = 1) -> list[Job]:
     if unrecordable := len(jobs) - len(plan):
         log.warning("%s: left out %d to other hosts: neither GET nor HEAD", path, unrecordable)
     return plan
+
+
+def _check_distinct(job: Job, first: Job) -> None:
+    values = (WEB.doubtful_values(one.request) for one in (job, first))
+    if job.provider is WEB and operator.ne(*values):
+        raise InputError(
+            "an earlier URL differs only in key= or token=, which is taken for a credential, "
+            "so both would get one answer: keep one of them"
+        )
 
 
 def _read_line(text: str) -> Miss:

@@ -69,7 +69,7 @@ def record(
     However it ends, each reply that arrived is on disk, and the same call takes up the rest.
     `budget` caps the live requests.
     """
-    with RecordingBackend(snapshot, LiveBackend(live)) as backend:
+    with RecordingBackend(snapshot, LiveBackend(live), quiet=True) as backend:
         refreshed = _Refreshed(backend, plan) if refresh else None
         run = _Run(backend, refreshed, budget, concurrency)
         run.finish(plan, on_progress)
@@ -100,7 +100,7 @@ class _Refreshed:
 
     def __init__(self, backend: RecordingBackend, plan: Sequence[Job]) -> None:
         identity = repr((backend.folder.path.resolve(), sorted(job.key for job in plan)))
-        self._path = cache_folder("refreshing") / _hash(identity)
+        self._path = cache_folder("refreshing") / short_hash(identity)
         self._done: set[str] = set()
         if self._path.exists():
             if time.time() - self._path.stat().st_mtime > _REFRESH_RESUMES_WITHIN_S:
@@ -110,11 +110,11 @@ class _Refreshed:
                 log.info("Resuming a refresh, of which %d requests are done.", len(self._done))
 
     def __contains__(self, job: Job) -> bool:
-        return _hash(job.key) in self._done
+        return short_hash(job.key) in self._done
 
     def add(self, job: Job) -> None:
         with self._path.open("a") as file:
-            file.write(f"{_hash(job.key)}\n")
+            file.write(f"{short_hash(job.key)}\n")
 
     def forget(self) -> None:
         self._path.unlink(missing_ok=True)
@@ -259,7 +259,3 @@ class _Run:
                 self._queue.appendleft(job)
                 self._probes[server] = job
                 return
-
-
-def _hash(text: str) -> str:
-    return short_hash(text.encode(errors="replace"))

@@ -1,7 +1,7 @@
 """Turning captured HTTP traffic into rows, under the same rules as a live recording."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Final
@@ -9,6 +9,7 @@ from typing import Final
 import msgspec
 from msgspec import structs
 
+from replaymap.backends.live import verdict_on
 from replaymap.providers import secrets
 from replaymap.providers.base import Provider, Verdict
 from replaymap.providers.exchanges import Removal
@@ -35,6 +36,7 @@ class Capture(msgspec.Struct, frozen=True):
 def rows_of_traffic(path: Path, captures: list[Capture]) -> Iterator[Record | Removal]:
     """The rows of each answer, in order. What is no answer is left out, and a message says so."""
     keys = _keys(capture.request for capture in captures)
+    ambiguous = _ambiguous(captures)
     skipped: Counter[str] = Counter()
     for capture in captures:
         provider, request, reply = provider_for(capture.request.url), capture.request, capture.reply
@@ -42,6 +44,8 @@ def rows_of_traffic(path: Path, captures: list[Capture]) -> Iterator[Record | Re
             skipped["without a saved HTTP reply"] += 1
         elif flaw := _flaw(provider, request, reply):
             skipped[flaw] += 1
+        elif provider is WEB and WEB.key(request) in ambiguous:
+            skipped["that differ only in key= or token=, yet got different replies"] += 1
         else:
             if provider is WEB:
                 request = structs.replace(request, url=_redacted(request.url, keys))
@@ -55,9 +59,20 @@ def rows_of_traffic(path: Path, captures: list[Capture]) -> Iterator[Record | Re
 def _flaw(provider: Provider, request: Request, reply: Reply) -> str:
     if provider is WEB and request.method not in ("GET", "HEAD"):
         return "to other hosts that are neither GET nor HEAD"
-    if provider.judge(request, reply) is not Verdict.ANSWER:
-        return "that got a key, quota, rate, cache or server error"
+    if verdict_on(provider, request, reply) is not Verdict.ANSWER:
+        return "that got a key, quota, rate, cache or server error, or a damaged reply"
     return ""
+
+
+def _ambiguous(captures: list[Capture]) -> set[str]:
+    """The request keys that several pages share, of which all but one would replay wrongly."""
+    bodies: dict[str, dict[str, int]] = defaultdict(dict)
+    for capture in captures:
+        request, reply = capture.request, capture.reply
+        values = provider_for(request.url) is WEB and WEB.doubtful_values(request)
+        if values and reply and not _flaw(WEB, request, reply):
+            bodies[WEB.key(request)][repr(values)] = hash(WEB.scrub_reply(request, reply).body)
+    return {key for key, by_value in bodies.items() if len({*by_value.values()}) > 1}
 
 
 def _keys(requests: Iterable[Request]) -> list[str]:

@@ -200,7 +200,11 @@ def test_foursquare_places_import_as_published(imported):
     ("name", "content", "cause"),
     [
         ("a.csv", "name,city\nA,Oslo", "has no place: a row needs a name, and lat and lon"),
-        ("a.csv", "id,name,lat,lon\n1,A,1,1\n1,B,2,2", "line 3: line 2 has the id 1 too"),
+        (
+            "a.csv",
+            "id,name,lat,lon\n1,A,1,1\n1,B,2,2",
+            "line 3: an earlier row of the origin a has the id 1",
+        ),
         ("a.csv", "name,x,y\nA,385000,6672000", "line 2: lat 6672000 is not within ±90"),
         ("a.csv", "name,wkt\nA,POINT (", "line 2: the geometry can't be read"),
         ("a.geojson", '{"type": "FeatureCollection", "features": [', "is not GeoJSON"),
@@ -218,3 +222,28 @@ def test_projected_geoparquet_is_refused(imported):
     geo = {"columns": {"geometry": {"crs": {"id": {"authority": "EPSG", "code": 3857}}}}}
     result = imported("a.parquet", [{"name": "A", "geometry": WKB}], geo=geo)
     assert result.refuses("is in EPSG:3857: reproject it")
+
+
+def test_files_of_one_name_can_not_take_each_other_s_ids(tmp_path, cli):
+    for city in ("helsinki", "espoo"):
+        (tmp_path / f"shops.{city}.csv").write_text(f"id,name,lat,lon\n1,{city},60,24")
+    assert cli("import", tmp_path / "snap", *tmp_path.glob("*.csv")).refuses("the id 1 too")
+
+
+def test_a_name_is_the_same_place_however_its_accents_were_saved(tmp_path, cli):
+    (tmp_path / "a.csv").write_text("name,lat,lon\nCaf\u00e9,1,2\nCafe\u0301,1,2")
+    cli("import", tmp_path / "snap", tmp_path / "a.csv")
+    assert [place.name for place in replaymap.open(tmp_path / "snap").places] == ["Caf\u00e9"]
+
+
+def test_an_area_s_extent_changes_datum_with_its_point(tmp_path, cli):
+    (tmp_path / "a.csv").write_text('name,wkt\nGate,"LINESTRING (116.397 39.908, 116.398 39.909)"')
+    cli("import", tmp_path / "snap", tmp_path / "a.csv", "--datum", "gcj02")
+    (place,) = replaymap.open(tmp_path / "snap").places
+    assert place.lon < 116.393
+    assert place.point in place.extent
+
+
+def test_nan_in_geojson_is_named_with_its_line(tmp_path, cli):
+    (path := tmp_path / "a.geojson").write_text('{"type": "Feature",\n"properties": {"a": NaN}}')
+    assert cli("import", tmp_path / "snap", path).refuses("line 2: JSON has null, but no NaN")
