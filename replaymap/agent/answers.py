@@ -58,13 +58,13 @@ def read_strict_json(text: str) -> Guess | None:
     return None
 
 
-_NUMBER = r"[-+−]?\d{1,3}(?:\.\d+)?(?:e-\d+)?(?!\.?\d)"
-_DECIMAL = r"[-+−]?\d{1,3}\.\d+"
+_NUMBER = r"[-+−–]?\d{1,3}(?:\.\d+)?(?:e-\d+)?(?!\.?\d)"
+_DECIMAL = r"[-+−–]?\d{1,3}\.\d+"
 _DEGREES = r"\s?°?\s?"
 _QUOTING = r"""[\s\\"'*]{0,40}+"""
 # `"lat": 60`, `Latitude ≈ 60.17` or `latitude 60.17° N`, but not `a long 3 hours`.
 _KEYED = re.compile(
-    rf"(?<![a-z])(lat|latitude|纬度|lon|lng|long|longitude|经度){_QUOTING}"
+    rf"(?=[l纬经])(?<![a-z])(lat|latitude|纬度|lon|lng|long|longitude|经度){_QUOTING}"
     rf"(?:[:=：≈]{_QUOTING}|(?={_DECIMAL}))"
     rf"({_NUMBER})(?:{_DEGREES}(?-i:([NSEW]))\b)?",
     re.I,
@@ -76,6 +76,7 @@ _PAIR = re.compile(
 _SEXAGESIMAL = re.compile(
     r"""(?<![\d.])(\d{1,3})°\s?([0-5]?\d(?:\.\d+)?)['′’](?:\s?([0-5]?\d(?:\.\d+)?)(?:\\?["″”]|''))?"""
 )
+_SIDE_IN_WORDS = re.compile(r"(?:°|degrees) ?(north|south|east|west)\b", re.I)
 _ANSWER_LINE = re.compile(
     rf"answer[:>=*(\[\s]{{1,6}}({_NUMBER}){_DEGREES}(?-i:([NS]?))\s?,\s?"
     rf"({_NUMBER})(?:{_DEGREES}(?-i:([EW]))\b)?",
@@ -95,7 +96,10 @@ def read_any(text: str) -> Guess | None:
     The last that are marked as latitude and longitude, or as the answer, count. A bare pair counts
     if it is the only one.
     """
-    text = _SEXAGESIMAL.sub(_in_decimals, _CALL.sub("", _THINKING.sub("", text)))
+    text = _CALL.sub("", _without_thinking(text))
+    if "°" in text or "degrees" in text:
+        text = _SEXAGESIMAL.sub(_in_decimals, text)
+        text = _SIDE_IN_WORDS.sub(lambda side: f"°{side[1][0].upper()}", text)
     point = _keyed_point(text)
     if point is None:
         pairs = {*(_ANSWER_LINE.findall(text)[-1:] or _PAIR.findall(text))}
@@ -103,6 +107,10 @@ def read_any(text: str) -> Guess | None:
         point = points.pop() if len(points) == 1 else None
     names = {key.lower(): clean_name("".join(quoted)) for key, *quoted in _NAMED.findall(text)}
     return Guess(point, **names) if point else None
+
+
+def _without_thinking(text: str) -> str:
+    return _THINKING.sub("", text) if "think>" in text else text
 
 
 def _in_decimals(angle: re.Match[str]) -> str:
@@ -120,7 +128,7 @@ def _keyed_point(text: str) -> Point | None:
 
 
 def _signed(number: str, side: str) -> float:
-    value = float(number.replace("−", "-"))
+    value = float(re.sub("[−–]", "-", number))
     return -abs(value) if side in ("S", "W") else value
 
 
@@ -145,7 +153,7 @@ def read_place_name(text: str) -> Guess | None:
 
 def reply_field(text: str, name: str) -> str:
     """A field of the last JSON object in a reply, even if the JSON is broken."""
-    if found := re.findall(rf'"{name}"\s*:\s*"((?:[^"\\]|\\.)*)"', _THINKING.sub("", text), re.I):
+    if found := re.findall(rf'"{name}"\s*:\s*"((?:[^"\\]|\\.)*)"', _without_thinking(text), re.I):
         fields = json_object(f'{{"value": "{found[-1]}"}}')
         return clean_name(fields["value"] if fields else found[-1])
     return ""

@@ -1,16 +1,26 @@
 """Distances and steps on the WGS-84 ellipsoid."""
 
-from geographiclib.geodesic import Geodesic
+import functools
+from typing import TYPE_CHECKING
 
 from replaymap.geo.point import Point
 
+if TYPE_CHECKING:
+    import pyproj
+
 
 def geodesic_m(one: Point, other: Point) -> float:
-    line = Geodesic.WGS84.Inverse(one.lat, one.lon, other.lat, other.lon, Geodesic.DISTANCE)
-    return float(line["s12"])
+    return float(_wgs84().inv(one.lon, one.lat, other.lon, other.lat)[2])
 
 
 def moved(start: Point, heading: float, distance_m: float) -> Point:
     """Where one ends up, going straight from a point in a compass direction."""
-    end = Geodesic.WGS84.Direct(start.lat, start.lon, heading, distance_m)
-    return Point(round(end["lat2"], 7), round(end["lon2"], 7))
+    lon, lat, _ = _wgs84().fwd(start.lon, start.lat, heading, distance_m)
+    return Point(round(lat, 7), round(lon, 7))
+
+
+@functools.cache
+def _wgs84() -> "pyproj.Geod":
+    import pyproj
+
+    return pyproj.Geod(ellps="WGS84")

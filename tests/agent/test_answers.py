@@ -22,6 +22,8 @@ SYDNEY = Point(-33.5, 151.25)
         f'{{"answer": {ANSWER}}}',
         '{"longitude": "151.25", "latitude": "-33.5"}',
         "**Latitude:** 33.5° S\n**Longitude:** 151.25° E",
+        "Latitude: 33.5° South, longitude: 151.25 degrees east",
+        "It is at (–33.5, 151.25).",
         "It is near 33.5 °S, 151.25 °E, I think.",
         "Not (1.5, 2.5). Answer: −33.5, 151.25",
         "<think>lat: 1, lon: 2</think> (-33.5, 151.25)",
