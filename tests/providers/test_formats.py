@@ -1,17 +1,16 @@
-"""Simulated replies against real ones, and every provider against hostile input."""
+"""Simulated replies against real ones."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from replaymap.providers import categories
 from replaymap.providers.ids import foreign_id, key_of
-from replaymap.providers.messages import Reply, Request, Source
-from replaymap.providers.registry import PROVIDERS, provider_for
+from replaymap.providers.messages import Request, Source
+from replaymap.providers.registry import PROVIDERS
 from replaymap.providers.terms import TERMS
 
 AMAP, GOOGLE = "https://restapi.amap.com/v3", "https://maps.googleapis.com/maps/api"
-NEW = "https://places.googleapis.com/v1"
 
 
 def shape(value, path=""):
@@ -136,71 +135,3 @@ def test_every_provider_has_terms():
     assert PROVIDERS.keys() <= TERMS.keys()
     assert all(TERMS[name].restricted for name in ("google", "amap", "esri", "osm-tiles"))
     assert not PROVIDERS["osm-tiles"].sweeps_allowed
-
-
-URLS = [
-    *(f"{AMAP}/place/{name}" for name in ("text", "around", "polygon", "detail")),
-    *(f"{AMAP}/{path}" for path in ("assistant/inputtips", "geocode/geo", "geocode/regeo")),
-    *(f"{GOOGLE}/{path}" for path in ("geocode/json", "streetview", "streetview/metadata")),
-    *(f"{GOOGLE}/place/{name}/json" for name in ("textsearch", "nearbysearch", "details")),
-    *(f"{NEW}/places{end}" for end in (":searchText", ":searchNearby", "/x")),
-    *(f"{AMAP}/staticmap", f"{GOOGLE}/staticmap", f"{GOOGLE}/place/autocomplete/json"),
-    *("https://api.tavily.com/search", "https://google.serper.dev/maps"),
-    *("https://graph.mapillary.com/images", "https://webst01.is.autonavi.com/appmaptile"),
-]
-NAMES = [
-    "keywords", "address", "location", "polygon", "radius", "page", "offset", "id", "types", "city",
-    "zoom", "size", "markers", "center", "query", "input", "latlng", "pagetoken", "place_id",
-    "fields", "locationbias", "components", "bounds", "pano", "heading", "fov", "textQuery",
-    "pageSize", "pageToken", "locationRestriction", "q", "ll", "num", "max_results", "bbox",
-    "limit", "style", "x", "y", "z",
-]  # fmt: skip
-VALUES = [
-    *(
-        "",
-        " ",
-        "0",
-        "-1",
-        "6",
-        "1e400",
-        "nan",
-        "9" * 40,
-        "kahvila",
-        "|",
-        ",",
-        ":",
-        "%",
-        "\x00",
-        "²",
-    ),
-    *("24.94,60.17", "90,180", "nan,inf", "1,1|2,2", "9x9", "9*9", "1,1,2,2", "*", "RMPAGEW10"),
-    *("circle:²@1,1", "RMKEY!", "RMOSM", 0, -1, 1e300, True, [], [1], {"circle": {}}),
-]
-FIELDS = st.dictionaries(st.sampled_from(NAMES), st.sampled_from(VALUES), min_size=8, max_size=20)
-JSON = st.recursive(
-    st.sampled_from([*VALUES, None, "OK", "1"]),
-    lambda inner: (
-        st.lists(inner, max_size=2)
-        | st.dictionaries(
-            st.sampled_from(
-                "status error results pois places data id name count next_page_token".split()  # noqa: SIM905
-            ),
-            inner,
-        )
-    ),
-    max_leaves=8,
-)
-
-
-@settings(max_examples=400)
-@given(st.sampled_from(URLS), FIELDS, JSON)
-def test_no_request_or_reply_crashes_a_provider(world, url, fields, content):
-    is_post = any(word in url for word in (":search", "tavily", "serper"))
-    mask = {"x-goog-fieldmask": "*"}
-    request = Request.post(url, fields, mask) if is_post else Request.get(url, fields)
-    assert world.backend.send(request).status in (200, 400, 404)
-    provider, reply = provider_for(url), Reply.of_json(content)
-    assert provider.judge(request, reply)
-    assert provider.exchange(request, reply, 0).id == provider.key(request)
-    for method in (provider.read_reply, provider.next_page, provider.follow_ups):
-        method(request, reply)

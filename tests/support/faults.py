@@ -1,5 +1,6 @@
-"""Running a function in a forked process that is killed, or whose disk fills, part-way."""
+"""Running a function that is killed part-way, whose disk fills, or that has a rival."""
 
+import contextlib
 import itertools
 import os
 import resource
@@ -10,24 +11,30 @@ import traceback
 _WRITES = {"os.mkdir", "os.rename", "os.remove", "os.rmdir", "os.truncate"}
 
 
-def _forked(prepare, function):
-    if (pid := os.fork()) == 0:
-        status = 0
-        try:
-            prepare()
-            function()
-        except OSError:
-            status = 2
-        except BaseException:
-            traceback.print_exc()
-            status = 1
-        os._exit(status)
+def _fork(prepare, function):
+    if pid := os.fork():
+        return pid
+    status = 0
+    try:
+        prepare()
+        function()
+    except SystemExit as stopped:
+        status = stopped.code or 0
+    except OSError:
+        status = 2
+    except BaseException:
+        traceback.print_exc()
+        status = 1
+    os._exit(status)
+
+
+def _status(pid):
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
-def kills(function, before_each=lambda: None):
+def kills(function, before_each=lambda: None, stride=1):
     """Kills `function` with SIGKILL at its first, second, ... step on disk, yielding after each."""
-    for fatal_step in itertools.count():
+    for fatal_step in itertools.count(0, stride):
         steps = itertools.count()
 
         def step(steps=steps, fatal_step=fatal_step):
@@ -43,7 +50,7 @@ def kills(function, before_each=lambda: None):
             os.fsync = lambda descriptor: step()
 
         before_each()
-        if (status := _forked(prepare, function)) == 0:
+        if (status := _status(_fork(prepare, function))) == 0:
             return
         assert status == -signal.SIGKILL
         yield fatal_step
@@ -52,4 +59,29 @@ def kills(function, before_each=lambda: None):
 def with_full_disk(function, room_bytes):
     """0 if `function` ends well when no file may grow past a size, and 2 after an OSError."""
     limit = (room_bytes, room_bytes)
-    return _forked(lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit), function)
+    return _status(_fork(lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit), function))
+
+
+@contextlib.contextmanager
+def full_disk(room_bytes):
+    """Within it, no file that this process or a new child writes may grow past a size."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room_bytes, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def at_once(*functions):
+    """Starts each function in a process of its own, all at one moment. Gives their statuses."""
+    gate, opener = os.pipe()
+
+    def wait():
+        os.close(opener)
+        os.read(gate, 1)
+
+    children = [_fork(wait, function) for function in functions]
+    os.close(opener)
+    os.close(gate)
+    return list(map(_status, children))

@@ -1,9 +1,14 @@
 """A stand-in provider on loopback, for faults and for providers that can't be reached."""
 
+import socket
+import struct
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from replaymap.providers.messages import Reply, Request
+
+RESET = object()
+"""As a piece of a reply, resets the connection."""
 
 
 class Upstream(ThreadingHTTPServer):
@@ -37,7 +42,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append(request)
         reply = self.server.answer(request)
         if not isinstance(reply, Reply):
-            self.wfile.writelines([reply] if isinstance(reply, bytes) else reply or ())
+            for piece in [reply] if isinstance(reply, bytes) else reply or ():
+                self.reset() if piece is RESET else self.wfile.write(piece)
             self.close_connection = True
             return
         self.send_response(reply.status)
@@ -46,6 +52,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(reply.body)
+
+    def reset(self):
+        self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        self.rfile.close()
+        self.connection.close()
 
     do_GET = do_HEAD = do_POST = respond  # noqa: N815
 
