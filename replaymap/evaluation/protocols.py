@@ -199,6 +199,8 @@ def _continent(country: str) -> str:
 
 def _levels_by_word(attempt: Attempt, guess: Guess) -> Levels:
     """GeoVista's rule: the label, in ASCII, as whole words anywhere in the reply."""
+    if not any(getattr(attempt.task, level) for level in LEVELS[1:]):
+        return {}  # A bare position, such as a photo's GPS tags, has no name to find.
     text = f" {_ascii_words(attempt.reply[:_GEOVISTA_READS_CHARS])} "
     labels = ((level, _ascii_words(getattr(attempt.task, level))) for level in LEVELS[:0:-1])
     return levels_down_to(next((at for at, name in labels if name and f" {name} " in text), ""))

@@ -104,6 +104,12 @@ def test_geovista_looks_for_whole_words_anywhere_in_the_first_4000_characters(re
     assert [level for level in levels if levels[level]] == right
 
 
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_label_with_no_names_is_marked_on_no_level(protocol):
+    task = Task(id="0", point=PARIS.point)
+    assert marks(protocol, "<answer>Paris, France</answer>", task=task)[0].levels == {}
+
+
 def test_geovista_sends_failures_to_honiara_drops_empty_replies_and_takes_the_lower_median():
     replies = "<answer>Paris, France</answer>", "<answer>Unknown street, Paris</answer>", ""
     found = results("geovista", *replies)
