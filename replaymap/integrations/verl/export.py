@@ -13,6 +13,7 @@ import yaml
 from replaymap.agent.task import Task
 from replaymap.backends.mode import Mode
 from replaymap.errors import InputError
+from replaymap.files import write_whole
 from replaymap.integrations.hosting import Hosted, open_hosted, packed
 
 _PACKAGE: Final = "replaymap.integrations.verl"
@@ -47,11 +48,15 @@ def export(
         raise InputError("verl needs tasks both to train on and to test on")
     where = {
         "snapshot": Mode(str(snapshot)).pinned().snapshot,
-        "system": str(Path(system).absolute()) if system.endswith(".toml") else system,
+        "system": str(Path(system).absolute()) if system.lower().endswith(".toml") else system,
     }
     hosted = open_hosted(**where)
     hosted.require_data([*train, *test])
     folder.mkdir(parents=True, exist_ok=True)
+    try:
+        (folder / ".claimed").touch(exist_ok=False)
+    except FileExistsError:
+        raise InputError(f"another export is writing to {out}") from None
     _write_rows(hosted, train, folder / "train.parquet")
     _write_rows(hosted, test, folder / "test.parquet")
 
@@ -60,8 +65,8 @@ def export(
         for name in hosted.system.tools
     ]
     loop = {"name": "replaymap", "_target_": f"{_PACKAGE}.loop.Loop", **where}
-    (folder / "tools.yaml").write_text(yaml.safe_dump({"tools": tools}))
-    (folder / "loop.yaml").write_text(yaml.safe_dump([loop]))
+    write_whole(folder / "tools.yaml", yaml.safe_dump({"tools": tools}).encode())
+    write_whole(folder / "loop.yaml", yaml.safe_dump([loop]).encode())
 
     shared = {
         "data.train_files": folder / "train.parquet",
@@ -89,14 +94,15 @@ def export(
 def _write_overrides(overrides: Mapping[str, object], path: Path) -> None:
     """One a line, quoted as Hydra reads them."""
     values = (json.dumps(value, default=str, ensure_ascii=False) for value in overrides.values())
-    path.write_text("".join(map("{}={}\n".format, overrides, values)), encoding="utf-8")
+    write_whole(path, "".join(map("{}={}\n".format, overrides, values)).encode())
 
 
 def _write_rows(hosted: Hosted, tasks: Sequence[Task], path: Path) -> None:
     rows = (_row(hosted, task, index) for index, task in enumerate(tasks))
-    with pq.ParquetWriter(path, _SCHEMA) as writer:
+    with pq.ParquetWriter(buffer := pa.BufferOutputStream(), _SCHEMA) as writer:
         while some := list(itertools.islice(rows, _ROWS_AT_ONCE)):
             writer.write_table(pa.Table.from_pylist(some, _SCHEMA))
+    write_whole(path, buffer.getvalue().to_pybytes())
 
 
 def _row(hosted: Hosted, task: Task, index: int) -> dict[str, Any]:
