@@ -38,6 +38,11 @@ class Sign:
     def text(self) -> str:
         return f"{self.place.name}, {self.region}"
 
+    @property
+    def can_be_drawn(self) -> bool:
+        lines = self.place.name, self.region
+        return all(len(line) <= _LONGEST_LINE and can_write(line) for line in lines)
+
 
 def town_signs(places: Iterable[Place]) -> Iterator[Sign]:
     towns = (place for place in places if place.category in _TOWNS)
@@ -61,12 +66,8 @@ def _unambiguous(
         uses = Counter(region for place in namesakes for region in {*regions_of(place.address)})
         for place in namesakes:
             own = (name for name in regions_of(place.address) if name and uses[name] == 1)
-            if (region := next(own, None)) and _fits(place.name) and _fits(region):
+            if region := next(own, None):
                 yield Sign(place, region, len(namesakes) - 1)
-
-
-def _fits(line: str) -> bool:
-    return len(line) <= _LONGEST_LINE and can_write(line)
 
 
 def draw_sign(sign: Sign, rng: random.Random) -> PIL.Image.Image:

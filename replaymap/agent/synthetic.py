@@ -142,9 +142,11 @@ def _sign_tasks(
     if kind == "namesakes":
         found = (sign for sign in found if sign.namesakes)
     # By name, so that a test sign never bears a name that was trained on.
-    found = [sign for sign in found if split in ("all", split_of(fold(sign.place.name)))]
-    _check_enough(len(found), count, kind, split)
-    for sign in sorted(found, key=lambda sign: _rank(f"{seed} {sign.place.key}")):
+    found = (sign for sign in found if split in ("all", split_of(fold(sign.place.name))))
+    shuffled = sorted(found, key=lambda sign: _rank(f"{seed} {sign.place.key}"))
+    chosen = list(itertools.islice((sign for sign in shuffled if sign.can_be_drawn), count))
+    _check_enough(len(chosen), count, kind, split)
+    for sign in chosen:
         place = sign.place
         task = Task(
             id=place.key,

@@ -1,5 +1,7 @@
 """The entry point: gathers the commands, and turns errors into a line and an exit status."""
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -15,6 +17,7 @@ from replaymap.cli.app import app, say
 from replaymap.errors import ReplaymapError
 
 _CRASH = 70
+_USE_ARROW = {"demo", "record", "import", "export", "drift", "diff", "sql"}
 
 # Each of these modules adds its commands to `app`, and `--help` lists them in this order.
 _MODULES = (
@@ -56,6 +59,8 @@ _MESSAGES = _Messages()
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    if arguments is None:
+        _tune_process()
     log = logging.getLogger("replaymap")
     log.setLevel(logging.INFO)
     log.addHandler(_MESSAGES)
@@ -70,6 +75,16 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         traceback.print_exc()
         _fail("this is a bug in replaymap; please report it with the lines above", _CRASH)
     sys.exit(0)
+
+
+def _tune_process() -> None:
+    """For a process that is ours alone."""
+    # Commands make many objects and few cycles, so Python's default collects far too often.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # Nor need it collect on the way out.
+    # pyarrow and DuckDB import pandas wherever it is installed, for 0.2 s, and work without it.
+    if _USE_ARROW.intersection(sys.argv[1:2]):
+        sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -42,7 +42,7 @@ def statistic(values: Floats, average: Average) -> Statistic:
     ranked, tasks = values[known][order], np.nonzero(known)[0][order]
 
     def median(weights: Floats) -> Floats:
-        passed, half = weights[:, tasks].cumsum(axis=1), totals(weights)[:, None] / 2
+        passed, half = weights.take(tasks, axis=1).cumsum(axis=1), totals(weights)[:, None] / 2
         lower, upper = ranked[(passed >= half).argmax(1)], ranked[(passed > half).argmax(1)]
         middle = lower if average is Average.LOWER_MEDIAN else (lower + upper) / 2
         return np.where(np.isnan(half[:, 0]), np.nan, middle)

@@ -61,7 +61,6 @@ class Player:
         with self._opening:
             if self._opened is None:
                 backend = mode.open()
-                backend.prepare()
                 opened = open_policy(policy, system) if isinstance(policy, str) else policy
                 self._opened = backend, opened
             return self._opened

@@ -62,7 +62,7 @@ def read_predictions(
         if tasks is None:
             own = _label(row, row.text("id") or str(position), true)
             task = labels.setdefault(own.id, own)
-            if replace(own, extra=task.extra) != task:
+            if task is not own and replace(own, extra=task.extra) != task:
                 raise row.error(f"an earlier row gives task {task.id} another label")
         else:
             task = _task_of(row, labels)
@@ -89,10 +89,10 @@ def _flattened(row: Row) -> Row:
     truth = row.values.get("ground_truth")
     truth = _at(json_object(truth) if isinstance(truth, str) else truth)
     found = {f"true_{key}" if key in _ALIASES else key: value for key, value in truth.items()}
-    place = _at(row.values, "location_info", "reverse_geocoding")
-    point = _at(place, "coordinates")
-    found |= {"pred_lat": point.get("latitude"), "pred_lon": point.get("longitude")}
-    found |= {f"pred_{name}": _at(place, "address").get(name) for name in _NAMES}
+    if place := _at(row.values.get("location_info"), "reverse_geocoding"):
+        point = _at(place, "coordinates")
+        found |= {"pred_lat": point.get("latitude"), "pred_lon": point.get("longitude")}
+        found |= {f"pred_{name}": _at(place, "address").get(name) for name in _NAMES}
     values = row.values | {name: value for name, value in found.items() if value is not None}
     return unnested(replace(row, values=values))
 
