@@ -155,7 +155,7 @@ def load_system(name: str, options: Mapping[str, Any] | None = None) -> System:
     """A built-in system or a TOML file, with `options` in place of some of its fields."""
     if name in SYSTEMS:
         return _changed(SYSTEMS[name], options or {}, name)
-    if not name.endswith(".toml"):
+    if not name.lower().endswith(".toml"):
         raise InputError(f"no system is called {name!r}: use {', '.join(SYSTEMS)} or a .toml file")
     try:
         fields = tomllib.loads(read_text(Path(name)))

@@ -51,7 +51,10 @@ Judge = Annotated[str | None, _option("MODEL", "Marks countries, states and citi
 def evaluate(
     snap: Snap,
     policy: Annotated[
-        str, _option("SPEC", "baseline, blind, openai:MODEL@URL, transformers:MODEL or vllm:MODEL.")
+        str,
+        _option(
+            "SPEC", "openai:MODEL@URL, transformers:MODEL, vllm:MODEL, baseline, random or blind."
+        ),
     ],
     out: Annotated[Path, _option("RUN", "A new folder, or an interrupted run to resume.")],
     tasks: Annotated[Path | None, _TASKS] = None,
@@ -184,7 +187,7 @@ def reproduce(
     as_json: Json = False,
 ) -> None:
     """Regenerate a run's results or a paper's table, and check that nothing differs."""
-    if run.suffix == ".toml" and not run.is_dir():
+    if run.suffix.lower() == ".toml" and not run.is_dir():
         identical = _reproduce_table(run, predictions, as_json)
     else:
         identical = _reproduce_run(run, snapshot, as_json)

@@ -15,7 +15,7 @@ def info(snap: Snap, as_json: Json = False) -> None:
 
     snapshot = open_snapshot(snap)
     manifest, waiting = snapshot.manifest, len(Journal(snapshot.folder))
-    tags = [tag for tag, at in snapshot.folder.catalogue().tags.items() if at == snapshot.version]
+    tags = snapshot.folder.catalogue().tags_of(snapshot.version)
     rows = [("version", " ".join((snapshot.version, *tags))), ("created", manifest.created)]
     for name, state in manifest.tables.items():
         origins = ", ".join(f"{origin} {count:,}" for origin, count in state.origins.items())
@@ -52,7 +52,7 @@ def log(snap: Snap, as_json: Json = False) -> None:
     catalogue = folder.catalogue()
     versions, rows = [], []
     for manifest in map(folder.manifest, reversed(catalogue.versions)):
-        tags = [tag for tag, version in catalogue.tags.items() if version == manifest.id]
+        tags = catalogue.tags_of(manifest.id)
         versions.append(
             {
                 "version": manifest.id,

@@ -149,7 +149,7 @@ def _missed(image: "PIL.Image.Image") -> Reply:
 
 
 def _failure(query: str) -> Reply:
-    return _json(f"Api call failed for query: {query}", Source.MISS)
+    return _json(maps.failure_text(query), Source.MISS)
 
 
 def _json(content: object, source: Source) -> Reply:

@@ -84,8 +84,8 @@ def write_diff_report(diff: Diff, path: Path) -> None:
 
 
 def _name(snapshot: Snapshot) -> str:
-    tags = (tag for tag, at in snapshot.folder.catalogue().tags.items() if at == snapshot.version)
-    return f"{snapshot.folder.path.name}@{next(tags, snapshot.version[:8])}"
+    tags = snapshot.folder.catalogue().tags_of(snapshot.version)
+    return f"{snapshot.folder.path.name}@{tags[0] if tags else snapshot.version[:8]}"
 
 
 def _origin(change: Change) -> str:

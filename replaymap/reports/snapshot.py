@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Final
 
+from replaymap.drift.plan import endpoint_of
 from replaymap.evaluation.tables import Rows
-from replaymap.providers.messages import Request
+from replaymap.providers.exchanges import request_of
 from replaymap.providers.records import Place
-from replaymap.providers.registry import provider_for
 from replaymap.reports.basemap import basemap
 from replaymap.reports.page import picture_url, write_page
 from replaymap.snapshot.store import Snapshot
@@ -36,8 +36,7 @@ def write_snapshot_page(snapshot: Snapshot, path: Path) -> None:
     local_places = [place for place in places if place.origin != "geonames"]
     local = [place.point for place in local_places if place.point]
     local += [panorama.point for panorama in panoramas]
-    requests = (Request(exchange.url) for exchange in _sample(snapshot.exchanges))
-    endpoints = (f"{(api := provider_for(r.url)).name} {api.endpoint(r)}" for r in requests)
+    endpoints = (endpoint_of(request_of(exchange)) for exchange in _sample(snapshot.exchanges))
     categories = (place.category for place in local_places if place.category)
     catalogue = snapshot.folder.catalogue()
     write_page(
@@ -48,7 +47,7 @@ def write_snapshot_page(snapshot: Snapshot, path: Path) -> None:
         manifest=snapshot.manifest,
         sampled=len(rows) < len(snapshot.places) + len(snapshot.panoramas),
         versions=[snapshot.folder.manifest(version) for version in reversed(catalogue.versions)],
-        tags=catalogue.tags,
+        tags_of=catalogue.tags_of,
         commonest=[_commonest("category", categories), _commonest("endpoint", endpoints)],
         pictures=[
             (picture.layer, picture_url(picture.content, 256))

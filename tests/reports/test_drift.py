@@ -46,7 +46,7 @@ def test_the_table_filters_and_the_map_picks(browse, tmp_path):
 
     page.click("button.kind[value=moved]")
     assert labels.all_inner_texts() == ["Cafe B"]
-    assert "145 m away" in page.inner_text("#detail")
+    assert "by 145 m" in page.inner_text("#detail")
     page.click("button.kind[value=moved]")
     page.fill("#search", "CAFÉ F")
     assert labels.all_inner_texts() == ["Cafe F"]

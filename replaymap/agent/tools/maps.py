@@ -91,7 +91,12 @@ def _fenced(entries: Iterable[str], query: str) -> Observation:
 
 
 def _text(text: str, query: str) -> Observation:
-    return Observation(text or f"Api call failed for query: {query}")
+    return Observation(text or failure_text(query))
+
+
+def failure_text(query: str) -> str:
+    """What the paper's server says of an empty result and of an error alike."""
+    return f"Api call failed for query: {query}"
 
 
 def _query(description: str, *aliases: str) -> tuple[Parameter]:

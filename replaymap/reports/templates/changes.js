@@ -97,7 +97,7 @@ function* detailOf(row) {
     el("tr", {}, ["", ...DATA.sides].map((side) => el("th", {}, side))),
     row.changes.map(({ kind, before, after, distance_m, text }) =>
       el("tr", {}, el("td", {}, badge(kind)), el("td", {}, before ?? "–"),
-        el("td", {}, after ?? "–", distance_m && ` (${text} away)`))));
+        el("td", {}, after ?? "–", distance_m && ` (${text})`))));
   if (Object.hasOwn(DATA.pictures, row.key))
     yield sideBySide(DATA.pictures[row.key].map((src, at) => (src ? el("img", { src, alt: DATA.sides[at] }) : "No picture")));
   for (const { asked, answers } of row.requests.map((at) => DATA.requests[at]))
