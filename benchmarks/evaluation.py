@@ -1,41 +1,49 @@
-"""CPU time of the evaluation commands, start-up included: `python -m benchmarks.evaluation [N]`.
+"""`score` beside the script of Thinking with Map's authors, in CPU time with start-up.
 
-The policy is the scripted baseline on N synthetic town signs, so the times are replaymap's own.
+python -m benchmarks.evaluation Thinking-with-Map/api_evaluation
+
+eval/README.md says how to get that folder. Their script needs geopy.
 """
 
-import os
-import subprocess
+import json
+import re
+import statistics
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.commands import REPLAYMAP, compile_package, timed
 from benchmarks.measure import print_table
 
-
-def cpu_s(folder: str, command: str) -> float:
-    before = os.times()
-    arguments = [sys.executable, "-m", "replaymap", *command.split()]
-    subprocess.run(arguments, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-    after = os.times()
-    return sum(after[2:4]) - sum(before[2:4])
+THEIRS = "import api_test, sys; api_test.statistics_by_data_source(sys.argv[1])"
 
 
-def main(count: int) -> None:
-    commands = (
-        "eval demo --tasks tasks/test.jsonl --system minimal --policy baseline --out run",
-        "score run --protocol thinking-with-map",
-        "reproduce run",
-        "reproduce run --snapshot demo",
-        "coverage demo --tasks tasks/test.jsonl",
-        "view run",
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        cpu_s(folder, f"tasks demo --make towns --test {count} --clues --out tasks")
-        cpu_s(folder, "call demo search query=Helsinki")  # Builds the indexes.
-        rows = [(f"`{command}`", cpu_s(folder, command)) for command in commands]
-        print_table(f"Evaluation of {count:,} episodes", ("Command", "CPU s"), rows)
-        print(f"\nThe page is {Path(folder, 'run-report.html').stat().st_size / 1e6:.0f} MB.")
+def repeated(source: Path, times: int) -> Iterator[str]:
+    """The answers again and again, as those to further tasks."""
+    for number, line in enumerate(source.read_text(encoding="utf-8").splitlines() * times):
+        yield json.dumps(json.loads(line) | {"index": number}, ensure_ascii=False)
+
+
+def row(folder: Path, answers: Path, rounds: int) -> tuple[int, float, float, float]:
+    ours = [*REPLAYMAP, "score", answers, "--protocol", "thinking-with-map", "--json"]
+    commands = ours, [sys.executable, "-c", THEIRS, answers]
+    runs = [timed(command, folder) for command in commands * rounds]
+    results = json.loads(runs[0][1])
+    shares = [round(100 * float(text), 2) for text in re.findall(r"ACC@.*: (.*)", runs[1][1])]
+    assert shares == list(results["accuracy"].values())
+    ours_s, theirs_s = (statistics.median(cpu_s for cpu_s, _ in runs[n::2]) for n in (0, 1))
+    return results["n"], ours_s, theirs_s, theirs_s / ours_s
+
+
+def main(folder: Path, large: Path) -> None:
+    compile_package()
+    published = folder / "api_results" / "amap_v1_o3.jsonl"
+    large.write_text("\n".join(repeated(published, 40)), encoding="utf-8")
+    rows = row(folder, published, rounds=5), row(folder, large, rounds=1)
+    print_table("Scoring o3's answers", ("Answers", "replaymap, s", "Theirs, s", "Ratio"), rows)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 2500)
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1]).absolute(), Path(scratch, "answers.jsonl"))
