@@ -17,7 +17,6 @@ from replaymap.cli.app import app, say
 from replaymap.errors import ReplaymapError
 
 _CRASH = 70
-_USE_ARROW = {"demo", "record", "import", "export", "drift", "diff", "sql"}
 
 # Each of these modules adds its commands to `app`, and `--help` lists them in this order.
 _MODULES = (
@@ -82,9 +81,6 @@ def _tune_process() -> None:
     # Commands make many objects and few cycles, so Python's default collects far too often.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # Nor need it collect on the way out.
-    # pyarrow and DuckDB import pandas wherever it is installed, for 0.2 s, and work without it.
-    if _USE_ARROW.intersection(sys.argv[1:2]):
-        sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
 
 
 def _fail(message: str, status: int) -> NoReturn:
