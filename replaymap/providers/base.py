@@ -206,8 +206,9 @@ class Provider:
 
     def _judge_success(self, request: Request, reply: Reply) -> Verdict:
         """For a JSON API's reply that says it is fine."""
-        answer, query = self.read_reply(request, reply), self.understood_query(request)
-        if not answer and isinstance(query, Lookup) and any(map(self._is_foreign, query.keys)):
+        query = self.understood_query(request)
+        is_foreign = isinstance(query, Lookup) and any(map(self._is_foreign, query.keys))
+        if is_foreign and not self.read_reply(request, reply):
             # Live can't know an id that simulation made. Keeping its "no" would hide the place.
             return Verdict.SKIP
         return Verdict.ANSWER

@@ -34,6 +34,7 @@ _SECRET_HEADER = re.compile(
 )
 _ISSUING_HEADER = re.compile(r"set-cookie|token|api-?key|secret|authorization")
 _SESSION_COOKIE = re.compile(r"sess|sid|token|auth|key|secret|jwt|[cx]srf|login", re.IGNORECASE)
+_COOKIE = re.compile(r'(?<![^;,=\s])([^;,=\s]++)="?([^;,"\s]{8,})')
 _TOKEN_LIKE = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[\w+/=|:-]{16,}")
 _DUMMY = re.compile(r"dummy|example|fake|placeholder|your|xxxx", re.IGNORECASE)
 _ABOUT_A_KEY = re.compile(r"key|none|other|pass|redacted|secret|test|token", re.IGNORECASE)
@@ -121,7 +122,7 @@ def _cookie_secrets(header: str) -> list[str]:
     """Cookies also hold settings and last searches, which a reply has a right to repeat."""
     return [
         value
-        for name, value in re.findall(r'([^;,=\s]+)="?([^;,"\s]{8,})', header)
+        for name, value in _COOKIE.findall(header)
         if _SESSION_COOKIE.search(name) or (name.lower() != "path" and _TOKEN_LIKE.fullmatch(value))
     ]
 
@@ -213,7 +214,7 @@ def blank_url(url: str, names: Collection[str]) -> str:
         return f"{pair[1]}={REDACTED.decode()}" if is_secret else pair[0]
 
     url = re.sub(r"(?<=//)[^/?#]*@", "", url, count=1)
-    return re.sub(r"(?<=[?&#])([^=&#]+)=([^&#]+)", blank, unsign(url.encode()).decode())
+    return re.sub(r"(?<=[?&#])([^=&#?]++)=([^&#]+)", blank, unsign(url.encode()).decode())
 
 
 def redact_issued(content: bytes) -> bytes:
