@@ -1,6 +1,7 @@
 """Starting a server, loading it with wrk, and charging it for the CPU time that it uses."""
 
 import contextlib
+import http.client
 import re
 import socket
 import statistics
@@ -12,7 +13,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import httpx
 import psutil
 
 
@@ -27,22 +27,30 @@ class Server:
 
 
 @contextlib.contextmanager
-def started(*command: str | Path, probe: str = "/") -> Iterator[Server]:
-    """Runs a command, in which {port} stands for a free port, once it answers `probe`."""
+def started(*command: str | Path, patience_s: float = 600) -> Iterator[Server]:
+    """Runs a command, in which {port} stands for a free port, and waits until it answers."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     arguments = [str(argument).replace("{port}", str(port)) for argument in command]
     with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
         try:
-            while True:
+            deadline = time.monotonic() + patience_s
+            while not _answers(port):
                 assert child.poll() is None, f"{arguments[0]} did not start"
-                with contextlib.suppress(httpx.TransportError):
-                    httpx.get(f"http://127.0.0.1:{port}{probe}", timeout=600)
-                    break
-                time.sleep(0.1)
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"not started after {patience_s} s")
+                time.sleep(0.02)
             yield Server(f"http://127.0.0.1:{port}", [psutil.Process(child.pid)])
         finally:
             child.terminate()
+
+
+def _answers(port: int) -> bool:
+    connection = http.client.HTTPConnection("127.0.0.1", port)
+    with contextlib.closing(connection), contextlib.suppress(ConnectionError):
+        connection.request("GET", "/")
+        return bool(connection.getresponse())
+    return False
 
 
 def replaymap_server(

@@ -59,12 +59,16 @@ def measure(peers: Path, count: int, folder: Path) -> Iterator[tuple[object, ...
 
     write_stubs(stubs := folder / "mappings" / "stubs.json", count)
     jar = next(peers.glob("node_modules/wiremock/build/*.jar"))
-    with started(
-        *("java", "-jar", jar, "--bind-address", "127.0.0.1", "--port", "{port}"),
-        *("--root-dir", folder, "--no-request-journal", "--disable-request-logging"),
-        *("--disable-gzip", "--disable-response-templating"),
-    ) as server:
-        yield row("WireMock", server, warm_up_s=20, connections=8)
+    try:
+        with started(
+            *("java", "-jar", jar, "--bind-address", "127.0.0.1", "--port", "{port}"),
+            *("--root-dir", folder, "--no-request-journal", "--disable-request-logging"),
+            *("--disable-gzip", "--disable-response-templating"),
+            patience_s=120,  # It compares each stub that it loads with all before it.
+        ) as server:
+            yield row("WireMock", server, warm_up_s=20, connections=8)
+    except TimeoutError as error:
+        yield count, "WireMock", error, ""
 
     programs = peers / "mitm" / "bin"
     subprocess.run([programs / "python", "-c", _WRITE_FLOWS, stubs, folder / "flows"], check=True)
@@ -93,4 +97,4 @@ def main(peers: Path, counts: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), list(map(int, sys.argv[2:])) or [1_000, 100_000])
+    main(Path(sys.argv[1]), list(map(int, sys.argv[2:])) or [1_000, 10_000, 100_000])
