@@ -1,12 +1,10 @@
 """Decoding and encoding images, within stated limits and to the same bytes on every CPU."""
 
-import contextlib
 import io
 import struct
 import threading
-import warnings
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Final, TypeVar, cast
 
 import cachetools
@@ -14,13 +12,12 @@ import deflate
 from PIL import Image
 
 from replaymap.errors import InputError
+from replaymap.providers.pictures import opened
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 MAX_SIDE_PX: Final = 2048
 """Of a picture that we make."""
-MAX_PIXELS: Final = 80_000_000
-"""Of a picture that we decode."""
 NO_DATA: Final = (96, 96, 96)
 """The flat grey where part of a view has no imagery."""
 
@@ -41,7 +38,7 @@ def decode(content: bytes, longest_px: int | None = None) -> Image.Image:
 
     A JPEG that is shrunk to `longest_px` is never decoded in full.
     """
-    with _opened(content) as image:
+    with opened(content) as image:
         if longest_px:
             image.thumbnail((longest_px, longest_px), reducing_gap=1.0)
         image.load()
@@ -49,22 +46,8 @@ def decode(content: bytes, longest_px: int | None = None) -> Image.Image:
 
 
 def width_of(content: bytes) -> int:
-    with _opened(content) as image:
+    with opened(content) as image:
         return image.width
-
-
-@contextlib.contextmanager
-def _opened(content: bytes) -> Iterator[Image.Image]:
-    try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            image = Image.open(io.BytesIO(content), formats=("JPEG", "PNG", "WEBP", "GIF"))
-        if image.width * image.height > MAX_PIXELS:
-            raise Image.DecompressionBombError
-        yield image
-    except Image.DecompressionBombError:
-        raise InputError(f"it has more than {MAX_PIXELS:,} pixels") from None
-    except (OSError, SyntaxError, ValueError) as error:
-        raise InputError("it is not a whole JPEG, PNG, WebP or GIF image") from error
 
 
 def to_png(image: Image.Image) -> bytes:
