@@ -10,11 +10,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import Final
+from typing import TYPE_CHECKING, Final
 from urllib.parse import urljoin
 
-import httpx
-import tenacity
 from msgspec import structs
 
 from replaymap import __version__
@@ -25,6 +23,11 @@ from replaymap.providers.base import MissingKeyError, Provider, Verdict
 from replaymap.providers.messages import Reply, Request, split_url
 from replaymap.providers.pictures import is_damaged
 from replaymap.providers.registry import WEB, provider_for, provider_named
+
+# Offline commands use this module's options and errors, and httpx takes 0.1 s to import.
+if TYPE_CHECKING:
+    import httpx
+    import tenacity
 
 MAX_REPLY_BYTES: Final = 64 * 2**20
 _LONGEST_WAIT_S: Final = 120
@@ -99,6 +102,8 @@ class LiveBackend(Backend):
         self._signed_urls: dict[str, str] = {}
 
     def send(self, request: Request) -> Reply:
+        import tenacity
+
         provider = provider_for(request.url)
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(_may_pass),
@@ -148,6 +153,8 @@ class LiveBackend(Backend):
             raise LiveError(str(error), Verdict.STOP) from None
 
     def _ask(self, provider: Provider, request: Request) -> Reply:
+        import httpx
+
         upstream = self.options.upstreams.get(provider.name)
         host, path, query = split_url(request.url)
         url = request.url
@@ -180,7 +187,9 @@ class LiveBackend(Backend):
                 response.status_code, dict(response.headers), read_body(response, deadline)
             )
 
-    def _client(self) -> httpx.Client:
+    def _client(self) -> "httpx.Client":
+        import httpx
+
         # A forked child must not share its parent's connections.
         if (pid := os.getpid()) not in self._clients:
             client = httpx.Client(
@@ -192,7 +201,7 @@ class LiveBackend(Backend):
             self._clients.setdefault(pid, client)
         return self._clients[pid]
 
-    def _pause_s(self, state: tenacity.RetryCallState) -> float:
+    def _pause_s(self, state: "tenacity.RetryCallState") -> float:
         error = state.outcome and state.outcome.exception()
         asked = _retry_after_s(error.reply) if isinstance(error, LiveError) else 0.0
         return max(asked, self.options.backoff_s * 2.0 ** (state.attempt_number - 1))
@@ -205,8 +214,10 @@ def verdict_on(provider: Provider, request: Request, reply: Reply) -> Verdict:
     return provider.judge(request, reply)
 
 
-def read_body(response: httpx.Response, deadline: float) -> bytes:
+def read_body(response: "httpx.Response", deadline: float) -> bytes:
     """A streamed reply's body, within the limit on its size and by a `time.monotonic` deadline."""
+    import httpx
+
     # Inflated here, not by httpx, so that a small reply can't unpack to gigabytes.
     packed = response.headers.get("content-encoding", "").lower() in _COMPRESSIONS
     inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if packed else None

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+from filelock import FileLock, Timeout
 
 from replaymap.errors import InputError, MissingExtraError, ProviderError, needs_extra
 
@@ -43,6 +44,10 @@ def local_nominatim(extract: Path, *, port: int = 0, keep: Path | None = None) -
         listener = stack.enter_context(socket.create_server(("127.0.0.1", port)))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nominatim-")))
         home = (keep or scratch).absolute() / checksum
+        try:
+            stack.enter_context(FileLock(home.with_suffix(".lock"), blocking=False))
+        except Timeout:
+            raise InputError(f"another Nominatim is using {home}") from None
         is_imported = (home / "imported").exists()
         if not is_imported:
             shutil.rmtree(home, ignore_errors=True)

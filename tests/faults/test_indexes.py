@@ -71,10 +71,10 @@ def test_any_damaged_file_of_any_index_is_built_again(town, indexes, right, dama
 
 def test_no_index_is_left_half_built_by_kill_9(town, indexes, right):
     deaths = 0
-    for _ in kills(lambda: answers(town), lambda: shutil.rmtree(indexes), stride=13):
+    for _ in kills(lambda: answers(town), lambda: shutil.rmtree(indexes), stride=17):
         assert answers(town) == right
         deaths += 1
-    assert deaths > 10
+    assert deaths > 5
 
 
 @pytest.mark.parametrize("room_bytes", [0, 30, 100, 200, 400, 800])

@@ -3,6 +3,7 @@
 Commits and the journal are taken apart in tests/snapshot, and checkpoints in test_training.py.
 """
 
+import hashlib
 import re
 import shutil
 import sys
@@ -12,6 +13,7 @@ from types import SimpleNamespace
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from filelock import FileLock
 
 import replaymap
 from replaymap import demo
@@ -141,8 +143,8 @@ def assert_it_can_be_finished(writer, cli):
 
 @every_writer
 def test_kill_9_at_any_step_loses_nothing_and_leaves_nothing_cut_short(writer, cli):
-    # Commits and runs take dozens of steps, and their own tests kill them at every one.
-    deaths, stride = 0, 7 if {"own", "shared", "eval"} & {*writer.arguments} else 1
+    # Commits, runs and indexes take dozens of steps, and have tests that kill them at each.
+    deaths, stride = 0, 7 if {"own", "shared", "eval", "diff"} & {*writer.arguments} else 1
     for _ in kills(lambda: main(writer.arguments), writer.reset, stride):
         assert_nothing_is_lost_or_cut(writer)
         assert_it_can_be_finished(writer, cli)
@@ -197,7 +199,7 @@ def test_a_server_whose_disk_is_full_says_so_and_recovers(
     ask = served(recorder if records else replayer)
     with full_disk(0):
         reply = ask("/nominatim/search?q=oak&format=json")
-    assert (reply.status_code, str(tmp_path) in reply.text) == (507, True)
+    assert (reply.status_code, "File too large" in reply.text) == (507, True)
     assert ask("/nominatim/search?q=oak&format=json").status_code == 200
 
 
@@ -251,3 +253,13 @@ def test_two_demos_at_once_each_get_a_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "build_snapshot", lambda folder: sys.exit())
     assert at_once(*[lambda: demo.run_demo(tmp_path)] * 2) == [0, 0]
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.live
+def test_a_second_nominatim_leaves_the_database_that_the_first_is_importing(cli, tmp_path):
+    (extract := tmp_path / "empty.osm").touch()
+    home = tmp_path / hashlib.sha256(b"").hexdigest()[:16]
+    (home / "postgres").mkdir(parents=True)
+    with FileLock(home.with_suffix(".lock")):
+        assert cli("nominatim", extract, "--port", 0, "--keep", tmp_path).refuses("is using")
+    assert (home / "postgres").exists()

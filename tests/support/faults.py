@@ -7,6 +7,7 @@ import resource
 import signal
 import sys
 import traceback
+from unittest import mock
 
 _WRITES = {"os.mkdir", "os.rename", "os.remove", "os.rmdir", "os.truncate"}
 
@@ -58,8 +59,7 @@ def kills(function, before_each=lambda: None, stride=1):
 
 def with_full_disk(function, room_bytes):
     """0 if `function` ends well when no file may grow past a size, and 2 after an OSError."""
-    limit = (room_bytes, room_bytes)
-    return _status(_fork(lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit), function))
+    return _status(_fork(lambda: None, full_disk(room_bytes)(function)))
 
 
 @contextlib.contextmanager
@@ -68,7 +68,9 @@ def full_disk(room_bytes):
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (room_bytes, before[1]))
     try:
-        yield
+        # Python would keep a module's cut-off bytecode, and fail on it ever after.
+        with mock.patch.object(sys, "dont_write_bytecode", new=True):
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
