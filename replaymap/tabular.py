@@ -59,6 +59,14 @@ class Row(msgspec.Struct, frozen=True):
             raise self.error(f"{column} must be text, not {type(value).__name__}")
         return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
+    def others(self, known: Collection[str]) -> dict[str, str]:
+        """As text, the plain cells of every other column."""
+        return {
+            column: self.text(column)
+            for column, value in self.values.items()
+            if column not in known and not isinstance(value, dict | list | bytes)
+        }
+
     def number(self, column: str, limit: float = math.inf) -> float | None:
         """A cell as a number within ±limit, or None if it is empty or says so (`NaN`, `N/A`)."""
         value = self.values.get(column)

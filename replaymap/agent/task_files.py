@@ -152,11 +152,7 @@ def _task(row: Row, benchmark: str, task_id: str, stated: Datum | None, album: "
         city=row.text("city"),
         state=row.text("state"),
         country=row.text("country"),
-        extra={
-            column: row.text(column)
-            for column, value in row.values.items()
-            if column not in _COLUMNS and not isinstance(value, dict | list | bytes)
-        },
+        extra=row.others(_COLUMNS),
     )
 
 

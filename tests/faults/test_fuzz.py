@@ -301,10 +301,23 @@ def test_no_text_breaks_a_reader_of_answers_or_calls(text):
     read_every_way(text)
 
 
-def test_a_model_that_repeats_itself_does_not_hang_a_reader():
-    """A pattern that went back over its text would outlast the suite's time limit."""
-    for word in filter(None, WORDS):
-        read_every_way(word * (50_000 // len(word)))
+# A pattern that went back over its text would take hours on these, not a fraction of a second.
+LONG = 500_000
+
+
+@pytest.mark.timeout(120)
+@pytest.mark.parametrize("word", ["<think>", "<tool_call>", '"city": "', "lat ", "1", "{", " "])
+def test_a_model_that_repeats_itself_does_not_hang_a_reader(word):
+    read_every_way(word * (LONG // len(word)) + "think>°")
+
+
+@pytest.mark.timeout(120)
+@pytest.mark.parametrize("word", ["a", "?a", "//", "&key"])
+def test_a_long_header_or_body_does_not_hang_the_search_for_secrets(word):
+    text = word * (LONG // len(word))
+    request = Request(f"https://example.org/?{text}", "GET", {"cookie": text}, text.encode())
+    reply = Reply(200, {"location": text, "set-cookie": text}, text.encode())
+    assert PROVIDERS["web"].exchange(request, reply, 0).body == reply.body
 
 
 @settings(max_examples=200 * SCALE)
