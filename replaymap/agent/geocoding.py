@@ -11,6 +11,7 @@ from replaymap.agent.answers import Guess
 from replaymap.agent.tool import Scene
 from replaymap.geo import gazetteer
 from replaymap.geo.gazetteer import Entry
+from replaymap.geo.point import Point
 from replaymap.providers.queries import Search
 from replaymap.providers.records import Place
 from replaymap.text.folding import fold, is_han
@@ -22,6 +23,7 @@ _LONGEST_NAME_WORDS: Final = 8
 _MOST_SEARCHES: Final = 3
 _METROPOLIS_M: Final = 40_000
 _FAMOUS_POPULATION: Final = 500_000
+_SETTLEMENTS: Final = ("place=town", "place=village", "place=hamlet")
 _SOVEREIGNS: Final = {
     "hk": "cn",
     "mo": "cn",
@@ -53,7 +55,7 @@ def resolve(scene: Scene, text: str) -> Guess:
     An address counts only if it lies in the town or country that the text names.
     """
     area = resolve_area(text)
-    rest = [part for part in address_parts(text) if len(part) > 1 and not _named(part)]
+    rest = [part for part in address_parts(text) if len(part) > 1 and not _explains(area, part)]
     if not rest:
         return area
     queries = [
@@ -185,18 +187,30 @@ def _holds(outer: Entry, inner: Entry) -> bool:
     return outer.kind == "country" or (inner.kind == "town" and inner.state == outer.name)
 
 
+def _explains(area: Guess, part: str) -> bool:
+    """Whether the gazetteer has all that a part says. A town may be a far one's namesake."""
+    return any(entry.kind != "town" or _is_near(area, entry.point) for entry in _named(part))
+
+
+def _is_near(area: Guess, point: Point) -> bool:
+    return area.point is not None and point.distance_m(area.point) < _METROPOLIS_M
+
+
 def _within(place: Place, area: Guess) -> Guess | None:
     """The area narrowed to a place, unless the place is elsewhere or no finer."""
     point, rank = place.point, place.rank or 30
     if point is None or rank < 12:
         return None
-    if area.city and area.point:
-        inside = rank > 18 and point.distance_m(area.point) < _METROPOLIS_M
-        return replace(area, point=point, resolved="address") if inside else None
+    if area.city and _is_near(area, point):
+        return replace(area, point=point, resolved="address") if rank > 18 else None
+    # In "Woodstock, New York" the city's name may have meant its state.
+    in_the_state = place.address.get("state") == area.state in address_parts(area.place)
+    if area.city and not (in_the_state and place.category in _SETTLEMENTS):
+        return None
     near = gazetteer.nearest_town(point)
     country = gazetteer.countries().get(place.address.get("country_code", ""), near.country).name
     if area.country not in ("", country):
         return None
     state = place.address.get("state", near.state)
-    kind = "address" if rank > 18 else "city"
+    kind = "address" if rank > 18 and not area.city else "city"
     return Guess(point, town_of(place), state, country, area.place, kind)
