@@ -45,7 +45,7 @@ COMMANDS = {
     "export places places.parquet": "",
     "export places shared": "",
     f"record new --requests urls.txt {LIVE}": "",
-    "call places search query=1": "",
+    "call places search query=1": "",  # The first search builds the indexes.
     "call places search query=2": "",
     "serve places": "",
     "mcp places": "",
@@ -160,7 +160,8 @@ def main(names: list[str], scratch: Path) -> None:
         shutil.copytree(Path(__file__).parents[1] / "train", scratch / str(size.rows) / "train")
 
     def row(command: str) -> list[str | float]:
-        cells: list[str | float] = [f"`{command.replace(LIVE, '').strip()}`", "", ""]
+        shown = command.removesuffix(f" {LIVE}").format(tasks="N")
+        cells: list[str | float] = [f"`{shown}`", "", ""]
         for column, size in enumerate(SIZES[: 1 if command.startswith(SIZELESS) else 2], 1):
             cells[column] = cpu_s(command, size, scratch / str(size.rows))
         return cells

@@ -119,11 +119,7 @@ def _label(row: Row, task_id: str, prefix: str) -> Task:
         city=city,
         state=state,
         country=country,
-        extra={
-            column: row.text(column)
-            for column, value in row.values.items()
-            if column not in _COLUMNS and not isinstance(value, dict | list | bytes)
-        },
+        extra=row.others(_COLUMNS),
     )
 
 
