@@ -5,6 +5,8 @@ import json
 import logging
 import os
 import re
+import time
+import zlib
 from collections.abc import Sequence
 from typing import Any, Final
 
@@ -12,6 +14,7 @@ import httpx
 import msgspec
 import tenacity
 
+from replaymap.backends.live import TooLargeError, read_body
 from replaymap.errors import InputError, ProviderError
 from replaymap.models.chat import Completion, Message, Prompt
 from replaymap.providers.secrets import redact
@@ -83,8 +86,10 @@ class OpenAIChat:
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"{self._key_name} holds characters that no key has")
         self._refused: set[str] = set()
+        self._timeout_s = timeout_s
+        key = {"authorization": f"Bearer {self._key}"} if self._key else {}
         self._client = httpx.Client(
-            headers={"authorization": f"Bearer {self._key}"} if self._key else {},
+            headers={"accept-encoding": "gzip"} | key,
             timeout=httpx.Timeout(timeout_s, connect=10),
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
         )
@@ -103,14 +108,19 @@ class OpenAIChat:
             raise self._failure(str(error)) from None
 
     def _ask(self, prompt: Prompt) -> Completion:
-        fields = self._fields(prompt)
+        fields, deadline = self._fields(prompt), time.monotonic() + self._timeout_s
         try:
-            response = self._client.post(f"{self._url}/chat/completions", json=fields)
-        except httpx.RequestError as error:
+            with self._client.stream(
+                "POST", f"{self._url}/chat/completions", json=fields
+            ) as response:
+                body = read_body(response, deadline)
+        except TooLargeError as error:
+            raise self._failure(str(error)) from None
+        except (httpx.RequestError, zlib.error) as error:
             raise _TransientError(f"{type(error).__name__} {error}") from None
         if response.is_success:
-            return _completion(response.content)
-        status, text = response.status_code, response.text
+            return _completion(body)
+        status, text = response.status_code, body.decode(errors="replace")
         if status in (408, 409, 429) or status >= 500:
             wait = response.headers.get("retry-after", "")
             raise _TransientError(f"HTTP {status} {text}", float(wait) if wait.isdecimal() else 0)
