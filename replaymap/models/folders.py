@@ -46,7 +46,8 @@ class ModelFolder:
 
     def load(self, dtype: torch.dtype) -> Any:
         with _opening(self.source):
-            return self.kind.from_pretrained(self.source, dtype=dtype)
+            # On a GPU, transformers would fetch kernels from the Hub and run them.
+            return self.kind.from_pretrained(self.source, dtype=dtype, use_kernels=False)
 
     def save(self, folder: Path) -> None:
         """Writes all but the weights, with pictures read as they are read now."""

@@ -58,6 +58,8 @@ class Network(torch.nn.Module):
         if set(getattr(config, "layer_types", None) or ()) - {"full_attention"}:
             raise InputError(f"{config.model_type} has layers without full attention: unsupported")
         config._attn_implementation = ATTENTION
+        # cuDNN plans anew for each shape, and no two passes over a tree have the same.
+        torch.backends.cuda.enable_cudnn_sdp(False)
 
     @property
     def device(self) -> torch.device:

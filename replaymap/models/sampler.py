@@ -36,7 +36,7 @@ class Draw(NamedTuple):
 
 class Sampler(Protocol):
     loads_checkpoints: bool
-    """Whether `load` takes every weight as it is saved, or just the changed ones as they run."""
+    """Whether `load` takes every weight as it is saved, or just the trained ones as they run."""
 
     def sample(self, draws: Sequence[Draw]) -> list[Tokens]:
         """Each reply, with its log-probabilities at the draw's temperature."""
@@ -75,7 +75,9 @@ class TreeSampler:
         device: torch.device,
         features: Features | None = None,
     ) -> None:
-        model = folder.load(dtype).requires_grad_(False).to(device)
+        model = folder.load(dtype).requires_grad_(False)
+        self._as_read = [weight.data for weight in model.parameters()]
+        model.to(device)
         self._own_features = Features()
         self.network = Network(model, folder.chat.pictures, features or self._own_features)
         self._folder, self._device = folder, device
@@ -90,6 +92,9 @@ class TreeSampler:
 
     def rest(self) -> None:
         self._tree, self._store = PrefixTree(), NodeStore()
+        # Nothing need be copied back: `load` brings every weight that has ever changed.
+        for weight, as_read in zip(self.network.parameters(), self._as_read, strict=True):
+            weight.data = as_read
         self.network.cpu()
 
     @torch.no_grad()

@@ -119,7 +119,8 @@ def _qwen(family: str, text: dict[str, Any], tokenizer: Any) -> tuple[Any, Any]:
         rope["mrope_interleaved"] = True
     if family == "qwen3-vl-moe":
         kind = transformers.Qwen3VLMoeConfig
-        text = text | {"num_experts": 8, "num_experts_per_tok": 2, "moe_intermediate_size": 24}
+        text = text | {"num_experts": 8, "num_experts_per_tok": 2, "moe_intermediate_size": 96}
+        text["norm_topk_prob"] = True  # As published. Only vLLM reads it.
     config = kind(
         text_config=text | {"rope_parameters": rope},
         vision_config=vision | extra,

@@ -19,6 +19,7 @@ os.environ.setdefault("VLLM_LOGGING_LEVEL", "ERROR")
 os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
 
 import vllm
+from vllm.model_executor.layers.fused_moe.routed_experts import RoutedExperts
 from vllm.model_executor.layers.vocab_parallel_embedding import ParallelLMHead
 
 # A collected engine destroys the default process group, even one that it did not make.
@@ -55,6 +56,10 @@ class VllmSampler:
         }
         if pictures := folder.chat.pictures:
             defaults["mm_processor_kwargs"] = pictures.vllm_settings
+            if pictures.spatial:
+                # Or vLLM would keep memory back for Qwen's longest video.
+                defaults["limit_mm_per_prompt"] = {"video": 0}
+        self._release_cache()
         self._llm = vllm.LLM(
             folder.source, **defaults | (_CPU_OPTIONS if self._on_cpu else {}) | dict(options)
         )
@@ -81,12 +86,13 @@ class VllmSampler:
 
     def load(self, weights: Weights) -> None:
         if self._asleep:
-            torch.accelerator.empty_cache()
+            self._release_cache()
             self._llm.wake_up(tags=["weights"])
         self._llm.collective_rpc("reload_weights", kwargs={"weights_iterator": weights})
         if self._on_cpu:
-            self._llm.apply_model(_repack_head)
+            self._llm.apply_model(_repack)
         if self._asleep:
+            self._release_cache()
             self._llm.wake_up(tags=["kv_cache"])
         self._asleep = False
         self._llm.reset_prefix_cache()
@@ -97,6 +103,11 @@ class VllmSampler:
         if not self._on_cpu:
             self._llm.sleep(level=2)
             self._asleep = True
+
+    def _release_cache(self) -> None:
+        """vLLM takes memory from the driver, and can't use what torch has cached."""
+        if not self._on_cpu:
+            torch.accelerator.empty_cache()
 
     def _prompt(self, tokens: Tokens) -> dict[str, Any]:
         """With one placeholder a picture: vLLM would expand an expanded picture again."""
@@ -123,8 +134,10 @@ class VllmSampler:
         )
 
 
-def _repack_head(model: torch.nn.Module) -> None:
-    """A CPU multiplies by a packed copy of the head, which a reload leaves stale if it is tied."""
+def _repack(model: torch.nn.Module) -> None:
+    """A CPU multiplies by packed weights, and a reload packs neither a tied head nor experts."""
     for module in model.modules():
         if isinstance(module, ParallelLMHead):
             module.quant_method.process_weights_after_loading(module)
+        elif isinstance(module, RoutedExperts):
+            module.quant_method.moe_kernel.fused_experts.process_weights_after_loading(module)

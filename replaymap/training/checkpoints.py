@@ -8,6 +8,7 @@ from typing import Any
 
 import filelock
 import msgspec
+from safetensors import SafetensorError
 
 from replaymap.errors import InputError
 from replaymap.evaluation.lock import TRAINED_ON
@@ -15,6 +16,7 @@ from replaymap.files import sync, write_whole
 from replaymap.training.ranks import Ranks
 
 FORMAT = 1
+_LOCK = "write.lock"
 
 
 class Card(msgspec.Struct, frozen=True, kw_only=True):
@@ -48,11 +50,22 @@ class _Format(msgspec.Struct):
 def claimed(out: Path) -> Iterator[None]:
     out.mkdir(parents=True, exist_ok=True)
     try:
-        lock = filelock.FileLock(out / "write.lock").acquire(blocking=False)
+        lock = filelock.FileLock(out / _LOCK).acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(f"another `train` is writing to {out}") from None
     with lock:
         yield
+
+
+def check_shared(out: Path, card: Card, ranks: Ranks) -> None:
+    """Refuses nodes that would each train on their own data, or keep their own checkpoints."""
+    cards = ranks.gather([card])
+    if others := [index for index, other in enumerate(cards) if other != cards[0]]:
+        raise InputError(f"rank {others[0]} has another recipe, snapshot or tasks than rank 0")
+    if not all(found := ranks.gather([(out / _LOCK).exists()])):
+        raise InputError(
+            f"rank {found.index(False)} doesn't see rank 0's {out}: put it on a shared file system"
+        )
 
 
 def check_same(stage: Path, card: Card) -> None:
@@ -88,7 +101,12 @@ def publish(folder: Path, write: Callable[[Path], None], card: Card, ranks: Rank
         (folder / TRAINED_ON).unlink(missing_ok=True)
         shutil.rmtree(folder, ignore_errors=True)
     ranks.wait()
-    write(folder)
+    try:
+        write(folder)
+    except (RuntimeError, SafetensorError) as error:
+        # Neither torch nor safetensors raises OSError for a full disk.
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{folder} could not be written (is the disk full?): {cause}") from error
     ranks.wait()
     if ranks.leads:
         for path in folder.iterdir():

@@ -84,13 +84,14 @@ class _Turn(msgspec.Struct):
 def read_conversations(path: Path) -> Iterator[Conversation]:
     """A picture's path is relative to the file."""
     for row in read_rows(path, _COLUMNS, required=["conversations"]):
+        reward = row.number("reward")
         try:
-            yield _conversation(row)
+            yield _conversation(row, reward)
         except (InputError, OSError, ValueError, PIL.Image.DecompressionBombError) as error:
             raise row.error(error) from None
 
 
-def _conversation(row: Row) -> Conversation:
+def _conversation(row: Row, reward: float | None) -> Conversation:
     turns, listed = row.values.get("conversations", []), row.values.get("images", [])
     turns = msgspec.convert(json.loads(turns) if isinstance(turns, str) else turns, list[_Turn])
     album = _Album(row.path.parent, listed if isinstance(listed, list) else [listed])
@@ -102,7 +103,7 @@ def _conversation(row: Row) -> Conversation:
     if "assistant" not in roles or roles[0] != "user":
         raise InputError("a conversation needs a user's turn, and then a reply")
     hashes = tuple(Task(id="", image_sha256=digest).hash for digest in album.digests[:1])
-    return Conversation(tuple(messages), hashes, row.number("reward"))
+    return Conversation(tuple(messages), hashes, reward)
 
 
 def _message(turn: _Turn, album: "_Album") -> Message:

@@ -9,6 +9,7 @@ import torch
 from replaymap.agent.rollout import Rollout
 from replaymap.backends.base import Backend
 from replaymap.backends.misses import MissLog
+from replaymap.errors import InputError
 from replaymap.models.folders import as_published
 from replaymap.models.local import open_sampler
 from replaymap.models.sampler import MismatchError
@@ -89,6 +90,10 @@ class GrpoSteps:
         played: list[Trajectory] = []
         for start in range(0, len(rollouts), wave := self.settings.concurrent_episodes):
             played += self.player.play(rollouts[start : start + wave], seed, tally)
+        if not any(self.ranks.gather([any(each.sequences for each in played)])):
+            raise InputError(
+                f"no prompt of a whole batch fits context_tokens = {self.player.context_tokens}"
+            )
         for trajectory in played:
             tally.add_episode(trajectory.episode, trajectory.own_count)
         self.log_misses(played)

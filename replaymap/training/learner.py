@@ -27,9 +27,10 @@ _ADAPTER = "default"
 def deepspeed_config(engine: Engine, max_grad_norm: float) -> dict[str, Any]:
     zero: dict[str, Any] = {"stage": engine.zero}
     if engine.offload:
-        zero["offload_optimizer"] = {"device": "cpu"}
+        # Torch rounds pinned memory up to a power of two, and never gives it back.
+        zero["offload_optimizer"] = host = {"device": "cpu", "pin_memory": False}
         if engine.zero == 3:
-            zero["offload_param"] = {"device": "cpu"}
+            zero["offload_param"] = host
     return {
         "zero_optimization": zero,
         "zero_force_ds_cpu_optimizer": False,
@@ -75,6 +76,8 @@ class Learner:
             # The new name is not in the releases of transformers that vLLM accepts.
             with warnings.catch_warnings(action="ignore", category=FutureWarning):
                 self.model.gradient_checkpointing_enable({"use_reentrant": False})
+            # That also asks for the gradient of every input, even through a frozen tower.
+            self.model.disable_input_require_grads()
         trained = [weight for weight in self.model.parameters() if weight.requires_grad]
         optimizer = torch.optim.AdamW(trained, weight_decay=stage.weight_decay, fused=True)
         self._engine = self._start(self.model, self._config, optimizer)
@@ -86,13 +89,15 @@ class Learner:
     ) -> float:
         """One step of the optimiser, unless no rank has a sequence. Gives the gradient's norm."""
         batches = self._micro_batches(sequences)
-        for indexes, batch in batches:
-            logprobs = self._engine(batch, temperature)
-            part = loss(indexes, logprobs) if indexes else logprobs.sum() * 0
-            # DeepSpeed takes the mean of the ranks' gradients, and the parts are to be summed.
-            self._engine.backward(part * self.ranks.count)
         if not batches:
             return 0.0
+        repeatable = self._options.repeatable and self.ranks.on_gpu
+        with _repeatable() if repeatable else contextlib.nullcontext():
+            for indexes, batch in batches:
+                logprobs = self._engine(batch, temperature)
+                part = loss(indexes, logprobs) if indexes else logprobs.sum() * 0
+                # DeepSpeed takes the mean of the ranks' gradients, and the parts are to be summed.
+                self._engine.backward(part * self.ranks.count)
         for group in self._engine.optimizer.param_groups:
             group["lr"] = rate
         self._engine.step()
@@ -142,6 +147,9 @@ class Learner:
     def close(self) -> None:
         for engine in filter(None, (self._engine, self._reference)):
             engine.destroy()
+            # DeepSpeed never lets go of a sharded model, so the weights are dropped by hand.
+            for weight in engine.parameters():
+                weight.data, weight.ds_tensor = weight.new_empty(0), None
 
     def _start(self, model: Any, config: dict[str, Any], optimizer: Any = None) -> Any:
         if config["zero_optimization"]["stage"] == 3:
@@ -170,6 +178,18 @@ class Learner:
         packed += [[]] * (max(self.ranks.gather([len(packed)])) - len(packed))
         filler = Tokens((self.folder.chat.end_id,) * 2, own=(1,))
         return [(indexes, [sequences[i] for i in indexes] or [filler]) for indexes in packed]
+
+
+@contextlib.contextmanager
+def _repeatable() -> Iterator[None]:
+    """Left alone, a GPU sums gradients in any order, and no two runs end with the same weights."""
+    before = torch.are_deterministic_algorithms_enabled()
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    torch.use_deterministic_algorithms(True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(before)
 
 
 def pack(sequences: Sequence[Tokens], limit: int) -> list[list[int]]:

@@ -11,12 +11,14 @@ from replaymap.models.folders import open_model
 from replaymap.models.tiny import write_tiny
 from replaymap.training.learner import choose_trained
 from replaymap.training.plan import Plan
-from replaymap.training.recipe import Recipe
+from replaymap.training.recipe import Engine, Recipe
 
 # Numbers kept for the backward pass, for each token and layer, in units of the model's width.
 _ACTIVATIONS = 24
 # Float32 weights and Adam's two moments.
 _OPTIMISER_BYTES = 12
+# Numbers in DeepSpeed's buffer for summing the ranks' gradients.
+_BUCKET = 5e8
 
 
 class Memory(msgspec.Struct, frozen=True):
@@ -51,28 +53,47 @@ def estimate_memory(recipe: Recipe, kind: Any, config: Any, rank_count: int) -> 
     weights = copies * count * size / (rank_count if engine.zero == 3 else 1)
     gradients = trained * size / (rank_count if engine.zero > 1 else 1)
     optimiser = trained * _OPTIMISER_BYTES / rank_count
+    # The optimiser's step takes a float32 copy of this rank's gradients.
+    step = trained * 4 / rank_count
     kept, offloaded = weights + gradients + optimiser, 0.0
     if engine.offload:
         offloaded = optimiser + gradients * (engine.zero > 1) + weights * (engine.zero == 3)
+        kept, offloaded, step = kept - offloaded, offloaded + step, 0
+    if engine.zero == 3:
+        kept += 3 * count * size / text.num_hidden_layers  # The layers that are gathered.
 
     stages = filter(None, (recipe.sft, grpo))
     context = max(stage.context_tokens or text.max_position_embeddings for stage in stages)
-    tokens, layers = max(context, engine.micro_batch_tokens), text.num_hidden_layers
-    widths = layers + _ACTIVATIONS if engine.gradient_checkpointing else layers * _ACTIVATIONS
-    activations = tokens * widths * text.hidden_size * size
-    # At worst every token is the policy's own: its logits, and their gradient twice over.
-    logits = 3 * tokens * text.vocab_size * size
-    gathered = 3 * count * size / layers if engine.zero == 3 else 0
+    tokens = max(context, engine.micro_batch_tokens)
+    passing = (tokens * _numbers_a_token(config, engine) + _BUCKET) * size
     head_width = getattr(text, "head_dim", None) or text.hidden_size // text.num_attention_heads
-    keys = context * layers * 2 * text.num_key_value_heads * head_width * size
+    keys = text.num_hidden_layers * 2 * text.num_key_value_heads * head_width
+    # The store of keys and values keeps half as much again to grow into.
+    reading = context * (1.5 * keys + _ACTIVATIONS * text.hidden_size) * size
     return Memory(
         count,
         trained,
-        _gib(kept - offloaded + gathered + activations + logits),
-        _gib(kept - offloaded + gathered + count * size + keys) if grpo else 0.0,
+        _gib(kept + max(passing, step)),
+        _gib(kept + count * size + reading) if grpo else 0.0,
         # Each rank reads the whole model before it keeps its shard.
         _gib(offloaded + count * size),
     )
+
+
+def _numbers_a_token(config: Any, engine: Engine) -> int:
+    """What a pass holds for a token that is the policy's own or, if dearer, part of a picture."""
+
+    def activations(part: Any, layers: int) -> int:
+        widths = layers + _ACTIVATIONS if engine.gradient_checkpointing else layers * _ACTIVATIONS
+        return int(widths * part.hidden_size)
+
+    text, tower = config.get_text_config(), 0
+    if engine.train_vision and (vision := getattr(config, "vision_config", None)):
+        side = getattr(vision, "spatial_merge_size", None) or config.scale_factor
+        layers = getattr(vision, "depth", None) or vision.num_hidden_layers
+        tower = side**2 * activations(vision, layers)
+    logits_and_gradient = int(2 * text.vocab_size)
+    return activations(text, text.num_hidden_layers) + max(logits_and_gradient, tower)
 
 
 def _gib(size: float) -> float:

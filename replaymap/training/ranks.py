@@ -1,6 +1,7 @@
 """The processes that train together: one, or those that `torchrun` or `deepspeed` started."""
 
 import atexit
+import gc
 import os
 import shutil
 import sys
@@ -32,6 +33,10 @@ class Ranks:
     def leads(self) -> bool:
         return self.index == 0
 
+    @property
+    def on_gpu(self) -> bool:
+        return self.device.type == "cuda"
+
     def share(self, items: Sequence[T]) -> list[T]:
         """This rank's part of what all are to do."""
         return list(items[self.index :: self.count])
@@ -46,6 +51,18 @@ class Ranks:
 
     def wait(self) -> None:
         self.gather([])
+
+    def free_memory(self) -> None:
+        """Gives the GPU back what a finished stage held: DeepSpeed's objects are in cycles."""
+        if self.on_gpu:
+            gc.collect()
+            torch.cuda.empty_cache()
+
+    def peak_gib(self) -> float:
+        """The most that any rank's tensors took of its GPU since the last call."""
+        peak = torch.cuda.max_memory_allocated() / 2**30
+        torch.cuda.reset_peak_memory_stats()
+        return max(self.gather([peak]))
 
 
 def join_ranks(rendezvous: str | None = None) -> Ranks:

@@ -53,6 +53,7 @@ class Engine(_Table, frozen=True, kw_only=True):
     lora_rank: Count | None = None
     lora_alpha: Positive | None = None
     train_vision: bool = False
+    repeatable: bool = True
 
     def __post_init__(self) -> None:
         if self.lora_alpha and not self.lora_rank:

@@ -18,6 +18,7 @@ from replaymap.models.tiny import write_tiny
 from replaymap.training.checkpoints import (
     Card,
     check_same,
+    check_shared,
     claimed,
     newest_checkpoint,
     publish,
@@ -49,12 +50,14 @@ def train(plan: Plan, ranks: Ranks | None = None) -> Path:
     """Gives the final model's folder."""
     ranks = ranks or join_ranks()
     with claimed(plan.out) if ranks.leads else contextlib.nullcontext():
+        check_shared(plan.out, _card(plan, plan.stages[-1], ranks), ranks)
         # Before any stage runs, as a later stage's checkpoints stand on an earlier one's model.
         for stage in plan.stages:
             check_same(plan.out / stage, _card(plan, stage, ranks))
         model = starting_model(plan, ranks)
         for stage in plan.stages:
             run_stage(plan, stage, model, ranks)
+            ranks.free_memory()
             model = str(plan.out / stage / "model")
     return Path(model)
 
@@ -83,6 +86,8 @@ def run_stage(plan: Plan, stage: str, source: str, ranks: Ranks) -> None:
                 take_step(batch, rate, recipe.seed << 32 | done, tally)
             done += 1
             measures = Tally.merged(ranks.gather([tally])) | {"learning_rate": rate}
+            if ranks.on_gpu:
+                measures["peak_gib"] = ranks.peak_gib()
             if journal:
                 journal.write(done, measures)
             if not math.isfinite(measures.get("loss", 0) + measures["grad_norm"]):

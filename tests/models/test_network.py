@@ -27,6 +27,10 @@ def test_a_tree_gives_the_stock_models_logprobs_and_gradients(family, monkeypatc
         torch.testing.assert_close(ours.grad, theirs.grad, atol=2e-4, rtol=1e-3)
 
 
+def test_a_model_is_loaded_with_no_kernels_from_the_hub():
+    assert not tiny("text").load(torch.float32).use_kernels
+
+
 def test_what_sequences_share_is_one_run_of_nodes():
     chat, shared = tiny("qwen3-vl").chat, PrefixTree()
     north, nowhere, _, other_picture, _ = (shared.add(chat.encode(m)) for m in conversations())

@@ -26,6 +26,7 @@ from replaymap.cli.main import main
 from replaymap.files import cache_folder
 from replaymap.geo.point import Point
 from replaymap.models.chat import Sampling
+from replaymap.models.folders import open_model
 from replaymap.models.tiny import write_tiny
 from tests.models.tiny_models import noise
 
@@ -72,6 +73,9 @@ def brief_model(family):
     (embeddings,) = (weight for name, weight in state.items() if "embed_tokens" in name)
     embeddings[:, 0] = 0.5
     state["lm_head.weight"][2, 0] = 0.65  # The row of <|im_end|>.
+    if family != "text":
+        # A picture's token is never sampled. vLLM leaves its odds out, so they must be slight.
+        state["lm_head.weight"][open_model(str(folder)).unspeakable, 0] = -2
     safetensors.torch.save_file(state, folder / "model.safetensors", {"format": "pt"})
     return folder
 

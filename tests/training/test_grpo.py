@@ -56,7 +56,8 @@ def trl_batch(steps, trajectories, folder, **options):
     settings, rows = steps.settings, [{"prompt": "-"}] * len(sequences)
     config = trl.GRPOConfig(
         str(folder),
-        use_cpu=True,
+        use_cpu=not torch.cuda.is_available(),
+        model_init_kwargs={"use_kernels": False},
         bf16=False,
         gradient_checkpointing=False,
         report_to="none",
@@ -107,7 +108,8 @@ def test_loss_and_gradients_are_those_of_trl(loss_type, grpo, played, tmp_path):
         ours = dict(steps.learner.model.named_parameters())
         dice = torch.Generator().manual_seed(0)
         for name, weight in trainer.model.named_parameters():
-            ours[name].copy_(weight.add_(0.02 * torch.randn(weight.shape, generator=dice)))
+            nudge = 0.02 * torch.randn(weight.shape, generator=dice)
+            ours[name].copy_(weight.add_(nudge.to(weight.device)))
 
     expected = trainer._compute_loss(trainer.model, batch)
     expected.backward()
@@ -151,7 +153,7 @@ def test_a_tools_picture_that_overflows_the_context_is_left_out_whole(family, pl
         (tokens,) = trajectory.sequences
         assert (trajectory.episode.stop, tokens.pictures) == (Stop.TOKEN_LIMIT, ())
         expected = stock_logprobs(folder, stock, tokens)
-        torch.testing.assert_close(steps.learner.logprobs([tokens], 1.0)[0], expected)
+        torch.testing.assert_close(steps.learner.logprobs([tokens], 1.0)[0].cpu(), expected)
 
 
 def test_a_system_that_restarts_its_context_trains_each_turn_once(played):

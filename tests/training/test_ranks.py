@@ -1,15 +1,15 @@
-"""Two real ranks, started once by the `deepspeed` launcher, train every case."""
+"""Real ranks, started once by each launcher, train every case."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
+import functools
+import itertools
 
 import pytest
+import torch
 
 from replaymap.training.checkpoints import read_card
 from replaymap.training.metrics import read_log
 from tests.training.game import ISLES, brief_model, change, identical, train
+from tests.training.launchers import NO_GPU, launch, torchrun
 
 SMALL = {"micro_batch_tokens": 150}
 SFT = {
@@ -46,42 +46,77 @@ RESUMED = ("zero3-moe", "zero3-lora")
 
 
 @pytest.fixture(scope="module")
-def two_ranks(game_recipe, tmp_path_factory):
+def jobs(game_recipe):
+    def write(folder, names=CASES, resumed=RESUMED):
+        found = [f"train {game_recipe(folder / name, **CASES[name])}" for name in names]
+        for name in resumed:
+            recipe = game_recipe(folder / f"{name}-resumed", **CASES[name])
+            found += [f"train {recipe} --set grpo.steps=1", f"train {recipe}"]
+        return found
+
+    return write
+
+
+@pytest.fixture(scope="module")
+def two_ranks(jobs, tmp_path_factory):
     folder = tmp_path_factory.mktemp("two-ranks")
-    jobs = [str(game_recipe(folder / name, **case)) for name, case in CASES.items()]
-    for name in RESUMED:
-        recipe = game_recipe(folder / f"{name}-resumed", **CASES[name])
-        jobs += [f"{recipe} --set grpo.steps=1", str(recipe)]
-    commands = [f"train {job} --rendezvous file://{folder}/rendezvous" for job in jobs]
-    alone = ("RANK", "LOCAL_RANK", "WORLD_SIZE")
-    environment = {name: value for name, value in os.environ.items() if name not in alone}
-    launcher = [sys.executable, "-m", "deepspeed.launcher.runner", "--num_accelerators", "2"]
-    launcher += ["--master_addr", "127.0.0.1", "--no_local_rank", "--module"]
-    done = subprocess.run(
-        [*launcher, "tests.training.game", *commands],
-        cwd=Path(__file__).parents[2],
-        env=environment | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr[-6000:]
-    return folder
+    launcher = "deepspeed.launcher.runner --num_accelerators 2 --master_addr 127.0.0.1"
+    commands = [f"{job} --rendezvous file://{folder}/rendezvous" for job in jobs(folder)]
+    launch(folder, [(f"{launcher} --no_local_rank --module", NO_GPU)], commands)
+    return folder, 2
+
+
+@pytest.fixture(scope="module")
+def three_ranks_on_two_nodes(jobs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("two-nodes")
+    nodes = [(launcher, NO_GPU) for launcher in torchrun(2, 1)]
+    launch(folder, nodes, jobs(folder, ("zero2-vision", "zero3-moe"), resumed=()))
+    return folder, 3
+
+
+@pytest.fixture(scope="module")
+def two_nodes_with_nccl(jobs, tmp_path_factory):
+    if not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    folder = tmp_path_factory.mktemp("nccl")
+    # NCCL lets two ranks share one GPU only if it takes them to be on two hosts.
+    nodes = [(launcher, {"NCCL_HOSTID": f"node-{n}"}) for n, launcher in enumerate(torchrun(1, 1))]
+    launch(folder, nodes, jobs(folder))
+    return folder, 2
+
+
+@pytest.fixture(scope="module")
+def one_rank(game_recipe, tmp_path_factory):
+    @functools.cache
+    def trained(name):
+        case, out = CASES[name], tmp_path_factory.mktemp("one-rank") / name
+        train(game_recipe(out, **case | {"engine": case["engine"] | {"zero": 1}}))
+        return out / "grpo"
+
+    return trained
 
 
 @pytest.mark.usefixtures("playable")
-@pytest.mark.parametrize("name", CASES)
-def test_two_ranks_with_uneven_turns_and_pictures_match_one(name, two_ranks, game_recipe, tmp_path):
-    case = CASES[name]
-    train(game_recipe(tmp_path / name, **case | {"engine": case["engine"] | {"zero": 1}}))
-    one, two = tmp_path / name / "grpo", two_ranks / name / "grpo"
-    assert read_card(two / "model").settings["ranks"] == 2
-    for alone, together in zip(read_log(one), read_log(two), strict=True):
+@pytest.mark.parametrize(
+    ("cluster", "name"),
+    [
+        *itertools.product(["two_ranks", "two_nodes_with_nccl"], CASES),
+        *itertools.product(["three_ranks_on_two_nodes"], ["zero2-vision", "zero3-moe"]),
+    ],
+)
+def test_ranks_with_uneven_turns_and_pictures_match_one(cluster, name, one_rank, request):
+    folder, count = request.getfixturevalue(cluster)
+    one, many = one_rank(name), folder / name / "grpo"
+    assert read_card(many / "model").settings["ranks"] == count
+    for alone, together in zip(read_log(one), read_log(many), strict=True):
         for measure in ("reward", "turns", "loss", "grad_norm", "kl"):
             assert together[measure] == pytest.approx(alone[measure], rel=2e-3, abs=1e-5)
-    moved = [change(brief_model(case["family"]), out / "model") for out in (one, two)]
+    moved = [change(brief_model(CASES[name]["family"]), out / "model") for out in (one, many)]
     assert (moved[0] - moved[1]).norm() < 0.01 * moved[0].norm()
 
 
 @pytest.mark.parametrize("name", RESUMED)
-def test_sharded_ranks_resume_bit_for_bit(name, two_ranks):
-    assert identical(two_ranks / name / "grpo/model", two_ranks / f"{name}-resumed/grpo/model")
+@pytest.mark.parametrize("cluster", ["two_ranks", "two_nodes_with_nccl"])
+def test_sharded_ranks_resume_bit_for_bit(cluster, name, request):
+    folder, _ = request.getfixturevalue(cluster)
+    assert identical(folder / name / "grpo/model", folder / f"{name}-resumed/grpo/model")

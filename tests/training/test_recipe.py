@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import transformers
 
+from benchmarks.grpo_memory import SHAPES
 from replaymap.agent.systems import load_system
 from replaymap.training import recipe as tables
 from replaymap.training.memory import estimate_memory
@@ -84,30 +85,12 @@ def test_a_recipe_can_mix_systems_and_datums(isles, tmp_path):
     assert west.task.truth.lon - china.task.truth.lon == pytest.approx(0.0062, abs=2e-4)
 
 
-def text_model(width, layers, heads, words, **more):
-    sizes = {"hidden_size": width, "num_hidden_layers": layers, "num_attention_heads": heads}
-    return sizes | {"num_key_value_heads": 4, "vocab_size": words} | more
-
-
-# The published shapes of the papers' models.
-PAPERS = {
-    "thinking-with-map": lambda: transformers.Qwen3VLMoeConfig(
-        text_config=text_model(
-            2048, 48, 32, 151936, head_dim=128, num_experts=128, moe_intermediate_size=768
-        ),
-        vision_config={"out_hidden_size": 2048},
-    ),
-    "geovista": lambda: transformers.Qwen2_5_VLConfig(
-        text_config=text_model(3584, 28, 28, 152064, intermediate_size=18944),
-        vision_config={"hidden_size": 1280, "out_hidden_size": 3584},
-    ),
-}
-
-
-@pytest.mark.parametrize("name", PAPERS)
-def test_the_documented_memory_estimates_are_current(name):
+@pytest.mark.parametrize(
+    ("name", "shape"), [("thinking-with-map", "Qwen3-VL-30B-A3B"), ("geovista", "Qwen2.5-VL-7B")]
+)
+def test_the_documented_memory_estimates_are_current(name, shape):
     recipe, kind = read_recipe(CPU.with_stem(name)), transformers.AutoModelForImageTextToText
-    memory = estimate_memory(recipe, kind, PAPERS[name](), 8)
+    memory = estimate_memory(recipe, kind, SHAPES[shape](), 8)
     sizes = " | ".join(
         f"{gib:.0f}" for gib in (memory.learning_gib, memory.sampling_gib, memory.host_gib)
     )

@@ -83,12 +83,13 @@ def test_each_layout_gives_the_same_conversation(parquet, tmp_path):
         (SHAREGPT | {"images": ["rows.jsonl"] * 2}, "not a picture"),
         ({"messages": [{"role": "narrator", "content": "Once"}]}, "'narrator'"),
         ({"messages": [{"role": "user", "content": "Anyone?"}]}, "then a reply"),
+        (SHAREGPT | {"reward": "inf"}, "reward"),
         ({"messages": [7]}, "Expected `object`"),
     ],
 )
 def test_a_broken_conversation_is_named_by_its_line(row, cause, tmp_path):
     (tmp_path / "photo.jpg").write_bytes(PHOTO)
-    with pytest.raises(InputError, match=f"line 1: .*{cause}"):
+    with pytest.raises(InputError, match=f"^[^:]*line 1: (?!.*line 1: ).*{cause}"):
         list(read_conversations(jsonl(tmp_path / "rows.jsonl", row)))
 
 

@@ -1,5 +1,6 @@
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -7,8 +8,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from replaymap.agent.task_files import load_tasks
+from replaymap.errors import InputError
+from replaymap.models.network import Network
 from replaymap.models.sampler import TreeSampler
-from replaymap.training.checkpoints import claimed, newest_checkpoint
+from replaymap.training.checkpoints import Card, check_shared, claimed, newest_checkpoint
 from replaymap.training.grpo import GrpoSteps
 from replaymap.training.metrics import read_log
 from replaymap.training.trainer import batch_at
@@ -161,6 +164,48 @@ def test_a_run_that_diverges_stops_and_keeps_its_last_checkpoint(game_recipe, tm
     result = cli("train", game_recipe(tmp_path / "out", "text", sft=sft))
     assert (result.status, "sft diverged" in result.err) == (1, True)
     assert newest_checkpoint(tmp_path / "out/sft")[1] == len(read_log(tmp_path / "out/sft")) - 1
+
+
+@pytest.mark.parametrize("zero", [1, 2, 3])
+def test_a_gradient_that_is_no_number_stops_the_run_though_the_loss_is_one(
+    zero, game_recipe, tmp_path, cli, monkeypatch
+):
+    def poisoned(network, *arguments, real=Network.forward):
+        (logprobs := real(network, *arguments)).register_hook(lambda grad: grad * torch.nan)
+        return logprobs
+
+    monkeypatch.setattr(Network, "forward", poisoned)
+    recipe = game_recipe(tmp_path / "out", "text", engine={"zero": zero, "bf16": True})
+    assert "grpo diverged at step 1" in cli("train", recipe).err
+
+
+def test_a_context_that_no_prompt_fits_is_refused(game_recipe, tmp_path, cli):
+    result = cli("train", game_recipe(tmp_path / "out", "text", grpo={"context_tokens": 5}))
+    assert result.refuses("context_tokens = 5")
+
+
+def test_a_full_disk_is_named_and_the_last_checkpoint_kept(game_recipe, tmp_path, cli, monkeypatch):
+    train(recipe := game_recipe(tmp_path / "out", "text"), "--set", "grpo.steps=1")
+    monkeypatch.setattr(
+        torch, "save", lambda state, *_, save=torch.save, **__: save(state, "/dev/full")
+    )
+    result = cli("train", recipe)
+    assert (result.status, "checkpoint-2 could not be written" in result.err) == (2, True)
+    assert newest_checkpoint(tmp_path / "out/grpo")[1] == 1
+
+
+def test_nodes_with_other_data_or_their_own_disk_are_refused(tmp_path):
+    def second_rank(*answers):
+        replies = iter(answers)
+        return SimpleNamespace(gather=lambda items: [*items, next(replies)])
+
+    card, other = (Card(snapshot=version, settings={}, tasks=[]) for version in "ab")
+    with claimed(tmp_path):
+        check_shared(tmp_path, card, second_rank(card, True))
+        with pytest.raises(InputError, match="rank 1 has another recipe, snapshot"):
+            check_shared(tmp_path, card, second_rank(other))
+        with pytest.raises(InputError, match=r"rank 1 .* shared file system"):
+            check_shared(tmp_path, card, second_rank(card, False))
 
 
 def test_each_epoch_has_every_item_once_in_an_order_of_its_own():

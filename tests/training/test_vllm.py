@@ -19,28 +19,33 @@ from replaymap.training.metrics import read_log
 from tests.models.test_smolvlm import SMOLVLM, sign_question
 from tests.models.tiny_models import noise, tiny, user
 from tests.training.game import brief_model, run, weights
+from tests.training.launchers import environment, launch, torchrun
 
 pytestmark = pytest.mark.live
 
 
+VARIABLES = {
+    "VLLM_CPU_OMP_THREADS_BIND": "nobind",
+    "VLLM_ENABLE_V1_MULTIPROCESSING": "0",
+    "VLLM_HOST_IP": "127.0.0.1",
+    "VLLM_NO_USAGE_STATS": "1",
+}
+
+
 @pytest.fixture(scope="module")
-def start():
-    """Starts `python -m ARGUMENTS` in vLLM's environment, on this checkout."""
-    if not (python := os.environ.get("REPLAYMAP_TEST_VLLM")):
+def python():
+    if not (found := os.environ.get("REPLAYMAP_TEST_VLLM")):
         pytest.skip("set REPLAYMAP_TEST_VLLM to a Python that has vLLM: see docs/training.md")
-    alone = ("RANK", "LOCAL_RANK", "WORLD_SIZE")
-    environment = {name: value for name, value in os.environ.items() if name not in alone} | {
-        "GLOO_SOCKET_IFNAME": "lo",
-        "OMP_NUM_THREADS": "1",
-        "VLLM_CPU_OMP_THREADS_BIND": "nobind",
-        "VLLM_ENABLE_V1_MULTIPROCESSING": "0",
-        "VLLM_HOST_IP": "127.0.0.1",
-        "VLLM_NO_USAGE_STATS": "1",
-    }
+    return found
+
+
+@pytest.fixture(scope="module")
+def start(python):
+    """Starts `python -m ARGUMENTS` in vLLM's environment, on this checkout."""
     return lambda log, *arguments: subprocess.Popen(
         [python, "-m", *map(str, arguments)],
         cwd=Path(__file__).parents[2],
-        env=environment,
+        env=environment() | VARIABLES,
         stdout=log,
         stderr=log,
     )
@@ -85,8 +90,30 @@ def in_process(start, game_recipe, isles, tmp_path_factory):
 def test_vllm_samples_from_each_steps_new_weights(name, in_process):
     log = read_log(in_process[0] / name / "grpo")
     assert len(log) == 3
-    # vLLM renormalises without the picture token, which has 0.3% of a tiny vocabulary's odds.
-    assert all(step["grad_norm"] > 0 and step["logprob_gap"] < 0.01 for step in log)
+    assert all(step["grad_norm"] > 0 and step["logprob_gap"] < 1e-3 for step in log)
+
+
+def test_each_of_two_sharded_ranks_keeps_its_own_vllm_in_step(python, game_recipe, tmp_path):
+    grpo = {"sampler": "vllm", "steps": 3, "learning_rate": 0.01, "context_tokens": 512}
+    engine = {"zero": 3, "train_vision": True}
+    recipe = game_recipe(tmp_path / "out", "smolvlm", engine=engine, grpo=grpo)
+    launch(tmp_path, [(*torchrun(2), VARIABLES)], [f"train {recipe}"], python)
+    log = read_log(tmp_path / "out/grpo")
+    assert len(log) == 3
+    assert all(step["grad_norm"] > 0 and step["logprob_gap"] < 1e-3 for step in log)
+
+
+@pytest.mark.parametrize("family", ["qwen2.5-vl", "qwen3-vl", "qwen3-vl-moe"])
+def test_vllm_reads_qwens_pictures_and_takes_its_weights(family, start, game_recipe, tmp_path):
+    with (tmp_path / "log").open("w") as log:
+        if start(log, "torchvision.version").wait():
+            pytest.skip("vLLM needs torchvision to run Qwen")
+        grpo = {"sampler": "vllm", "steps": 3, "learning_rate": 0.01, "context_tokens": 512}
+        recipe = game_recipe(tmp_path / "out", family, engine={"train_vision": True}, grpo=grpo)
+        status = start(log, "tests.training.game", f"train {recipe}").wait()
+    assert status == 0, (tmp_path / "log").read_text()[-6000:]
+    steps = read_log(tmp_path / "out/grpo")
+    assert all(step["grad_norm"] > 0 and step["logprob_gap"] < 1e-3 for step in steps)
 
 
 def test_the_vllm_policy_says_what_the_transformers_one_does(in_process):
