@@ -13,4 +13,4 @@ python -m benchmarks.step
 python -m benchmarks.scale
 python -m benchmarks.fidelity_names
 python -m benchmarks.drift million
-python -m benchmarks.evaluation
+python -m benchmarks.commands
