@@ -8,10 +8,10 @@ import random
 import tempfile
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from replaymap.backends.base import Backend
+from replaymap.backends.base import Backend, Call
 from replaymap.backends.live import LiveBackend, LiveOptions
 from replaymap.backends.local_nominatim import local_nominatim
 from replaymap.drift.fidelity import Agreement, Trial, fidelity
@@ -19,37 +19,39 @@ from replaymap.geo import gazetteer
 from replaymap.geo.point import Point
 from replaymap.ingest import osm_objects
 from replaymap.ingest.osm import read_osm
-from replaymap.providers.exchanges import rows_of
+from replaymap.providers.exchanges import Removal, rows_of
 from replaymap.providers.messages import Request
 from replaymap.providers.queries import Answer, Reverse, Search
-from replaymap.providers.records import Place
+from replaymap.providers.records import Place, Record
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import commit
 
 NOMINATIM = provider_named("nominatim")
-PLACE_KEYS = ("amenity", "shop", "tourism", "leisure", "office", "craft", "historic", "healthcare")
+SHOP_KEYS = ("amenity", "shop", "tourism", "leisure", "office", "craft", "historic", "healthcare")
 SEARCHES, STREET_SEARCHES, POINTS = 1000, 100, 300
 SCATTER_DEG = 0.0005
 WRONG_CITIES = ("Lisbon", "Nairobi", "Lima", "Hanoi", "Ottawa")
 
 RECORDED = "Reworded searches, every named place recorded once by name"
-KNOWABLE = "The same, without those that live answers with an object in no recording"
+SHOPS_RECORDED = "Reworded searches, only shops, amenities and sights recorded"
 IMPORTED = "Reworded searches, from the extract"
 STREETS = "Reworded searches for streets, from the extract"
 REVERSE = "Reverse, the same object"
 SAME_STREET = "Reverse, the same street where live names one"
 
 
-def named_objects(extract: Path) -> tuple[list[tuple[str, Point]], list[str]]:
-    """The places with their positions, and the streets' names. The importer has no say in it."""
-    places, streets = [], set()
+def named_objects(extract: Path) -> tuple[list[tuple[str, Point]], list[str], list[str]]:
+    """Shops, amenities and sights; streets' names; all names. The importer has no say in it."""
+    shops, streets, names = [], set(), set()
     with osm_objects.opened(extract) as (_, objects):
         for _, tags, geometry in objects:
-            if "name" in tags and any(key in tags for key in PLACE_KEYS):
-                places.append((tags["name"], Point(geometry.centroid.y, geometry.centroid.x)))
-            elif "name" in tags and "highway" in tags and geometry.length:
-                streets.add(tags["name"])
-    return places, sorted(streets)
+            if name := tags.get("name"):
+                names.add(name)
+                if any(key in tags for key in SHOP_KEYS):
+                    shops.append((name, Point(geometry.centroid.y, geometry.centroid.x)))
+                elif "highway" in tags and geometry.length:
+                    streets.add(name)
+    return shops, sorted(streets), sorted(names)
 
 
 def misread(name: str, chance: random.Random) -> str:
@@ -85,49 +87,50 @@ def rewordings(name: str, found: Place | None, chance: random.Random) -> list[st
     ]
 
 
-def reworded(answers: dict[str, Answer], count: int, chance: random.Random) -> list[Request]:
+def reworded(calls: dict[str, Call], count: int, chance: random.Random) -> list[Request]:
     texts = {
         text
-        for name, answer in answers.items()
-        for text in rewordings(name, next(iter(answer.places), None), chance)
-        if text.strip() and text not in answers
+        for name, call in calls.items()
+        for text in rewordings(name, next(iter(call.answer.places), None), chance)
+        if text.strip() and text not in calls
     }
     chosen = chance.sample(sorted(texts), min(count, len(texts)))
     return [NOMINATIM.write_request(Search(text)) for text in chosen]
 
 
+def recordings(calls: Iterable[Call]) -> Iterator[Record | Removal]:
+    for call in calls:
+        yield from rows_of(NOMINATIM.exchange(call.request, call.reply, None))
+
+
 def trials(extract: Path, live: Backend, seed: int = 0) -> Iterator[tuple[str, list[Trial]]]:
     chance = random.Random(seed)
-    places, streets = named_objects(extract)
-    calls = {name: live.ask(NOMINATIM, Search(name)) for name in dict(places)}
-    searches = reworded({name: call.answer for name, call in calls.items()}, SEARCHES, chance)
+    shops, streets, names = named_objects(extract)
+    by_name = {name: live.ask(NOMINATIM, Search(name)) for name in names}
+    by_shop = {name: by_name[name] for name, _ in shops}
+    searches = reworded(by_shop, SEARCHES, chance)
     streets = chance.sample(streets, min(len(streets), STREET_SEARCHES // 2))
-    by_street = {name: live.ask(NOMINATIM, Search(name)).answer for name in streets}
     points = [
         Point(*(round(chance.gauss(degrees, SCATTER_DEG), 6) for degrees in (at.lat, at.lon)))
-        for _, at in chance.choices(places, k=POINTS)
+        for _, at in chance.choices(shops, k=POINTS)
     ]
-    seen = {place.key for call in calls.values() for place in call.answer.places}
+    street_searches = reworded({name: by_name[name] for name in streets}, STREET_SEARCHES, chance)
     with tempfile.TemporaryDirectory() as scratch:
-        recorded, imported = Path(scratch, "recorded"), Path(scratch, "imported")
-        exchanges = (NOMINATIM.exchange(call.request, call.reply, None) for call in calls.values())
-        commit(recorded, (row for exchange in exchanges for row in rows_of(exchange)))
+        recorded, shops_only, imported = (Path(scratch, name) for name in ("all", "shops", "osm"))
+        commit(recorded, recordings(by_name.values()))
+        commit(shops_only, recordings(by_shop.values()))
         commit(imported, read_osm(extract))
         for case, snapshot, requests in (
             (RECORDED, recorded, searches),
+            (SHOPS_RECORDED, shops_only, searches),
             (IMPORTED, imported, searches),
-            (STREETS, imported, reworded(by_street, STREET_SEARCHES, chance)),
+            (STREETS, imported, street_searches),
             (REVERSE, imported, [NOMINATIM.write_request(Reverse(point)) for point in points]),
         ):
             result = fidelity(snapshot, live, requests)
             if result.unreachable:
                 raise SystemExit(f"{extract.name}: {result.unreachable[0]}")
             yield case, result.trials
-            if case == RECORDED:
-                yield (
-                    KNOWABLE,
-                    [t for t in result.trials if not t.live or t.live.places[0].key in seen],
-                )
 
 
 def street_of(answer: Answer) -> str | None:

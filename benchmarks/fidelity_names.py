@@ -1,22 +1,28 @@
-"""Search among many synthetic places: whether a misread name is found, and how fast.
+"""Search among many synthetic places: whether a misread name is found, and what scale costs.
 
 python -m benchmarks.fidelity_names [PLACES [FOLDER]]
 
-A snapshot in FOLDER is used again, and so are its indexes.
+It also runs with a tenth of the places, to compare. Snapshots in FOLDER are used again, with their
+indexes and the figures of their build.
 """
 
 import functools
+import itertools
+import json
 import random
 import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+
+import httpx
 
 import replaymap
 from benchmarks.fidelity import misread
 from benchmarks.measure import in_fresh_process, memory_mb, print_table
+from benchmarks.servers import replaymap_server
 from replaymap.geo import gazetteer
 from replaymap.geo.point import Point
 from replaymap.providers.queries import Nearby, Query, Reverse, Search
@@ -69,17 +75,23 @@ def place(number: int) -> Place:
     )
 
 
-def build(snapshot: Path, count: int) -> list[tuple[str, float, float]]:
-    steps: dict[str, Callable[[], object]] = {
-        "Commit": lambda: snapshot.exists() or commit(snapshot, map(place, range(count))),
-        "Build the indexes": lambda: Simulator(replaymap.open(snapshot)).prepare(),
-    }
-    rows = []
-    for step, run in steps.items():
+def commit_places(snapshot: Path, count: int) -> None:
+    commit(snapshot, map(place, range(count)))
+
+
+def build_indexes(snapshot: Path, _: int) -> None:
+    Simulator(replaymap.open(snapshot)).prepare()
+
+
+def cost_of(step: Callable[[Path, int], None], snapshot: Path, count: int) -> tuple[float, float]:
+    """CPU seconds and peak megabytes, mapped files included. It is noted beside the snapshot."""
+    note = snapshot.with_suffix(f".{step.__name__}.json")
+    if not note.exists():
         before = time.process_time()
-        run()
-        rows.append((step, time.process_time() - before, memory_mb("VmHWM")))
-    return rows
+        step(snapshot, count)
+        note.write_text(json.dumps([time.process_time() - before, memory_mb("VmHWM")]))
+    seconds, peak_mb = json.loads(note.read_text())
+    return seconds, peak_mb
 
 
 def open_ms(snapshot: Path, name: str) -> float:
@@ -98,7 +110,7 @@ def found_in_top_three(snapshot: Path, dialect: str, targets: list[Place]) -> fl
     )
 
 
-def timings(snapshot: Path, targets: list[Place]) -> list[tuple[str, float, float]]:
+def queries_about(targets: list[Place]) -> dict[str, list[Query]]:
     chance = random.Random(1)
 
     def near(one: Place) -> Point:
@@ -110,6 +122,10 @@ def timings(snapshot: Path, targets: list[Place]) -> list[tuple[str, float, floa
         "A common word": lambda one: Search(chance.choice(KINDS + CHINESE_KINDS)),
         "A common word and a city": lambda one: Search(
             f"{chance.choice(KINDS)} {one.address['city']}"
+        ),
+        "A misread name": lambda one: Search(misread(one.name, chance)),
+        "Forgiving: a common word": lambda one: Search(
+            chance.choice(KINDS + CHINESE_KINDS), forgiving=True
         ),
         "Forgiving: a name": lambda one: Search(one.name, forgiving=True),
         "Forgiving: a prefix": lambda one: Search(one.name[: chance.randint(1, 9)], forgiving=True),
@@ -123,32 +139,70 @@ def timings(snapshot: Path, targets: list[Place]) -> list[tuple[str, float, floa
         "Nearby": lambda one: Nearby(near(one), 3000, chance.choice(("", *KINDS))),
         "Reverse": lambda one: Reverse(near(one)),
     }
-    simulator, rows = Simulator(replaymap.open(snapshot)), []
-    for case, query_for in cases.items():
+    return {
+        case: list(map(query_for, chance.sample(targets, len(targets) // 2)))
+        for case, query_for in cases.items()
+    }
+
+
+def timings(snapshot: Path, queries: dict[str, list[Query]]) -> dict[str, tuple[float, float]]:
+    """The median and the 99th percentile of each kind of query, in milliseconds."""
+    simulator, rows = Simulator(replaymap.open(snapshot)), {}
+    for case, group in queries.items():
         times_ms = []
-        for query in map(query_for, chance.sample(targets, len(targets) // 2)):
+        for query in group:
             before = time.process_time()
             simulator.answer(query)
             times_ms.append((time.process_time() - before) * 1e3)
-        rows.append((case, statistics.median(times_ms), statistics.quantiles(times_ms, n=100)[98]))
+        rows[case] = statistics.median(times_ms), statistics.quantiles(times_ms, n=100)[98]
     return rows
 
 
-def main(count: int, snapshot: Path) -> None:
-    steps = in_fresh_process(build, snapshot, count)
-    print_table(f"{count:,} synthetic places", ("Step", "CPU, s", "Peak memory, MB"), steps)
-    print(f"\nOpen and answer once: {in_fresh_process(open_ms, snapshot, place(1).name):.1f} ms")
+def second_worker_mb(snapshot: Path, queries: Iterable[Query]) -> float:
+    """The memory that is its alone, after about half of the queries."""
+    with replaymap_server(snapshot, "--workers", "2") as server, httpx.Client() as client:
+        for query in queries:
+            is_strict = isinstance(query, Reverse) or getattr(query, "forgiving", None) is False
+            provider = provider_named("nominatim" if is_strict else "amap")
+            path = httpx.URL(provider.write_request(query).url).raw_path.decode()
+            # A connection stays with one worker.
+            reply = client.get(
+                f"{server.url}/{provider.name}{path}", headers={"connection": "close"}
+            )
+            reply.raise_for_status()
+        (worker,) = server.processes[0].children()
+        return sum(part.private_dirty for part in worker.memory_maps()) / 2**20
+
+
+def figures(count: int, folder: Path) -> tuple[dict[str, float], dict[str, tuple[float, float]]]:
+    snapshot, rows = folder / f"places-{count}", {}
+    for name, step in (("Commit", commit_places), ("Build the indexes", build_indexes)):
+        cost = in_fresh_process(cost_of, step, snapshot, count)
+        rows[f"{name}, CPU s"], rows[f"{name}, peak MB"] = cost
+    opens = [in_fresh_process(open_ms, snapshot, place(n).name) for n in range(1, 4)]
+    rows["Open and answer once, ms"] = statistics.median(opens)
     chosen = list(map(place, random.Random(0).sample(range(count), 2 * QUERIES)))
     targets = [one for one in chosen if len(one.name) >= 8][:QUERIES]
     for dialect in ("amap", "google"):
         share = found_in_top_three(snapshot, dialect, targets)
-        print(f"{dialect}: {share:.1%} of {len(targets):,} misread names are in the top 3")
-    print_table(
-        "CPU time", ("Query", "Median, ms", "99th percentile, ms"), timings(snapshot, chosen)
-    )
+        rows[f"Misread names in the top 3 of {dialect}, %"] = 100 * share
+    queries = queries_about(chosen)
+    times = in_fresh_process(timings, snapshot, queries)
+    rows["A further worker, MB"] = second_worker_mb(snapshot, itertools.chain(*queries.values()))
+    return rows, times
+
+
+def main(count: int, folder: Path) -> None:
+    (few, few_times), (many, many_times) = (figures(n, folder) for n in (count // 10, count))
+    sizes = f"{count // 10:,}", f"{count:,}"
+    rows = [(name, few[name], many[name], many[name] / few[name]) for name in many]
+    print_table("Synthetic places", ("", *sizes, "Ratio"), rows)
+    header = [f"{size}: {figure}" for size in sizes for figure in ("median", "99th percentile")]
+    times = [(case, *few_times[case], *many_times[case]) for case in many_times]
+    print_table("CPU time of a query, ms", ("", *header), times)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         size, folder = [*sys.argv[1:], *("1000000", scratch)[len(sys.argv) - 1 :]]
-        main(int(size), Path(folder, f"places-{size}"))
+        main(int(size), Path(folder))

@@ -19,6 +19,7 @@ from replaymap.geo.hilbert import hilbert_order
 from replaymap.geo.point import Box, Point
 from replaymap.ingest.osm_objects import Relations
 from replaymap.ingest.osm_tags import admin_level, ranks_of
+from replaymap.simulate.places.wording import reach_at
 from replaymap.text.spellings import Words, spellings
 
 _STREET_REACH_DEG = 0.015
@@ -294,9 +295,7 @@ def _reach(area: Feature) -> shapely.Geometry:
     """The ground whose addresses may name an area. A node has no outline, so its size decides."""
     if area.is_area:
         return area.geometry
-    radius_m = 15_000 if area.rank <= 16 else 4_000 if area.rank <= 18 else 500
-    radius_m = {19: 2_000, 20: 1_000}.get(area.rank, radius_m)
-    halves = Box.around(Point(area.centre.y, area.centre.x), radius_m).halves()
+    halves = Box.around(Point(area.centre.y, area.centre.x), reach_at(area.rank)).halves()
     return shapely.union_all([shapely.box(b.west, b.south, b.east, b.north) for b in halves])
 
 

@@ -27,7 +27,7 @@ _ITEMS_PER_CALL = 200
 
 def term(field: str, text: str) -> int:
     """`field` is one letter."""
-    return crc32((field + text).encode(errors="replace"))
+    return crc32((field + text).encode("utf-8", "replace"))
 
 
 def load_array(path: Path, dtype: type[np.generic]) -> NDArray[Any]:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from replaymap.simulate.places.reverse import ReverseGeocoder
     from replaymap.simulate.streets.views import Streets
 
-SIMULATOR_VERSION: Final = 1
+SIMULATOR_VERSION: Final = 2
 """Goes up whenever any simulated reply changes."""
 
 

@@ -13,22 +13,27 @@ from pathlib import Path
 from replaymap.text.folding import HAN, normalized
 
 _HAN_SOUNDS = Path(__file__).parents[1] / "data" / "han-sounds.txt"
-_DIGITS = str.maketrans("零〇一二三四五六七八九", "00123456789", "ー々〆ゝゞヽヾ")
-_WORD_START = re.compile(f"(?<![0-9])(?=[{HAN}])")
+_NUMERALS = dict(zip("零〇一二三四五六七八九十", (0, *range(11)), strict=True))
+_SILENT = "ー々〆ゝゞヽヾ"
+_WORD_START = re.compile("(?<![0-9{0}])(?![{0}々])(?=[{1}])".format("".join(_NUMERALS), HAN))
 _EAST_ASIAN = re.compile(f"[{HAN}ぁ-ヿｦ-ﾟ]")
+_KANA = re.compile("[ぁ-ゖァ-ヺ]+")
 _HEPBURN = {"si": "shi", "ti": "chi", "tu": "tsu", "hu": "fu", "zi": "ji", "di": "dji", "du": "dzu"}
 # A small kana is marked `~`. It takes the place of the vowel before it, or doubles a consonant.
 _SMALL_KANA = re.compile(
-    r"~tsu(?=([^aiueo~\s])?)|(?:(?<=[sc]h)|(?<=j))i~y|(?<=[^aiueo\s])[aiueo]~(?!tsu)|~"
+    r"~tsu(?=([^aiueo~])?)|(?:(?<=[sc]h)|(?<=j))i~y|(?<=[^aiueo])[aiueo]~(?!tsu|k)|~"
 )
 
 
 def sounds(text: str) -> tuple[str, ...]:
-    spaced = _WORD_START.sub(" ", normalized(text).translate(_DIGITS))
     if is_east_asian(text):
-        spaced = spaced.translate(_readings())
-        spaced = _SMALL_KANA.sub(lambda small: (small[1] or "").replace("c", "t"), spaced)
-    return tuple(spaced.split())
+        text = _KANA.sub(_in_latin, " ".join(pieces(text)).translate(_readings()))
+    return tuple(normalized(text).split())
+
+
+def pieces(text: str) -> list[str]:
+    """A text cut wherever a word starts with no space to show it."""
+    return _WORD_START.split(unicodedata.normalize("NFKC", text))
 
 
 def is_east_asian(text: str) -> bool:
@@ -38,13 +43,18 @@ def is_east_asian(text: str) -> bool:
 
 @functools.cache
 def _readings() -> dict[int, str]:
-    kana = {
-        code: _kana_sound(chr(code)) for code in (*range(0x3041, 0x3097), *range(0x30A1, 0x30FB))
-    }
     lines = map(str.split, _HAN_SOUNDS.read_text(encoding="utf-8").splitlines())
-    return kana | {ord(one): sound for sound, characters in lines for one in characters}
+    pinyin = {one: sound for sound, characters in lines for one in characters}
+    readings = pinyin | _NUMERALS | dict.fromkeys(_SILENT, "")
+    return {ord(character): str(sound) for character, sound in readings.items()}
 
 
+def _in_latin(kana: re.Match[str]) -> str:
+    marked = "".join(map(_kana_sound, kana[0]))
+    return _SMALL_KANA.sub(lambda small: (small[1] or "").replace("c", "t"), marked)
+
+
+@functools.cache
 def _kana_sound(kana: str) -> str:
     *kind, sound = unicodedata.name(kana).lower().split()
     return "~" * ("small" in kind) + _HEPBURN.get(sound, sound)

@@ -21,14 +21,16 @@ _SHORT = {
 }  # fmt: skip
 _SHORT_IN_FRENCH = _SHORT | {"avenue": "av", "boulevard": "bd"}
 # Nordic, German and Dutch street names are written as one word or as two.
-_COMPOUND = re.compile(
-    r"(?<=\w{3})( ?)(strasse|gasse|platz|weg|straat|gracht|laan|plein|gatan|vagen|veien"
-    r"|katu|tie|kuja|aukio|tori|puisto|ranta|asema)\b"
-)
+_ENDINGS = (
+    "strasse", "gasse", "platz", "weg", "straat", "gracht", "laan", "plein", "gatan", "vagen",
+    "veien", "katu", "tie", "kuja", "aukio", "tori", "puisto", "ranta", "asema",
+)  # fmt: skip
+_COMPOUND = re.compile(rf"(?<=\w{{3}})( ?)({'|'.join(_ENDINGS)})\b")
+_HAS_ENDING = re.compile("|".join(_ENDINGS)).search
 _DIVISION = re.compile(r"(?<=\S\S)(特别行政区|自治区|[省市区县県都府])$")
 
 
-@functools.lru_cache(maxsize=1 << 16)
+@functools.lru_cache(maxsize=1 << 14)
 def spellings(name: str, split: Splitter = words) -> tuple[Words, ...]:
     """A name's own words first, then its variants: `Koeln`, `Main St`, `Louvre` of `Louvre (1)`."""
     texts = name.lower().split(";")
@@ -36,9 +38,15 @@ def spellings(name: str, split: Splitter = words) -> tuple[Words, ...]:
     if not name.isascii():
         texts += [longer for text in texts if (longer := text.translate(_UMLAUTS)) != text]
     found = [split(text) for text in texts]
+    if (
+        len(found) == 1
+        and _SHORT.keys().isdisjoint(only := found[0])
+        and not _HAS_ENDING(" ".join(only))
+    ):
+        return (only,) if only else ()  # Most names have no variant.
     found += [
         tuple(other.split())
-        for text in map(" ".join, found[:])
+        for text in filter(_HAS_ENDING, map(" ".join, found[:]))
         if (other := _COMPOUND.sub(lambda end: end[2] if end[1] else f" {end[2]}", text)) != text
     ]
     found += [

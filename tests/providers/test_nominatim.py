@@ -123,6 +123,21 @@ def test_lives_ignorance_of_a_simulated_id_is_not_recorded():
     assert verdicts == [Verdict.ANSWER, Verdict.SKIP]
 
 
+def test_no_number_that_is_not_finite_enters_a_place():
+    def read(**fields):
+        result = {"osm_type": "way", "osm_id": 1, "display_name": "A", "lat": "1", "lon": "2"}
+        return NOMINATIM.read_reply(get("/search?q=a"), Reply.of_json([result | fields]))
+
+    assert read(importance="nan").places[0].importance is None
+    assert read(boundingbox=["0", "1", "2", "3"]).places[0].extent == Box(0, 2, 1, 3)
+    assert read(boundingbox=["0", "1e400", "2", "3"]) is None
+
+
+def test_our_own_requests_bring_a_places_other_names(world):
+    (place,) = world.backend.ask(NOMINATIM, Search("Ateneum", limit=1)).answer.places
+    assert place.names
+
+
 def test_a_block_page_stops_a_recording(recording):
     blocked = recording("nominatim/bodies/error_blocked.html")
     assert NOMINATIM.judge(get("/search?q=x"), blocked) is Verdict.STOP

@@ -32,6 +32,7 @@ from tests.simulate.places.world import PAGES, PLACES
 # When a change alters a simulated reply, raise SIMULATOR_VERSION and add its digest here.
 PROBE_DIGESTS = {
     1: "96e6790c820e928f",
+    2: "e7fc775145b836eb",
 }
 
 ANSWER_ALL = """

@@ -46,6 +46,10 @@ def test_kana_sound_as_in_hepburn():
     assert heard == ("shoppu", "kyatchi", "jazu", "famirimato", "ti", "dzu")
 
 
+def test_sounds_are_those_of_nominatims_transliteration():
+    assert sounds("麻布十番 市ヶ谷 鉄") == ("ma", "bu10fan", "shike", "gu", "zhi")
+
+
 def test_sounds_break_only_before_a_chinese_character_that_follows_no_number():
     assert sounds("五道口2号馆") == ("5dao", "kou2hao", "guan")
     assert sounds("東京タワー") == sounds("冬京たわ") == ("dong", "jingtawa")

@@ -80,6 +80,7 @@ class Nominatim(Provider):
         common = {
             "format": "jsonv2",
             "addressdetails": 1,
+            "namedetails": 1,
             "accept-language": query.language or None,
         }
         return Request.get(self.url_for(path), params | common)

@@ -1,5 +1,6 @@
 """Nominatim's replies as places. Each format is first brought to the layout of jsonv2."""
 
+import math
 import re
 from typing import Any
 from xml.etree import ElementTree
@@ -79,8 +80,10 @@ def read_place(result: dict[str, Any], language: str) -> Place:
     point = Point.parse(lat=result["lat"], lon=result["lon"]) if "lat" in result else None
     extent = None
     if "boundingbox" in result and result.get("osm_type") != "node":
-        south, north, west, east = map(float, result["boundingbox"])
-        extent = Box(south, west, north, east)
+        south, north, west, east = result["boundingbox"]
+        low, high = Point.parse(lat=south, lon=west), Point.parse(lat=north, lon=east)
+        extent = Box(low.lat, low.lon, high.lat, high.lon)
+    importance = math.nan if result.get("importance") is None else float(result["importance"])
     if "osm_id" in result:
         key = key_of(f"{result['osm_type'][0].upper()}{result['osm_id']}")
     else:  # Postcodes and bare countries are no OSM object.
@@ -97,7 +100,7 @@ def read_place(result: dict[str, Any], language: str) -> Place:
         address=address,
         address_line=line,
         rank=rank,
-        importance=None if result.get("importance") is None else float(result["importance"]),
+        importance=importance if math.isfinite(importance) else None,
         tags={str(k): str(v) for k, v in (result.get("extratags") or {}).items()},
         extent=extent,
     )

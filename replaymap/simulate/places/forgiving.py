@@ -113,7 +113,7 @@ def _cost_by_words(leeway: Leeway, words: Words, wording: Wording) -> float:
             total += 0.1 if close.startswith(word) else 0.2
         else:
             return math.inf
-    if any(set(number) <= set(words) for number in wording.house_numbers) and len(words) > 1:
+    if len(words) > 1 and any(set(number) <= set(words) for number in wording.house_numbers):
         return total + (0.1 if wording.names and not meant else 0)
     if not meant:
         return total + 0.4 if is_of_kind else math.inf

@@ -17,10 +17,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from replaymap.files import write_array
 from replaymap.geo import hilbert
 from replaymap.geo.point import EARTH_RADIUS_M, Box, Point
 from replaymap.providers.records import Place
 from replaymap.simulate import postings
+from replaymap.simulate.places.grid import Grid
 from replaymap.simulate.places.vocabulary import Vocabulary
 from replaymap.simulate.places.wording import (
     LONGEST_START,
@@ -28,17 +30,17 @@ from replaymap.simulate.places.wording import (
     START,
     Wording,
     terms_of,
-    wording_of,
 )
 from replaymap.simulate.postings import Clause, Numbers, Postings, PostingsWriter, load_array, term
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
 
 # Must change with the terms of a place, and so with `wording`, `text` and the gazetteer.
-_LAYOUT = "names9"
-# With more matches than this, the R-tree finds the nearest sooner than measuring each one does.
-_MOST_TO_MEASURE = 20_000
-_FIRST_CIRCLE_M = 250
+_LAYOUT = "names10"
+_GRID_LAYOUT = f"{_LAYOUT}grid1"
+# With more matches than this, the grid finds the nearest sooner than measuring each one does.
+_MOST_TO_MEASURE = 1_000
+_MOST_TO_COUNT = 256
 
 
 class AnyOf(NamedTuple):
@@ -72,6 +74,7 @@ def importance(place: Place) -> float:
 class PlaceIndex:
     def __init__(self, table: Table[Place]) -> None:
         self._parts = [_SegmentIndex(table, segment) for segment in table.segments]
+        self.count = functools.lru_cache(maxsize=1 << 14)(self._count)
 
     def best(self, needs: Sequence[AnyOf], scope: Scope, count: int) -> list[Wording]:
         """The first places that meet every need, by distance if the scope has a centre."""
@@ -82,13 +85,28 @@ class PlaceIndex:
         merged = heapq.merge(*(part.keyed(*part.best(needs, scope, count)) for part in self._parts))
         return [part.wording(number) for _, number, part in itertools.islice(merged, count)]
 
+    def has(self, terms: Sequence[int]) -> bool:
+        """Whether any place has one of the terms."""
+        return any(part.has(terms) for part in self._parts)
+
+    def _count(self, wanted: int) -> int:
+        """How many places have a term, up to a few hundred."""
+        total = 0
+        for part in self._parts:
+            if total < _MOST_TO_COUNT:
+                total += len(part.best([AnyOf([wanted])], Scope(), _MOST_TO_COUNT - total)[0])
+        return total
+
 
 class _SegmentIndex:
     def __init__(self, table: Table[Place], segment: Segment[Place]) -> None:
         self._table, self._segment = table, segment
         self._is_newest = segment is table.segments[0]
         segment.derived(_LAYOUT, functools.partial(_build, segment), self._load)
-        self.wording = functools.lru_cache(maxsize=1 << 12)(self._wording)
+        self._grid = segment.derived(
+            _GRID_LAYOUT, functools.partial(Grid.build, self._points), Grid
+        )
+        self.wording = functools.lru_cache(maxsize=1 << 11)(self._wording)
 
     def _load(self, folder: Path) -> None:
         self._postings, self._vocabulary = Postings(folder / "places"), Vocabulary(folder)
@@ -109,6 +127,10 @@ class _SegmentIndex:
         numbers = self._first(clauses, scope, count)
         return numbers, [0.0] * len(numbers)
 
+    def has(self, terms: Sequence[int]) -> bool:
+        clause = self._postings.lists(terms)
+        return bool(clause) and (self._is_newest or len(self._first([clause], Scope(), 1)) > 0)
+
     def keyed(
         self, numbers: Numbers, distances: list[float]
     ) -> Iterator[tuple[tuple[float, int, int], int, "_SegmentIndex"]]:
@@ -120,7 +142,7 @@ class _SegmentIndex:
     def _wording(self, number: int) -> Wording:
         place = self._segment.row(int(self._positions[number]))
         assert place is not None
-        return wording_of(place)
+        return Wording(place)
 
     def _clause(self, need: AnyOf) -> Clause:
         terms = list(need.terms)
@@ -136,36 +158,44 @@ class _SegmentIndex:
         for numbers in postings.intersection(clauses, first_batch):
             for box in scope.boxes:
                 numbers = numbers[_inside(self._points[numbers], box)]
-            if not self._is_newest:
-                in_force = self._table.in_force(self._segment, self._positions[numbers])
-                numbers = self._numbers[in_force]
             yield numbers
+
+    def _in_force(self, numbers: Numbers) -> Numbers:
+        if self._is_newest or not len(numbers):
+            return numbers
+        return self._numbers[self._table.in_force(self._segment, self._positions[numbers])]
 
     def _first(self, clauses: list[Clause], scope: Scope, count: int) -> Numbers:
         found = _NONE
         for numbers in self._matching(clauses, scope, first_batch=max(count, 256)):
-            found = np.concatenate((found, numbers)) if len(found) else numbers
-            if len(found) >= count:
-                break
-        return found[:count]
+            # Few are ever overridden, and asking costs time for each.
+            for some in (numbers[:count], numbers[count:]):
+                found = np.concatenate((found, self._in_force(some)))
+                if len(found) >= count:
+                    return found[:count]
+        return found
 
     def _nearest(
         self, clauses: list[Clause], scope: Scope, centre: Point, count: int
     ) -> tuple[Numbers, list[float]]:
-        is_crowded = min(map(postings.size, clauses)) > _MOST_TO_MEASURE
-        reach_m = _FIRST_CIRCLE_M if is_crowded else math.inf
+        rarest = min(map(postings.size, clauses))
+        # So many places of any kind should hold twice as many matches as are wanted.
+        crowd, reach_m = 2 * count * len(self._points) // rarest, 0.0
         while True:
-            limit_m, nearby = min(reach_m, scope.radius_m), []
-            if reach_m < math.inf:
-                positions = self._segment.rtree.intersecting(Box.around(centre, limit_m))
-                nearby = [[np.sort(self._numbers[positions])]]
+            nearby = []
+            if rarest > max(crowd, _MOST_TO_MEASURE):
+                reach_m, around = self._grid.around(centre, crowd, reach_m, scope.radius_m)
+                # The grid lacks places with no position, which a search without limit may find.
+                nearby = [[around]] if reach_m < math.inf else []
+            else:
+                reach_m = scope.radius_m
             numbers = next(self._matching([*clauses, *nearby], scope, 1 << 32), _NONE)
+            numbers = self._in_force(numbers)
             distances = _distances_m(self._points[numbers], centre)
-            numbers, distances = numbers[distances <= limit_m], distances[distances <= limit_m]
-            if len(numbers) >= count or not limit_m < scope.radius_m:
+            numbers, distances = numbers[distances <= reach_m], distances[distances <= reach_m]
+            if len(numbers) >= count or not reach_m < scope.radius_m:
                 break
-            is_wide = reach_m > 1e6 or (nearby and len(nearby[0][0]) > _MOST_TO_MEASURE // 16)
-            reach_m = math.inf if is_wide else reach_m * 4
+            crowd *= 4
         if len(numbers) > count:
             close = distances <= np.partition(distances, count)[count]
             numbers, distances = numbers[close], distances[close]
@@ -199,7 +229,7 @@ def _build(segment: Segment[Place], folder: Path) -> None:
     writer, vocabulary = PostingsWriter(folder / "places"), set[str]()
     positions, weights, points, middles = array("q"), array("d"), array("d"), array("d")
     for position, place in segment:
-        wording = wording_of(place)
+        wording = Wording(place)
         writer.add(() if place.closed else terms_of(wording))
         vocabulary |= wording.name_words
         positions.append(position)
@@ -216,9 +246,9 @@ def _build(segment: Segment[Place], folder: Path) -> None:
     renumbered = order.argsort().astype(np.uint32)
     numbers = np.zeros(len(segment.hashes), np.uint32)
     numbers[np.array(positions)] = renumbered
-    numbers.tofile(folder / "numbers")
-    np.array(positions)[order].tofile(folder / "positions")
-    standings[order].tofile(folder / "standings")
-    np.array(points).reshape(-1, 2)[order].tofile(folder / "points")
+    write_array(folder / "numbers", numbers)
+    write_array(folder / "positions", np.array(positions)[order])
+    write_array(folder / "standings", standings[order])
+    write_array(folder / "points", np.array(points).reshape(-1, 2)[order])
     writer.finish(renumbered)
     Vocabulary.build(folder, vocabulary)

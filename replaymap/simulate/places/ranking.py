@@ -7,16 +7,25 @@ from typing import Final, NamedTuple, TypeVar
 from replaymap.geo.point import Box, Point
 from replaymap.simulate.places.duplicates import are_one
 from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
-from replaymap.simulate.places.wording import (
-    Wording,
-)
+from replaymap.simulate.places.wording import Wording
 
 T = TypeVar("T")
 
 BATCHES: Final = (20, 80, 320, 1280)
 """Candidates are ranked this many at a time, whatever the page size, so pages never overlap."""
 
-Pool = tuple[list[AnyOf], Scope]
+
+class Pool:
+    """The places that meet some needs."""
+
+    def __init__(self, index: PlaceIndex, needs: list[AnyOf], scope: Scope) -> None:
+        self._index, self._needs, self.scope = index, needs, scope
+        self._found: dict[int, list[Wording]] = {}
+
+    def best(self, count: int) -> list[Wording]:
+        if count not in self._found:
+            self._found[count] = self._index.best(self._needs, self.scope, count)
+        return self._found[count]
 
 
 class Match(NamedTuple):
@@ -34,21 +43,19 @@ def first_fruitful(attempts: Iterable[Iterator[T]]) -> Iterator[T]:
             return
 
 
-def ranked(
-    index: PlaceIndex, pools: list[Pool], cost: Callable[[Wording], float]
-) -> Iterator[Match]:
+def ranked(pools: list[Pool], cost: Callable[[Wording], float]) -> Iterator[Match]:
     seen: set[str] = set()
     for count in BATCHES:
         batch, unfinished = [], []
-        for needs, scope in pools:
-            found = index.best(needs, scope, count)
+        for pool in pools:
+            found = pool.best(count)
             if len(found) == count:
-                unfinished.append((needs, scope))
+                unfinished.append(pool)
             for wording in found:
                 if (key := wording.place.key) not in seen:
                     seen.add(key)
                     if (total := cost(wording)) < math.inf:
-                        batch.append(Match(total + _remoteness(wording, scope.near), wording))
+                        batch.append(Match(total + _remoteness(wording, pool.scope.near), wording))
         batch.sort(key=lambda match: (round(match.cost, 6), -_area(match.wording.place.extent)))
         yield from _gazetteer_last(batch)
         # After a hundred candidates in vain, a thousand more would only take time.

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from replaymap.files import write_array
 from replaymap.geo.point import Box, Point, wrap_lon
 from replaymap.providers.queries import Answer, Reverse
 from replaymap.providers.records import Place
@@ -186,9 +187,9 @@ def _build(segment: Segment[Place], folder: Path) -> None:
             areas.append((position, place.extent))
         elif place.label and place.category.startswith(("place=", "boundary=administrative")):
             areas.append((position, _reach(place, point)))
-    roads.tofile(folder / "roads")
-    roles.tofile(folder / "roles")
-    spans.tofile(folder / "spans")
+    write_array(folder / "roads", roads)
+    write_array(folder / "roles", roles)
+    write_array(folder / "spans", spans)
     RTree.build(folder, areas)
 
 

@@ -28,6 +28,11 @@ def of_category(categories: tuple[str, ...]) -> tuple[AnyOf, ...]:
     return (AnyOf([term(CATEGORY, category) for category in categories]),) if categories else ()
 
 
+def in_country(scopes: list[Scope], code: str) -> list[Scope]:
+    there = AnyOf([term(COUNTRY, code)])
+    return [replace(scope, needs=(*scope.needs, there)) for scope in scopes]
+
+
 def in_area(scopes: list[Scope], name: str) -> list[Scope]:
     """Places whose address names the area, and those on its ground whose address names no town."""
     terms, ground = [area_term(name)], None

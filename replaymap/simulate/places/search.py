@@ -14,16 +14,14 @@ from replaymap.simulate.places.forgiving import Leeway
 from replaymap.simulate.places.index import PlaceIndex, Scope
 from replaymap.simulate.places.phrases import (
     Phrases,
-    in_other_names,
+    country_named,
+    plainer,
     read_phrases,
-    readings,
     without_an_end,
 )
-from replaymap.simulate.places.ranking import BATCHES, Match, first_fruitful, ranked
+from replaymap.simulate.places.ranking import BATCHES, Match, Pool, first_fruitful, ranked
 from replaymap.simulate.places.scopes import in_area, of_category, scopes_of
 from replaymap.text.excerpts import FILLER
-from replaymap.text.folding import words
-from replaymap.text.sounds import sounds
 from replaymap.text.spellings import Words
 
 _SHORTEST_NAME_BYTES = 4
@@ -33,20 +31,15 @@ _SIGHTS = ("",)
 
 
 def search(index: PlaceIndex, query: Search) -> Answer:
-    phrases, scopes = (
-        read_phrases(query.text, words if query.forgiving else sounds),
-        scopes_of(query),
-    )
+    phrases, scopes = read_phrases(query.text), scopes_of(query)
     if not phrases.words:
         is_listing = (query.categories or query.within or query.city) and not query.text.strip()
         needs = [] if query.categories else [*of_category(_SIGHTS)]
-        matches = ranked(index, [(needs, scope) for scope in scopes if is_listing], lambda _: 0)
+        matches = ranked([Pool(index, needs, scope) for scope in scopes if is_listing], lambda _: 0)
     elif query.forgiving:
         matches = first_fruitful(_forgiving(index, phrases, scopes, query.purpose))
     else:
-        others = ((other, scopes) for other in in_other_names(phrases, index))
-        attempts = itertools.chain(readings(phrases, scopes, index), others)
-        matches = first_fruitful(_strict(index, *one) for one in attempts)
+        matches = first_fruitful(strict.attempts(index, query.text, scopes))
     is_new, excluded = Distinct(whole_streets=query.forgiving).is_new, set(query.exclude)
     shown = (m for m in matches if is_new(m.wording) and m.wording.place.key not in excluded)
     rest = _after(query.offset, shown)
@@ -99,11 +92,6 @@ def _near_the_best(matches: Iterator[Match]) -> Iterator[Match]:
                 yield match
 
 
-def _strict(index: PlaceIndex, phrases: Phrases, scopes: list[Scope]) -> Iterator[Match]:
-    matcher = strict.Matcher(phrases, index)
-    return ranked(index, list(itertools.product(matcher.pools(), scopes)), matcher.cost)
-
-
 def _forgiving(
     index: PlaceIndex, phrases: Phrases, scopes: list[Scope], purpose: Purpose
 ) -> Iterator[Iterator[Match]]:
@@ -124,7 +112,7 @@ def _forgiving(
             within(Leeway.WHOLE_NAME, phrases, scopes), within(Leeway.PREFIXES, phrases, scopes)
         )
     yield as_written(phrases, scopes)
-    for reading in itertools.islice(readings(phrases, scopes, index), 1, None):
+    for reading in itertools.islice(plainer(phrases, scopes, index), 1, None):
         yield _partial(as_written(*reading)) if reading[0].streets_only else as_written(*reading)
     # From here on, a text that names a town finds nothing outside it.
     areas = []
@@ -156,8 +144,10 @@ def _partial(matches: Iterator[Match]) -> Iterator[Match]:
 def _within(
     index: PlaceIndex, leeway: Leeway, phrases: Phrases, scopes: list[Scope]
 ) -> Iterator[Match]:
-    pools = list(itertools.product(forgiving.pools(leeway, phrases), scopes))
-    return ranked(index, pools, functools.partial(forgiving.cost, leeway, phrases))
+    pools = [
+        Pool(index, needs, one) for needs in forgiving.pools(leeway, phrases) for one in scopes
+    ]
+    return ranked(pools, functools.partial(forgiving.cost, leeway, phrases))
 
 
 def _could_be_name(name: Words) -> bool:
@@ -166,7 +156,8 @@ def _could_be_name(name: Words) -> bool:
 
 def _located(phrases: Phrases) -> tuple[Phrases, Words] | None:
     """A text without the town, state or country at one of its ends, and that name."""
-    for rest, name in without_an_end(phrases):
-        if _could_be_name(name) and gazetteer.named(" ".join(name)):
-            return rest, name
+    for rest, name in without_an_end(phrases.parts):
+        is_name = _could_be_name(name) or (country_named(name[0]) and name[0] not in FILLER)
+        if is_name and gazetteer.named(" ".join(name)):
+            return phrases.with_parts(*rest), name
     return None

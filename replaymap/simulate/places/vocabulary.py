@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from rapidfuzz.distance import OSA
 
+from replaymap.files import write_array
 from replaymap.simulate.postings import Postings, PostingsWriter, term, union
 from replaymap.snapshot.cache import mapped
 
@@ -38,7 +39,7 @@ class Vocabulary:
         shortened.finish()
         encoded = [word.encode() for word in ordered]
         (folder / "words.text").write_bytes(b"".join(encoded))
-        np.cumsum([0, *map(len, encoded)], dtype=np.int64).tofile(folder / "words.ends")
+        write_array(folder / "words.ends", np.cumsum([0, *map(len, encoded)], dtype=np.int64))
 
     def __len__(self) -> int:
         return len(self._ends) - 1

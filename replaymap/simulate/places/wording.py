@@ -3,7 +3,6 @@
 import functools
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from typing import Final
 
 from replaymap.geo import gazetteer
@@ -29,12 +28,15 @@ BUILDING: Final = "b"
 LOCALITY: Final = "l"
 """The same, of a street or an area. With no text, any of those."""
 ADDRESS_PART: Final = "d"
-"""The same, of a part of a Chinese or Japanese address, in `sounds`."""
+"""The same, of a part of the address."""
+OTHER_NAME: Final = "o"
+"""A word of a street's or an area's names that the addresses in it do not show."""
 START: Final = "s"
 """The first few letters of a word of a name."""
 SMUDGED: Final = "m"
 """A whole name with every third letter left out."""
 HOUSE: Final = "h"
+"""A house number, without spaces, or its first word."""
 NOTABLE: Final = "p"
 """With no text, a place that Wikipedia or Wikidata knows."""
 KIND: Final = "k"
@@ -57,29 +59,50 @@ _AREA_PARTS = {
     *("borough", "city_district", "district", "suburb", "county", "state_district"),
     *("state", "province", "region", "country", "adcode", "citycode"),
 }
+_REACH_M = ((16, 15_000), (18, 4_000), (19, 2_000), (20, 1_000))
 _AREA_TAGS = {f"addr:{part}" for part in _AREA_PARTS}
 
 
-@dataclass(slots=True)
 class Wording:
-    place: Place
-    names: set[Words]
-    name_words: set[str]
-    address: frozenset[Words]
-    address_words: frozenset[str]
-    house_numbers: frozenset[Words]
-    _sounded: "Wording | None" = None
+    """A place's words. Those of its address are worked out only if a search needs them."""
 
-    def split_by(self, split: Splitter) -> "Wording":
-        """Itself, or the same place in `sounds`."""
-        if split is words or (self._sounded is None and not self._is_east_asian):
-            return self
-        self._sounded = self._sounded or wording_of(self.place, split)
-        return self._sounded
+    def __init__(self, place: Place, split: Splitter = words) -> None:
+        self.place, self._split = place, split
+        self.names = {*spellings(place.name, split)}
+        for name in place.names.values():
+            self.names.update(spellings(name, split))
+        if (place.rank or 30) < 20:
+            self.names.update(map(split, map(without_division, _names_in_han(place))))
+        self.name_words = set[str]().union(*self.names)
 
     @property
-    def _is_east_asian(self) -> bool:
-        return is_east_asian("".join(self.name_words | self.address_words))
+    def heard(self) -> "Wording":
+        """The same place in `sounds`, which mostly is itself."""
+        return self._in_sounds or self
+
+    @functools.cached_property
+    def _in_sounds(self) -> "Wording | None":
+        place = self.place
+        texts = *place.names.values(), *place.address.values(), *place.tags.values()
+        is_different = is_east_asian("".join((place.name, place.address_line, *texts)))
+        return Wording(place, sounds) if is_different else None
+
+    @functools.cached_property
+    def address(self) -> frozenset[Words]:
+        return frozenset().union(
+            *(spellings(text, self._split) for text in _address_texts(self.place))
+        )
+
+    @functools.cached_property
+    def address_words(self) -> frozenset[str]:
+        return frozenset().union(*self.address, *self.house_numbers)
+
+    @functools.cached_property
+    def house_numbers(self) -> frozenset[Words]:
+        number = self.place.address.get("house_number", "")
+        if number.isdecimal() and is_han(self.place.address.get("road", "")):
+            number += "号"
+        return _house_numbers(number, self._split)
 
     @property
     def kind_words(self) -> Words:
@@ -90,37 +113,19 @@ class Wording:
         return (self.place.rank or 30) < 28
 
 
-def wording_of(place: Place, split: Splitter = words) -> Wording:
-    names = {*spellings(place.name, split)}
-    for name in place.names.values():
-        names.update(spellings(name, split))
-    if (place.rank or 30) < 20:
-        names.update(map(split, map(without_division, _names_in_han(place))))
-    texts = _address_texts(place)
-    if split is sounds and is_han(country := place.address.get("country", "")):
-        # Nominatim takes a country only as a whole: the `guo` of 中国 completes no other name.
-        texts = tuple(text for text in texts if text != country)
-    address, address_words = _address_wording(texts, split)
-    number = place.address.get("house_number", "")
-    if number.isdecimal() and is_han(place.address.get("road", "")):
-        number += "号"
-    houses = _house_numbers(number, split)
-    if houses:
-        address_words = address_words.union(*houses)
-    return Wording(place, names, set().union(*names), address, address_words, houses)
-
-
 def terms_of(wording: Wording) -> set[int]:
     place = wording.place
     terms = {*_category_terms(place.category), *_whole_terms(wording, words)}
     terms.update(map(_name_term, wording.name_words), map(_address_term, wording.address_words))
-    if (sounded := wording.split_by(sounds)) is not wording:
+    if (sounded := wording.heard) is not wording:
         terms.update(_whole_terms(sounded, sounds))
-        terms.update(term(ADDRESS_PART, "".join(part)) for part in sounded.address)
         terms.update(term(NAME_SOUND, word) for word in sounded.name_words - wording.name_words)
         terms.update(
             term(ADDRESS_SOUND, word) for word in sounded.address_words - wording.address_words
         )
+    if wording.is_locality:
+        unshown = sounded.name_words.difference(() if reach_m(place) else sounds(place.label))
+        terms.update(term(OTHER_NAME, word) for word in unshown)
     for word in wording.name_words:
         terms.update(_start_terms(word))
     for name in wording.names:
@@ -154,7 +159,21 @@ def _whole_terms(wording: Wording, split: Splitter) -> list[int]:
         terms.append(term(BUILDING if name in borrowed else WHOLE, "".join(name)))
         if wording.is_locality:
             terms.append(term(LOCALITY, "".join(name)))
-    return terms + [term(HOUSE, number[0]) for number in wording.house_numbers]
+    terms += map(_part_term, wording.address)
+    for number in wording.house_numbers:
+        terms += term(HOUSE, number[0]), term(HOUSE, "".join(number))
+    return terms
+
+
+def reach_at(rank: int) -> float:
+    """How far, in metres, Nominatim takes an area that has no outline to reach."""
+    return next((radius_m for largest, radius_m in _REACH_M if rank <= largest), 500)
+
+
+def reach_m(place: Place) -> float:
+    """How far around a village or a suburb that has no outline its name is good for an address."""
+    is_point = place.origin == "osm" and place.category.startswith("place=") and not place.extent
+    return reach_at(rank) if is_point and 19 <= (rank := place.rank or 30) < 26 else 0
 
 
 def is_notable(place: Place) -> bool:
@@ -199,14 +218,6 @@ def _address_texts(place: Place) -> tuple[str, ...]:
     return tuple(texts)
 
 
-@functools.lru_cache(maxsize=1 << 14)
-def _address_wording(
-    texts: tuple[str, ...], split: Splitter
-) -> tuple[frozenset[Words], frozenset[str]]:
-    parts = frozenset(part for text in texts for part in spellings(text, split))
-    return parts, frozenset().union(*parts)
-
-
 @functools.lru_cache(maxsize=1 << 12)
 def _house_numbers(text: str, split: Splitter) -> frozenset[Words]:
     """`12a` and `12 a` are one house, as are `1` and `1号`, and `3;5` is two."""
@@ -223,6 +234,11 @@ _words = functools.lru_cache(maxsize=1 << 12)(words)
 
 _name_term = functools.lru_cache(maxsize=1 << 17)(functools.partial(term, NAME))
 _address_term = functools.lru_cache(maxsize=1 << 17)(functools.partial(term, ADDRESS))
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _part_term(part: Words) -> int:
+    return term(ADDRESS_PART, "".join(part))
 
 
 @functools.lru_cache(maxsize=1 << 17)

@@ -45,7 +45,7 @@ def test_the_vocabulary_finds_what_comparing_every_word_does(tmp_path):
         assert vocabulary.corrections(word) == sorted(w for w in words if is_misreading(word, w))
 
 
-@pytest.mark.parametrize("most_to_measure", [10, 20_000], ids=["by R-tree", "by measuring"])
+@pytest.mark.parametrize("most_to_measure", [10, 20_000], ids=["by the grid", "by measuring"])
 def test_nearby_equals_brute_force(tmp_path, monkeypatch, most_to_measure):
     monkeypatch.setattr(index, "_MOST_TO_MEASURE", most_to_measure)
     chance = random.Random(0)

@@ -107,6 +107,32 @@ def test_nominatim_reads_a_ward_that_it_knows_as_an_address(ids):
     assert ids(Search("渋谷区立")) == []
 
 
+def test_nominatim_does_not_try_a_reading_far_less_likely_than_another(ids):
+    assert ids(Search("幼稚舎 天寺祐")) == ["N34"]
+    assert (
+        ids(Search("幼稚舎 祐天寺")) == []
+    )  # It takes 祐天寺, a name on the map, for the address.
+
+
+def test_nominatim_takes_a_suburb_next_door_but_not_one_beyond_it(ids):
+    assert ids(Search("Stockmann, Kamppi"))[0] == "W3"
+    assert ids(Search("Stockmann, Ullanlinna")) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("Ateneum Kaivokatu 2", ["N3"]),
+        ("Ateneum, 2, Kaivokatu, Helsinki", ["N3"]),
+        ("Ateneum, Kaivokatu 2, 00100 Helsinki", ["N3"]),
+        ("Ateneum, Kaivokatu 2, Helsinki", []),
+        ("Ateneum 2", []),
+    ],
+)
+def test_nominatim_wants_a_house_number_near_the_name_and_with_a_street(ids, text, found):
+    assert ids(Search(text))[:1] == found
+
+
 def test_a_suggestion_completes_the_last_word(ids):
     assert ids(Search("roof b", Purpose.SUGGEST, forgiving=True)) == ["N5"]
 
@@ -115,6 +141,10 @@ def test_only_a_forgiving_geocoder_settles_for_the_town(ids):
     text = "Xyzzy Tower, Köln, Germany"
     assert ids(Search(text, Purpose.GEOCODE, forgiving=True)) == ["N16"]
     assert ids(Search(text, forgiving=True)) == ids(Search(text, Purpose.GEOCODE)) == []
+
+
+def test_a_geocoder_settles_for_no_town_outside_the_area_that_is_named(ids):
+    assert ids(Search("Woodstock New York USA", Purpose.GEOCODE, forgiving=True)) == ["N27"]
 
 
 def test_a_store_comes_before_its_tenants(ids):

@@ -64,6 +64,8 @@ PLACES = [
         extent=Box(60, 20, 70, 31),
     ),
     area(2, "Kluuvi", 60.171, 24.945, "suburb", 19, HELSINKI),
+    area(24, "Kamppi", 60.169, 24.9385, "suburb", 19, HELSINKI),
+    area(25, "Ullanlinna", 60.157, 24.95, "suburb", 19, HELSINKI),
     street(1, "Mikonkatu", (24.945, 60.168), (24.945, 60.172), names={"name:sv": "Mikaelsgatan"}),
     street(2, "Kaivokatu", (24.93, 60.1705), (24.944, 60.1705)),
     outlined(
@@ -131,6 +133,8 @@ PLACES = [
     shop(31, "ドコモショップ", 35.641, 139.695, JAPAN, names={"name:ja_rm": "Dokomo Shoppu"}),
     shop(32, "渋谷区立社会教育館", 35.65, 139.7, JAPAN),
     shop(33, "代官山郵便局", 35.651, 139.7, {"city": "渋谷区"} | JAPAN),
+    shop(34, "祐天寺幼稚舎", 35.652, 139.7, JAPAN),
+    shop(35, "祐天寺", 35.653, 139.7, JAPAN, "railway=station"),
     area(15, "Île d’Oléron", 45.93, -1.3, "island", 17, {"country_code": "fr"}),
     area(16, "Köln", 50.94, 6.96, "city", 16, {"country_code": "de"}),
     *(
@@ -138,6 +142,8 @@ PLACES = [
         for n in range(12)
     ),
     street(40, "Huttenstrasse", (13.3, 52.5), (13.301, 52.5), address={"city": "Berlin"}),
+    area(26, "Woodstock", 34.1, -84.5, "town", 18, {"state": "Georgia", "country_code": "us"}),
+    area(27, "New York", 40.7, -74.0, "city", 16, {"state": "New York", "country_code": "us"}),
     shop(17, "Мой дом", 55.75, 37.61, {"country_code": "ru"}),
     shop(18, "East Kiosk", -16.8, 179.9999, {"country_code": "fj"}),
     shop(19, "West Kiosk", -16.8, -179.999, {"country_code": "fj"}),

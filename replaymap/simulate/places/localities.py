@@ -1,0 +1,62 @@
+"""What an address leaves unsaid: the other names of its parts, and the suburbs next door."""
+
+from collections.abc import Iterable
+
+from replaymap.geo.point import Box
+from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
+from replaymap.simulate.places.wording import CATEGORY, LOCALITY, OTHER_NAME, Wording, reach_m
+from replaymap.simulate.postings import term
+from replaymap.text.sounds import sounds
+from replaymap.text.spellings import Words
+
+_MOST_NAMESAKES = 40
+
+
+class Locality:
+    """A street or an area."""
+
+    def __init__(self, wording: Wording, index: PlaceIndex) -> None:
+        self._index, self._place = index, wording.place
+        self.written, self.heard = wording, wording.heard
+        self.label = sounds(self._place.label)
+        point, radius_m = self._place.point, reach_m(self._place)
+        self.ground = Box.around(point, radius_m) if point and radius_m else None
+
+    def holds(self, heard: Wording) -> bool:
+        if self.label in heard.address:
+            return True
+        here, centre = heard.place.point, self._place.point
+        is_smaller = (heard.place.rank or 30) > (self._place.rank or 30)
+        if not (is_smaller and self.ground and here and centre and here in self.ground):
+            return False
+        # A neighbour counts unless another of its kind is less than half as far away.
+        closer = Scope(near=here, radius_m=here.distance_m(centre) / 2)
+        return not self._index.best([AnyOf([term(CATEGORY, self._place.category)])], closer, 1)
+
+
+class Localities:
+    """Those of one search, which asks about the same words again and again."""
+
+    def __init__(self, index: PlaceIndex) -> None:
+        self._index = index
+        self._by_term: dict[int, list[Locality]] = {}
+
+    def named_in(self, texts: Iterable[Words]) -> list[Locality]:
+        """Those that could supply a word which an address lacks."""
+        terms: list[int] = []
+        for text in texts:
+            terms += (term(OTHER_NAME, word) for word in text)
+            if len(text) > 1:
+                terms.append(term(LOCALITY, "".join(text)))
+        return [locality for one in dict.fromkeys(terms) for locality in self._with_term(one)]
+
+    def _with_term(self, wanted: int) -> list[Locality]:
+        if wanted not in self._by_term:
+            found = self._index.best([AnyOf([wanted])], Scope(), _MOST_NAMESAKES)
+            # A street comes in many pieces.
+            distinct = {
+                (one.place.label, frozenset(one.names), reach_m(one.place) and one.place.key): one
+                for one in found
+            }
+            self._by_term[wanted] = [Locality(one, self._index) for one in distinct.values()]
+        return self._by_term[wanted]
