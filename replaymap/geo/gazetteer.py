@@ -2,7 +2,10 @@
 
 import functools
 import gzip
+from array import array
+from bisect import bisect_left
 from collections.abc import Collection
+from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING, Final, Literal
 
@@ -26,6 +29,7 @@ CONTINENTS: Final = {
     "OC": "Oceania",
     "SA": "South America",
 }
+_MOST_ENTRIES = 1 << 16
 
 
 class Entry(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -87,7 +91,7 @@ def countries() -> dict[str, Entry]:
 def named(name: str) -> list[Entry]:
     """Whatever has this name in any language: countries, then main names, then by fame."""
     folded = fold(name)
-    found = _by_name().get(folded) or _by_name().get(fold(without_division(name.strip())), [])
+    found = _with_name(folded) or _with_name(fold(without_division(name.strip())))
     return sorted(
         found, key=lambda one: (one.kind != "country", fold(one.name) != folded, -one.fame)
     )
@@ -103,14 +107,24 @@ def nearest_town(point: Point, not_in: Collection[str] = ()) -> Entry:
     return towns()[int(closeness.argmax())]
 
 
+def _with_name(folded: str) -> list[Entry]:
+    keys, first = _name_keys(), _key_of(folded)
+    found = keys[bisect_left(keys, first) : bisect_left(keys, first + _MOST_ENTRIES)]
+    return [entries()[key - first] for key in found]
+
+
 @functools.cache
-def _by_name() -> dict[str, list[Entry]]:
-    index: dict[str, list[Entry]] = {}
-    for entry in entries():
-        names = (entry.name, *entry.alternates, *map(without_division, entry.alternates))
-        for folded in set(map(fold, set(names))) - {""}:
-            index.setdefault(folded, []).append(entry)
-    return index
+def _name_keys() -> "array[int]":
+    """Each name's key plus its entry's number. A dict would take 25 MB in every server worker."""
+    keys = array("Q")
+    for number, entry in enumerate(entries()):
+        names = {entry.name, *entry.alternates, *map(without_division, entry.alternates)}
+        keys.extend(_key_of(folded) + number for folded in set(map(fold, names)) if folded)
+    return array("Q", sorted(keys))
+
+
+def _key_of(folded: str) -> int:
+    return int.from_bytes(blake2b(folded.encode(), digest_size=6).digest()) * _MOST_ENTRIES
 
 
 @functools.cache

@@ -24,6 +24,11 @@ def test_a_name_in_any_language_finds_its_place(text, kind, name, continent):
     assert (best.kind, best.name, best.continent) == (kind, name, continent)
 
 
+def test_the_last_entry_is_found_by_its_name():
+    last = gazetteer.entries()[-1]
+    assert last in gazetteer.named(last.name)
+
+
 def test_an_unknown_name_finds_nothing():
     assert gazetteer.named("Xyzzyville") == gazetteer.named(" ") == []
 

@@ -11,7 +11,7 @@ from replaymap.geo.point import Box, Point
 from replaymap.simulate.postings import Numbers, load_array
 
 _STRIP_DEG = 0.01
-_FIRST_CIRCLE_M, _GROWTH, _FAR_M = 250, 2, 1e7
+_FIRST_CIRCLE_M, _GROWTH, _FAR_M = 400, 2, 1e7
 _STEPS_PER_DEG = 1 << 20
 _STRIP = 512 * _STEPS_PER_DEG
 
@@ -45,7 +45,7 @@ class Grid:
 
     def _runs(self, centre: Point, radius_m: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The starts and lengths of stretches that hold all in a circle, and a few more."""
-        box = Box.around(centre, radius_m)
+        box = Box.around(centre, radius_m + 0.001)  # Distances are rounded to the millimetre.
         south, north = (math.floor(lat / _STRIP_DEG) for lat in (box.south, box.north))
         strips = np.arange(south * _STRIP, (north + 1) * _STRIP, _STRIP)
         edges = [

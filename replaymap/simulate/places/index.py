@@ -10,7 +10,7 @@ import itertools
 import math
 from array import array
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,11 +78,19 @@ class PlaceIndex:
 
     def best(self, needs: Sequence[AnyOf], scope: Scope, count: int) -> list[Wording]:
         """The first places that meet every need, by distance if the scope has a centre."""
-        needs = [*needs, *scope.needs]
-        if len(self._parts) == 1:
-            (only,) = self._parts
-            return list(map(only.wording, only.best(needs, scope, count)[0].tolist()))
-        merged = heapq.merge(*(part.keyed(*part.best(needs, scope, count)) for part in self._parts))
+        needs, found = [*needs, *scope.needs], []
+        for part in reversed(self._parts):
+            numbers, distances = part.best(needs, scope, count)
+            if distances:
+                found.append((part, numbers, distances))
+            # The oldest segments are the largest, and spare the others most of their search.
+            if scope.near is not None and len(distances) == count > 0:
+                scope = replace(scope, radius_m=distances[-1])
+        if len(found) < 2:
+            return [part.wording(one) for part, numbers, _ in found for one in numbers.tolist()]
+        merged = heapq.merge(
+            *(part.keyed(numbers, distances) for part, numbers, distances in found)
+        )
         return [part.wording(number) for _, number, part in itertools.islice(merged, count)]
 
     def has(self, terms: Sequence[int]) -> bool:
@@ -160,19 +168,22 @@ class _SegmentIndex:
                 numbers = numbers[_inside(self._points[numbers], box)]
             yield numbers
 
-    def _in_force(self, numbers: Numbers) -> Numbers:
+    def _first_in_force(self, numbers: Numbers, count: int) -> Numbers:
         if self._is_newest or not len(numbers):
-            return numbers
-        return self._numbers[self._table.in_force(self._segment, self._positions[numbers])]
+            return numbers[:count]
+        # Few are ever overridden, and asking costs time for each.
+        kept = self._table.in_force(self._segment, self._positions[numbers[:count]])
+        if len(kept) < count < len(numbers):
+            kept = self._table.in_force(self._segment, self._positions[numbers])[:count]
+        return self._numbers[kept]
 
     def _first(self, clauses: list[Clause], scope: Scope, count: int) -> Numbers:
         found = _NONE
         for numbers in self._matching(clauses, scope, first_batch=max(count, 256)):
-            # Few are ever overridden, and asking costs time for each.
-            for some in (numbers[:count], numbers[count:]):
-                found = np.concatenate((found, self._in_force(some)))
-                if len(found) >= count:
-                    return found[:count]
+            more = self._first_in_force(numbers, count - len(found))
+            found = np.concatenate((found, more)) if len(found) else more
+            if len(found) == count:
+                break
         return found
 
     def _nearest(
@@ -190,17 +201,13 @@ class _SegmentIndex:
             else:
                 reach_m = scope.radius_m
             numbers = next(self._matching([*clauses, *nearby], scope, 1 << 32), _NONE)
-            numbers = self._in_force(numbers)
             distances = _distances_m(self._points[numbers], centre)
-            numbers, distances = numbers[distances <= reach_m], distances[distances <= reach_m]
-            if len(numbers) >= count or not reach_m < scope.radius_m:
-                break
+            within = np.flatnonzero(distances <= reach_m)
+            in_order = numbers[within[distances[within].argsort(kind="stable")]]
+            nearest = self._first_in_force(in_order, count)
+            if len(nearest) == count or not reach_m < scope.radius_m:
+                return nearest, distances[numbers.searchsorted(nearest)].tolist()
             crowd *= 4
-        if len(numbers) > count:
-            close = distances <= np.partition(distances, count)[count]
-            numbers, distances = numbers[close], distances[close]
-        order = distances.argsort(kind="stable")[:count]
-        return numbers[order], distances[order].tolist()
 
 
 _NONE: Numbers = np.empty(0, np.uint32)
@@ -222,7 +229,8 @@ def _distances_m(points: NDArray[np.float64], centre: Point) -> NDArray[np.float
     chord = np.sqrt(np.minimum(np.sin((lat - centre_lat) / 2) ** 2 + across, 1))
     distances: NDArray[np.float64] = (2 * EARTH_RADIUS_M * np.arcsin(chord)).round(3)
     # A place with no position is farther than any radius, but still matches a name.
-    return np.nan_to_num(distances, nan=math.inf, copy=False)
+    distances[np.isnan(distances)] = math.inf
+    return distances
 
 
 def _build(segment: Segment[Place], folder: Path) -> None:

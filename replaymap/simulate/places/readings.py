@@ -84,8 +84,12 @@ def _words_in(division: str) -> list[Word]:
 
 
 class Text:
-    def __init__(self, phrases: Iterable[Phrase], is_house: Callable[[str], bool]) -> None:
-        phrases = list(filter(None, phrases))
+    """`is_shortened` says that a country or a postcode was taken out of it."""
+
+    def __init__(
+        self, phrases: Iterable[Phrase], is_house: Callable[[str], bool], *, is_shortened: bool
+    ) -> None:
+        phrases, self._is_shortened = list(filter(None, phrases)), is_shortened
         self.words, self._written, self._gaps = zip(*itertools.chain(*phrases), strict=True)
         ends = itertools.accumulate(map(len, phrases), initial=0)
         self._parts = tuple(itertools.starmap(range, itertools.pairwise(ends)))
@@ -160,7 +164,9 @@ class Text:
         """`Ateneum, Kaivokatu 2, Helsinki` finds nothing, until a postcode or country follows."""
         before = sum(part.start < house.start for part in parts)
         has_postcode = any(map(POSTCODE.fullmatch, self.words[house.stop :]))
-        return before < 2 or (before == 2 and (has_postcode or len(parts) > 3))
+        return before < 2 or (
+            before == 2 and (has_postcode or self._is_shortened or len(parts) > 3)
+        )
 
     def _house_numbers(self, is_house: Callable[[str], bool]) -> Iterator[tuple[range, float]]:
         for part in self._parts:

@@ -42,23 +42,26 @@ _AS_WHOLE = (WHOLE, BUILDING, ADDRESS_PART)
 def attempts(index: PlaceIndex, text: str, scopes: list[Scope]) -> Iterator[Iterator[Match]]:
     """The text as it stands, then with a country as a filter, then without its postcode."""
     typed = _typed_words(" ".join(part for one in text.split(",") for part in divisions(one)))
-    if not (phrases := phrases_in(text)):
+    if not (whole := phrases_in(text)):
         return
-    yield _Matcher(phrases, typed, index).matches(scopes)
-    for rest, end in without_an_end(phrases):
+
+    def matches(kept: list[Phrase], scopes: list[Scope]) -> Iterator[Match]:
+        text = Text(kept, lambda house: index.has([term(HOUSE, house)]), is_shortened=kept != whole)
+        return _Matcher(text, typed, index).matches(scopes)
+
+    yield matches(phrases := whole, scopes)
+    for rest, end in without_an_end(whole):
         if code := country_named("".join(word.written for word in end)):
-            phrases, scopes = rest, in_country(scopes, code)
-            yield _Matcher(phrases, typed, index).matches(scopes)
+            yield matches(phrases := rest, scopes := in_country(scopes, code))
             break
     rest = [tuple(word for word in one if not POSTCODE.fullmatch(word.sound)) for one in phrases]
     if any(rest) and rest != phrases:
-        yield _Matcher(rest, typed, index).matches(scopes)
+        yield matches(rest, scopes)
 
 
 class _Matcher:
-    def __init__(self, phrases: list[Phrase], typed: frozenset[str], index: PlaceIndex) -> None:
-        self._index, self._typed = index, typed
-        self._text = Text(phrases, lambda number: index.has([term(HOUSE, number)]))
+    def __init__(self, text: Text, typed: frozenset[str], index: PlaceIndex) -> None:
+        self._text, self._typed, self._index = text, typed, index
         self._addresses: dict[range, float] = {}
         self._wholes: dict[range, float | None] = {}
 

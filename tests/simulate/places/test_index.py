@@ -56,8 +56,13 @@ def test_nearby_equals_brute_force(tmp_path, monkeypatch, most_to_measure):
         return Point(min(chance.gauss(lat, 0.02), 90), wrap_lon(chance.gauss(lon, spread)))
 
     places = [Place("t", str(n), "x", (at := somewhere()).lat, at.lon) for n in range(600)]
-    commit(tmp_path / "s", places)
-    simulator = Simulator(replaymap.open(tmp_path / "s"))
+    # In two segments, the newer of which moves places of the older.
+    moved = [Place("t", one.id, "x", (at := somewhere()).lat, at.lon) for one in places[:100]]
+    commit(tmp_path / "s", [*moved, *places[100:]])
+    commit(tmp_path / "s", places[:100])
+    snapshot = replaymap.open(tmp_path / "s")
+    assert len(snapshot.places.segments) == 2
+    simulator = Simulator(snapshot)
     for _ in range(40):
         centre, radius_m = somewhere(), chance.choice([300, 2000, 50_000])
         distances = sorted((centre.distance_m(place.point), place.id) for place in places)

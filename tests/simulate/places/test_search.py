@@ -125,6 +125,8 @@ def test_nominatim_takes_a_suburb_next_door_but_not_one_beyond_it(ids):
         ("Ateneum Kaivokatu 2", ["N3"]),
         ("Ateneum, 2, Kaivokatu, Helsinki", ["N3"]),
         ("Ateneum, Kaivokatu 2, 00100 Helsinki", ["N3"]),
+        ("Ateneum, Kaivokatu 2, 00999 Helsinki", ["N3"]),
+        ("Ateneum, Kaivokatu 2, Helsinki, Finland", ["N3"]),
         ("Ateneum, Kaivokatu 2, Helsinki", []),
         ("Ateneum 2", []),
     ],
