@@ -221,7 +221,7 @@ def test_a_recording_updates_an_imported_place_and_keeps_its_outline(monaco, tmp
     commit(tmp_path / "s", [street, *rows_of(NOMINATIM.exchange(call.request, call.reply, None))])
     merged = ReplayBackend(tmp_path / "s")
     assert merged.snapshot.places.get(street.key).geometry == street.geometry
-    (ours,) = merged.send(get(f"/lookup?osm_ids={street.id}&format=jsonv2")).json()
+    (ours,) = merged.send(get(f"/lookup?osm_ids={street.id}&format=jsonv2&namedetails=1")).json()
     assert ours | {"place_id": 0} == call.reply.json()[0] | {"place_id": 0}
 
 
