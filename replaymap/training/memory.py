@@ -53,8 +53,9 @@ def estimate_memory(recipe: Recipe, kind: Any, config: Any, rank_count: int) -> 
     weights = copies * count * size / (rank_count if engine.zero == 3 else 1)
     gradients = trained * size / (rank_count if engine.zero > 1 else 1)
     optimiser = trained * _OPTIMISER_BYTES / rank_count
-    # The optimiser's step takes a float32 copy of this rank's gradients.
-    step = trained * 4 / rank_count
+    # The optimiser's step takes a float32 copy of this rank's gradients, after a flat one if
+    # they are not sharded flat already.
+    step = trained * (4 if engine.zero == 3 else 4 + size) / rank_count
     kept, offloaded = weights + gradients + optimiser, 0.0
     if engine.offload:
         offloaded = optimiser + gradients * (engine.zero > 1) + weights * (engine.zero == 3)

@@ -1,6 +1,5 @@
 """The processes that train together: one, or those that `torchrun` or `deepspeed` started."""
 
-import atexit
 import gc
 import os
 import shutil
@@ -74,7 +73,8 @@ def join_ranks(rendezvous: str | None = None) -> Ranks:
         # Alone, there is no launcher, and no reason to listen on the network.
         os.environ.update(RANK="0", LOCAL_RANK="0", WORLD_SIZE="1")
         os.environ.update(GLOO_SOCKET_IFNAME="lo", NCCL_SOCKET_IFNAME="lo")
-        atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(), ignore_errors=True)
+        # The folder must outlast the group: NCCL polls its file, and waits for it if it is gone.
+        weakref.finalize(torch, shutil.rmtree, folder := tempfile.mkdtemp(), ignore_errors=True)
         rendezvous = f"file://{folder}/rendezvous"
     index, count, local = (int(os.environ[name]) for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK"))
     # This CPU-only shortcut would need a compiler and a minute, and leak shared memory.

@@ -1,6 +1,8 @@
 """What only a GPU can show, in bfloat16. The other training tests also use one if it is there."""
 
 import itertools
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -17,6 +19,7 @@ from replaymap.training.ranks import join_ranks
 from replaymap.training.recipe import read_recipe
 from tests.models.tiny_models import conversations, noise, reply, stock_logprobs, tiny, user
 from tests.training.game import ISLES, brief_model, change, identical, train
+from tests.training.launchers import environment
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -108,6 +111,15 @@ def test_a_resting_sampler_holds_none_of_the_gpu():
     assert torch.cuda.memory_allocated() > before
     sampler.rest()
     assert torch.cuda.memory_allocated() == before
+
+
+def test_a_lone_rank_exits_though_its_last_finalizers_are_slow():
+    code = (
+        "import time, weakref, torch; from replaymap.training.ranks import join_ranks; "
+        "torch.distributed.all_reduce(torch.ones(1).to(join_ranks().device)); "
+        "weakref.finalize(torch, time.sleep, 3)"
+    )
+    subprocess.run([sys.executable, "-c", code], env=environment(), timeout=120, check=True)
 
 
 def test_memory_grows_with_a_sequences_length_and_not_its_square():
