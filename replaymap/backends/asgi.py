@@ -1,6 +1,8 @@
 """A backend over HTTP, as a bare ASGI application: a framework would cost more than a replay."""
 
 import asyncio
+import functools
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Final
@@ -25,6 +27,7 @@ Route = Callable[[Backend, Request], Reply]
 
 # Whatever else a stranger's snapshot holds, such as a cookie, is not sent.
 _SENT_HEADERS: Final = frozenset({*Provider.kept_headers, "retry-after"})
+_JSON: Final = re.compile(r"application/json(; ?charset=[\w-]+)?")
 
 
 class App:
@@ -112,13 +115,18 @@ async def _read_body(receive: Receive) -> bytes | None:
 
 
 def _wire(reply: Reply) -> list[tuple[bytes, bytes]]:
-    headers = [
+    return [
         (b"content-length", b"%d" % len(reply.body)),
-        (SOURCE_HEADER.encode(), reply.source.encode()),
-        # A recorded page's scripts must not run as this server.
-        (b"content-security-policy", b"sandbox"),
+        *_described(reply.source, *reply.headers.items()),
     ]
-    for name, value in reply.headers.items():
-        if name in _SENT_HEADERS:
-            headers.append((name.encode(), value.encode()))
-    return headers
+
+
+@functools.lru_cache(maxsize=256)
+def _described(source: Source, *headers: tuple[str, str]) -> list[tuple[bytes, bytes]]:
+    """The headers that most replies share."""
+    sent = {name: value for name, value in headers if name in _SENT_HEADERS}
+    if not _JSON.fullmatch(sent.get("content-type", "")):
+        # A recorded page's scripts must not run as this server.
+        sent["content-security-policy"] = "sandbox"
+    sent[SOURCE_HEADER] = source
+    return [(name.encode(), value.encode()) for name, value in sent.items()]

@@ -4,6 +4,7 @@ import functools
 import ipaddress
 
 
+@functools.lru_cache(maxsize=1024)
 def hostname(host: str) -> str:
     """A URL's host without its port and brackets."""
     return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]

@@ -9,6 +9,7 @@ from pathlib import Path
 import aiohttp
 import geopy
 import httpx
+import msgspec
 import pytest
 
 import replaymap
@@ -70,6 +71,23 @@ def test_bad_requests_get_a_4xx_and_the_server_carries_on(serve, snap):
             client.get(RECORDED).status_code,
         ]
     assert statuses == [400, 404, 404, 413, 414, 400, 403, 200]
+
+
+def test_a_stored_page_can_run_no_script_and_set_no_cookie(serve, tmp_path):
+    kinds = "text/html", "application/json, text/html", "image/svg+xml", "", "application/json"
+    web = provider_named("web")
+    exchanges = [
+        msgspec.structs.replace(
+            web.exchange(Request(f"https://example.org/{number}"), Reply(200, {}, b"<p>"), None),
+            headers={"content-type": kind, "set-cookie": "a=b"},
+        )
+        for number, kind in enumerate(kinds)
+    ]
+    commit(tmp_path, exchanges)
+    with httpx.Client(base_url=serve(tmp_path).url) as client:
+        sent = [client.get(f"/web/example.org/{number}").headers for number in range(len(kinds))]
+    assert [headers.get("content-security-policy") for headers in sent] == ["sandbox"] * 4 + [None]
+    assert not any("set-cookie" in headers for headers in sent)
 
 
 def connect(server):
