@@ -23,7 +23,8 @@ _UNKNOWN_HOUSE = 0.2
 _NAME_BESIDE_ADDRESS = 0.5
 # To end a name or an address part at each kind of gap. A negative cost is for going on instead.
 _AT_SPACE, _AT_PUNCTUATION, _AT_NOTHING, _AT_DIVISION = 0.1, 0.2, 0.4, -0.5
-_DIVISIONS = re.compile("(.{2,3}?[都道府県縣](?=.))?(.+?[市区區町村](?=.))?(.+)", re.DOTALL)
+# The last character of a prefecture's name and of a town's, and where in the name it can stand.
+_DIVISIONS = (("県縣府都道", slice(2, 4)), ("市町村区區", slice(1, None)))
 # These keep the longest text quick.
 _LONGEST_PART, _MOST_HOUSES = 12, 4
 _HOUSE_NUMBER = re.compile(r"\d{1,4}[^\W\d]?")
@@ -61,8 +62,12 @@ def divisions(phrase: str) -> list[str]:
     """Nominatim expects a new part of the address after a prefecture and after a town or ward."""
     if phrase.isascii():
         return [phrase]
-    divided = _DIVISIONS.match(phrase.strip())
-    return list(filter(None, divided.groups())) if divided else []
+    found, rest = [], phrase.strip()
+    for endings, places in _DIVISIONS:
+        if end := next((at + 1 for at in range(len(rest) - 1)[places] if rest[at] in endings), 0):
+            found.append(rest[:end])
+            rest = rest[end:]
+    return [*found, rest]
 
 
 def _words_in(division: str) -> list[Word]:

@@ -11,7 +11,7 @@ from replaymap.providers.queries import Answer, Nearby, Purpose, Search
 from replaymap.simulate.places import forgiving, strict
 from replaymap.simulate.places.duplicates import Distinct
 from replaymap.simulate.places.forgiving import Leeway
-from replaymap.simulate.places.index import PlaceIndex, Scope
+from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
 from replaymap.simulate.places.phrases import (
     Phrases,
     country_named,
@@ -21,7 +21,9 @@ from replaymap.simulate.places.phrases import (
 )
 from replaymap.simulate.places.ranking import BATCHES, Match, Pool, first_fruitful, ranked
 from replaymap.simulate.places.scopes import in_area, of_category, scopes_of
+from replaymap.simulate.places.wording import TOWN_PARTS, area_term
 from replaymap.text.excerpts import FILLER
+from replaymap.text.folding import is_han
 from replaymap.text.spellings import Words
 
 _SHORTEST_NAME_BYTES = 4
@@ -127,6 +129,7 @@ def _forgiving(
     if plain and plain != phrases.words:
         yield as_written(phrases.with_parts(plain), scopes)
     # Then a name with words around it that describe it. It must be much of what was asked.
+    scopes = _in_small_town(index, phrases, scopes)
     for name in forgiving.runs(phrases.words)[1:]:
         if 3 * sum(map(len, name)) >= sum(map(len, plain)) and _could_be_name(name):
             named = within(Leeway.WHOLE_NAME, phrases.with_parts(name), scopes)
@@ -161,3 +164,14 @@ def _located(phrases: Phrases) -> tuple[Phrases, Words] | None:
         if is_name and gazetteer.named(" ".join(name)):
             return phrases.with_parts(*rest), name
     return None
+
+
+def _in_small_town(index: PlaceIndex, phrases: Phrases, scopes: list[Scope]) -> list[Scope]:
+    """Keeps to a town at one end of the text that the snapshot knows and the gazetteer doesn't."""
+    for _, name in without_an_end(phrases.parts):
+        town = ("" if is_han(name[0]) else " ").join(name)
+        if _could_be_name(name):
+            for one in index.best([AnyOf([wanted := area_term(town)])], Scope(), 1):
+                if any(area_term(one.place.address.get(part, "")) == wanted for part in TOWN_PARTS):
+                    return in_area(scopes, town)
+    return scopes

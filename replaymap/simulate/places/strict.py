@@ -34,6 +34,7 @@ WORST_GAP: Final = 0.5
 # or than a place that was found.
 _PAST_THE_FIRST, _PAST_A_FRUITFUL, _PAST_A_PLACE = 1.5, 0.4, 0.1
 _MOST_READINGS = 16
+_SPARE_WORDS = 8
 _MISSPELT = 0.3
 _WORD = re.compile(r"\w+")
 _AS_WHOLE = (WHOLE, BUILDING, ADDRESS_PART)
@@ -66,7 +67,10 @@ class _Matcher:
         self._wholes: dict[range, float | None] = {}
 
     def matches(self, scopes: list[Scope]) -> Iterator[Match]:
-        if not all(map(self._is_known, self._text.words)):
+        words = self._text.words
+        # A few words in a loop fit many places in every reading, which would take a second.
+        is_loop = len(words) > 2 * len(set(words)) + _SPARE_WORDS
+        if is_loop or not all(map(self._is_known, words)):
             return iter(())
         localities = Localities(self._index)
         pools: list[tuple[Fitting, Pool]] = []

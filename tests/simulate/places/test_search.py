@@ -2,8 +2,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import replaymap
 from replaymap.geo.point import Box, Point
 from replaymap.providers.queries import Nearby, Purpose, Search
+from replaymap.simulate.places.readings import divisions
+from replaymap.simulate.simulator import Simulator
+from replaymap.snapshot.commit import commit
+from tests.simulate.places.world import BEIJING, HELSINKI, shop
 
 both_ways = pytest.mark.parametrize("forgiving", [False, True], ids=["strict", "forgiving"])
 
@@ -80,6 +85,34 @@ def test_only_a_forgiving_dialect_takes_prefixes_misreadings_and_loose_words(ids
 )
 def test_nothing_is_better_than_the_wrong_place(ids, text, forgiving):
     assert ids(Search(text, forgiving=forgiving)) == []
+
+
+def test_a_town_too_small_for_the_gazetteer_holds_too(tmp_path):
+    places = [
+        shop(1, "Stockmann", 60.17, 24.94, HELSINKI | {"suburb": "Kluuvi"}),
+        shop(2, "Kiasma", 60.17, 24.93, HELSINKI | {"suburb": "Etu-Töölö"}),
+        shop(3, "Laundry", 60.13, 23.54, {"village": "Fiskars", "country_code": "fi"}),
+        shop(4, "全聚德烤鸭店", 39.9, 116.4, BEIJING),
+        shop(5, "客栈", 29.9, 117.9, {"town": "西递镇", "country_code": "cn"}),
+    ]
+    commit(tmp_path / "s", places)
+    answer = Simulator(replaymap.open(tmp_path / "s")).answer
+    for text in ("Stockmann, Fiskars", "Fiskars Stockmann", "西递镇全聚德烤鸭店"):
+        assert not answer(Search(text, forgiving=True))
+    for text, found in (("old Laundry Fiskars", "N3"), ("Stockmann, Etu-Töölö", "N1")):
+        assert answer(Search(text, forgiving=True)).places[0].id == found
+
+
+def test_nominatim_gives_up_on_words_in_a_loop(ids):
+    assert ids(Search("Ateneum" + " Helsinki" * 5)) == ["N3"]
+    assert ids(Search("Ateneum" + " Helsinki" * 40)) == []
+
+
+@pytest.mark.parametrize(
+    "parts", [["東京都", "渋谷区", "立図書館"], ["京都市", "役所"], ["市川市"], ["神奈川県", "庁"]]
+)
+def test_a_text_is_divided_after_a_prefecture_and_a_town(parts):
+    assert divisions("".join(parts)) == parts
 
 
 def test_nominatim_hears_chinese_as_pinyin(ids):
