@@ -40,11 +40,12 @@ def paths(snapshot: Path) -> dict[str, list[str]]:
 
 
 def measure(extract: Path, snapshot: Path) -> Iterator[tuple[str, float, float]]:
+    client = httpx.Client(timeout=60)
     start = time.perf_counter()
     command = [sys.executable, "-m", "replaymap", "import", snapshot, extract]
     subprocess.run(command, check=True, capture_output=True)
     with replaymap_server(snapshot) as server:
-        httpx.get(f"{server.url}/nominatim/search?q=bank").raise_for_status()
+        client.get(f"{server.url}/nominatim/search?q=bank").raise_for_status()
         ours_s, jobs = time.perf_counter() - start, paths(snapshot)
         ours = {
             job: steady_load(server, [f"/nominatim{path}" for path in some], connections=8)[1]
@@ -52,7 +53,7 @@ def measure(extract: Path, snapshot: Path) -> Iterator[tuple[str, float, float]]
         }
     start = time.perf_counter()
     with local_nominatim(extract) as url:
-        httpx.get(f"{url}/search?q=bank", timeout=60).raise_for_status()
+        client.get(f"{url}/search?q=bank").raise_for_status()
         yield "Extract to first answer, s", ours_s, time.perf_counter() - start
         server = Server(url, psutil.Process().children())  # The API and PostgreSQL.
         for job, some in jobs.items():

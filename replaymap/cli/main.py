@@ -17,7 +17,7 @@ from replaymap.cli.app import app, say
 from replaymap.errors import ReplaymapError
 
 _CRASH = 70
-_USE_ARROW = {"demo", "record", "import", "export", "drift", "diff", "sql"}
+_MAY_LOAD_MODELS = {"eval", "score", "train"}  # Whose libraries may want pandas.
 
 # Each of these modules adds its commands to `app`, and `--help` lists them in this order.
 _MODULES = (
@@ -82,7 +82,7 @@ def _tune_process() -> None:
     # Commands make many objects and few cycles, so Python's default collects far too often.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # Nor need it collect on the way out.
-    if _USE_ARROW.intersection(sys.argv[1:2]):
+    if _MAY_LOAD_MODELS.isdisjoint(sys.argv[1:2]):
         sys.meta_path.insert(0, _NoPandas())
 
 

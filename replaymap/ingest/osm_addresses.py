@@ -107,7 +107,8 @@ class AddressBook:
         self._seen = seen
         self.areas = _linked(seen.areas, seen.relations.labels)
         self._parts = [area for area in self.areas if 4 < area.address_rank < 26]
-        self._part_tree = shapely.STRtree([_reach(area) for area in self._parts])
+        self._reaches = {area: _reach(area) for area in self._parts}
+        self._part_tree = shapely.STRtree(list(self._reaches.values()))
         _rank_below_parents(self._parts, self._part_tree)
         self._countries = {
             code.lower(): area.geometry
@@ -210,7 +211,7 @@ class AddressBook:
             if fits and not (chosen and chosen[-1].address_rank == area.address_rank):
                 chosen.append(area)
                 boundary = area.geometry if area.is_area else boundary
-                around_node = None if area.is_area else _reach(area)
+                around_node = None if area.is_area else self._reaches[area]
         return chosen, self._country(feature.centre)
 
     def _country(self, point: shapely.Point) -> str:
