@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -48,16 +49,17 @@ def open_ms(snapshot: Path) -> float:
     return (time.perf_counter() - before) * 1e3
 
 
-def under_load(snapshot: Path, count: int) -> list[tuple[int, float, float]]:
-    """For each 10 s of a minute with 256 clients: the rate, and the second worker's own memory."""
+def under_load(snapshot: Path, count: int) -> tuple[float, ...]:
+    """The rate over a minute with 256 clients, and the second worker's own memory every 10 s."""
     numbers = random.Random(0).sample(range(count), min(count, 200_000))
     paths = [url(number).replace(HOST, "/nominatim") for number in numbers]
-    with replaymap_server(snapshot, "--workers", "2") as server:
+    with replaymap_server(snapshot, "--workers", "2") as server, ThreadPoolExecutor() as pool:
         worker: psutil.Process = server.processes[0].children()[0]
-        return [
-            (10 * n, load(server, paths, 10, connections=256)[0], memory_mb(pid=worker.pid))
-            for n in range(1, 7)
-        ]
+        loading, readings = pool.submit(load, server, paths, 60, connections=256), []
+        for _ in range(6):
+            time.sleep(10)
+            readings.append(memory_mb(pid=worker.pid))
+        return loading.result()[0], *readings
 
 
 def main(counts: list[int], folder: Path) -> None:
@@ -69,8 +71,8 @@ def main(counts: list[int], folder: Path) -> None:
         rows.append((count, build_s, peak_mb, in_fresh_process(open_ms, snapshot), more_s))
     header = ("Recordings", "Build, s", "Peak, MB", "Later open, ms", "Adding 1,000, s")
     print_table("Recordings at scale", header, rows)
-    header_load = ("Seconds", "Requests a second", "A worker's memory, MB")
-    print_table("256 clients", header_load, under_load(snapshot, counts[-1]))
+    header_load = ("Requests a second", *(f"MB at {10 * n} s" for n in range(1, 7)))
+    print_table("256 clients", header_load, [under_load(snapshot, counts[-1])])
 
 
 if __name__ == "__main__":

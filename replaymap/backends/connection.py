@@ -1,4 +1,4 @@
-"""uvicorn's HTTP connection, with one write for a reply and a limit on a request's head."""
+"""uvicorn's HTTP connection, made cheaper and bounded in memory."""
 
 import asyncio
 from typing import Any, Final
@@ -13,6 +13,10 @@ class Connection(HttpToolsProtocol):
         self._head_bytes = 0
         gathering: Any = _GatheringTransport(transport, self.loop)
         super().connection_made(gathering)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        # After a reset, uvicorn would leave the idle timer running, and it keeps all this alive.
+        super().connection_lost(None)
 
     def data_received(self, data: bytes) -> None:
         before = self.scope

@@ -3,6 +3,7 @@ import json
 import random
 import re
 import socket
+import struct
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import aiohttp
 import geopy
 import httpx
 import msgspec
+import psutil
 import pytest
 
 import replaymap
@@ -101,6 +103,21 @@ def test_endless_headers_are_cut_off(serve, snap):
         with pytest.raises(ConnectionError):
             client.sendall((b"x: " + b"y" * 1000 + b"\r\n") * 64_000)
     assert sources(server, RECORDED) == ["recorded"]
+
+
+def test_connections_that_are_reset_leave_nothing_behind(serve, snap):
+    server = serve(snap, "--strict")
+
+    def memory_mb_after(resets):
+        for _ in range(resets):
+            with connect(server) as client:
+                client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                client.sendall(f"GET {RECORDED} HTTP/1.1\r\n\r\n".encode())
+                assert client.recv(1)
+        return psutil.Process(server.pid).memory_info().rss / 2**20
+
+    before = memory_mb_after(100)
+    assert memory_mb_after(5000) - before < 10
 
 
 def test_megabytes_of_pipelined_requests_are_answered_in_order(serve, snap):
