@@ -147,15 +147,19 @@ def queries_about(targets: list[Place]) -> dict[str, list[Query]]:
 
 def timings(snapshot: Path, queries: dict[str, list[Query]]) -> dict[str, tuple[float, float]]:
     """The median and the 99th percentile of each kind of query, in milliseconds."""
-    simulator, rows = Simulator(replaymap.open(snapshot)), {}
+    simulator = Simulator(replaymap.open(snapshot))
+    times_ms: dict[str, list[float]] = {case: [] for case in ("All searches", *queries)}
     for case, group in queries.items():
-        times_ms = []
         for query in group:
             before = time.process_time()
             simulator.answer(query)
-            times_ms.append((time.process_time() - before) * 1e3)
-        rows[case] = statistics.median(times_ms), statistics.quantiles(times_ms, n=100)[98]
-    return rows
+            times_ms[case].append((time.process_time() - before) * 1e3)
+        if isinstance(group[0], Search):
+            times_ms["All searches"] += times_ms[case]
+    return {
+        case: (statistics.median(times), statistics.quantiles(times, n=100)[98])
+        for case, times in times_ms.items()
+    }
 
 
 def second_worker_mb(snapshot: Path, queries: Iterable[Query]) -> float:
