@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, BinaryIO, TextIO
 
 from replaymap.errors import InputError
 
@@ -36,11 +36,17 @@ def read_text(path: Path) -> str:
 
 
 def write_whole(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """Replaces a file durably. After a crash it holds the old content or the new."""
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -66,7 +72,7 @@ def write_npy(path: Path, array: "NDArray[Any]") -> None:
 
 
 def partials(*folders: Path) -> list[Path]:
-    """What `write_whole` is writing in these folders, or left there when it was killed."""
+    """What `replacing` is writing in these folders, or left there when it was killed."""
     return [path for folder in folders for path in folder.glob(".*.partial")]
 
 

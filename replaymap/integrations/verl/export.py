@@ -13,7 +13,7 @@ import yaml
 from replaymap.agent.task import Task
 from replaymap.backends.mode import Mode
 from replaymap.errors import InputError
-from replaymap.files import write_whole
+from replaymap.files import replacing, write_whole
 from replaymap.integrations.hosting import Hosted, open_hosted, packed
 
 _PACKAGE: Final = "replaymap.integrations.verl"
@@ -99,10 +99,9 @@ def _write_overrides(overrides: Mapping[str, object], path: Path) -> None:
 
 def _write_rows(hosted: Hosted, tasks: Sequence[Task], path: Path) -> None:
     rows = (_row(hosted, task, index) for index, task in enumerate(tasks))
-    with pq.ParquetWriter(buffer := pa.BufferOutputStream(), _SCHEMA) as writer:
+    with replacing(path) as file, pq.ParquetWriter(file, _SCHEMA) as writer:
         while some := list(itertools.islice(rows, _ROWS_AT_ONCE)):
             writer.write_table(pa.Table.from_pylist(some, _SCHEMA))
-    write_whole(path, buffer.getvalue().to_pybytes())
 
 
 def _row(hosted: Hosted, task: Task, index: int) -> dict[str, Any]:
