@@ -156,7 +156,7 @@ def review(
 @contextlib.contextmanager
 def _checkpoint(snapshot: Snapshot, options: LiveOptions, *, resume: bool) -> Iterator[Path]:
     identity = snapshot.version, str(snapshot.folder.path), sorted(options.upstreams.items())
-    path = cache_folder("audits") / short_hash(repr(identity).encode())
+    path = cache_folder("audits") / short_hash(repr(identity))
     with FileLock(path.with_suffix(".lock")):
         if not resume:
             shutil.rmtree(path, ignore_errors=True)
