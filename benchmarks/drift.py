@@ -30,6 +30,8 @@ from geographiclib.geodesic import Geodesic
 
 from replaymap.backends.live import LiveBackend, LiveOptions
 from replaymap.backends.local_nominatim import local_nominatim
+from replaymap.core.queries import Reverse, Search
+from replaymap.core.records import Place
 from replaymap.drift.audit import Audit, audit
 from replaymap.drift.caller import Caller
 from replaymap.drift.diff import diff
@@ -40,8 +42,6 @@ from replaymap.ingest.importing import import_files
 from replaymap.ingest.plans import Job
 from replaymap.ingest.recording import record
 from replaymap.providers.exchanges import rows_of
-from replaymap.providers.queries import Reverse, Search
-from replaymap.providers.records import Place
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import commit
 

@@ -14,17 +14,17 @@ from pathlib import Path
 from replaymap.backends.base import Backend, Call
 from replaymap.backends.live import LiveBackend, LiveOptions
 from replaymap.backends.local_nominatim import local_nominatim
+from replaymap.core.messages import Request
+from replaymap.core.queries import Answer, Reverse, Search
+from replaymap.core.records import Place, Record
 from replaymap.drift.fidelity import Agreement, Trial, fidelity
 from replaymap.geo import gazetteer
 from replaymap.geo.point import Point
-from replaymap.ingest import osm_objects
-from replaymap.ingest.osm import read_osm
 from replaymap.providers.exchanges import Removal, rows_of
-from replaymap.providers.messages import Request
-from replaymap.providers.queries import Answer, Reverse, Search
-from replaymap.providers.records import Place, Record
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import commit
+from replaymap.sources.osm import objects as osm_objects
+from replaymap.sources.osm.extract import read_osm
 
 NOMINATIM = provider_named("nominatim")
 SHOP_KEYS = ("amenity", "shop", "tourism", "leisure", "office", "craft", "historic", "healthcare")

@@ -23,10 +23,10 @@ import replaymap
 from benchmarks.fidelity import misread
 from benchmarks.measure import in_fresh_process, memory_mb, print_table
 from benchmarks.servers import replaymap_server
+from replaymap.core.queries import Nearby, Query, Reverse, Search
+from replaymap.core.records import Place
 from replaymap.geo import gazetteer
 from replaymap.geo.point import Point
-from replaymap.providers.queries import Nearby, Query, Reverse, Search
-from replaymap.providers.records import Place
 from replaymap.providers.registry import provider_named
 from replaymap.simulate.simulator import Simulator
 from replaymap.snapshot.commit import commit

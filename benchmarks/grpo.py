@@ -21,7 +21,7 @@ from replaymap.agent.rewards import distance_ladder
 from replaymap.agent.rollout import Rollout
 from replaymap.agent.syntax import SYNTAXES
 from replaymap.agent.tool import ToolCall
-from replaymap.training.plan import Plan, make_plan
+from replaymap.training.plan import TrainingPlan, make_plan
 from replaymap.training.recipe import Engine, Grpo, Recipe, TaskSet
 
 LORA_RANK = 16
@@ -42,7 +42,7 @@ TOOL_TEMPLATE = (
 Figures = dict[str, float]
 
 
-def plan_of(arguments: argparse.Namespace, out: str) -> Plan:
+def plan_of(arguments: argparse.Namespace, out: str) -> TrainingPlan:
     grpo = Grpo(
         steps=arguments.steps,
         batch=arguments.batch,

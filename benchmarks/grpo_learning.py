@@ -19,17 +19,17 @@ from msgspec.structs import replace
 import replaymap
 from benchmarks.measure import print_table
 from replaymap.agent.policy import ModelPolicy
-from replaymap.agent.synthetic import make_tasks
 from replaymap.agent.systems import load_system
 from replaymap.backends.live import LiveOptions
 from replaymap.backends.local_nominatim import local_nominatim
-from replaymap.backends.mode import Mode
+from replaymap.backends.mode import BackendSpec
+from replaymap.datasets.synthetic import make_tasks
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
 from replaymap.evaluation.runs import open_run
-from replaymap.evaluation.scores import Sheet, compare, summarise
 from replaymap.models.local import LocalChat
 from replaymap.models.network import Features
+from replaymap.scoring.metrics import Grades, compare, summarise
 from replaymap.training.metrics import read_log
 from replaymap.training.plan import make_plan
 from replaymap.training.recipe import TaskSet, read_recipe
@@ -42,7 +42,7 @@ COLUMNS = ("Acc@500m, own coordinates", "With place names geocoded")
 SMOOTHING_STEPS = 3
 
 
-def readings(sheet: Sheet) -> tuple[Sheet, Sheet]:
+def readings(sheet: Grades) -> tuple[Grades, Grades]:
     """First without the scorer's geocoder, which gives a model that only names a town the map."""
     own = [
         replace(mark, distance_m=None) if mark.guess and mark.guess.resolved else mark
@@ -51,14 +51,14 @@ def readings(sheet: Sheet) -> tuple[Sheet, Sheet]:
     return dataclasses.replace(sheet, marks=own), sheet
 
 
-def accuracy(sheet: Sheet) -> list[str]:
+def accuracy(sheet: Grades) -> list[str]:
     return [
         "{:.1f} ({:.1f} to {:.1f})".format(scores.accuracy["500m"], *scores.intervals["500m"])
         for scores in map(summarise, readings(sheet))
     ]
 
 
-def difference(sheet: Sheet, other: Sheet) -> list[str]:
+def difference(sheet: Grades, other: Grades) -> list[str]:
     found = (each.differences["500m"] for each in map(compare, readings(sheet), readings(other)))
     return ["{:+.1f} ({:+.1f} to {:+.1f})".format(d.difference, *d.interval) for d in found]
 
@@ -127,13 +127,13 @@ def main() -> None:
         arguments.curve.write_text(curve_svg([step["reward"] for step in logs["grpo"]]))
 
     # Training leaves the vision tower as it was, so all the models can share what it sees.
-    features, offline, system = Features(), Mode(recipe.snapshot), load_system("minimal")
+    features, offline, system = Features(), BackendSpec(recipe.snapshot), load_system("minimal")
     towns, shops = (
         make_tasks(plan.backend.snapshot, kind, "test", count, out / "pictures")
         for kind, count in (("namesakes", TOWNS), ("shops", SHOPS))
     )
 
-    def run(name: str, model: str, what: Plan, mode: Mode = offline) -> Sheet:
+    def run(name: str, model: str, what: Plan, mode: BackendSpec = offline) -> Grades:
         starts = time.process_time(), time.perf_counter()
         policy = ModelPolicy(LocalChat(model, max_pixels=recipe.max_pixels, features=features))
         evaluate(mode, what, policy, out / "eval" / name)
@@ -164,7 +164,7 @@ def main() -> None:
     with contextlib.ExitStack() as stack:
         url = arguments.nominatim or stack.enter_context(local_nominatim(HELSINKI))
         # Recording into a new snapshot sends every request to the live server.
-        mode = Mode(str(out / "live"), record=True, live=LiveOptions({"nominatim": url}))
+        mode = BackendSpec(str(out / "live"), record=True, live=LiveOptions({"nominatim": url}))
         live = run("shops-live", final, Plan(shops, system), mode)
     print_table(
         f"{SHOPS} shops in Helsinki",

@@ -21,7 +21,7 @@ import transformers
 from benchmarks.measure import in_fresh_process, memory_mb, print_table
 from replaymap.models.chat import Image, Message, Sampling
 from replaymap.models.folders import ModelFolder, open_model
-from replaymap.models.sampler import Draw, TreeSampler
+from replaymap.models.sampler import SampleRequest, TreeSampler
 from replaymap.models.tiny import write_tiny
 from replaymap.models.tokens import Tokens
 from replaymap.training.learner import Learner
@@ -128,7 +128,7 @@ def measure(name: str) -> list[object]:
     ranks.peak_gib()
     sampler.load(learner.weights())
     sampling = Sampling(max_tokens=REPLY_TOKENS)
-    replies = sampler.sample([Draw(prompt, sampling, seed) for seed in range(GROUP_SIZE)])
+    replies = sampler.sample([SampleRequest(prompt, sampling, seed) for seed in range(GROUP_SIZE)])
     sampler.rest()
     sampling_gib = ranks.peak_gib()
     scores = torch.cat(learner.logprobs([prompt + reply for reply in replies], 1.0))

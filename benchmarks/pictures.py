@@ -27,13 +27,11 @@ import py360convert
 from PIL import Image
 
 from benchmarks.measure import cpu_us_each, print_table
+from replaymap.core.imagery import Panorama, Picture
+from replaymap.core.queries import FindPanorama, MapView, StreetView
 from replaymap.geo.point import Point
 from replaymap.geo.tiles import Viewport, world_width_m
-from replaymap.ingest.osm import read_osm
-from replaymap.ingest.panoramas import synthetic_panoramas
-from replaymap.providers.imagery import Panorama, Picture
-from replaymap.providers.queries import FindPanorama, MapView, StreetView
-from replaymap.simulate.images import decode, to_jpeg
+from replaymap.images import decode, to_jpeg
 from replaymap.simulate.maps.atlas import atlas_of
 from replaymap.simulate.maps.drawing import strokes_of
 from replaymap.simulate.maps.parts import Role
@@ -42,6 +40,8 @@ from replaymap.simulate.maps.views import Maps, window_of
 from replaymap.simulate.streets.views import Streets
 from replaymap.snapshot.commit import commit
 from replaymap.snapshot.store import EMBEDDED, Snapshot, open_snapshot
+from replaymap.sources.osm.extract import read_osm
+from replaymap.sources.panoramas import synthetic_panoramas
 
 SIZE, ROUNDS, EACH_ROUND = 640, 5, 40
 CENTRE = Point(60.171, 24.9445)

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from replaymap.backends.live import LiveBackend, LiveOptions
     from replaymap.backends.recording import RecordingBackend
     from replaymap.backends.replay import ReplayBackend
+    from replaymap.core.messages import Reply, Request, Source
     from replaymap.errors import ReplaymapError
     from replaymap.geo.point import Box, Point
-    from replaymap.providers.messages import Reply, Request, Source
     from replaymap.snapshot.store import Snapshot
     from replaymap.snapshot.store import open_snapshot as open  # noqa: A004
 
@@ -41,10 +41,10 @@ _HOMES = {
     "RecordingBackend": "backends.recording:RecordingBackend",
     "ReplayBackend": "backends.replay:ReplayBackend",
     "ReplaymapError": "errors:ReplaymapError",
-    "Reply": "providers.messages:Reply",
-    "Request": "providers.messages:Request",
+    "Reply": "core.messages:Reply",
+    "Request": "core.messages:Request",
     "Snapshot": "snapshot.store:Snapshot",
-    "Source": "providers.messages:Source",
+    "Source": "core.messages:Source",
     "open": "snapshot.store:open_snapshot",
     "replay": "backends.intercept.scope:replay",
 }

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
-from replaymap.agent.synthetic import make_task_files
 from replaymap.agent.systems import load_system
 from replaymap.backends.base import Call
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.queries import Search
+from replaymap.datasets.synthetic import make_task_files
 from replaymap.drift.audit import Audit, audit
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
 from replaymap.evaluation.reproduce import Reproduction, reproduce
 from replaymap.evaluation.results import Results
 from replaymap.ingest.importing import import_files
-from replaymap.providers.queries import Search
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.store import EMBEDDED, Snapshot, SnapshotName, open_snapshot
 

@@ -8,13 +8,13 @@ import osmium
 
 from replaymap import LiveBackend, LiveOptions, Point, RecordingBackend
 from replaymap.backends.local_nominatim import local_nominatim
+from replaymap.core.queries import Query, Reverse, Search
+from replaymap.core.records import Place
 from replaymap.demo import EDITED_CASSETTE, EXTRACT, FIRST_CASSETTE
 from replaymap.drift.audit import audit
 from replaymap.ingest.exporting import export
-from replaymap.ingest.osm import read_osm
-from replaymap.providers.queries import Query, Reverse, Search
-from replaymap.providers.records import Place
 from replaymap.providers.registry import provider_named
+from replaymap.sources.osm.extract import read_osm
 
 # These edits are made up. cassettes/README.md discloses them.
 RENAMED, MOVED, CLOSED = 4745464002, 4754875476, 1621458422

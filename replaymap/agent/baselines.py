@@ -8,13 +8,13 @@ from collections.abc import Iterable, Sequence
 from typing import Final
 
 from replaymap.agent.answers import Guess
-from replaymap.agent.policy import Policy, ScriptedPolicy, View
+from replaymap.agent.builtin_tools.street import NO_ROAD
+from replaymap.agent.policy import Policy, PolicyInput, ScriptedPolicy
 from replaymap.agent.prompts import CLUE
 from replaymap.agent.syntax import SYNTAXES
-from replaymap.agent.system import System
+from replaymap.agent.system_spec import System
 from replaymap.agent.task import Task
 from replaymap.agent.tool import ToolCall
-from replaymap.agent.tools.street import NO_ROAD
 from replaymap.geo import gazetteer
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import Point
@@ -54,7 +54,7 @@ class Teacher(Policy):
         self._system = system
         self._clues = {task.id: task.extra.get(column, "") for task in tasks}
 
-    def act(self, views: Sequence[View]) -> list[Completion]:
+    def act(self, views: Sequence[PolicyInput]) -> list[Completion]:
         return [
             Completion(_follow_clue(self._system, view.prompt, self._clues[view.task]))
             for view in views

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from replaymap.agent.answers import Guess
-from replaymap.agent.tool import Observation, Receipt, ToolCall
+from replaymap.agent.tool import CallRecord, Observation, ToolCall
 from replaymap.geo.datum import Datum
 from replaymap.models.chat import Image, Message
 
@@ -47,9 +47,9 @@ class Episode(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     reward: float
     blocked_moves: int = 0
     """Moves and views that failed for want of a recording."""
-    own_receipts: tuple[Receipt, ...] = ()
+    own_receipts: tuple[CallRecord, ...] = ()
     """The calls that the model saw nothing of: those that resolved its place names."""
-    opening_receipts: tuple[Receipt, ...] = ()
+    opening_receipts: tuple[CallRecord, ...] = ()
     """The calls for the first street views."""
 
     @property
@@ -62,7 +62,7 @@ class Episode(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return [turn.observation for turn in self.turns if turn.observation]
 
     @property
-    def receipts(self) -> list[Receipt]:
+    def receipts(self) -> list[CallRecord]:
         """The backend calls behind what the model was shown."""
         by_tools = (receipt for seen in self.observations for receipt in seen.receipts)
         return [*self.opening_receipts, *by_tools]

@@ -8,12 +8,12 @@ from typing import Final, NamedTuple
 from msgspec.structs import replace
 
 from replaymap.agent.answers import Guess
-from replaymap.agent.tool import Scene
+from replaymap.agent.tool import ToolContext
+from replaymap.core.queries import Search
+from replaymap.core.records import Place
 from replaymap.geo import gazetteer
 from replaymap.geo.gazetteer import Entry
 from replaymap.geo.point import Point
-from replaymap.providers.queries import Search
-from replaymap.providers.records import Place
 from replaymap.text.folding import fold, is_han
 
 GEOCODER: Final = "GeoNames gazetteer, then the snapshot in Nominatim's dialect"
@@ -49,7 +49,7 @@ class _Mention(NamedTuple):
     """Whether the name stood alone between commas, not within a phrase."""
 
 
-def resolve(scene: Scene, text: str) -> Guess:
+def resolve(scene: ToolContext, text: str) -> Guess:
     """The point, city, state and country of a text, as far as they can be found.
 
     An address counts only if it lies in the town or country that the text names.

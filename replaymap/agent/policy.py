@@ -9,7 +9,7 @@ from replaymap.errors import InputError
 from replaymap.models.chat import ChatModel, Completion, Prompt
 
 
-class View(msgspec.Struct, frozen=True):
+class PolicyInput(msgspec.Struct, frozen=True):
     """One turn of one episode. Only a recording looks past `prompt`."""
 
     prompt: Prompt
@@ -26,7 +26,7 @@ class Policy:
     workers: int = 1
     """How many threads should play at once."""
 
-    def act(self, views: Sequence[View]) -> list[Completion]:
+    def act(self, views: Sequence[PolicyInput]) -> list[Completion]:
         raise NotImplementedError
 
 
@@ -35,7 +35,7 @@ class ModelPolicy(Policy):
         self.model = model
         self.name, self.batch_size, self.workers = model.name, model.batch_size, model.workers
 
-    def act(self, views: Sequence[View]) -> list[Completion]:
+    def act(self, views: Sequence[PolicyInput]) -> list[Completion]:
         return self.model.complete([view.prompt for view in views])
 
 
@@ -45,7 +45,7 @@ class ScriptedPolicy(Policy):
     def __init__(self, name: str, script: Callable[[Prompt], str]) -> None:
         self.name, self._script = name, script
 
-    def act(self, views: Sequence[View]) -> list[Completion]:
+    def act(self, views: Sequence[PolicyInput]) -> list[Completion]:
         return [Completion(self._script(view.prompt)) for view in views]
 
 
@@ -61,10 +61,10 @@ class RecordedPolicy(Policy):
             for episode in episodes
         }
 
-    def act(self, views: Sequence[View]) -> list[Completion]:
+    def act(self, views: Sequence[PolicyInput]) -> list[Completion]:
         return [self._reply(view) for view in views]
 
-    def _reply(self, view: View) -> Completion:
+    def _reply(self, view: PolicyInput) -> Completion:
         replies = self._replies.get((view.task, view.sample))
         if replies is None:
             raise InputError(f"the recording has no episode {view.sample} of task {view.task}")

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from typing import Final
 
 from replaymap.agent.answers import reply_field
+from replaymap.agent.builtin_tools import street
 from replaymap.agent.episode import Turn
 from replaymap.agent.photos import shown_photo
-from replaymap.agent.system import System
+from replaymap.agent.system_spec import System
 from replaymap.agent.task import Task
-from replaymap.agent.tool import Observation, Scene
-from replaymap.agent.tools import street
+from replaymap.agent.tool import Observation, ToolContext
 from replaymap.errors import InputError
 from replaymap.models.chat import Message
 
 CLUE: Final = "\nClue: "
 
 
-def set_scene(scene: Scene, system: System, task: Task) -> int:
+def set_scene(scene: ToolContext, system: System, task: Task) -> int:
     """Puts the opening picture in `scene.shown`, and gives how many of its views were blocked."""
     if system.opening == "photo":
         if task.image:
@@ -37,7 +37,7 @@ def set_scene(scene: Scene, system: System, task: Task) -> int:
 
 
 def opening_messages(
-    scene: Scene, system: System, clue: str, notes: str = ""
+    scene: ToolContext, system: System, clue: str, notes: str = ""
 ) -> tuple[Message, ...]:
     before, _, after = system.filled(system.question).rpartition("{image}")
     if scene.pose and system.opening == "street":

@@ -14,17 +14,17 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from replaymap.agent.answers import READERS, Guess
+from replaymap.agent.builtin_tools import TOOLS
+from replaymap.agent.builtin_tools.street import random_action
 from replaymap.agent.episode import Episode, Stop, Turn
 from replaymap.agent.geocoding import resolve
-from replaymap.agent.policy import Policy, View
+from replaymap.agent.policy import Policy, PolicyInput
 from replaymap.agent.prompts import observation_text, opening_messages, recap, set_scene
 from replaymap.agent.rewards import REWARDS
 from replaymap.agent.syntax import SYNTAXES
-from replaymap.agent.system import System
+from replaymap.agent.system_spec import System
 from replaymap.agent.task import Task
-from replaymap.agent.tool import Observation, Receipt, Scene, ToolCall, ToolError, refusal
-from replaymap.agent.tools import TOOLS
-from replaymap.agent.tools.street import random_action
+from replaymap.agent.tool import CallRecord, Observation, ToolCall, ToolContext, ToolError, refusal
 from replaymap.backends.base import Backend
 from replaymap.models.chat import Message, Prompt
 
@@ -39,11 +39,11 @@ class Rollout:
         self.restarted = False
         """Whether the last step replaced the messages. Without `System.memory`, they only grow."""
         self._syntax = SYNTAXES[system.syntax]
-        self._scene = Scene(backend, system.datum, task.image)
+        self._scene = ToolContext(backend, system.datum, task.image)
         self._calls: Counter[str] = Counter()
         self._blocked = set_scene(self._scene, system, task)
         self._opening_receipts = self._scene.take_receipts()
-        self._own_receipts: tuple[Receipt, ...] = ()
+        self._own_receipts: tuple[CallRecord, ...] = ()
         self.messages = opening_messages(self._scene, system, task.clue)
         """All that the model is to see now."""
         self._unseen = self.messages
@@ -123,10 +123,10 @@ class Rollout:
             opening_receipts=self._opening_receipts,
         )
 
-    def view(self, seed: int = 0) -> View:
+    def view(self, seed: int = 0) -> PolicyInput:
         """What a policy is given."""
         prompt = Prompt(self.messages, self.system.sampling, self._seed(seed))
-        return View(prompt, self.task.id, self.sample, len(self.turns))
+        return PolicyInput(prompt, self.task.id, self.sample, len(self.turns))
 
     def _seed(self, salt: object) -> int:
         """Depends on nothing that concurrency can change."""

@@ -8,8 +8,8 @@ from typing import Any, Final
 import msgspec
 from msgspec.structs import replace
 
-from replaymap.agent.system import Reminder, System
-from replaymap.agent.tools import TOOLS, maps, street
+from replaymap.agent.builtin_tools import TOOLS, maps, street
+from replaymap.agent.system_spec import Reminder, System
 from replaymap.errors import InputError
 from replaymap.files import read_text
 from replaymap.geo.datum import Datum

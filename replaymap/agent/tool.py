@@ -10,13 +10,13 @@ from typing import Any, Literal
 import msgspec
 
 from replaymap.backends.base import Backend
+from replaymap.core.imagery import Panorama
+from replaymap.core.messages import Request, Source
+from replaymap.core.queries import Answer, Query
 from replaymap.errors import InputError
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import Point
 from replaymap.models.chat import Image
-from replaymap.providers.imagery import Panorama
-from replaymap.providers.messages import Request, Source
-from replaymap.providers.queries import Answer, Query
 from replaymap.providers.registry import provider_named
 
 LONGEST_ARGUMENT = 1000
@@ -32,7 +32,7 @@ class ToolCall(msgspec.Struct, frozen=True):
     arguments: dict[str, Any] = {}
 
 
-class Receipt(msgspec.Struct, frozen=True):
+class CallRecord(msgspec.Struct, frozen=True):
     """One backend call: enough to make it again and tell whether the reply has changed."""
 
     request: Request
@@ -41,16 +41,16 @@ class Receipt(msgspec.Struct, frozen=True):
     reply_sha256: str
     """Of the reply's body."""
 
-    def __reduce__(self) -> tuple[Callable[[bytes], "Receipt"], tuple[bytes]]:
+    def __reduce__(self) -> tuple[Callable[[bytes], "CallRecord"], tuple[bytes]]:
         # msgspec knows a default by identity, so it would spell out an unpickled "GET", and a
         # run's bytes would depend on which process played it.
-        return functools.partial(msgspec.json.decode, type=Receipt), (msgspec.json.encode(self),)
+        return functools.partial(msgspec.json.decode, type=CallRecord), (msgspec.json.encode(self),)
 
 
 class Observation(msgspec.Struct, frozen=True, omit_defaults=True):
     text: str = ""
     images: tuple[Image, ...] = ()
-    receipts: tuple[Receipt, ...] = ()
+    receipts: tuple[CallRecord, ...] = ()
     error: bool = False
     """Whether the call was malformed or not allowed."""
     blocked: bool = False
@@ -66,7 +66,7 @@ class Pose(msgspec.Struct, frozen=True):
 
 
 @dataclass
-class Scene:
+class ToolContext:
     """All that an episode's tools can reach. It has no label, so no tool can give one away."""
 
     backend: Backend
@@ -78,13 +78,13 @@ class Scene:
     """The photo, or the street view, as the model saw it."""
     start: Pose | None = None
     pose: Pose | None = None
-    receipts: list[Receipt] = field(default_factory=list)
+    receipts: list[CallRecord] = field(default_factory=list)
 
     def ask(self, provider_name: str, query: Query) -> Answer:
         provider = provider_named(provider_name)
         call = self.backend.ask(provider, query)
         digest = hashlib.sha256(call.reply.body).hexdigest()
-        self.receipts.append(Receipt(provider.scrub(call.request)[0], call.reply.source, digest))
+        self.receipts.append(CallRecord(provider.scrub(call.request)[0], call.reply.source, digest))
         return call.answer
 
     def picture(self, provider_name: str, query: Query) -> Image | None:
@@ -92,7 +92,7 @@ class Scene:
         picture = self.ask(provider_name, query).picture
         return Image.of_pixels(Image.of_bytes(picture.content).pixels()) if picture else None
 
-    def take_receipts(self) -> tuple[Receipt, ...]:
+    def take_receipts(self) -> tuple[CallRecord, ...]:
         taken, self.receipts = tuple(self.receipts), []
         return taken
 
@@ -174,7 +174,7 @@ class Tool:
             "required": [parameter.name for parameter in self.parameters if parameter.required],
         }
 
-    def call(self, scene: Scene, arguments: Mapping[str, Any]) -> Observation:
+    def call(self, scene: ToolContext, arguments: Mapping[str, Any]) -> Observation:
         """Bad arguments give an observation. A broken snapshot or provider raises."""
         try:
             observation = self.run(scene, **self._checked(arguments))

@@ -11,9 +11,9 @@ from replaymap.backends.base import SOURCE_HEADER, Backend
 from replaymap.backends.hosts import hostname, is_loopback
 from replaymap.backends.live import LiveError
 from replaymap.backends.recording import RecordingBackend
+from replaymap.core.messages import Reply, Request, Source
 from replaymap.errors import InputError, SnapshotError
 from replaymap.providers.base import Provider
-from replaymap.providers.messages import Reply, Request, Source
 from replaymap.providers.registry import PROVIDERS
 
 MAX_BODY_BYTES: Final = 2**20

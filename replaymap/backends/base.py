@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import Self
 
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Answer, Query
 from replaymap.providers.base import Provider
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.queries import Answer, Query
 
 SOURCE_HEADER = "x-replaymap-source"
 

@@ -18,9 +18,9 @@ from msgspec import structs
 from replaymap import __version__
 from replaymap.backends.base import GOING_LIVE, Backend
 from replaymap.backends.pacing import wait_turn
+from replaymap.core.messages import Reply, Request, split_url
 from replaymap.errors import InputError, ProviderError
 from replaymap.providers.base import MissingKeyError, Provider, Verdict
-from replaymap.providers.messages import Reply, Request, split_url
 from replaymap.providers.pictures import is_damaged
 from replaymap.providers.registry import WEB, provider_for, provider_named
 

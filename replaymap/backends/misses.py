@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
+from replaymap.core.messages import Request, Source
 from replaymap.errors import InputError
-from replaymap.providers.messages import Request, Source
 from replaymap.providers.registry import provider_for
 
 

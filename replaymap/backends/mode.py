@@ -11,7 +11,7 @@ from replaymap.snapshot.store import open_snapshot
 
 
 @dataclass(frozen=True)
-class Mode:
+class BackendSpec:
     snapshot: str
     record: bool = False
     strict: bool = False

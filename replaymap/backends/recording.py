@@ -8,15 +8,15 @@ from filelock import FileLock
 
 from replaymap.backends.base import Backend
 from replaymap.backends.live import LiveBackend
+from replaymap.core.messages import Reply, Request
+from replaymap.core.records import Exchange
+from replaymap.core.terms import TERMS
 from replaymap.errors import InputError
 from replaymap.files import cache_folder
 from replaymap.providers.exchanges import reply_of
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.records import Exchange
 from replaymap.providers.registry import WEB, provider_for
-from replaymap.providers.terms import TERMS
 from replaymap.snapshot.commit import Commit, commit, writable
-from replaymap.snapshot.journal import Entry, Journal
+from replaymap.snapshot.journal import Journal, JournalEntry
 from replaymap.snapshot.manifest import short_hash
 from replaymap.snapshot.store import Snapshot, SnapshotName
 
@@ -71,7 +71,7 @@ class RecordingBackend(Backend):
             self._journal.prepare()
             self._tell_terms(provider.name)
             exchange = provider.exchange(request, self.live.send(request), time.time())
-            self._journal.add(Entry(exchange, tuple(recorded_for)))
+            self._journal.add(JournalEntry(exchange, tuple(recorded_for)))
         return exchange, True
 
     def commit(self) -> Commit:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from replaymap.backends.base import Backend
 from replaymap.backends.misses import MissLog
+from replaymap.core.messages import Reply, Request, Source
+from replaymap.core.queries import Answer
 from replaymap.errors import InputError, SnapshotError
 from replaymap.providers.base import Provider
 from replaymap.providers.exchanges import reply_of
-from replaymap.providers.messages import Reply, Request, Source
-from replaymap.providers.queries import Answer
 from replaymap.providers.registry import provider_for
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
 

@@ -12,12 +12,12 @@ import uvicorn
 from replaymap.backends.asgi import App, Route
 from replaymap.backends.connection import Connection
 from replaymap.backends.hosts import is_loopback
-from replaymap.backends.mode import Mode
+from replaymap.backends.mode import BackendSpec
 from replaymap.errors import InputError
 
 
 def serve(
-    mode: Mode,
+    mode: BackendSpec,
     *,
     host: str = "127.0.0.1",
     port: int = 8001,

@@ -34,8 +34,8 @@ def call(
     as_json: Json = False,
 ) -> None:
     """Call one tool, and print what a model would be shown."""
-    from replaymap.agent.tool import Scene
-    from replaymap.agent.tools import tool_named
+    from replaymap.agent.builtin_tools import tool_named
+    from replaymap.agent.tool import ToolContext
     from replaymap.backends.replay import ReplayBackend
     from replaymap.files import write_whole
 
@@ -47,12 +47,12 @@ def call(
     if unknown := given.keys() - known:
         raise InputError(f"{tool} has no argument {min(unknown)}: use {', '.join(known)}")
     with ReplayBackend(snap, strict=strict, misses=misses) as backend:
-        observation = chosen.call(Scene(backend, chosen.datum), given)
+        observation = chosen.call(ToolContext(backend, chosen.datum), given)
     if not observation.receipts:
         raise InputError(observation.text.removeprefix("Error: ").removesuffix("."))
     source, saved = observation.receipts[-1].source, None
     if observation.images and out:
-        from replaymap.simulate.images import to_png
+        from replaymap.images import to_png
 
         image, saved = observation.images[0], out
         write_whole(out, to_png(image.pixels()) if out.suffix.lower() == ".png" else image.content)
@@ -98,7 +98,7 @@ def tasks(
     from replaymap.agent.task_files import load_tasks, save_tasks
 
     if make:
-        from replaymap.agent.synthetic import make_task_files
+        from replaymap.datasets.synthetic import make_task_files
         from replaymap.snapshot.store import open_snapshot
 
         if out is None:

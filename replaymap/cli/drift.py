@@ -89,7 +89,7 @@ def drift(
 ) -> None:
     """Ask recorded requests again, and say what changed in map terms."""
     from replaymap.agent.task_files import load_tasks
-    from replaymap.drift.plan import Scope
+    from replaymap.drift.plan import AuditScope
     from replaymap.drift.review import plan_job, review
     from replaymap.drift.summary import calls_text
     from replaymap.evaluation.runs import open_run
@@ -99,7 +99,7 @@ def drift(
     limit, live = _share(fail_above), live_options(upstream, rate, scheduled=True)
     job = plan_job(
         open_snapshot(snap),
-        Scope(sample, seed, Area.parse(area) if area else None, provider or (), older_than),
+        AuditScope(sample, seed, Area.parse(area) if area else None, provider or (), older_than),
         open_run(run) if run else None,
         load_tasks(tasks, datum, images) if tasks else (),
         save,

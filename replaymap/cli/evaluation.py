@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from replaymap.evaluation.coverage import Coverage
-    from replaymap.evaluation.referees import Referee
     from replaymap.evaluation.results import Results
+    from replaymap.scoring.judges import CachedModel
 
 
 def _option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
@@ -88,7 +88,7 @@ def evaluate(
 ) -> None:
     """Run an agent on a task set, and keep all that its results rest on."""
     from replaymap.agent.task_files import load_tasks
-    from replaymap.backends.mode import Mode
+    from replaymap.backends.mode import BackendSpec
     from replaymap.evaluation.evaluate import evaluate
     from replaymap.evaluation.plan import Plan, plan_like, tailored_system
     from replaymap.evaluation.runs import open_run
@@ -108,7 +108,7 @@ def evaluate(
         plan = Plan(task_set[:limit], chosen, protocol or "fair", samples or 1, seed or 0)
     else:
         raise InputError("give --tasks and --system, or --like an earlier run")
-    mode = Mode(snap, record, strict, misses, live_options(upstream, rate))
+    mode = BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
     plan = dataclasses.replace(plan, verifier=verifier, judge=judge)
     with _cluster(ray, ray_gpus) as executor, progress("Episodes") as advance:
         results = evaluate(
@@ -154,7 +154,7 @@ def score(
 ) -> None:
     """Score predictions or a run."""
     from replaymap.agent.task_files import datum_named, load_tasks
-    from replaymap.evaluation import scoring
+    from replaymap.evaluation import score as scoring
 
     if not tasks and (datum or images):
         raise InputError("--datum and --images describe a task set: add --tasks")
@@ -172,11 +172,11 @@ def score(
     show(results, _results_text(results), as_json=as_json)
 
 
-def _referee(model: str, log: Path) -> "Referee":
-    from replaymap.agent.policies import open_model
-    from replaymap.evaluation.referees import Referee
+def _referee(model: str, log: Path) -> "CachedModel":
+    from replaymap.agent.policy_loader import open_model
+    from replaymap.scoring.judges import CachedModel
 
-    return Referee(open_model(model), log)
+    return CachedModel(open_model(model), log)
 
 
 @app.command()
@@ -209,8 +209,8 @@ def _reproduce_run(run: Path, snapshot: str | None, as_json: bool) -> bool:
 
 
 def _reproduce_table(path: Path, predictions: Path | None, as_json: bool) -> bool:
-    from replaymap.evaluation.published import regenerate
-    from replaymap.evaluation.scores import RADII_M
+    from replaymap.scoring.metrics import RADII_M
+    from replaymap.scoring.published import regenerate
 
     found = regenerate(path, predictions)
     rows = [

@@ -154,7 +154,7 @@ def _recording_text(done: "Recording") -> str:
 
 
 def _estimate_text(estimate: "Estimate", budget: int | None) -> str:
-    from replaymap.providers.terms import TERMS
+    from replaymap.core.terms import TERMS
 
     least = "" if estimate.exact else "at least "
     lines = [f"This would make {least}{estimate.calls:,} requests; {estimate.known:,} are known."]
@@ -204,13 +204,13 @@ def import_(
     """Add cassettes, HAR files, OSM extracts, place tables, pages or imagery as one version."""
     from replaymap.geo.datum import Datum
     from replaymap.ingest.importing import Provenance, import_files
-    from replaymap.ingest.kinds import Kind
+    from replaymap.sources.formats import FileFormat
 
     done = import_files(
         snap,
         files or (),
         Provenance(origin, licence, credit, Datum(datum)),
-        kind=Kind(kind) if kind else None,
+        kind=FileFormat(kind) if kind else None,
         replace=replace,
         synthetic_streets=synthetic_streets,
     )

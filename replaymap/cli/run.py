@@ -25,8 +25,8 @@ def run(
 ) -> None:
     """Run a program with its Python HTTP requests answered from a snapshot."""
     from replaymap.backends.intercept import scope
-    from replaymap.backends.mode import Mode
+    from replaymap.backends.mode import BackendSpec
 
-    mode = Mode(snap, record, strict, misses, live_options(upstream, rate))
+    mode = BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
     hosts = [host for listed in pass_hosts or () for host in listed.split(",")]
     raise typer.Exit(scope.run(mode, command, hosts))

@@ -26,10 +26,10 @@ def serve(
 ) -> None:
     """Answer HTTP requests from a snapshot, as each provider or Thinking with Map's tools."""
     from replaymap.backends import server
-    from replaymap.backends.mode import Mode
+    from replaymap.backends.mode import BackendSpec
     from replaymap.integrations.thinking_with_map import routes
 
-    mode = Mode(snap, record, strict, misses, live_options(upstream, rate))
+    mode = BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
     verb = "Recording into" if record else "Serving"
     server.serve(
         mode,

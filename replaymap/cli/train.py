@@ -9,7 +9,7 @@ from replaymap.cli.app import Json, app, pairs, show, table
 from replaymap.errors import needs_extra
 
 if TYPE_CHECKING:
-    from replaymap.training.plan import Plan
+    from replaymap.training.plan import TrainingPlan
 
 
 @app.command()
@@ -48,7 +48,7 @@ def train(
         show({"model": model}, f"The model is in {model}", as_json=as_json)
 
 
-def _show_estimate(plan: "Plan", rank_count: int, *, as_json: bool) -> None:
+def _show_estimate(plan: "TrainingPlan", rank_count: int, *, as_json: bool) -> None:
     from replaymap.training.memory import plan_memory
 
     memory = plan_memory(plan, rank_count)

@@ -7,17 +7,17 @@ from typing import Any
 
 from replaymap.backends.base import Backend
 from replaymap.backends.live import LiveError
+from replaymap.core.messages import Request
+from replaymap.core.queries import Answer, Query
+from replaymap.core.records import Exchange
 from replaymap.drift.caller import Caller, Failure, Progress
-from replaymap.drift.changes import Change, Kind, gravest_first, gravity
+from replaymap.drift.changes import Change, ChangeKind, gravest_first, gravity
 from replaymap.drift.compare import compare_exchanges, is_refusal, new_format
 from replaymap.drift.followup import LiveWorld
-from replaymap.drift.plan import Plan, Question, Scope, plan_audit
+from replaymap.drift.plan import AuditPlan, AuditRequest, AuditScope, plan_audit
 from replaymap.drift.sampling import interval
 from replaymap.errors import ProviderError
 from replaymap.providers.exchanges import Removal, reply_of, request_of
-from replaymap.providers.messages import Request
-from replaymap.providers.queries import Answer, Query
-from replaymap.providers.records import Exchange
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import check_new_tag, commit_as_tag, storable_rows
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
@@ -27,22 +27,22 @@ from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
 class Finding:
     """A request whose answer has changed."""
 
-    question: Question
+    question: AuditRequest
     request: Request
     changes: tuple[Change, ...]
     before: Answer
     after: Answer
 
     @property
-    def kinds(self) -> list[Kind]:
+    def kinds(self) -> list[ChangeKind]:
         return gravest_first(change.kind for change in self.changes)
 
 
 @dataclass
 class Audit:
-    plan: Plan
+    plan: AuditPlan
     planned_calls: dict[str, int]
-    checked: list[Question] = field(default_factory=list)
+    checked: list[AuditRequest] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     unreachable: list[Failure] = field(default_factory=list)
     calls: dict[str, int] = field(default_factory=dict)
@@ -61,10 +61,10 @@ class Audit:
         return interval(len(self.findings), len(self.checked), self.plan.population)
 
     @property
-    def kinds(self) -> dict[Kind, int]:
+    def kinds(self) -> dict[ChangeKind, int]:
         """How many requests showed each kind of change."""
         counts = Counter(kind for finding in self.findings for kind in finding.kinds)
-        return {kind: counts[kind] for kind in Kind if counts[kind]}
+        return {kind: counts[kind] for kind in ChangeKind if counts[kind]}
 
     @property
     def changes(self) -> list[Change]:
@@ -107,9 +107,9 @@ class Audit:
 
 
 def audit(
-    snapshot: SnapshotName | Snapshot | Plan,
+    snapshot: SnapshotName | Snapshot | AuditPlan,
     live: Backend | Caller,
-    scope: Scope | None = None,
+    scope: AuditScope | None = None,
     *,
     save: str | None = None,
     progress: Progress | None = None,
@@ -119,16 +119,18 @@ def audit(
     The requests that it sends depend only on the snapshot, the scope and live's replies.
     `save` is a tag under which to commit those replies. A `Caller` adds a budget and a checkpoint.
     """
-    plan = snapshot if isinstance(snapshot, Plan) else plan_audit(open_snapshot(snapshot), scope)
+    plan = (
+        snapshot if isinstance(snapshot, AuditPlan) else plan_audit(open_snapshot(snapshot), scope)
+    )
     if save is not None:
         check_new_tag(plan.snapshot.folder, save)
     caller = live if isinstance(live, Caller) else Caller(live)
     result = Audit(plan, plan.calls)
 
-    def recorded(question: Question) -> list[Exchange]:
+    def recorded(question: AuditRequest) -> list[Exchange]:
         return list(filter(None, map(plan.snapshot.exchanges.get, question.pages)))
 
-    def ask(question: Question) -> list[Exchange]:
+    def ask(question: AuditRequest) -> list[Exchange]:
         return caller.walk(request_of(recorded(question)[0]), len(question.pages))
 
     for question, outcome in caller.each(ask, plan.questions, progress):
@@ -157,7 +159,7 @@ def audit(
 
 
 def _examine(
-    question: Question,
+    question: AuditRequest,
     before: Sequence[Exchange],
     after: Sequence[Exchange] | ProviderError,
     world: LiveWorld,

@@ -13,15 +13,15 @@ from typing import Final, TypeVar
 
 from replaymap.backends.base import Backend
 from replaymap.backends.live import LiveError
+from replaymap.core.messages import Request, Source, split_url
+from replaymap.core.records import Exchange
 from replaymap.drift.compare import is_refusal
 from replaymap.drift.plan import key_of
 from replaymap.errors import ProviderError
 from replaymap.providers.base import Verdict
 from replaymap.providers.exchanges import reply_of
-from replaymap.providers.messages import Request, Source, split_url
-from replaymap.providers.records import Exchange
 from replaymap.providers.registry import provider_for
-from replaymap.snapshot.journal import Entry, Journal
+from replaymap.snapshot.journal import Journal, JournalEntry
 from replaymap.snapshot.manifest import Folder
 
 T = TypeVar("T")
@@ -86,7 +86,7 @@ class Caller:
             walked = _walk(request, pages, functools.partial(self._ask, lane)) or []
             if self._journal is not None:
                 for exchange in itertools.filterfalse(is_refusal, walked):
-                    self._journal.add(Entry(exchange))
+                    self._journal.add(JournalEntry(exchange))
         self.exchanges.update((exchange.key, exchange) for exchange in walked)
         return walked
 

@@ -8,9 +8,9 @@ from typing import Final, TypeVar
 
 import msgspec
 
+from replaymap.core.imagery import Panorama
+from replaymap.core.records import Page, Place
 from replaymap.geo.point import Point
-from replaymap.providers.imagery import Panorama
-from replaymap.providers.records import Page, Place
 from replaymap.text.folding import words
 
 MOVED_M: Final = 25
@@ -24,7 +24,7 @@ Subject = Place | Panorama | Page
 S = TypeVar("S", Place, Panorama, Page)
 
 
-class Kind(enum.StrEnum):
+class ChangeKind(enum.StrEnum):
     """Gravest first."""
 
     REMOVED = "removed"
@@ -40,14 +40,14 @@ class Kind(enum.StrEnum):
     RANK = "rank"
 
 
-FATES: Final = (Kind.REMOVED, Kind.CLOSED, Kind.MOVED, Kind.RENAMED)
+FATES: Final = (ChangeKind.REMOVED, ChangeKind.CLOSED, ChangeKind.MOVED, ChangeKind.RENAMED)
 """What can become of a place, so that whoever knew it would no longer find it."""
 
-_GRAVITY: Final = {kind: at for at, kind in enumerate(Kind)}
+_GRAVITY: Final = {kind: at for at, kind in enumerate(ChangeKind)}
 
 
 class Change(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
-    kind: Kind
+    kind: ChangeKind
     key: str
     """What changed: a record's key, or a field's path."""
     label: str = ""
@@ -59,17 +59,17 @@ class Change(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     distance_m: float | None = None
 
     @classmethod
-    def of(cls, kind: Kind, subject: Subject, before: str = "", after: str = "") -> "Change":
+    def of(cls, kind: ChangeKind, subject: Subject, before: str = "", after: str = "") -> "Change":
         point = None if isinstance(subject, Page) else subject.point
         return cls(kind, subject.key, label_of(subject), before, after, point)
 
     @classmethod
     def added(cls, subject: Subject) -> "Change":
-        return cls.of(Kind.ADDED, subject, after=summary_of(subject))
+        return cls.of(ChangeKind.ADDED, subject, after=summary_of(subject))
 
     @classmethod
     def removed(cls, subject: Subject) -> "Change":
-        return cls.of(Kind.REMOVED, subject, before=summary_of(subject))
+        return cls.of(ChangeKind.REMOVED, subject, before=summary_of(subject))
 
 
 def gravity(change: Change) -> int:
@@ -77,7 +77,7 @@ def gravity(change: Change) -> int:
     return _GRAVITY[change.kind]
 
 
-def gravest_first(kinds: Iterable[Kind]) -> list[Kind]:
+def gravest_first(kinds: Iterable[ChangeKind]) -> list[ChangeKind]:
     return sorted(set(kinds), key=_GRAVITY.__getitem__)
 
 
@@ -109,12 +109,12 @@ def changes_between(before: Subject, after: Subject) -> Iterator[Change]:
         case Panorama(), Panorama():
             yield from _movement(before, after)
             if _differ(before.date, after.date):
-                yield Change.of(Kind.IMAGERY, before, before.date, after.date)
+                yield Change.of(ChangeKind.IMAGERY, before, before.date, after.date)
         case Page(), Page():
             if _differ(before.title, after.title):
-                yield Change.of(Kind.RENAMED, before, before.title, after.title)
+                yield Change.of(ChangeKind.RENAMED, before, before.title, after.title)
             if before.text and after.text and not same_text(before.text, after.text):
-                yield Change.of(Kind.CONTENT, before, before.text[:200], after.text[:200])
+                yield Change.of(ChangeKind.CONTENT, before, before.text[:200], after.text[:200])
 
 
 def _movement(before: Place | Panorama, after: Place | Panorama) -> Iterator[Change]:
@@ -122,22 +122,24 @@ def _movement(before: Place | Panorama, after: Place | Panorama) -> Iterator[Cha
     if start and end and (distance_m := start.distance_m(end)) > MOVED_M:
         old, new = (f"{point.lat:.5f}, {point.lon:.5f}" for point in (start, end))
         label = label_of(before)
-        yield Change(Kind.MOVED, before.key, label, old, new, start, end, round(distance_m, 1))
+        yield Change(
+            ChangeKind.MOVED, before.key, label, old, new, start, end, round(distance_m, 1)
+        )
 
 
 def _place_changes(before: Place, after: Place) -> Iterator[Change]:
     if _renamed(before, after):
-        yield Change.of(Kind.RENAMED, before, before.label, after.label)
+        yield Change.of(ChangeKind.RENAMED, before, before.label, after.label)
     if _status(before) != _status(after):
-        yield Change.of(Kind.CLOSED, before, _status(before), _status(after))
+        yield Change.of(ChangeKind.CLOSED, before, _status(before), _status(after))
     elif _differ(before.category, after.category):
-        yield Change.of(Kind.RECATEGORISED, before, before.category, after.category)
+        yield Change.of(ChangeKind.RECATEGORISED, before, before.category, after.category)
     if before.address_line and after.address_line:
         old, new = before.address_line, after.address_line
     else:
         old, new = (", ".join(place.address.values()) for place in (before, after))
     if old != new and old and new and set(words(old)) != set(words(new)):
-        yield Change.of(Kind.ADDRESS, before, old, new)
+        yield Change.of(ChangeKind.ADDRESS, before, old, new)
 
 
 def _status(place: Place) -> str:

@@ -5,10 +5,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Final, Protocol
 
+from replaymap.core.imagery import Panorama, Picture
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Answer, Lookup, Nearby, Query, Reverse, Search
+from replaymap.core.records import Exchange, Place
 from replaymap.drift.changes import (
     FATES,
     Change,
-    Kind,
+    ChangeKind,
     S,
     changes_between,
     pair_up,
@@ -20,10 +24,6 @@ from replaymap.errors import ProviderError
 from replaymap.geo.point import Point
 from replaymap.providers.base import Provider
 from replaymap.providers.exchanges import reply_of, request_of
-from replaymap.providers.imagery import Panorama, Picture
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.queries import Answer, Lookup, Nearby, Query, Reverse, Search
-from replaymap.providers.records import Exchange, Place
 from replaymap.providers.registry import provider_named
 
 _FEWEST_FIELDS: Final = 8
@@ -59,7 +59,9 @@ def compare_exchanges(
             _compare_fields(provider, request, old_reply, new_reply),
         )
     elif old is None and new is not None:
-        changes = [Change(Kind.CONTENT, request.url, "Reply", _excerpt(old_reply), "an answer")]
+        changes = [
+            Change(ChangeKind.CONTENT, request.url, "Reply", _excerpt(old_reply), "an answer")
+        ]
     elif old is None and (new_reply.status < 400 or new_reply.status == old_reply.status):
         changes = _compare_unread(request, old_reply, new_reply)
     elif old is None or not (changes := new_format(old_reply, new_reply)):
@@ -142,7 +144,7 @@ def _compare_lists(
         if at in pairs:
             yield from changes_between(row, after[pairs[at]])
             if ranked and pairs[at] != expected[at]:
-                yield Change.of(Kind.RANK, row, f"#{at + 1}", f"#{pairs[at] + 1}")
+                yield Change.of(ChangeKind.RANK, row, f"#{at + 1}", f"#{pairs[at] + 1}")
             continue
         if isinstance(row, Place):
             if (today := world.today(row)) is None:
@@ -151,14 +153,14 @@ def _compare_lists(
             # A lookup may word an address, or pick among categories, unlike this endpoint.
             yield from (one for one in changes_between(row, today) if one.kind in FATES)
         if ranked:
-            yield Change.of(Kind.RANK, row, f"#{at + 1}", "not listed")
+            yield Change.of(ChangeKind.RANK, row, f"#{at + 1}", "not listed")
     survivors = set(pairs.values())
     for at, row in enumerate(after):
         if at not in survivors:
             if is_new(row):
                 yield Change.added(row)
             elif ranked:
-                yield Change.of(Kind.RANK, row, "not listed", f"#{at + 1}")
+                yield Change.of(ChangeKind.RANK, row, "not listed", f"#{at + 1}")
 
 
 def _left_its_id(before: S, after: S, world: World) -> bool:
@@ -174,9 +176,9 @@ def compare_panoramas(before: Sequence[Panorama], after: Sequence[Panorama]) -> 
         if key in old and key in new:
             yield from changes_between(panorama, new[key])
         elif key in old:
-            yield Change.of(Kind.IMAGERY, panorama, panorama.date or "listed", "not listed")
+            yield Change.of(ChangeKind.IMAGERY, panorama, panorama.date or "listed", "not listed")
         else:
-            yield Change.of(Kind.IMAGERY, panorama, "not listed", panorama.date or "listed")
+            yield Change.of(ChangeKind.IMAGERY, panorama, "not listed", panorama.date or "listed")
 
 
 def compare_pictures(
@@ -189,7 +191,7 @@ def compare_pictures(
             states = "", f"{share:.1%} of it changed"
         else:
             states = ("a picture", "none") if before else ("none", "a picture")
-        yield Change(Kind.IMAGERY, key, label, *states, point)
+        yield Change(ChangeKind.IMAGERY, key, label, *states, point)
 
 
 def _compare_fields(
@@ -226,7 +228,7 @@ def _compare_unread(request: Request, before: Reply, after: Reply) -> Iterator[C
     """Compares replies that hold no neutral records: web pages, photos, other endpoints."""
     if before.status != after.status:
         statuses = f"HTTP {before.status}", f"HTTP {after.status}"
-        yield Change(Kind.CONTENT, request.url, "Status", *statuses)
+        yield Change(ChangeKind.CONTENT, request.url, "Status", *statuses)
     elif before.body == after.body or 300 <= before.status < 400:
         return  # A redirect's target is often signed, and new each time.
     elif before.headers.get("content-type", "").startswith("image/"):
@@ -235,9 +237,11 @@ def _compare_unread(request: Request, before: Reply, after: Reply) -> Iterator[C
         if schema := list(schema_changes(Fields(before.body), Fields(after.body), ())):
             yield from schema
         elif without_volatile(old) != without_volatile(parsed(after.body)):
-            yield Change(Kind.CONTENT, request.url, "Reply", _excerpt(before), _excerpt(after))
+            yield Change(
+                ChangeKind.CONTENT, request.url, "Reply", _excerpt(before), _excerpt(after)
+            )
     elif not same_text(_prose(before), _prose(after)):
-        yield Change(Kind.CONTENT, request.url, "Page", _excerpt(before), _excerpt(after))
+        yield Change(ChangeKind.CONTENT, request.url, "Page", _excerpt(before), _excerpt(after))
 
 
 def _prose(reply: Reply) -> str:

@@ -8,19 +8,24 @@ from typing import Any, Final
 import duckdb
 import msgspec
 
-from replaymap.drift.changes import Change, Kind, changes_between, gravity, pair_up
+from replaymap.core.imagery import Panorama, Picture
+from replaymap.core.records import Exchange, Page, Place, Record
+from replaymap.drift.changes import Change, ChangeKind, changes_between, gravity, pair_up
 from replaymap.drift.compare import compare_exchanges, compare_panoramas, compare_pictures
 from replaymap.errors import ProviderError
-from replaymap.providers.imagery import Panorama, Picture
-from replaymap.providers.records import Exchange, Page, Place, Record
+from replaymap.snapshot.schemas import TABLES
 from replaymap.snapshot.sql import connect
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
-from replaymap.snapshot.tables import TABLES
 
 _PLACE_KINDS: Final = (
-    Kind.ADDED, Kind.REMOVED, Kind.RENAMED, Kind.MOVED, Kind.CLOSED, Kind.RECATEGORISED,
-    Kind.ADDRESS,
-)  # fmt: skip
+    ChangeKind.ADDED,
+    ChangeKind.REMOVED,
+    ChangeKind.RENAMED,
+    ChangeKind.MOVED,
+    ChangeKind.CLOSED,
+    ChangeKind.RECATEGORISED,
+    ChangeKind.ADDRESS,
+)
 _PLACE_COLUMNS: Final = "name, names, lat, lon, category, closed, tags, address, address_line"
 _COLUMNS: Final = {
     "exchanges": "status, body",
@@ -133,7 +138,7 @@ def _diff_table(result: Diff, table: str, keys: list[tuple[str, bool, bool]]) ->
         elif changes := list(_row_changes(result, old.get(key), new.get(key))):
             counts["changed"] += 1
             # What a reply says about a place, a panorama or a page is in that table's changes.
-            own = (one for one in changes if table != "exchanges" or one.kind is Kind.SCHEMA)
+            own = (one for one in changes if table != "exchanges" or one.kind is ChangeKind.SCHEMA)
             result.changes += own
 
 
@@ -143,7 +148,7 @@ def _row_changes(result: Diff, old: Record | None, new: Record | None) -> Iterat
             try:
                 yield from compare_exchanges([old], [new], _Stored(result.before, result.after))[0]
             except ProviderError:
-                yield Change(Kind.CONTENT, old.url, "Reply", "an answer", "a refusal")
+                yield Change(ChangeKind.CONTENT, old.url, "Reply", "an answer", "a refusal")
         case Picture(), Picture():
             yield from compare_pictures(old.content, new.content, old.key, old)
         case (Panorama() | Page(), Panorama() | Page()):

@@ -8,15 +8,15 @@ from typing import Any, Final
 
 from replaymap.backends.base import Backend
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.messages import Request
+from replaymap.core.queries import Answer
+from replaymap.core.records import Page, Place
 from replaymap.drift.caller import Caller, Failure, Progress
 from replaymap.drift.changes import Subject, label_of, twin_of
 from replaymap.drift.pictures import changed_share
 from replaymap.drift.plan import endpoint_of, key_of
 from replaymap.errors import ProviderError
 from replaymap.providers.exchanges import reply_of
-from replaymap.providers.messages import Request
-from replaymap.providers.queries import Answer
-from replaymap.providers.records import Page, Place
 from replaymap.providers.registry import provider_for
 from replaymap.snapshot.store import Snapshot, SnapshotName
 

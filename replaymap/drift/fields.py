@@ -7,7 +7,7 @@ from typing import Any, Final
 
 import msgspec
 
-from replaymap.drift.changes import Change, Kind
+from replaymap.drift.changes import Change, ChangeKind
 
 VOLATILE: Final = re.compile(
     r"(?i).*token|.*reference|thumb_.*_url|photoUri|searchUri|open_?now|next(Open|Close)Time"
@@ -86,7 +86,7 @@ def schema_changes(before: Fields, after: Fields, required: Collection[Path]) ->
 
 def _change(path: Path, before: str, after: str) -> Change:
     name = ".".join(path).replace(".[]", "[]") or "the reply"
-    return Change(Kind.SCHEMA, name, name, before, after)
+    return Change(ChangeKind.SCHEMA, name, name, before, after)
 
 
 def _types(value: Any) -> set[str]:

@@ -1,16 +1,16 @@
 """Finding out from live what became of a place that an answer no longer lists."""
 
+from replaymap.core.queries import Answer, Lookup, Query, Search
+from replaymap.core.records import Place
 from replaymap.drift.caller import Caller
 from replaymap.drift.changes import SAME_PLACE_M, twin_of
 from replaymap.errors import InputError, ProviderError
 from replaymap.geo.point import Box
 from replaymap.providers.base import Provider
 from replaymap.providers.exchanges import reply_of
-from replaymap.providers.queries import Answer, Lookup, Query, Search
-from replaymap.providers.records import Place
+from replaymap.snapshot.schemas import R
 from replaymap.snapshot.store import Snapshot
 from replaymap.snapshot.table import Table
-from replaymap.snapshot.tables import R
 
 
 class LiveWorld:

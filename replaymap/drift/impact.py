@@ -8,13 +8,16 @@ import msgspec
 
 from replaymap.agent.episode import Episode
 from replaymap.agent.task import Task
+from replaymap.core.messages import Request, Source
+from replaymap.core.queries import Query
+from replaymap.core.records import Place
 from replaymap.drift.audit import Audit
 from replaymap.drift.caller import Caller, Failure
 from replaymap.drift.changes import (
     FATES,
     SAME_PLACE_M,
     Change,
-    Kind,
+    ChangeKind,
     changes_between,
     gravest_first,
 )
@@ -22,14 +25,11 @@ from replaymap.drift.fidelity import Fidelity
 from replaymap.drift.followup import LiveWorld
 from replaymap.drift.plan import key_of
 from replaymap.evaluation import tables
-from replaymap.evaluation.protocols import Mark
 from replaymap.evaluation.runs import Run
-from replaymap.evaluation.scores import FARTHEST_M, Sheet, summarise
 from replaymap.geo.point import Box
-from replaymap.providers.messages import Request, Source
-from replaymap.providers.queries import Query
-from replaymap.providers.records import Place
 from replaymap.providers.registry import PROVIDERS
+from replaymap.scoring.metrics import FARTHEST_M, Grades, summarise
+from replaymap.scoring.protocols import Grade
 from replaymap.snapshot.store import Snapshot
 from replaymap.text.folding import fold
 
@@ -62,7 +62,7 @@ class RunImpact:
     tasks: int
     scores: dict[str, float]
     drift: Exposure
-    kinds: dict[str, list[Kind]]
+    kinds: dict[str, list[ChangeKind]]
     """By task, the kinds of change in its recorded evidence."""
     simulation: Exposure
     """The same for simulated calls. Our own error is in these, so they never count as drift."""
@@ -88,7 +88,7 @@ def run_impact(run: Run, audit: Audit, fidelity: Fidelity) -> RunImpact:
     kinds = {key: found.kinds for found in audit.findings for key in found.question.pages}
     checked = {key for question in audit.checked for key in question.pages}
     agrees = {key_of(trial.request): trial.agrees for trial in fidelity.trials}
-    by_task: dict[str, list[Kind]] = {}
+    by_task: dict[str, list[ChangeKind]] = {}
     for episode in run.transcripts:
         for key in requests_of([episode], RECORDED).keys() & kinds.keys():
             by_task[episode.task] = gravest_first((*by_task.get(episode.task, ()), *kinds[key]))
@@ -117,12 +117,12 @@ def _exposure(run: Run, sources: Collection[Source], unchanged: dict[str, bool])
     return Exposure(sorted(tasks), sorted({task for task, _ in unchecked} - tasks), bounds)
 
 
-def _assuming(sheet: Sheet, episodes: Collection[EpisodeId], *, right: bool) -> Sheet:
+def _assuming(sheet: Grades, episodes: Collection[EpisodeId], *, right: bool) -> Grades:
     measured = {task.id for task in sheet.tasks if sheet.protocol.measures(task)}
     levels = {level: right for mark in sheet.marks for level in mark.levels}
     distance_m = 0.0 if right else FARTHEST_M
 
-    def assumed(mark: Mark) -> Mark:
+    def assumed(mark: Grade) -> Grade:
         return msgspec.structs.replace(
             mark,
             distance_m=distance_m if mark.task in measured else None,
@@ -136,7 +136,7 @@ def _assuming(sheet: Sheet, episodes: Collection[EpisodeId], *, right: bool) -> 
     return replace(sheet, marks=marks)
 
 
-def _scores(sheet: Sheet) -> dict[str, float]:
+def _scores(sheet: Grades) -> dict[str, float]:
     return tables.figures(summarise(sheet))
 
 

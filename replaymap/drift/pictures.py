@@ -5,7 +5,7 @@ from typing import Final
 from PIL import Image, ImageChops
 
 from replaymap.errors import InputError
-from replaymap.simulate.images import decode
+from replaymap.images import decode
 
 # JPEG's errors cancel within a small block, while a new label or road shifts the block's mean.
 # Colour is stored more coarsely than brightness, so it gets larger blocks.

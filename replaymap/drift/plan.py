@@ -10,14 +10,8 @@ from typing import Final
 
 import msgspec
 
-from replaymap.drift.sampling import stratified
-from replaymap.errors import InputError
-from replaymap.geo.point import Point
-from replaymap.ingest.areas import Area
-from replaymap.ingest.tool_cache import is_tool_text
-from replaymap.providers.exchanges import reply_of, request_of
-from replaymap.providers.messages import Request, split_url
-from replaymap.providers.queries import (
+from replaymap.core.messages import Request, split_url
+from replaymap.core.queries import (
     FindPanorama,
     MapView,
     Nearby,
@@ -26,9 +20,15 @@ from replaymap.providers.queries import (
     Search,
     StreetView,
 )
-from replaymap.providers.records import Exchange
+from replaymap.core.records import Exchange
+from replaymap.drift.sampling import stratified
+from replaymap.errors import InputError
+from replaymap.geo.point import Point
+from replaymap.ingest.areas import Area
+from replaymap.providers.exchanges import reply_of, request_of
 from replaymap.providers.registry import WEB, provider_for, provider_named
 from replaymap.snapshot.store import Snapshot
+from replaymap.sources.tool_cache import is_tool_text
 
 _REGION_DEGREES: Final = 0.05
 _DAY_S: Final = 86_400
@@ -37,7 +37,7 @@ _FEWEST_CANDIDATES: Final = 2_000
 
 
 @dataclass(frozen=True)
-class Scope:
+class AuditScope:
     """Which recordings to audit. By default, all."""
 
     sample: int | None = None
@@ -52,7 +52,7 @@ class Scope:
         return not self.providers or provider in self.providers
 
 
-class Question(msgspec.Struct, frozen=True, gc=False):
+class AuditRequest(msgspec.Struct, frozen=True, gc=False):
     """A recorded request, with the further pages that were recorded after it."""
 
     pages: tuple[str, ...]
@@ -62,9 +62,9 @@ class Question(msgspec.Struct, frozen=True, gc=False):
 
 
 @dataclass(frozen=True)
-class Plan:
+class AuditPlan:
     snapshot: Snapshot
-    questions: list[Question]
+    questions: list[AuditRequest]
     population: int
     """How many questions were in scope, before sampling."""
 
@@ -78,9 +78,9 @@ class Plan:
 
 
 def plan_audit(
-    snapshot: Snapshot, scope: Scope | None = None, *, may_be_empty: bool = False
-) -> Plan:
-    scope = scope or Scope()
+    snapshot: Snapshot, scope: AuditScope | None = None, *, may_be_empty: bool = False
+) -> AuditPlan:
+    scope = scope or AuditScope()
     for name in scope.providers:
         provider_named(name)
     if scope.sample is not None and scope.sample < 1:
@@ -95,7 +95,7 @@ def plan_audit(
         most = max(_CANDIDATES_FOR_EACH * scope.sample, _FEWEST_CANDIDATES)
         candidates = stratified(questions, most, attrgetter("endpoint"), scope.seed)
     chosen = stratified(candidates, scope.sample, partial(stratum, snapshot), scope.seed)
-    return Plan(snapshot, chosen, len(questions))
+    return AuditPlan(snapshot, chosen, len(questions))
 
 
 def calls_for(requests: Iterable[Request]) -> Counter[str]:
@@ -114,11 +114,11 @@ def endpoint_of(request: Request) -> str:
     return f"{provider.name} {provider.endpoint(request)}"
 
 
-def _questions(snapshot: Snapshot, scope: Scope) -> list[Question]:
+def _questions(snapshot: Snapshot, scope: AuditScope) -> list[AuditRequest]:
     # These carry a token or a signature that has expired, so they can't be asked by themselves.
     dependent: set[str] = set()
     paged: set[str] = set()
-    firsts: list[Question] = []
+    firsts: list[AuditRequest] = []
     for exchange in snapshot.exchanges:
         if not (scope.takes(exchange.origin) and _may_be_asked(exchange)):
             continue
@@ -129,7 +129,7 @@ def _questions(snapshot: Snapshot, scope: Scope) -> list[Question]:
             paged.add(provider.name)
         dependent.update(map(key_of, provider.follow_ups(request, reply_of(exchange))))
         if _old_enough(exchange, scope.older_than_days) and _lies_in(exchange, scope.area):
-            firsts.append(Question((exchange.key,), provider.name, endpoint_of(request)))
+            firsts.append(AuditRequest((exchange.key,), provider.name, endpoint_of(request)))
     next_pages = dict(_next_pages(snapshot, paged))
     dependent.update(next_pages.values())
     questions = (
@@ -197,7 +197,7 @@ def _points(exchange: Exchange) -> Iterator[Point]:
         yield from filter(None, map(attrgetter("point"), rows))
 
 
-def stratum(snapshot: Snapshot, question: Question) -> tuple[str, tuple[float, ...]]:
+def stratum(snapshot: Snapshot, question: AuditRequest) -> tuple[str, tuple[float, ...]]:
     exchange = snapshot.exchanges.get(question.pages[0])
     point = next(_points(exchange), None) if exchange else None
     region = (point.lat // _REGION_DEGREES, point.lon // _REGION_DEGREES) if point else ()

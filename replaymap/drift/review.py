@@ -14,19 +14,19 @@ from filelock import FileLock
 from replaymap.agent.task import Task
 from replaymap.backends.live import LiveBackend, LiveOptions
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.messages import Request
+from replaymap.core.records import Place
 from replaymap.drift import impact
 from replaymap.drift.audit import Audit, audit
 from replaymap.drift.caller import THREADS, Caller, Progress
 from replaymap.drift.changes import Change
 from replaymap.drift.fidelity import fidelity, worth_asking
 from replaymap.drift.impact import RunImpact, TaskImpact
-from replaymap.drift.plan import Plan, Scope, calls_for, endpoint_of, plan_audit
+from replaymap.drift.plan import AuditPlan, AuditScope, calls_for, endpoint_of, plan_audit
 from replaymap.drift.sampling import stratified
 from replaymap.errors import InputError, ProviderError
 from replaymap.evaluation.runs import Run
 from replaymap.files import cache_folder
-from replaymap.providers.messages import Request
-from replaymap.providers.records import Place
 from replaymap.providers.registry import provider_for, provider_named
 from replaymap.simulate.simulator import SIMULATOR_VERSION
 from replaymap.snapshot.commit import check_new_tag
@@ -37,10 +37,10 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Job:
+class DriftJob:
     """All that a review will ask, known before any call is paid for."""
 
-    plan: Plan
+    plan: AuditPlan
     run: Run | None
     simulated: list[Request]
     tasks: Sequence[Task]
@@ -85,11 +85,11 @@ class Review:
 
 def plan_job(
     snapshot: Snapshot,
-    scope: Scope,
+    scope: AuditScope,
     run: Run | None = None,
     tasks: Sequence[Task] = (),
     save: str | None = None,
-) -> Job:
+) -> DriftJob:
     """With a run, the audit is of its episodes' calls, in the version that it ran on."""
     if save is not None:
         check_new_tag(snapshot.folder, save)
@@ -111,10 +111,10 @@ def plan_job(
     if tasks and not places:
         raise InputError("the snapshot has no place at any task's label that could be looked up")
     plan = plan_audit(snapshot, scope, may_be_empty=bool(simulated or places))
-    return Job(plan, run, simulated, tasks, places, save)
+    return DriftJob(plan, run, simulated, tasks, places, save)
 
 
-def _simulated_calls(snapshot: Snapshot, run: Run, scope: Scope) -> list[Request]:
+def _simulated_calls(snapshot: Snapshot, run: Run, scope: AuditScope) -> list[Request]:
     if not run.lock.strict and run.lock.simulator != SIMULATOR_VERSION:
         log.warning("This run had another simulator, so its simulated calls stay unchecked.")
         return []
@@ -124,7 +124,7 @@ def _simulated_calls(snapshot: Snapshot, run: Run, scope: Scope) -> list[Request
 
 
 def review(
-    job: Job,
+    job: DriftJob,
     options: LiveOptions,
     *,
     resume: bool = False,

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from replaymap.drift.changes import Change, Kind
+from replaymap.drift.changes import Change, ChangeKind
 
 if TYPE_CHECKING:
     from replaymap.drift.audit import Audit
@@ -25,9 +25,9 @@ def describe(change: Change) -> str:
     """What happened, to follow the change's kind and label."""
     if change.distance_m is not None:
         return f"by {change.distance_m:,.0f} m"
-    if change.kind is Kind.RENAMED:
+    if change.kind is ChangeKind.RENAMED:
         return f"now {change.after or 'unnamed'}"
-    if change.kind is Kind.ADDRESS:
+    if change.kind is ChangeKind.ADDRESS:
         old, new = change.before.split(", "), change.after.split(", ")
         lost, gained = ([p for p in a if p not in b] for a, b in ((old, new), (new, old)))
         if lost and gained:
@@ -47,7 +47,7 @@ def plural(count: int, noun: str) -> str:
 
 def examples(changes: Sequence[Change], most: int) -> list[Change]:
     """Up to `most` changes, in their order, shared evenly between the kinds."""
-    seen: Counter[Kind] = Counter()
+    seen: Counter[ChangeKind] = Counter()
     turns = []
     for at, change in enumerate(changes):
         seen[change.kind] += 1

@@ -13,22 +13,22 @@ import msgspec
 import numpy as np
 
 from replaymap.agent.policy import Policy, ScriptedPolicy
-from replaymap.agent.system import System
+from replaymap.agent.system_spec import System
 from replaymap.agent.task import Task
 from replaymap.agent.tool import Need
 from replaymap.backends.base import Backend
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.queries import Search, WebSearch
+from replaymap.core.records import Place
 from replaymap.errors import InputError
-from replaymap.evaluation.marking import mark_all
-from replaymap.evaluation.protocols import FAIR, Attempt
-from replaymap.evaluation.scores import RADII_M, Scores, summarise
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import EARTH_RADIUS_M, Box, Point
 from replaymap.models.chat import Prompt
 from replaymap.providers.base import Provider
-from replaymap.providers.queries import Search, WebSearch
-from replaymap.providers.records import Place
 from replaymap.providers.registry import provider_named
+from replaymap.scoring.grading import mark_all
+from replaymap.scoring.metrics import RADII_M, Scores, summarise
+from replaymap.scoring.protocols import FAIR, Prediction
 from replaymap.snapshot.store import Snapshot
 from replaymap.text.folding import fold
 
@@ -225,4 +225,4 @@ def _blind_scores(snapshot: Snapshot, tasks: Sequence[Task]) -> Scores | None:
     if (spot := busiest_spot(snapshot)) is None:
         return None
     reply = _answer(spot, Datum.WGS84)
-    return summarise(mark_all([Attempt(task, reply, Datum.WGS84) for task in tasks], FAIR))
+    return summarise(mark_all([Prediction(task, reply, Datum.WGS84) for task in tasks], FAIR))

@@ -18,16 +18,17 @@ from msgspec.structs import replace
 
 from replaymap.agent.episode import Episode
 from replaymap.agent.geocoding import GEOCODER
-from replaymap.agent.policies import open_model
 from replaymap.agent.policy import ModelPolicy, Policy
+from replaymap.agent.policy_loader import open_model
 from replaymap.agent.task import tasks_hash
 from replaymap.backends.misses import MissLog
-from replaymap.backends.mode import Mode
+from replaymap.backends.mode import BackendSpec
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.messages import Source
 from replaymap.errors import InputError
 from replaymap.evaluation import runs
 from replaymap.evaluation.coverage import blind_policy, require_data
-from replaymap.evaluation.journal import Journal
+from replaymap.evaluation.live_run import require_live_spawns
 from replaymap.evaluation.lock import (
     TRAINED_ON,
     Lock,
@@ -35,16 +36,15 @@ from replaymap.evaluation.lock import (
     package_versions,
     trained_on,
 )
-from replaymap.evaluation.marking import attempts_of, mark_all
 from replaymap.evaluation.plan import Plan, remember_photos
-from replaymap.evaluation.players import Batch, Player, Traits, play_on
-from replaymap.evaluation.protocols import protocol_named
-from replaymap.evaluation.recording import require_live_spawns
-from replaymap.evaluation.referees import Consultation, Referee, verification
 from replaymap.evaluation.results import Results, results_of
-from replaymap.evaluation.scoring import run_results
+from replaymap.evaluation.score import run_results
+from replaymap.evaluation.workers import Batch, RolloutWorker, Traits, play_on
 from replaymap.files import partials
-from replaymap.providers.messages import Source
+from replaymap.scoring.append_log import AppendLog
+from replaymap.scoring.grading import attempts_of, mark_all
+from replaymap.scoring.judges import CachedModel, ModelCall, verification
+from replaymap.scoring.protocols import protocol_named
 from replaymap.simulate.simulator import SIMULATOR_VERSION
 from replaymap.snapshot.commit import commit
 from replaymap.snapshot.store import Snapshot, open_snapshot
@@ -56,7 +56,7 @@ _BATCHES_FOR_AN_EXECUTOR: Final = 256
 
 
 def evaluate(
-    snapshot: str | Path | Mode,
+    snapshot: str | Path | BackendSpec,
     plan: Plan,
     policy: str | Policy,
     out: str | Path,
@@ -71,7 +71,9 @@ def evaluate(
     `checkpoint` is the model's folder, where `policy` does not name it. `workers` is how many
     batches are under way at once. They run in threads, unless there is an `executor`.
     """
-    mode = (snapshot if isinstance(snapshot, Mode) else Mode(os.fspath(snapshot))).pinned()
+    mode = (
+        snapshot if isinstance(snapshot, BackendSpec) else BackendSpec(os.fspath(snapshot))
+    ).pinned()
     folder, trained = Path(out), _training_tasks(policy, checkpoint)
     pinned = None if mode.record else open_snapshot(mode.snapshot)
     if not pinned:
@@ -85,11 +87,11 @@ def evaluate(
     models = {
         m: open_model(m) if isinstance(m, str) else m for m in {plan.verifier, plan.judge} if m
     }
-    verifier = Referee(models[plan.verifier], folder / runs.VERIFIER) if plan.verifier else None
-    judge = Referee(models[plan.judge], folder / runs.JUDGE) if plan.judge else None
+    verifier = CachedModel(models[plan.verifier], folder / runs.VERIFIER) if plan.verifier else None
+    judge = CachedModel(models[plan.judge], folder / runs.JUDGE) if plan.judge else None
     if isinstance(policy, str) and policy in models and not executor:
         policy = ModelPolicy(models[policy])
-    player = Player(dataclasses.replace(mode, misses=None), plan.system, policy, plan.seed)
+    player = RolloutWorker(dataclasses.replace(mode, misses=None), plan.system, policy, plan.seed)
 
     with contextlib.ExitStack() as stack:
         stack.callback(player.close)
@@ -135,13 +137,13 @@ def evaluate(
 def _play(
     folder: Path,
     plan: Plan,
-    player: Player,
+    player: RolloutWorker,
     traits: Traits,
     workers: int | None,
     executor: Executor | None,
     progress: Callable[[int, int], None],
 ) -> list[Episode]:
-    journal = Journal(folder / _UNSORTED, Episode)
+    journal = AppendLog(folder / _UNSORTED, Episode)
     played = {(episode.task, episode.sample): episode for episode in journal.recover()}
     wanted = list(itertools.product(plan.tasks, range(plan.samples)))
     if played:
@@ -175,13 +177,13 @@ def _finish(
     lock: Lock,
     snapshot: Snapshot,
     episodes: Sequence[Episode],
-    verifier: Referee | None,
-    judge: Referee | None,
+    verifier: CachedModel | None,
+    judge: CachedModel | None,
 ) -> Results:
     for name, is_kept in ((runs.VERIFIER, verifier), (runs.JUDGE, judge), (runs.MISSES, None)):
         if not is_kept:
             (folder / name).unlink(missing_ok=True)  # An interrupted attempt's.
-    verifications: list[Consultation] = []
+    verifications: list[ModelCall] = []
     if verifier:
         groups = (episodes[at : at + plan.samples] for at in range(0, len(episodes), plan.samples))
         image = runs.Run(folder).image

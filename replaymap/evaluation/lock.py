@@ -9,9 +9,9 @@ from typing import Any, Final
 import msgspec
 
 from replaymap import __version__
+from replaymap.core.terms import Terms
 from replaymap.errors import InputError
 from replaymap.files import read_text
-from replaymap.providers.terms import Terms
 from replaymap.snapshot.store import Snapshot
 
 FORMAT: Final = 1

@@ -11,15 +11,15 @@ from typing import Any
 import msgspec
 
 from replaymap.agent.episode import Episode
-from replaymap.agent.system import System
+from replaymap.agent.system_spec import System
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task, tasks_hash
 from replaymap.errors import InputError
 from replaymap.evaluation.lock import IMAGING_PACKAGES, Lock, check_snapshot, package_versions
-from replaymap.evaluation.protocols import FAIR, protocol_named
 from replaymap.evaluation.runs import Run
 from replaymap.files import cache_folder, write_whole
 from replaymap.models.chat import ChatModel
+from replaymap.scoring.protocols import FAIR, protocol_named
 from replaymap.simulate.simulator import SIMULATOR_VERSION
 from replaymap.snapshot.store import Snapshot
 

@@ -11,16 +11,16 @@ from typing import Final
 import msgspec
 
 from replaymap.agent.answers import Guess
-from replaymap.agent.tool import Receipt
+from replaymap.agent.tool import CallRecord
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.messages import Source
 from replaymap.errors import InputError
 from replaymap.evaluation import runs
 from replaymap.evaluation.lock import check_snapshot, first_difference
 from replaymap.evaluation.results import Results
 from replaymap.evaluation.runs import AlteredRunError, Run
-from replaymap.evaluation.scoring import run_attempts, run_results
+from replaymap.evaluation.score import run_attempts, run_results
 from replaymap.models.chat import Image
-from replaymap.providers.messages import Source
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
 
 _LAST_DIGIT: Final = 0.0101
@@ -127,7 +127,7 @@ def _calls_again(run: Run, snapshot: Snapshot) -> Iterator[bool]:
             if run.lock.record and then.source is Source.MISS:
                 continue  # It failed live, and the snapshot can't say how.
             reply = backend.send(then.request)
-            now = Receipt(then.request, reply.source, hashlib.sha256(reply.body).hexdigest())
+            now = CallRecord(then.request, reply.source, hashlib.sha256(reply.body).hexdigest())
             if now != then and Source.RECORDED in (then.source, now.source):
                 raise AlteredRunError(
                     f"task {episode.task}: the snapshot now gives another reply ({now.source}) "

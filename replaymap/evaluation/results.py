@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from replaymap.agent.episode import Episode
-from replaymap.evaluation.conduct import Conduct, conduct, tally
 from replaymap.evaluation.lock import Lock
-from replaymap.evaluation.protocols import FAIR, PROTOCOLS, Protocol
-from replaymap.evaluation.scores import Comparison, Scores, Sheet, summarise
+from replaymap.scoring.episode_stats import EpisodeStats, conduct, tally
+from replaymap.scoring.metrics import Comparison, Grades, Scores, summarise
+from replaymap.scoring.protocols import FAIR, PROTOCOLS, Protocol
 
 
 class Data(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,7 +41,7 @@ class Results(Scores, frozen=True, kw_only=True):
     model: str = ""
     verifier: str = ""
     data: Data | None = None
-    conduct: Conduct | None = None
+    conduct: EpisodeStats | None = None
     by: dict[str, dict[str, Scores]] = {}
     """By column, then by value."""
     against: Comparison | None = None
@@ -50,7 +50,7 @@ class Results(Scores, frozen=True, kw_only=True):
 
 
 def results_of(
-    sheet: Sheet,
+    sheet: Grades,
     judge: str = "",
     geocoder: str = "",
     lock: Lock | None = None,
@@ -112,7 +112,7 @@ def _data_notes(results: Results, tasks: int) -> Iterator[str]:
         )
 
 
-def _method_notes(results: Results, sheet: Sheet, paper: Protocol) -> Iterator[str]:
+def _method_notes(results: Results, sheet: Grades, paper: Protocol) -> Iterator[str]:
     if results.dropped:
         yield f"This protocol leaves out {results.dropped:,} empty, missing or unjudged answers."
     if sheet.protocol.drops_unread and results.unanswered:

@@ -15,10 +15,10 @@ from replaymap.agent.episode import Episode
 from replaymap.agent.task import Task
 from replaymap.errors import InputError
 from replaymap.evaluation.lock import FORMAT, Lock
-from replaymap.evaluation.protocols import Mark, protocol_named
-from replaymap.evaluation.scores import Sheet
 from replaymap.files import write_whole
 from replaymap.models.chat import Image
+from replaymap.scoring.metrics import Grades
+from replaymap.scoring.protocols import Grade, protocol_named
 from replaymap.snapshot.manifest import short_hash
 
 LOCK: Final = "lock.json"
@@ -81,9 +81,9 @@ class Run:
         return (episode.map_images(self.image) for episode in self.transcripts)
 
     @functools.cached_property
-    def sheet(self) -> Sheet:
-        marks = self._of_known_tasks(MARKS, self.rows(MARKS, Mark))
-        return Sheet(protocol_named(self.lock.protocol), self.tasks, marks)
+    def sheet(self) -> Grades:
+        marks = self._of_known_tasks(MARKS, self.rows(MARKS, Grade))
+        return Grades(protocol_named(self.lock.protocol), self.tasks, marks)
 
     def image(self, wanted: Image) -> Image:
         if not re.fullmatch("[0-9a-f]{64}", wanted.digest):

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Final
 
-from replaymap.evaluation.conduct import Step
 from replaymap.evaluation.results import Results
-from replaymap.evaluation.scores import Comparison, Scores
+from replaymap.scoring.episode_stats import Step
+from replaymap.scoring.metrics import Comparison, Scores
 
 Rows = list[list[str]]
 """The first is the heading."""

@@ -17,7 +17,7 @@ from replaymap.errors import InputError
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import Box, Point
 from replaymap.geo.tiles import MAX_ZOOM, Tile, world_width_m
-from replaymap.ingest import geojson
+from replaymap.sources import geojson
 
 MAX_CELLS: Final = 250_000
 

@@ -8,12 +8,12 @@ from typing import Final
 
 import msgspec
 
+from replaymap.core.records import Exchange, Place, Record
+from replaymap.core.terms import UNKNOWN, Terms
 from replaymap.errors import InputError
-from replaymap.providers.records import Exchange, Place, Record
-from replaymap.providers.terms import UNKNOWN, Terms
 from replaymap.snapshot.commit import commit, writable
+from replaymap.snapshot.schemas import TABLE_OF, TABLES, R
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
-from replaymap.snapshot.tables import TABLE_OF, TABLES, R
 from replaymap.tabular import PARQUET_SUFFIXES
 
 _CASSETTE_SUFFIXES: Final = (".yaml", ".yml", ".json")
@@ -72,11 +72,11 @@ def export(
     out.parent.mkdir(parents=True, exist_ok=True)
     metadata, version = {"version": source.version, "terms": msgspec.to_builtins(terms)}, None
     if suffix in _CASSETTE_SUFFIXES:
-        from replaymap.ingest.cassettes import write_cassette
+        from replaymap.sources.cassettes import write_cassette
 
         write_cassette(out, rows(Exchange), {"replaymap": metadata})
     elif suffix in PARQUET_SUFFIXES:
-        from replaymap.ingest.geoparquet import write_places
+        from replaymap.sources.geoparquet import write_places
 
         write_places(out, rows(Place), metadata)
     else:

@@ -7,17 +7,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from replaymap.core.imagery import Shape
+from replaymap.core.records import Place, Record
+from replaymap.core.terms import TERMS, Terms
 from replaymap.errors import InputError
 from replaymap.geo.datum import Datum
-from replaymap.ingest.ids import Ids
-from replaymap.ingest.kinds import Kind, inputs_at
 from replaymap.providers.exchanges import Removal
-from replaymap.providers.imagery import Shape
-from replaymap.providers.records import Place, Record
-from replaymap.providers.terms import TERMS, Terms
 from replaymap.snapshot.commit import commit, writable
+from replaymap.snapshot.schemas import TABLE_OF
 from replaymap.snapshot.store import SnapshotName, open_snapshot
-from replaymap.snapshot.tables import TABLE_OF
+from replaymap.sources.formats import FileFormat, inputs_at
+from replaymap.sources.row_ids import Ids
 from replaymap.tabular import PARQUET_SUFFIXES
 
 log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ def import_files(
     files: Sequence[str | Path],
     provenance: Provenance | None = None,
     *,
-    kind: Kind | None = None,
+    kind: FileFormat | None = None,
     replace: bool = False,
     synthetic_streets: bool = False,
 ) -> Import:
@@ -70,7 +70,7 @@ def import_files(
         raise InputError("name at least one file to import")
     reader = _Reader(provenance or Provenance())
     rows: Iterator[Record | Removal] = (row for found in inputs for row in reader.read(*found))
-    if replace and not any(found in (Kind.OSM, Kind.SNAPSHOT) for _, found in inputs):
+    if replace and not any(found in (FileFormat.OSM, FileFormat.SNAPSHOT) for _, found in inputs):
         rows = _sparing_extract(snapshot, rows)
     if synthetic_streets:
         rows = _with_synthetic_streets(snapshot, rows)
@@ -118,7 +118,7 @@ def _sparing_extract(
 def _with_synthetic_streets(
     snapshot: SnapshotName, rows: Iterable[Record | Removal]
 ) -> Iterator[Record | Removal]:
-    from replaymap.ingest.panoramas import synthetic_panoramas
+    from replaymap.sources.panoramas import synthetic_panoramas
 
     shapes = []
     for row in rows:
@@ -141,54 +141,54 @@ class _Reader:
     recorded_for: set[str] = field(default_factory=set)
     ids: Ids = field(default_factory=Ids)
 
-    def read(self, path: Path, kind: Kind) -> Iterable[Record | Removal]:
+    def read(self, path: Path, kind: FileFormat) -> Iterable[Record | Removal]:
         # Each reader has its own heavy libraries, so only the one that is needed loads.
         match kind:
-            case Kind.CASSETTE:
-                from replaymap.ingest.cassettes import read_cassette
+            case FileFormat.CASSETTE:
+                from replaymap.sources.cassettes import read_cassette
 
                 return read_cassette(path)
-            case Kind.HAR:
-                from replaymap.ingest.har import read_har
+            case FileFormat.HAR:
+                from replaymap.sources.har import read_har
 
                 return read_har(path)
-            case Kind.TOOL_CACHE:
-                from replaymap.ingest.tool_cache import read_tool_cache
+            case FileFormat.TOOL_CACHE:
+                from replaymap.sources.tool_cache import read_tool_cache
 
                 return read_tool_cache(path)
-            case Kind.OSM:
-                from replaymap.ingest.osm import read_osm
+            case FileFormat.OSM:
+                from replaymap.sources.osm.extract import read_osm
 
                 return read_osm(path)
-            case Kind.PLACES:
+            case FileFormat.PLACES:
                 return self._places(path)
-            case Kind.PAGES:
-                from replaymap.ingest.corpus import read_corpus
+            case FileFormat.PAGES:
+                from replaymap.sources.corpus import read_corpus
 
                 return read_corpus(path, self._origin(path), self.ids)
-            case Kind.GEOTIFF:
-                from replaymap.ingest.rasters import read_raster
+            case FileFormat.GEOTIFF:
+                from replaymap.sources.rasters import read_raster
 
                 return read_raster(path, self._origin(path))
-            case Kind.PHOTOS:
-                from replaymap.ingest.panoramas import read_panoramas
+            case FileFormat.PHOTOS:
+                from replaymap.sources.panoramas import read_panoramas
 
                 return read_panoramas(path, self._origin(path))
-            case Kind.SNAPSHOT:
+            case FileFormat.SNAPSHOT:
                 other = open_snapshot(path)
                 self._adopt(other.terms)
                 self.recorded_for.update(other.manifest.recorded_for)
                 return (row for table in TABLE_OF for row in other.table(table))
-            case Kind.GAZETTEER:
-                from replaymap.ingest.gazetteer import gazetteer_places
+            case FileFormat.GAZETTEER:
+                from replaymap.sources.geonames import gazetteer_places
 
                 return gazetteer_places()
 
     def _places(self, path: Path) -> Iterable[Record]:
-        from replaymap.ingest.place_tables import read_place_table
+        from replaymap.sources.place_tables import read_place_table
 
         if path.suffix.lower() in PARQUET_SUFFIXES:
-            from replaymap.ingest import geoparquet
+            from replaymap.sources import geoparquet
 
             if (terms := geoparquet.exported_terms(path)) is not None:
                 self._adopt(terms)

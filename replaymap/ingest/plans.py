@@ -12,10 +12,10 @@ from pathlib import Path
 import msgspec
 
 from replaymap.backends.misses import Miss
+from replaymap.core.messages import Reply, Request, split_url
+from replaymap.core.queries import FindPanorama, StreetView
 from replaymap.errors import InputError
 from replaymap.providers.base import Provider
-from replaymap.providers.messages import Reply, Request, split_url
-from replaymap.providers.queries import FindPanorama, StreetView
 from replaymap.providers.registry import WEB, provider_for
 from replaymap.tabular import read_lines
 

@@ -11,13 +11,13 @@ from typing import Final
 
 from replaymap.backends.live import LiveBackend, LiveError, LiveOptions
 from replaymap.backends.recording import RecordingBackend
+from replaymap.core.records import Exchange
+from replaymap.core.terms import TERMS
 from replaymap.errors import ProviderError
 from replaymap.files import cache_folder
 from replaymap.ingest.plans import Job
 from replaymap.providers.base import Verdict
 from replaymap.providers.exchanges import reply_of
-from replaymap.providers.records import Exchange
-from replaymap.providers.terms import TERMS
 from replaymap.snapshot.manifest import short_hash
 from replaymap.snapshot.store import SnapshotName
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Final
 
 from replaymap.agent.task import Task
+from replaymap.core.queries import FindPanorama
 from replaymap.errors import InputError
 from replaymap.geo import gazetteer
 from replaymap.geo.ellipsoid import moved
@@ -14,7 +15,6 @@ from replaymap.geo.point import Box, Point
 from replaymap.ingest.areas import Area
 from replaymap.ingest.plans import Job
 from replaymap.ingest.sweeps import Sweep, plan_area, plan_walk
-from replaymap.providers.queries import FindPanorama
 
 RADIUS_M: Final = 500
 DECOYS: Final = 3

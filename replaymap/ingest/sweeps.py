@@ -6,17 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Final, Self
 
-from replaymap.agent.tools.street import PROBE_HEADINGS, probe_query, view_query
+from replaymap.agent.builtin_tools.street import PROBE_HEADINGS, probe_query, view_query
 from replaymap.backends.live import LiveOptions
-from replaymap.errors import InputError
-from replaymap.geo.datum import Datum, convert
-from replaymap.geo.point import Box, Point
-from replaymap.geo.tiles import TILE_PX, Tile
-from replaymap.ingest.areas import Area, reach_m
-from replaymap.ingest.plans import Job
-from replaymap.providers.base import Provider
-from replaymap.providers.messages import Reply, Request, split_url
-from replaymap.providers.queries import (
+from replaymap.core.messages import Reply, Request, split_url
+from replaymap.core.queries import (
     FindPanorama,
     MapView,
     Nearby,
@@ -25,6 +18,13 @@ from replaymap.providers.queries import (
     Search,
     StreetView,
 )
+from replaymap.errors import InputError
+from replaymap.geo.datum import Datum, convert
+from replaymap.geo.point import Box, Point
+from replaymap.geo.tiles import TILE_PX, Tile
+from replaymap.ingest.areas import Area, reach_m
+from replaymap.ingest.plans import Job
+from replaymap.providers.base import Provider
 from replaymap.providers.registry import provider_named
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from replaymap.agent.episode import Episode
 from replaymap.agent.rollout import Rollout
-from replaymap.agent.system import System
+from replaymap.agent.system_spec import System
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.backends.replay import ReplayBackend

@@ -9,8 +9,8 @@ import anyio
 import uvicorn
 
 from replaymap import __version__
-from replaymap.agent.tool import Observation, Scene, Tool, ToolError, refusal
-from replaymap.agent.tools import TOOLS, tool_named
+from replaymap.agent.builtin_tools import TOOLS, tool_named
+from replaymap.agent.tool import Observation, Tool, ToolContext, ToolError, refusal
 from replaymap.backends.base import Backend
 from replaymap.backends.server import listen, url_of
 from replaymap.errors import InputError, needs_extra
@@ -37,7 +37,7 @@ def tool_server(backend: Backend, names: Sequence[str] = ()) -> Server[Any]:
     async def call_tool(context: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         if (tool := tools.get(call.name)) is None:
             return _result(refusal(ToolError(f"no such tool; you have {', '.join(tools)}")))
-        return _result(tool.call(Scene(backend, tool.datum), call.arguments or {}))
+        return _result(tool.call(ToolContext(backend, tool.datum), call.arguments or {}))
 
     return Server(
         "replaymap", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool

@@ -12,23 +12,23 @@ from typing import TYPE_CHECKING, Final
 
 import msgspec
 
-from replaymap.agent.tool import LONGEST_ARGUMENT, Scene, Tool
-from replaymap.agent.tools import TOOLS, maps
+from replaymap.agent.builtin_tools import TOOLS, maps
+from replaymap.agent.tool import LONGEST_ARGUMENT, Tool, ToolContext
 from replaymap.backends.asgi import Route
 from replaymap.backends.base import Backend
 from replaymap.backends.live import LiveError
 from replaymap.backends.recording import RecordingBackend
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.messages import Reply, Request, Source
+from replaymap.core.queries import Query
 from replaymap.errors import InputError
 from replaymap.geo.datum import Datum
 from replaymap.geo.point import Point
-from replaymap.ingest.tool_cache import tool_text
 from replaymap.models.chat import Image
 from replaymap.providers.mainland import from_google, to_google
-from replaymap.providers.messages import Reply, Request, Source
 from replaymap.providers.pictures import picture_reply
-from replaymap.providers.queries import Query
 from replaymap.snapshot.store import Snapshot
+from replaymap.sources.tool_cache import tool_text
 
 if TYPE_CHECKING:
     import PIL.Image
@@ -45,7 +45,7 @@ class _Body(msgspec.Struct):
     query: str
 
 
-class _Scene(Scene):
+class _Scene(ToolContext):
     """The original passes Google's coordinates on, and in mainland China those are GCJ-02 too."""
 
     def shown_point(self, wgs84: Point) -> Point:
@@ -143,7 +143,7 @@ def _notice(text: str, height_px: int) -> "PIL.Image.Image":
 
 
 def _missed(image: "PIL.Image.Image") -> Reply:
-    from replaymap.simulate.images import to_png
+    from replaymap.images import to_png
 
     return picture_reply(to_png(image)).with_source(Source.MISS)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Final
 
 from replaymap.agent.rollout import Rollout
-from replaymap.agent.system import System
+from replaymap.agent.system_spec import System
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.agent.tool import Tool, ToolCall

@@ -32,7 +32,7 @@ class ModelFolder:
         return int(self.config.get_text_config().max_position_embeddings)
 
     @property
-    def unspeakable(self) -> list[int]:
+    def suppressed_token_ids(self) -> list[int]:
         """Tokens that stand for pictures. Sampling one would leave a picture without pixels."""
         names = ("image", "video", "vision_start", "vision_end")
         ids = (getattr(self.config, f"{name}_token_id", None) for name in names)

@@ -10,7 +10,7 @@ from replaymap.errors import needs_extra
 from replaymap.models.chat import Completion, Prompt
 from replaymap.models.folders import ModelFolder, open_model
 from replaymap.models.network import Features
-from replaymap.models.sampler import Draw, Sampler, TreeSampler
+from replaymap.models.sampler import Sampler, SampleRequest, TreeSampler
 from replaymap.models.tokens import ChatFormat, Tokens
 
 Engine = Literal["transformers", "vllm"]
@@ -33,12 +33,16 @@ def open_sampler(
     return VllmSampler(folder, dtype, device, vllm_options or {})
 
 
-def replies_to(sampler: Sampler, draws: Sequence[Draw], context_tokens: int) -> list[Tokens]:
+def replies_to(
+    sampler: Sampler, draws: Sequence[SampleRequest], context_tokens: int
+) -> list[Tokens]:
     """A reply is cut where the context ends, and is empty if the context is already full."""
     fitting = {}
     for index, (context, sampling, seed) in enumerate(draws):
         if (room := min(sampling.max_tokens, context_tokens - len(context))) > 0:
-            fitting[index] = Draw(context, msgspec.structs.replace(sampling, max_tokens=room), seed)
+            fitting[index] = SampleRequest(
+                context, msgspec.structs.replace(sampling, max_tokens=room), seed
+            )
     replies = dict(zip(fitting, sampler.sample(list(fitting.values())), strict=True))
     return [replies.get(index, Tokens()) for index in range(len(draws))]
 
@@ -73,6 +77,6 @@ class LocalChat:
 
     def complete(self, prompts: Sequence[Prompt]) -> list[Completion]:
         chat = self.folder.chat
-        draws = [Draw(chat.encode(p.messages), p.sampling, p.seed) for p in prompts]
+        draws = [SampleRequest(chat.encode(p.messages), p.sampling, p.seed) for p in prompts]
         replies = replies_to(self.sampler, draws, self.folder.context_tokens)
         return [completion(chat, reply) for reply in replies]

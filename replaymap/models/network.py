@@ -9,9 +9,9 @@ import torch
 from torch.utils.checkpoint import checkpoint
 
 from replaymap.errors import InputError
-from replaymap.models.pictures import Picture, PictureReader
+from replaymap.models.pictures import PictureReader, ProcessedImage
 from replaymap.models.tokens import Tokens
-from replaymap.models.tree import ATTENTION, Branch, NodeStore, PrefixTree, Sight
+from replaymap.models.tree import ATTENTION, Branch, NodeStore, PrefixTree, TreeAttentionMask
 
 Weights = Iterable[tuple[str, torch.Tensor]]
 
@@ -26,7 +26,7 @@ class Features:
         self._by_digest: OrderedDict[str, torch.Tensor] = OrderedDict()
         self._bytes = 0
 
-    def get(self, picture: Picture, network: "Network") -> torch.Tensor:
+    def get(self, picture: ProcessedImage, network: "Network") -> torch.Tensor:
         digest = picture.image.digest
         if digest not in self._by_digest:
             with torch.no_grad():
@@ -84,7 +84,7 @@ class Network(torch.nn.Module):
     def read(self, branches: Sequence[Branch], store: NodeStore | None = None) -> torch.Tensor:
         """The last hidden state of each of the branches' nodes, which `store` also keeps."""
         branches = [branch for branch in branches if len(branch)]
-        sight = Sight(branches, self.device, store)
+        sight = TreeAttentionMask(branches, self.device, store)
         ids = self.tensor([token for branch in branches for token in branch.ids])
         positions = self.tensor(np.concatenate([branch.positions for branch in branches], axis=1))
         spatial = self.pictures and self.pictures.spatial
@@ -102,7 +102,7 @@ class Network(torch.nn.Module):
         logits: torch.Tensor = self.model.get_output_embeddings()(hidden)
         return logits
 
-    def look(self, pictures: list[Picture]) -> torch.Tensor:
+    def look(self, pictures: list[ProcessedImage]) -> torch.Tensor:
         """Shape (levels, tokens, width). Qwen3-VL adds each later level after a text layer."""
         assert self.pictures
         inputs = {name: v.to(self.device) for name, v in self.pictures.batch(pictures).items()}
@@ -118,7 +118,7 @@ class Network(torch.nn.Module):
     def tensor(self, values: Any) -> torch.Tensor:
         return torch.as_tensor(values, dtype=torch.long, device=self.device)
 
-    def _embed(self, ids: torch.Tensor, pictures: list[Picture]) -> dict[str, Any]:
+    def _embed(self, ids: torch.Tensor, pictures: list[ProcessedImage]) -> dict[str, Any]:
         embeddings = self.model.get_input_embeddings()(ids)
         if not self.pictures or (self.features and not pictures):
             return {"inputs_embeds": embeddings[None]}

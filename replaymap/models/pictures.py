@@ -18,7 +18,7 @@ _PICTURES_KEPT, _PIXELS_KEPT = 256, 32
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class ProcessedImage:
     image: Image
     ids: tuple[int, ...]
     """What the template's one placeholder becomes."""
@@ -39,10 +39,10 @@ class PictureReader:
         self.read = functools.lru_cache(_PICTURES_KEPT)(self._read)
         self.inputs = functools.lru_cache(_PIXELS_KEPT)(self._inputs)
 
-    def blank(self) -> Picture:
+    def blank(self) -> ProcessedImage:
         return self.read(Image.of_pixels(PIL.Image.new("RGB", (64, 64), "white")))
 
-    def batch(self, pictures: list[Picture]) -> dict[str, torch.Tensor]:
+    def batch(self, pictures: list[ProcessedImage]) -> dict[str, torch.Tensor]:
         """The arguments of the model's `get_image_features`."""
         each = [self.inputs(picture.image) for picture in pictures]
         return {name: torch.cat([inputs[name] for inputs in each]) for name in each[0]}
@@ -55,7 +55,7 @@ class PictureReader:
     def _inputs(self, image: Image) -> dict[str, torch.Tensor]:
         raise NotImplementedError
 
-    def _read(self, image: Image) -> Picture:
+    def _read(self, image: Image) -> ProcessedImage:
         raise NotImplementedError
 
     def limit(self, max_pixels: int) -> None:
@@ -74,11 +74,11 @@ class QwenPictures(PictureReader):
     def _inputs(self, image: Image) -> dict[str, torch.Tensor]:
         return dict(self.processor(image.pixels(), return_tensors="pt"))
 
-    def _read(self, image: Image) -> Picture:
+    def _read(self, image: Image) -> ProcessedImage:
         _, rows, columns = self.inputs(image)["image_grid_thw"][0].tolist()
         merge = self.processor.merge_size
         offsets = np.indices((1, rows // merge, columns // merge)).reshape(3, -1)
-        return Picture(image, (self.token_id,) * offsets.shape[1], offsets)
+        return ProcessedImage(image, (self.token_id,) * offsets.shape[1], offsets)
 
 
 class SmolPictures(PictureReader):
@@ -117,11 +117,11 @@ class SmolPictures(PictureReader):
     def _inputs(self, image: Image) -> dict[str, torch.Tensor]:
         return {"pixel_values": self.processor(image.pixels(), return_tensors="pt")["pixel_values"]}
 
-    def _read(self, image: Image) -> Picture:
+    def _read(self, image: Image) -> ProcessedImage:
         fence = "<fake_token_around_image>"
         text = f"{fence}<global-img>{self.placeholder * self.token_count}{fence}"
         ids = tuple(self.tokenizer.encode(text, add_special_tokens=False))
-        return Picture(image, ids, np.tile(np.arange(len(ids)), (3, 1)))
+        return ProcessedImage(image, ids, np.tile(np.arange(len(ids)), (3, 1)))
 
 
 # The Pillow processors give the same pixels whether or not torchvision is installed.

@@ -26,7 +26,7 @@ class MismatchError(ReplaymapError):
     exit_status = 1
 
 
-class Draw(NamedTuple):
+class SampleRequest(NamedTuple):
     """A request for one reply. `sampling.max_tokens` must fit the context."""
 
     context: Tokens
@@ -38,7 +38,7 @@ class Sampler(Protocol):
     loads_checkpoints: bool
     """Whether `load` takes every weight as it is saved, or just the trained ones as they run."""
 
-    def sample(self, draws: Sequence[Draw]) -> list[Tokens]:
+    def sample(self, draws: Sequence[SampleRequest]) -> list[Tokens]:
         """Each reply, with its log-probabilities at the draw's temperature."""
 
     def load(self, weights: Weights) -> None:
@@ -51,7 +51,7 @@ class Sampler(Protocol):
 @dataclass
 class _Reply:
     sampling: Sampling
-    dice: random.Random
+    rng: random.Random
     branch: Branch
     start: int
     """The position of its first token."""
@@ -98,7 +98,7 @@ class TreeSampler:
         self.network.cpu()
 
     @torch.no_grad()
-    def sample(self, draws: Sequence[Draw]) -> list[Tokens]:
+    def sample(self, draws: Sequence[SampleRequest]) -> list[Tokens]:
         branches = self._read([draw.context for draw in draws])
         replies = [
             _Reply(sampling, random.Random(seed), branch, int(positions(context).max()) + 1)
@@ -137,13 +137,13 @@ class TreeSampler:
             nodes, rows = np.unique([r.branch.path[-1] for r in alike], return_inverse=True)
             logits = self.network.logits(self._store["hidden"][self.network.tensor(nodes)])
             logprobs = (logits.float() / (sampling.temperature or 1)).log_softmax(-1)
-            odds = _odds(logprobs, sampling, self._folder.unspeakable)
+            odds = _odds(logprobs, sampling, self._folder.suppressed_token_ids)
             # A GPU sums in parallel, and in float32 its rounding would give odds to any token.
             totals = odds.cumsum(-1, dtype=torch.float64 if odds.is_cuda else None)
             # One number from each reply's own dice, so the rest of the batch has no say.
             rolls = totals.new_zeros((len(nodes), len(alike)))
             picks = self.network.tensor(rows), self.network.tensor(range(len(alike)))
-            rolls[picks] = totals.new_tensor([1 - reply.dice.random() for reply in alike])
+            rolls[picks] = totals.new_tensor([1 - reply.rng.random() for reply in alike])
             ids = torch.searchsorted(totals, rolls * totals[:, -1:])[picks]
             for reply, token, logprob in zip(
                 alike, ids.tolist(), logprobs[picks[0], ids].tolist(), strict=True
@@ -154,9 +154,11 @@ class TreeSampler:
         return [r for r in replies if r.ids[-1] != end and len(r.ids) < r.sampling.max_tokens]
 
 
-def _odds(logprobs: torch.Tensor, sampling: Sampling, unspeakable: list[int]) -> torch.Tensor:
+def _odds(
+    logprobs: torch.Tensor, sampling: Sampling, suppressed_token_ids: list[int]
+) -> torch.Tensor:
     odds = logprobs.exp()
-    odds[:, unspeakable] = 0
+    odds[:, suppressed_token_ids] = 0
     if sampling.temperature == 0:
         return torch.zeros_like(odds).scatter_(1, odds.argmax(-1, keepdim=True), 1)
     if sampling.top_k:

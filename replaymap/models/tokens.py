@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from replaymap.errors import InputError
 from replaymap.models.chat import Message
-from replaymap.models.pictures import Picture, PictureReader
+from replaymap.models.pictures import PictureReader, ProcessedImage
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class Tokens:
     """The indexes of the ids that the policy wrote. Only these bear a loss."""
     logprobs: tuple[float, ...] = ()
     """For each of `own`, as it was sampled. Empty for a teacher's text."""
-    pictures: tuple[tuple[int, Picture], ...] = ()
+    pictures: tuple[tuple[int, ProcessedImage], ...] = ()
     """Each with the index at which its ids start."""
 
     @classmethod

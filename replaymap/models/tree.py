@@ -16,7 +16,7 @@ from torch.nn.attention.bias import causal_lower_right
 from transformers import AttentionInterface
 
 from replaymap.errors import InputError
-from replaymap.models.pictures import Picture
+from replaymap.models.pictures import ProcessedImage
 from replaymap.models.tokens import Tokens
 
 ATTENTION = "replaymap_tree"
@@ -47,7 +47,7 @@ class Branch:
     ids: tuple[int, ...]
     positions: NDArray[np.int64]
     """Shape (3, len(ids))."""
-    pictures: tuple[Picture, ...] = ()
+    pictures: tuple[ProcessedImage, ...] = ()
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -132,7 +132,7 @@ class NodeStore:
             self.write(key, new, size, self._tensors.pop(key)[old])
 
 
-class Sight:
+class TreeAttentionMask:
     """Which nodes each new node sees, in blocks that are each one attention call.
 
     Without a `store` of earlier keys and values, the branches must be the whole tree, in order.
@@ -198,7 +198,7 @@ def _attend(
     value: torch.Tensor,
     attention_mask: None,
     *,
-    sight: Sight,
+    sight: TreeAttentionMask,
     scaling: float | None = None,
     **options: Any,
 ) -> tuple[torch.Tensor, None]:

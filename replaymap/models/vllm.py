@@ -8,7 +8,7 @@ import torch
 
 from replaymap.models.folders import ModelFolder
 from replaymap.models.network import Weights
-from replaymap.models.sampler import Draw, MismatchError
+from replaymap.models.sampler import MismatchError, SampleRequest
 from replaymap.models.tokens import Tokens
 
 # Weights are handed over in memory, so the engine has to be in this process.
@@ -66,7 +66,7 @@ class VllmSampler:
         if in_training:
             _KEPT_ENGINES.append(self._llm)
 
-    def sample(self, draws: Sequence[Draw]) -> list[Tokens]:
+    def sample(self, draws: Sequence[SampleRequest]) -> list[Tokens]:
         outputs = self._llm.generate(
             [self._prompt(draw.context) for draw in draws],
             [self._parameters(draw) for draw in draws],
@@ -119,7 +119,7 @@ class VllmSampler:
         images = [picture.image.pixels() for _, picture in tokens.pictures]
         return {"prompt_token_ids": ids, "multi_modal_data": {"image": images}}
 
-    def _parameters(self, draw: Draw) -> Any:
+    def _parameters(self, draw: SampleRequest) -> Any:
         return vllm.SamplingParams(
             temperature=draw.sampling.temperature,
             top_p=draw.sampling.top_p,
@@ -129,7 +129,7 @@ class VllmSampler:
             logprobs=0,
             ignore_eos=True,
             stop_token_ids=[self._folder.chat.end_id],
-            logit_bias=dict.fromkeys(self._folder.unspeakable, -100.0) or None,
+            logit_bias=dict.fromkeys(self._folder.suppressed_token_ids, -100.0) or None,
             detokenize=False,
         )
 

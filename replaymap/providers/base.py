@@ -12,14 +12,14 @@ from urllib.parse import quote, unquote
 
 import msgspec
 
+from replaymap.core.messages import Reply, Request, split_url
+from replaymap.core.queries import Answer, Lookup, Query
+from replaymap.core.records import Exchange
 from replaymap.errors import InputError, ProviderError
 from replaymap.geo.datum import Datum
 from replaymap.providers import secrets
-from replaymap.providers.ids import foreign_id
-from replaymap.providers.messages import Reply, Request, split_url
+from replaymap.providers.foreign_ids import foreign_id
 from replaymap.providers.pictures import picture_type
-from replaymap.providers.queries import Answer, Lookup, Query
-from replaymap.providers.records import Exchange
 
 _UNREADABLE = (
     ArithmeticError, AttributeError, InputError, LookupError, RecursionError, TypeError, ValueError,

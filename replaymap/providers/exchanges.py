@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import msgspec
 
-from replaymap.providers.messages import Reply, Request, Source
-from replaymap.providers.queries import Lookup
-from replaymap.providers.records import Exchange, Place, Record
+from replaymap.core.messages import Reply, Request, Source
+from replaymap.core.queries import Lookup
+from replaymap.core.records import Exchange, Place, Record
 from replaymap.providers.registry import provider_named
 
 

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 from msgspec import structs
 
+from replaymap.core.queries import Answer, MapView, Marker, Nearby, Reverse, Search
+from replaymap.core.records import Place
 from replaymap.geo.datum import is_on_mainland, to_gcj02, to_wgs84
 from replaymap.geo.point import Box, Point, wrap_lon
-from replaymap.providers.queries import Answer, MapView, Marker, Nearby, Reverse, Search
-from replaymap.providers.records import Place
 
 T = TypeVar("T")
 

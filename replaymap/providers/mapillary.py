@@ -10,14 +10,14 @@ from typing import Annotated, Any
 
 import msgspec
 
+from replaymap.core.imagery import Panorama, Picture
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Answer, FindPanorama, Query, StreetView
 from replaymap.errors import InputError
 from replaymap.geo.point import Box, Point
 from replaymap.providers.base import Provider, Verdict
-from replaymap.providers.ids import foreign_id, key_of, origin_and_id
-from replaymap.providers.imagery import Panorama, Picture
-from replaymap.providers.messages import Reply, Request
+from replaymap.providers.foreign_ids import foreign_id, key_of, origin_and_id
 from replaymap.providers.pictures import picture_reply, picture_type
-from replaymap.providers.queries import Answer, FindPanorama, Query, StreetView
 
 ORIGIN = "mapillary"
 

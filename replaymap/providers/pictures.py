@@ -1,20 +1,10 @@
 """Pictures in replies: telling a real one from a placeholder, and sending one."""
 
-import contextlib
 import functools
 import io
-import warnings
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from replaymap.core.messages import Reply
 from replaymap.errors import InputError
-from replaymap.providers.messages import Reply
-
-if TYPE_CHECKING:
-    import PIL.Image
-
-MAX_PIXELS = 80_000_000
-"""Of a picture that we decode."""
 
 _SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
 
@@ -27,23 +17,6 @@ _LARGEST_PLACEHOLDER_BYTES = 24_000
 def picture_type(content: bytes) -> str:
     """The media type of an encoded picture, or nothing for other content."""
     return next((kind for start, kind in _SIGNATURES.items() if content.startswith(start)), "")
-
-
-@contextlib.contextmanager
-def opened(content: bytes) -> Iterator["PIL.Image.Image"]:
-    """A picture whose size has been checked. Failing to decode it is an InputError."""
-    from PIL import Image
-
-    try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            image = Image.open(io.BytesIO(content), formats=("JPEG", "PNG", "WEBP", "GIF"))
-        if image.width * image.height > MAX_PIXELS:
-            raise Image.DecompressionBombError
-        yield image
-    except Image.DecompressionBombError:
-        raise InputError(f"it has more than {MAX_PIXELS:,} pixels") from None
-    except (OSError, SyntaxError, ValueError) as error:
-        raise InputError("it is not a whole JPEG, PNG, WebP or GIF image") from error
 
 
 def is_damaged(content: bytes) -> bool:
@@ -67,6 +40,8 @@ def is_placeholder(content: bytes) -> bool:
 def _sample(content: bytes) -> bytes | None:
     """The RGB values of a grid of pixels. A JPEG is read to its end, but decoded small."""
     from PIL import Image
+
+    from replaymap.images import opened
 
     try:
         with opened(content) as picture:
@@ -92,6 +67,8 @@ def placeholder(width: int, height: int) -> bytes:
 def picture_reply(content: bytes, media_type: str = "") -> Reply:
     """A picture as it is or, for a request that names a format, in that one."""
     if media_type and media_type != picture_type(content):
+        from replaymap.images import opened
+
         with opened(content) as picture:
             # As a PNG, a photograph packs by a quarter, for three times the time.
             kind = media_type.removeprefix("image/")

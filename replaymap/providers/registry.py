@@ -1,11 +1,11 @@
 """Finding the provider for a name or a URL."""
 
+from replaymap.core.messages import split_url
 from replaymap.errors import InputError
 from replaymap.providers.amap.provider import Amap
 from replaymap.providers.base import Provider
 from replaymap.providers.google.provider import Google
 from replaymap.providers.mapillary import Mapillary
-from replaymap.providers.messages import split_url
 from replaymap.providers.nominatim import Nominatim
 from replaymap.providers.serper import Serper
 from replaymap.providers.tavily import Tavily

@@ -12,7 +12,7 @@ from urllib.parse import unquote, unquote_plus
 
 import msgspec
 
-from replaymap.providers.messages import split_url
+from replaymap.core.messages import split_url
 
 REDACTED = b"REDACTED"
 

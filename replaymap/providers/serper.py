@@ -6,15 +6,15 @@ from typing import Annotated, Any
 
 import msgspec
 
+from replaymap.core import categories
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Answer, Lookup, Query, Search, WebSearch
+from replaymap.core.records import Page, Place
 from replaymap.errors import InputError
 from replaymap.geo.point import Point
-from replaymap.providers import categories
 from replaymap.providers.base import Provider, Verdict
-from replaymap.providers.ids import foreign_id, key_of, origin_and_id
+from replaymap.providers.foreign_ids import foreign_id, key_of, origin_and_id
 from replaymap.providers.mainland import from_google, to_google
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.queries import Answer, Lookup, Query, Search, WebSearch
-from replaymap.providers.records import Page, Place
 
 ORIGIN = "serper"
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import msgspec
 
+from replaymap.core.messages import Reply, Request, split_url
+from replaymap.core.queries import Answer, Query, WebSearch
+from replaymap.core.records import Page
 from replaymap.providers.base import Provider, Verdict
-from replaymap.providers.messages import Reply, Request, split_url
-from replaymap.providers.queries import Answer, Query, WebSearch
-from replaymap.providers.records import Page
 
 _MAX_RESULTS = 20
 _EXCERPT_LENGTH = 1500

@@ -3,13 +3,13 @@
 import re
 from typing import ClassVar
 
+from replaymap.core.imagery import Picture
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Answer, MapView, Query
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.tiles import TILE_PX, Tile
 from replaymap.providers.base import Provider, Verdict
-from replaymap.providers.imagery import Picture
-from replaymap.providers.messages import Reply, Request
 from replaymap.providers.pictures import is_placeholder, picture_reply, picture_type
-from replaymap.providers.queries import Answer, MapView, Query
 
 
 class Tiles(Provider):

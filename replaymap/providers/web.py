@@ -1,8 +1,8 @@
 """Any other host: exact replay of GET and HEAD."""
 
+from replaymap.core.messages import Reply, Request
 from replaymap.providers import secrets
 from replaymap.providers.base import Provider, Verdict
-from replaymap.providers.messages import Reply, Request
 
 
 class Web(Provider):

@@ -10,13 +10,13 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
+from replaymap.core.imagery import Shape
 from replaymap.geo import gazetteer
 from replaymap.geo.point import Box, Point
-from replaymap.providers.imagery import Shape
 from replaymap.simulate.maps import style
+from replaymap.snapshot.schemas import R
 from replaymap.snapshot.store import Snapshot
 from replaymap.snapshot.table import Table
-from replaymap.snapshot.tables import R
 
 _TOWNS: Final = 1500
 _CELL_DEGREES: Final = 0.01

@@ -7,13 +7,13 @@ from typing import Any, Final
 
 import msgspec
 
+from replaymap.core.queries import Answer
+from replaymap.core.records import Place
 from replaymap.drift.audit import Finding
-from replaymap.drift.changes import Change, Kind, Subject, label_of, summary_of
+from replaymap.drift.changes import Change, ChangeKind, Subject, label_of, summary_of
 from replaymap.drift.diff import Diff
 from replaymap.drift.review import Review
 from replaymap.drift.summary import describe, examples
-from replaymap.providers.queries import Answer
-from replaymap.providers.records import Place
 from replaymap.reports.basemap import basemap
 from replaymap.reports.page import picture_url, terms_of, write_page
 from replaymap.snapshot.store import Snapshot
@@ -64,8 +64,8 @@ def write_drift_report(review: Review, path: Path) -> None:
 
 def write_diff_report(diff: Diff, path: Path) -> None:
     shown = examples(diff.changes, _MOST_CHANGES)
-    redrawn = [change.key for change in shown if change.kind is Kind.IMAGERY][:_MOST_PICTURES]
-    origins = {_origin(change) for change in shown if change.kind is not Kind.SCHEMA}
+    redrawn = [change.key for change in shown if change.kind is ChangeKind.IMAGERY][:_MOST_PICTURES]
+    origins = {_origin(change) for change in shown if change.kind is not ChangeKind.SCHEMA}
     write_page(
         path,
         "diff.html",

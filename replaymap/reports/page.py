@@ -10,10 +10,10 @@ import jinja2
 import msgspec
 
 from replaymap import __version__
+from replaymap.core.terms import TERMS, UNKNOWN, Terms
 from replaymap.errors import InputError
 from replaymap.files import write_whole
-from replaymap.providers.terms import TERMS, UNKNOWN, Terms
-from replaymap.simulate.images import decode
+from replaymap.images import decode
 from replaymap.snapshot.store import Snapshot
 
 

@@ -12,17 +12,17 @@ import numpy as np
 from replaymap.agent.episode import Episode
 from replaymap.agent.task import Task
 from replaymap.evaluation import runs, tables
-from replaymap.evaluation.protocols import LEVELS, Mark, in_datum
-from replaymap.evaluation.referees import Consultation
 from replaymap.evaluation.results import Results
 from replaymap.evaluation.runs import Run
-from replaymap.evaluation.scores import FARTHEST_M, Sheet, summarise
-from replaymap.evaluation.scoring import run_results
+from replaymap.evaluation.score import run_results
 from replaymap.geo.datum import Datum
 from replaymap.geo.point import Point
 from replaymap.models.chat import Image
 from replaymap.reports.basemap import basemap
 from replaymap.reports.page import picture_url, write_page
+from replaymap.scoring.judges import ModelCall
+from replaymap.scoring.metrics import FARTHEST_M, Grades, summarise
+from replaymap.scoring.protocols import LEVELS, Grade, in_datum
 from replaymap.snapshot.store import Snapshot
 
 _PIXELS_IN_ALL: Final = 120_000_000
@@ -98,7 +98,7 @@ def write_run_page(run: Run, path: Path, snapshot: Snapshot | None = None) -> No
 
 def _rows(run: Run, texts: _Pool[str], images: _Pool[Image]) -> Iterator[_Row]:
     episodes = {(episode.task, episode.sample): episode for episode in run.transcripts}
-    verified = {each.task: each for each in run.rows(runs.VERIFIER, Consultation)}
+    verified = {each.task: each for each in run.rows(runs.VERIFIER, ModelCall)}
     order = {task.id: at for at, task in enumerate(run.tasks)}
     for mark in sorted(run.sheet.marks, key=lambda mark: order[mark.task]):
         task = run.tasks[order[mark.task]]
@@ -109,7 +109,7 @@ def _rows(run: Run, texts: _Pool[str], images: _Pool[Image]) -> Iterator[_Row]:
             yield _row(task, mark, "verifier", list(said))
 
 
-def _row(task: Task, mark: Mark, stop: str, messages: list[_Message]) -> _Row:
+def _row(task: Task, mark: Grade, stop: str, messages: list[_Message]) -> _Row:
     guess = in_datum(mark.guess, task.datum, Datum.WGS84)
     names = (task.extra.get("name"), task.city, task.country)
     return _Row(
@@ -149,7 +149,7 @@ def _stats(results: Results) -> Iterator[tuple[str, str, str]]:
         yield tables.title(name), *tables.figure_text(results, name)
 
 
-def _details(sheet: Sheet, results: Results) -> Iterator[tables.Rows]:
+def _details(sheet: Grades, results: Results) -> Iterator[tables.Rows]:
     if results.conduct and results.conduct.steps:
         yield tables.progress_by_turn(results.conduct.steps)
     for column in dict.fromkeys((*sheet.tasks[0].extra, *LEVELS[1:])):
@@ -158,7 +158,7 @@ def _details(sheet: Sheet, results: Results) -> Iterator[tables.Rows]:
             yield tables.breakdown(column, {key: summarise(one) for key, one in groups.items()})
 
 
-def _curves(sheet: Sheet, results: Results) -> dict[str, list[float]]:
+def _curves(sheet: Grades, results: Results) -> dict[str, list[float]]:
     """For each way of counting, the percentage within each distance."""
     grids = [sheet.errors_m]
     grids += [np.fmin.reduce(sheet.errors_m, axis=1)] if results.best else []

@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Final
 
+from replaymap.core.records import Place
 from replaymap.drift.plan import endpoint_of
 from replaymap.evaluation.tables import Rows
 from replaymap.providers.exchanges import request_of
-from replaymap.providers.records import Place
 from replaymap.reports.basemap import basemap
 from replaymap.reports.page import picture_url, write_page
+from replaymap.snapshot.schemas import R
 from replaymap.snapshot.store import Snapshot
 from replaymap.snapshot.table import Table
-from replaymap.snapshot.tables import R
 
 _MOST_READ: Final = 100_000
 _MOST_OF_AN_ORIGIN: Final = 5_000

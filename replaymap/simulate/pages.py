@@ -11,8 +11,8 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from replaymap.providers.messages import split_url
-from replaymap.providers.records import Page
+from replaymap.core.messages import split_url
+from replaymap.core.records import Page
 from replaymap.simulate.postings import Postings, PostingsWriter, load_array, term, union
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Final
 
 import msgspec
 
-from replaymap.providers.queries import (
+from replaymap.core.queries import (
     Answer,
     FindPanorama,
     Lookup,

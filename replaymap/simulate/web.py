@@ -5,8 +5,8 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from replaymap.providers.queries import Answer, Search, WebSearch
-from replaymap.providers.records import Page, Place
+from replaymap.core.queries import Answer, Search, WebSearch
+from replaymap.core.records import Page, Place
 from replaymap.simulate.pages import LEAST_SHARE, PageIndex, RankedPage, domains_of
 from replaymap.simulate.places import forgiving
 from replaymap.simulate.places.duplicates import Distinct

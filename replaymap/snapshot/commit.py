@@ -12,16 +12,16 @@ from typing import Any
 from filelock import FileLock
 from msgspec import structs
 
+from replaymap.core.records import Exchange, Record
+from replaymap.core.terms import TERMS, UNKNOWN, Terms
 from replaymap.errors import InputError
 from replaymap.files import partials
 from replaymap.providers.exchanges import Removal, rows_of
-from replaymap.providers.records import Exchange, Record
-from replaymap.providers.terms import TERMS, UNKNOWN, Terms
 from replaymap.snapshot.edit import TableEdit
 from replaymap.snapshot.journal import Journal
 from replaymap.snapshot.manifest import Catalogue, Folder, Manifest, TableState, version_id
+from replaymap.snapshot.schemas import TABLE_OF, as_stored
 from replaymap.snapshot.store import DEMO, EMBEDDED, SnapshotName, locate
-from replaymap.snapshot.tables import TABLE_OF, as_stored
 
 log = logging.getLogger(__name__)
 

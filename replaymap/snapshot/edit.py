@@ -4,9 +4,9 @@ from collections import Counter
 from typing import Generic
 
 from replaymap.snapshot.manifest import Folder, TableState
+from replaymap.snapshot.schemas import DIGEST_MODULUS, R, as_stored, digest, merged
 from replaymap.snapshot.segment import hash_key
 from replaymap.snapshot.table import Table
-from replaymap.snapshot.tables import DIGEST_MODULUS, R, as_stored, digest, merged
 
 # What is held in memory before it becomes a file.
 FILE_ROWS = 250_000

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import msgspec
 
+from replaymap.core.records import Exchange
 from replaymap.errors import SnapshotError
 from replaymap.files import write_whole
-from replaymap.providers.records import Exchange
 from replaymap.snapshot.manifest import FORMAT, REPLIES, Folder, short_hash
 
 _DAY_S = 86_400
 
 
-class Entry(msgspec.Struct, frozen=True):
+class JournalEntry(msgspec.Struct, frozen=True):
     exchange: Exchange
     recorded_for: tuple[str, ...] = ()
 
@@ -37,7 +37,7 @@ class Journal:
         if not os.access(self._path, os.W_OK):
             raise SnapshotError(f"{self._path} is read-only, so nothing can be recorded")
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: JournalEntry) -> None:
         content = msgspec.msgpack.encode(entry)
         envelope = _Envelope(FORMAT, _checksum(FORMAT, content), content)
         write_whole(self._file(entry.exchange.key), msgspec.msgpack.encode(envelope))
@@ -84,7 +84,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self._files)
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[JournalEntry]:
         return filter(None, (_read(self._folder, path) for path, _ in self._files))
 
     def clear(self) -> None:
@@ -99,7 +99,7 @@ def _checksum(format_: int, content: bytes) -> str:
     return short_hash(b"%d:%b" % (format_, content))
 
 
-def _read(folder: Folder, path: Path) -> Entry | None:
+def _read(folder: Folder, path: Path) -> JournalEntry | None:
     """None if a commit has just taken it."""
     try:
         envelope = msgspec.msgpack.decode(folder.read(path), type=_Envelope)
@@ -107,7 +107,7 @@ def _read(folder: Folder, path: Path) -> Entry | None:
             raise ValueError("its checksum does not match")
         if envelope.format > FORMAT:
             raise SnapshotError(f"{path} has format {envelope.format}: upgrade replaymap")
-        return msgspec.msgpack.decode(envelope.entry, type=Entry)
+        return msgspec.msgpack.decode(envelope.entry, type=JournalEntry)
     except SnapshotError as error:
         if isinstance(error.__cause__, FileNotFoundError):
             return None

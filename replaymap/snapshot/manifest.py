@@ -10,11 +10,11 @@ from typing import Annotated, Final, TypeVar
 
 import msgspec
 
+from replaymap.core.records import Record
+from replaymap.core.terms import Terms
 from replaymap.errors import InputError, SnapshotError
 from replaymap.files import sync, write_whole
-from replaymap.providers.records import Record
-from replaymap.providers.terms import Terms
-from replaymap.snapshot import tables
+from replaymap.snapshot import schemas
 
 FORMAT: Final = 1
 CATALOGUE: Final = "snapshot.json"
@@ -126,7 +126,7 @@ class Folder:
         manifest = self._unseal(path, Manifest)
         if not manifest.id == version == version_id(manifest.tables):
             raise SnapshotError(f"{path} is damaged: it describes another version")
-        if unknown := sorted(manifest.tables.keys() - tables.TABLES.keys()):
+        if unknown := sorted(manifest.tables.keys() - schemas.TABLES.keys()):
             raise SnapshotError(f"{path} has a table {unknown[0]!r}: upgrade replaymap to open it")
         return manifest
 
@@ -144,21 +144,21 @@ class Folder:
             raise SnapshotError(f"{path} is damaged: its content does not match its name")
         return content
 
-    def rows(self, kind: type[tables.R], file: DataFile) -> Iterator[tuple[str, tables.R | None]]:
+    def rows(self, kind: type[schemas.R], file: DataFile) -> Iterator[tuple[str, schemas.R | None]]:
         """The keys and rows in one file, with None for a removal."""
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        table = tables.TABLE_OF[kind]
+        table = schemas.TABLE_OF[kind]
         path = self.data_path(table, file)
         try:
             parquet = pq.ParquetFile(pa.BufferReader(self.data(table, file)))
             if parquet.metadata.num_rows != file.rows:
                 raise SnapshotError(f"{path} does not have the {file.rows:,} rows that it should")
             for batch in parquet.iter_batches(batch_size=4096, use_threads=False):
-                if unknown := tables.unknown_columns(kind, batch):
+                if unknown := schemas.unknown_columns(kind, batch):
                     raise SnapshotError(f"{path} has a column {unknown[0]!r}: upgrade replaymap")
-                yield from tables.from_arrow(kind, batch)
+                yield from schemas.from_arrow(kind, batch)
         except (pa.ArrowException, OSError, ValueError, KeyError) as error:
             raise SnapshotError(f"{path} is not a table of {table}: {error}") from error
 
@@ -168,10 +168,12 @@ class Folder:
         import pyarrow.parquet as pq
 
         buffer = pa.BufferOutputStream()
-        pq.write_table(tables.to_arrow(kind, rows), buffer, compression="zstd", compression_level=5)
+        pq.write_table(
+            schemas.to_arrow(kind, rows), buffer, compression="zstd", compression_level=5
+        )
         content = buffer.getvalue().to_pybytes()
         file = DataFile(short_hash(content), len(rows))
-        self._write(self.data_path(tables.TABLE_OF[kind], file), content)
+        self._write(self.data_path(schemas.TABLE_OF[kind], file), content)
         return file
 
     def save(self, content: Manifest | Catalogue) -> None:

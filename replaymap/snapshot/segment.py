@@ -12,7 +12,7 @@ import msgspec
 from replaymap.files import write_array
 from replaymap.snapshot.cache import derived, mapped
 from replaymap.snapshot.manifest import DataFile, Folder, short_hash
-from replaymap.snapshot.tables import TABLE_OF, R
+from replaymap.snapshot.schemas import TABLE_OF, R
 
 if TYPE_CHECKING:
     from replaymap.snapshot.spatial import RTree

@@ -8,8 +8,8 @@ import duckdb
 
 from replaymap.errors import InputError, SnapshotError
 from replaymap.snapshot.manifest import TableState
+from replaymap.snapshot.schemas import TABLES, to_arrow
 from replaymap.snapshot.store import Snapshot
-from replaymap.snapshot.tables import TABLES, to_arrow
 
 
 def connect(snapshots: Mapping[str, Snapshot]) -> duckdb.DuckDBPyConnection:

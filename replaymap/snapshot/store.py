@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 from typing import Any, Final
 
-from replaymap.providers.imagery import Panorama, Picture, Shape
-from replaymap.providers.records import Exchange, Page, Place
-from replaymap.providers.terms import Terms
+from replaymap.core.imagery import Panorama, Picture, Shape
+from replaymap.core.records import Exchange, Page, Place
+from replaymap.core.terms import Terms
 from replaymap.snapshot.manifest import Folder, TableState
+from replaymap.snapshot.schemas import TABLE_OF, TABLES, R
 from replaymap.snapshot.table import Table
-from replaymap.snapshot.tables import TABLE_OF, TABLES, R
 
 EMBEDDED: Final = Path(__file__).parents[1] / "data"
 DEMO: Final = "demo"

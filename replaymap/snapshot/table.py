@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Generic
 
 from replaymap.geo.point import Box
 from replaymap.snapshot.manifest import Folder, TableState
+from replaymap.snapshot.schemas import R
 from replaymap.snapshot.segment import Segment, hash_key, runs_of
-from replaymap.snapshot.tables import R
 
 if TYPE_CHECKING:
     import numpy as np

@@ -5,8 +5,8 @@ from collections import Counter
 from replaymap.errors import SnapshotError
 from replaymap.snapshot.journal import Journal
 from replaymap.snapshot.manifest import DataFile, Folder, Manifest
+from replaymap.snapshot.schemas import DIGEST_MODULUS, TABLES, digest
 from replaymap.snapshot.store import Snapshot, SnapshotName, locate
-from replaymap.snapshot.tables import DIGEST_MODULUS, TABLES, digest
 
 
 def verify(name: SnapshotName) -> list[str]:

@@ -19,7 +19,7 @@ FORMAT = 1
 _LOCK = "write.lock"
 
 
-class Card(msgspec.Struct, frozen=True, kw_only=True):
+class CheckpointInfo(msgspec.Struct, frozen=True, kw_only=True):
     """What a checkpoint or a model came from. `eval` reads it to report overlap with its tasks."""
 
     format: int = FORMAT
@@ -31,13 +31,13 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     """The hashes of the tasks of this stage, and of those that made its starting model."""
 
 
-def read_card(folder: Path) -> Card | None:
+def read_card(folder: Path) -> CheckpointInfo | None:
     if not (path := folder / TRAINED_ON).is_file():
         return None
     try:
         if msgspec.json.decode(content := path.read_bytes(), type=_Format).format > FORMAT:
             raise InputError(f"{path} is from a later release of replaymap: upgrade")
-        return msgspec.json.decode(content, type=Card)
+        return msgspec.json.decode(content, type=CheckpointInfo)
     except msgspec.DecodeError as error:
         raise InputError(f"{path} is damaged: {error}") from None
 
@@ -57,7 +57,7 @@ def claimed(out: Path) -> Iterator[None]:
         yield
 
 
-def check_shared(out: Path, card: Card, ranks: Ranks) -> None:
+def check_shared(out: Path, card: CheckpointInfo, ranks: Ranks) -> None:
     """Refuses nodes that would each train on their own data, or keep their own checkpoints."""
     cards = ranks.gather([card])
     if others := [index for index, other in enumerate(cards) if other != cards[0]]:
@@ -68,7 +68,7 @@ def check_shared(out: Path, card: Card, ranks: Ranks) -> None:
         )
 
 
-def check_same(stage: Path, card: Card) -> None:
+def check_same(stage: Path, card: CheckpointInfo) -> None:
     """Refuses a folder that holds the work of another recipe."""
     now = dict(_flat(card.settings | {"snapshot": card.snapshot}))
     for found in filter(None, map(read_card, stage.glob("*/"))):
@@ -95,7 +95,9 @@ def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
         yield from _flat(inner, f"{key}.{name}" if key else name)
 
 
-def publish(folder: Path, write: Callable[[Path], None], card: Card, ranks: Ranks) -> None:
+def publish(
+    folder: Path, write: Callable[[Path], None], card: CheckpointInfo, ranks: Ranks
+) -> None:
     """Has every rank write, then adds the card, without which a folder doesn't count."""
     if ranks.leads:
         (folder / TRAINED_ON).unlink(missing_ok=True)
@@ -115,7 +117,9 @@ def publish(folder: Path, write: Callable[[Path], None], card: Card, ranks: Rank
     ranks.wait()
 
 
-def save_checkpoint(stage: Path, write: Callable[[Path], None], card: Card, ranks: Ranks) -> None:
+def save_checkpoint(
+    stage: Path, write: Callable[[Path], None], card: CheckpointInfo, ranks: Ranks
+) -> None:
     """The one before it goes once this one is whole."""
     publish(folder := stage / f"checkpoint-{card.step}", write, card, ranks)
     if ranks.leads:

@@ -16,8 +16,8 @@ from replaymap.errors import InputError
 from replaymap.evaluation.runs import open_run
 from replaymap.models.chat import Message
 from replaymap.training.conversations import read_conversations
-from replaymap.training.problems import load_problems
 from replaymap.training.recipe import Sft, TaskSet
+from replaymap.training.task_specs import load_problems
 
 log = logging.getLogger(__name__)
 

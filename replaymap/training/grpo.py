@@ -9,25 +9,25 @@ import torch
 from replaymap.agent.rollout import Rollout
 from replaymap.backends.base import Backend
 from replaymap.backends.misses import MissLog
+from replaymap.core.messages import Source
 from replaymap.errors import InputError
 from replaymap.models.folders import as_published
 from replaymap.models.local import open_sampler
 from replaymap.models.sampler import MismatchError
 from replaymap.models.tokens import Tokens
-from replaymap.providers.messages import Source
 from replaymap.training.advantages import advantages
 from replaymap.training.learner import Learner
 from replaymap.training.losses import grpo_losses, token_weights
-from replaymap.training.metrics import Tally
-from replaymap.training.problems import Problem
+from replaymap.training.metrics import Metrics
 from replaymap.training.recipe import Grpo
-from replaymap.training.rollouts import Player, Trajectory
+from replaymap.training.rollouts import RolloutCollector, Trajectory
+from replaymap.training.task_specs import TaskSpec
 
 Group = Sequence[Trajectory]
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSample:
     """A sequence to learn from."""
 
     tokens: Tokens
@@ -52,9 +52,11 @@ class GrpoSteps:
             features=learner.features,
             vllm_options={"max_model_len": context} | settings.vllm,
         )
-        self.player = Player(self.sampler, folder.chat, settings.temperature, context)
+        self.player = RolloutCollector(self.sampler, folder.chat, settings.temperature, context)
 
-    def __call__(self, problems: Sequence[Problem], rate: float, seed: int, tally: Tally) -> None:
+    def __call__(
+        self, problems: Sequence[TaskSpec], rate: float, seed: int, tally: Metrics
+    ) -> None:
         """One step. Every rank is given all of its problems, and plays a share of them."""
         with tally.phase("sync"):
             self.sync()
@@ -79,7 +81,7 @@ class GrpoSteps:
         weights = self.learner.weights(frozen=whole)
         self.sampler.load(as_published(self.learner.model, weights) if whole else weights)
 
-    def play(self, problems: Sequence[Problem], seed: int, tally: Tally) -> dict[int, Group]:
+    def play(self, problems: Sequence[TaskSpec], seed: int, tally: Metrics) -> dict[int, Group]:
         """This rank's groups, by their problem's place in the batch."""
         size, slots = self.settings.group_size, self.ranks.share(range(len(problems)))
         rollouts = [
@@ -99,7 +101,7 @@ class GrpoSteps:
         self.log_misses(played)
         return {slot: played[n * size : (n + 1) * size] for n, slot in enumerate(slots)}
 
-    def lessons(self, groups: Sequence[Group], tally: Tally) -> list[Lesson]:
+    def lessons(self, groups: Sequence[Group], tally: Metrics) -> list[TrainingSample]:
         """Episodes with no gradient are left out, but still count in the mean's denominator."""
         settings = self.settings
         played = [trajectory for group in groups for trajectory in group]
@@ -110,13 +112,13 @@ class GrpoSteps:
         counts = [0 if settings.mask_truncated and t.truncated else t.own_count for t in played]
         weights = token_weights(counts, self.ranks.gather(counts), settings)
         return [
-            Lesson(tokens, gain, weight)
+            TrainingSample(tokens, gain, weight)
             for trajectory, gain, weight, count in zip(played, gains, weights, counts, strict=True)
             if count and (gain or settings.kl)
             for tokens in trajectory.sequences
         ]
 
-    def scored(self, lessons: list[Lesson], *, old: bool) -> list[Lesson]:
+    def scored(self, lessons: list[TrainingSample], *, old: bool) -> list[TrainingSample]:
         sequences, temperature = [each.tokens for each in lessons], self.settings.temperature
         if old:
             scores = self.learner.logprobs(sequences, temperature)
@@ -126,7 +128,7 @@ class GrpoSteps:
             lessons = [replace(each, reference=s) for each, s in zip(lessons, scores, strict=True)]
         return lessons
 
-    def update(self, lessons: list[Lesson], rate: float, tally: Tally) -> None:
+    def update(self, lessons: list[TrainingSample], rate: float, tally: Metrics) -> None:
         def loss(indexes: list[int], logprobs: torch.Tensor) -> torch.Tensor:
             return lessons_loss([lessons[i] for i in indexes], logprobs, self.settings, tally)
 
@@ -144,8 +146,8 @@ class GrpoSteps:
         for (_, _, task), receipt in unrecorded.items():
             self.misses.add(receipt.request, receipt.source, task)
 
-    def check_gap(self, tally: Tally) -> None:
-        gap = Tally.merged(self.ranks.gather([tally])).get("logprob_gap", 0)
+    def check_gap(self, tally: Metrics) -> None:
+        gap = Metrics.merged(self.ranks.gather([tally])).get("logprob_gap", 0)
         if not gap <= self.settings.max_gap:
             raise MismatchError(
                 f"the sampler's log-probabilities are {gap:.3g} a token from the trainer's, over "
@@ -154,7 +156,7 @@ class GrpoSteps:
 
 
 def lessons_loss(
-    lessons: Sequence[Lesson], logprobs: torch.Tensor, settings: Grpo, tally: Tally
+    lessons: Sequence[TrainingSample], logprobs: torch.Tensor, settings: Grpo, tally: Metrics
 ) -> torch.Tensor:
     """Their part of the mini-batch's loss, from their tokens' log-probabilities end to end."""
 

@@ -10,7 +10,7 @@ import torch
 from replaymap.models.folders import open_model
 from replaymap.models.tiny import write_tiny
 from replaymap.training.learner import choose_trained
-from replaymap.training.plan import Plan
+from replaymap.training.plan import TrainingPlan
 from replaymap.training.recipe import Engine, Recipe
 
 # Numbers kept for the backward pass, for each token and layer, in units of the model's width.
@@ -32,7 +32,7 @@ class Memory(msgspec.Struct, frozen=True):
     host_gib: float
 
 
-def plan_memory(plan: Plan, rank_count: int) -> Memory:
+def plan_memory(plan: TrainingPlan, rank_count: int) -> Memory:
     with tempfile.TemporaryDirectory() as scratch:
         if family := plan.recipe.tiny_family:
             write_tiny(family, Path(scratch), texts=plan.texts)

@@ -11,15 +11,15 @@ import msgspec
 from torch.utils.tensorboard import SummaryWriter
 
 from replaymap.agent.episode import Episode, Stop
+from replaymap.core.messages import Source
 from replaymap.files import write_whole
-from replaymap.providers.messages import Source
 
 log = logging.getLogger(__name__)
 
 _SHOWN = ("reward", "loss", "kl", "turns", "tool_errors", "miss", "logprob_gap")
 
 
-class Tally:
+class Metrics:
     """One rank's sums during one step."""
 
     def __init__(self) -> None:
@@ -58,7 +58,7 @@ class Tally:
             self._counts[f"{clock}/{name}"] = 1
 
     @staticmethod
-    def merged(tallies: Sequence["Tally"]) -> dict[str, float]:
+    def merged(tallies: Sequence["Metrics"]) -> dict[str, float]:
         return {
             name: sum(tally._sums.get(name, 0) for tally in tallies)
             / (sum(tally._counts.get(name, 0) for tally in tallies) or 1)
@@ -66,7 +66,7 @@ class Tally:
         }
 
 
-class Journal(contextlib.AbstractContextManager["Journal"]):
+class MetricsLog(contextlib.AbstractContextManager["MetricsLog"]):
     """A stage's log. Steps after `done`, which an interrupted run will take again, are dropped."""
 
     def __init__(self, folder: Path, done: int, step_count: int) -> None:

@@ -9,8 +9,8 @@ import msgspec
 from replaymap.agent.task import tasks_hash
 from replaymap.backends.replay import ReplayBackend
 from replaymap.training.examples import Example, examples_hash, load_examples
-from replaymap.training.problems import Problem, load_problems
 from replaymap.training.recipe import Recipe
+from replaymap.training.task_specs import TaskSpec, load_problems
 
 # These may change between a stop and a resume. The data is compared by its hash, not its paths.
 _FREE_KEYS = ("save_every", "max_gap", "vllm", "tasks", "runs", "conversations")
@@ -18,11 +18,11 @@ _LENGTH_KEYS = ("steps", "epochs")
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     recipe: Recipe
     backend: ReplayBackend | None
     examples: list[Example]
-    problems: list[Problem]
+    problems: list[TaskSpec]
 
     @property
     def out(self) -> Path:
@@ -69,11 +69,11 @@ class Plan:
         }
 
 
-def make_plan(recipe: Recipe) -> Plan:
+def make_plan(recipe: Recipe) -> TrainingPlan:
     sft, grpo = recipe.sft, recipe.grpo
     backend, problems = None, []
     if recipe.snapshot:
         backend = ReplayBackend(recipe.snapshot, strict=bool(grpo and grpo.strict))
         problems = load_problems(grpo.tasks, backend) if grpo else []
         backend.prepare()
-    return Plan(recipe, backend, load_examples(sft, backend) if sft else [], problems)
+    return TrainingPlan(recipe, backend, load_examples(sft, backend) if sft else [], problems)

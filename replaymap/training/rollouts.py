@@ -9,9 +9,9 @@ from replaymap.agent.episode import Episode, Stop
 from replaymap.agent.rollout import Rollout
 from replaymap.models.chat import Message
 from replaymap.models.local import completion, replies_to
-from replaymap.models.sampler import Draw, Sampler
+from replaymap.models.sampler import Sampler, SampleRequest
 from replaymap.models.tokens import ChatFormat, Tokens
-from replaymap.training.metrics import Tally
+from replaymap.training.metrics import Metrics
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,13 @@ class Trajectory:
 
 
 @dataclass(frozen=True)
-class Player:
+class RolloutCollector:
     sampler: Sampler
     chat: ChatFormat
     temperature: float
     context_tokens: int
 
-    def play(self, rollouts: Sequence[Rollout], seed: int, tally: Tally) -> list[Trajectory]:
+    def play(self, rollouts: Sequence[Rollout], seed: int, tally: Metrics) -> list[Trajectory]:
         """Runs episodes to their ends, each turn of all that are still going as one batch."""
         sequences: list[list[Tokens]] = [[] for _ in rollouts]
         contexts = {i: self._opening(rollout.messages) for i, rollout in enumerate(rollouts)}
@@ -70,8 +70,8 @@ class Player:
         tokens = self.chat.encode(messages)
         return Tokens(tokens.ids, pictures=tokens.pictures)
 
-    def _draw(self, rollout: Rollout, context: Tokens, seed: int) -> Draw:
+    def _draw(self, rollout: Rollout, context: Tokens, seed: int) -> SampleRequest:
         prompt = rollout.view(seed).prompt
         # The loss takes the policy to be the whole distribution, with no tail cut off.
         sampling = replace(prompt.sampling, temperature=self.temperature, top_p=1.0, top_k=None)
-        return Draw(context, sampling, prompt.seed)
+        return SampleRequest(context, sampling, prompt.seed)

@@ -8,7 +8,7 @@ from replaymap.errors import InputError
 from replaymap.models.tokens import Tokens
 from replaymap.training.examples import Example
 from replaymap.training.learner import Learner
-from replaymap.training.metrics import Tally
+from replaymap.training.metrics import Metrics
 from replaymap.training.recipe import Sft
 
 
@@ -17,7 +17,7 @@ class SftSteps:
         self.learner, self.ranks = learner, learner.ranks
         self.context_tokens = settings.context_tokens or learner.folder.context_tokens
 
-    def __call__(self, examples: Sequence[Example], rate: float, seed: int, tally: Tally) -> None:
+    def __call__(self, examples: Sequence[Example], rate: float, seed: int, tally: Metrics) -> None:
         """One step, on the mean loss over the reply tokens of every rank's share."""
         sequences: list[Tokens] = []
         for example in self.ranks.share(examples):

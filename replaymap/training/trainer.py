@@ -16,7 +16,7 @@ from replaymap.evaluation.lock import TRAINED_ON, trained_on
 from replaymap.models.folders import open_model
 from replaymap.models.tiny import write_tiny
 from replaymap.training.checkpoints import (
-    Card,
+    CheckpointInfo,
     check_same,
     check_shared,
     claimed,
@@ -27,8 +27,8 @@ from replaymap.training.checkpoints import (
 )
 from replaymap.training.grpo import GrpoSteps
 from replaymap.training.learner import Learner
-from replaymap.training.metrics import Journal, Tally
-from replaymap.training.plan import Plan
+from replaymap.training.metrics import Metrics, MetricsLog
+from replaymap.training.plan import TrainingPlan
 from replaymap.training.ranks import Ranks, join_ranks
 from replaymap.training.recipe import Stage
 from replaymap.training.sft import SftSteps
@@ -36,7 +36,7 @@ from replaymap.training.sft import SftSteps
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-Step = Callable[[Sequence[Any], float, int, Tally], None]
+Step = Callable[[Sequence[Any], float, int, Metrics], None]
 """Takes the batch, the learning rate, the step's seed and its tally."""
 
 
@@ -46,7 +46,7 @@ class DivergedError(ReplaymapError):
     exit_status = 1
 
 
-def train(plan: Plan, ranks: Ranks | None = None) -> Path:
+def train(plan: TrainingPlan, ranks: Ranks | None = None) -> Path:
     """Gives the final model's folder."""
     ranks = ranks or join_ranks()
     with claimed(plan.out) if ranks.leads else contextlib.nullcontext():
@@ -62,7 +62,7 @@ def train(plan: Plan, ranks: Ranks | None = None) -> Path:
     return Path(model)
 
 
-def run_stage(plan: Plan, stage: str, source: str, ranks: Ranks) -> None:
+def run_stage(plan: TrainingPlan, stage: str, source: str, ranks: Ranks) -> None:
     recipe, folder, step_count = plan.recipe, plan.out / stage, plan.step_count(stage)
     settings: Stage = getattr(recipe, stage)
     checkpoint, done = newest_checkpoint(folder)
@@ -78,14 +78,14 @@ def run_stage(plan: Plan, stage: str, source: str, ranks: Ranks) -> None:
             log.info("Resuming from %s.", checkpoint)
             learner.load_state(checkpoint)
         take_step = _steps(plan, stage, learner)
-        journal = stack.enter_context(Journal(folder, done, step_count)) if ranks.leads else None
+        journal = stack.enter_context(MetricsLog(folder, done, step_count)) if ranks.leads else None
         while done < step_count:
-            tally, rate = Tally(), settings.rate_at(done, step_count)
+            tally, rate = Metrics(), settings.rate_at(done, step_count)
             batch = batch_at(plan.items(stage), done, settings.batch, recipe.seed)
             with tally.phase("step"):
                 take_step(batch, rate, recipe.seed << 32 | done, tally)
             done += 1
-            measures = Tally.merged(ranks.gather([tally])) | {"learning_rate": rate}
+            measures = Metrics.merged(ranks.gather([tally])) | {"learning_rate": rate}
             if ranks.on_gpu:
                 measures["peak_gib"] = ranks.peak_gib()
             if journal:
@@ -97,15 +97,17 @@ def run_stage(plan: Plan, stage: str, source: str, ranks: Ranks) -> None:
         publish(folder / "model", learner.save_model, replace(card, step=done), ranks)
 
 
-def _card(plan: Plan, stage: str, ranks: Ranks, parent: Path | None = None) -> Card:
-    return Card(
+def _card(
+    plan: TrainingPlan, stage: str, ranks: Ranks, parent: Path | None = None
+) -> CheckpointInfo:
+    return CheckpointInfo(
         snapshot=plan.backend.snapshot.version if plan.backend else None,
         settings=plan.settings(stage) | {"ranks": ranks.count},
         tasks=sorted(plan.task_hashes(stage).union(trained_on(parent) if parent else ())),
     )
 
 
-def _steps(plan: Plan, stage: str, learner: Learner) -> Step:
+def _steps(plan: TrainingPlan, stage: str, learner: Learner) -> Step:
     recipe = plan.recipe
     if stage == "sft":
         assert recipe.sft
@@ -126,7 +128,7 @@ def _shuffled(count: int, seed: int, epoch: int) -> list[int]:
     return random.Random(f"{seed} {epoch}").sample(range(count), count)
 
 
-def starting_model(plan: Plan, ranks: Ranks) -> str:
+def starting_model(plan: TrainingPlan, ranks: Ranks) -> str:
     """`tiny:FAMILY` is made here, with a vocabulary from the recipe's own text."""
     family = plan.recipe.tiny_family
     if family is None:

@@ -2,10 +2,10 @@ import PIL.Image
 import pytest
 
 from replaymap.agent.rollout import Rollout
-from replaymap.agent.synthetic import make_tasks
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.backends.replay import ReplayBackend
+from replaymap.datasets.synthetic import make_tasks
 from replaymap.geo.point import Point
 
 

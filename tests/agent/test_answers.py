@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from replaymap.agent.answers import read_any, read_city_json, read_place_name, read_strict_json
+from replaymap.agent.builtin_tools import TOOLS
 from replaymap.agent.syntax import SYNTAXES
 from replaymap.agent.tool import ToolCall
-from replaymap.agent.tools import TOOLS
 from replaymap.geo.point import Point
 
 ANSWER = '{"lat": -33.5, "lon": 151.25, "city": "Sydney", "country": "Australia"}'

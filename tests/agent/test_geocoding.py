@@ -7,10 +7,10 @@ from replaymap.agent.answers import Guess
 from replaymap.agent.geocoding import resolve, resolve_area
 from replaymap.agent.rewards import distance_ladder, level_reward
 from replaymap.agent.task import Task
-from replaymap.agent.tool import Scene
+from replaymap.agent.tool import ToolContext
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.records import Place
 from replaymap.geo.point import Point
-from replaymap.providers.records import Place
 from replaymap.snapshot.commit import commit
 
 
@@ -44,7 +44,7 @@ from replaymap.snapshot.commit import commit
     ],
 )
 def test_a_name_resolves_as_far_as_it_can(backend, text, expected):
-    guess = resolve(Scene(backend), text)
+    guess = resolve(ToolContext(backend), text)
     assert f"{guess.resolved}: {guess.city}, {guess.state}, {guess.country}" == expected
     assert (guess.point is None) == (guess.resolved == "nothing")
 
@@ -53,7 +53,7 @@ def test_a_village_of_the_snapshot_is_not_taken_for_the_city_that_its_state_is_n
     address = {"village": "Woodstock", "state": "New York", "country_code": "us"}
     village = Place("osm", "N1", "Woodstock", 42.04, -74.12, "place=village", {}, address, rank=19)
     commit(tmp_path, [village])
-    scene = Scene(ReplayBackend(tmp_path))
+    scene = ToolContext(ReplayBackend(tmp_path))
     guess = resolve(scene, "Woodstock, New York")
     assert (guess.resolved, guess.city, guess.point) == ("city", "Woodstock", village.point)
     assert resolve(scene, "Woodstock, New York City").city == "New York City"

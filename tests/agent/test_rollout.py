@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from PIL.ExifTags import GPS, IFD, Base
 
 from replaymap.agent.episode import Episode, Stop
-from replaymap.agent.policies import open_policy
 from replaymap.agent.policy import RecordedPolicy
+from replaymap.agent.policy_loader import open_policy
 from replaymap.agent.rollout import Rollout, play
 from replaymap.agent.syntax import Hermes
 from replaymap.agent.systems import SYSTEMS, load_system

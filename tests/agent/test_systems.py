@@ -8,23 +8,23 @@ import pytest
 from msgspec.structs import replace
 
 from replaymap.agent.episode import Stop
-from replaymap.agent.policies import open_policy
+from replaymap.agent.policy_loader import open_policy
 from replaymap.agent.rollout import Rollout, play
 from replaymap.agent.syntax import Hermes
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.agent.tool import ToolCall
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.imagery import Link, Panorama, Picture
+from replaymap.core.messages import Reply, Request
+from replaymap.core.records import Page, Place
 from replaymap.errors import InputError
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import Point
 from replaymap.geo.tiles import Tile
+from replaymap.images import to_png
 from replaymap.providers.exchanges import rows_of
-from replaymap.providers.imagery import Link, Panorama, Picture
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.records import Page, Place
 from replaymap.providers.registry import provider_named
-from replaymap.simulate.images import to_png
 from replaymap.snapshot.commit import commit
 
 SHOP = Point(39.9612, 116.3521)

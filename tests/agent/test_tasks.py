@@ -11,14 +11,14 @@ from PIL.ExifTags import GPS, IFD
 
 from replaymap.agent.baselines import Teacher
 from replaymap.agent.rollout import Rollout, play
-from replaymap.agent.synthetic import make_tasks
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task, tasks_hash
 from replaymap.agent.task_files import load_tasks, save_tasks
+from replaymap.core.imagery import Panorama
+from replaymap.datasets.synthetic import make_tasks
 from replaymap.errors import InputError
 from replaymap.geo.datum import Datum
 from replaymap.geo.point import Point
-from replaymap.providers.imagery import Panorama
 from replaymap.snapshot.commit import commit
 from replaymap.snapshot.store import open_snapshot
 

@@ -7,8 +7,8 @@ import pytest
 import replaymap
 from replaymap import LiveBackend, LiveOptions, RecordingBackend, ReplayBackend, Reply, Request
 from replaymap.backends.live import LiveError
-from replaymap.providers.queries import Lookup
-from replaymap.providers.records import Place
+from replaymap.core.queries import Lookup
+from replaymap.core.records import Place
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import commit
 from tests.support.faults import kills, with_full_disk

@@ -17,7 +17,7 @@ import pytest
 import replaymap
 from replaymap import Reply, Request
 from replaymap.backends.local_nominatim import local_nominatim
-from replaymap.providers.records import Place
+from replaymap.core.records import Place
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import commit
 from replaymap.snapshot.store import EMBEDDED

@@ -1,6 +1,6 @@
 import pytest
 
-from replaymap.providers.records import Place
+from replaymap.core.records import Place
 from replaymap.snapshot.commit import commit
 
 

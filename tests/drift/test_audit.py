@@ -4,14 +4,14 @@ import time
 import pytest
 
 from replaymap.backends.live import LiveBackend, LiveOptions
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Lookup, Search
+from replaymap.core.records import Exchange
 from replaymap.drift.audit import audit
 from replaymap.drift.caller import Caller
-from replaymap.drift.plan import Scope, plan_audit
+from replaymap.drift.plan import AuditScope, plan_audit
 from replaymap.ingest.plans import Job
 from replaymap.ingest.recording import record
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.queries import Lookup, Search
-from replaymap.providers.records import Exchange
 from replaymap.snapshot.commit import commit
 from replaymap.snapshot.store import open_snapshot
 from tests.drift.town import METRE, Scripted, Town, found, store
@@ -164,7 +164,7 @@ def test_a_sample_of_a_large_snapshot_reads_few_replies_and_keeps_its_shares(tow
     empty = Reply.of_json([])
     commit(town.snap, [nominatim.exchange(one, empty, None) for one in searches + lookups])
     monkeypatch.setattr(type(nominatim), "read_reply", lambda *arguments: reads.append(1))
-    plan = plan_audit(open_snapshot(town.snap), Scope(sample=400))
+    plan = plan_audit(open_snapshot(town.snap), AuditScope(sample=400))
     assert (plan.population, len(set(plan.questions)), len(reads)) == (4000, 400, 2000)
     assert sum(question.endpoint.endswith("lookup") for question in plan.questions) == 99
 

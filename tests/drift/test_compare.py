@@ -5,13 +5,13 @@ import pytest
 from PIL import Image, ImageDraw
 
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.imagery import Panorama, Shape
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Answer, FindPanorama, Lookup, MapView, Reverse, WebSearch
+from replaymap.core.records import Page
 from replaymap.drift.audit import audit
 from replaymap.drift.pictures import changed_share
 from replaymap.geo.point import Box, Point
-from replaymap.providers.imagery import Panorama, Shape
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.queries import Answer, FindPanorama, Lookup, MapView, Reverse, WebSearch
-from replaymap.providers.records import Page
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import commit
 from tests.drift.town import METRE, Scripted, Town, found, store

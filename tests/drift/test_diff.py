@@ -1,12 +1,12 @@
 import pytest
 from msgspec.structs import replace
 
+from replaymap.core.imagery import Panorama
+from replaymap.core.messages import Reply
+from replaymap.core.records import Place
 from replaymap.drift.diff import diff
 from replaymap.ingest.importing import import_files
 from replaymap.providers.exchanges import Removal
-from replaymap.providers.imagery import Panorama
-from replaymap.providers.messages import Reply
-from replaymap.providers.records import Place
 from replaymap.snapshot.commit import commit
 from tests.drift.town import METRE, Town, found, store
 

@@ -1,8 +1,8 @@
 import pytest
 
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Answer
 from replaymap.drift.fidelity import Trial, fidelity
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.queries import Answer
 from tests.drift.town import Town
 
 

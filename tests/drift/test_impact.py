@@ -4,7 +4,7 @@ from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.agent.task_files import save_tasks
 from replaymap.backends.live import LiveOptions
-from replaymap.backends.mode import Mode
+from replaymap.backends.mode import BackendSpec
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
 from replaymap.geo.point import Point
@@ -19,7 +19,7 @@ def town(tmp_path, upstream, cli):
     url = upstream(town.over_http).url
     town.tasks = [Task(id=one.name[-1], clue=one.name, point=one.point) for one in town.places]
     commit(snap, town.places)
-    recording = Mode(str(snap), record=True, live=LiveOptions({"nominatim": url}))
+    recording = BackendSpec(str(snap), record=True, live=LiveOptions({"nominatim": url}))
     system = load_system("minimal")
     evaluate(recording, Plan(town.tasks[:5], system), "baseline", tmp_path / "first")
     assert (

@@ -4,9 +4,9 @@ import pytest
 import yaml
 
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.messages import Reply, Request
 from replaymap.drift.audit import audit
 from replaymap.ingest.importing import import_files
-from replaymap.providers.messages import Reply, Request
 from replaymap.snapshot.store import open_snapshot
 from tests.drift.town import Scripted, store
 

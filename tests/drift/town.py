@@ -3,10 +3,10 @@
 from msgspec.structs import replace
 
 from replaymap.backends.base import Backend
+from replaymap.core.messages import Request, Source, split_url
+from replaymap.core.queries import Answer, Lookup, Search
+from replaymap.core.records import Place
 from replaymap.providers.exchanges import rows_of
-from replaymap.providers.messages import Request, Source, split_url
-from replaymap.providers.queries import Answer, Lookup, Search
-from replaymap.providers.records import Place
 from replaymap.providers.registry import provider_for, provider_named
 from replaymap.snapshot.commit import commit
 

@@ -7,11 +7,11 @@ import pytest
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.agent.task_files import save_tasks
+from replaymap.core.records import Place
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
 from replaymap.geo.point import Point
 from replaymap.models.chat import Completion
-from replaymap.providers.records import Place
 from replaymap.snapshot.commit import commit
 
 SHOPS = {

@@ -1,4 +1,4 @@
-from replaymap.providers.messages import Reply
+from replaymap.core.messages import Reply
 
 
 def test_coverage_counts_what_is_near_each_task(cli, shops, task_file):

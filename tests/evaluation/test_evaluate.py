@@ -13,13 +13,13 @@ from replaymap.agent.syntax import Line
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.backends.misses import Miss
+from replaymap.core.messages import Reply
+from replaymap.core.records import Place
 from replaymap.errors import InputError, ProviderError
 from replaymap.evaluation import plan as planning
 from replaymap.evaluation import runs
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.reproduce import reproduce
-from replaymap.providers.messages import Reply
-from replaymap.providers.records import Place
 from replaymap.snapshot.commit import commit
 from replaymap.snapshot.store import open_snapshot
 from tests.support.faults import kills, with_full_disk

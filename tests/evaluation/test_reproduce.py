@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from replaymap.agent.systems import SYSTEMS
+from replaymap.core.queries import Answer
+from replaymap.core.records import Place
 from replaymap.evaluation import runs
 from replaymap.evaluation.reproduce import reproduce
-from replaymap.providers.queries import Answer
-from replaymap.providers.records import Place
 from replaymap.simulate.simulator import Simulator
 from replaymap.snapshot.commit import commit
 

@@ -5,15 +5,15 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from replaymap.agent.synthetic import make_task_files
 from replaymap.agent.systems import load_system
 from replaymap.backends.asgi import App
+from replaymap.core.imagery import Panorama, Picture
+from replaymap.core.messages import Reply, Request
+from replaymap.core.records import Page, Place
+from replaymap.datasets.synthetic import make_task_files
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
 from replaymap.integrations.thinking_with_map import routes
-from replaymap.providers.imagery import Panorama, Picture
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.records import Page, Place
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import commit
 from tests.support.scenery import flat, shape, snapshot_of

@@ -15,28 +15,28 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from replaymap.agent.answers import READERS, Guess
+from replaymap.agent.builtin_tools import TOOLS
 from replaymap.agent.syntax import SYNTAXES
 from replaymap.agent.task_files import load_tasks
-from replaymap.agent.tool import Scene, ToolError
-from replaymap.agent.tools import TOOLS
+from replaymap.agent.tool import ToolContext, ToolError
 from replaymap.backends.live import verdict_on
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.messages import Reply, Request
 from replaymap.drift.diff import diff
 from replaymap.errors import InputError
-from replaymap.evaluation.predictions import read_predictions
 from replaymap.geo.datum import Datum
 from replaymap.ingest.areas import Area
-from replaymap.ingest.cassettes import read_cassette
-from replaymap.ingest.corpus import read_corpus
-from replaymap.ingest.har import read_har
-from replaymap.ingest.ids import Ids
-from replaymap.ingest.place_tables import read_place_table
 from replaymap.ingest.plans import plan_requests
-from replaymap.ingest.tool_cache import read_tool_cache
 from replaymap.providers.base import Verdict
-from replaymap.providers.messages import Reply, Request
 from replaymap.providers.registry import PROVIDERS
+from replaymap.scoring.predictions import read_predictions
 from replaymap.snapshot.commit import commit, storable_rows
+from replaymap.sources.cassettes import read_cassette
+from replaymap.sources.corpus import read_corpus
+from replaymap.sources.har import read_har
+from replaymap.sources.place_tables import read_place_table
+from replaymap.sources.row_ids import Ids
+from replaymap.sources.tool_cache import read_tool_cache
 from tests.support.captures import interaction
 
 SCALE = int(os.environ.get("REPLAYMAP_FUZZ", "1"))
@@ -324,6 +324,6 @@ def test_a_long_header_or_body_does_not_hang_the_search_for_secrets(word):
 @given(st.sampled_from([tool for tool in TOOLS.values() if tool.stands_alone]), st.data())
 def test_no_arguments_break_a_tool(backend, tool, data):
     arguments = {parameter.name: data.draw(ODD) for parameter in tool.parameters}
-    observation = tool.call(Scene(backend, tool.datum), arguments)
+    observation = tool.call(ToolContext(backend, tool.datum), arguments)
     assert observation.text or observation.images
     msgspec.json.encode(observation)

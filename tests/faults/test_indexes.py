@@ -9,10 +9,8 @@ import pytest
 
 import replaymap
 from replaymap.backends.replay import ReplayBackend
-from replaymap.files import write_array, write_npy
-from replaymap.geo.point import Point
-from replaymap.providers.messages import Request
-from replaymap.providers.queries import (
+from replaymap.core.messages import Request
+from replaymap.core.queries import (
     FindPanorama,
     MapView,
     Nearby,
@@ -21,6 +19,8 @@ from replaymap.providers.queries import (
     StreetView,
     WebSearch,
 )
+from replaymap.files import write_array, write_npy
+from replaymap.geo.point import Point
 from tests.faults.conftest import SEARCH
 from tests.support.faults import at_once, full_disk, kills
 

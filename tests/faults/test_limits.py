@@ -93,7 +93,7 @@ def test_a_task_s_photo_is_refused_for_its_size_or_for_a_format_that_runs_a_prog
 def test_a_provider_s_picture_is_not_decoded_past_the_limit(monkeypatch):
     picture = flat("red", (10, 10))
     assert not is_damaged(picture)
-    monkeypatch.setattr("replaymap.providers.pictures.MAX_PIXELS", 99)
+    monkeypatch.setattr("replaymap.images.MAX_PIXELS", 99)
     assert is_damaged(picture)
 
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from replaymap.training.checkpoints import Card, newest_checkpoint, save_checkpoint
+from replaymap.training.checkpoints import CheckpointInfo, newest_checkpoint, save_checkpoint
 from replaymap.training.metrics import read_log
 from replaymap.training.ranks import Ranks
 from tests.support.faults import full_disk, kills
@@ -20,7 +20,7 @@ def test_kill_9_at_any_step_leaves_a_whole_checkpoint(tmp_path):
             for name in names:
                 (folder / name).write_text(str(step))
 
-        card = Card(step=step, snapshot=None, settings={}, tasks=[])
+        card = CheckpointInfo(step=step, snapshot=None, settings={}, tasks=[])
         save_checkpoint(stage, write, card, Ranks(0, 1, None))
 
     def restore():

@@ -11,10 +11,10 @@ from PIL import Image
 
 import replaymap
 from replaymap.backends import live
+from replaymap.core.messages import Reply, Request
 from replaymap.errors import ProviderError
 from replaymap.models.chat import Message, Prompt
 from replaymap.models.openai import OpenAIChat
-from replaymap.providers.messages import Reply, Request
 from tests.faults.conftest import SEARCH, found
 from tests.support.scenery import encoded
 from tests.support.upstream import RESET

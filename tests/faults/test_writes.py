@@ -22,12 +22,12 @@ from replaymap.backends.misses import MissLog
 from replaymap.backends.pacing import wait_turn
 from replaymap.cli.app import app
 from replaymap.cli.main import main
+from replaymap.core.messages import Reply, Request, Source
+from replaymap.core.records import Place
 from replaymap.errors import InputError
 from replaymap.ingest.exporting import export
 from replaymap.ingest.plans import plan_requests
 from replaymap.integrations.verl import export as verl
-from replaymap.providers.messages import Reply, Request, Source
-from replaymap.providers.records import Place
 from replaymap.snapshot.commit import commit
 from replaymap.snapshot.verify import verify
 from tests.faults.conftest import SEARCH, found

@@ -8,8 +8,8 @@ import shapely
 import vcr
 
 import replaymap
+from replaymap.core.records import Place
 from replaymap.geo.point import Box
-from replaymap.providers.records import Place
 from replaymap.snapshot.commit import commit
 from tests.support.captures import GEOCODE, SEARCH, interaction, stored_bytes, write_cassette
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 import replaymap
-from replaymap.providers.records import Place
-from replaymap.providers.terms import Terms
+from replaymap.core.records import Place
+from replaymap.core.terms import Terms
 from replaymap.snapshot.commit import commit
 from tests.support.captures import SEARCH, interaction, write_cassette
 
@@ -98,7 +98,7 @@ def test_another_snapshot_merges_with_its_terms_but_for_providers(cli, tmp_path)
 
 def test_the_word_gazetteer_names_the_embedded_one(cli, tmp_path, monkeypatch):
     town = Place("geonames", "1", name="Oslo")
-    monkeypatch.setattr("replaymap.ingest.gazetteer.gazetteer_places", lambda: [town])
+    monkeypatch.setattr("replaymap.sources.geonames.gazetteer_places", lambda: [town])
     cli("import", tmp_path / "snap", "gazetteer")
     assert list(replaymap.open(tmp_path / "snap").places) == [town]
 

@@ -10,9 +10,9 @@ import pytest
 import replaymap
 from replaymap.backends.live import LiveOptions
 from replaymap.backends.misses import MissLog
+from replaymap.core.messages import Reply, Request, Source
 from replaymap.ingest.plans import Job
 from replaymap.ingest.recording import record
-from replaymap.providers.messages import Reply, Request, Source
 from tests.support.captures import GEOCODE, KEY, stored_bytes
 
 NOTHING = Reply.of_json([])

@@ -6,11 +6,15 @@ import pytest
 from PIL import Image
 
 import replaymap
+from replaymap.agent.builtin_tools import street
 from replaymap.agent.task import Task
 from replaymap.agent.task_files import save_tasks
-from replaymap.agent.tool import Scene
-from replaymap.agent.tools import street
+from replaymap.agent.tool import ToolContext
 from replaymap.backends.live import LiveOptions
+from replaymap.core.imagery import Panorama
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import MapView
+from replaymap.core.records import Place
 from replaymap.errors import InputError
 from replaymap.geo.ellipsoid import moved
 from replaymap.geo.point import Box, Point
@@ -18,10 +22,6 @@ from replaymap.geo.tiles import tiles_in
 from replaymap.ingest.areas import Area
 from replaymap.ingest.surroundings import centres
 from replaymap.ingest.sweeps import Sweep
-from replaymap.providers.imagery import Panorama
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.queries import MapView
-from replaymap.providers.records import Place
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import commit
 from tests.support.captures import KEY
@@ -207,7 +207,7 @@ def test_a_street_task_gets_all_that_its_moves_can_reach(record, tmp_path):
     backend = replaymap.ReplayBackend(tmp_path / "snap")
     assert {row.id for row in backend.snapshot.table(Panorama)} == {f"p{n}" for n in range(-3, 4)}
 
-    scene, actions = Scene(backend), {action.name: action for action in street.ACTIONS}
+    scene, actions = ToolContext(backend), {action.name: action for action in street.ACTIONS}
     street.spawn(scene, task.panorama, task.heading)
     for name in ["MOVE_FORWARD"] * 3 + ["LOOK_UP"] * 4 + ["ROTATE_LEFT"] + ["LOOK_DOWN"] * 8:
         assert not actions[name].call(scene, {}).blocked

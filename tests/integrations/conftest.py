@@ -3,7 +3,7 @@ import os
 import pytest
 
 import replaymap
-from replaymap.agent.synthetic import make_tasks
+from replaymap.datasets.synthetic import make_tasks
 from tests.integrations.ray_cluster import LOOPBACK_ONLY
 
 # Ray reads these as it is imported, whichever test does that first.

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from replaymap.providers.messages import Reply
+from replaymap.core.messages import Reply
 from tests.support.examples import GUIDES, run_examples
 
 TESTS = """

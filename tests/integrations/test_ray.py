@@ -11,10 +11,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from replaymap.agent.policies import open_policy
+from replaymap.agent.policy_loader import open_policy
 from replaymap.agent.systems import load_system
 from replaymap.agent.task_files import load_tasks
-from replaymap.backends.mode import Mode
+from replaymap.backends.mode import BackendSpec
 from replaymap.errors import InputError
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
@@ -101,7 +101,7 @@ def test_two_workers_give_one_process_results_even_if_one_is_killed(guide, execu
 
 def test_a_node_without_the_version_or_the_release_says_so_in_a_line(executor, monkeypatch):
     with pytest.raises(InputError, match=r"^on the node .* no tag or version") as raised:
-        executor.submit(Mode(f"demo@{'0' * 32}").open).result()
+        executor.submit(BackendSpec(f"demo@{'0' * 32}").open).result()
     assert "\n" not in str(raised.value)
     monkeypatch.setattr("replaymap.integrations.ray.__version__", "0.0")
     with pytest.raises(InputError, match=r"this run needs 0\.0"):

@@ -6,13 +6,13 @@ import pytest
 from PIL import Image, ImageChops
 
 import replaymap
+from replaymap.core.imagery import Picture
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import MapView
+from replaymap.core.records import Place
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import Point
 from replaymap.integrations.thinking_with_map import routes
-from replaymap.providers.imagery import Picture
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.queries import MapView
-from replaymap.providers.records import Place
 from tests.support.examples import GUIDES, run_examples
 from tests.support.scenery import flat, shape, shows, snapshot_of
 

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import PIL.Image
 import pytest
 
-from replaymap.agent.policies import open_model
+from replaymap.agent.policy_loader import open_model
 from replaymap.agent.syntax import Hermes
 from replaymap.agent.tool import ToolCall
+from replaymap.core.messages import Reply
 from replaymap.errors import InputError, ProviderError
 from replaymap.models.chat import Completion, Image, Message, Prompt, Sampling
 from replaymap.models.openai import OpenAIChat
-from replaymap.providers.messages import Reply
 
 KEY = "dummy-key-for-tests"
 PROMPT = Prompt((Message("user", ("Where?",)),), Sampling(0.5, top_k=60, max_tokens=9), seed=7)

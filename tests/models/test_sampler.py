@@ -5,7 +5,7 @@ import torch
 
 from replaymap.models.chat import Prompt, Sampling
 from replaymap.models.local import LocalChat, replies_to
-from replaymap.models.sampler import Draw, TreeSampler
+from replaymap.models.sampler import SampleRequest, TreeSampler
 from replaymap.models.tiny import FAMILIES
 from tests.models.tiny_models import conversations, noise, stock_inputs, stock_logprobs, tiny, user
 
@@ -33,7 +33,9 @@ def test_replies_over_two_turns_have_the_stock_models_logprobs(family):
     folder = tiny(family)
     sampler, sequences = sampler_of(folder), openings(folder)
     for turn in range(2):
-        replies = sampler.sample([Draw(t, SHORT, seed) for seed, t in enumerate(sequences)])
+        replies = sampler.sample(
+            [SampleRequest(t, SHORT, seed) for seed, t in enumerate(sequences)]
+        )
         sequences = [
             folder.chat.extend(tokens + reply, [user("Seen:", noise(turn, (64, 32)))])
             for tokens, reply in zip(sequences, replies, strict=True)
@@ -46,7 +48,7 @@ def test_replies_over_two_turns_have_the_stock_models_logprobs(family):
 
 def test_a_reply_depends_on_its_seed_and_not_on_its_batch():
     folder = tiny("qwen3-vl")
-    draws = [Draw(tokens, SHORT, seed) for seed, tokens in enumerate(openings(folder))]
+    draws = [SampleRequest(tokens, SHORT, seed) for seed, tokens in enumerate(openings(folder))]
     together = [reply.ids for reply in sampler_of(folder).sample(draws)]
     alone = sampler_of(folder)
     assert together == [alone.sample([draw])[0].ids for draw in draws]
@@ -58,10 +60,12 @@ def test_a_group_reads_its_prompt_once_and_a_later_turn_only_what_is_new():
     sampler, prompt = sampler_of(folder), openings(folder)[0]
     counts = nodes_read(sampler)
     greedy = Sampling(temperature=0, max_tokens=3)
-    replies = sampler.sample([Draw(prompt, greedy, seed) for seed in range(8)])
+    replies = sampler.sample([SampleRequest(prompt, greedy, seed) for seed in range(8)])
     assert counts == [len(prompt), 1, 1]
     later = folder.chat.extend(prompt + replies[0], [user("More")])
-    sampler.sample([Draw(later, SHORT, 0), Draw(later, Sampling(max_tokens=2), 1)])
+    sampler.sample(
+        [SampleRequest(later, SHORT, 0), SampleRequest(later, Sampling(max_tokens=2), 1)]
+    )
     assert counts[3:] == [len(later) - len(prompt) - 2, 2, 1, 1, 1]
 
 
@@ -69,10 +73,12 @@ def test_a_group_reads_its_prompt_once_and_a_later_turn_only_what_is_new():
 def test_tokens_are_drawn_by_their_odds_and_never_stand_for_a_picture(options, kept):
     folder = tiny("qwen3-vl")
     prompt, sampling = openings(folder)[0], Sampling(temperature=0.1, max_tokens=1, **options)
-    replies = sampler_of(folder).sample([Draw(prompt, sampling, seed) for seed in range(4000)])
+    replies = sampler_of(folder).sample(
+        [SampleRequest(prompt, sampling, seed) for seed in range(4000)]
+    )
     drawn = Counter(reply.ids[0] for reply in replies)
     logits = folder.load(torch.float32)(**stock_inputs(folder, prompt)).logits[0, -1].detach()
-    logits[folder.unspeakable] = -torch.inf
+    logits[folder.suppressed_token_ids] = -torch.inf
     logits[logits.argsort(descending=True)[kept or len(logits) :]] = -torch.inf
     odds = (logits / sampling.temperature).softmax(0)
     assert all(odds[token] > 0 for token in drawn)
@@ -81,7 +87,7 @@ def test_tokens_are_drawn_by_their_odds_and_never_stand_for_a_picture(options, k
 
 def test_new_weights_are_used_and_old_keys_forgotten():
     folder = tiny("text")
-    sampler, draw = sampler_of(folder), Draw(openings(folder)[0], SHORT, 0)
+    sampler, draw = sampler_of(folder), SampleRequest(openings(folder)[0], SHORT, 0)
     sampler.sample([draw])
     changed = folder.load(torch.float32).requires_grad_(False)
     for weight in changed.parameters():
@@ -95,7 +101,7 @@ def test_new_weights_are_used_and_old_keys_forgotten():
 def test_a_reply_ends_with_the_context():
     folder = tiny("text")
     long, *_, short = openings(folder)[::-1]
-    draws = [Draw(long, SHORT, 0), Draw(short, SHORT, 0)]
+    draws = [SampleRequest(long, SHORT, 0), SampleRequest(short, SHORT, 0)]
     assert [len(r) for r in replies_to(sampler_of(folder), draws, len(short) + 2)] == [0, 2]
     assert [len(r) for r in replies_to(sampler_of(folder), draws, 1)] == [0, 0]
 

@@ -6,10 +6,10 @@ import yaml
 from PIL import Image
 
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.imagery import Link, Panorama, Picture
+from replaymap.core.messages import JSON_TYPE, Reply, Request
+from replaymap.core.records import Page, Place
 from replaymap.geo.point import Point
-from replaymap.providers.imagery import Link, Panorama, Picture
-from replaymap.providers.messages import JSON_TYPE, Reply, Request
-from replaymap.providers.records import Page, Place
 from replaymap.snapshot.commit import commit
 
 HELSINKI = {"city": "Helsinki", "country": "Finland", "country_code": "fi"}

@@ -1,13 +1,13 @@
 import pytest
 
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.messages import Reply, Request, Source
+from replaymap.core.queries import Lookup, MapView, Marker, Nearby, Purpose, Reverse, Search
 from replaymap.errors import InputError
 from replaymap.geo.datum import to_gcj02
 from replaymap.geo.point import Box, Point
 from replaymap.providers.amap.places import write_location
 from replaymap.providers.exchanges import rows_of
-from replaymap.providers.messages import Reply, Request, Source
-from replaymap.providers.queries import Lookup, MapView, Marker, Nearby, Purpose, Reverse, Search
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import commit
 

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from replaymap.providers import categories
-from replaymap.providers.ids import foreign_id, key_of
-from replaymap.providers.messages import Request, Source
+from replaymap.core import categories
+from replaymap.core.messages import Request, Source
+from replaymap.core.terms import TERMS
+from replaymap.providers.foreign_ids import foreign_id, key_of
 from replaymap.providers.registry import PROVIDERS
-from replaymap.providers.terms import TERMS
 
 AMAP, GOOGLE = "https://restapi.amap.com/v3", "https://maps.googleapis.com/maps/api"
 

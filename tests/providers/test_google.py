@@ -4,10 +4,8 @@ import pytest
 from PIL import Image
 
 from replaymap.backends.replay import ReplayBackend
-from replaymap.geo.point import Box, Point
-from replaymap.providers.exchanges import Removal, rows_of
-from replaymap.providers.messages import Reply, Request, Source
-from replaymap.providers.queries import (
+from replaymap.core.messages import Reply, Request, Source
+from replaymap.core.queries import (
     Answer,
     FindPanorama,
     Lookup,
@@ -19,7 +17,9 @@ from replaymap.providers.queries import (
     Search,
     StreetView,
 )
-from replaymap.providers.records import Place
+from replaymap.core.records import Place
+from replaymap.geo.point import Box, Point
+from replaymap.providers.exchanges import Removal, rows_of
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import commit
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from replaymap.backends.replay import ReplayBackend
-from replaymap.providers.messages import Reply, Request
+from replaymap.core.messages import Reply, Request
 from replaymap.providers.registry import WEB, provider_for
 from replaymap.snapshot.commit import commit
 from replaymap.snapshot.segment import Segment

@@ -1,9 +1,9 @@
 import pytest
 
+from replaymap.core.messages import Reply
+from replaymap.core.queries import Answer, MapView, Nearby, Purpose, Reverse, Search
 from replaymap.geo.point import Box, Point
 from replaymap.providers.mainland import from_google, to_google
-from replaymap.providers.messages import Reply
-from replaymap.providers.queries import Answer, MapView, Nearby, Purpose, Reverse, Search
 from replaymap.providers.registry import provider_named
 
 AMAP, GOOGLE, SERPER = map(provider_named, ("amap", "google", "serper"))

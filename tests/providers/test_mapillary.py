@@ -5,9 +5,9 @@ from PIL import Image
 from replaymap.backends.live import LiveBackend, LiveOptions
 from replaymap.backends.recording import RecordingBackend
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.messages import Reply, Request, Source
+from replaymap.core.queries import FindPanorama
 from replaymap.geo.point import Point
-from replaymap.providers.messages import Reply, Request, Source
-from replaymap.providers.queries import FindPanorama
 from replaymap.providers.registry import provider_named
 
 MAPILLARY = provider_named("mapillary")

@@ -6,16 +6,16 @@ import pytest
 import replaymap
 from replaymap.backends.live import LiveBackend, LiveOptions
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Lookup, Reverse, Search
 from replaymap.drift.fidelity import fidelity
 from replaymap.geo.point import Box, Point
-from replaymap.ingest.osm import read_osm
 from replaymap.providers.base import Verdict
 from replaymap.providers.exchanges import rows_of
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.nominatim.ids import key_of, osm_id_of
-from replaymap.providers.queries import Lookup, Reverse, Search
+from replaymap.providers.nominatim.numeric_ids import key_of, osm_id_of
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import commit
+from replaymap.sources.osm.extract import read_osm
 
 NOMINATIM = provider_named("nominatim")
 

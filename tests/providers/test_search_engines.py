@@ -1,7 +1,7 @@
 import pytest
 
-from replaymap.providers.messages import Reply, Request, Source
-from replaymap.providers.queries import Lookup, Search, WebSearch
+from replaymap.core.messages import Reply, Request, Source
+from replaymap.core.queries import Lookup, Search, WebSearch
 from replaymap.providers.registry import provider_named
 
 SERPER, TAVILY = provider_named("serper"), provider_named("tavily")

@@ -8,7 +8,7 @@ import pytest
 from replaymap.backends.live import LiveBackend, LiveError, LiveOptions
 from replaymap.backends.recording import RecordingBackend
 from replaymap.backends.replay import ReplayBackend
-from replaymap.providers.messages import Reply, Request, Source
+from replaymap.core.messages import Reply, Request, Source
 from replaymap.providers.registry import PROVIDERS, WEB, provider_for
 from tests.support.captures import stored_bytes
 

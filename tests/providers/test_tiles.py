@@ -3,12 +3,12 @@ import io
 import pytest
 from PIL import Image
 
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Answer, MapView
 from replaymap.errors import InputError
 from replaymap.geo.datum import to_gcj02
 from replaymap.geo.point import Point
 from replaymap.geo.tiles import Tile
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.queries import Answer, MapView
 from replaymap.providers.registry import provider_for, provider_named
 
 OSM, ESRI, AMAP = map(provider_named, ("osm-tiles", "esri", "amap-tiles"))

@@ -2,9 +2,9 @@ import pytest
 
 from replaymap.backends.live import LiveBackend, LiveError, LiveOptions
 from replaymap.backends.recording import RecordingBackend
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Lookup, Search
 from replaymap.providers.base import MissingKeyError, Verdict
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.queries import Lookup, Search
 from replaymap.providers.registry import PROVIDERS, provider_for
 
 ANSWER, RETRY, SKIP, STOP = Verdict

@@ -3,9 +3,9 @@ import io
 import pytest
 from PIL import Image
 
+from replaymap.core.messages import Reply, Request
 from replaymap.drift.audit import audit
 from replaymap.drift.review import Review
-from replaymap.providers.messages import Reply, Request
 from replaymap.reports.drift import write_drift_report
 from tests.drift.town import Scripted, Town, store
 

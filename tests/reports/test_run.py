@@ -4,10 +4,10 @@ import pytest
 
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
+from replaymap.core.records import Place
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
 from replaymap.geo.point import Point
-from replaymap.providers.records import Place
 from replaymap.snapshot.commit import commit
 
 FROZEN = Path(__file__).parents[2] / "eval/runs"

@@ -9,10 +9,7 @@ import pytest
 
 import replaymap
 from replaymap.backends.replay import ReplayBackend
-from replaymap.errors import InputError
-from replaymap.geo.point import Point
-from replaymap.providers.exchanges import Removal
-from replaymap.providers.queries import (
+from replaymap.core.queries import (
     FindPanorama,
     Lookup,
     MapView,
@@ -23,7 +20,10 @@ from replaymap.providers.queries import (
     StreetView,
     WebSearch,
 )
-from replaymap.providers.records import Page, Place
+from replaymap.core.records import Page, Place
+from replaymap.errors import InputError
+from replaymap.geo.point import Point
+from replaymap.providers.exchanges import Removal
 from replaymap.providers.registry import PROVIDERS
 from replaymap.simulate.simulator import SIMULATOR_VERSION
 from replaymap.snapshot.commit import commit

@@ -8,11 +8,11 @@ import pytest
 
 import replaymap
 from replaymap import Box, Reply, Request
+from replaymap.core.records import Place
 from replaymap.errors import SnapshotError
-from replaymap.providers.records import Place
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import commit, set_tag
-from replaymap.snapshot.journal import Entry, Journal
+from replaymap.snapshot.journal import Journal, JournalEntry
 from replaymap.snapshot.manifest import Folder
 from replaymap.snapshot.verify import verify
 from tests.support.faults import kills, with_full_disk
@@ -44,7 +44,7 @@ def leave(snap, *exchanges):
     journal = Journal(Folder(snap))
     journal.prepare()
     for exchange in exchanges:
-        journal.add(Entry(exchange))
+        journal.add(JournalEntry(exchange))
 
 
 def search(text, **fields):

@@ -11,16 +11,16 @@ from msgspec import structs
 import replaymap
 from replaymap import Box, Reply, Request
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.imagery import Link, Panorama, Picture, Shape
+from replaymap.core.records import Page, Place
 from replaymap.errors import SnapshotError
 from replaymap.providers.exchanges import Removal
-from replaymap.providers.imagery import Link, Panorama, Picture, Shape
-from replaymap.providers.records import Page, Place
 from replaymap.providers.registry import provider_for
 from replaymap.snapshot.commit import commit, set_tag
-from replaymap.snapshot.journal import Entry, Journal
+from replaymap.snapshot.journal import Journal, JournalEntry
 from replaymap.snapshot.manifest import DataFile, Folder, short_hash
+from replaymap.snapshot.schemas import to_arrow
 from replaymap.snapshot.sql import run_sql
-from replaymap.snapshot.tables import to_arrow
 from replaymap.snapshot.verify import verify
 
 FROZEN = Path(__file__).parent / "format1"
@@ -76,7 +76,7 @@ def write(snap):
     commit(snap, [*ROWS, *map(exchange, REQUESTS), Removal(Place, "osm:N2")], recorded_for=["t"])
     journal = Journal(Folder(snap))
     journal.prepare()
-    journal.add(Entry(exchange(WAITING), ("u",)))
+    journal.add(JournalEntry(exchange(WAITING), ("u",)))
 
 
 @pytest.fixture

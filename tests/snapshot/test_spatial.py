@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import replaymap
 from replaymap import Box, Point
-from replaymap.providers.records import Place
+from replaymap.core.records import Place
 from replaymap.snapshot.commit import commit
 
 lats, lons = st.floats(-90, 90), st.floats(-180, 180)

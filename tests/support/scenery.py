@@ -8,9 +8,9 @@ import shapely
 from PIL import Image, ImageColor
 
 from replaymap.geo.point import EARTH_RADIUS_M, Point, wrap_lon
-from replaymap.ingest.shapes import shape_of
 from replaymap.snapshot.commit import commit
 from replaymap.snapshot.store import open_snapshot
+from replaymap.sources.osm.shapes import shape_of
 
 NULL_ISLAND = Point(0.0, 0.0)
 

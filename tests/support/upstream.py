@@ -5,7 +5,7 @@ import struct
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from replaymap.providers.messages import Reply, Request
+from replaymap.core.messages import Reply, Request
 
 RESET = object()
 """As a piece of a reply, resets the connection."""

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from replaymap.text.excerpts import excerpt, keywords
 from replaymap.text.folding import fold, words
-from replaymap.text.sounds import sounds
+from replaymap.text.romanize import sounds
 from replaymap.text.spellings import spellings, without_division
 
 

@@ -18,10 +18,10 @@ import torch
 from msgspec.structs import replace
 
 from replaymap.agent.answers import READERS, Guess
+from replaymap.agent.builtin_tools import TOOLS
 from replaymap.agent.syntax import SYNTAXES, Line
 from replaymap.agent.systems import MINIMAL, SYSTEMS
 from replaymap.agent.tool import Observation, Parameter, Tool, ToolCall
-from replaymap.agent.tools import TOOLS
 from replaymap.cli.main import main
 from replaymap.files import cache_folder
 from replaymap.geo.point import Point
@@ -53,9 +53,9 @@ def installed():
     tool = Tool("look", "Look.", (Parameter("at", "number", "Where."),), look, needs="places")
     with (
         mock.patch.dict(TOOLS, look=tool),
-        mock.patch.dict(SYNTAXES, dice=Dice()),
+        mock.patch.dict(SYNTAXES, rng=Dice()),
         mock.patch.dict(
-            READERS, dice=lambda reply: Guess(Point(10 + roll(reply, 11) ** 2 / 50, -30))
+            READERS, rng=lambda reply: Guess(Point(10 + roll(reply, 11) ** 2 / 50, -30))
         ),
     ):
         fields = {"tools": ("look", "search"), "syntax": "dice", "answer": "dice"}
@@ -75,7 +75,7 @@ def brief_model(family):
     state["lm_head.weight"][2, 0] = 0.65  # The row of <|im_end|>.
     if family != "text":
         # A picture's token is never sampled. vLLM leaves its odds out, so they must be slight.
-        state["lm_head.weight"][open_model(str(folder)).unspeakable, 0] = -2
+        state["lm_head.weight"][open_model(str(folder)).suppressed_token_ids, 0] = -2
     safetensors.torch.save_file(state, folder / "model.safetensors", {"format": "pt"})
     return folder
 

@@ -14,7 +14,7 @@ from replaymap.models.folders import open_model
 from replaymap.training.grpo import GrpoSteps
 from replaymap.training.learner import Learner
 from replaymap.training.losses import grpo_losses
-from replaymap.training.metrics import Tally
+from replaymap.training.metrics import Metrics
 from replaymap.training.plan import make_plan
 from replaymap.training.ranks import join_ranks
 from replaymap.training.recipe import read_recipe
@@ -34,7 +34,7 @@ def played(playable, game_recipe, tmp_path):
             )
             stack.callback(learner.close)
             steps = GrpoSteps(recipe.grpo, learner, plan.backend, tmp_path / "misses")
-            return steps, list(steps.play(plan.problems[:4], 0, Tally()).values())
+            return steps, list(steps.play(plan.problems[:4], 0, Metrics()).values())
 
         yield play
 
@@ -97,7 +97,7 @@ def test_loss_and_gradients_are_those_of_trl(loss_type, grpo, played, tmp_path):
     assert {Stop.TOKEN_LIMIT, Stop.ANSWERED} <= {each.episode.stop for each in trajectories}
     assert len({len(each.episode.turns) for each in trajectories}) > 1
     trainer, batch = trl_batch(steps, trajectories, tmp_path, loss_type=loss_type)
-    lessons = steps.scored(steps.lessons(groups, Tally()), old=True)
+    lessons = steps.scored(steps.lessons(groups, Metrics()), old=True)
     ids = torch.cat([batch["prompt_ids"], batch["completion_ids"]], dim=1)
     mask = torch.cat([batch["prompt_mask"], batch["completion_mask"]], dim=1)
     with torch.no_grad():
@@ -106,15 +106,15 @@ def test_loss_and_gradients_are_those_of_trl(loss_type, grpo, played, tmp_path):
         )[0]
         # Both policies then move alike, far enough for the clip and the KL term to act.
         ours = dict(steps.learner.model.named_parameters())
-        dice = torch.Generator().manual_seed(0)
+        rng = torch.Generator().manual_seed(0)
         for name, weight in trainer.model.named_parameters():
-            nudge = 0.02 * torch.randn(weight.shape, generator=dice)
+            nudge = 0.02 * torch.randn(weight.shape, generator=rng)
             ours[name].copy_(weight.add_(nudge.to(weight.device)))
 
     expected = trainer._compute_loss(trainer.model, batch)
     expected.backward()
-    steps.update(lessons, 0.0, tally := Tally())
-    measures = Tally.merged([tally])
+    steps.update(lessons, 0.0, tally := Metrics())
+    measures = Metrics.merged([tally])
     assert 0 < measures["clipped"] < 1
     assert measures["loss"] == pytest.approx(expected.item(), rel=1e-4)
     for name, weight in trainer.model.named_parameters():
@@ -125,7 +125,7 @@ def test_loss_and_gradients_are_those_of_trl(loss_type, grpo, played, tmp_path):
 
 def test_masked_episodes_are_in_no_denominator(played):
     steps, groups = played("text", mask_truncated=True, kl=0.1)
-    lessons = steps.lessons(groups, Tally())
+    lessons = steps.lessons(groups, Metrics())
     assert 0 < len(lessons) < 16
     assert sum(each.weight * len(each.tokens.own) for each in lessons) == pytest.approx(1)
 
@@ -133,9 +133,9 @@ def test_masked_episodes_are_in_no_denominator(played):
 def test_a_batch_with_no_advantage_makes_no_pass_and_no_update(played):
     steps, groups = played("text", weight_decay=0.5)
     before = [weight.clone() for weight in steps.learner.model.parameters()]
-    lessons = steps.lessons([[group[0]] * 4 for group in groups], tally := Tally())
+    lessons = steps.lessons([[group[0]] * 4 for group in groups], tally := Metrics())
     steps.update(lessons, 0.1, tally)
-    assert (lessons, Tally.merged([tally])["flat_groups"]) == ([], 1)
+    assert (lessons, Metrics.merged([tally])["flat_groups"]) == ([], 1)
     assert all(map(torch.equal, before, steps.learner.model.parameters()))
 
 
@@ -162,7 +162,7 @@ def test_a_system_that_restarts_its_context_trains_each_turn_once(played):
     rollouts = [
         Rollout(system, Task(id="1", clue="Sea"), steps.backend, sample) for sample in range(8)
     ]
-    trajectories = steps.player.play(rollouts, 0, Tally())
+    trajectories = steps.player.play(rollouts, 0, Metrics())
     assert max(len(each.sequences) for each in trajectories) > 1
     for each in trajectories:
         own = ([tokens.ids[index] for index in tokens.own] for tokens in each.sequences)

@@ -11,7 +11,7 @@ from replaymap.agent.task_files import load_tasks
 from replaymap.errors import InputError
 from replaymap.models.network import Network
 from replaymap.models.sampler import TreeSampler
-from replaymap.training.checkpoints import Card, check_shared, claimed, newest_checkpoint
+from replaymap.training.checkpoints import CheckpointInfo, check_shared, claimed, newest_checkpoint
 from replaymap.training.grpo import GrpoSteps
 from replaymap.training.metrics import read_log
 from replaymap.training.trainer import batch_at
@@ -199,7 +199,7 @@ def test_nodes_with_other_data_or_their_own_disk_are_refused(tmp_path):
         replies = iter(answers)
         return SimpleNamespace(gather=lambda items: [*items, next(replies)])
 
-    card, other = (Card(snapshot=version, settings={}, tasks=[]) for version in "ab")
+    card, other = (CheckpointInfo(snapshot=version, settings={}, tasks=[]) for version in "ab")
     with claimed(tmp_path):
         check_shared(tmp_path, card, second_rank(card, True))
         with pytest.raises(InputError, match="rank 1 has another recipe, snapshot"):

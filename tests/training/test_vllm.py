@@ -12,7 +12,7 @@ import httpx
 import pytest
 import safetensors.torch
 
-from replaymap.agent.policies import open_model
+from replaymap.agent.policy_loader import open_model
 from replaymap.evaluation.runs import open_run
 from replaymap.models.chat import Completion, Prompt, Sampling
 from replaymap.training.metrics import read_log

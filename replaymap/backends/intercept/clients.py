@@ -15,8 +15,8 @@ from typing import Any
 import wrapt
 
 from replaymap.backends.intercept.interceptor import interceptor_for
+from replaymap.core.messages import Reply, Request
 from replaymap.errors import InputError, ProviderError
-from replaymap.providers.messages import Reply, Request
 from replaymap.providers.registry import WEB, provider_for
 
 

@@ -8,10 +8,10 @@ from typing import Final
 from replaymap.backends.base import GOING_LIVE, SOURCE_HEADER, Backend
 from replaymap.backends.hosts import hostname, is_loopback
 from replaymap.backends.live import LiveError
-from replaymap.backends.mode import Mode
+from replaymap.backends.mode import BackendSpec
+from replaymap.core.messages import Reply, Request, Source, split_url
 from replaymap.errors import InputError, ProviderError, SnapshotError
 from replaymap.providers.base import Verdict
-from replaymap.providers.messages import Reply, Request, Source, split_url
 from replaymap.providers.registry import WEB, provider_for
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ ACTIVE: Final[list["Interceptor"]] = []
 
 
 class Interceptor:
-    def __init__(self, mode: Mode, pass_hosts: Iterable[str]) -> None:
+    def __init__(self, mode: BackendSpec, pass_hosts: Iterable[str]) -> None:
         self.mode = mode
         # People paste a model's whole base URL as readily as its host.
         urls = (host if "://" in host else f"http://{host}" for host in pass_hosts)

@@ -14,7 +14,7 @@ from replaymap.backends.base import Backend
 from replaymap.backends.intercept import clients
 from replaymap.backends.intercept.interceptor import ACTIVE, Interceptor
 from replaymap.backends.live import LiveOptions
-from replaymap.backends.mode import Mode
+from replaymap.backends.mode import BackendSpec
 from replaymap.errors import InputError
 from replaymap.snapshot.store import Snapshot, SnapshotName
 
@@ -42,14 +42,14 @@ def replay(
         snapshot = f"{snapshot.folder.path}{'' if record else '@' + snapshot.version}"
     name = snapshot if isinstance(snapshot, str) else str(Path(snapshot).absolute())
     live = LiveOptions(dict(upstreams or {}), rate)
-    mode = Mode(name, record, strict, Path(misses) if misses else None, live)
+    mode = BackendSpec(name, record, strict, Path(misses) if misses else None, live)
     with _intercepting(
         mode, [pass_hosts] if isinstance(pass_hosts, str) else pass_hosts
     ) as backend:
         yield backend
 
 
-def run(mode: Mode, command: Sequence[str], pass_hosts: Iterable[str] = ()) -> int:
+def run(mode: BackendSpec, command: Sequence[str], pass_hosts: Iterable[str] = ()) -> int:
     """Runs a command with every Python in it intercepted, and returns its exit status."""
     with _intercepting(mode, pass_hosts):
         try:
@@ -68,14 +68,16 @@ def run(mode: Mode, command: Sequence[str], pass_hosts: Iterable[str] = ()) -> i
 def join_parent() -> None:
     """In a child process, intercepts as its parent does. The parent commits for both."""
     mode, pass_hosts = msgspec.json.decode(
-        os.environ[_VARIABLE], type=tuple[Mode, list[str]], dec_hook=lambda kind, text: kind(text)
+        os.environ[_VARIABLE],
+        type=tuple[BackendSpec, list[str]],
+        dec_hook=lambda kind, text: kind(text),
     )
     clients.install()
     ACTIVE.append(Interceptor(mode, pass_hosts))
 
 
 @contextlib.contextmanager
-def _intercepting(mode: Mode, pass_hosts: Iterable[str]) -> Iterator[Backend]:
+def _intercepting(mode: BackendSpec, pass_hosts: Iterable[str]) -> Iterator[Backend]:
     interceptor = Interceptor(mode.pinned(), pass_hosts)
     settings = msgspec.json.encode((interceptor.mode, interceptor.pass_hosts), enc_hook=str)
     paths = filter(None, (str(_STARTUP), os.environ.get("PYTHONPATH")))

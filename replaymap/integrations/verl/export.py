@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import yaml
 
 from replaymap.agent.task import Task
-from replaymap.backends.mode import Mode
+from replaymap.backends.mode import BackendSpec
 from replaymap.errors import InputError
 from replaymap.files import replacing, write_whole
 from replaymap.integrations.hosting import Hosted, open_hosted, packed
@@ -47,7 +47,7 @@ def export(
     if not (train and test):
         raise InputError("verl needs tasks both to train on and to test on")
     where = {
-        "snapshot": Mode(str(snapshot)).pinned().snapshot,
+        "snapshot": BackendSpec(str(snapshot)).pinned().snapshot,
         "system": str(Path(system).absolute()) if system.lower().endswith(".toml") else system,
     }
     hosted = open_hosted(**where)

@@ -7,12 +7,12 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from replaymap.core import categories
+from replaymap.core.records import Place
 from replaymap.errors import InputError
 from replaymap.geo.datum import to_gcj02, to_wgs84
 from replaymap.geo.point import Point
-from replaymap.providers import categories
-from replaymap.providers.ids import foreign_id, origin_and_id
-from replaymap.providers.records import Place
+from replaymap.providers.foreign_ids import foreign_id, origin_and_id
 
 Fields = Mapping[str, Any]
 

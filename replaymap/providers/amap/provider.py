@@ -5,13 +5,13 @@ from typing import Any
 
 import msgspec
 
+from replaymap.core.imagery import Picture
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Answer, MapView, Nearby, Purpose, Query, Reverse, Search
 from replaymap.geo.datum import Datum
 from replaymap.providers.amap import places, requests
 from replaymap.providers.base import Provider, Verdict
-from replaymap.providers.imagery import Picture
-from replaymap.providers.messages import Reply, Request
 from replaymap.providers.pictures import picture_reply, picture_type
-from replaymap.providers.queries import Answer, MapView, Nearby, Purpose, Query, Reverse, Search
 from replaymap.providers.secrets import SECRET_NAMES
 
 _RESULT_CAP = 200

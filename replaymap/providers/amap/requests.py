@@ -5,13 +5,9 @@ from typing import Annotated, Any
 
 import msgspec
 
-from replaymap.errors import InputError
-from replaymap.geo.point import Box, Point
-from replaymap.providers import categories
-from replaymap.providers.amap.places import ORIGIN, read_location, write_location
-from replaymap.providers.ids import foreign_id, key_of
-from replaymap.providers.messages import Request
-from replaymap.providers.queries import (
+from replaymap.core import categories
+from replaymap.core.messages import Request
+from replaymap.core.queries import (
     Lookup,
     MapView,
     Marker,
@@ -21,6 +17,10 @@ from replaymap.providers.queries import (
     Reverse,
     Search,
 )
+from replaymap.errors import InputError
+from replaymap.geo.point import Box, Point
+from replaymap.providers.amap.places import ORIGIN, read_location, write_location
+from replaymap.providers.foreign_ids import foreign_id, key_of
 
 MAX_RADIUS_M = 50_000
 _MAX_PAGE_SIZE = 25

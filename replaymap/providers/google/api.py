@@ -2,10 +2,10 @@
 
 from typing import ClassVar
 
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Answer, Query
 from replaymap.errors import InputError
 from replaymap.geo.point import Box, Point
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.queries import Answer, Query
 
 ORIGIN = "google"
 MAPS_URL = "https://maps.googleapis.com/maps/api"

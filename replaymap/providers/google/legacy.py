@@ -4,9 +4,13 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
+from replaymap.core import categories
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Answer, Lookup, Nearby, Purpose, Query, Reverse, Search
+from replaymap.core.records import Place
 from replaymap.errors import InputError
 from replaymap.geo.point import Box
-from replaymap.providers import categories
+from replaymap.providers.foreign_ids import key_of, read_token, write_token
 from replaymap.providers.google import places
 from replaymap.providers.google.api import (
     MAPS_URL,
@@ -21,10 +25,6 @@ from replaymap.providers.google.api import (
     required,
     write_point,
 )
-from replaymap.providers.ids import key_of, read_token, write_token
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.queries import Answer, Lookup, Nearby, Purpose, Query, Reverse, Search
-from replaymap.providers.records import Place
 
 _LISTED = ("business_status", "geometry", "name", "place_id", "reference", "types")
 

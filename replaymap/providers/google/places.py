@@ -8,11 +8,11 @@ from typing import Any
 
 import msgspec
 
+from replaymap.core import categories
+from replaymap.core.records import Place
 from replaymap.geo.point import Box, Point
-from replaymap.providers import categories
+from replaymap.providers.foreign_ids import foreign_id, origin_and_id
 from replaymap.providers.google.api import ORIGIN, box_between, write_point
-from replaymap.providers.ids import foreign_id, origin_and_id
-from replaymap.providers.records import Place
 
 Fields = dict[str, Any]
 

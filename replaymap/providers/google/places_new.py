@@ -6,9 +6,13 @@ from urllib.parse import quote, unquote
 
 import msgspec
 
+from replaymap.core import categories
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Answer, Lookup, Nearby, Purpose, Query, Search
+from replaymap.core.records import Place
 from replaymap.errors import InputError
 from replaymap.geo.point import Box, Point
-from replaymap.providers import categories
+from replaymap.providers.foreign_ids import foreign_id, key_of, read_token, write_token
 from replaymap.providers.google import places
 from replaymap.providers.google.api import (
     MAX_RADIUS_M,
@@ -22,10 +26,6 @@ from replaymap.providers.google.api import (
     required,
 )
 from replaymap.providers.google.places import Fields
-from replaymap.providers.ids import foreign_id, key_of, read_token, write_token
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.queries import Answer, Lookup, Nearby, Purpose, Query, Search
-from replaymap.providers.records import Place
 
 MASK_HEADER = "x-goog-fieldmask"
 

@@ -3,15 +3,15 @@
 import re
 from typing import Any
 
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Answer, Query, StreetView
 from replaymap.providers.base import Provider, Verdict
 from replaymap.providers.google.api import MAPS_URL, MAX_RADIUS_M, Api
 from replaymap.providers.google.legacy import Legacy
 from replaymap.providers.google.places_new import MASK_HEADER, PlacesNew
 from replaymap.providers.google.views import StaticMaps, StreetViews
 from replaymap.providers.mainland import from_google, to_google
-from replaymap.providers.messages import Reply, Request
 from replaymap.providers.pictures import picture_type
-from replaymap.providers.queries import Answer, Query, StreetView
 from replaymap.providers.secrets import SECRET_NAMES
 
 _APIS = (Legacy(), PlacesNew(), StaticMaps(), StreetViews())

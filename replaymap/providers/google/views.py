@@ -5,15 +5,15 @@ from typing import Annotated, Any
 
 import msgspec
 
+from replaymap.core.imagery import Link, Panorama, Picture
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Answer, FindPanorama, MapView, Marker, Query, StreetView
 from replaymap.errors import InputError
 from replaymap.geo.point import Point
+from replaymap.providers.foreign_ids import foreign_id, key_of, origin_and_id
 from replaymap.providers.google.api import MAPS_URL, ORIGIN, Api, read_point, write_point
-from replaymap.providers.ids import foreign_id, key_of, origin_and_id
-from replaymap.providers.imagery import Link, Panorama, Picture
 from replaymap.providers.mainland import from_google
-from replaymap.providers.messages import Reply, Request
 from replaymap.providers.pictures import is_placeholder, picture_reply, picture_type, placeholder
-from replaymap.providers.queries import Answer, FindPanorama, MapView, Marker, Query, StreetView
 
 _MAX_SIDE_PX = 640
 _MAX_ZOOM = 21

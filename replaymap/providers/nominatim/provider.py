@@ -4,13 +4,13 @@ from urllib.parse import urlencode
 
 import msgspec
 
+from replaymap.core.messages import Reply, Request
+from replaymap.core.queries import Answer, Lookup, Query, Reverse, Search
 from replaymap.providers.base import Provider, Verdict
-from replaymap.providers.messages import Reply, Request
-from replaymap.providers.nominatim.ids import osm_id_of
+from replaymap.providers.nominatim.numeric_ids import osm_id_of
 from replaymap.providers.nominatim.reading import json_results, read_place, xml_results
 from replaymap.providers.nominatim.requests import RANK_AT_ZOOM, read_query
 from replaymap.providers.nominatim.writing import write_places
-from replaymap.providers.queries import Answer, Lookup, Query, Reverse, Search
 from replaymap.providers.secrets import SECRET_NAMES
 
 # To answer as if one of these were absent would be to answer as live never does.

@@ -5,9 +5,9 @@ import re
 from typing import Any
 from xml.etree import ElementTree
 
+from replaymap.core.records import Place
 from replaymap.geo.point import Box, Point
-from replaymap.providers.nominatim.ids import key_of
-from replaymap.providers.records import Place
+from replaymap.providers.nominatim.numeric_ids import key_of
 
 
 def json_results(content: Any) -> list[dict[str, Any]]:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Final
 
+from replaymap.core.messages import Request
+from replaymap.core.queries import Lookup, Query, Reverse, Search
 from replaymap.errors import InputError
 from replaymap.geo.point import Box, Point
-from replaymap.providers.messages import Request
-from replaymap.providers.nominatim.ids import FIRST_OWN, OSM_ID, key_of
-from replaymap.providers.queries import Lookup, Query, Reverse, Search
+from replaymap.providers.nominatim.numeric_ids import FIRST_OWN, OSM_ID, key_of
 
 RANK_AT_ZOOM: Final = (2, 2, 2, 4, 4, 8, 10, 10, 12, 12, 16, 17, 18, 19, 22, 25, 26, 27, 30)
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from replaymap.core.records import Place
 from replaymap.geo.point import Box
-from replaymap.providers.nominatim.ids import number_of, osm_id_of
+from replaymap.providers.nominatim.numeric_ids import number_of, osm_id_of
 from replaymap.providers.nominatim.requests import flag
-from replaymap.providers.records import Place
 
 _LICENCE = "Data © OpenStreetMap contributors, ODbL 1.0. http://osm.org/copyright"
 _OSM_TYPES = {"N": "node", "W": "way", "R": "relation"}

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from replaymap.simulate.images import kept
-from replaymap.simulate.lettering import lettering, measure, wrapped
+from replaymap.images import kept
+from replaymap.simulate.fonts import lettering, measure, wrapped
 from replaymap.simulate.maps import style as styles
 from replaymap.simulate.maps.atlas import Selection
 from replaymap.simulate.maps.parts import Role
@@ -48,7 +48,7 @@ class Placed(NamedTuple):
     """Of the middle."""
 
 
-class Sheet:
+class LabelLayout:
     """A map's labels, and the cells that they have taken."""
 
     def __init__(self, size: tuple[int, int], scale: int) -> None:
@@ -88,7 +88,7 @@ class Sheet:
 
 
 def place_names(
-    sheet: Sheet,
+    sheet: LabelLayout,
     selection: Selection,
     name_of: Callable[[int], str],
     tips: Sequence[tuple[float, float]] = (),
@@ -158,7 +158,7 @@ def _stretches(
 
 
 def _place_along(
-    sheet: Sheet, name: str, style: Style, x: float, y: float, dx: float, dy: float
+    sheet: LabelLayout, name: str, style: Style, x: float, y: float, dx: float, dy: float
 ) -> None:
     upright = (round(math.degrees(math.atan2(-dy, dx))) + 85) % 180 - 85
     label = Label(" ".join(name.split()), style.size_px, style.ink, sheet.scale, upright)

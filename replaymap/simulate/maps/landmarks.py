@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import shapely
 
+from replaymap.core.records import Place
 from replaymap.geo.tiles import project
-from replaymap.providers.records import Place
 from replaymap.simulate.maps.parts import WORLD, Part, Role, writable_names
 from replaymap.simulate.maps.style import AMENITY, Form, Style, style_of
 from replaymap.snapshot.store import Snapshot

@@ -4,7 +4,7 @@ import functools
 
 from PIL import Image, ImageColor, ImageDraw
 
-from replaymap.simulate.lettering import write
+from replaymap.simulate.fonts import write
 
 _PIN_RADIUS_PX, _PIN_HEIGHT_PX = 11, 34
 _PIN_COLOUR = (219, 48, 38)

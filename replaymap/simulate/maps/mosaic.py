@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from PIL import Image
 
+from replaymap.core.imagery import Picture
 from replaymap.geo.point import Point
 from replaymap.geo.tiles import Viewport, project
-from replaymap.providers.imagery import Picture
-from replaymap.simulate.album import Album
-from replaymap.simulate.images import NO_DATA
+from replaymap.images import NO_DATA
+from replaymap.simulate.image_store import ImageStore
 
 # How many zoom levels a picture may be enlarged and reduced by. A road map's names must stay
 # readable, and imagery that is enlarged further is a blur.
@@ -18,7 +18,7 @@ LAYERS = tuple(_STRETCH)
 
 
 def mosaic(
-    album: Album, layer: str, window: Viewport, zoom: float
+    album: ImageStore, layer: str, window: Viewport, zoom: float
 ) -> tuple[Image.Image, str] | None:
     """The view and its main origin. A road map must be whole; imagery must cover the centre."""
     enlarged, reduced = _STRETCH[layer]
@@ -71,7 +71,10 @@ def _edges(picture: Picture, window: Viewport) -> Iterator[tuple[float, float, f
 
 
 def _fill_gaps(
-    canvas: Image.Image, album: Album, picture: Picture, edges: tuple[float, float, float, float]
+    canvas: Image.Image,
+    album: ImageStore,
+    picture: Picture,
+    edges: tuple[float, float, float, float],
 ) -> bool:
     """Puts a picture under what the canvas has, unless none of it would show."""
     left, top, right, bottom = (round(edge, 2) for edge in edges)

@@ -10,9 +10,9 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from replaymap.core.imagery import Shape
 from replaymap.geo.tiles import MAX_LAT, MAX_ZOOM, TILE_PX
-from replaymap.providers.imagery import Shape
-from replaymap.simulate.lettering import can_write
+from replaymap.simulate.fonts import can_write
 from replaymap.simulate.maps import style as styles
 from replaymap.simulate.maps.sea import seas
 from replaymap.simulate.maps.style import Form, Style, style_of

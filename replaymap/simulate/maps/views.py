@@ -6,17 +6,17 @@ from typing import Final
 from msgspec import structs
 from PIL import Image
 
+from replaymap.core.imagery import Picture
+from replaymap.core.queries import Answer, MapView
+from replaymap.core.terms import OSM
 from replaymap.errors import InputError
 from replaymap.geo.tiles import MAX_ZOOM, TILE_PX, Viewport, world_width_m
-from replaymap.providers.imagery import Picture
-from replaymap.providers.queries import Answer, MapView
-from replaymap.providers.terms import OSM
-from replaymap.simulate.album import Album
-from replaymap.simulate.images import check_size, to_jpeg, to_png
-from replaymap.simulate.lettering import measure
+from replaymap.images import check_size, to_jpeg, to_png
+from replaymap.simulate.fonts import measure
+from replaymap.simulate.image_store import ImageStore
 from replaymap.simulate.maps.atlas import Atlas, atlas_of, landmark_atlas_of
 from replaymap.simulate.maps.drawing import draw_ground, is_blank
-from replaymap.simulate.maps.labels import Label, Sheet, place_names
+from replaymap.simulate.maps.labels import Label, LabelLayout, place_names
 from replaymap.simulate.maps.markers import pin, pin_box
 from replaymap.simulate.maps.mosaic import LAYERS, mosaic
 from replaymap.snapshot.store import Snapshot
@@ -31,7 +31,7 @@ _MARGIN_PX = 20
 class Maps:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._album = Album(snapshot.pictures)
+        self._album = ImageStore(snapshot.pictures)
 
     def prepare(self) -> None:
         self._album.prepare()
@@ -67,7 +67,7 @@ class Maps:
         size = window.width, window.height
         m_per_px = world_width_m(view.centre.lat) / window.world_px * view.scale
         image = draw_ground(selection, size, m_per_px, view.scale)
-        sheet = Sheet(size, view.scale)
+        sheet = LabelLayout(size, view.scale)
         if view.width > TILE_PX:
             _credit(sheet)
         for box in pins:
@@ -111,7 +111,7 @@ def _check(view: MapView) -> None:
         raise InputError(f"a map takes {MAX_MARKERS} markers, not {len(view.markers)}")
 
 
-def _credit(sheet: Sheet) -> None:
+def _credit(sheet: LabelLayout) -> None:
     label = Label(OSM.credit, 9, "#666666", sheet.scale)
     width, height = measure(label.text, label.size_px * sheet.scale)
     sheet.place(label, sheet.size[0] - width / 2 - 10, sheet.size[1] - height / 2 - 6)

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from replaymap.simulate.places.wording import TOWN_PARTS, Wording
+from replaymap.simulate.places.wording import TOWN_PARTS, PlaceTerms
 
 _SAME_SHOP_M = 150
 _SAME_STREET_M = 1_000
@@ -19,9 +19,9 @@ class Distinct:
     def __init__(self, *, whole_streets: bool) -> None:
         self._whole_streets = whole_streets
         self._lines: set[Hashable] = set()
-        self._by_origin: dict[str, list[Wording]] = {}
+        self._by_origin: dict[str, list[PlaceTerms]] = {}
 
-    def is_new(self, wording: Wording) -> bool:
+    def is_new(self, wording: PlaceTerms) -> bool:
         place = wording.place
         line = self._line(wording)
         if line in self._lines:
@@ -33,7 +33,7 @@ class Distinct:
         self._by_origin.setdefault(place.origin, []).append(wording)
         return True
 
-    def _line(self, wording: Wording) -> Hashable:
+    def _line(self, wording: PlaceTerms) -> Hashable:
         place = wording.place
         if place.origin != "osm":
             return place.key
@@ -44,7 +44,7 @@ class Distinct:
         return place.id[0], place.category, place.label, place.address_line, *place.address.values()
 
 
-def are_one(a: Wording, b: Wording) -> bool:
+def are_one(a: PlaceTerms, b: PlaceTerms) -> bool:
     """Whether two origins describe one place: a name in common, about the same size and spot."""
     here, there = a.place.point, b.place.point
     if here is None or there is None or a.names.isdisjoint(b.names):

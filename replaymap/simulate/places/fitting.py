@@ -9,7 +9,7 @@ from rapidfuzz.distance import Levenshtein
 
 from replaymap.simulate.places.index import AnyOf, Scope
 from replaymap.simulate.places.localities import Localities, Locality
-from replaymap.simulate.places.readings import Fit, Reading, Text
+from replaymap.simulate.places.readings import Fit, Parse, Text
 from replaymap.simulate.places.wording import (
     ADDRESS,
     ADDRESS_PART,
@@ -20,11 +20,11 @@ from replaymap.simulate.places.wording import (
     NAME,
     NAME_SOUND,
     WHOLE,
-    Wording,
+    PlaceTerms,
 )
 from replaymap.simulate.postings import term
 from replaymap.text.folding import words
-from replaymap.text.sounds import sounds
+from replaymap.text.romanize import sounds
 from replaymap.text.spellings import Words, spellings
 
 IN_NAME: Final = (NAME, NAME_SOUND)
@@ -37,8 +37,8 @@ def terms_in(fields: tuple[str, ...], text: str) -> list[int]:
     return [term(field, text) for field in fields]
 
 
-class Fitting:
-    def __init__(self, text: Text, reading: Reading, localities: Localities) -> None:
+class ParseScorer:
+    def __init__(self, text: Text, reading: Parse, localities: Localities) -> None:
         self._text, self._reading = text, reading
         self._name, self._house = text.heard(reading.name), text.heard(reading.house)
         # With a house number, the name may be that of the street.
@@ -70,7 +70,7 @@ class Fitting:
                     there = replace(scope, boxes=(*scope.boxes, one.ground))
                     yield from (([*needs, *rest], there) for needs in named)
 
-    def cost(self, wording: Wording) -> float:
+    def cost(self, wording: PlaceTerms) -> float:
         """Lower is better, and infinity is no match."""
         if (key := wording.place.key) not in self._costs:
             self._costs[key] = self._reading.cost + self._cost_of(wording)
@@ -82,7 +82,7 @@ class Fitting:
         others = (term(ADDRESS_PART, "".join(label)) for label in labels if word not in label)
         return AnyOf([*terms_in(fields, word), *others])
 
-    def _cost_of(self, written: Wording) -> float:
+    def _cost_of(self, written: PlaceTerms) -> float:
         reading, heard = self._reading, written.heard
         is_named = heard.name_words.issuperset(self._name)
         total = self._as_name(heard.names, written.names) if is_named else math.inf
@@ -96,7 +96,7 @@ class Fitting:
             total += _NO_SUCH_HOUSE if 16 <= (written.place.rank or 30) < 28 else math.inf
         return total + self._as_address_of(written, around)
 
-    def _as_address_of(self, written: Wording, around: list[Locality]) -> float:
+    def _as_address_of(self, written: PlaceTerms, around: list[Locality]) -> float:
         parts, as_written = written.heard.address - written.heard.house_numbers, written.address
         for one in around:
             parts, as_written = parts | one.heard.names, as_written | one.written.names
@@ -109,7 +109,7 @@ class Fitting:
         fit = self._fit(parts, as_written)
         return sum(self._text.address_cost(one, fit, may_be_loose) for one in self._reading.address)
 
-    def _as_street_of(self, house: Wording, around: list[Locality]) -> float:
+    def _as_street_of(self, house: PlaceTerms, around: list[Locality]) -> float:
         street = house.place.address.get("road") or house.place.address.get("locality", "")
         heard, written = {*spellings(street, sounds)}, {words(street)}
         for one in around:

@@ -15,7 +15,7 @@ from replaymap.simulate.places.wording import (
     NAME,
     NOTABLE,
     WHOLE,
-    Wording,
+    PlaceTerms,
     is_notable,
     smudged_terms,
 )
@@ -26,7 +26,7 @@ _SHORTEST_INNER_PREFIX = 3
 _LONGEST_NAME = 12
 
 
-class Leeway(enum.Enum):
+class MatchLevel(enum.Enum):
     WHOLE_NAME = enum.auto()
     """The text is a name, spaces aside."""
     SMUDGED_NAME = enum.auto()
@@ -36,17 +36,17 @@ class Leeway(enum.Enum):
     MISREAD_WORDS = enum.auto()
 
 
-def pools(leeway: Leeway, phrases: Phrases) -> list[list[AnyOf]]:
+def pools(leeway: MatchLevel, phrases: Phrases) -> list[list[AnyOf]]:
     """What candidates need. The likeliest have pools apart, so that nothing crowds them out."""
     words, notable = phrases.words, AnyOf([term(NOTABLE, "")])
-    if leeway is Leeway.WHOLE_NAME:
+    if leeway is MatchLevel.WHOLE_NAME:
         general = [AnyOf([term(WHOLE, "".join(words))])]
-    elif leeway is Leeway.SMUDGED_NAME:
+    elif leeway is MatchLevel.SMUDGED_NAME:
         general = [AnyOf(smudged_terms(words))]
     elif len(words) == 1:
         own = [term(NAME, words[0]), *(term(KIND, kind) for kind in _kinds(words[0]))]
         general = [needs(leeway, words)[0]._replace(terms=own)]
-    elif leeway is Leeway.WORDS:
+    elif leeway is MatchLevel.WORDS:
         wholes = [term(WHOLE, "".join(run)) for run in runs(words)]
         wholes += [term(HOUSE, word) for word in words if word[0].isdecimal()]
         anchors = [term(field, word) for word in words for field in (NAME, KIND)]
@@ -59,26 +59,26 @@ def pools(leeway: Leeway, phrases: Phrases) -> list[list[AnyOf]]:
     return [[notable, *general], general]
 
 
-def needs(leeway: Leeway, words: Words) -> list[AnyOf]:
+def needs(leeway: MatchLevel, words: Words) -> list[AnyOf]:
     """That each word is somewhere in a place's names, category or address."""
     return [
         AnyOf(
             [term(NAME, word), term(ADDRESS, word), *(term(KIND, kind) for kind in _kinds(word))],
             starting_with=word if _may_be_prefix(leeway, word, words) else "",
-            misread_as=word if leeway is Leeway.MISREAD_WORDS else "",
+            misread_as=word if leeway is MatchLevel.MISREAD_WORDS else "",
         )
         for word in dict.fromkeys(words)
     ]
 
 
-def cost(leeway: Leeway, phrases: Phrases, wording: Wording) -> float:
+def cost(leeway: MatchLevel, phrases: Phrases, wording: PlaceTerms) -> float:
     """Lower is better, and infinity is no match."""
     words, place = phrases.words, wording.place
     if phrases.streets_only and not wording.is_locality:
         return math.inf
-    if leeway is Leeway.WHOLE_NAME:
+    if leeway is MatchLevel.WHOLE_NAME:
         total = 0 if "".join(words) in map("".join, wording.names) else math.inf
-    elif leeway is Leeway.SMUDGED_NAME:
+    elif leeway is MatchLevel.SMUDGED_NAME:
         text = " ".join(words)
         total = 0 if any(_is_smudged(text, " ".join(name)) for name in wording.names) else math.inf
     else:
@@ -99,7 +99,7 @@ def runs(words: Words) -> list[Words]:
     ]
 
 
-def _cost_by_words(leeway: Leeway, words: Words, wording: Wording) -> float:
+def _cost_by_words(leeway: MatchLevel, words: Words, wording: PlaceTerms) -> float:
     meant, total, is_of_kind = [], 0.0, False
     for word in words:
         if word in wording.name_words:
@@ -128,18 +128,18 @@ def _unsaid(name: Words, found: set[str], first: str) -> float:
     return 0.5 * borrowed + (0.2 + 0.4 * left_out + 0.1 * (name[0] != first) if left_out else 0)
 
 
-def _close_word(leeway: Leeway, word: str, words: Words, wording: Wording) -> str | None:
+def _close_word(leeway: MatchLevel, word: str, words: Words, wording: PlaceTerms) -> str | None:
     close = []
     if _may_be_prefix(leeway, word, words):
         close = [own for own in wording.name_words if own.startswith(word)]
-    if not close and leeway is Leeway.MISREAD_WORDS:
+    if not close and leeway is MatchLevel.MISREAD_WORDS:
         close = [own for own in wording.name_words if is_misreading(word, own)]
     return min(close, key=lambda own: (len(own), own), default=None)
 
 
-def _may_be_prefix(leeway: Leeway, word: str, words: Words) -> bool:
+def _may_be_prefix(leeway: MatchLevel, word: str, words: Words) -> bool:
     is_long_or_last = len(word) >= _SHORTEST_INNER_PREFIX or word == words[-1]
-    return leeway is not Leeway.WORDS and is_long_or_last and not word.isdecimal()
+    return leeway is not MatchLevel.WORDS and is_long_or_last and not word.isdecimal()
 
 
 def _is_smudged(text: str, name: str) -> bool:

@@ -17,10 +17,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from replaymap.core.records import Place
 from replaymap.files import write_array
 from replaymap.geo import hilbert
 from replaymap.geo.point import EARTH_RADIUS_M, Box, Point
-from replaymap.providers.records import Place
 from replaymap.simulate import postings
 from replaymap.simulate.places.grid import Grid
 from replaymap.simulate.places.vocabulary import Vocabulary
@@ -28,7 +28,7 @@ from replaymap.simulate.places.wording import (
     LONGEST_START,
     NAME,
     START,
-    Wording,
+    PlaceTerms,
     terms_of,
 )
 from replaymap.simulate.postings import Clause, Numbers, Postings, PostingsWriter, load_array, term
@@ -76,7 +76,7 @@ class PlaceIndex:
         self._parts = [_SegmentIndex(table, segment) for segment in table.segments]
         self.count = functools.lru_cache(maxsize=1 << 14)(self._count)
 
-    def best(self, needs: Sequence[AnyOf], scope: Scope, count: int) -> list[Wording]:
+    def best(self, needs: Sequence[AnyOf], scope: Scope, count: int) -> list[PlaceTerms]:
         """The first places that meet every need, by distance if the scope has a centre."""
         needs, found = [*needs, *scope.needs], []
         for part in reversed(self._parts):
@@ -147,10 +147,10 @@ class _SegmentIndex:
         keys = zip(distances, self._standings[numbers].tolist(), hashes, strict=True)
         return zip(keys, numbers.tolist(), itertools.repeat(self))
 
-    def _wording(self, number: int) -> Wording:
+    def _wording(self, number: int) -> PlaceTerms:
         place = self._segment.row(int(self._positions[number]))
         assert place is not None
-        return Wording(place)
+        return PlaceTerms(place)
 
     def _clause(self, need: AnyOf) -> Clause:
         terms = list(need.terms)
@@ -237,7 +237,7 @@ def _build(segment: Segment[Place], folder: Path) -> None:
     writer, vocabulary = PostingsWriter(folder / "places"), set[str]()
     positions, weights, points, middles = array("q"), array("d"), array("d"), array("d")
     for position, place in segment:
-        wording = Wording(place)
+        wording = PlaceTerms(place)
         writer.add(() if place.closed else terms_of(wording))
         vocabulary |= wording.name_words
         positions.append(position)

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from replaymap.geo.point import Box
 from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
-from replaymap.simulate.places.wording import CATEGORY, LOCALITY, OTHER_NAME, Wording, reach_m
+from replaymap.simulate.places.wording import CATEGORY, LOCALITY, OTHER_NAME, PlaceTerms, reach_m
 from replaymap.simulate.postings import term
-from replaymap.text.sounds import sounds
+from replaymap.text.romanize import sounds
 from replaymap.text.spellings import Words
 
 _MOST_NAMESAKES = 40
@@ -15,14 +15,14 @@ _MOST_NAMESAKES = 40
 class Locality:
     """A street or an area."""
 
-    def __init__(self, wording: Wording, index: PlaceIndex) -> None:
+    def __init__(self, wording: PlaceTerms, index: PlaceIndex) -> None:
         self._index, self._place = index, wording.place
         self.written, self.heard = wording, wording.heard
         self.label = sounds(self._place.label)
         point, radius_m = self._place.point, reach_m(self._place)
         self.ground = Box.around(point, radius_m) if point and radius_m else None
 
-    def holds(self, heard: Wording) -> bool:
+    def holds(self, heard: PlaceTerms) -> bool:
         if self.label in heard.address:
             return True
         here, centre = heard.place.point, self._place.point

@@ -7,7 +7,7 @@ from typing import Final, NamedTuple, TypeVar
 from replaymap.geo.point import Box, Point
 from replaymap.simulate.places.duplicates import are_one
 from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
-from replaymap.simulate.places.wording import Wording
+from replaymap.simulate.places.wording import PlaceTerms
 
 T = TypeVar("T")
 
@@ -20,9 +20,9 @@ class Pool:
 
     def __init__(self, index: PlaceIndex, needs: list[AnyOf], scope: Scope) -> None:
         self._index, self._needs, self.scope = index, needs, scope
-        self._found: dict[int, list[Wording]] = {}
+        self._found: dict[int, list[PlaceTerms]] = {}
 
-    def best(self, count: int) -> list[Wording]:
+    def best(self, count: int) -> list[PlaceTerms]:
         if count not in self._found:
             self._found[count] = self._index.best(self._needs, self.scope, count)
         return self._found[count]
@@ -30,7 +30,7 @@ class Pool:
 
 class Match(NamedTuple):
     cost: float
-    wording: Wording
+    wording: PlaceTerms
     partial: bool = False
 
 
@@ -43,7 +43,7 @@ def first_fruitful(attempts: Iterable[Iterator[T]]) -> Iterator[T]:
             return
 
 
-def ranked(pools: list[Pool], cost: Callable[[Wording], float]) -> Iterator[Match]:
+def ranked(pools: list[Pool], cost: Callable[[PlaceTerms], float]) -> Iterator[Match]:
     seen: set[str] = set()
     for count in BATCHES:
         batch, unfinished = [], []
@@ -63,7 +63,7 @@ def ranked(pools: list[Pool], cost: Callable[[Wording], float]) -> Iterator[Matc
             return
 
 
-def _remoteness(wording: Wording, centre: Point | None) -> float:
+def _remoteness(wording: PlaceTerms, centre: Point | None) -> float:
     """From 0 at the centre, through 0.3 at 10 km, to 1 on the far side of the world."""
     if centre is None:
         return 0

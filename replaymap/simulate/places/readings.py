@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from replaymap.simulate.places.phrases import POSTCODE
 from replaymap.text.folding import normalized
-from replaymap.text.sounds import pieces, sounds
+from replaymap.text.romanize import pieces, sounds
 from replaymap.text.spellings import Words
 
 _LOOSE_WORD = 0.3
@@ -33,7 +33,7 @@ Fit = Callable[[range], float | None]
 """The cost of taking some words as one whole name, or None if they are not one."""
 
 
-class Reading(NamedTuple):
+class Parse(NamedTuple):
     """A name at one end, and an address. Each range is of the text's words."""
 
     cost: float
@@ -112,7 +112,7 @@ class Text:
     def is_phrase(self, span: range) -> bool:
         return span in self._parts
 
-    def readings(self) -> Iterator[Reading]:
+    def readings(self) -> Iterator[Parse]:
         yield from self._with_name_at_an_end(self._parts, 0, range(0))
         for house, cost in self._houses.items():
             cut = (
@@ -150,20 +150,20 @@ class Text:
 
     def _with_name_at_an_end(
         self, parts: tuple[range, ...], cost: float, house: range
-    ) -> Iterator[Reading]:
+    ) -> Iterator[Parse]:
         first, last = parts[0], parts[-1]
         uncut = cost + _NAME_BESIDE_ADDRESS * (len(self._parts) > 1)
         if not house or self._may_start_with_name(parts, house):
-            yield Reading(cost, first, parts[1:], house)
+            yield Parse(cost, first, parts[1:], house)
             for at in range(1, len(first)):
                 address = (first[at:], *parts[1:])
-                yield Reading(uncut + 2 * self._break(first[at]), first[:at], address, house)
+                yield Parse(uncut + 2 * self._break(first[at]), first[:at], address, house)
         if not house or house.start > 0:
             if len(parts) > 1:
-                yield Reading(cost, last, parts[:-1], house)
+                yield Parse(cost, last, parts[:-1], house)
             for at in range(1, len(last)):
                 address = (*parts[:-1], last[:at])
-                yield Reading(uncut + 2 * self._break(last[at]), last[at:], address, house)
+                yield Parse(uncut + 2 * self._break(last[at]), last[at:], address, house)
 
     def _may_start_with_name(self, parts: tuple[range, ...], house: range) -> bool:
         """`Ateneum, Kaivokatu 2, Helsinki` finds nothing, until a postcode or country follows."""

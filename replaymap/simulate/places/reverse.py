@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from replaymap.core.queries import Answer, Reverse
+from replaymap.core.records import Place
 from replaymap.files import write_array
 from replaymap.geo.point import Box, Point, wrap_lon
-from replaymap.providers.queries import Answer, Reverse
-from replaymap.providers.records import Place
 from replaymap.simulate.postings import load_array, term
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.spatial import RTree

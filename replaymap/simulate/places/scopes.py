@@ -3,9 +3,9 @@
 import math
 from dataclasses import replace
 
+from replaymap.core.queries import Search
 from replaymap.geo import gazetteer
 from replaymap.geo.point import Box
-from replaymap.providers.queries import Search
 from replaymap.simulate.places.index import AnyOf, Scope
 from replaymap.simulate.places.wording import (
     AREA,

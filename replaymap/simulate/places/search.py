@@ -6,11 +6,11 @@ import math
 import sys
 from collections.abc import Iterator
 
+from replaymap.core.queries import Answer, Nearby, Purpose, Search
 from replaymap.geo import gazetteer
-from replaymap.providers.queries import Answer, Nearby, Purpose, Search
 from replaymap.simulate.places import forgiving, strict
 from replaymap.simulate.places.duplicates import Distinct
-from replaymap.simulate.places.forgiving import Leeway
+from replaymap.simulate.places.forgiving import MatchLevel
 from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
 from replaymap.simulate.places.phrases import (
     Phrases,
@@ -55,7 +55,7 @@ def nearby(index: PlaceIndex, query: Nearby) -> Answer:
     categories = query.categories or (() if phrases.words else _SIGHTS)
     scope = Scope(of_category(categories), near=query.centre, radius_m=query.radius_m)
 
-    def closest(leeway: Leeway) -> Iterator[Match]:
+    def closest(leeway: MatchLevel) -> Iterator[Match]:
         needs, done = forgiving.needs(leeway, phrases.words), 0
         # The order is by distance alone, so the first batch can be just over what the page needs.
         first = min(query.offset + query.limit + _SPARE, BATCHES[-1])
@@ -67,7 +67,7 @@ def nearby(index: PlaceIndex, query: Nearby) -> Answer:
             if (done := len(found)) < count:
                 return
 
-    found = first_fruitful(map(closest, (Leeway.PREFIXES, Leeway.MISREAD_WORDS)))
+    found = first_fruitful(map(closest, (MatchLevel.PREFIXES, MatchLevel.MISREAD_WORDS)))
     is_new = Distinct(whole_streets=True).is_new
     return _page(_after(query.offset, (m for m in found if is_new(m.wording))), query.limit)
 
@@ -101,17 +101,18 @@ def _forgiving(
     within = functools.partial(_within, index)
 
     def as_written(phrases: Phrases, scopes: list[Scope]) -> Iterator[Match]:
-        names = (Leeway.WHOLE_NAME, Leeway.SMUDGED_NAME)
+        names = (MatchLevel.WHOLE_NAME, MatchLevel.SMUDGED_NAME)
         exact = itertools.chain(
             first_fruitful(within(leeway, phrases, scopes) for leeway in names),
-            within(Leeway.WORDS, phrases, scopes),
+            within(MatchLevel.WORDS, phrases, scopes),
         )
         if first := next(exact, None):
-            yield from itertools.chain([first], exact, within(Leeway.PREFIXES, phrases, scopes))
+            yield from itertools.chain([first], exact, within(MatchLevel.PREFIXES, phrases, scopes))
 
     if purpose is Purpose.SUGGEST:  # Someone who is typing has left letters off, not misread one.
         yield itertools.chain(
-            within(Leeway.WHOLE_NAME, phrases, scopes), within(Leeway.PREFIXES, phrases, scopes)
+            within(MatchLevel.WHOLE_NAME, phrases, scopes),
+            within(MatchLevel.PREFIXES, phrases, scopes),
         )
     yield as_written(phrases, scopes)
     for reading in itertools.islice(plainer(phrases, scopes, index), 1, None):
@@ -123,8 +124,8 @@ def _forgiving(
         areas.append((phrases.with_parts(area), scopes))
         scopes = in_area(scopes, " ".join(area))
         yield as_written(phrases, scopes)
-    yield within(Leeway.PREFIXES, phrases, scopes)
-    yield within(Leeway.MISREAD_WORDS, phrases, scopes)
+    yield within(MatchLevel.PREFIXES, phrases, scopes)
+    yield within(MatchLevel.MISREAD_WORDS, phrases, scopes)
     plain = tuple(word for word in phrases.words if word not in FILLER)
     if plain and plain != phrases.words:
         yield as_written(phrases.with_parts(plain), scopes)
@@ -132,11 +133,11 @@ def _forgiving(
     scopes = _in_small_town(index, phrases, scopes)
     for name in forgiving.runs(phrases.words)[1:]:
         if 3 * sum(map(len, name)) >= sum(map(len, plain)) and _could_be_name(name):
-            named = within(Leeway.WHOLE_NAME, phrases.with_parts(name), scopes)
+            named = within(MatchLevel.WHOLE_NAME, phrases.with_parts(name), scopes)
             yield (match for match in named if (match.wording.place.rank or 30) > 19)
     # A geocoder that can't find an address settles for its town.
     for area_in_scopes in reversed(areas) if purpose is Purpose.GEOCODE else ():
-        named = within(Leeway.WHOLE_NAME, *area_in_scopes)
+        named = within(MatchLevel.WHOLE_NAME, *area_in_scopes)
         yield _partial(match for match in named if (match.wording.place.rank or 30) < 20)
 
 
@@ -145,7 +146,7 @@ def _partial(matches: Iterator[Match]) -> Iterator[Match]:
 
 
 def _within(
-    index: PlaceIndex, leeway: Leeway, phrases: Phrases, scopes: list[Scope]
+    index: PlaceIndex, leeway: MatchLevel, phrases: Phrases, scopes: list[Scope]
 ) -> Iterator[Match]:
     pools = [
         Pool(index, needs, one) for needs in forgiving.pools(leeway, phrases) for one in scopes

@@ -14,17 +14,17 @@ from typing import Final
 from rapidfuzz.distance import Indel
 
 from replaymap.geo import gazetteer
-from replaymap.simulate.places.fitting import IN_ADDRESS, IN_NAME, Fitting, terms_in
+from replaymap.simulate.places.fitting import IN_ADDRESS, IN_NAME, ParseScorer, terms_in
 from replaymap.simulate.places.index import PlaceIndex, Scope, importance
 from replaymap.simulate.places.localities import Localities
 from replaymap.simulate.places.phrases import POSTCODE, country_named, without_an_end
 from replaymap.simulate.places.ranking import BATCHES, Match, Pool, ranked
-from replaymap.simulate.places.readings import Phrase, Reading, Text, divisions, phrases_in
+from replaymap.simulate.places.readings import Parse, Phrase, Text, divisions, phrases_in
 from replaymap.simulate.places.scopes import in_country
-from replaymap.simulate.places.wording import ADDRESS_PART, BUILDING, HOUSE, WHOLE, Wording
+from replaymap.simulate.places.wording import ADDRESS_PART, BUILDING, HOUSE, WHOLE, PlaceTerms
 from replaymap.simulate.postings import term
 from replaymap.text.folding import normalized
-from replaymap.text.sounds import is_east_asian
+from replaymap.text.romanize import is_east_asian
 from replaymap.text.spellings import without_division
 
 WORST_GAP: Final = 0.5
@@ -73,7 +73,7 @@ class _Matcher:
         if is_loop or not all(map(self._is_known, words)):
             return iter(())
         localities = Localities(self._index)
-        pools: list[tuple[Fitting, Pool]] = []
+        pools: list[tuple[ParseScorer, Pool]] = []
         # Until a reading's turn comes, only the cost of its breaks is worked out.
         waiting = [(one.cost, False, at, one) for at, one in enumerate(self._text.readings())]
         heapq.heapify(waiting)
@@ -87,7 +87,7 @@ class _Matcher:
             if tried >= _MOST_READINGS and hope > previous:
                 break
             limit, tried, previous = min(limit, hope + _PAST_THE_FIRST), tried + 1, hope
-            fitting = Fitting(self._text, reading, localities)
+            fitting = ParseScorer(self._text, reading, localities)
             is_whole_name = self._whole(reading.name) is not None
             for needs, scope in fitting.pools(scopes, is_whole_name=is_whole_name):
                 found = (pool := Pool(self._index, needs, scope)).best(BATCHES[0])
@@ -102,7 +102,7 @@ class _Matcher:
         # A house number need not be on the map.
         return word[0].isdecimal() or self._index.has(terms_in(IN_NAME + IN_ADDRESS, word))
 
-    def _hope(self, reading: Reading) -> float:
+    def _hope(self, reading: Parse) -> float:
         """The least that any place could cost."""
         text = self._text
         name = min(text.name_cost(reading.name, fit) for fit in (self._whole, lambda _: None))
@@ -124,7 +124,7 @@ class _Matcher:
             self._wholes[span] = cost
         return self._wholes[span]
 
-    def _against_the_grain(self, reading: Reading) -> float:
+    def _against_the_grain(self, reading: Parse) -> float:
         """For taking the name from the end whose words are more often those of addresses."""
         if reading.house or self._text.is_phrase(reading.name):
             return 0
@@ -143,12 +143,12 @@ class _Matcher:
         slope = statistics.linear_regression(range(len(shares)), shares).slope
         return slope / 3 if len(shares) == 2 else slope
 
-    def _cost(self, fittings: Collection[Fitting], wording: Wording) -> float:
+    def _cost(self, fittings: Collection[ParseScorer], wording: PlaceTerms) -> float:
         if (best := min(fitting.cost(wording) for fitting in fittings)) == math.inf:
             return best
         return best + self._misspelling(wording) - importance(wording.place)
 
-    def _misspelling(self, wording: Wording) -> float:
+    def _misspelling(self, wording: PlaceTerms) -> float:
         """For words that are not typed as the result shows them, and more if nothing is close."""
         place, typed = wording.place, self._typed
         if typed <= (shown := _typed_words(place.name)):

@@ -4,8 +4,8 @@ import functools
 
 from msgspec import structs
 
+from replaymap.core.records import Place
 from replaymap.geo import gazetteer
-from replaymap.providers.records import Place
 from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
 from replaymap.simulate.places.wording import COUNTRY, LOCALITY
 from replaymap.simulate.postings import term

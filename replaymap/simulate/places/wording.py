@@ -5,12 +5,12 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Final
 
+from replaymap.core.records import Place
 from replaymap.geo import gazetteer
 from replaymap.geo.point import Point
-from replaymap.providers.records import Place
 from replaymap.simulate.postings import term
 from replaymap.text.folding import fold, is_han, words
-from replaymap.text.sounds import is_east_asian, sounds
+from replaymap.text.romanize import is_east_asian, sounds
 from replaymap.text.spellings import Splitter, Words, spellings, without_division
 
 # The index's fields.
@@ -63,7 +63,7 @@ _REACH_M = ((16, 15_000), (18, 4_000), (19, 2_000), (20, 1_000))
 _AREA_TAGS = {f"addr:{part}" for part in _AREA_PARTS}
 
 
-class Wording:
+class PlaceTerms:
     """A place's words. Those of its address are worked out only if a search needs them."""
 
     def __init__(self, place: Place, split: Splitter = words) -> None:
@@ -76,16 +76,16 @@ class Wording:
         self.name_words = set[str]().union(*self.names)
 
     @property
-    def heard(self) -> "Wording":
+    def heard(self) -> "PlaceTerms":
         """The same place in `sounds`, which mostly is itself."""
         return self._in_sounds or self
 
     @functools.cached_property
-    def _in_sounds(self) -> "Wording | None":
+    def _in_sounds(self) -> "PlaceTerms | None":
         place = self.place
         texts = *place.names.values(), *place.address.values(), *place.tags.values()
         is_different = is_east_asian("".join((place.name, place.address_line, *texts)))
-        return Wording(place, sounds) if is_different else None
+        return PlaceTerms(place, sounds) if is_different else None
 
     @functools.cached_property
     def address(self) -> frozenset[Words]:
@@ -113,7 +113,7 @@ class Wording:
         return (self.place.rank or 30) < 28
 
 
-def terms_of(wording: Wording) -> set[int]:
+def terms_of(wording: PlaceTerms) -> set[int]:
     place = wording.place
     terms = {*_category_terms(place.category), *_whole_terms(wording, words)}
     terms.update(map(_name_term, wording.name_words), map(_address_term, wording.address_words))
@@ -149,7 +149,7 @@ def terms_of(wording: Wording) -> set[int]:
     return terms
 
 
-def _whole_terms(wording: Wording, split: Splitter) -> list[int]:
+def _whole_terms(wording: PlaceTerms, split: Splitter) -> list[int]:
     place = wording.place
     terms = []
     borrowed: Collection[Words] = ()

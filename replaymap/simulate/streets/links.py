@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import Final
 
+from replaymap.core.imagery import Link, Panorama
 from replaymap.geo.point import Point
-from replaymap.providers.imagery import Link, Panorama
 
 LONGEST_STEP_M: Final = 30
 _SHORTEST_STEP_M = 0.3

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from replaymap.core.imagery import Panorama, Picture
 from replaymap.errors import InputError
-from replaymap.providers.imagery import Panorama, Picture
-from replaymap.simulate.album import Album
-from replaymap.simulate.images import NO_DATA, kept, width_of
+from replaymap.images import NO_DATA, kept, width_of
+from replaymap.simulate.image_store import ImageStore
 from replaymap.simulate.streets.camera import Camera, direction
 
 _USUAL_FOV = 65
@@ -22,7 +22,7 @@ _SPHERES_MB = 160
 
 
 class Photographs:
-    def __init__(self, album: Album) -> None:
+    def __init__(self, album: ImageStore) -> None:
         self._album = album
         self._sphere = kept(_SPHERES_MB)(self._pixels)
 

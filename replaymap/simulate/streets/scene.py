@@ -11,7 +11,7 @@ from replaymap.simulate.maps import style as styles
 from replaymap.simulate.maps.canvas import SUPERSAMPLING
 from replaymap.simulate.maps.parts import Role
 from replaymap.simulate.streets.camera import NEAR, Camera, Vectors, outline_of
-from replaymap.simulate.streets.signs import Sign, board, signs_in
+from replaymap.simulate.streets.signs import StreetSign, board, signs_in
 from replaymap.simulate.streets.surroundings import EYE_M, Surroundings, Walls, lengths, spread
 
 _SKY, _PAVING, _ASPHALT, _POST = "#bcd8f0", "#b9b5ad", "#55575c", "#3a3a3e"
@@ -52,7 +52,7 @@ class Scene(NamedTuple):
     ends: NDArray[np.int64]
     """The row after each face's last corner."""
     colours: NDArray[np.uint8]
-    signs: tuple[Sign, ...]
+    signs: tuple[StreetSign, ...]
 
 
 def scene_of(around: Surroundings) -> Scene:
@@ -139,7 +139,7 @@ def _buildings(walls: Walls) -> Faces:
     return Faces(np.concatenate((bays, windows))[order], colours[order])
 
 
-def _post(sign: Sign) -> Faces:
+def _post(sign: StreetSign) -> Faces:
     corner, across, down = sign.plane
     middle, half = corner + across / 2 + down / 2, across[None, :2] * 0.05 / lengths(across)
     corners = _upright(middle[:2] - half, middle[:2] + half, np.zeros(1), middle[2:] + EYE_M)

@@ -8,8 +8,8 @@ from typing import Final, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
-from replaymap.simulate.images import kept
-from replaymap.simulate.lettering import lettering, measure, wrapped
+from replaymap.images import kept
+from replaymap.simulate.fonts import lettering, measure, wrapped
 from replaymap.simulate.maps import style as styles
 from replaymap.simulate.maps.parts import Role
 from replaymap.simulate.streets.camera import Plane, Vectors, direction
@@ -33,7 +33,7 @@ _STREET_BLUE = "#123f9c"
 _SHOP_COLOURS = ("#a31621", "#14592f", "#1d1d22", "#5b2482", "#7a3c0e", "#0b5560")
 
 
-class Sign(NamedTuple):
+class StreetSign(NamedTuple):
     text: str
     is_street: bool
     heading: float
@@ -50,9 +50,9 @@ class Sign(NamedTuple):
         return Plane(middle - across / 2 - down / 2, across, down)
 
 
-def signs_in(around: Surroundings) -> tuple[Sign, ...]:
+def signs_in(around: Surroundings) -> tuple[StreetSign, ...]:
     """Streets first, and then the nearest shops, as far as there is room."""
-    placed: dict[str, Sign] = {}
+    placed: dict[str, StreetSign] = {}
     for wanted in (_street_signs(around), _shop_signs(around)):
         limit = len(placed) + _MOST_SHOPS
         for sign in sorted(wanted, key=lambda sign: (sign.distance_m, sign)):
@@ -74,7 +74,7 @@ def board(text: str, is_street: bool) -> Image.Image:
     return image
 
 
-def _extent(sign: Sign) -> tuple[float, float]:
+def _extent(sign: StreetSign) -> tuple[float, float]:
     """A board's width and height, as shares of its distance."""
     width, height = measure(wrapped(sign.text, _COLUMNS), _LETTER_PX, bold=True)
     letters = _NEAR_LETTERS + (_FAR_LETTERS - _NEAR_LETTERS) * sign.distance_m / READABLE_M
@@ -82,7 +82,7 @@ def _extent(sign: Sign) -> tuple[float, float]:
     return (width + 2 * _PADDING_PX) * unit, (height + _PADDING_PX) * unit
 
 
-def _raised_clear(sign: Sign, others: list[Sign]) -> Sign | None:
+def _raised_clear(sign: StreetSign, others: list[StreetSign]) -> StreetSign | None:
     """The sign, lifted above the door and any others in its direction, unless that is too high."""
     width, height = _extent(sign)
     bottom = min(0.15, (_LOWEST_M - EYE_M) / sign.distance_m)
@@ -97,7 +97,7 @@ def _raised_clear(sign: Sign, others: list[Sign]) -> Sign | None:
     return sign._replace(pitch=pitch) if pitch <= _HIGHEST_PITCH else None
 
 
-def _street_signs(around: Surroundings) -> Iterator[Sign]:
+def _street_signs(around: Surroundings) -> Iterator[StreetSign]:
     """At the kerb, where each street comes nearest but not too near."""
     for style in styles.ROADS:
         stretches = around.parts(style, Role.LABEL)
@@ -111,7 +111,7 @@ def _street_signs(around: Surroundings) -> Iterator[Sign]:
         yield from (sign for sign in signs if sign.distance_m > _POST_DISTANCE_M / 2)
 
 
-def _shop_signs(around: Surroundings) -> Iterator[Sign]:
+def _shop_signs(around: Surroundings) -> Iterator[StreetSign]:
     """On the wall nearest to each shop, which OpenStreetMap usually puts indoors."""
     shops = np.concatenate([around.parts(style, Role.LABEL) for style in _SIGNED])
     shops = shops[lengths(around.points[shops["start"]]) < READABLE_M + _TO_FACADE_M]
@@ -125,7 +125,7 @@ def _shop_signs(around: Surroundings) -> Iterator[Sign]:
 
 def _in_sight(
     around: Surroundings, names: list[int], spots: Vectors, *, is_street: bool
-) -> Iterator[Sign]:
+) -> Iterator[StreetSign]:
     # A little short of the spot, so that a sign's own wall does not hide it.
     rays, (starts, ends, *_) = 0.97 * spots[:, None], around.walls
     between = (cross(starts, rays) >= 0) & (cross(rays, ends) >= 0)
@@ -134,4 +134,4 @@ def _in_sight(
         distance_m = round(math.hypot(east, north), 1)
         if not is_hidden and 1 <= distance_m <= READABLE_M:
             heading = round(math.degrees(math.atan2(east, north)) % 360, 2)
-            yield Sign(around.atlas.name(name), is_street, heading, distance_m)
+            yield StreetSign(around.atlas.name(name), is_street, heading, distance_m)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from replaymap.errors import needs_extra
-from replaymap.simulate.images import kept
+from replaymap.images import kept
 from replaymap.simulate.streets.camera import Camera
 
 with needs_extra("imagery"):

@@ -7,18 +7,18 @@ from typing import Final
 from msgspec import structs
 from PIL import Image
 
+from replaymap.core.imagery import SYNTHETIC, Panorama, Picture
+from replaymap.core.queries import Answer, FindPanorama, StreetView
 from replaymap.errors import InputError
 from replaymap.geo.point import Box, Point
-from replaymap.providers.imagery import SYNTHETIC, Panorama, Picture
-from replaymap.providers.queries import Answer, FindPanorama, StreetView
-from replaymap.simulate.album import Album
-from replaymap.simulate.images import check_size, kept, to_jpeg
+from replaymap.images import check_size, kept, to_jpeg
+from replaymap.simulate.image_store import ImageStore
 from replaymap.simulate.maps.atlas import Atlas, atlas_of
 from replaymap.simulate.streets.camera import Camera
 from replaymap.simulate.streets.links import LONGEST_STEP_M, inferred_links
 from replaymap.simulate.streets.photographs import Photographs
 from replaymap.simulate.streets.scene import Scene, paint, scene_of
-from replaymap.simulate.streets.signs import Sign
+from replaymap.simulate.streets.signs import StreetSign
 from replaymap.simulate.streets.surroundings import Surroundings
 from replaymap.snapshot.store import Snapshot
 
@@ -34,7 +34,7 @@ _SCENES_MB = 48
 class Streets:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._album = Album(snapshot.pictures)
+        self._album = ImageStore(snapshot.pictures)
         self._photographs = Photographs(self._album)
         self._scene = kept(_SCENES_MB)(self._scene_at)
 
@@ -58,7 +58,7 @@ class Streets:
                 return self._seen(key, panorama, camera, image) if image else Answer()
         return Answer()
 
-    def signs(self, panorama: Panorama) -> tuple[Sign, ...]:
+    def signs(self, panorama: Panorama) -> tuple[StreetSign, ...]:
         """What can be read from a synthetic panorama."""
         return self._scene(panorama.point).signs if panorama.origin == SYNTHETIC else ()
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from replaymap.core.queries import MapView, Marker
+from replaymap.core.records import Place
 from replaymap.errors import InputError
 from replaymap.geo.point import Point
-from replaymap.providers.queries import MapView, Marker
-from replaymap.providers.records import Place
 from replaymap.simulate.maps import style
 from replaymap.simulate.maps.atlas import atlas_of
-from replaymap.simulate.maps.labels import Sheet, place_names
+from replaymap.simulate.maps.labels import LabelLayout, place_names
 from replaymap.simulate.maps.views import Maps, window_of
 from replaymap.snapshot.store import open_snapshot
 from tests.support.scenery import NULL_ISLAND, at, image_of, shape, shows, snapshot_of
@@ -21,7 +21,7 @@ BLOCK = "POLYGON ((10 10, 70 10, 70 70, 10 70, 10 10), (30 30, 50 30, 50 50, 30 
 
 def sheet_of(snapshot, view, english=False):
     atlas, window = atlas_of(snapshot), window_of(view)
-    sheet = Sheet((window.width, window.height), view.scale)
+    sheet = LabelLayout((window.width, window.height), view.scale)
     place_names(sheet, atlas.select(window, view.zoom), lambda n: atlas.name(n, english=english))
     return sheet
 
@@ -112,7 +112,7 @@ def printed(monkeypatch):
 
     def names(snapshot, view):
         sheets = []
-        monkeypatch.setattr(Sheet, "print_on", lambda sheet, _: sheets.append(sheet))
+        monkeypatch.setattr(LabelLayout, "print_on", lambda sheet, _: sheets.append(sheet))
         assert Maps(snapshot).answer(view)
         return sorted(" ".join(label.text.split()) for label, *_ in sheets[0].placed[1:])
 

@@ -1,11 +1,11 @@
 import pytest
 
+from replaymap.core.imagery import Picture
+from replaymap.core.queries import MapView, Marker
 from replaymap.geo.datum import to_wgs84
 from replaymap.geo.point import Point
 from replaymap.geo.tiles import Tile
-from replaymap.providers.imagery import Picture
-from replaymap.providers.queries import MapView, Marker
-from replaymap.simulate.images import NO_DATA
+from replaymap.images import NO_DATA
 from replaymap.simulate.maps import style
 from replaymap.simulate.maps.views import Maps
 from tests.support.scenery import NULL_ISLAND, flat, image_of, shape, shows, snapshot_of

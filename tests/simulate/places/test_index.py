@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import replaymap
+from replaymap.core.queries import Nearby, Search
+from replaymap.core.records import Place
 from replaymap.geo.point import Point, wrap_lon
-from replaymap.providers.queries import Nearby, Search
-from replaymap.providers.records import Place
 from replaymap.simulate import postings
 from replaymap.simulate.places import index
 from replaymap.simulate.places.vocabulary import Vocabulary, is_misreading

@@ -1,7 +1,7 @@
 import pytest
 
+from replaymap.core.queries import Reverse
 from replaymap.geo.point import Point
-from replaymap.providers.queries import Reverse
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import replaymap
+from replaymap.core.queries import Nearby, Purpose, Search
 from replaymap.geo.point import Box, Point
-from replaymap.providers.queries import Nearby, Purpose, Search
 from replaymap.simulate.places.readings import divisions
 from replaymap.simulate.simulator import Simulator
 from replaymap.snapshot.commit import commit

@@ -1,6 +1,6 @@
 import pytest
 
-from replaymap.providers.queries import WebSearch
+from replaymap.core.queries import WebSearch
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@
 
 import shapely
 
+from replaymap.core.records import Page, Place
 from replaymap.geo.point import Box
-from replaymap.providers.records import Page, Place
 
 HELSINKI = {"city": "Helsinki", "postcode": "00100", "country": "Suomi", "country_code": "fi"}
 TURKU = {"city": "Turku", "country": "Suomi", "country_code": "fi"}

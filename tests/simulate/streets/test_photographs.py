@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from replaymap.core.imagery import Link, Panorama, Picture
+from replaymap.core.queries import FindPanorama, StreetView
 from replaymap.errors import InputError
 from replaymap.geo.point import Box, Point
-from replaymap.ingest.panoramas import read_panoramas
-from replaymap.providers.imagery import Link, Panorama, Picture
-from replaymap.providers.queries import FindPanorama, StreetView
 from replaymap.simulate.streets.views import Streets
+from replaymap.sources.panoramas import read_panoramas
 from tests.support.scenery import NULL_ISLAND, at, encoded, flat, image_of, shows, snapshot_of
 
 HERE = FindPanorama("t:here")

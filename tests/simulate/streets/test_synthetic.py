@@ -7,13 +7,13 @@ import pytest
 import shapely
 from PIL import Image
 
+from replaymap.core.queries import FindPanorama, StreetView
 from replaymap.geo.point import Point
-from replaymap.ingest.panoramas import synthetic_panoramas
-from replaymap.providers.queries import FindPanorama, StreetView
 from replaymap.simulate.streets.camera import Camera
 from replaymap.simulate.streets.signs import board
 from replaymap.simulate.streets.views import Streets
 from replaymap.snapshot.store import open_snapshot
+from replaymap.sources.panoramas import synthetic_panoramas
 from tests.support.scenery import NULL_ISLAND, image_of, shape, shows, snapshot_of
 
 SKY, ASPHALT = "#bcd8f0", "#55575c"
@@ -87,7 +87,7 @@ def test_maps_and_synthetic_streets_need_no_extra():
     code = """
 import sys
 sys.modules.update(cv2=None, rasterio=None)
-from replaymap.providers.queries import *
+from replaymap.core.queries import *
 from replaymap.simulate.simulator import Simulator
 from replaymap.snapshot.store import open_snapshot
 simulator, here = Simulator(open_snapshot("demo")), Point(60.1705, 24.9414)

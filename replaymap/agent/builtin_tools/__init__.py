@@ -1,0 +1,26 @@
+"""Every tool, by the name that a system lists it under."""
+
+from replaymap.agent.builtin_tools import compact, maps, street, web, zoom
+from replaymap.agent.tool import Tool
+from replaymap.errors import InputError
+
+TOOLS: dict[str, Tool] = {
+    tool.name: tool
+    for tool in (
+        compact.SEARCH,
+        zoom.RELATIVE,
+        *maps.AMAP,
+        *maps.GOOGLE,
+        web.SEARCH_WEB,
+        *street.ACTIONS,
+    )
+}
+# GeoVista's zoom is shown to the model under the same name as Thinking with Map's.
+TOOLS["crop_and_zoom"] = zoom.PIXELS
+
+
+def tool_named(name: str) -> Tool:
+    try:
+        return TOOLS[name]
+    except KeyError:
+        raise InputError(f"no tool is called {name!r}: use {', '.join(TOOLS)}") from None

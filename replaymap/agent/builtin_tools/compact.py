@@ -1,0 +1,39 @@
+"""Place search in as few tokens as will do, for small models."""
+
+from replaymap.agent.geocoding import town_of
+from replaymap.agent.tool import Observation, Parameter, Tool, ToolContext
+from replaymap.core.queries import Search
+from replaymap.core.records import Place
+
+
+def search(scene: ToolContext, query: str) -> Observation:
+    places = scene.ask("nominatim", Search(query, limit=5)).places
+    lines = []
+    for place in places:
+        if place.point:
+            point = scene.shown_point(place.point)
+            # Four decimals are 11 m.
+            lines.append(f"{_described(place)}: {point.lat:.4f}, {point.lon:.4f}")
+    return Observation("\n".join(lines) or "No results.")
+
+
+def _described(place: Place) -> str:
+    """The name, and the two parts of the address that best tell it from its namesakes."""
+    address = place.address
+    is_small = (place.rank or 30) > 25
+    parts = (
+        (address.get("road"), town_of(place))
+        if is_small
+        else map(address.get, ("state", "country"))
+    )
+    name = place.label or address.get("house_number")
+    return ", ".join(dict.fromkeys(filter(None, (name, *parts))))
+
+
+SEARCH = Tool(
+    "search",
+    "Find places by name. Gives each one's latitude and longitude.",
+    (Parameter("query", "string", "A name, optionally followed by a town, state or country."),),
+    search,
+    needs="places",
+)

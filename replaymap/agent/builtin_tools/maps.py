@@ -1,0 +1,159 @@
+"""Thinking with Map's search and map tools, in the layouts that its tool server sends."""
+
+import functools
+from collections.abc import Iterable, Mapping
+from typing import Any, Final
+
+from replaymap.agent.tool import Observation, Parameter, Tool, ToolContext
+from replaymap.core.queries import Lookup, MapView, Purpose, Search, WebSearch
+from replaymap.core.records import Place
+from replaymap.geo.datum import Datum
+from replaymap.providers.amap import places as amap
+from replaymap.providers.foreign_ids import key_of
+from replaymap.text.folding import is_han
+
+_ZOOM, _SIZE_PX = 19, 500
+_LISTED: Final = ("id", "name", "address", "typecode")
+_DETAILS: Final = (
+    "id",
+    "name",
+    "location",
+    "address",
+    "business_area",
+    "cityname",
+    "type",
+    "alias",
+)
+
+
+def input_tips(scene: ToolContext, query: str) -> Observation:
+    places = scene.ask("amap", Search(query, Purpose.SUGGEST)).places
+    records = (_labelled(amap.write_tip(place), (*_LISTED, "city"), "\n ") for place in places)
+    return _text("\n\n".join(records), query)
+
+
+def keyword_search(scene: ToolContext, query: str) -> Observation:
+    places = scene.ask("amap", Search(query, limit=20)).places
+    records = (_labelled(amap.write_poi(place), _LISTED, "\n ") for place in places)
+    return _text("\n\n".join(records), query)
+
+
+def poi_detail(scene: ToolContext, query: str) -> Observation:
+    """The only AMAP text that gives coordinates away."""
+    places = scene.ask("amap", Lookup((key_of(query, amap.ORIGIN),))).places
+    if not places:
+        return _text("", query)
+    poi = amap.write_poi(places[0])
+    if places[0].point:
+        point = scene.shown_point(places[0].point)
+        poi["location"] = f"{point.lon:.6f},{point.lat:.6f}"
+    return _text(_labelled(poi, _DETAILS, "\n\n"), query)
+
+
+def web_search(scene: ToolContext, query: str) -> Observation:
+    language = "zh-CN" if any(map(is_han, query)) else "en-US"
+    pages = scene.ask("serper", WebSearch(query, language=language)).pages
+    return _fenced((f'"{page.title}\n{page.text}"{page.date}' for page in pages), query)
+
+
+def map_search(scene: ToolContext, query: str) -> Observation:
+    places = scene.ask("serper", Search(query)).places
+    return _fenced((_map_entry(scene, place) for place in places), query)
+
+
+def _map_entry(scene: ToolContext, place: Place) -> str:
+    point = place.point and scene.shown_point(place.point)
+    fields = {
+        "Address": place.address_line,
+        "latitude": round(point.lat, 7) if point else "",
+        "longitude": round(point.lon, 7) if point else "",
+        "Type": place.tags.get("serper:types", "").replace(";", ", "),
+        "Description": place.tags.get("description", ""),
+    }
+    return f" {place.label}\n" + _labelled(fields, fields, "\n")
+
+
+def map_picture(scene: ToolContext, latitude: float, longitude: float, layer: str) -> Observation:
+    view = MapView(scene.read_point(latitude, longitude), _ZOOM, _SIZE_PX, _SIZE_PX, layer)
+    # The paper's AMAP pictures are screenshots: its web service has no zoom 19, and no satellite.
+    if picture := scene.picture("google", view):
+        return Observation(f"The {layer} map around ({latitude}, {longitude}).", (picture,))
+    return _text("", f"{latitude},{longitude}")
+
+
+def _labelled(fields: Mapping[str, Any], names: Iterable[str], separator: str) -> str:
+    return separator.join(f"{name}: {fields[name]}" for name in names)
+
+
+def _fenced(entries: Iterable[str], query: str) -> Observation:
+    body = "\n\n".join(f"[{number}]{entry}" for number, entry in enumerate(entries, 1))
+    return _text(body and f"```\n{body}\n```", query)
+
+
+def _text(text: str, query: str) -> Observation:
+    return Observation(text or failure_text(query))
+
+
+def failure_text(query: str) -> str:
+    """What the paper's server says of an empty result and of an error alike."""
+    return f"Api call failed for query: {query}"
+
+
+def _query(description: str, *aliases: str) -> tuple[Parameter]:
+    return (Parameter("query", "string", description, aliases=aliases),)
+
+
+_POSITION: Final = (
+    Parameter("latitude", "number", "Of the centre, in degrees.", aliases=("lat",)),
+    Parameter("longitude", "number", "Of the centre, in degrees.", aliases=("lon", "lng")),
+)
+_ROAD_MAP: Final = "See a street map, with its labels, of the 100 m or so around a position."
+_road_map = functools.partial(map_picture, layer="road")
+
+AMAP: Final = (
+    Tool(
+        "amap_input_tips",
+        "Complete a partial or uncertain name into places, each with its id and address.",
+        _query("The start of a name, or what can be read of it.", "keywords"),
+        input_tips,
+        "places",
+        Datum.GCJ02,
+    ),
+    Tool(
+        "amap_keyword_search",
+        "Search for places by keywords. Gives each one's id and address, but no position.",
+        _query("A name, best with its city.", "keywords"),
+        keyword_search,
+        "places",
+        Datum.GCJ02,
+    ),
+    Tool(
+        "amap_poi_detail",
+        "Look up one place by its id. Its location is given as longitude,latitude.",
+        _query("An id from a search or a tip.", "id"),
+        poi_detail,
+        "places",
+        Datum.GCJ02,
+    ),
+    Tool("amap_static_map", _ROAD_MAP, _POSITION, _road_map, "roads", Datum.GCJ02),
+    Tool(
+        "amap_satellite_map",
+        "See the 100 m or so around a position from above.",
+        _POSITION,
+        functools.partial(map_picture, layer="satellite"),
+        "satellite",
+        Datum.GCJ02,
+    ),
+)
+
+GOOGLE: Final = (
+    Tool("google_search", "Search the web.", _query("What to search for."), web_search, "pages"),
+    Tool(
+        "google_map_search",
+        "Search the map for places. Gives each one's address and position.",
+        _query("A name, best with its city."),
+        map_search,
+        "places",
+    ),
+    Tool("google_static_map", _ROAD_MAP, _POSITION, _road_map, "roads"),
+)

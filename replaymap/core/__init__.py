@@ -1,0 +1,1 @@
+"""The shared vocabulary: requests, replies, neutral queries and records, categories and terms."""

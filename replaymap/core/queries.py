@@ -1,0 +1,134 @@
+"""Neutral queries and their answers: what a request means, whichever dialect it is in."""
+
+import enum
+
+import msgspec
+
+from replaymap.core.imagery import Panorama, Picture
+from replaymap.core.records import Page, Place
+from replaymap.geo.point import Box, Point
+
+
+class Query(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag=True):
+    language: str = ""
+    """An `Accept-Language` value."""
+
+
+class Purpose(enum.StrEnum):
+    """Which of a provider's text endpoints a search belongs to."""
+
+    PLACES = "places"
+    SUGGEST = "suggest"
+    GEOCODE = "geocode"
+
+
+class Search(Query, frozen=True):
+    text: str
+    """May be empty if there are `categories` or an area."""
+    purpose: Purpose = Purpose.PLACES
+    limit: int = 10
+    offset: int = 0
+    forgiving: bool = False
+    """Whether the dialect takes prefixes and misread letters."""
+    city: str = ""
+    """Only places in this city."""
+    countries: tuple[str, ...] = ()
+    """Only places with one of these lower-case ISO codes."""
+    within: Box | None = None
+    """Only places in this box."""
+    near: Point | None = None
+    """Places close to this point come first."""
+    categories: tuple[str, ...] = ()
+    """Only places with one of these tags (`amenity=cafe`) or keys (`shop`)."""
+    exclude: tuple[str, ...] = ()
+    """Keys of places to leave out."""
+
+
+class Nearby(Query, frozen=True):
+    """Places within a circle, nearest first."""
+
+    centre: Point
+    radius_m: float
+    text: str = ""
+    categories: tuple[str, ...] = ()
+    limit: int = 20
+    offset: int = 0
+
+
+class Reverse(Query, frozen=True):
+    point: Point
+    max_rank: int = 30
+    """The finest `Place.rank` that may answer."""
+
+
+class Lookup(Query, frozen=True):
+    keys: tuple[str, ...]
+
+
+class Marker(msgspec.Struct, frozen=True):
+    point: Point
+    label: str = ""
+    colour: str = ""
+
+
+class MapView(Query, frozen=True):
+    """A Web Mercator picture of the ground. A tile is one of 256 by 256 pixels."""
+
+    centre: Point
+    zoom: float
+    width: int = 640
+    height: int = 640
+    layer: str = "road"
+    """`road` or `satellite`."""
+    scale: int = 1
+    markers: tuple[Marker, ...] = ()
+
+
+class FindPanorama(Query, frozen=True):
+    """The panorama with this key, or else the nearest to a point."""
+
+    key: str = ""
+    near: Point | None = None
+    radius_m: float = 50
+    limit: int = 1
+    """How many may answer, nearest first."""
+    within: Box | None = None
+    """Only panoramas in this box."""
+    links: bool = False
+    """Whether to ask for links in a dialect that has none of its own."""
+
+
+class StreetView(Query, frozen=True):
+    """A perspective picture from a panorama. Angles are in degrees."""
+
+    spot: FindPanorama
+    heading: float = 0
+    pitch: float = 0
+    fov: float = 90
+    width: int = 640
+    height: int = 640
+
+
+class WebSearch(Query, frozen=True):
+    text: str
+    limit: int = 10
+    offset: int = 0
+    domains: tuple[str, ...] = ()
+    """Only pages at these lower-case domains or below them."""
+    excluded_domains: tuple[str, ...] = ()
+
+
+class Answer(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The records in a reply, best first. It is false when there are none."""
+
+    places: tuple[Place, ...] = ()
+    panoramas: tuple[Panorama, ...] = ()
+    pages: tuple[Page, ...] = ()
+    picture: Picture | None = None
+    more: bool = False
+    """Whether a further page, or a smaller area, would give more."""
+    partial: bool = False
+    """Whether a geocoder settled for the street or town of an address that it could not find."""
+
+    def __bool__(self) -> bool:
+        return bool(self.places or self.panoramas or self.pages or self.picture)

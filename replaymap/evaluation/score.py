@@ -1,0 +1,94 @@
+"""Scoring a run or a file of answers, under any protocol."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from replaymap.agent.geocoding import GEOCODER
+from replaymap.agent.task import Task
+from replaymap.backends.replay import ReplayBackend
+from replaymap.errors import InputError
+from replaymap.evaluation import runs
+from replaymap.evaluation.results import Results, results_of
+from replaymap.evaluation.runs import Run
+from replaymap.geo.datum import Datum
+from replaymap.scoring.grading import attempts_of, mark_all
+from replaymap.scoring.judges import CachedModel, ModelCall
+from replaymap.scoring.metrics import Grades, compare, summarise, with_tiers
+from replaymap.scoring.predictions import read_predictions
+from replaymap.scoring.protocols import FAIR, Prediction, protocol_named
+from replaymap.snapshot.store import SnapshotName
+
+
+def score(
+    source: str | Path,
+    protocol: str | None = None,
+    *,
+    tasks: Sequence[Task] | None = None,
+    datum: Datum | None = None,
+    snapshot: SnapshotName | None = None,
+    judge: CachedModel | None = None,
+    by: Sequence[str] = (),
+    tiers: Sequence[str | Path] = (),
+    against: str | Path | None = None,
+) -> Results:
+    """By default a run is scored under its own protocol, and a file under the fair one.
+
+    `tasks` and `datum` are as in `read_predictions`. `snapshot` resolves addresses, which the
+    gazetteer can't. `tiers` are the reference runs or files that sort tasks into easy and hard.
+    """
+    run = runs.open_run(source) if Path(source).is_dir() else None
+    if run and (tasks or datum) and not (tiers or against):
+        raise InputError("a run has its own labels and datum: drop --tasks and --answer-datum")
+    rules = protocol_named(
+        protocol or (run.lock.protocol if run else FAIR.name), judged=bool(judge)
+    )
+    backend = ReplayBackend(snapshot) if snapshot else None
+
+    def marked(path: str | Path, judge: CachedModel | None) -> tuple[Grades, str]:
+        """With the judge's name."""
+        if not Path(path).is_dir():
+            attempts = read_predictions(Path(path), tasks, datum)
+        else:
+            earlier = run if run and path is source else runs.open_run(path)
+            if earlier.lock.protocol == rules.name and not (judge or backend):
+                return earlier.sheet, earlier.lock.judge
+            attempts = run_attempts(earlier)
+        return mark_all(attempts, rules, backend, judge), judge.model.name if judge else ""
+
+    sheet, judge_name = marked(source, judge)
+    if run:
+        results = results_of(sheet, judge_name, run.lock.geocoder, run.lock, run.transcripts)
+    else:
+        results = results_of(sheet, judge_name, GEOCODER if backend else "GeoNames gazetteer")
+    if tiers:
+        sheet, by = with_tiers(sheet, (marked(path, None)[0] for path in tiers)), [*by, "tier"]
+    breakdowns = {
+        column: {value: summarise(group) for value, group in sheet.groups(column).items()}
+        for column in dict.fromkeys(by)
+    }
+    comparison, notes = None, results.notes
+    if against:
+        other, other_judge = marked(against, judge)
+        comparison = compare(sheet, other)
+        if other_judge != judge_name:
+            notes = [*notes, "The two had different judges, so their levels are not comparable."]
+        if run and Path(against).is_dir():
+            notes = [*notes, *_unlike(run, runs.open_run(against))]
+    return msgspec.structs.replace(results, by=breakdowns, against=comparison, notes=notes)
+
+
+def run_results(run: Run) -> Results:
+    """Worked out again from the run's marks and episodes."""
+    return results_of(run.sheet, run.lock.judge, run.lock.geocoder, run.lock, run.transcripts)
+
+
+def run_attempts(run: Run) -> list[Prediction]:
+    return attempts_of(run.tasks, run.transcripts, run.rows(runs.VERIFIER, ModelCall))
+
+
+def _unlike(run: Run, other: Run) -> list[str]:
+    theirs = other.lock.conditions()
+    names = [name for name, value in run.lock.conditions().items() if value != theirs[name]]
+    return [f"Besides any change of model, the runs differ in {', '.join(names)}."] if names else []

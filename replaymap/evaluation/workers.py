@@ -1,0 +1,113 @@
+"""Playing episodes: in this thread, in several, or wherever an executor sends them."""
+
+import concurrent.futures
+import contextlib
+import functools
+import itertools
+import pickle
+import threading
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor, Future
+from typing import NamedTuple
+
+from replaymap.agent.episode import Episode
+from replaymap.agent.policy import Policy
+from replaymap.agent.policy_loader import open_policy
+from replaymap.agent.rollout import Rollout, play
+from replaymap.agent.system_spec import System
+from replaymap.agent.task import Task
+from replaymap.backends.base import Backend
+from replaymap.backends.mode import BackendSpec
+from replaymap.backends.recording import RecordingBackend
+from replaymap.evaluation.live_run import RecordingFor
+
+Batch = Sequence[tuple[Task, int]]
+"""Episodes to play in lock step, each as its task and its sample number."""
+
+
+class Traits(NamedTuple):
+    name: str
+    batch_size: int
+    workers: int
+
+
+class RolloutWorker:
+    """Its methods can be pickled. A worker process opens the snapshot and the policy just once."""
+
+    def __init__(self, mode: BackendSpec, system: System, policy: str | Policy, seed: int) -> None:
+        self._recipe = mode, system, policy, seed
+        self._opening, self._playing = threading.Lock(), threading.Lock()
+        self._opened: tuple[Backend, Policy] | None = None
+
+    def traits(self) -> Traits:
+        policy = self._open()[1]
+        return Traits(policy.name, policy.batch_size, policy.workers)
+
+    def play(self, batch: Batch) -> list[Episode]:
+        (_, system, _, seed), (backend, policy) = self._recipe, self._open()
+        rollouts = [Rollout(system, task, _for(task, backend), sample) for task, sample in batch]
+        # A local model takes its episodes in batches, and can't be shared by threads.
+        with self._playing if policy.workers == 1 < policy.batch_size else contextlib.nullcontext():
+            return play(rollouts, policy, seed)
+
+    def close(self) -> None:
+        if self._opened:
+            self._opened[0].close()
+            self._opened = None
+
+    def _open(self) -> tuple[Backend, Policy]:
+        mode, system, policy, _ = self._recipe
+        with self._opening:
+            if self._opened is None:
+                backend = mode.open()
+                opened = open_policy(policy, system) if isinstance(policy, str) else policy
+                self._opened = backend, opened
+            return self._opened
+
+    @functools.cached_property
+    def _pickled(self) -> bytes:
+        # Unique, as a later run may name a model whose folder has changed.
+        return pickle.dumps((uuid.uuid4(), self._recipe))
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "RolloutWorker"], tuple[bytes]]:
+        return _revived, (self._pickled,)
+
+
+@functools.lru_cache(maxsize=1)
+def _revived(recipe: bytes) -> RolloutWorker:
+    return RolloutWorker(*pickle.loads(recipe)[1])
+
+
+def _for(task: Task, backend: Backend) -> Backend:
+    return RecordingFor(task, backend) if isinstance(backend, RecordingBackend) else backend
+
+
+def play_on(
+    executor: Executor,
+    player: RolloutWorker,
+    batches: Iterable[Batch],
+    in_flight: int,
+    keep: Callable[[list[Episode]], None],
+) -> None:
+    """Hands each batch's episodes to `keep`. After a failure, those under way are still kept."""
+    waiting, failure = iter(batches), None
+    pending: set[Future[list[Episode]]] = set()
+    try:
+        while True:
+            room = 0 if failure else in_flight - len(pending)
+            pending |= {executor.submit(player.play, b) for b in itertools.islice(waiting, room)}
+            if not pending:
+                break
+            done, pending = concurrent.futures.wait(pending, return_when="FIRST_COMPLETED")
+            for future in done:
+                if error := future.exception():
+                    failure = failure or error
+                    pending = {other for other in pending if not other.cancel()}
+                else:
+                    keep(future.result())
+    finally:
+        for future in pending:
+            future.cancel()
+    if failure:
+        raise failure

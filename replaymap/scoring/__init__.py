@@ -1,0 +1,1 @@
+"""Scoring protocols, judges, confidence intervals and prediction files."""

@@ -1,0 +1,52 @@
+"""Marking a set of answers, with the geocoder and the judge that they need."""
+
+import functools
+from collections.abc import Iterable, Sequence
+
+from replaymap.agent.episode import Episode
+from replaymap.agent.geocoding import resolve, resolve_area
+from replaymap.agent.task import Task
+from replaymap.agent.tool import ToolContext
+from replaymap.backends.base import Backend
+from replaymap.scoring.judges import CachedModel, ModelCall, extracted, judged
+from replaymap.scoring.metrics import Grades
+from replaymap.scoring.protocols import FAIR, Prediction, Protocol
+
+
+def attempts_of(
+    tasks: Iterable[Task], episodes: Sequence[Episode], verifications: Iterable[ModelCall] = ()
+) -> list[Prediction]:
+    by_id = {task.id: task for task in tasks}
+    return [
+        *(Prediction.of_episode(by_id[episode.task], episode) for episode in episodes),
+        *(
+            Prediction(by_id[each.task], each.reply, episodes[0].datum, None)
+            for each in verifications
+        ),
+    ]
+
+
+def mark_all(
+    attempts: Sequence[Prediction],
+    protocol: Protocol,
+    backend: Backend | None = None,
+    judge: CachedModel | None = None,
+) -> Grades:
+    """Names that no episode has resolved go to the gazetteer, then to any backend."""
+    geocoder = functools.cache(
+        functools.partial(resolve, ToolContext(backend)) if backend else resolve_area
+    )
+    guesses = [protocol.read(attempt, geocoder) for attempt in attempts]
+    # An agent that was asked for coordinates is not marked down for naming no city.
+    named = 2 * sum(bool(guess.place) for guess in guesses if guess) > sum(map(bool, guesses))
+    by_level = protocol is not FAIR or named or judge is not None
+    marks = [
+        protocol.mark(attempt, guess, by_level=by_level or attempt.task.point is None)
+        for attempt, guess in zip(attempts, guesses, strict=True)
+    ]
+    tasks = {attempt.task.id: attempt.task for attempt in attempts}
+    if judge:
+        marks = judged(protocol, attempts, marks, judge)
+        if protocol.extracts:
+            marks = extracted(protocol, attempts, marks, judge, geocoder)
+    return Grades(protocol, list(tasks.values()), marks)

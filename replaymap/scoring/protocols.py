@@ -1,0 +1,255 @@
+"""Scoring protocols: how an answer is read and measured, and what becomes of a failure."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Final
+
+import msgspec
+
+from replaymap.agent.answers import Guess, read_any, read_place_name, read_strict_json
+from replaymap.agent.episode import Episode
+from replaymap.agent.geocoding import resolve_area
+from replaymap.agent.rewards import matched_level
+from replaymap.agent.task import Task
+from replaymap.errors import InputError
+from replaymap.geo import gazetteer
+from replaymap.geo.datum import Datum, convert
+from replaymap.geo.ellipsoid import geodesic_m
+from replaymap.geo.point import Point
+from replaymap.scoring.bootstrap import Average
+
+LEVELS: Final = ("continent", "country", "state", "city")
+_HONIARA: Final = Point(-9.4306698, 159.9526758)
+_GEOVISTA_READS_CHARS: Final = 4000
+_LONGEST_ADDRESS_CHARS: Final = 200
+_AMBIGUOUS: Final = re.compile(r"[\n?？或不]|\b(or|not)\b|n['’]t\b", re.I)
+
+Geocoder = Callable[[str], Guess]
+Levels = dict[str, bool]
+"""Whether an answer is right at each level on which it is marked."""
+
+
+class Prediction(msgspec.Struct, frozen=True):
+    """One answer to a task, not yet marked."""
+
+    task: Task
+    reply: str
+    datum: Datum
+    """Of the coordinates in `reply`."""
+    sample: int | None = 0
+    """Which of the task's answers this is. None is the verifier's."""
+    guess: Guess | None = None
+    """What a system or a file has already made of the reply, in WGS-84."""
+    is_call: bool = False
+    """Whether the reply is a tool call, whose coordinates are a question and no answer."""
+
+    @classmethod
+    def of_episode(cls, task: Task, episode: Episode) -> "Prediction":
+        is_call = bool(episode.turns and episode.turns[-1].call)
+        return cls(task, episode.reply, episode.datum, episode.sample, episode.guess, is_call)
+
+
+class Grade(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An answer as a protocol found it."""
+
+    task: str
+    """The task's id."""
+    sample: int | None
+    guess: Guess | None = None
+    """In the label's datum."""
+    distance_m: float | None = None
+    """None if the answer or the label has no position."""
+    levels: Levels = {}
+    dropped: bool = False
+    """Whether the protocol leaves this answer out of every figure."""
+
+
+@dataclass(frozen=True)
+class Protocol:
+    name: str
+    read: Callable[[Prediction, Geocoder], Guess | None]
+    """Gives a guess in the label's datum."""
+    distance_m: Callable[[Point, Point], float]
+    levels: Callable[[Prediction, Guess], Levels] | None = None
+    median: Average = Average.MEDIAN
+    drops_missing: bool = False
+    """Whether a task that got an empty reply, or none, is left out."""
+    drops_unread: bool = False
+    """Whether an answer with no position is left out of the distances."""
+    fallback: Point | None = None
+    """Where an answer with no position is taken to be."""
+    unmeasured_type: str | None = None
+    """The `data_type` of the tasks that are left out of the distances."""
+    extracts: bool = False
+    """Whether a judge, if there is one, also picks the address out of a reply."""
+    judge: str = ""
+    geocoder: str = ""
+    """With `judge`, what the paper used."""
+
+    def measures(self, task: Task) -> bool:
+        return task.point is not None and task.extra.get("data_type", "") != self.unmeasured_type
+
+    def measure(self, task: Task, guess: Guess | None) -> float | None:
+        point = (guess and guess.point) or self.fallback
+        if point is None or task.point is None or not self.measures(task):
+            return None
+        return self.distance_m(point, task.point)
+
+    def mark(self, attempt: Prediction, guess: Guess | None, *, by_level: bool = True) -> Grade:
+        task = attempt.task
+        if self.drops_missing and not (attempt.reply or attempt.guess):
+            return Grade(task.id, attempt.sample, dropped=True)
+        levels = self.levels(attempt, guess or Guess()) if self.levels and by_level else {}
+        return Grade(task.id, attempt.sample, guess, self.measure(task, guess), levels)
+
+
+def in_datum(guess: Guess | None, source: Datum, target: Datum) -> Guess | None:
+    if guess is None or guess.point is None or source == target:
+        return guess
+    return msgspec.structs.replace(guess, point=convert(guess.point, source, target))
+
+
+def levels_down_to(finest: str | None, marked: tuple[str, ...] = LEVELS[1:]) -> Levels:
+    """A right city implies a right state and country. With no finest level, all are wrong."""
+    right = LEVELS[: LEVELS.index(finest) + 1] if finest else ()
+    return {level: level in right for level in marked}
+
+
+# Readers
+
+
+def _read_strictly(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
+    return in_datum(read_strict_json(attempt.reply), attempt.datum, attempt.task.datum)
+
+
+def _read_coordinates(attempt: Prediction) -> Guess | None:
+    if attempt.guess and attempt.guess.point:
+        return in_datum(attempt.guess, Datum.WGS84, attempt.task.datum)
+    written = None if attempt.is_call else read_any(attempt.reply)
+    return in_datum(written, attempt.datum, attempt.task.datum)
+
+
+def _read_fairly(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
+    return _read_coordinates(attempt) or _read_name(attempt, geocoder)
+
+
+def _read_name(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
+    """The position of the place that an answer names. Its own coordinates don't count."""
+    guess = attempt.guess or read_place_name(attempt.reply)
+    if guess is None and not attempt.is_call:
+        guess = read_any(attempt.reply) or _bare_address(attempt.reply)
+    if guess and not guess.resolved:
+        name = guess.place or ", ".join(filter(None, (guess.city, guess.state, guess.country)))
+        guess = geocoder(name) if name else None
+    return in_datum(guess, Datum.WGS84, attempt.task.datum)
+
+
+def _bare_address(reply: str) -> Guess | None:
+    """A reply that is one short line, neither hedges nor denies, and ends in a known place."""
+    line = reply.strip()
+    if not line or len(line) > _LONGEST_ADDRESS_CHARS or _AMBIGUOUS.search(line):
+        return None
+    # Most refusals end in lower case, which spares loading the gazetteer.
+    is_known = not line.split()[-1].islower() and resolve_area(line).point
+    return Guess(place=line) if is_known else None
+
+
+def _read_as_geovista(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
+    if len(attempt.reply) > _GEOVISTA_READS_CHARS:
+        read = attempt.reply[:_GEOVISTA_READS_CHARS]
+        if read_place_name(read) != read_place_name(attempt.reply):
+            attempt = msgspec.structs.replace(attempt, reply=read, guess=None)
+    return unless_unknown(_read_name(attempt, geocoder))
+
+
+def unless_unknown(guess: Guess | None) -> Guess | None:
+    """GeoVista gives up on an address that has the word anywhere."""
+    if guess and "unknown" in guess.place.lower():
+        return Guess(place=guess.place, resolved="nothing")
+    return guess
+
+
+def _read_as_imageo(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
+    guess = _read_coordinates(attempt) or attempt.guess
+    if guess and guess.point and 0 in (guess.point.lat, guess.point.lon):
+        return msgspec.structs.replace(guess, point=None)
+    return guess
+
+
+# Levels
+
+
+def _levels_by_meaning(attempt: Prediction, guess: Guess) -> Levels:
+    """Names in any language and spelling, on the levels that the label has."""
+    task = attempt.task
+    labelled = tuple(level for level in LEVELS[1:] if getattr(task, level))
+    levels = levels_down_to(matched_level(guess, task), labelled)
+    if continent := _continent(task.country):
+        return {"continent": levels["country"] or _continent(guess.country) == continent} | levels
+    return levels
+
+
+def _continent(country: str) -> str:
+    entries = gazetteer.named(country) if country else []
+    return entries[0].continent if entries and entries[0].kind == "country" else ""
+
+
+def _levels_by_word(attempt: Prediction, guess: Guess) -> Levels:
+    """GeoVista's rule: the label, in ASCII, as whole words anywhere in the reply."""
+    if not any(getattr(attempt.task, level) for level in LEVELS[1:]):
+        return {}  # A bare position, such as a photo's GPS tags, has no name to find.
+    text = f" {_ascii_words(attempt.reply[:_GEOVISTA_READS_CHARS])} "
+    labels = ((level, _ascii_words(getattr(attempt.task, level))) for level in LEVELS[:0:-1])
+    return levels_down_to(next((at for at, name in labels if name and f" {name} " in text), ""))
+
+
+def _ascii_words(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    return " ".join(re.findall(r"[a-z0-9]+", plain))
+
+
+def _levels_by_spelling(attempt: Prediction, guess: Guess) -> Levels:
+    pairs = {level: (getattr(guess, level), getattr(attempt.task, level)) for level in LEVELS[1:]}
+    return {at: said.lower() == true.lower() for at, (said, true) in pairs.items() if said and true}
+
+
+_on_6371_km = functools.partial(Point.distance_m, radius_m=6_371_000)
+
+FAIR: Final = Protocol("fair", _read_fairly, geodesic_m, _levels_by_meaning)
+
+# Stored runs are marked by these rules, so a change of rule needs a new name.
+PROTOCOLS: Final = {
+    protocol.name: protocol
+    for protocol in (
+        FAIR,
+        Protocol("thinking-with-map", _read_strictly, geodesic_m, drops_missing=True),
+        Protocol(
+            "geovista",
+            _read_as_geovista,
+            Point.distance_m,
+            _levels_by_word,
+            median=Average.LOWER_MEDIAN,
+            drops_missing=True,
+            fallback=_HONIARA,
+            unmeasured_type="planetary",
+            extracts=True,
+            judge="gpt-4o-mini",
+            geocoder="Google Geocoding",
+        ),
+        Protocol(
+            "geoagent", _read_name, _on_6371_km, _levels_by_meaning, geocoder="Google Geocoding"
+        ),
+        Protocol("imageo", _read_as_imageo, _on_6371_km, _levels_by_spelling, drops_unread=True),
+    )
+}
+
+
+def protocol_named(name: str, *, judged: bool = False) -> Protocol:
+    if (protocol := PROTOCOLS.get(name.lower())) is None:
+        raise InputError(f"no protocol is called {name!r}: use {', '.join(PROTOCOLS)}")
+    if judged and not protocol.levels:
+        raise InputError(f"the protocol {name} has no levels for a judge to mark")
+    return protocol

@@ -1,0 +1,77 @@
+"""Finding a snapshot's stored pictures without reading them, and keeping some decoded."""
+
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from replaymap.core.imagery import Picture
+from replaymap.errors import InputError
+from replaymap.files import write_npy
+from replaymap.geo.point import Box
+from replaymap.images import decode, kept
+from replaymap.snapshot.segment import Segment, hash_key
+from replaymap.snapshot.table import Table
+
+_CARD = np.dtype([("layer", np.uint64), ("panorama", np.uint64), ("zoom", np.float64)])
+_DECODED_MB = 64
+
+
+class ImageStore:
+    def __init__(self, pictures: Table[Picture]) -> None:
+        self._pictures = pictures
+        self.image = kept(_DECODED_MB)(self.decoded)
+
+    def prepare(self) -> None:
+        for segment in self._cards:
+            segment.rtree  # noqa: B018
+
+    def of_ground(self, layer: str, box: Box, min_zoom: float, max_zoom: float) -> list[Picture]:
+        found: list[Picture] = []
+        for segment, all_cards in self._cards.items():
+            positions = segment.rtree.intersecting(box)
+            cards = all_cards[positions]
+            in_range = (min_zoom <= cards["zoom"]) & (cards["zoom"] <= max_zoom)
+            found += self._rows(segment, positions[in_range & (cards["layer"] == hash_key(layer))])
+        return found
+
+    def of_panorama(self, key: str) -> list[Picture]:
+        return [
+            picture
+            for segment, cards in self._cards.items()
+            for picture in self._rows(segment, np.flatnonzero(cards["panorama"] == hash_key(key)))
+        ]
+
+    def decoded(self, key: str) -> Image.Image | None:
+        """A picture in RGBA, or None if what the provider sent is no image."""
+        picture = self._pictures.get(key)
+        try:
+            return decode(picture.content).convert("RGBA") if picture else None
+        except InputError:
+            return None
+
+    def _rows(self, segment: Segment[Picture], positions: NDArray[np.int64]) -> Iterator[Picture]:
+        return filter(None, map(segment.row, self._pictures.in_force(segment, positions).tolist()))
+
+    @functools.cached_property
+    def _cards(self) -> dict[Segment[Picture], NDArray[Any]]:
+        return {
+            segment: segment.derived("cards1", functools.partial(_build, segment), _load)
+            for segment in self._pictures.segments
+        }
+
+
+def _build(segment: Segment[Picture], folder: Path) -> None:
+    cards = np.zeros(len(segment.hashes), _CARD)
+    for position, row in segment:
+        zoom = np.nan if row.zoom is None else row.zoom
+        cards[position] = hash_key(row.layer), hash_key(row.panorama), zoom
+    write_npy(folder / "cards.npy", cards)
+
+
+def _load(folder: Path) -> NDArray[Any]:
+    return np.asarray(np.load(folder / "cards.npy", mmap_mode="r"))

@@ -1,0 +1,232 @@
+"""vcrpy cassettes, in YAML or JSON, read and written by vcrpy's own serializers."""
+
+import contextlib
+import email.utils
+import gc
+import http
+import io
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Final
+
+import msgspec
+import vcr.request
+import vcr.serialize
+import yaml
+from vcr.serializers import jsonserializer, yamlserializer
+
+from replaymap.backends.live import MAX_REPLY_BYTES, http_date
+from replaymap.core.messages import Reply, Request
+from replaymap.core.records import Exchange, Record
+from replaymap.errors import InputError
+from replaymap.files import write_whole
+from replaymap.providers.exchanges import Removal
+from replaymap.sources.documents import MAX_NESTING, read_document
+from replaymap.sources.traffic import Capture, rows_of_traffic
+
+MAX_ALIAS_GROWTH: Final = 20
+
+# By content encoding: Arrow's name for it, and how its streams start.
+_CODECS: Final = {
+    "gzip": ("gzip", b"\x1f\x8b"),
+    "x-gzip": ("gzip", b"\x1f\x8b"),
+    "zstd": ("zstd", b"\x28\xb5\x2f\xfd"),
+    "br": ("brotli", b""),
+}
+_PHRASES: Final = {status.value: status.phrase for status in http.HTTPStatus}
+
+_Code = Annotated[int, msgspec.Meta(ge=100, le=999)]
+
+
+class _Request(msgspec.Struct):
+    method: str
+    uri: str
+    headers: dict[str, Any] = {}
+    body: Any = None
+    parsed_body: Any = None
+
+
+class _Status(msgspec.Struct):
+    code: _Code
+
+
+class _Body(msgspec.Struct):
+    string: Any
+
+
+class _Response(msgspec.Struct):
+    headers: dict[str, Any] = {}
+    status: _Status | None = None
+    body: _Body | None = None
+    parsed_body: Any = None
+    # Before version 6, vcrpy saved httpx's responses with these two.
+    status_code: _Code | None = None
+    content: Any = None
+
+
+class _Interaction(msgspec.Struct):
+    request: _Request
+    response: _Response
+
+
+class _Cassette(msgspec.Struct):
+    interactions: list[_Interaction]
+
+
+def read_cassette(path: Path) -> Iterator[Record | Removal]:
+    captures = []
+    for number, interaction in enumerate(_load(path).interactions, 1):
+        try:
+            captures.append(_capture(interaction.request, interaction.response))
+        except (InputError, UnicodeError) as error:
+            raise InputError(f"{path}, interaction {number}: {error}") from None
+    yield from rows_of_traffic(path, captures)
+
+
+def write_cassette(path: Path, exchanges: Iterable[Exchange], metadata: Mapping[str, Any]) -> None:
+    """Writes exchanges in the order of their keys, as JSON if the file's name says so."""
+    ordered = sorted(exchanges, key=lambda exchange: exchange.key)
+    content = {
+        "requests": [
+            vcr.request.Request(row.method, row.url, row.request_body or None, row.request_headers)
+            for row in ordered
+        ],
+        "responses": [_response(exchange) for exchange in ordered],
+        "metadata": metadata,
+    }
+    try:
+        with _collector_paused():
+            text = vcr.serialize.serialize(content, _serializer(path))
+    except TypeError:
+        raise InputError(f"{path}: a JSON cassette can't hold binary replies: use .yaml") from None
+    write_whole(path, text.encode())
+
+
+def _serializer(path: Path) -> Any:
+    return jsonserializer if path.suffix.lower() == ".json" else yamlserializer
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """PyYAML makes so many objects that looking for cycles would be half of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
+def _load(path: Path) -> _Cassette:
+    text, serializer = read_document(path), _serializer(path)
+    try:
+        if serializer is yamlserializer:
+            _check_shape(text)
+        # vcrpy's loader is a safe one: it builds no object that a tag names.
+        return msgspec.convert(serializer.deserialize(text), _Cassette)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}, line {line}: not a vcrpy cassette: {error.problem}") from None
+    except (yaml.YAMLError, ValueError, TypeError, LookupError, RecursionError) as error:
+        raise InputError(f"{path} is not a vcrpy cassette: {error}") from None
+
+
+def _check_shape(text: str) -> None:
+    """Refuses nesting that would overflow libyaml's stack, and aliases that multiply."""
+    size, limit = 0, MAX_ALIAS_GROWTH * len(text)
+    opened: list[tuple[str | None, int]] = []
+    size_of: dict[str | None, int] = {}
+    for event in yaml.parse(text, yaml.CSafeLoader):
+        if isinstance(event, yaml.ScalarEvent):
+            size_of[event.anchor] = len(event.value) + 1
+            size += size_of[event.anchor]
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, size))
+            size += 1
+            if len(opened) > MAX_NESTING:
+                raise ValueError(f"it is nested over {MAX_NESTING} deep")
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            size_of[anchor] = size - start
+        elif isinstance(event, yaml.AliasEvent):
+            size += size_of.get(event.anchor, 0)
+            if size > limit:
+                raise ValueError(f"its aliases make it over {MAX_ALIAS_GROWTH} times as large")
+
+
+def _capture(asked: _Request, response: _Response) -> Capture:
+    if asked.parsed_body is not None or response.parsed_body is not None:
+        raise InputError("a custom serializer saved `parsed_body` in place of the body's bytes")
+    status = response.status.code if response.status else response.status_code
+    if status is None:
+        raise InputError("the response has no status")
+    headers = _headers(response.headers)
+    body = _bytes(response.body.string if response.body else response.content)
+    body = _unpacked(body, headers.get("content-encoding", "").lower())
+    return Capture(
+        Request(asked.uri, asked.method.upper(), _headers(asked.headers), _bytes(asked.body)),
+        Reply(status, headers, body),
+        http_date(headers.get("date", "")),
+    )
+
+
+def _headers(saved: dict[str, Any]) -> dict[str, str]:
+    def text(value: Any) -> str:
+        if isinstance(value, list | tuple):
+            return ", ".join(map(text, value))
+        content = value if isinstance(value, bytes) else str(value).encode()
+        return content.decode(errors="replace")
+
+    return {name.lower(): text(value) for name, value in saved.items()}
+
+
+def _bytes(body: Any) -> bytes:
+    match body:
+        case None:
+            return b""
+        case bytes():
+            return body
+        case str():
+            return body.encode()
+        case io.BytesIO():
+            return body.getvalue()
+        case dict():  # aiohttp's `json=`, which vcrpy saves before it is encoded.
+            return msgspec.json.encode(body)
+        case Iterable():
+            return b"".join(map(_bytes, body))
+    raise InputError(f"a body must be text or bytes, not {type(body).__name__}")
+
+
+def _unpacked(body: bytes, encoding: str) -> bytes:
+    """The body, decompressed if it needs it: many cassettes keep the header on a decoded body."""
+    import pyarrow as pa
+
+    codec, start = _CODECS.get(encoding, ("", b""))
+    try:
+        if codec and body and body.startswith(start):
+            body = pa.input_stream(pa.py_buffer(body), codec).read(MAX_REPLY_BYTES + 1)
+        elif encoding == "deflate":
+            inflater = zlib.decompressobj()
+            inflated = inflater.decompress(body, MAX_REPLY_BYTES + 1)
+            body = inflated if inflater.eof or inflater.unconsumed_tail else body
+    except (OSError, zlib.error):
+        # Brotli and deflate have no mark: only failing shows that they were decoded already.
+        if start:
+            raise InputError(f"the {encoding} body is damaged") from None
+    if len(body) > MAX_REPLY_BYTES:
+        raise InputError(f"the body is over {MAX_REPLY_BYTES >> 20} MB")
+    return body
+
+
+def _response(exchange: Exchange) -> dict[str, Any]:
+    headers = exchange.headers | {"content-length": str(len(exchange.body))}
+    if exchange.recorded_at is not None:
+        headers["date"] = email.utils.formatdate(exchange.recorded_at, usegmt=True)
+    return {
+        "status": {"code": exchange.status, "message": _PHRASES.get(exchange.status, "")},
+        "headers": {name: [value] for name, value in headers.items()},
+        "body": {"string": exchange.body},
+    }

@@ -1,0 +1,41 @@
+"""The embedded gazetteer as rows of a snapshot."""
+
+import math
+from collections.abc import Iterator
+
+from replaymap.core.records import Place
+from replaymap.geo import gazetteer
+
+_CITY_POPULATION = 100_000
+
+
+def gazetteer_places() -> Iterator[Place]:
+    """Every country, state and town of `geo.gazetteer`, with the origin `geonames`."""
+    return map(_place, gazetteer.entries())
+
+
+def _place(entry: gazetteer.Entry) -> Place:
+    kind: str = entry.kind
+    if kind == "town" and entry.population >= _CITY_POPULATION:
+        kind = "city"
+    rank = {"country": 4, "state": 8, "city": 16, "town": 18}[kind]
+    address = {
+        kind: entry.name,
+        "state": entry.state,
+        "country": entry.country.name,
+        "country_code": entry.country_code,
+    }
+    return Place(
+        "geonames",
+        entry.id,
+        name=entry.name,
+        lat=entry.lat,
+        lon=entry.lon,
+        category=f"place={kind}",
+        names={"alt_name": ";".join(entry.alternates)} if entry.alternates else {},
+        address={part: text for part, text in address.items() if text},
+        rank=rank,
+        importance=round(math.log10(max(entry.fame, 10)) * 0.07, 3),
+        tags={} if kind == "state" else {"population": str(entry.population)},
+        extent=entry.extent,
+    )

@@ -1,0 +1,136 @@
+"""OpenStreetMap extracts as places and shapes."""
+
+import itertools
+import math
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+import msgspec
+import shapely
+
+from replaymap.core.records import Place, Record
+from replaymap.errors import InputError
+from replaymap.geo.extent import enclosing
+from replaymap.geo.point import Box
+from replaymap.providers.nominatim.writing import display_parts
+from replaymap.simulate.places.index import importance_at
+from replaymap.sources.osm import objects as osm_objects
+from replaymap.sources.osm import tags as osm_tags
+from replaymap.sources.osm.addresses import AddressBook, AddressCollector, OsmPlace, own_parts
+from replaymap.sources.osm.shapes import shape_of
+
+_DIMENSIONS = {shapely.Point: 0, shapely.LineString: 1}
+# Tags that `Place.address` takes over.
+_ADDRESS_TAGS = ("addr:housenumber", "addr:street", "addr:postcode", "addr:country", "addr:place")
+
+
+def read_osm(path: Path) -> Iterator[Record]:
+    """The places and shapes in a PBF or XML extract, with the origin `osm`.
+
+    Streets and areas stay in memory. The rest waits on disk until those are all known.
+    """
+    with tempfile.TemporaryFile() as spool:
+        with osm_objects.opened(path) as (relations, objects):
+            seen, count = AddressCollector(relations), 0
+            for item in objects:
+                count += 1
+                if shape := shape_of(*item):
+                    yield shape
+                seen.note_postcode(item.tags, item.geometry)
+                if (feature := _feature(*item)) and not seen.keeps(feature):
+                    _spool(spool, feature)
+        if not count:
+            raise InputError(f"{path} holds no tagged OpenStreetMap objects with positions")
+        book = AddressBook(seen)
+        for feature in itertools.chain(book.areas, seen.streets, _unspooled(spool)):
+            yield _place(feature, book)
+
+
+def _feature(osm_id: str, tags: dict[str, str], geometry: shapely.Geometry) -> OsmPlace | None:
+    if not (category := osm_tags.category_of(tags)):
+        return None
+    key, value = category
+    dimensions = _DIMENSIONS.get(type(geometry), 2)
+    names = osm_tags.names_in(tags)
+    if (key == "boundary" and dimensions < 2) or (
+        key == "highway" and dimensions == 2 and tags.get("area") == "yes" and not names
+    ):
+        return None
+    if category == ("place", "house"):
+        names = {key: name for key, name in names.items() if key == "addr:housename"}
+    if dimensions == 1:
+        centre = shapely.line_interpolate_point(geometry, 0.5, normalized=True)
+    else:
+        centre = shapely.point_on_surface(geometry) if dimensions else geometry
+    ranks = osm_tags.ranks_of(key, value, tags, dimensions=dimensions)
+    facts = osm_tags.facts_in(tags, key)
+    return OsmPlace(osm_id, key, value, names, facts, geometry, centre, *ranks)
+
+
+def _spool(file: IO[bytes], feature: OsmPlace) -> None:
+    fields = feature.id, feature.key, feature.value, feature.names, feature.tags
+    centre = shapely.get_coordinates(feature.centre)[0].tolist()
+    wkb = b"" if feature.is_node else shapely.to_wkb(feature.geometry)
+    encoded = msgspec.msgpack.encode((fields, wkb, centre, feature.rank, feature.address_rank))
+    file.write(len(encoded).to_bytes(4) + encoded)
+
+
+def _unspooled(file: IO[bytes]) -> Iterator[OsmPlace]:
+    file.seek(0)
+    while size := int.from_bytes(file.read(4)):
+        fields, wkb, lon_lat, rank, address_rank = msgspec.msgpack.decode(file.read(size))
+        osm_id, key, value, names, tags = fields
+        centre = shapely.points(lon_lat)
+        geometry = shapely.from_wkb(wkb) if wkb else centre
+        yield OsmPlace(osm_id, key, value, names, tags, geometry, centre, rank, address_rank)
+
+
+def _place(feature: OsmPlace, book: AddressBook) -> Place:
+    parts = book.address(feature)
+    is_own_part = (
+        feature.names and (feature.rank < 26 or feature.key == "highway") and feature.rank < 28
+    )
+    address: dict[str, str] = {}
+    for key, text in (own_parts(feature) if is_own_part else []) + parts:
+        address.setdefault(key, text)
+    names = dict(feature.names)
+    lon, lat = shapely.get_coordinates(feature.centre)[0].tolist()
+    # Only reverse geocoding reads outlines, and it never answers with a park or a river.
+    is_outlined = feature.address_rank and not feature.is_node
+    return Place(
+        "osm",
+        feature.id,
+        name=names.pop("name", ""),
+        lat=_rounded(lat),
+        lon=_rounded(lon),
+        category=f"{feature.key}={feature.value}",
+        names=names,
+        address=address,
+        # The line is needed only where it has more than `address` can hold.
+        address_line=""
+        if all(address[k] == v for k, v in parts)
+        else ", ".join(display_parts(parts)),
+        rank=feature.rank,
+        importance=importance_at(feature.rank),
+        tags={
+            key: text
+            for key, text in feature.tags.items()
+            if not (key in _ADDRESS_TAGS or (key.startswith("addr:") and text in address.values()))
+        },
+        extent=None if feature.is_node else _extent(feature.geometry),
+        geometry=shapely.to_wkb(feature.geometry, byte_order=1) if is_outlined else b"",
+    )
+
+
+def _rounded(degrees: float) -> float:
+    """To OpenStreetMap's precision. Halves go up, as in PostGIS, so that no place seems to move."""
+    return math.floor(degrees * 1e7 + 0.5) / 1e7
+
+
+def _extent(geometry: shapely.Geometry) -> Box:
+    parts = geometry.geoms if isinstance(geometry, shapely.MultiPolygon) else [geometry]
+    return enclosing(
+        Box(south, west, north, east) for west, south, east, north in (p.bounds for p in parts)
+    )

@@ -1,0 +1,178 @@
+"""What an OpenStreetMap object's tags make it: a kind of place with a rank, or nothing.
+
+The choices are those of a default Nominatim import, so that both hold the same places.
+"""
+
+import functools
+import re
+from collections.abc import Mapping
+from typing import Final, NamedTuple
+
+Tags = Mapping[str, str]
+
+_NAME = re.compile(
+    r"(?!.*:(prefix|suffix|etymology|signed|botanical)\b)"
+    r"((int_|reg_|loc_|old_|alt_|official_|place_|short_)?name(:.+)?|alt_name_.+|brand"
+    r"|addr:housename)"
+)
+_CODE = re.compile(r"(int_|nat_|reg_|loc_|old_)?ref|iata|icao|faa|ISO3166-2")
+_CLUTTER = re.compile(r"(note|source|survey|tiger|gnis|naptan)(:.*)?|.*source|fixme|FIXME|type")
+
+
+def _set(values: str) -> frozenset[str]:
+    return frozenset(values.split())
+
+
+_MAIN_ROADS = _set(
+    "motorway trunk primary secondary tertiary unclassified residential road living_street"
+    " pedestrian construction track"
+)
+_MINOR_ROADS = _set(
+    "service cycleway path footway steps bridleway motorway_link trunk_link primary_link"
+    " secondary_link tertiary_link"
+)
+
+# Keys that make a place, in order of precedence, each with the values that don't.
+_KEYS: Final = {
+    "boundary": _set("place land_area postal_code protected_area"),
+    "amenity": _set("parking_space parking_entrance waste_disposal hunting_stand"),
+    "shop": _set(""),
+    "tourism": _set("yes attraction"),
+    "leisure": _set(""),
+    "office": _set(""),
+    "craft": _set(""),
+    "club": _set(""),
+    "highway": _set(
+        "turning_circle mini_roundabout noexit crossing give_way stop turning_loop passing_place"
+    ),
+    "place": _set(""),
+    "railway": _set("rail abandoned disused razed level_crossing switch signal buffer_stop"),
+    "aeroway": _set(""),
+    "aerialway": _set("pylon"),
+    "emergency": _set("yes fire_hydrant"),
+    "military": _set("yes"),
+    "mountain_pass": _set(""),
+    "natural": _set("yes coastline"),
+    "waterway": _set("riverbank"),
+}
+_PRECEDENCE = list(_KEYS)
+_KEYS_THAT_NEED_A_NAME = _set("boundary railway natural waterway")
+_VALUES_THAT_NEED_A_NAME: Final = {
+    "highway": _MINOR_ROADS | _set("track street_lamp traffic_signals"),
+    "leisure": _set("nature_reserve swimming_pool garden common"),
+}
+_KERBSIDE = _set("sidewalk crossing link")
+_FINER_KEYS = {("tourism", "information"): "information", ("natural", "water"): "water"}
+_NOT_FINER = _set("route_marker trail_blaze river stream canal ditch drain")
+_LANDMARKS = _set("pier tower bridge water_tower lighthouse watermill tunnel")
+# These describe a named object that is nothing else.
+_LAST_RESORTS = ("tourism", "historic", "healthcare", "landuse", "building", "junction")
+
+
+class PlaceRanks(NamedTuple):
+    size: int
+    """`Place.rank`."""
+    address: int
+    """Where it stands in an address, from 4 for a country to 30 for a house. 0 is nowhere."""
+
+
+_PLACE_RANKS: Final = {
+    "continent": (2, 0), "sea": (2, 0), "country": (4, 0), "state": (8, 0), "province": (8, 0),
+    "county": (12, 12), "district": (12, 12), "municipality": (14, 14), "city": (16, 16),
+    "island": (17, 0), "region": (18, 0), "town": (18, 16), "borough": (18, 18),
+    "village": (19, 16), "suburb": (19, 20), "islet": (20, 0), "hamlet": (20, 20),
+    "croft": (20, 20), "quarter": (20, 22), "subdivision": (22, 22), "allotments": (22, 22),
+    "isolated_dwelling": (22, 25), "farm": (22, 25), "neighbourhood": (24, 24),
+    "city_block": (25, 25), "square": (25, 25), "locality": (25, 25), "houses": (28, 0),
+    "house": (30, 30),
+}  # fmt: skip
+_SETTLED_LAND = _set("residential farm farmyard industrial commercial allotments retail")
+# The sizes of what is in no address, by key and value. The value "" stands for any other.
+_FEATURE_SIZES: Final = {
+    "boundary": {"": 25},
+    "landuse": {"": 24},
+    "leisure": {"park": 24, "nature_reserve": 24, "garden": 25, "common": 25},
+    "mountain_pass": {"": 20},
+    "natural": {"sea": 4, "peak": 18, "volcano": 18, "mountain_range": 18, "": 22}
+    | dict.fromkeys(
+        ("tree", "spring", "cave_entrance", "geyser", "hot_spring", "rock", "stone"), 30
+    ),
+    "water": {"lake": 20, "reservoir": 20, "pond": 24, "fountain": 24, "wastewater": 24, "": 22},
+    "waterway": {"river": 19, "stream": 22, "ditch": 22, "drain": 22, "": 20},
+}
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _role(key: str) -> str:
+    patterns = {"name": _NAME, "code": _CODE, "clutter": _CLUTTER}
+    return next((role for role, pattern in patterns.items() if pattern.fullmatch(key)), "fact")
+
+
+def names_in(tags: Tags) -> dict[str, str]:
+    """Every name and code by which the object can be found."""
+    return {key: text for key, text in tags.items() if _role(key) in ("name", "code")}
+
+
+def facts_in(tags: Tags, category_key: str) -> dict[str, str]:
+    """The tags that say something more about a place than its names and its category."""
+    return {key: text for key, text in tags.items() if _role(key) == "fact" and key != category_key}
+
+
+def category_of(tags: Tags) -> tuple[str, str] | None:
+    """The key and value that say what kind of place an object is, if it is one."""
+    is_named = "name" in map(_role, tags)
+    found = [
+        category
+        for key in sorted(tags.keys() & _KEYS.keys(), key=_PRECEDENCE.index)
+        if (value := tags[key]) != "no" and value not in _KEYS[key]
+        if (category := _category(key, value, tags, is_named))
+    ]
+    if len(found) > 1:
+        # It has one row: as a street, which addresses need, or else as the largest thing it is.
+        sizes = {category: ranks_of(*category, tags, dimensions=2).size for category in found}
+        found.sort(key=lambda category: (sizes[category] not in (26, 27), sizes[category]))
+    if found:
+        return found[0]
+    if tags.get("man_made") in _LANDMARKS or (is_named and tags.get("man_made") == "works"):
+        return "man_made", tags["man_made"]
+    if tags.get("landuse") == "cemetery":
+        return "landuse", "cemetery"
+    if is_named:
+        for key in _LAST_RESORTS:
+            if tags.get(key, "no") != "no" and (key == "building" or tags[key] != "yes"):
+                return key, tags[key]
+    if "addr:housenumber" in tags or "addr:housename" in tags:
+        is_building = tags.get("building", "no") != "no"
+        return ("building", tags["building"]) if is_building else ("place", "house")
+    return None
+
+
+def _category(key: str, value: str, tags: Tags, is_named: bool) -> tuple[str, str] | None:
+    needs_name = key in _KEYS_THAT_NEED_A_NAME or value in _VALUES_THAT_NEED_A_NAME.get(key, ())
+    if (needs_name and not is_named) or (key == "highway" and tags.get("footway") in _KERBSIDE):
+        return None
+    if (finer := _FINER_KEYS.get((key, value))) and finer in tags:
+        return None if tags[finer] in _NOT_FINER else (finer, tags[finer])
+    return key, value
+
+
+def ranks_of(key: str, value: str, tags: Tags, *, dimensions: int) -> PlaceRanks:
+    """`dimensions` is 0 for a point, 1 for a line and 2 for an area."""
+    if key == "place":
+        size, address = _PLACE_RANKS.get(value, (22, 0))
+    elif key == "highway" and dimensions:
+        size = address = 26 if value in _MAIN_ROADS else 27 if value in _MINOR_ROADS else 30
+    elif value == "administrative" and 2 <= admin_level(tags) <= 12:
+        size = address = 2 * admin_level(tags)
+    elif key == "landuse" and (dimensions < 2 or value in _SETTLED_LAND):
+        size = address = 24 if dimensions == 2 else 30
+    else:
+        sizes = _FEATURE_SIZES.get(key, {})
+        size = sizes.get(value) or sizes.get("", 30)
+        address = 30 if size == 30 else 0
+    return PlaceRanks(size - (tags.get("capital") == "yes"), address)
+
+
+def admin_level(tags: Tags) -> int:
+    level = tags.get("admin_level", "")
+    return int(level) if level.isdecimal() and len(level) < 3 else 15

@@ -1,0 +1,97 @@
+"""Turning captured HTTP traffic into rows, under the same rules as a live recording."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Final
+
+import msgspec
+from msgspec import structs
+
+from replaymap.backends.live import verdict_on
+from replaymap.core.messages import Reply, Request
+from replaymap.core.records import Record
+from replaymap.providers import secrets
+from replaymap.providers.base import Provider, Verdict
+from replaymap.providers.exchanges import Removal
+from replaymap.providers.registry import WEB, provider_for
+from replaymap.snapshot.commit import storable_rows
+
+log = logging.getLogger(__name__)
+
+# A file has a few keys, each used often. The rest are signatures, good for one request only.
+_MOST_KEYS: Final = 32
+
+
+class Capture(msgspec.Struct, frozen=True):
+    """A request and its reply as another tool saved them, secrets and all."""
+
+    request: Request
+    reply: Reply | None
+    """None if the tool did not save it."""
+    recorded_at: float | None = None
+
+
+def rows_of_traffic(path: Path, captures: list[Capture]) -> Iterator[Record | Removal]:
+    """The rows of each answer, in order. What is no answer is left out, and a message says so."""
+    keys = _keys(capture.request for capture in captures)
+    ambiguous = _ambiguous(captures)
+    skipped: Counter[str] = Counter()
+    for capture in captures:
+        provider, request, reply = provider_for(capture.request.url), capture.request, capture.reply
+        if reply is None or not request.url.startswith(("http://", "https://")):
+            skipped["without a saved HTTP reply"] += 1
+        elif flaw := _flaw(provider, request, reply):
+            skipped[flaw] += 1
+        elif provider is WEB and WEB.key(request) in ambiguous:
+            skipped["that differ only in key= or token=, yet got different replies"] += 1
+        else:
+            if provider is WEB:
+                request = structs.replace(request, url=_redacted(request.url, keys))
+            reply = _without(keys, reply)
+            yield from storable_rows(provider.exchange(request, reply, capture.recorded_at))
+    if skipped:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items())
+        log.warning("%s: left out requests: %s", path, reasons)
+
+
+def _flaw(provider: Provider, request: Request, reply: Reply) -> str:
+    if provider is WEB and request.method not in ("GET", "HEAD"):
+        return "to other hosts that are neither GET nor HEAD"
+    if verdict_on(provider, request, reply) is not Verdict.ANSWER:
+        return "that got a key, quota, rate, cache or server error, or a damaged reply"
+    return ""
+
+
+def _ambiguous(captures: list[Capture]) -> set[str]:
+    """The request keys that several pages share, of which all but one would replay wrongly."""
+    bodies: dict[str, dict[str, int]] = defaultdict(dict)
+    for capture in captures:
+        request, reply = capture.request, capture.reply
+        values = provider_for(request.url) is WEB and WEB.doubtful_values(request)
+        if values and reply and not _flaw(WEB, request, reply):
+            bodies[WEB.key(request)][repr(values)] = hash(WEB.scrub_reply(request, reply).body)
+    return {key for key, by_value in bodies.items() if len({*by_value.values()}) > 1}
+
+
+def _keys(requests: Iterable[Request]) -> list[str]:
+    """The providers' keys in a file. A browser's capture also has them in pages and scripts."""
+    seen: Counter[str] = Counter()
+    for request in requests:
+        if (provider := provider_for(request.url)) is not WEB:
+            seen.update(filter(secrets.looks_random, provider.scrub(request)[1]))
+    return [key for key, _ in seen.most_common(_MOST_KEYS)]
+
+
+def _without(keys: list[str], reply: Reply) -> Reply:
+    if not keys:
+        return reply
+    headers = dict(reply.headers)
+    if "location" in headers:
+        headers["location"] = _redacted(headers["location"], keys)
+    return Reply(reply.status, headers, secrets.redact(reply.body, keys))
+
+
+def _redacted(text: str, keys: list[str]) -> str:
+    return secrets.redact(text.encode(), keys).decode()

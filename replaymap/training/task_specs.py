@@ -1,0 +1,47 @@
+"""The tasks that a recipe names, each with the system that is to solve it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from replaymap.agent.rollout import Rollout
+from replaymap.agent.system_spec import System
+from replaymap.agent.systems import load_system
+from replaymap.agent.task import Task
+from replaymap.agent.task_files import load_tasks
+from replaymap.backends.replay import ReplayBackend
+from replaymap.datasets.synthetic import make_tasks
+from replaymap.evaluation.coverage import require_data
+from replaymap.files import cache_folder
+from replaymap.snapshot.store import Snapshot
+from replaymap.training.recipe import TaskSet
+
+
+@dataclass(frozen=True)
+class TaskSpec:
+    task: Task
+    system: System
+
+
+def load_problems(sets: Sequence[TaskSet], backend: ReplayBackend) -> list[TaskSpec]:
+    problems = []
+    for each in sets:
+        system = load_system(each.system, each.options)
+        tasks = _tasks(each, backend.snapshot)
+        require_data(backend.snapshot, system, tasks)
+        Rollout(system, tasks[0], backend)  # Refuses tasks of a kind that the system can't start.
+        problems += [TaskSpec(task, system) for task in tasks]
+    return problems
+
+
+def _tasks(each: TaskSet, snapshot: Snapshot) -> list[Task]:
+    if each.path:
+        return load_tasks(each.path, each.datum, Path(each.images) if each.images else None)[
+            : each.count
+        ]
+    assert each.synthetic
+    assert each.count
+    folder = cache_folder("synthetic-pictures")
+    return make_tasks(
+        snapshot, each.synthetic, "train", each.count, folder, seed=each.seed, clues=each.clues
+    )
