@@ -204,6 +204,10 @@ class Provider:
         # These two answer a client's cache, not the question.
         return Verdict.SKIP if reply.status in (206, 304) else Verdict.ANSWER
 
+    def wait_s(self, reply: Reply) -> float:
+        """How long a reply that is judged `RETRY` asks us to wait, other than by `Retry-After`."""
+        return 0.0
+
     def _judge_success(self, request: Request, reply: Reply) -> Verdict:
         """For a JSON API's reply that says it is fine."""
         query = self.understood_query(request)
