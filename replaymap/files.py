@@ -1,12 +1,14 @@
 """Reading users' text files, and writing files whole or not at all."""
 
+import codecs
 import contextlib
+import dataclasses
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, BinaryIO, TextIO
+from typing import TYPE_CHECKING, Any, BinaryIO, Final, TextIO
 
 from replaymap.errors import InputError
 
@@ -14,21 +16,53 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
+@dataclasses.dataclass(frozen=True)
+class ReadOptions:
+    """What a user's file does not say about itself: the Python form of --column and --encoding."""
+
+    columns: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    """For a field, the name of the column that holds it, or "" if none does."""
+    encoding: str | None = None
+    """Any of Python's text codecs, such as `gb18030`, `cp1252` or `utf-16`. Default: UTF-8."""
+    flag_prefix: str = "--"
+    """How errors spell the flags, for a command that has a second pair for a second file."""
+
+    def only(self, fields: Collection[str]) -> "ReadOptions":
+        """These options without the columns of any other field."""
+        chosen = {field: name for field, name in self.columns.items() if field in fields}
+        return dataclasses.replace(self, columns=chosen)
+
+
+DEFAULT_OPTIONS: Final = ReadOptions()
+
+
 @contextlib.contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    """A UTF-8 file. Whatever keeps it from being read is an InputError."""
+def open_text(path: Path, options: ReadOptions | None = None) -> Iterator[TextIO]:
+    """Opens a text file. Whatever keeps it from being read is an InputError.
+
+    Without `options` the file is of a format that is always UTF-8, such as TOML.
+    """
+    encoding = (options and options.encoding) or "UTF-8"
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+        "".encode(codec)  # Refuses a codec that is not for text, such as `zip`.
+    except (LookupError, ValueError):
+        raise InputError(f"no text encoding is called {encoding!r}") from None
+    try:
+        with path.open(encoding=codec) as file:
             yield file
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+    except UnicodeError as error:
+        advice = "save it as UTF-8"
+        if options:
+            advice += f", or give {options.flag_prefix}encoding, such as gb18030, cp1252 or utf-16"
+        raise InputError(f"{path} is not {encoding} text: {advice}") from error
 
 
-def read_text(path: Path) -> str:
-    """The text of a UTF-8 file that must hold something."""
-    with open_text(path) as file:
+def read_text(path: Path, options: ReadOptions | None = None) -> str:
+    """The text of a file that must hold something."""
+    with open_text(path, options) as file:
         text = file.read()
     if not text.strip():
         raise InputError(f"{path} is empty")

@@ -11,17 +11,17 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Final
 
 import msgspec
 
+from replaymap.columns import Columns, Rival, bare_name, column_name, fallbacks, match_columns
 from replaymap.errors import InputError
-from replaymap.files import open_text
+from replaymap.files import DEFAULT_OPTIONS, ReadOptions, open_text
 
-Columns = Mapping[str, Sequence[str]]
-"""The columns that a caller knows, each with its other names, the best first."""
+__all__ = ["Columns", "Row", "column_name", "fallbacks", "read_lines", "read_rows", "rows_from"]
 
 _RawRow = tuple[int, tuple[str, ...], Iterable[Any]]
 """Its line, its column names as the file has them, and its cells."""
@@ -101,12 +101,18 @@ class Row(msgspec.Struct, frozen=True):
         return north, east
 
 
-def read_rows(path: Path, columns: Columns, required: Collection[str] = ()) -> Iterator[Row]:
+def read_rows(
+    path: Path,
+    columns: Columns,
+    required: Collection[str] = (),
+    options: ReadOptions = DEFAULT_OPTIONS,
+) -> Iterator[Row]:
     """Streams the rows that hold anything. A file with none is an error.
 
-    Names match whatever their case, spacing or `(unit)`. A column that `columns` knows gets the
-    name that it has there; any other gets its `column_name`. The header, or in JSON the first
-    row, must have the `required` columns.
+    Names match whatever their case, spacing or `(unit)`. A column that `columns` knows gets its
+    field's name; any other gets its `column_name`. Two columns that could be one field are an
+    error at the first row in which they differ, unless `options` chooses one. The header, or in
+    JSON the first row, must have the `required` fields.
     """
     unit, suffix = "line", path.suffix.lower()
     if suffix in _WORKBOOK_SUFFIXES:
@@ -114,29 +120,30 @@ def read_rows(path: Path, columns: Columns, required: Collection[str] = ()) -> I
     if suffix in PARQUET_SUFFIXES:
         unit, raw = "row", _parquet(path)
     elif suffix not in _JSON_SUFFIXES:
-        raw = _delimited(path, columns)
-    elif next(filter(str.strip, read_lines(path)), "").lstrip().startswith("["):
-        unit, raw = "item", _json_array(path)
+        raw = _delimited(path, columns, options)
+    elif next(filter(str.strip, read_lines(path, options)), "").lstrip().startswith("["):
+        unit, raw = "item", _json_array(path, options)
     else:
-        raw = _json_lines(path)
-    yield from _rows(path, unit, raw, columns, required)
+        raw = _json_lines(path, options)
+    if suffix not in _JSON_SUFFIXES:
+        required = [*required, *(field for field, name in options.columns.items() if name)]
+    yield from _rows(path, unit, raw, columns, required, options)
 
 
 def rows_from(
-    path: Path, unit: str, objects: Iterable[tuple[int, dict[str, Any]]], columns: Columns
+    path: Path,
+    unit: str,
+    objects: Iterable[tuple[int, dict[str, Any]]],
+    columns: Columns,
+    options: ReadOptions = DEFAULT_OPTIONS,
 ) -> Iterator[Row]:
     """As `read_rows`, for numbered objects that the caller took out of a file of another format."""
-    return _rows(path, unit, (_fields(path, unit, *item) for item in objects), columns, ())
+    return _rows(path, unit, (_fields(path, unit, *item) for item in objects), columns, (), options)
 
 
-def column_name(text: str) -> str:
-    """A name in lower case, with its words joined by underscores."""
-    return re.sub(r"[\s_-]+", "_", text.strip().casefold())
-
-
-def read_lines(path: Path) -> Iterator[str]:
-    """Streams the lines of a UTF-8 file. Each ends in a line feed, however it was saved."""
-    with open_text(path) as file:
+def read_lines(path: Path, options: ReadOptions | None = None) -> Iterator[str]:
+    """Streams the lines of a text file. Each ends in a line feed, however it was saved."""
+    with open_text(path, options) as file:
         while line := file.readline(MAX_LINE_CHARACTERS):
             if len(line) == MAX_LINE_CHARACTERS:
                 raise InputError(f"{path} has a line of over {len(line) >> 20} MB")
@@ -144,15 +151,30 @@ def read_lines(path: Path) -> Iterator[str]:
 
 
 def _rows(
-    path: Path, unit: str, raw: Iterable[_RawRow], columns: Columns, required: Collection[str]
+    path: Path,
+    unit: str,
+    raw: Iterable[_RawRow],
+    columns: Columns,
+    required: Collection[str],
+    options: ReadOptions,
 ) -> Iterator[Row]:
+    flag = f"{options.flag_prefix}column"
+    unseen = {field for field, name in options.columns.items() if name}
+
     @functools.lru_cache(maxsize=256)
-    def rename(header: tuple[str, ...]) -> list[str]:
-        return _renamed(path, header, columns)
+    def match(header: tuple[str, ...]) -> tuple[list[str], list[Rival]]:
+        names, rivals = match_columns(path, header, columns, options)
+        unseen.difference_update(names)
+        return names, rivals
+
+    def lacks(field: str, header: tuple[str, ...]) -> InputError:
+        wanted = options.columns.get(field) or " or ".join((field, *columns.get(field, ())[:3]))
+        has = ", ".join(header)[:200]
+        return InputError(f"{path} has no column {wanted}: it has {has}. Give {flag} {field}=NAME")
 
     found = False
     for line, header, cells in raw:
-        names = rename(header)
+        names, rivals = match(header)
         values = {
             name: cell
             for name, cell in zip(names, cells, strict=False)
@@ -162,39 +184,27 @@ def _rows(
         if not values:
             continue
         if not found and (missing := [name for name in required if name not in names]):
-            wanted = " or ".join((missing[0], *columns.get(missing[0], ())[:3]))
-            raise InputError(f"{path} has no column {wanted}: it has {', '.join(header)[:200]}")
+            raise lacks(missing[0], header)
         found = True
-        yield Row(path, line, values, unit)
+        row = Row(path, line, values, unit)
+        for field, first, second in rivals:
+            if values.get(names[first]) != values.get(names[second]):
+                one, other = header[first], header[second]
+                advice = f"choose with {flag} {field}={one} or {flag} {field}={other}"
+                advice = "rename one" if one == other else advice
+                raise row.error(f"two columns for {field} differ, {one} and {other}: {advice}")
+        yield row
     if not found:
         raise InputError(f"{path} is empty: it has no rows")
+    if unseen:
+        raise lacks(min(unseen), header)
 
 
-def _bare(name: str) -> str:
-    return re.sub(r"[(\[].*|[\W_]", "", name.casefold())
-
-
-def _renamed(path: Path, header: Sequence[str], columns: Columns) -> list[str]:
-    names = [column_name(text) for text in header]
-    bare = [_bare(text) for text in header]
-    for name, others in columns.items():
-        spellings = (_bare(spelling) for spelling in (name, *others))
-        if best := next((spelling for spelling in spellings if spelling in bare), None):
-            matches = [index for index, spelling in enumerate(bare) if spelling == best]
-            # `lat` wins over `lat (predicted)`.
-            matches = [i for i in matches if not re.search(r"[(\[]", header[i])] or matches
-            if len(matches) > 1:
-                first, second = (header[index] for index in matches[:2])
-                raise InputError(f"{path} has two columns for {name}: {first} and {second}")
-            names[matches[0]], bare[matches[0]] = name, ""
-    return names
-
-
-def _delimited(path: Path, columns: Columns) -> Iterator[_RawRow]:
-    lines = read_lines(path)
+def _delimited(path: Path, columns: Columns, options: ReadOptions) -> Iterator[_RawRow]:
+    lines = read_lines(path, options)
     top = list(itertools.islice(lines, _HEADER_WITHIN_LINES))
     csv.field_size_limit(MAX_LINE_CHARACTERS)
-    skipped, separator = _find_header(top, columns)
+    skipped, separator = _find_header(top, {**columns, "": list(options.columns.values())})
     lines = itertools.chain(top[skipped:], lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = skipped + 1
@@ -219,26 +229,26 @@ def _delimited(path: Path, columns: Columns) -> Iterator[_RawRow]:
 
 def _find_header(top: list[str], columns: Columns) -> tuple[int, str]:
     """The first line, and its separator, that names the most known columns, or is the widest."""
-    known = {_bare(spelling) for name, others in columns.items() for spelling in (name, *others)}
+    known = {bare_name(each) for name, others in columns.items() for each in (name, *others)}
 
     def fit(candidate: tuple[int, str]) -> tuple[int, int, int]:
         index, separator = candidate
         cells = next(csv.reader([top[index].strip("\n")], delimiter=separator), [])
-        names = {_bare(cell) for cell in cells} - {""}
+        names = {bare_name(cell) for cell in cells} - {""}
         hits = len(known & names)
         return (hits, -index, len(cells)) if hits else (0, len(names), -index)
 
     return max(itertools.product(range(len(top)), _SEPARATORS), key=fit, default=(0, ","))
 
 
-def _json_lines(path: Path) -> Iterator[_RawRow]:
-    for line, text in enumerate(read_lines(path), 1):
+def _json_lines(path: Path, options: ReadOptions) -> Iterator[_RawRow]:
+    for line, text in enumerate(read_lines(path, options), 1):
         if not text.isspace():
             yield _fields(path, "line", line, _parse_json(path, text, line))
 
 
-def _json_array(path: Path) -> Iterator[_RawRow]:
-    for position, item in enumerate(_parse_json(path, "".join(read_lines(path)), 1), 1):
+def _json_array(path: Path, options: ReadOptions) -> Iterator[_RawRow]:
+    for position, item in enumerate(_parse_json(path, "".join(read_lines(path, options)), 1), 1):
         yield _fields(path, "item", position, item)
 
 

@@ -6,9 +6,10 @@ import pytest
 
 from replaymap import tabular
 from replaymap.errors import InputError
-from replaymap.tabular import read_rows
+from replaymap.files import ReadOptions
+from replaymap.tabular import fallbacks, read_rows
 
-COLUMNS = {"name": ("title",), "lat": ("latitude",), "lon": ("longitude", "lng")}
+COLUMNS = {"name": fallbacks("title"), "lat": ("latitude",), "lon": ("longitude", "lng")}
 PLACES = [
     {"name": "Kiasma, café", "lat": 60.172, "lon": 24.936},
     {"name": "0", "lat": 0, "lon": -1.5},
@@ -63,7 +64,7 @@ def test_rows_know_their_line_and_keep_other_columns(tmp_path):
         ("a.csv", b"name,lat,lon\nx,116.4,39.9\n", "lat 116.4 is not within ±90"),
         ("a.csv", b"name,lat,lon\nx,1,\n", "line 2: lon is empty"),
         ("a.csv", b"lat,Lat,lon\n1,2,3\n", "two columns for lat"),
-        ("a.csv", b"name,lat,lon\ncaf\xe9,1,2\n", "not UTF-8"),
+        ("a.csv", b"name,lat,lon\ncaf\xe9,1,2\n", "not UTF-8 text: .* --encoding"),
         ("a.jsonl", b'{"lat": 1, "lon": 2}\n{"lat": \n', "line 2: not one JSON object"),
         ("a.json", b'[{"lat": 1, "lon": 2}, 3]', "item 2: a row must be"),
         ("a.json", b"[" * 100_000, "too deeply nested"),
@@ -96,3 +97,51 @@ def test_an_endless_line_is_refused(tmp_path, monkeypatch):
 def test_a_data_frame_s_nan_is_an_empty_cell_and_half_a_character_is_replaced(tmp_path):
     (tmp_path / "a.jsonl").write_text(json.dumps({"city": float("nan"), "name": "a\ud800 😀"}))
     assert [row.values for row in read_rows(tmp_path / "a.jsonl", COLUMNS)] == [{"name": "a? 😀"}]
+
+
+def values(path, **options):
+    return [row.values for row in read_rows(path, COLUMNS, options=ReadOptions(**options))]
+
+
+@pytest.mark.parametrize("other", ["latitude", "LAT", "lat (predicted)"])
+@pytest.mark.parametrize("cell", ["3", ""])
+def test_two_columns_for_one_field_are_refused_until_one_is_chosen(tmp_path, other, cell):
+    path = tmp_path / "a.csv"
+    path.write_text(f"{other},lat\n1,1\n{cell},2\n")
+    with pytest.raises(
+        InputError, match=r"line 3: two columns for lat.* --column lat=lat"
+    ) as error:
+        values(path)
+    assert f"--column lat={other}" in str(error.value)
+    assert [row["lat"] for row in values(path, columns={"lat": "lat"})] == ["1", "2"]
+    assert values(path, columns={"lat": other})[1].get("lat", "") == cell
+
+
+def test_two_columns_that_always_agree_need_no_choice(tmp_path):
+    (tmp_path / "a.csv").write_text("lng,lon\n1,1\n")
+    assert values(tmp_path / "a.csv") == [{"lon": "1", "lng": "1"}]
+
+
+def test_any_column_can_be_chosen_for_a_field_or_none(tmp_path):
+    (tmp_path / "a.csv").write_text("A survey of ours\nlat;lon;name\n1;2;x\n")
+    swapped = values(tmp_path / "a.csv", columns={"lat": "lon", "lon": "Lat", "name": ""})
+    assert swapped == [{"lat": "2", "lon": "1", "name_unused": "x"}]
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.csv", "lat\n1"), ("a.jsonl", '{"lat": 1}')])
+def test_a_mistyped_choice_is_refused(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match="no column north: it has lat"):
+        values(tmp_path / name, columns={"lat": "north"})
+    with pytest.raises(InputError, match="no field north to set: use name, lat, lon"):
+        values(tmp_path / name, columns={"north": "lat"})
+
+
+@pytest.mark.parametrize("encoding", ["gb18030", "utf-16"])
+def test_text_in_another_encoding_is_read_when_it_is_named(tmp_path, encoding):
+    (tmp_path / "a.csv").write_text("name\n天安门\n", encoding=encoding)
+    assert values(tmp_path / "a.csv", encoding=encoding) == [{"name": "天安门"}]
+    with pytest.raises(InputError, match="--encoding"):
+        values(tmp_path / "a.csv")
+    with pytest.raises(InputError, match="no text encoding is called 'zip'"):
+        values(tmp_path / "a.csv", encoding="zip")

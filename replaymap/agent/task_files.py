@@ -16,18 +16,18 @@ from replaymap.agent.answers import json_object
 from replaymap.agent.photos import PHOTO_SUFFIXES, gps_point
 from replaymap.agent.task import Task
 from replaymap.errors import InputError
-from replaymap.files import cache_folder, write_whole
+from replaymap.files import DEFAULT_OPTIONS, ReadOptions, cache_folder, write_whole
 from replaymap.geo.datum import Datum, is_shifted
 from replaymap.geo.point import Point
-from replaymap.tabular import Row, read_rows
+from replaymap.tabular import Row, fallbacks, read_rows
 
 log = logging.getLogger(__name__)
 
 _COLUMNS: Final = {
-    "id": ("uid", "task_id", "image_id"),
+    "id": ("task_id", *fallbacks("uid", "image_id", "img_id")),
     "image": (
-        "raw_image_path", "img_path", "image_path", "image_file", "images", "photo", "file",
-        "filename", "path",
+        "img_path", "image_path", "image_file", "photo",
+        *fallbacks("raw_image_path", "images", "file", "filename", "path"),
     ),
     "clue": (),
     "panorama": (),
@@ -50,20 +50,25 @@ _ASSUMED_DATUM: Final = {
 
 
 def load_tasks(
-    source: str | Path, datum: str | None = None, images: Path | None = None
+    source: str | Path,
+    datum: str | None = None,
+    images: Path | None = None,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    *,
+    photos: bool = True,
 ) -> list[Task]:
     """The tasks in a file, or in a folder of geotagged photos.
 
     `datum` is that of labels that state none. Photos are looked for in `images`, or else beside
-    the file.
+    the file. With `photos=False` only the labels are read, which is enough to score answers.
     """
     path, stated = Path(source), datum_named(datum) if datum else None
     if path.is_dir():
         return _photo_tasks(path, stated)
-    album = _Album((images or path.parent).absolute())
+    album = _Album((images or path.parent).absolute()) if photos else None
     tasks: dict[str, Task] = {}
     bare: list[Row] = []
-    for position, raw in enumerate(read_rows(path, _COLUMNS), 1):
+    for position, raw in enumerate(read_rows(path, _COLUMNS, options=options), 1):
         row, benchmark = unnested(raw), _benchmark(raw)
         if not (row.lat_lon() or any(map(row.text, ("city", "state", "country")))):
             if not benchmark:
@@ -73,7 +78,7 @@ def load_tasks(
         task = _task(row, benchmark, row.text("id") or str(position), stated, album)
         if tasks.setdefault(task.id, task) is not task:
             raise row.error(f"an earlier task has the id {task.id}")
-        if not (task.image or task.clue or task.panorama):
+        if photos and not (task.image or task.clue or task.panorama):
             bare.append(row)
     if not tasks:
         raise InputError(f"{path} has no labelled task")
@@ -131,13 +136,15 @@ def _object(value: Any) -> dict[str, Any]:
     return fields if isinstance(fields, dict) else {}
 
 
-def _task(row: Row, benchmark: str, task_id: str, stated: Datum | None, album: "_Album") -> Task:
+def _task(
+    row: Row, benchmark: str, task_id: str, stated: Datum | None, album: "_Album | None"
+) -> Task:
     lat_lon = row.lat_lon()
     point = Point(*lat_lon) if lat_lon else None
     datum, assumed = _datum(row, point, benchmark, stated)
     # Two of IMAGEO-Bench's three sets name a photo by its id alone.
     picture = row.values.get("image", task_id if benchmark == "IMAGEO-Bench" else None)
-    photo = album.find(row, picture) if picture else None
+    photo = album.find(row, picture) if album and picture else None
     panorama = row.text("panorama")
     return Task(
         id=task_id,

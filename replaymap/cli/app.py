@@ -15,6 +15,7 @@ from replaymap.errors import InputError
 
 if TYPE_CHECKING:
     from replaymap.backends.live import LiveOptions
+    from replaymap.files import ReadOptions
 
 app = typer.Typer(
     help="Record map APIs once, then train, evaluate and audit geolocalization agents offline.",
@@ -55,6 +56,13 @@ TaskImages = Annotated[
     Path | None,
     typer.Option("--images", metavar="FOLDER", help="The photos, if not beside the task file."),
 ]
+Column = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FIELD=NAME", help="The column that holds a field. FIELD= for none."),
+]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Of a text file that is not UTF-8.")
+]
 
 
 def pairs(texts: Iterable[str] | None, form: str) -> dict[str, str]:
@@ -79,6 +87,14 @@ def live_options(
     from replaymap.backends.live import LiveOptions
 
     return LiveOptions(pairs(upstream, "--upstream PROVIDER=URL"), rate, scheduled)
+
+
+def read_options(
+    column: list[str] | None, encoding: str | None, flag_prefix: str = "--"
+) -> "ReadOptions":
+    from replaymap.files import ReadOptions
+
+    return ReadOptions(pairs(column, f"{flag_prefix}column FIELD=NAME"), encoding, flag_prefix)
 
 
 def show(result: object, text: str, *, as_json: bool) -> None:
