@@ -53,9 +53,9 @@ def installed():
     tool = Tool("look", "Look.", (Parameter("at", "number", "Where."),), look, needs="places")
     with (
         mock.patch.dict(TOOLS, look=tool),
-        mock.patch.dict(SYNTAXES, rng=Dice()),
+        mock.patch.dict(SYNTAXES, dice=Dice()),
         mock.patch.dict(
-            READERS, rng=lambda reply: Guess(Point(10 + roll(reply, 11) ** 2 / 50, -30))
+            READERS, dice=lambda reply: Guess(Point(10 + roll(reply, 11) ** 2 / 50, -30))
         ),
     ):
         fields = {"tools": ("look", "search"), "syntax": "dice", "answer": "dice"}
