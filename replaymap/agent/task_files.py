@@ -17,7 +17,7 @@ from replaymap.agent.photos import PHOTO_SUFFIXES, gps_point
 from replaymap.agent.task import Task
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions, cache_folder, write_whole
-from replaymap.geo.datum import Datum, is_shifted
+from replaymap.geo.datum import DATUM_CHOICES, Datum, datum_named, is_shifted
 from replaymap.geo.point import Point
 from replaymap.tabular import Row, fallbacks, read_rows
 
@@ -184,16 +184,9 @@ def _datum(
     if point and is_shifted(point):
         raise row.error(
             "this label is in China, where datums differ by some 500 m: add a datum column or "
-            "--datum, with gcj02 (AMAP, Tencent) or wgs84 (GPS, OpenStreetMap)"
+            f"--datum, with {DATUM_CHOICES}"
         )
     return Datum.WGS84, False
-
-
-def datum_named(text: str) -> Datum:
-    try:
-        return Datum(re.sub(r"[\W_]", "", text.lower()))
-    except ValueError:
-        raise InputError(f"no datum is called {text!r}: use {' or '.join(Datum)}") from None
 
 
 class _Album:

@@ -50,7 +50,9 @@ Budget = Annotated[
 ]
 TaskDatum = Annotated[
     str | None,
-    typer.Option("--datum", metavar="wgs84|gcj02", help="The datum of labels that state none."),
+    typer.Option(
+        "--datum", metavar="wgs84|gcj02|bd09", help="The datum of labels that state none."
+    ),
 ]
 TaskImages = Annotated[
     Path | None,

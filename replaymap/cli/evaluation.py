@@ -145,7 +145,7 @@ def score(
     datum: TaskDatum = None,
     images: TaskImages = None,
     answer_datum: Annotated[
-        str | None, _option("wgs84|gcj02", "The answers' datum. Default: the labels'.")
+        str | None, _option("wgs84|gcj02|bd09", "The answers' datum. Default: the labels'.")
     ] = None,
     snapshot: Annotated[str | None, _option("SNAP", "Resolves named addresses.")] = None,
     judge: Judge = None,
@@ -153,8 +153,9 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Score predictions or a run."""
-    from replaymap.agent.task_files import datum_named, load_tasks
+    from replaymap.agent.task_files import load_tasks
     from replaymap.evaluation import score as scoring
+    from replaymap.geo.datum import datum_named
 
     if not tasks and (datum or images):
         raise InputError("--datum and --images describe a task set: add --tasks")

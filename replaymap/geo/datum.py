@@ -2,17 +2,20 @@
 
 GCJ-02 is WGS-84 moved by some hundreds of metres in mainland China, Hong Kong and Macau, as AMAP
 has it, and unmoved elsewhere. The outline is Natural Earth's, which is good to a kilometre or two.
+BD-09 is Baidu's: GCJ-02 moved by about another kilometre, within the same outline.
 """
 
 import enum
 import functools
 import itertools
 import math
+import re
 from collections import defaultdict
 from importlib import resources
 
 import msgspec
 
+from replaymap.errors import InputError
 from replaymap.geo.point import Point
 
 # GCJ-02 is defined on the Krasovsky 1940 ellipsoid.
@@ -21,17 +24,34 @@ _ECCENTRICITY_SQUARED = 0.006693421622965943
 
 _BANDS_PER_DEGREE = 10
 
+DATUM_CHOICES = "gcj02 (AMAP, Tencent), bd09 (Baidu) or wgs84 (GPS, OpenStreetMap)"
+
 
 class Datum(enum.StrEnum):
     WGS84 = "wgs84"
     GCJ02 = "gcj02"
+    BD09 = "bd09"
+
+
+def datum_named(text: str) -> Datum:
+    """The datum that a user means by `GCJ-02`, `WGS 84` or Baidu's own spelling, `bd09ll`."""
+    try:
+        return Datum(re.sub(r"[\W_]|ll$", "", text.lower()))
+    except ValueError:
+        raise InputError(f"no datum is called {text!r}: use {' or '.join(Datum)}") from None
 
 
 def convert(point: Point, source: Datum, target: Datum) -> Point:
     """The same spot on the ground, in another datum."""
     if source == target:
         return point
-    return to_gcj02(point) if target == Datum.GCJ02 else to_wgs84(point)
+    if source == Datum.GCJ02:
+        point = to_wgs84(point)
+    elif source == Datum.BD09:
+        point = _from_bd09(point)
+    if target == Datum.WGS84:
+        return point
+    return to_gcj02(point) if target == Datum.GCJ02 else _to_bd09(point)
 
 
 def to_gcj02(point: Point) -> Point:
@@ -56,8 +76,29 @@ def to_wgs84(gcj02: Point) -> Point:
     return point if is_shifted(point) else gcj02
 
 
+def _to_bd09(point: Point) -> Point:
+    return _baidu_shifted(to_gcj02(point)) if is_shifted(point) else point
+
+
+def _from_bd09(bd09: Point) -> Point:
+    gcj02 = bd09
+    for _ in range(6):  # Fixed-point iteration, as in `to_wgs84`.
+        shifted = _baidu_shifted(gcj02)
+        gcj02 = Point(gcj02.lat + bd09.lat - shifted.lat, gcj02.lon + bd09.lon - shifted.lon)
+    point = to_wgs84(gcj02)
+    return bd09 if point == gcj02 else point
+
+
+def _baidu_shifted(gcj02: Point) -> Point:
+    """Baidu perturbs a position's polar coordinates, then adds a constant offset."""
+    frequency = math.radians(3000)
+    radius = math.hypot(gcj02.lon, gcj02.lat) + 2e-5 * math.sin(gcj02.lat * frequency)
+    angle = math.atan2(gcj02.lat, gcj02.lon) + 3e-6 * math.cos(gcj02.lon * frequency)
+    return Point(radius * math.sin(angle) + 0.006, radius * math.cos(angle) + 0.0065)
+
+
 def is_shifted(point: Point) -> bool:
-    """Whether the two datums differ at a point."""
+    """Whether the datums differ at a point."""
     return _is_near_china(point) and _is_within("rings", point)
 
 

@@ -46,7 +46,8 @@ def tool_server(backend: Backend, names: Sequence[str] = ()) -> Server[Any]:
 
 def _listed(tool: Tool) -> types.Tool:
     # No system converts between these tools, so the model has to be told.
-    datum = " Within China, coordinates are GCJ-02." if tool.datum is Datum.GCJ02 else ""
+    name = {Datum.GCJ02: "GCJ-02", Datum.BD09: "BD-09"}.get(tool.datum)
+    datum = f" Within China, coordinates are {name}." if name else ""
     return types.Tool(
         name=tool.name,
         description=tool.description + datum,

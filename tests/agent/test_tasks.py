@@ -99,7 +99,7 @@ def test_hashes_are_those_that_runs_and_checkpoints_have_stored():
     [
         (["clue,lat,lon", "a,39.9,116.4"], None, "line 2: this label is in China"),
         (["lat,lon,datum", "1,2,gcj02"], "wgs84", "the file says gcj02"),
-        (["lat,lon,datum", "1,2,bd09"], None, "no datum is called 'bd09'"),
+        (["lat,lon,datum", "1,2,ed50"], None, "no datum is called 'ed50'"),
         (["lat,lon", "116.4,39.9"], None, "within ±90"),
         (["id,lat,lon", "a,1,2", "a,1,2"], None, "line 3: an earlier task has the id a"),
         (["id,clue,lat,lon", "a,b,1,2", "Total,,1,2"], None, "line 3: no image, clue or panorama"),

@@ -65,3 +65,20 @@ def test_a_round_trip_from_china_is_within_a_centimetre(lat, lon):
     point = Point(lat, lon)
     back = to_wgs84(to_gcj02(point))
     assert back.distance_m(point) < 0.01 or (is_shifted(back) and not is_shifted(point))
+
+
+def test_bd09_agrees_with_a_published_pair():
+    # Beijing railway station.
+    gcj02, bd09 = Point(39.90245, 116.42703), Point(39.90851, 116.43351)
+    assert convert(gcj02, Datum.GCJ02, Datum.BD09).distance_m(bd09) < 2
+    assert convert(bd09, Datum.BD09, Datum.GCJ02).distance_m(gcj02) < 2
+
+
+def test_bd09_round_trips_in_china_and_is_wgs84_elsewhere():
+    for point in (Point(*degrees) for degrees in SHIFTED.values()):
+        bd09 = convert(point, Datum.WGS84, Datum.BD09)
+        assert bd09.distance_m(point) > 500
+        assert convert(bd09, Datum.BD09, Datum.WGS84).distance_m(point) < 0.01
+    for point in (Point(*degrees) for degrees in UNSHIFTED.values()):
+        assert convert(point, Datum.WGS84, Datum.BD09) == point
+        assert convert(point, Datum.BD09, Datum.WGS84) == point
