@@ -159,10 +159,21 @@ _GOOGLE_PARENTS = {
     "synagogue": "place_of_worship",
 }
 _GOOGLE_EVERYTHING = ("establishment", "point_of_interest")
+_GOOGLE_COLLECTIONS = {
+    "(cities)": ("place=city", "place=town", "place=village"),
+    "(regions)": ("place", "boundary"),
+    "address": ("highway", "place=house", "building"),
+    "geocode": ("place", "boundary", "highway", "building"),
+}
 
 
 def kind_of(category: str) -> Category:
     return _BY_TAG.get(category) or _BY_TAG.get(category.partition("=")[0]) or _OTHER
+
+
+def is_among(category: str, tags: tuple[str, ...]) -> bool:
+    """Whether a category is one of these tags, or has one of them as its key."""
+    return category in tags or category.partition("=")[0] in tags
 
 
 def kinds_for(tags: Iterable[str]) -> list[Category]:
@@ -248,7 +259,7 @@ def google_filter(types: Iterable[str]) -> tuple[str, ...]:
         if term in _GOOGLE_EVERYTHING:
             return ()
         below = [kind.tag for kind in KINDS if term in (kind.google, _google_parent(kind.google))]
-        tags += below or [from_google([term]) or f"google={term}"]
+        tags += _GOOGLE_COLLECTIONS.get(term) or below or [from_google([term]) or f"google={term}"]
     return tuple(dict.fromkeys(tags))
 
 

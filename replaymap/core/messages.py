@@ -2,7 +2,7 @@
 
 import enum
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self, TypeVar
 from urllib.parse import unquote, urlencode
 
@@ -62,11 +62,11 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
         url = self.get(self.url.partition("?")[0], self.params | changes).url
         return msgspec.structs.replace(self, url=url)
 
-    def arguments(self, kind: type[T]) -> T:
-        """The JSON body, or else the query parameters, checked. Empty ones count as absent."""
+    def arguments(self, kind: type[T], rename: Callable[[str], str] = str) -> T:
+        """The JSON body, or else the query parameters, validated. Empty ones count as absent."""
         fields = self.json() if self.body else self.params
         if isinstance(fields, dict):
-            fields = {name: value for name, value in fields.items() if value not in (None, "")}
+            fields = {rename(k): value for k, value in fields.items() if value not in (None, "")}
         try:
             return msgspec.convert(fields, kind, strict=False)
         except msgspec.ValidationError as error:

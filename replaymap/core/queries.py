@@ -4,6 +4,7 @@ import enum
 
 import msgspec
 
+from replaymap.core import ranks
 from replaymap.core.imagery import Panorama, Picture
 from replaymap.core.records import Page, Place
 from replaymap.geo.point import Box, Point
@@ -42,10 +43,12 @@ class Search(Query, frozen=True):
     """Only places with one of these tags (`amenity=cafe`) or keys (`shop`)."""
     exclude: tuple[str, ...] = ()
     """Keys of places to leave out."""
+    strict_categories: bool = True
+    """If false, `categories` are dropped when no place in them matches."""
 
 
 class Nearby(Query, frozen=True):
-    """Places within a circle, nearest first."""
+    """Places within a circle."""
 
     centre: Point
     radius_m: float
@@ -53,12 +56,19 @@ class Nearby(Query, frozen=True):
     categories: tuple[str, ...] = ()
     limit: int = 20
     offset: int = 0
+    excluded_categories: tuple[str, ...] = ()
+    by_prominence: bool = False
+    """Whether well-known places come before the rest. Otherwise the order is by distance alone."""
 
 
 class Reverse(Query, frozen=True):
     point: Point
-    max_rank: int = 30
+    max_rank: int = ranks.POI
     """The finest `Place.rank` that may answer."""
+    surroundings_m: float = 0
+    """The points of interest and streets within this radius follow the address in the answer."""
+    categories: tuple[str, ...] = ()
+    """Limits those points of interest."""
 
 
 class Lookup(Query, frozen=True):

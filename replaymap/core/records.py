@@ -7,6 +7,7 @@ added, with an empty default, without changing the id of anything already stored
 
 import msgspec
 
+from replaymap.core import ranks
 from replaymap.geo.point import Box, Point
 
 
@@ -55,7 +56,7 @@ class Place(Record, frozen=True):
     address_line: str = ""
     """The address as its origin printed it."""
     rank: int | None = None
-    """Nominatim's scale of size: 4 a country, 16 a city, 26 a street, 30 a shop or house."""
+    """Its size on the scale of `core.ranks`, if its origin says."""
     importance: float | None = None
     closed: bool | None = None
     tags: dict[str, str] = {}
@@ -75,6 +76,11 @@ class Place(Record, frozen=True):
         return Box(self.lat, self.lon, self.lat, self.lon)
 
     @property
+    def effective_rank(self) -> int:
+        """`rank`, where a place of unknown size counts as a point of interest."""
+        return self.rank or ranks.POI
+
+    @property
     def label(self) -> str:
         """The name to show, in another language if that is all there is."""
         return self.name or (self.names[min(self.names)] if self.names else "")
@@ -88,7 +94,7 @@ class Place(Record, frozen=True):
             # AMAP prints the street alone.
             lacks_city = city and "country" not in parts and city not in self.address_line
             return f"{self.address_line}, {city}" if lacks_city else self.address_line
-        is_area = (self.rank or 30) < 26
+        is_area = self.effective_rank < ranks.STREET
         pairs = (
             (parts.get("road"), parts.get("house_number")),
             (None if is_area else parts.get("postcode"), city),

@@ -1,10 +1,12 @@
 """The one door to simulation."""
 
 import functools
+import itertools
 from typing import TYPE_CHECKING, Final
 
 import msgspec
 
+from replaymap.core import ranks
 from replaymap.core.queries import (
     Answer,
     FindPanorama,
@@ -31,6 +33,9 @@ if TYPE_CHECKING:
 
 SIMULATOR_VERSION: Final = 2
 """Goes up whenever any simulated reply changes."""
+
+# What AMAP lists around an address.
+_MAX_POIS, _MAX_STREETS = 30, 3
 
 
 class Simulator:
@@ -62,7 +67,7 @@ class Simulator:
             case Nearby():
                 return nearby(self._names, query)
             case Reverse():
-                return self._reverse.answer(query)
+                return self._with_surroundings(query, self._reverse.answer(query))
             case Lookup():
                 places = map(self._snapshot.places.get, dict.fromkeys(query.keys))
                 return Answer(tuple(filter(None, places)))
@@ -73,6 +78,15 @@ class Simulator:
             case FindPanorama() | StreetView():
                 return self._streets.answer(query)
         return Answer()
+
+    def _with_surroundings(self, query: Reverse, address: Answer) -> Answer:
+        if not (address and query.surroundings_m):
+            return address
+        circle = query.point, query.surroundings_m
+        found = nearby(self._names, Nearby(*circle, "", query.categories, _MAX_POIS)).places
+        pois = (place for place in found if place.effective_rank >= ranks.ADDRESS)
+        streets = itertools.islice(self._reverse.streets_around(*circle), _MAX_STREETS)
+        return Answer((*address.places, *pois, *streets))
 
     @functools.cached_property
     def _translator(self) -> Translator:

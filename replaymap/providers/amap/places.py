@@ -4,10 +4,11 @@ Every value in a reply is a string, but for an empty one, which is `[]`.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from replaymap.core import categories
+from replaymap.core import categories, ranks
+from replaymap.core.queries import Reverse
 from replaymap.core.records import Place
 from replaymap.errors import InputError
 from replaymap.geo.datum import to_gcj02, to_wgs84
@@ -278,30 +279,40 @@ def write_geocode(place: Place) -> dict[str, Any]:
     }
 
 
-def write_regeocode(place: Place | None, asked: Point, *, full: bool) -> dict[str, Any]:
-    place = place or Place(ORIGIN, "")
+def write_regeocode(found: Sequence[Place], query: Reverse) -> dict[str, Any]:
+    """`found` is the address, then the POIs and streets around it."""
+    place, *around = found or [Place(ORIGIN, "")]
     parts = _parts(place)
     line = _full_address(place, parts)
     if parts["city"] in _MUNICIPALITIES:
         parts["city"] = ""
-    spot = {
-        "location": write_location(place.point),
-        "direction": _direction(asked, place.point) if place.point else "",
-        "distance": _distance(place, asked, decimals=4),
-    }
-    street_number = {"street": parts.pop("street"), "number": parts.pop("number"), **spot}
+    street_number = {"street": parts.pop("street"), "number": parts.pop("number")}
+    street_number |= _relative_position(place, query.point)
     regeocode: dict[str, Any] = {
         "formatted_address": line or [],
         "addressComponent": _components(parts | {"towncode": place.tags.get("amap:towncode", "")})
         | {"streetNumber": _filled(street_number), "businessAreas": []},
     }
-    if full:
-        poi = _brief(place, None) | _business(place) | spot | {"poiweight": ""}
-        names = ("id", "name", "type", "tel", "address", "poiweight", *spot)
-        poi = {name: poi[name] for name in names} | {"businessarea": poi["business_area"]}
-        pois = [_filled(poi)] if place.label and (place.rank or 30) > 27 else []
-        regeocode |= {"pois": pois, "roads": [], "roadinters": [], "aois": []}
+    if query.surroundings_m:
+        regeocode |= {"pois": [], "roads": [], "roadinters": [], "aois": []}
+    for other in around:
+        poi = _brief(other, None) | _business(other)
+        entry = {"id": poi["id"], "name": poi["name"]} | _relative_position(other, query.point)
+        if other.effective_rank < ranks.ADDRESS:
+            regeocode["roads"].append(entry)
+        else:
+            entry |= {name: poi[name] for name in ("type", "tel", "address")}
+            entry |= {"poiweight": "", "businessarea": poi["business_area"]}
+            regeocode["pois"].append(_filled(entry))
     return regeocode
+
+
+def _relative_position(place: Place, asked: Point) -> dict[str, str]:
+    return {
+        "location": write_location(place.point),
+        "direction": _direction(asked, place.point) if place.point else "",
+        "distance": _distance(place, asked, decimals=4),
+    }
 
 
 def _direction(origin: Point, target: Point) -> str:

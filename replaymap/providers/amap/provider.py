@@ -109,8 +109,7 @@ class Amap(Provider):
         payload: dict[str, Any]
         match query:
             case Reverse():
-                place, full = next(iter(answer.places), None), params.get("extensions") == "all"
-                payload = {"regeocode": places.write_regeocode(place, query.point, full=full)}
+                payload = {"regeocode": places.write_regeocode(answer.places, query)}
             case Search(purpose=Purpose.GEOCODE):
                 geocodes = list(map(places.write_geocode, answer.places))
                 payload = {"count": str(len(geocodes)), "geocodes": geocodes}

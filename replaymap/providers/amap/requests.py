@@ -23,6 +23,8 @@ from replaymap.providers.amap.places import ORIGIN, read_location, write_locatio
 from replaymap.providers.foreign_ids import foreign_id, key_of
 
 MAX_RADIUS_M = 50_000
+_AROUND_RADIUS_M = 5000
+_REGEO_RADIUS_M, _MAX_REGEO_RADIUS_M = 1000, 3000
 _MAX_PAGE_SIZE = 25
 _MAX_IDS = 10
 _MAX_ZOOM = 17
@@ -59,7 +61,10 @@ class _Arguments(msgspec.Struct, frozen=True):
     region: str = ""
     location: str = ""
     polygon: str = ""
-    radius: Annotated[float, msgspec.Meta(ge=0)] = 5000
+    radius: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    sortrule: str = ""
+    extensions: str = ""
+    poitype: str = ""
     offset: _Count = 20
     page: _Count = 1
     page_size: _Count = 10
@@ -106,7 +111,7 @@ def read_query(endpoint: str, request: Request) -> Query | None:
             text = _required(given.address, "address")
             return Search(text, Purpose.GEOCODE, forgiving=True, city=city)
         case "/geocode/regeo" if given.batch != "true":
-            return Reverse(read_location(_required(given.location, "location")))
+            return _read_reverse(given)
         case "/staticmap" if given.location and given.zoom and not (given.paths or given.labels):
             width, height = _read_size(given.size)
             centre, markers = read_location(given.location), _read_markers(given.markers)
@@ -120,6 +125,14 @@ def _required(value: str, name: str) -> str:
     return value
 
 
+def _read_reverse(given: _Arguments) -> Reverse:
+    point = read_location(_required(given.location, "location"))
+    if given.extensions != "all":
+        return Reverse(point)
+    radius_m = min(given.radius or _REGEO_RADIUS_M, _MAX_REGEO_RADIUS_M)
+    return Reverse(point, surroundings_m=radius_m, categories=categories.amap_filter(given.poitype))
+
+
 def _read_search(endpoint: str, given: _Arguments, city: str, size: int, page: int) -> Query | None:
     text = given.keywords.replace("|", " ")
     shared: dict[str, Any] = {
@@ -129,7 +142,8 @@ def _read_search(endpoint: str, given: _Arguments, city: str, size: int, page: i
     }
     if endpoint.endswith("/around"):
         centre = read_location(_required(given.location, "location"))
-        return Nearby(centre, min(given.radius, MAX_RADIUS_M), text, **shared)
+        radius_m = _AROUND_RADIUS_M if given.radius is None else min(given.radius, MAX_RADIUS_M)
+        return Nearby(centre, radius_m, text, by_prominence=given.sortrule == "weight", **shared)
     if endpoint.endswith("/text"):
         _required(text or given.types, "keywords or types")
         return Search(text, forgiving=True, city=city, **shared)
@@ -183,14 +197,20 @@ def write_query(query: Query) -> tuple[str, dict[str, object]] | None:
             return "/v3/place/text", _write_search(query) | _write_city(query.city)
         case Nearby():
             circle = {"location": write_location(query.centre), "radius": round(query.radius_m)}
-            return "/v3/place/around", circle | _write_search(query)
+            order = {"sortrule": "weight" if query.by_prominence else None}
+            return "/v3/place/around", circle | order | _write_search(query)
         case Lookup():
             ids = "|".join(foreign_id(key, ORIGIN) for key in query.keys)
             if len(query.keys) == 1:
                 return "/v3/place/detail", {"id": ids}
             return "/v5/place/detail", {"id": ids, "show_fields": "business"}
         case Reverse():
-            return "/v3/geocode/regeo", {"location": write_location(query.point)}
+            return "/v3/geocode/regeo", {
+                "location": write_location(query.point),
+                "extensions": "all" if query.surroundings_m else None,
+                "radius": round(query.surroundings_m) or None,
+                "poitype": _write_types(query.categories),
+            }
         case MapView(layer="road"):
             markers = (
                 f"mid,{_write_colour(marker.colour)},{marker.label}:{write_location(marker.point)}"

@@ -1,6 +1,6 @@
 """Google's Geocoding API and its legacy Places API, which share their formats."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 
@@ -46,12 +46,8 @@ _ENDPOINTS = {
     "details": _Endpoint("result", attributed=True),
 }
 _FIELD_SPELLINGS = {"address_component": "address_components", "type": "types"}
-_TYPE_COLLECTIONS = {
-    "(cities)": ("place=city", "place=town", "place=village"),
-    "(regions)": ("place", "boundary"),
-    "address": ("highway", "place=house", "building"),
-    "geocode": ("place", "boundary", "highway", "building"),
-}
+# Records hold no hours or prices, and a reply that ignored such a filter would be wrong.
+_NEVER_SIMULATED = ("opennow", "minprice", "maxprice")
 
 
 class _Arguments(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -66,7 +62,7 @@ class _Arguments(msgspec.Struct, frozen=True, omit_defaults=True):
     result_type: str = ""
     location: str = ""
     radius: Annotated[float, msgspec.Meta(ge=0)] | None = None
-    rankby: str = ""
+    rankby: Literal["prominence", "distance"] = "prominence"
     strictbounds: str = ""
     locationbias: str = ""
     locationrestriction: str = ""
@@ -145,6 +141,10 @@ class Legacy(Api):
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
         name = _endpoint_name(request)
+        # The official Python client sends "None" for a filter that was not set.
+        filters = {request.params.get(one, "").lower() for one in _NEVER_SIMULATED}
+        if filters - {"", "false", "none"}:
+            return None
         if not answer:
             return self.write_empty(request)
         results = [_write_result(name, place, request, query) for place in answer.places]
@@ -183,9 +183,12 @@ def _endpoint_name(request: Request) -> str:
     return name if layout == "json" and name in _ENDPOINTS else ""
 
 
-def _categories(given: _Arguments) -> tuple[str, ...]:
-    types = given.type or given.types
-    return _TYPE_COLLECTIONS.get(types) or categories.google_filter(types.split("|"))
+def _categories(given: _Arguments, purpose: Purpose = Purpose.PLACES) -> tuple[str, ...]:
+    """Autocomplete takes several types. A search takes the first of `a|b`, and ignores `a,b`."""
+    types = (given.type or given.types).split("|")
+    if purpose is not Purpose.SUGGEST:
+        types = [] if "," in types[0] else types[:1]
+    return categories.google_filter(types)
 
 
 def _components(given: _Arguments) -> list[tuple[str, str]]:
@@ -226,22 +229,28 @@ def _read_search(
         countries=_countries(given),
         within=within,
         near=near,
-        categories=_categories(given),
+        categories=_categories(given, purpose),
         language=given.language,
     )
 
 
 def _read_nearby(given: _Arguments, offset: int) -> Nearby:
     centre = read_point(required(given.location, "location"))
-    if given.radius is None and given.rankby != "distance":
+    text, by_prominence = f"{given.keyword} {given.name}".strip(), given.rankby == "prominence"
+    if by_prominence and given.radius is None:
         raise InputError("Invalid request. Missing the 'radius' parameter.")
+    if not by_prominence and (given.radius is not None or not (text or given.type or given.types)):
+        raise InputError(
+            "Invalid request. 'rankby=distance' takes a keyword or type, and no radius."
+        )
     return Nearby(
         centre,
         MAX_RADIUS_M if given.radius is None else min(given.radius, MAX_RADIUS_M),
-        " ".join(filter(None, (given.keyword, given.name))),
+        text,
         _categories(given),
         PAGE_SIZE,
         offset,
+        by_prominence=by_prominence,
         language=given.language,
     )
 

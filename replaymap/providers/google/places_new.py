@@ -1,5 +1,6 @@
 """Google's Places API (New): JSON by POST, with field masks."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any
 from urllib.parse import quote, unquote
@@ -90,6 +91,13 @@ class _Arguments(_Message, frozen=True):
     included_type: str = ""
     included_types: tuple[str, ...] = ()
     included_primary_types: tuple[str, ...] = ()
+    excluded_types: tuple[str, ...] = ()
+    excluded_primary_types: tuple[str, ...] = ()
+    strict_type_filtering: bool = False
+    rank_preference: int | str = 0
+    open_now: bool = False
+    min_rating: float = 0
+    price_levels: tuple[int | str, ...] = ()
     included_region_codes: tuple[str, ...] = ()
     location_bias: _Area = _Area()
     location_restriction: _Area = _Area()
@@ -101,6 +109,19 @@ class _Arguments(_Message, frozen=True):
     def limit(self) -> int:
         return min(self.page_size or self.max_result_count or PAGE_SIZE, PAGE_SIZE)
 
+    @property
+    def by_distance(self) -> bool:
+        return self.rank_preference in (1, "DISTANCE")
+
+
+def _arguments(request: Request) -> _Arguments:
+    return request.arguments(_Arguments, _camel_case)
+
+
+def _camel_case(name: str) -> str:
+    """ProtoJSON accepts both `text_query` and `textQuery`."""
+    return re.sub("_([a-z])", lambda match: match[1].upper(), name)
+
 
 class PlacesNew(Api):
     prefixes = ("/v1/places",)
@@ -109,28 +130,30 @@ class PlacesNew(Api):
         method, place_id = _route(request)
         if not method:
             return None
-        given = request.arguments(_Arguments)
+        given = _arguments(request)
         if method != "autocomplete" and not _mask(request):
             raise InputError("FieldMask is a required parameter. Send it as X-Goog-FieldMask.")
         if method == "details":
             return Lookup((key_of(place_id, ORIGIN),), language=given.language_code)
-        types = (given.included_type, *given.included_types, *given.included_primary_types)
-        shared: Fields = {
-            "categories": categories.google_filter(types),
-            "language": given.language_code,
-        }
         if method == "searchNearby":
-            if not (circle := given.location_restriction.circle):
-                raise InputError("locationRestriction.circle is required.")
-            return Nearby(circle.center.point, circle.radius, limit=given.limit, **shared)
+            return _read_nearby(given)
         bias, within = given.location_bias.box, given.location_restriction.box
         if bias and within:
             raise InputError("Only one of locationBias and locationRestriction can be set.")
-        shared |= {"forgiving": True, "within": within, "near": bias and bias.centre}
+        shared: Fields = {
+            "forgiving": True,
+            "within": within,
+            "near": bias and bias.centre,
+            "categories": _included(given),
+            "language": given.language_code,
+        }
         if method == "autocomplete":
             countries = tuple(code.lower() for code in given.included_region_codes)
             text = required(given.input, "input")
             return Search(text, Purpose.SUGGEST, 5, countries=countries, **shared)
+        if given.location_restriction.circle:
+            raise InputError("searchText's locationRestriction must be a rectangle.")
+        shared["strict_categories"] = given.strict_type_filtering or not given.included_type
         if not (page := read_token(given.page_token) if given.page_token else (0, {})):
             return None
         limit = min(given.limit, max(1, MAX_RESULTS - page[0]))
@@ -162,7 +185,7 @@ class PlacesNew(Api):
         if not method or reply.status != 200 or "error" in content:
             is_gone = method == "details" and content["error"]["status"] == "NOT_FOUND"
             return Answer() if is_gone else None
-        given = request.arguments(_Arguments)
+        given = _arguments(request)
         if method == "details":
             return Answer((places.read_place(_to_legacy(content), given.language_code, place_id),))
         if method == "autocomplete":
@@ -178,6 +201,9 @@ class PlacesNew(Api):
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
         content: Fields
+        given = _arguments(request)
+        if given.open_now or given.min_rating or given.price_levels:
+            return None  # Records hold none of these, and to ignore the filter would be wrong.
         if isinstance(query, Lookup):
             if not answer:
                 return _error(404, "NOT_FOUND", "The provided Place ID is no longer valid.")
@@ -185,8 +211,11 @@ class PlacesNew(Api):
         elif isinstance(query, Search) and query.purpose is Purpose.SUGGEST:
             content = {"suggestions": [_write_suggestion(one, query) for one in answer.places]}
         else:
-            found = [_write_place(place, query.language, request) for place in answer.places]
-            content = {"places": found}
+            found = list(answer.places)
+            area = given.location_bias.box or given.location_restriction.box
+            if area and given.by_distance and isinstance(query, Search):
+                found.sort(key=lambda place: area.centre.distance_m(place.point or area.centre))
+            content = {"places": [_write_place(place, query.language, request) for place in found]}
             offset = query.offset + query.limit if isinstance(query, Search) else MAX_RESULTS
             if answer.more and offset < MAX_RESULTS:
                 content["nextPageToken"] = write_token(offset, {})
@@ -200,14 +229,15 @@ class PlacesNew(Api):
 
     def page_token(self, request: Request) -> str:
         try:
-            return request.arguments(_Arguments).page_token
+            return _arguments(request).page_token
         except InputError:
             return ""
 
     def next_page(self, request: Request, reply: Reply) -> Request | None:
         if not (token := (reply.json_object() or {}).get("nextPageToken")):
             return None
-        return Request.post(request.url, request.json() | {"pageToken": token}, request.headers)
+        fields = {name: value for name, value in request.json().items() if name != "page_token"}
+        return Request.post(request.url, fields | {"pageToken": token}, request.headers)
 
 
 def _route(request: Request) -> tuple[str, str]:
@@ -249,20 +279,55 @@ def _masked(value: Any, paths: list[str]) -> Any:
 # Requests
 
 
+def _included(given: _Arguments) -> tuple[str, ...]:
+    """The categories that pass both kinds of filter by type."""
+    tags = categories.google_filter((given.included_type, *given.included_types))
+    primary = categories.google_filter(given.included_primary_types)
+    if not (tags and primary):
+        return tags or primary
+    both = [tag for tag in tags if categories.is_among(tag, primary)]
+    both += [tag for tag in primary if categories.is_among(tag, tags)]
+    return tuple(dict.fromkeys(both)) or ("google=none",)
+
+
+def _read_nearby(given: _Arguments) -> Nearby:
+    if not (circle := given.location_restriction.circle):
+        raise InputError("locationRestriction.circle is required.")
+    if given.max_result_count > PAGE_SIZE:
+        raise InputError(f"maxResultCount must be between 1 and {PAGE_SIZE}, inclusively.")
+    if set(given.included_types) & set(given.excluded_types):
+        raise InputError("A type can't be in both includedTypes and excludedTypes.")
+    excluded = (*given.excluded_types, *given.excluded_primary_types)
+    return Nearby(
+        circle.center.point,
+        circle.radius,
+        categories=_included(given),
+        limit=given.limit,
+        excluded_categories=categories.google_filter(excluded),
+        by_prominence=not given.by_distance,
+        language=given.language_code,
+    )
+
+
 def _lat_lng(lat: float, lon: float) -> Fields:
     return {"latitude": round(lat, 7), "longitude": round(lon, 7)}
 
 
+def _write_types(tags: tuple[str, ...]) -> list[str]:
+    return list(dict.fromkeys(kind.google for kind in categories.kinds_for(tags)))
+
+
 def _write_search(query: Search | Nearby) -> tuple[str, Fields]:
-    types = list(dict.fromkeys(kind.google for kind in categories.kinds_for(query.categories)))
+    types = _write_types(query.categories)
     if isinstance(query, Nearby) and not query.text:
         centre, radius_m = query.centre, min(query.radius_m, MAX_RADIUS_M)
         circle = {"center": _lat_lng(centre.lat, centre.lon), "radius": round(radius_m, 1)}
         return "searchNearby", {
             "includedTypes": types,
+            "excludedTypes": _write_types(query.excluded_categories),
             "locationRestriction": {"circle": circle},
             "maxResultCount": min(query.limit, PAGE_SIZE),
-            "rankPreference": "DISTANCE",
+            "rankPreference": None if query.by_prominence else "DISTANCE",
         }
     if isinstance(query, Nearby):
         box = Box.around(query.centre, query.radius_m)
@@ -279,9 +344,9 @@ def _write_search(query: Search | Nearby) -> tuple[str, Fields]:
     if query.purpose is Purpose.SUGGEST:
         filters = {"includedPrimaryTypes": types, "includedRegionCodes": query.countries}
         return "autocomplete", {"input": text, **filters, **fields}
-    only_type = types[0] if len(types) == 1 else None
-    size = min(query.limit, PAGE_SIZE)
-    return "searchText", {"textQuery": text, "pageSize": size, "includedType": only_type, **fields}
+    if len(types) == 1:
+        fields |= {"includedType": types[0], "strictTypeFiltering": query.strict_categories}
+    return "searchText", {"textQuery": text, "pageSize": min(query.limit, PAGE_SIZE), **fields}
 
 
 # Places

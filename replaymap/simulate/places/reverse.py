@@ -12,7 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
+from msgspec import structs
 
+from replaymap.core import ranks
 from replaymap.core.queries import Answer, Reverse
 from replaymap.core.records import Place
 from replaymap.files import write_array
@@ -27,6 +29,7 @@ _CIRCLES_DEG = (0.0003, 0.0015, 0.007)
 _HOUSE_REACH_DEG = 0.001
 _TOWN_SEARCH_DEG = 0.5
 _POLAR_LAT = 80
+_METRES_PER_DEG = 111_195
 # How far a place without an outline reaches, by the largest rank that does.
 _REACH_DEG = ((12, 0.6), (17, 0.16), (18, 0.08), (19, 0.04), (30, 0.02))
 _REGION_RANK = 10
@@ -57,6 +60,16 @@ class ReverseGeocoder:
         place = place or self._area(query.point, query.max_rank)
         return Answer((place,) if place else ())
 
+    def streets_around(self, point: Point, radius_m: float) -> Iterator[Place]:
+        """Named streets, nearest first, each once and positioned where it passes the point."""
+        seen = {""}
+        radius = radius_m / _METRES_PER_DEG / max(math.cos(math.radians(point.lat)), 0.1)
+        for *_, street in self._by_distance(point, radius, range(ranks.STREET, ranks.ADDRESS)):
+            passing = _passing(street, point)
+            if street.label not in seen and passing.distance_m(point) <= radius_m:
+                seen.add(street.label)
+                yield structs.replace(street, lat=passing.lat, lon=passing.lon)
+
     def _street_or_spot(self, query: Reverse) -> Place | None:
         point = query.point
         roles = range(26, _HOUSE + 1 if query.max_rank >= 30 else query.max_rank + 1)
@@ -75,11 +88,7 @@ class ReverseGeocoder:
         """The house of this street that is closest to where the street passes the point."""
         if not (road := street.place.address.get("road")):
             return None
-        passing = street.place.point or point
-        if street.place.geometry:
-            line = shapely.shortest_line(_outline(street.place), _beside(point, street.place))
-            lon, lat = shapely.get_coordinates(line)[0].tolist()
-            passing = Point(lat, lon)
+        passing = _passing(street.place, point)
         houses = self._by_distance(passing, _HOUSE_REACH_DEG, _HOUSES, exact=False, road=road)
         reach = street.distance + _HOUSE_REACH_DEG
         return next((one.place for one in houses if _distance(one.place, point) < reach), None)
@@ -256,6 +265,15 @@ def _distance(place: Place, point: Point) -> float:
     if place.geometry:
         return float(shapely.distance(_outline(place), _beside(point, place)))
     return _centre_distance(place, point)
+
+
+def _passing(street: Place, point: Point) -> Point:
+    """The position on a street that is closest to a point."""
+    if not street.geometry:
+        return street.point or point
+    line = shapely.shortest_line(_outline(street), _beside(point, street))
+    lon, lat = shapely.get_coordinates(line)[0].tolist()
+    return Point(lat, lon)
 
 
 def _centre_distance(place: Place, point: Point) -> float:

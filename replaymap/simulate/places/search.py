@@ -6,6 +6,9 @@ import math
 import sys
 from collections.abc import Iterator
 
+from msgspec import structs
+
+from replaymap.core.categories import is_among
 from replaymap.core.queries import Answer, Nearby, Purpose, Search
 from replaymap.geo import gazetteer
 from replaymap.simulate.places import forgiving, strict
@@ -21,7 +24,8 @@ from replaymap.simulate.places.phrases import (
 )
 from replaymap.simulate.places.ranking import BATCHES, Match, Pool, first_fruitful, ranked
 from replaymap.simulate.places.scopes import in_area, of_category, scopes_of
-from replaymap.simulate.places.wording import TOWN_PARTS, area_term
+from replaymap.simulate.places.wording import NOTABLE, TOWN_PARTS, area_term
+from replaymap.simulate.postings import term
 from replaymap.text.excerpts import FILLER
 from replaymap.text.folding import is_han
 from replaymap.text.spellings import Words
@@ -33,6 +37,11 @@ _SIGHTS = ("",)
 
 
 def search(index: PlaceIndex, query: Search) -> Answer:
+    if query.categories and not query.strict_categories:
+        query = structs.replace(query, strict_categories=True)
+        # The first page decides for all, so that later ones continue it.
+        if not search(index, structs.replace(query, offset=0, limit=1)):
+            query = structs.replace(query, categories=())
     phrases, scopes = read_phrases(query.text), scopes_of(query)
     if not phrases.words:
         is_listing = (query.categories or query.within or query.city) and not query.text.strip()
@@ -55,19 +64,26 @@ def nearby(index: PlaceIndex, query: Nearby) -> Answer:
     categories = query.categories or (() if phrases.words else _SIGHTS)
     scope = Scope(of_category(categories), near=query.centre, radius_m=query.radius_m)
 
-    def closest(leeway: MatchLevel) -> Iterator[Match]:
+    def closest(leeway: MatchLevel, *further: AnyOf) -> Iterator[Match]:
         needs, done = forgiving.needs(leeway, phrases.words), 0
         # The order is by distance alone, so the first batch can be just over what the page needs.
         first = min(query.offset + query.limit + _SPARE, BATCHES[-1])
         for count in (first, *(count for count in BATCHES if count > first)):
-            found = index.best(needs, scope, count)
+            found = index.best([*needs, *further], scope, count)
             for wording in found[done:]:
+                if is_among(wording.place.category, query.excluded_categories):
+                    continue
                 if not needs or forgiving.cost(leeway, phrases, wording) < math.inf:
                     yield Match(0, wording)
             if (done := len(found)) < count:
                 return
 
-    found = first_fruitful(map(closest, (MatchLevel.PREFIXES, MatchLevel.MISREAD_WORDS)))
+    def in_order(leeway: MatchLevel) -> Iterator[Match]:
+        if query.by_prominence:
+            yield from closest(leeway, AnyOf([term(NOTABLE, "")]))
+        yield from closest(leeway)
+
+    found = first_fruitful(map(in_order, (MatchLevel.PREFIXES, MatchLevel.MISREAD_WORDS)))
     is_new = Distinct(whole_streets=True).is_new
     return _page(_after(query.offset, (m for m in found if is_new(m.wording))), query.limit)
 
