@@ -30,7 +30,7 @@ def distance_ladder(guess: Guess, task: Task) -> float:
 def matched_level(guess: Guess, task: Task) -> Level | None:
     """The finest level at which a resolved guess names the label's place, in any language.
 
-    A right city implies a right state and country.
+    A right city implies a right state and country. A guess has one city, however many it names.
     """
     truth = task.truth
     label = resolve_area(", ".join((task.city, task.state, task.country)))
@@ -42,20 +42,25 @@ def matched_level(guess: Guess, task: Task) -> Level | None:
         return None
     if guess.city:
         is_namesake = truth and guess.point and guess.point.distance_m(truth) > _CITY_REACH_M
-        # "Guarulhos, São Paulo" names both, and lies at the smaller.
-        smaller = nearest_town(guess.point).name if guess.point and guess.resolved == "city" else ""
-        same_city = not is_namesake and any(
-            _same("town", n, task.city) for n in (guess.city, smaller)
-        )
+        same_city = not is_namesake and _same("town", guess.city, task.city)
     else:
-        # A village that no gazetteer lists can still be named.
-        named_parts = {*map(fold, address_parts(guess.place)[:3])} - {fold(guess.state)}
-        same_city = fold(task.city) in named_parts
+        same_city = _same("town", _unlisted_town(guess), task.city)
     if same_city:
         return "city"
     if any(_same("state", guess.state, state) for state in (task.state, label.state)):
         return "state"
     return "country" if same_country else None
+
+
+def _unlisted_town(guess: Guess) -> str:
+    """A village that no gazetteer lists can still be named: last, before its state and country."""
+    towns = [
+        part
+        for part in address_parts(guess.place)
+        if any(map(str.isalpha, part)) and fold(part) != fold(guess.state)
+        if resolve_area(part).resolved not in ("state", "country")
+    ]
+    return towns[-1] if towns else ""
 
 
 def _same(kind: str, one: str, other: str) -> bool:

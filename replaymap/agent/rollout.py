@@ -6,6 +6,7 @@ while not rollout.done:
 rollout.episode
 """
 
+import functools
 import hashlib
 import random
 from collections import Counter
@@ -13,11 +14,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from replaymap.agent.answers import READERS, Guess
+from replaymap.agent.answers import Guess
 from replaymap.agent.builtin_tools import TOOLS
 from replaymap.agent.builtin_tools.street import random_action
 from replaymap.agent.episode import Episode, Stop, Turn
-from replaymap.agent.geocoding import resolve
+from replaymap.agent.final_answer import NAME_FORMATS, read_answer
+from replaymap.agent.geocoding import resolve, resolve_area
 from replaymap.agent.policy import Policy, PolicyInput
 from replaymap.agent.prompts import observation_text, opening_messages, recap, set_scene
 from replaymap.agent.rewards import REWARDS
@@ -63,8 +65,10 @@ class Rollout:
         except ToolError as error:
             observation = refusal(error)
         goes_on = bool(call or observation)
-        guess = self.read_guess(reply) if self._syntax.guesses_as_it_goes or not goes_on else None
-        if truncated and (goes_on or not guess):
+        # A reply that was cut off may end in half a number, or in thinking that has no tag.
+        may_answer = not truncated and (self._syntax.guesses_as_it_goes or not goes_on)
+        guess = self.read_guess(reply, is_last=not goes_on) if may_answer else None
+        if truncated:
             self.stop = Stop.TOKEN_LIMIT
         elif not goes_on:
             self.stop = Stop.ANSWERED if guess else Stop.NO_ANSWER
@@ -94,14 +98,14 @@ class Rollout:
         self._blocked += observation.blocked
         return replace(observation, text=observation_text(observation, system))
 
-    def read_guess(self, reply: str) -> Guess | None:
-        """The answer in a reply, in WGS-84, with any place name resolved."""
-        guess = READERS[self.system.answer](reply)
-        if guess and guess.point:
-            return replace(guess, point=self._scene.read_point(guess.point.lat, guess.point.lon))
-        if guess:
-            guess = resolve(self._scene, guess.place)
-            self._own_receipts += self._scene.take_receipts()
+    def read_guess(self, reply: str, *, is_last: bool = True) -> Guess | None:
+        """The answer in a reply. Under a paper's protocol, only the system's own format counts."""
+        system = self.system
+        by_name = system.answer in NAME_FORMATS
+        geocoder = functools.partial(resolve, self._scene) if by_name else resolve_area
+        lenient = is_last and system.protocol == "fair"
+        guess = read_answer(reply, system.datum, geocoder, system.answer, lenient=lenient)
+        self._own_receipts += self._scene.take_receipts()
         return guess
 
     @property
@@ -147,7 +151,8 @@ class Rollout:
             if reminder.after_turn == len(self.turns) and reminder.unless_called in unused
         )
         if system.memory is None:
-            parts = (*self._syntax.present(observation), reminders)
+            # Qwen's thinking templates drop all earlier reasoning at any text outside the response.
+            parts = self._syntax.present(replace(observation, text=observation.text + reminders))
             self._unseen = (Message("user", tuple(filter(None, parts))),)
             self.messages += self._unseen
         else:

@@ -7,7 +7,7 @@ from typing import Any, Final, Protocol
 
 import msgspec
 
-from replaymap.agent.answers import reply_field
+from replaymap.agent.answers import reply_field, without_thinking
 from replaymap.agent.tool import Observation, Tool, ToolCall, ToolError
 from replaymap.models.chat import Part
 
@@ -22,7 +22,7 @@ class Syntax(Protocol):
         """What stands for `{tools}` in a prompt."""
 
     def read(self, reply: str, tools: Sequence[Tool]) -> ToolCall | None:
-        """The first call in a reply, if it has one. A malformed one is a ToolError."""
+        """The first call outside a reply's thinking, if any. A malformed one is a ToolError."""
 
     def write(self, call: ToolCall) -> str:
         """A call as a model would make it."""
@@ -53,7 +53,7 @@ class Hermes:
         )
 
     def read(self, reply: str, tools: Sequence[Tool]) -> ToolCall | None:
-        _, tag, rest = reply.partition("<tool_call>")
+        _, tag, rest = without_thinking(reply).partition("<tool_call>")
         if not tag:
             return None
         fields = _storable(rest.partition("</tool_call>")[0]) or {}
@@ -86,7 +86,7 @@ class Line:
 
     def read(self, reply: str, tools: Sequence[Tool]) -> ToolCall | None:
         by_name = {tool.name: tool for tool in tools}
-        for name, rest in re.findall(r"^[ \t]*(\w+):(.*)", reply, re.M):
+        for name, rest in re.findall(r"^[ \t]*(\w+):(.*)", without_thinking(reply), re.M):
             if tool := by_name.get(name.lower()):
                 names = [parameter.name for parameter in tool.parameters if parameter.required]
                 values = map(str.strip, rest.split(",", len(names) - 1))

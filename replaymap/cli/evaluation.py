@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from replaymap.cli.app import (
+    Column,
+    Encoding,
     Json,
     Misses,
     Rate,
@@ -22,6 +24,7 @@ from replaymap.cli.app import (
     live_options,
     pairs,
     progress,
+    read_options,
     show,
     table,
 )
@@ -150,6 +153,10 @@ def score(
     snapshot: Annotated[str | None, _option("SNAP", "Resolves named addresses.")] = None,
     judge: Judge = None,
     judge_log: Annotated[Path, _option("FILE", "Keeps the judge's calls.")] = Path("judge.jsonl"),
+    column: Column = None,
+    encoding: Encoding = None,
+    task_column: Annotated[list[str] | None, _option("FIELD=NAME", "Of --tasks.")] = None,
+    task_encoding: Annotated[str | None, _option("NAME", "Of --tasks.")] = None,
     as_json: Json = False,
 ) -> None:
     """Score predictions or a run."""
@@ -157,18 +164,20 @@ def score(
     from replaymap.evaluation import score as scoring
     from replaymap.geo.datum import datum_named
 
-    if not tasks and (datum or images):
-        raise InputError("--datum and --images describe a task set: add --tasks")
+    if not tasks and (datum or images or task_column or task_encoding):
+        raise InputError("--datum, --images and --task-... describe a task set: add --tasks")
+    of_tasks = read_options(task_column, task_encoding, "--task-")
     results = scoring.score(
         file,
         protocol,
-        tasks=load_tasks(tasks, datum, images) if tasks else None,
+        tasks=load_tasks(tasks, datum, images, of_tasks, photos=bool(images)) if tasks else None,
         datum=datum_named(answer_datum) if answer_datum else None,
         snapshot=snapshot,
         judge=_referee(judge, judge_log) if judge else None,
         by=by or (),
         tiers=tiers or (),
         against=against,
+        options=read_options(column, encoding),
     )
     show(results, _results_text(results), as_json=as_json)
 

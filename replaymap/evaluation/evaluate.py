@@ -38,7 +38,7 @@ from replaymap.evaluation.lock import (
 )
 from replaymap.evaluation.plan import Plan, remember_photos
 from replaymap.evaluation.results import Results, results_of
-from replaymap.evaluation.score import run_results
+from replaymap.evaluation.score import asks_for_name, run_results
 from replaymap.evaluation.workers import Batch, RolloutWorker, Traits, play_on
 from replaymap.files import partials
 from replaymap.scoring.append_log import AppendLog
@@ -91,7 +91,10 @@ def evaluate(
     judge = CachedModel(models[plan.judge], folder / runs.JUDGE) if plan.judge else None
     if isinstance(policy, str) and policy in models and not executor:
         policy = ModelPolicy(models[policy])
-    player = RolloutWorker(dataclasses.replace(mode, misses=None), plan.system, policy, plan.seed)
+    protocol = protocol_named(plan.protocol).name
+    # Episodes are read under the run's protocol, so that rewards and scores have the same answers.
+    system = replace(plan.system, protocol=protocol)
+    player = RolloutWorker(dataclasses.replace(mode, misses=None), system, policy, plan.seed)
 
     with contextlib.ExitStack() as stack:
         stack.callback(player.close)
@@ -103,7 +106,7 @@ def evaluate(
             record=mode.record,
             tasks=tasks_hash(plan.tasks),
             system=msgspec.json.decode(msgspec.json.encode(plan.system)),
-            protocol=protocol_named(plan.protocol).name,
+            protocol=protocol,
             samples=plan.samples,
             seed=plan.seed,
             model=traits.name,
@@ -190,7 +193,7 @@ def _finish(
         verifications += verifier.ask(verification(group, image) for group in groups)
         runs.write_rows(folder / runs.VERIFIER, verifications)
     attempts = attempts_of(plan.tasks, episodes, verifications)
-    backend = ReplayBackend(snapshot, strict=lock.strict)
+    backend = ReplayBackend(snapshot, strict=lock.strict) if asks_for_name(lock) else None
     sheet = mark_all(attempts, protocol_named(lock.protocol), backend, judge)
     steered = _among(plan, frozenset(snapshot.manifest.recorded_for))
     lock = replace(

@@ -49,8 +49,7 @@ def reproduce(path: str | Path, snapshot: SnapshotName | Snapshot | None = None)
         run.check_lines(but=runs.RESULTS)
         _check_images(run)
         _check_distances(run)
-        results = run_results(run)
-        _check_results(run, results)
+        results = _checked_results(run)
         changes = list(_calls_again(run, pinned)) if pinned else None
     except AlteredRunError as error:
         return Reproduction(identical=False, difference=str(error))
@@ -87,8 +86,8 @@ def _check_distances(run: Run) -> None:
             )
 
 
-def _check_results(run: Run, results: Results) -> None:
-    path = run.path / runs.RESULTS
+def _checked_results(run: Run) -> Results:
+    path, results = run.path / runs.RESULTS, run_results(run)
     try:
         stored = dict(json.loads(run.read(runs.RESULTS)))
     except (ValueError, TypeError, RecursionError):
@@ -99,6 +98,11 @@ def _check_results(run: Run, results: Results) -> None:
         key, then, now = found[0], *map(reprlib.repr, found[1:])
         raise AlteredRunError(f"{path} has {key} {then}, but the episodes give {now}")
     run.lines(runs.RESULTS)
+    # `score` reports the metrics of later releases too. A reproduction has the run's own.
+    for scores in filter(None, (results, results.best, results.verified)):
+        for name in scores.metrics.keys() - stored.get("metrics", {}).keys():
+            del scores.metrics[name], scores.intervals[name]
+    return results
 
 
 def _read_otherwise(run: Run) -> int:

@@ -5,13 +5,16 @@ from pathlib import Path
 
 import msgspec
 
+from replaymap.agent.final_answer import NAME_FORMATS
 from replaymap.agent.geocoding import GEOCODER
 from replaymap.agent.task import Task
 from replaymap.backends.replay import ReplayBackend
 from replaymap.errors import InputError
 from replaymap.evaluation import runs
+from replaymap.evaluation.lock import Lock
 from replaymap.evaluation.results import Results, results_of
 from replaymap.evaluation.runs import Run
+from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.geo.datum import Datum
 from replaymap.scoring.grading import attempts_of, mark_all
 from replaymap.scoring.judges import CachedModel, ModelCall
@@ -32,11 +35,12 @@ def score(
     by: Sequence[str] = (),
     tiers: Sequence[str | Path] = (),
     against: str | Path | None = None,
+    options: ReadOptions = DEFAULT_OPTIONS,
 ) -> Results:
     """By default a run is scored under its own protocol, and a file under the fair one.
 
-    `tasks` and `datum` are as in `read_predictions`. `snapshot` resolves addresses, which the
-    gazetteer can't. `tiers` are the reference runs or files that sort tasks into easy and hard.
+    `tasks`, `datum` and `options` are as in `read_predictions`. `snapshot` resolves addresses,
+    which the gazetteer can't. `tiers` are the runs or files that sort tasks into easy and hard.
     """
     run = runs.open_run(source) if Path(source).is_dir() else None
     if run and (tasks or datum) and not (tiers or against):
@@ -49,13 +53,14 @@ def score(
     def marked(path: str | Path, judge: CachedModel | None) -> tuple[Grades, str]:
         """With the judge's name."""
         if not Path(path).is_dir():
-            attempts = read_predictions(Path(path), tasks, datum)
+            attempts, geocoder = read_predictions(Path(path), tasks, datum, options), backend
         else:
             earlier = run if run and path is source else runs.open_run(path)
-            if earlier.lock.protocol == rules.name and not (judge or backend):
+            geocoder = backend if asks_for_name(earlier.lock) else None
+            if earlier.lock.protocol == rules.name and not (judge or geocoder):
                 return earlier.sheet, earlier.lock.judge
             attempts = run_attempts(earlier)
-        return mark_all(attempts, rules, backend, judge), judge.model.name if judge else ""
+        return mark_all(attempts, rules, geocoder, judge), judge.model.name if judge else ""
 
     sheet, judge_name = marked(source, judge)
     if run:
@@ -77,6 +82,11 @@ def score(
         if run and Path(against).is_dir():
             notes = [*notes, *_unlike(run, runs.open_run(against))]
     return msgspec.structs.replace(results, by=breakdowns, against=comparison, notes=notes)
+
+
+def asks_for_name(lock: Lock) -> bool:
+    """Whether a run's answers may be geocoded to an address, or no finer than a town."""
+    return lock.system.get("answer") in NAME_FORMATS
 
 
 def run_results(run: Run) -> Results:

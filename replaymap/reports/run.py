@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from replaymap.agent.episode import Episode
+from replaymap.agent.final_answer import in_datum
 from replaymap.agent.task import Task
 from replaymap.evaluation import runs, tables
 from replaymap.evaluation.results import Results
@@ -22,7 +23,7 @@ from replaymap.reports.basemap import basemap
 from replaymap.reports.page import picture_url, write_page
 from replaymap.scoring.judges import ModelCall
 from replaymap.scoring.metrics import FARTHEST_M, Grades, summarise
-from replaymap.scoring.protocols import LEVELS, Grade, in_datum
+from replaymap.scoring.protocols import LEVELS, Grade
 from replaymap.snapshot.store import Snapshot
 
 _PIXELS_IN_ALL: Final = 120_000_000

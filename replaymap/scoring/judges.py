@@ -9,18 +9,17 @@ from typing import Any, Final
 
 import msgspec
 
-from replaymap.agent.answers import Guess, clean_name, json_object
+from replaymap.agent.answers import Guess, clean_name, json_object, without_thinking
 from replaymap.agent.episode import Episode
+from replaymap.agent.final_answer import Geocoder, in_datum
 from replaymap.geo.datum import Datum
 from replaymap.models.chat import ChatModel, Image, Message, Prompt, Sampling
 from replaymap.scoring.append_log import AppendLog
 from replaymap.scoring.protocols import (
     LEVELS,
-    Geocoder,
     Grade,
     Prediction,
     Protocol,
-    in_datum,
     levels_down_to,
     unless_unknown,
 )
@@ -138,8 +137,9 @@ def judged(
     protocol: Protocol, attempts: Sequence[Prediction], marks: Sequence[Grade], judge: CachedModel
 ) -> list[Grade]:
     """The marks, with the judge's verdicts in place of the protocol's own rule for levels."""
-    asked = [at for at, attempt in enumerate(attempts) if attempt.reply and marks[at].levels]
-    verdicts = judge.ask(_judgement(attempts[at]) for at in asked)
+    answers = [_as_judged(protocol, attempt) for attempt in attempts]
+    asked = [at for at, answer in enumerate(answers) if answer.reply and marks[at].levels]
+    verdicts = judge.ask(_judgement(answers[at]) for at in asked)
     marks = list(marks)
     for at, verdict in zip(asked, verdicts, strict=True):
         finest, own = _finest_right(verdict.reply), marks[at].levels
@@ -179,6 +179,13 @@ def extracted(
     return marks
 
 
+def _as_judged(protocol: Protocol, attempt: Prediction) -> Prediction:
+    """GeoVista's judge reads a reply from its start. Any other reads only a finished answer."""
+    if protocol.extracts:
+        return attempt
+    return msgspec.structs.replace(attempt, reply=without_thinking(attempt.final_reply).strip())
+
+
 def _judgement(attempt: Prediction) -> JudgePrompt:
     place = {level: getattr(attempt.task, level) for level in LEVELS[1:]}
     return _question(_JUDGE, attempt, true_place=place)
@@ -201,5 +208,5 @@ def _finest_right(reply: str) -> str | None:
 
 def _object_in(reply: str) -> dict[str, Any] | None:
     """GeoVista's rule, from the first brace to the last, here after any thinking."""
-    said = reply.rpartition("</think>")[2]
+    said = without_thinking(reply)
     return json_object(said[said.find("{") : said.rfind("}") + 1])

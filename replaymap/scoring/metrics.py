@@ -21,6 +21,8 @@ from replaymap.tabular import column_name
 RADII_M: Final = {
     "500m": 500, "2km": 2_000, "10km": 10_000, "25km": 25_000, "200km": 200_000, "750km": 750_000
 }  # fmt: skip
+_OTHER_RADII_M: Final = {"1km": 1_000, "3km": 3_000, "2500km": 2_500_000}
+"""Im2GPS reports the first and the last, and GeoVista the second."""
 FARTHEST_M: Final = math.pi * EARTH_RADIUS_M
 """The error of an answer that gives no position, unless the protocol says otherwise."""
 _EASY_WITHIN_M: Final = 10_000
@@ -36,7 +38,7 @@ class Scores(msgspec.Struct, frozen=True, kw_only=True):
     accuracy: dict[str, float]
     """The percentage strictly within each distance."""
     metrics: dict[str, float]
-    """The percentage within `3km` and right at each level, `median_km` and `mean_km`."""
+    """The percentage within other distances and right at each level, `median_km` and `mean_km`."""
     intervals: dict[str, tuple[float, float]]
     """95%, for each of the figures above."""
 
@@ -118,7 +120,7 @@ class Grades:
         errors = np.fmin.reduce(self.errors_m, axis=1)[:, None] if best else self.errors_m
         grids = {
             name: (np.where(np.isnan(errors), np.nan, 100.0 * (errors < radius_m)), Average.MEAN)
-            for name, radius_m in (RADII_M | {"3km": 3_000}).items()
+            for name, radius_m in (RADII_M | _OTHER_RADII_M).items()
         }
         for level in LEVELS:
             if any(level in mark.levels for mark in self.marks):

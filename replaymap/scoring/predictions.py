@@ -1,22 +1,30 @@
 """Reading files of answers: as the papers' own code writes them, or as a plain table."""
 
+import logging
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, Final
 
 from msgspec.structs import replace
 
 from replaymap.agent.answers import Guess, json_object
+from replaymap.agent.final_answer import in_datum
+from replaymap.agent.photos import PHOTO_SUFFIXES
 from replaymap.agent.task import Task
 from replaymap.agent.task_files import datum_named, unnested
 from replaymap.errors import InputError
+from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.geo.datum import Datum
 from replaymap.geo.point import Point
-from replaymap.scoring.protocols import Prediction, in_datum
-from replaymap.tabular import Row, read_rows
+from replaymap.scoring.protocols import Prediction
+from replaymap.tabular import Row, fallbacks, read_rows
+
+log = logging.getLogger(__name__)
 
 _NAMES: Final = ("city", "state", "country")
+_SOUNDS_LIKE_A_REPLY: Final = re.compile("reply|response|output|predict|completion")
 _ALIASES: Final = {
     "lat": ("lat", "latitude"),
     "lon": ("lon", "lng", "long", "longitude"),
@@ -24,64 +32,136 @@ _ALIASES: Final = {
 }
 
 
-def _prefixed(*prefixes: str) -> dict[str, tuple[str, ...]]:
-    """Columns under the first prefix, with their spellings under each."""
+def _marked(*marks: str) -> dict[str, tuple[str, ...]]:
+    """Fields such as `pred_lat`, each with its spellings: `predicted_latitude`, `lat_pred`."""
     return {
-        prefixes[0] + name: tuple(prefix + alias for prefix in prefixes for alias in aliases)
+        f"{marks[0]}_{name}": tuple(
+            spelling
+            for mark in marks
+            for alias in aliases
+            for spelling in (f"{mark}_{alias}", f"{alias}_{mark}")
+        )
         for name, aliases in _ALIASES.items()
     }
 
 
 _COLUMNS: Final = {
-    "id": ("index", "uid", "task", "task_id", "image_id", "image_file"),
-    "reply": (
-        "solution_str", "pred_output", "raw_response", "response", "output", "answer", "prediction",
-    ),
+    "id": ("uid", "task_id", "image_id", "img_id", *fallbacks("image_file", "index", "task")),
+    "reply": ("solution_str", "pred_output", "raw_response", "response", "output", "prediction"),
+    "answer": (),
     "ground_truth": ("gts",),
     "datum": (),
-    **_prefixed("pred_", "predicted_", "guess_"),
-    **_prefixed("true_", "gt_", "label_"),
-    **_prefixed(""),
-}  # fmt: skip
+    **_marked("pred", "predicted", "guess"),
+    **_marked("true", "gt", "label"),
+    **_ALIASES,
+}
+_ANSWER_AS_REPLY: Final = {"reply": (*_COLUMNS["reply"], "answer")}
 
 
 def read_predictions(
-    path: Path, tasks: Sequence[Task] | None = None, datum: Datum | None = None
+    path: Path,
+    tasks: Sequence[Task] | None = None,
+    datum: Datum | None = None,
+    options: ReadOptions = DEFAULT_OPTIONS,
 ) -> list[Prediction]:
     """Rows with one id are samples of one task.
 
     The labels are in the file, or else in `tasks`, of which one with no row gets an empty answer.
     `datum` is that of the answers. By default it is their labels'.
     """
-    rows = list(map(_flattened, read_rows(path, _COLUMNS)))
-    true, said = _prefixes(rows, has_tasks=tasks is not None)
+    # The first row is read twice, so that a rival of `answer` is refused under its own name.
+    next(read_rows(path, _COLUMNS | _ANSWER_AS_REPLY, options=options))
+    rows = list(map(_flattened, read_rows(path, _COLUMNS, options=options)))
+    columns = {column for row in rows for column in row.values}
+    true, said = _prefixes(path, columns, has_tasks=tasks is not None)
+    reply = "reply" if "reply" in options.columns else _reply_column(path, columns, said)
     labels = {task.id: task for task in tasks or ()}
+    labelled = _with_own_labels(rows, true) if tasks is None else _with_tasks(rows, labels)
     attempts: list[Prediction] = []
     samples: Counter[str] = Counter()
-    for position, row in enumerate(rows, 1):
-        if tasks is None:
-            own = _label(row, row.text("id") or str(position), true)
-            task = labels.setdefault(own.id, own)
-            if task is not own and replace(own, extra=task.extra) != task:
-                raise row.error(f"an earlier row gives task {task.id} another label")
-        else:
-            task = _task_of(row, labels)
+    for row, task in labelled:
         spoken = datum or task.datum
         guess = in_datum(_guess(row, said), spoken, Datum.WGS84)
-        attempts.append(Prediction(task, _reply(row), spoken, samples[task.id], guess))
+        text, names = _reply(row, reply), _imageo_names(row)
+        attempts.append(Prediction(task, text, spoken, samples[task.id], guess, names=names))
         samples[task.id] += 1
     if not any(attempt.reply or attempt.guess for attempt in attempts):
-        raise InputError(f"{path} has no answers: give a column reply, or pred_lat and pred_lon")
+        raise InputError(
+            f"{path} has no answers: give a column reply, or pred_lat and pred_lon, "
+            "or name yours with --column reply=NAME"
+        )
     absent = [task for task in labels.values() if task.id not in samples]
     return attempts + [Prediction(task, "", task.datum) for task in absent]
 
 
-def _prefixes(rows: Iterable[Row], *, has_tasks: bool) -> tuple[str, str]:
+def _prefixes(path: Path, columns: set[str], *, has_tasks: bool) -> tuple[str, str]:
     """Of the label's columns and of the answer's. A bare `lat` is whichever the file lacks."""
-    columns = {column for row in rows for column in row.values}
     has_true, has_pred = (any(p + name in columns for name in _ALIASES) for p in ("true_", "pred_"))
     is_bare = (has_true or has_tasks) and not has_pred and "reply" not in columns
+    # Beside `model_lat`, a bare `lat` is more likely the label, which would score 100%.
+    for column in sorted(columns - _COLUMNS.keys()) if is_bare and not has_true else ():
+        for name in columns & _ALIASES.keys():
+            if {*column.split("_")} & {*_ALIASES[name]} or _SOUNDS_LIKE_A_REPLY.search(column):
+                raise InputError(
+                    f"{path} has two columns that could be the answer, {name} and {column}: "
+                    f"choose with --column pred_{name}=NAME, or --column reply=NAME"
+                )
     return "true_" if has_true else "", "" if is_bare else "pred_"
+
+
+def _reply_column(path: Path, columns: set[str], said: str) -> str:
+    """Benchmarks often call their label `answer`, so it is the reply only if nothing else is."""
+    if "answer" not in columns:
+        return "reply"
+    rivals = columns & {"reply", *(said + name for name in _ALIASES)} or columns - _COLUMNS.keys()
+    if rivals:
+        others = ", ".join(sorted(rivals)[:5])
+        raise InputError(
+            f"{path} has answer, which could be the label or the reply, beside {others}: "
+            "choose with --column reply=NAME, or --column reply= if there is no reply"
+        )
+    return "answer"
+
+
+def _with_own_labels(rows: Iterable[Row], prefix: str) -> Iterator[tuple[Row, Task]]:
+    labels: dict[str, Task] = {}
+    for position, row in enumerate(rows, 1):
+        own = _label(row, row.text("id") or str(position), prefix)
+        task = labels.setdefault(own.id, own)
+        if task is not own and replace(own, extra=task.extra) != task:
+            raise row.error(f"an earlier row gives task {task.id} another label")
+        yield row, task
+
+
+def _with_tasks(rows: Sequence[Row], tasks: dict[str, Task]) -> Iterator[tuple[Row, Task]]:
+    """An id that is a photo's name matches with or without its suffix.
+
+    A photo that has no label is left out. Any other unknown id is an error: if ids are numbers,
+    one that is unknown may mean that all are off by one.
+    """
+    stems = Counter(map(_stem, tasks))
+    by_stem = {stem: task for name, task in tasks.items() if stems[stem := _stem(name)] == 1}
+    unlabelled = []
+    for row in rows:
+        if not (name := row.text("id")):
+            raise row.error("no id to find the row's task by: give --column id=NAME")
+        if task := tasks.get(name) or by_stem.get(_stem(name)):
+            yield row, task
+            continue
+        unlabelled.append(name)
+        is_photo = name.lower().endswith(PHOTO_SUFFIXES) and not _stem(name).isdecimal()
+        if not is_photo or _stem(name) in stems or len(unlabelled) == len(rows):
+            raise row.error(f"the task set has no task {name}")
+    if unlabelled:
+        count, path = len(unlabelled), rows[0].path
+        log.warning("%s: left out %d with no label, such as %s", path, count, unlabelled[0])
+
+
+def _stem(name: str) -> str:
+    """IMAGEO-Bench's labels have a photo's stem, and its answers `STEM.jpg` or `STEM.jpg.jpg`."""
+    while name.lower().endswith(PHOTO_SUFFIXES):
+        name = name.rpartition("/")[2].rpartition(".")[0]
+    return name
 
 
 def _flattened(row: Row) -> Row:
@@ -92,7 +172,7 @@ def _flattened(row: Row) -> Row:
     if place := _at(row.values.get("location_info"), "reverse_geocoding"):
         point = _at(place, "coordinates")
         found |= {"pred_lat": point.get("latitude"), "pred_lon": point.get("longitude")}
-        found |= {f"pred_{name}": _at(place, "address").get(name) for name in _NAMES}
+        found |= {f"pred_{name}": text for name, text in (_imageo_names(row) or {}).items()}
     values = row.values | {name: value for name, value in found.items() if value is not None}
     return unnested(replace(row, values=values))
 
@@ -123,13 +203,12 @@ def _label(row: Row, task_id: str, prefix: str) -> Task:
     )
 
 
-def _task_of(row: Row, tasks: dict[str, Task]) -> Task:
-    if not (name := row.text("id")):
-        raise row.error("no id to find the row's task by")
-    # IMAGEO-Bench's answers name the photo's file, and its labels only that file's stem.
-    if task := tasks.get(name) or tasks.get(PurePosixPath(name).stem):
-        return task
-    raise row.error(f"the task set has no task {name}")
+def _imageo_names(row: Row) -> dict[str, str] | None:
+    """None for a row of any other format."""
+    if "location_info" not in row.values:
+        return None
+    address = _at(row.values["location_info"], "reverse_geocoding", "address")
+    return {name: text for name in _NAMES if isinstance(text := address.get(name), str)}
 
 
 def _guess(row: Row, prefix: str) -> Guess | None:
@@ -142,11 +221,11 @@ def _guess(row: Row, prefix: str) -> Guess | None:
     return guess if guess != Guess() else None
 
 
-def _reply(row: Row) -> str:
+def _reply(row: Row, column: str) -> str:
     """Of a list of messages, the assistant's last."""
-    messages = row.values.get("reply")
+    messages = row.values.get(column)
     if not isinstance(messages, list):
-        return row.text("reply")
+        return row.text(column)
     said = (each.get("content") for each in map(_at, messages) if each.get("role") == "assistant")
     return _text([None, *said][-1])
 

@@ -9,14 +9,20 @@ from typing import Final
 
 import msgspec
 
-from replaymap.agent.answers import Guess, read_any, read_place_name, read_strict_json
-from replaymap.agent.episode import Episode
-from replaymap.agent.geocoding import resolve_area
+from replaymap.agent.answers import (
+    Guess,
+    read_any,
+    read_place_name,
+    read_strict_json,
+    stated_names,
+)
+from replaymap.agent.episode import Episode, Stop
+from replaymap.agent.final_answer import Geocoder, in_datum, read_answer, read_bare_address
 from replaymap.agent.rewards import matched_level
 from replaymap.agent.task import Task
 from replaymap.errors import InputError
 from replaymap.geo import gazetteer
-from replaymap.geo.datum import Datum, convert
+from replaymap.geo.datum import Datum
 from replaymap.geo.ellipsoid import geodesic_m
 from replaymap.geo.point import Point
 from replaymap.scoring.bootstrap import Average
@@ -24,10 +30,7 @@ from replaymap.scoring.bootstrap import Average
 LEVELS: Final = ("continent", "country", "state", "city")
 _HONIARA: Final = Point(-9.4306698, 159.9526758)
 _GEOVISTA_READS_CHARS: Final = 4000
-_LONGEST_ADDRESS_CHARS: Final = 200
-_AMBIGUOUS: Final = re.compile(r"[\n?？或不]|\b(or|not)\b|n['’]t\b", re.I)
 
-Geocoder = Callable[[str], Guess]
 Levels = dict[str, bool]
 """Whether an answer is right at each level on which it is marked."""
 
@@ -43,13 +46,19 @@ class Prediction(msgspec.Struct, frozen=True):
     """Which of the task's answers this is. None is the verifier's."""
     guess: Guess | None = None
     """What a system or a file has already made of the reply, in WGS-84."""
-    is_call: bool = False
-    """Whether the reply is a tool call, whose coordinates are a question and no answer."""
+    is_final: bool = True
+    """False for a tool call or a reply that was cut off: no answer is read from either."""
+    names: dict[str, str] | None = None
+    """The names that IMAGEO-Bench's own code read from the reply, empty ones included."""
 
     @classmethod
     def of_episode(cls, task: Task, episode: Episode) -> "Prediction":
-        is_call = bool(episode.turns and episode.turns[-1].call)
-        return cls(task, episode.reply, episode.datum, episode.sample, episode.guess, is_call)
+        is_final = episode.stop in (Stop.ANSWERED, Stop.NO_ANSWER)
+        return cls(task, episode.reply, episode.datum, episode.sample, episode.guess, is_final)
+
+    @property
+    def final_reply(self) -> str:
+        return self.reply if self.is_final else ""
 
 
 class Grade(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -106,12 +115,6 @@ class Protocol:
         return Grade(task.id, attempt.sample, guess, self.measure(task, guess), levels)
 
 
-def in_datum(guess: Guess | None, source: Datum, target: Datum) -> Guess | None:
-    if guess is None or guess.point is None or source == target:
-        return guess
-    return msgspec.structs.replace(guess, point=convert(guess.point, source, target))
-
-
 def levels_down_to(finest: str | None, marked: tuple[str, ...] = LEVELS[1:]) -> Levels:
     """A right city implies a right state and country. With no finest level, all are wrong."""
     right = LEVELS[: LEVELS.index(finest) + 1] if finest else ()
@@ -122,39 +125,30 @@ def levels_down_to(finest: str | None, marked: tuple[str, ...] = LEVELS[1:]) -> 
 
 
 def _read_strictly(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
-    return in_datum(read_strict_json(attempt.reply), attempt.datum, attempt.task.datum)
-
-
-def _read_coordinates(attempt: Prediction) -> Guess | None:
-    if attempt.guess and attempt.guess.point:
-        return in_datum(attempt.guess, Datum.WGS84, attempt.task.datum)
-    written = None if attempt.is_call else read_any(attempt.reply)
-    return in_datum(written, attempt.datum, attempt.task.datum)
+    return in_datum(read_strict_json(attempt.final_reply), attempt.datum, attempt.task.datum)
 
 
 def _read_fairly(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
-    return _read_coordinates(attempt) or _read_name(attempt, geocoder)
+    guess = attempt.guess
+    if guess and not (guess.point or guess.resolved):  # A file's columns of names.
+        written = in_datum(read_any(attempt.final_reply), attempt.datum, Datum.WGS84)
+        guess = written or _geocoded(guess, geocoder)
+    guess = guess or read_answer(attempt.final_reply, attempt.datum, geocoder)
+    return in_datum(guess, Datum.WGS84, attempt.task.datum)
 
 
 def _read_name(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
     """The position of the place that an answer names. Its own coordinates don't count."""
-    guess = attempt.guess or read_place_name(attempt.reply)
-    if guess is None and not attempt.is_call:
-        guess = read_any(attempt.reply) or _bare_address(attempt.reply)
-    if guess and not guess.resolved:
-        name = guess.place or ", ".join(filter(None, (guess.city, guess.state, guess.country)))
-        guess = geocoder(name) if name else None
-    return in_datum(guess, Datum.WGS84, attempt.task.datum)
+    reply = attempt.final_reply
+    guess = attempt.guess or read_place_name(reply) or read_any(reply) or read_bare_address(reply)
+    return in_datum(guess and _geocoded(guess, geocoder), Datum.WGS84, attempt.task.datum)
 
 
-def _bare_address(reply: str) -> Guess | None:
-    """A reply that is one short line, neither hedges nor denies, and ends in a known place."""
-    line = reply.strip()
-    if not line or len(line) > _LONGEST_ADDRESS_CHARS or _AMBIGUOUS.search(line):
-        return None
-    # Most refusals end in lower case, which spares loading the gazetteer.
-    is_known = not line.split()[-1].islower() and resolve_area(line).point
-    return Guess(place=line) if is_known else None
+def _geocoded(guess: Guess, geocoder: Geocoder) -> Guess | None:
+    if guess.resolved:
+        return guess
+    name = guess.place or ", ".join(filter(None, (guess.city, guess.state, guess.country)))
+    return geocoder(name) if name else None
 
 
 def _read_as_geovista(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
@@ -173,7 +167,9 @@ def unless_unknown(guess: Guess | None) -> Guess | None:
 
 
 def _read_as_imageo(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
-    guess = _read_coordinates(attempt) or attempt.guess
+    guess = in_datum(attempt.guess, Datum.WGS84, attempt.task.datum)
+    if attempt.names is None and not (guess and guess.point):
+        guess = in_datum(read_any(attempt.final_reply), attempt.datum, attempt.task.datum) or guess
     if guess and guess.point and 0 in (guess.point.lat, guess.point.lon):
         return msgspec.structs.replace(guess, point=None)
     return guess
@@ -212,15 +208,37 @@ def _ascii_words(text: str) -> str:
 
 
 def _levels_by_spelling(attempt: Prediction, guess: Guess) -> Levels:
-    pairs = {level: (getattr(guess, level), getattr(attempt.task, level)) for level in LEVELS[1:]}
-    return {at: said.lower() == true.lower() for at, (said, true) in pairs.items() if said and true}
+    """IMAGEO-Bench's rule. An absent name is left out. An empty one is wrong, but for a state."""
+    said = attempt.names
+    if said is None:
+        read = {level: name for level in LEVELS[1:] if (name := getattr(guess, level))}
+        said = stated_names(attempt.final_reply) | read
+    return {
+        level: _spelling(level, said[level]) == _spelling(level, true)
+        for level in LEVELS[1:]
+        if (true := getattr(attempt.task, level)) and level in said
+        if said[level] or level != "state"
+    }
+
+
+def _spelling(level: str, name: str) -> str:
+    name = name.lower()
+    return _us_state_codes().get(name.strip(), name.strip()) if level == "state" else name
+
+
+@functools.cache
+def _us_state_codes() -> dict[str, str]:
+    """Of the fifty states, in lower case."""
+    states = (entry for entry in gazetteer.entries() if entry.id.startswith("US."))
+    return {state.name.lower(): state.id[3:].lower() for state in states if state.id != "US.DC"}
 
 
 _on_6371_km = functools.partial(Point.distance_m, radius_m=6_371_000)
 
 FAIR: Final = Protocol("fair", _read_fairly, geodesic_m, _levels_by_meaning)
 
-# Stored runs are marked by these rules, so a change of rule needs a new name.
+# A stored run keeps each answer as it was read, with its levels, so those rules may improve.
+# Its distances and averages are worked out again, so a change to those needs a new protocol.
 PROTOCOLS: Final = {
     protocol.name: protocol
     for protocol in (

@@ -41,6 +41,8 @@ def test_the_fair_reader_takes_what_the_strict_one_does_not(text):
         "answer: 151.25, -33.5",
         '{"lat": 1234.5, "lon": 2}',
         '{"lat": null, "lon": null}',
+        "Latitude: 38°N - 44°N, longitude: 0°E - 4°E",
+        "Either 1.5°N, 2.5°E or 3.5°N, 4.5°E",
         "A long 3 hours on flat 4 ground",
         '<tool_call>{"arguments": {"latitude": 1.5, "longitude": 2.5}}</tool_call>',
     ],
@@ -76,7 +78,9 @@ def test_a_written_call_is_read_back(syntax, query):
     assert SYNTAXES[syntax].read(SYNTAXES[syntax].write(call), [TOOLS["search"]]) == call
 
 
-@pytest.mark.parametrize("piece", ["{", '{"a":', "lat ", " ", '"city": "', "<think>", "1.1", "\n"])
+@pytest.mark.parametrize(
+    "piece", ["{", '{"a":', "lat ", " ", '"city": "', "<think>", "1.1", "1-", "\n"]
+)
 def test_a_runaway_reply_is_no_answer(piece):
     text = "lat" + piece * 50_000 + "}" * 50_000
     assert read_any(text) is read_strict_json(text) is None
@@ -89,6 +93,20 @@ def test_a_runaway_reply_is_no_answer(piece):
         "It is at 33° 51.6′ S 151°12′0″ E.",
         "33.86 S 151.2 E",
         "纬度：-33.86，经度：151.2",
+        "北纬1.5度。不对，纬度：-33.86，经度：151.2",
+        "位于南纬33.86度，东经151.2度",
+        "Near 33.86° S latitude and 151.2° E longitude.",
+        "-33.86 latitude 151.2 longitude",
+        "At 151.2 longitude, -33.86 latitude",
+        "At 33.86° S and 151.2° E",
+        "At 33.86° S - 151.2° E",
+        "At 151.2° E, 33.86° S",
+        "(lon, lat): 151.2, -33.86",
+        "latitude 33.86 south, longitude 151.2 east",
+        "Latitude: -33,86\nLongitude: 151,2",
+        '{"lat": -33.86, "long": 151.2}\nLatitude: 30°S - 36°S\nLongitude: 148°E to 153°E',
+        "(-33.86, 151.2), or within 30.0-36.0, 148.0-153.0",
+        "<think>lat: 1, lon: 2</think>lat: 3, lon: 4</think>-33.86, 151.2",
         "Perhaps lat: 1.5, lon: 2.5.</think>-33.86, 151.2",
     ],
 )

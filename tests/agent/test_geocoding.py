@@ -77,13 +77,22 @@ ILLINOIS = Task(id="2", point=Point(39.8, -89.65), city="Springfield", state="Il
         ("Springfield, Missouri", ILLINOIS, 1),
         ("Paris, Texas", Task(id="3", city="Paris", country="France"), 0),
         ("Hong Kong", Task(id="4", city="香港", country="China"), 4),
-        ("Guarulhos, São Paulo, Brazil", Task(id="5", city="Guarulhos", country="Brazil"), 4),
         ("Smallville, Washington, USA", Task(id="7", city="Washington", country="USA"), 1),
         ("Arcachon, France", Task(id="6", city="Arcachon", country="France"), 4),
     ],
 )
 def test_levels_pay_four_two_one_or_nothing(text, task, reward):
     assert level_reward(resolve_area(text), task) == reward
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Espoo, Helsinki, Finland", "Guarulhos, São Paulo, Brazil", "Qilbrin, Zorvex, 12345, France"],
+)
+def test_a_reply_that_names_two_cities_earns_one(text):
+    *cities, country = text.split(", ")
+    tasks = [Task(id="", city=city, country=country) for city in cities[:2]]
+    assert [level_reward(resolve_area(text), task) for task in tasks].count(4) == 1
 
 
 def test_the_ladder_steps_down_at_each_distance_on_the_ellipsoid():

@@ -111,6 +111,68 @@ def test_imageo_s_own_prediction_files_are_read(cli, jsonl, task_file):
     assert "leaves out 3 answers" in found.json["notes"][0]
 
 
+def test_imageo_counts_names_as_its_authors_do_and_needs_no_photos(cli, jsonl, tmp_path):
+    labels = tmp_path / "dataset3_info.csv"
+    lines = (f"{name},39.7,-105,Denver,CO,USA\n" for name in "ABCD")
+    labels.write_text("image_id,latitude,longitude,city,state,country\n" + "".join(lines))
+    said = {
+        "A.jpg.jpg": {"city": "DENVER", "state": "Colorado", "country": "usa"},
+        "B.jpg": {"city": "", "state": "", "country": ""},
+        "C.jpg": {"city": None, "state": "co"},
+        "UNLABELLED.jpg": {"city": "Boise"},
+    }
+    answers = [
+        {"image_file": name, "location_info": {"reverse_geocoding": {"address": address}}}
+        for name, address in said.items()
+    ]
+    unparsed = '{"city": "Boise", "latitude": 43.6, "longitude": -116.2'
+    answers.append({"image_file": "D.jpg", "location_info": {}, "raw_response": unparsed})
+    found = cli("score", jsonl(answers), "--tasks", labels, "--protocol", "imageo", "--json")
+    assert found.json["metrics"] == {"city": 50, "state": 100, "country": 50}
+    assert "left out 1 with no label, such as UNLABELLED.jpg" in found.err
+
+
+@pytest.mark.parametrize("ids", [["a", "z"], ["a", "0.jpg"], ["y.jpg", "z.jpg"]])
+def test_ids_of_another_task_set_are_refused(cli, jsonl, task_file, ids):
+    answers = jsonl({"id": name, "reply": "?"} for name in ids)
+    assert cli("score", answers, "--tasks", task_file).refuses("has no task")
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["img_id,gt_lat,gt_long,predicted_lat,predicted_long", "IMG_ID,LAT,LON,LAT_pred,LON_pred"],
+)
+def test_im2gps_files_are_scored_at_its_five_distances(cli, tmp_path, header):
+    lines = (f"{km}.jpg,0,0,{km / 110.574},0\n" for km in (0.9, 1.1, 2400, 2600))
+    (tmp_path / "a.csv").write_text(f"{header}\n{''.join(lines)}")
+    found = cli("score", tmp_path / "a.csv", "--json").json
+    assert (found["metrics"]["1km"], found["metrics"]["2500km"]) == (25, 75)
+
+
+@pytest.mark.parametrize(
+    ("others", "choice"),
+    [
+        ({"prediction": "35.5, 139.5"}, "reply=prediction"),
+        ({"gpt": "35.5, 139.5"}, "reply=gpt"),
+        ({"pred_city": "Tokyo"}, "reply="),
+    ],
+)
+def test_a_column_called_answer_may_be_the_label(cli, jsonl, others, choice):
+    row = {"lat": 48.5, "lon": 2.5, "answer": "48.5, 2.5"}
+    assert cli("score", jsonl([row]), "--json").json["accuracy"]["500m"] == 100
+    path = jsonl([row | others])
+    refusal = cli("score", path)
+    assert all(map(refusal.refuses, ["answer", *others]))
+    assert cli("score", path, "--column", choice, "--json").json["accuracy"]["750km"] == 0
+
+
+def test_a_label_s_copy_is_not_taken_for_the_answer(cli, jsonl, task_file):
+    path = jsonl([{"id": "a", "lat": 60.17, "lon": 24.94, "my_lat": 1, "my_lon": 2}])
+    assert cli("score", path, "--tasks", task_file).refuses("could be the answer, lat and my_lat")
+    flags = "--column", "pred_lat=my_lat", "--column", "pred_lon=my_lon", "--json"
+    assert cli("score", path, "--tasks", task_file, *flags).json["accuracy"]["750km"] == 0
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -67,7 +67,8 @@ def test_thinking_with_map_measures_on_the_ellipsoid_and_imageo_on_a_sphere():
 def test_imageo_takes_a_zero_for_missing_and_compares_names_by_spelling():
     found = marks("imageo", answer(0, 2.35, "PARIS", "Frankreich"), answer(1, 2, "", "france"))
     assert found[0].distance_m is None
-    assert [mark.levels for mark in found] == [{"country": False, "city": True}, {"country": True}]
+    assert found[0].levels == {"country": False, "city": True}
+    assert found[1].levels == {"country": True, "city": False}
 
 
 @pytest.mark.parametrize("protocol", ["fair", "thinking-with-map"])
@@ -86,7 +87,7 @@ def test_the_fair_reader_takes_a_bare_address_but_no_hedge():
 
 
 def test_the_coordinates_in_a_last_tool_call_are_no_answer():
-    call = Prediction(PARIS, "map: 48.8566, 2.3522", Datum.WGS84, is_call=True)
+    call = Prediction(PARIS, "map: 48.8566, 2.3522", Datum.WGS84, is_final=False)
     assert mark_all([call], PROTOCOLS["fair"]).marks[0].guess is None
 
 
