@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import dataclasses
+import functools
 import os
 import uuid
 from collections.abc import Collection, Iterator, Mapping
@@ -119,11 +120,39 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def cache_folder(name: str) -> Path:
-    """A folder for things that can be made again, under $REPLAYMAP_CACHE or the user's cache."""
+def cache_root() -> Path:
+    """$REPLAYMAP_CACHE, or the user's cache folder. It may be absent or read-only."""
     import platformdirs
 
     root = os.environ.get("REPLAYMAP_CACHE") or platformdirs.user_cache_dir("replaymap")
-    folder = Path(root).absolute() / name
+    return Path(root).absolute()
+
+
+def cache_folder(name: str) -> Path:
+    """A writable folder for what can be made again: in the cache, or else a temporary one."""
+    folder = cache_root() / name
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK | os.X_OK):
+            return folder
+    folder = _temporary_cache(cache_root()) / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+@functools.cache
+def _temporary_cache(unwritable: Path) -> Path:
+    """One for each user, so that a user's processes still share indexes and locks."""
+    import logging
+    import tempfile
+
+    problem = f"The cache {unwritable} can't be written"
+    advice = "set REPLAYMAP_CACHE to a folder that can"
+    with contextlib.suppress(OSError):
+        root = Path(tempfile.gettempdir(), f"replaymap-{os.getuid()}")
+        root.mkdir(mode=0o700, exist_ok=True)
+        found = root.lstat()
+        if found.st_uid == os.getuid() and not found.st_mode & 0o077:  # Anyone could have made it.
+            logging.getLogger(__name__).info("%s, so %s is used: %s", problem, root, advice)
+            return root
+    raise InputError(f"{problem}: {advice}")

@@ -60,7 +60,7 @@ class ImageStore:
     @functools.cached_property
     def _cards(self) -> dict[Segment[Picture], NDArray[Any]]:
         return {
-            segment: segment.derived("cards1", functools.partial(_build, segment), _load)
+            segment: segment.derived("cards", functools.partial(_build, segment), _load)
             for segment in self._pictures.segments
         }
 

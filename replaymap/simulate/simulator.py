@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from replaymap.simulate.places.reverse import ReverseGeocoder
     from replaymap.simulate.streets.views import Streets
 
-SIMULATOR_VERSION: Final = 2
+SIMULATOR_VERSION: Final = 3
 """Goes up whenever any simulated reply changes."""
 
 # What AMAP lists around an address.

@@ -1,33 +1,42 @@
-"""Derived files: built once, shared between processes, and built again when they look wrong."""
+"""The on-disk cache of indexes: built once, shared by processes, and rebuilt when damaged."""
 
 import contextlib
 import mmap
 import os
 import shutil
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from replaymap.files import cache_folder, sync, write_whole
+from replaymap.files import cache_folder, cache_root, sync, write_whole
+from replaymap.snapshot.fingerprint import code_fingerprint
 
 T = TypeVar("T")
 
 _STAMP = "complete"
 _KEPT_UNUSED_S = 30 * 86_400
+_KEPT_SUPERSEDED_S = 3600
 
 
-def derived(name: str, build: Callable[[Path], None], load: Callable[[Path], T]) -> T:
-    """Loads the cache folder `name`, which `build` fills first unless it is complete.
+def derived(
+    name: str, build: Callable[[Path], None], load: Callable[[Path], T], stacklevel: int = 1
+) -> T:
+    """Loads a cache folder, which `build` fills first unless it is complete.
 
-    The name must change whenever the content would: put the inputs' hash and a layout number in it.
+    `name` must identify the input. The code needs no version number: the folder is also keyed by
+    the fingerprint of the calling module, which is `stacklevel` frames up, as for a warning.
     """
-    folder = cache_folder("indexes") / name
+    caller = sys._getframe(stacklevel).f_globals["__name__"]
+    folder = cache_root() / "indexes" / f"{name}@{code_fingerprint(caller)}"
     _mark_used(folder)
-    if not _is_complete(folder):
+    if not _is_complete(folder):  # A cache that is read-only still serves what it has.
         from filelock import FileLock
 
-        with FileLock(folder.with_name(f"{name}.lock")):
+        folder = cache_folder("indexes") / folder.name
+        _mark_used(folder)
+        with FileLock(f"{folder}.lock"):
             if not _is_complete(folder):
                 # New files, not overwritten ones, so that maps held by other processes stay valid.
                 shutil.rmtree(folder, ignore_errors=True)
@@ -36,7 +45,7 @@ def derived(name: str, build: Callable[[Path], None], load: Callable[[Path], T])
                 for path in folder.iterdir():
                     sync(path)
                 write_whole(folder / _STAMP, _listing(folder))
-        _drop_unused(folder.parent)
+        _drop_unused(folder.parent, name)
     return load(folder)
 
 
@@ -53,12 +62,13 @@ def _mark_used(folder: Path) -> None:
         os.utime(folder)
 
 
-def _drop_unused(cache: Path) -> None:
+def _drop_unused(cache: Path, rebuilt: str) -> None:
     """A process that still maps a dropped index keeps it until it ends."""
     for lock in cache.glob("*.lock"):
         folder = lock.with_suffix("")
+        kept_s = _KEPT_SUPERSEDED_S if folder.name.startswith(f"{rebuilt}@") else _KEPT_UNUSED_S
         with contextlib.suppress(OSError):  # Another process may be doing the same.
-            if time.time() - folder.stat().st_mtime > _KEPT_UNUSED_S:
+            if time.time() - folder.stat().st_mtime > kept_s:
                 shutil.rmtree(folder)
                 lock.unlink()
 
@@ -66,7 +76,7 @@ def _drop_unused(cache: Path) -> None:
 def _is_complete(folder: Path) -> bool:
     try:
         return (folder / _STAMP).read_bytes() == _listing(folder)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
         return False
 
 

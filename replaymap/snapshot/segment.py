@@ -11,6 +11,7 @@ import msgspec
 
 from replaymap.files import write_array
 from replaymap.snapshot.cache import derived, mapped
+from replaymap.snapshot.fingerprint import code_fingerprint
 from replaymap.snapshot.manifest import DataFile, Folder, short_hash
 from replaymap.snapshot.schemas import TABLE_OF, R
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_CODE = code_fingerprint(__name__)  # Every index over a segment depends on its positions.
 _HASH = blake2b(digest_size=8)  # Copying one is quicker than making one.
 
 
@@ -52,14 +54,14 @@ class Segment(Generic[R]):
         self._folder, self._kind, self._files = folder, kind, files
         # Hashes fall by their first bits into buckets, of about one each.
         self._shift = 64 - _size(files).bit_length()
-        content = repr(([file.name for file in files], kind.__struct_fields__))
+        content = repr(([file.name for file in files], _CODE))
         self._name = f"{TABLE_OF[kind]}-{short_hash(content)}"
         self._decode = msgspec.msgpack.Decoder(kind).decode
-        self.derived("rows2", self._build, self._load)
+        self.derived("rows", self._build, self._load)
 
     def derived(self, name: str, build: Callable[[Path], None], load: Callable[[Path], T]) -> T:
         """An index over this segment. See `cache.derived`."""
-        return derived(f"{self._name}-{name}", build, load)
+        return derived(f"{self._name}-{name}", build, load, stacklevel=2)
 
     def find(self, key_hash: int) -> int | None:
         bucket = key_hash >> self._shift
@@ -88,7 +90,7 @@ class Segment(Generic[R]):
         def build(folder: Path) -> None:
             RTree.build(folder, ((position, row.bounds) for position, row in self))
 
-        return self.derived("tree1", build, RTree)
+        return self.derived("tree", build, RTree)
 
     def _build(self, folder: Path) -> None:
         import numpy as np

@@ -19,7 +19,6 @@ from replaymap.snapshot.cache import derived, mapped
 from replaymap.snapshot.manifest import TableState, short_hash
 from replaymap.snapshot.store import Snapshot
 
-_LAYOUT: Final = 3
 _BATCH = 20_000
 _BLOCK = 128
 _DETAIL_ZOOMS = (0, 9, 12, 15, 17, 18, MAX_ZOOM + 1)
@@ -114,7 +113,7 @@ def landmark_atlas_of(snapshot: Snapshot) -> Atlas:
 
 def _atlas(snapshot: Snapshot, tables: tuple[str, ...], stream: Iterator[Part]) -> Atlas:
     digests = [snapshot.manifest.tables.get(table, TableState()).digest for table in tables]
-    name = f"atlas{_LAYOUT}-{short_hash(repr((*digests, STYLES)))}"
+    name = f"atlas-{short_hash(repr(digests))}"
     return derived(name, lambda folder: _build(stream, folder), Atlas)
 
 

@@ -35,9 +35,6 @@ from replaymap.simulate.postings import Clause, Numbers, Postings, PostingsWrite
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
 
-# Must change with the terms of a place, and so with `wording`, `text` and the gazetteer.
-_LAYOUT = "names10"
-_GRID_LAYOUT = f"{_LAYOUT}grid1"
 # With more matches than this, the grid finds the nearest sooner than measuring each one does.
 _MOST_TO_MEASURE = 1_000
 _MOST_TO_COUNT = 256
@@ -110,10 +107,8 @@ class _SegmentIndex:
     def __init__(self, table: Table[Place], segment: Segment[Place]) -> None:
         self._table, self._segment = table, segment
         self._is_newest = segment is table.segments[0]
-        segment.derived(_LAYOUT, functools.partial(_build, segment), self._load)
-        self._grid = segment.derived(
-            _GRID_LAYOUT, functools.partial(Grid.build, self._points), Grid
-        )
+        segment.derived("names", functools.partial(_build, segment), self._load)
+        self._grid = segment.derived("grid", functools.partial(Grid.build, self._points), Grid)
         self.wording = functools.lru_cache(maxsize=1 << 11)(self._wording)
 
     def _load(self, folder: Path) -> None:

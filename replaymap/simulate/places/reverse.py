@@ -24,7 +24,6 @@ from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.spatial import RTree
 from replaymap.snapshot.table import Table
 
-_LAYOUT = "reverse5"
 _CIRCLES_DEG = (0.0003, 0.0015, 0.007)
 _HOUSE_REACH_DEG = 0.001
 _TOWN_SEARCH_DEG = 0.5
@@ -50,7 +49,7 @@ class ReverseGeocoder:
     def __init__(self, table: Table[Place]) -> None:
         self._table = table
         self._parts = [
-            (segment, segment.derived(_LAYOUT, functools.partial(_build, segment), _Ground))
+            (segment, segment.derived("reverse", functools.partial(_build, segment), _Ground))
             for segment in table.segments
         ]
         self._trees = [segment.rtree for segment in table.segments]
