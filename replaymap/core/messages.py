@@ -59,7 +59,11 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
         return [value for other, value in _pairs(split_url(self.url)[2]) if other == name]
 
     def with_params(self, **changes: object) -> "Request":
-        url = self.get(self.url.partition("?")[0], self.params | changes).url
+        """A copy with these query parameters set, or removed if None."""
+        params: dict[str, list[str]] = {}
+        for name, value in _pairs(split_url(self.url)[2]):
+            params.setdefault(name, []).append(value)
+        url = self.get(self.url.partition("?")[0], params | changes).url
         return msgspec.structs.replace(self, url=url)
 
     def arguments(self, kind: type[T], rename: Callable[[str], str] = str) -> T:

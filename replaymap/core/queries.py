@@ -112,7 +112,8 @@ class StreetView(Query, frozen=True):
     """A perspective picture from a panorama. Angles are in degrees."""
 
     spot: FindPanorama
-    heading: float = 0
+    heading: float | None = 0
+    """None aims the camera from the panorama at `spot.near`."""
     pitch: float = 0
     fov: float = 90
     width: int = 640

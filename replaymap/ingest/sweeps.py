@@ -149,13 +149,13 @@ class _Cell:
 
     def __call__(self, job: Job, reply: Reply) -> list[Job]:
         answer = job.provider.read_reply(job.request, reply)
-        if not (answer and answer.more):
+        if answer is None or not answer.more:
             return []
         centre, radius_m = self.tile.centre, reach_m(self.tile)
         around = Box.around(centre, 2 * radius_m)
         points = [place.point for place in answer.places] + [one.point for one in answer.panoramas]
         # Some searches pad a page with whatever is nearest, and would split for ever.
-        if not any(point and point in around for point in points):
+        if answer and not any(point and point in around for point in points):
             return []
         if radius_m < _NARROWEST_CELL_M:
             spot = f"{centre.lat:.5f}, {centre.lon:.5f}"

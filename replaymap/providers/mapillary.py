@@ -22,6 +22,8 @@ from replaymap.providers.pictures import picture_reply, picture_type
 ORIGIN = "mapillary"
 
 _RESULT_CAP = 2000
+# A truncated reply can fall a little short of the cap.
+_NEARLY_FULL = 0.9
 # From small to large.
 _THUMBS = {f"thumb_{width}_url": width for width in (256, 1024, 2048)} | {
     "thumb_original_url": 2048
@@ -35,6 +37,8 @@ _IMAGE = re.compile(rf"/([0-9]+|RM[\w-]+)(?:/({'|'.join(_THUMBS)}))?")
 _BAD_TOKEN = (102, 190)
 _TOO_FAST = (4, 17, 32, 613)
 _NO_SUCH_OBJECT = (100, 33)
+# These are about one request or the server, although their type may be OAuthException.
+_NOT_ABOUT_THE_TOKEN = (1, 2, 100)
 
 
 class _Arguments(msgspec.Struct, frozen=True):
@@ -81,7 +85,11 @@ class Mapillary(Provider):
         if isinstance(error := (content or {}).get("error"), dict):
             if error.get("code") in _TOO_FAST:
                 return Verdict.RETRY
-            if error.get("code") in _BAD_TOKEN or error.get("type") == "OAuthException":
+            if _is_too_dense(request, reply):
+                return Verdict.ANSWER
+            is_oauth = error.get("type") == "OAuthException"
+            code = error.get("code")
+            if code in _BAD_TOKEN or (is_oauth and code not in _NOT_ABOUT_THE_TOKEN):
                 return Verdict.STOP
             if _is_gone(error) and _route(request)[0].isdecimal():
                 return Verdict.ANSWER
@@ -158,6 +166,8 @@ class Mapillary(Provider):
             picture = Picture(origin, size, layer="street", panorama=key, content=reply.body)
             return Answer(picture=picture)
         content = reply.json()
+        if _is_too_dense(request, reply):
+            return Answer(more=True)
         if "error" in content:
             return Answer() if _is_gone(content["error"]) else None
         if not image_id and request.path != "/images":
@@ -167,7 +177,9 @@ class Mapillary(Provider):
         if isinstance(query, FindPanorama) and (near := query.near):
             panoramas.sort(key=lambda one: (near.distance_m(one.point), one.id))
         limit = min(request.arguments(_Arguments).limit, _RESULT_CAP)
-        return Answer(panoramas=tuple(panoramas), more=not image_id and len(images) >= limit)
+        return Answer(
+            panoramas=tuple(panoramas), more=not image_id and len(images) >= _NEARLY_FULL * limit
+        )
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
         if isinstance(query, StreetView):
@@ -221,6 +233,12 @@ def _thumbs(image: dict[str, Any]) -> list[str]:
 
 def _is_gone(error: dict[str, Any]) -> bool:
     return (error.get("code"), error.get("error_subcode")) == _NO_SUCH_OBJECT
+
+
+def _is_too_dense(request: Request, reply: Reply) -> bool:
+    """A box with too many images gets HTTP 500, which only its message tells from an outage."""
+    is_failed_search = request.path == "/images" and reply.status >= 400
+    return is_failed_search and b"reduce the amount of data" in reply.body
 
 
 def _error(message: str, subcode: int = 0) -> Reply:

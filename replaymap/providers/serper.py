@@ -31,6 +31,7 @@ class _Arguments(msgspec.Struct, frozen=True, rename="camel"):
     ll: str = ""
     place_id: str = ""
     cid: str = ""
+    tbs: str = ""
     num: Annotated[int, msgspec.Meta(ge=1, le=100)] = 10
     page: Annotated[int, msgspec.Meta(ge=1, le=100)] = 1
 
@@ -127,12 +128,18 @@ class Serper(Provider):
     def next_page(self, request: Request, reply: Reply) -> Request | None:
         if not ((answer := self.read_reply(request, reply)) and answer.more):
             return None
-        page = request.arguments(_Arguments).page + 1
+        given = request.arguments(_Arguments)
+        changes: dict[str, object] = {"page": given.page + 1}
+        # Later pages of a map search need a position: the one that the first page resolved to.
+        if self.endpoint(request) == "/maps" and not given.ll and (ll := reply.json().get("ll")):
+            changes["ll"] = ll
         if not request.body:
-            return request.with_params(page=page)
-        return Request.post(request.url, request.json() | {"page": page}, request.headers)
+            return request.with_params(**changes)
+        return Request.post(request.url, request.json() | changes, request.headers)
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
+        if request.arguments(_Arguments).tbs:
+            return None  # A filter by date, which most pages can't be checked against.
         clean = self.scrub(request)[0]
         asked = dict(sorted((clean.json() if clean.body else clean.params).items()))
         asked |= {"type": self.endpoint(request)[1:], "engine": "google"}

@@ -23,6 +23,9 @@ class _Arguments(msgspec.Struct, frozen=True):
     include_domains: tuple[str, ...] = ()
     exclude_domains: tuple[str, ...] = ()
     include_raw_content: bool | str = False
+    time_range: str = ""
+    start_date: str = ""
+    end_date: str = ""
 
 
 class Tavily(Provider):
@@ -85,6 +88,8 @@ class Tavily(Provider):
         from replaymap.text.excerpts import excerpt
 
         given = request.arguments(_Arguments)
+        if given.time_range or given.start_date or given.end_date:
+            return None  # A filter by date, which most pages can't be checked against.
         results = [
             {
                 "url": page.url,

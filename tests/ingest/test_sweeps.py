@@ -124,6 +124,23 @@ def test_a_mapillary_sweep_fetches_the_pictures(record, tmp_path):
     assert [row.content for row in replaymap.open(tmp_path / "snap").pictures] == [picture(0).body]
 
 
+@pytest.mark.parametrize("is_refused", [True, False])
+def test_a_mapillary_cell_that_is_refused_or_cut_short_is_split(record, tmp_path, is_refused):
+    def answer(request):
+        west, south, east, north = map(float, request.params["bbox"].split(","))
+        is_wide = east - west > 0.0005
+        if is_wide and is_refused:
+            return Reply.of_error(500, "Please reduce the amount of data you're asking for")
+        at = {"geometry": {"coordinates": [(west + east) / 2, (south + north) / 2]}}
+        ids = range(1935) if is_wide else [f"{west * 1e6:.0f}{south * 1e6:.0f}"]
+        return Reply.of_json({"data": [{"id": str(one)} | at for one in ids]})
+
+    result = record("mapillary", answer, "--area", "116.3950,39.9050,116.3954,39.9053")
+    assert result.status == 0
+    assert len({request.url for request in result.requests}) == len(result.requests)
+    assert [row for row in replaymap.open(tmp_path / "snap").panoramas if len(row.id) > 4]
+
+
 @pytest.mark.parametrize("name", ["nominatim", "osm-tiles"])
 def test_public_openstreetmap_servers_are_not_swept(name):
     for upstreams in ({}, {name: f"https://{provider_named(name).hosts[-1]}/"}):

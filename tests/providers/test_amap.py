@@ -2,7 +2,7 @@ import pytest
 
 from replaymap.backends.replay import ReplayBackend
 from replaymap.core.messages import Reply, Request, Source
-from replaymap.core.queries import Lookup, MapView, Marker, Nearby, Purpose, Reverse, Search
+from replaymap.core.queries import Answer, Lookup, MapView, Marker, Nearby, Purpose, Reverse, Search
 from replaymap.errors import InputError
 from replaymap.geo.datum import to_gcj02
 from replaymap.geo.point import Box, Point
@@ -134,7 +134,14 @@ def test_the_last_page_under_the_cap_says_that_there_is_more():
 def test_a_miss_is_amaps_own_empty_reply(world, recording):
     reply = world.backend.send(get("/v3/geocode/geo", address="zzqqxx"))
     assert reply.source is Source.MISS
-    assert reply.json() == recording("amap/bodies/geo_no_results.json").json()
+    assert reply.json() == {
+        "status": "0",
+        "info": "ENGINE_RESPONSE_DATA_ERROR",
+        "infocode": "30001",
+    }
+    # AMAP used to answer with an empty list.
+    for empty in (reply, recording("amap/bodies/geo_no_results.json")):
+        assert AMAP.read_reply(get("/v3/geocode/geo", address="x"), empty) == Answer()
 
 
 @pytest.mark.parametrize(

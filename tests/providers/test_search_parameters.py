@@ -133,3 +133,14 @@ def test_amaps_full_reverse_geocoding_lists_pois_and_roads(backend):
     ]
     assert [len(found) for found in around(radius=250)] == [2, 1]
     assert [poi["name"] for poi in around(poitype="140100")[0]] == ["Grand Museum"]
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        Request.post("https://google.serper.dev/search", {"q": "sauna", "tbs": "qdr:d"}),
+        Request.post("https://api.tavily.com/search", {"query": "sauna", "time_range": "day"}),
+    ],
+)
+def test_a_web_search_by_date_is_a_miss(world, request_):
+    assert world.backend.send(request_).source == "miss"

@@ -41,7 +41,16 @@ def judge(request, reply):
         (AMAP, amap(10003), STOP),
         (AMAP, amap(10044), STOP),
         (AMAP, amap(10021), RETRY),
-        (AMAP, amap(30001), RETRY),
+        (AMAP, amap(30001), SKIP),
+        (Request("https://restapi.amap.com/v3/geocode/geo?address=x"), amap(30001), ANSWER),
+        (AMAP, amap(20011), SKIP),
+        (AMAP, amap(10045), SKIP),
+        (AMAP, amap(20803), ANSWER),
+        (AMAP, Reply.of_json({"errcode": 20800}), ANSWER),
+        (AMAP, Reply.of_json({"errcode": 10003}), STOP),
+        (AMAP, Reply.of_json({"errcode": 0, "data": {}}), ANSWER),
+        (AMAP, amap(10007), STOP),
+        (AMAP.with_params(page=2), amap(10007), SKIP),
         (AMAP, amap(20000), ANSWER),
         (AMAP, Reply(200, {}, b'f({"status":"0","infocode":"10003"})'), STOP),
         (AMAP, Reply(200, {}, b"<response><infocode>10004</infocode></response>"), RETRY),
@@ -69,6 +78,8 @@ def judge(request, reply):
         (TAVILY, Reply.of_json({"detail": {"error": "Invalid API key"}}, 400), STOP),
         (TAVILY, Reply.of_json({"detail": {"error": "Slow down"}}, 429), RETRY),
         (MAPILLARY, error(400, code=190, type="OAuthException"), STOP),
+        (MAPILLARY, error(400, code=100, type="OAuthException"), SKIP),
+        (MAPILLARY, error(500, code=2, type="OAuthException"), RETRY),
         (MAPILLARY, error(403, code=4, type="OAuthException"), RETRY),
         (MAPILLARY, error(400, code=100, error_subcode=33), ANSWER),
         (TILE, Reply(200, {"x-blocked": "Access denied"}, b"\x89PNG"), STOP),
@@ -172,3 +183,7 @@ def test_the_owners_key_goes_only_to_the_api_and_only_encrypted(monkeypatch):
     assert google.authorize(old).url == (
         "https://maps.google.com/maps/api/geocode/json?address=x&key=AIzaPlanted"
     )
+
+
+def test_amaps_limit_for_a_minute_asks_for_a_minutes_wait():
+    assert [PROVIDERS["amap"].wait_s(amap(code)) for code in (10004, 10021)] == [60, 0]

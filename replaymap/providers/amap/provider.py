@@ -13,14 +13,24 @@ from replaymap.providers.amap import places, requests
 from replaymap.providers.base import Provider, Verdict
 from replaymap.providers.pictures import picture_reply, picture_type
 from replaymap.providers.secrets import SECRET_NAMES
+from replaymap.providers.signing import signed_for_amap
 
 _RESULT_CAP = 200
 
-_INFOCODE = re.compile(rb'"infocode"\s*:\s*"?([0-9]{5})|<infocode>([0-9]{5})')
+_INFOCODE = re.compile(rb'"(?:info|err)code"\s*:\s*"?([0-9]{5})|<infocode>([0-9]{5})')
 _OK = 10000
-_BAD_REQUEST = {20000, 20001, 20002, 20012}
-_TOO_FAST = {10004, 10014, 10015, 10019, 10020, 10021}
-_STUMBLED = {10016, 10017, 20003, *range(30000, 40000)}
+_OVER_MINUTE_LIMIT = 10004
+_BAD_SIGNATURE = 10007
+_ADDRESS_NOT_FOUND = 30001
+# Any other code is about the key or its quota.
+_VERDICTS = {
+    # A bad request, or a route that can't be planned.
+    **dict.fromkeys((20000, 20001, 20002, 20012, *range(20800, 20804)), Verdict.ANSWER),
+    # Too fast, or a busy server.
+    **dict.fromkeys((_OVER_MINUTE_LIMIT, *range(10014, 10024), 20003), Verdict.RETRY),
+    # No right or quota to ask about a point abroad, or an input that the engine failed on.
+    **dict.fromkeys((10029, 10045, 20011, 40003, *range(30000, 40000)), Verdict.SKIP),
+}
 
 
 class Amap(Provider):
@@ -38,18 +48,25 @@ class Amap(Provider):
     def judge(self, request: Request, reply: Reply) -> Verdict:
         if picture_type(reply.body) or reply.status != 200:
             return Verdict.SKIP if reply.status == 404 else super().judge(request, reply)
-        match = _INFOCODE.search(reply.body)
-        code = int(match[1] or match[2]) if match else None
+        code = _infocode(reply)
         if code == _OK:
             is_cut_short = reply.body.startswith(b"{") and reply.json_object() is None
             return Verdict.RETRY if is_cut_short else self._judge_success(request, reply)
         if code is None:
-            # Version 4, which we only replay, reports in a field of its own.
-            is_fine = (reply.json_object() or {}).get("errcode") in (0, _OK)
+            # Version 4, which we only replay, reports success as 0.
+            is_fine = (reply.json_object() or {}).get("errcode") == 0
             return Verdict.ANSWER if is_fine else Verdict.RETRY
-        if code in _BAD_REQUEST:
+        if _is_unknown_address(request, reply):
             return Verdict.ANSWER
-        return Verdict.RETRY if code in _TOO_FAST or code in _STUMBLED else Verdict.STOP
+        if code == _BAD_SIGNATURE and request.params.keys() & {"page", "page_num"}:
+            return Verdict.SKIP  # First pages may bring their own signatures, and still work.
+        return _VERDICTS.get(code, Verdict.STOP)
+
+    def wait_s(self, reply: Reply) -> float:
+        return 60.0 if _infocode(reply) == _OVER_MINUTE_LIMIT else 0.0
+
+    def authorize(self, request: Request) -> Request:
+        return signed_for_amap(super().authorize(request))
 
     def read_query(self, request: Request) -> Query | None:
         return requests.read_query(self.endpoint(request), request)
@@ -66,11 +83,11 @@ class Amap(Provider):
         if picture_type(reply.body):
             if not isinstance(view := self.read_query(request), MapView):
                 return None
-            # AMAP does not say how its zoom relates to that of tiles, so no view is cut from this.
-            return Answer(picture=Picture.of_ground(self.name, view, reply.body, plain=False))
+            plain = request.params.get("traffic") != "1"
+            return Answer(picture=Picture.of_ground(self.name, view, reply.body, plain=plain))
         content = reply.json()
         if str(content["status"]) != "1":
-            return None
+            return Answer() if _is_unknown_address(request, reply) else None
         if endpoint.endswith("/geocode/geo"):
             found = (one for one in content["geocodes"] if one["formatted_address"])
             return Answer(tuple(map(places.read_geocode, found)))
@@ -98,7 +115,9 @@ class Amap(Provider):
             return None
         size, page = requests.paging(request)
         name = "page_num" if request.path.startswith("/v5/") else "page"
-        return request.with_params(**{name: page + 1}) if size * page < _RESULT_CAP else None
+        return (
+            request.with_params(sig=None, **{name: page + 1}) if size * page < _RESULT_CAP else None
+        )
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
         params = request.params
@@ -110,6 +129,8 @@ class Amap(Provider):
         match query:
             case Reverse():
                 payload = {"regeocode": places.write_regeocode(answer.places, query)}
+            case Search(purpose=Purpose.GEOCODE) if not answer:
+                return Reply.of_json(_failure("ENGINE_RESPONSE_DATA_ERROR", _ADDRESS_NOT_FOUND))
             case Search(purpose=Purpose.GEOCODE):
                 geocodes = list(map(places.write_geocode, answer.places))
                 payload = {"count": str(len(geocodes)), "geocodes": geocodes}
@@ -123,7 +144,21 @@ class Amap(Provider):
     def write_refusal(self, request: Request, reason: str) -> Reply:
         is_missing = reason.endswith(" is missing")
         info, code = ("MISSING_REQUIRED_PARAMS", 20001) if is_missing else ("INVALID_PARAMS", 20000)
-        return Reply.of_json({"status": "0", "info": info, "infocode": str(code), "detail": reason})
+        return Reply.of_json(_failure(info, code) | {"detail": reason})
+
+
+def _infocode(reply: Reply) -> int | None:
+    match = _INFOCODE.search(reply.body)
+    return int(match[1] or match[2]) if match else None
+
+
+def _is_unknown_address(request: Request, reply: Reply) -> bool:
+    """The geocoder reports an address that it can't resolve as an error of its engine."""
+    return request.path.endswith("/geocode/geo") and _infocode(reply) == _ADDRESS_NOT_FOUND
+
+
+def _failure(info: str, code: int) -> dict[str, str]:
+    return {"status": "0", "info": info, "infocode": str(code)}
 
 
 def _write_pois(request: Request, query: Query, answer: Answer) -> dict[str, Any]:

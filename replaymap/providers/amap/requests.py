@@ -28,6 +28,8 @@ _REGEO_RADIUS_M, _MAX_REGEO_RADIUS_M = 1000, 3000
 _MAX_PAGE_SIZE = 25
 _MAX_IDS = 10
 _MAX_ZOOM = 17
+_ZOOM_OFFSET = 1
+"""A static map at zoom z has the scale of tiles at zoom z + 1."""
 _MAX_SIDE_PX = 1024
 
 # With no keyword and no types, AMAP searches only three of these.
@@ -115,7 +117,8 @@ def read_query(endpoint: str, request: Request) -> Query | None:
         case "/staticmap" if given.location and given.zoom and not (given.paths or given.labels):
             width, height = _read_size(given.size)
             centre, markers = read_location(given.location), _read_markers(given.markers)
-            return MapView(centre, given.zoom, width, height, scale=given.scale, markers=markers)
+            zoom = given.zoom + _ZOOM_OFFSET
+            return MapView(centre, zoom, width, height, scale=given.scale, markers=markers)
     return None
 
 
@@ -218,7 +221,7 @@ def write_query(query: Query) -> tuple[str, dict[str, object]] | None:
             )
             return "/v3/staticmap", {
                 "location": write_location(query.centre),
-                "zoom": max(1, min(round(query.zoom), _MAX_ZOOM)),
+                "zoom": max(1, min(round(query.zoom) - _ZOOM_OFFSET, _MAX_ZOOM)),
                 "size": f"{query.width}*{query.height}",
                 "scale": query.scale if query.scale > 1 else None,
                 "markers": "|".join(markers) or None,

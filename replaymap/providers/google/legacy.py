@@ -174,7 +174,7 @@ class Legacy(Api):
 
     def next_page(self, request: Request, reply: Reply) -> Request | None:
         token = (reply.json_object() or {}).get("next_page_token")
-        return request.with_params(pagetoken=token) if token else None
+        return request.with_params(pagetoken=token, signature=None) if token else None
 
 
 def _endpoint_name(request: Request) -> str:

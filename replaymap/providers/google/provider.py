@@ -13,6 +13,7 @@ from replaymap.providers.google.views import StaticMaps, StreetViews
 from replaymap.providers.mainland import from_google, to_google
 from replaymap.providers.pictures import picture_type
 from replaymap.providers.secrets import SECRET_NAMES
+from replaymap.providers.signing import signed_for_google
 
 _APIS = (Legacy(), PlacesNew(), StaticMaps(), StreetViews())
 _API_PATHS = ("/maps/api/", "/v1/")
@@ -66,12 +67,20 @@ class Google(Provider):
         """The site's own pages must not be given one, and a signed request has a client id."""
         return request.path.startswith(_API_PATHS) and "client" not in request.params
 
+    def authorize(self, request: Request) -> Request:
+        request = super().authorize(request)
+        is_signable = isinstance(_api_for(request), StaticMaps | StreetViews)
+        return signed_for_google(request) if is_signable or "client" in request.params else request
+
     def judge(self, request: Request, reply: Reply) -> Verdict:
         verdict = super().judge(request, reply)
         if not request.path.startswith(_API_PATHS):
             return Verdict.SKIP if verdict is Verdict.STOP else verdict
         if verdict is Verdict.ANSWER and not picture_type(reply.body):
             verdict = self._judge_body(request, reply)
+        is_follow_up = self.page_token(request) or request.path.endswith("/metadata")
+        if verdict is Verdict.STOP and is_follow_up and b"signature" in reply.body:
+            return Verdict.SKIP  # First requests may bring their own signatures, and still work.
         is_spent = verdict is Verdict.RETRY and _DAILY_LIMIT.search(reply.body[:2000])
         return Verdict.STOP if is_spent and reply.status < 500 else verdict
 

@@ -44,6 +44,10 @@ class _Arguments(msgspec.Struct, frozen=True):
     return_error_code: bool = False
     links: bool = False
 
+    @property
+    def is_customised(self) -> bool:
+        return bool(self.path or self.style or self.map_id or self.visible)
+
 
 def _point_or_none(text: str) -> Point | None:
     """None for an address, which would have to be geocoded first."""
@@ -66,7 +70,7 @@ class StaticMaps(Api):
     def read_query(self, request: Request) -> Query | None:
         given = request.arguments(_Arguments)
         # We can't draw these, and a picture without them would mislead.
-        return None if given.path or given.visible else _read_view(request, given)
+        return None if given.is_customised else _read_view(request, given)
 
     def write_request(self, query: Query) -> Request | None:
         if not isinstance(query, MapView):
@@ -89,8 +93,7 @@ class StaticMaps(Api):
             return None
         if view.layer == "satellite" and is_placeholder(reply.body):
             return Answer()
-        is_styled = given.path or given.style or given.map_id or given.visible
-        plain = not is_styled and given.maptype in ("roadmap", "satellite")
+        plain = not given.is_customised and given.maptype in ("roadmap", "satellite")
         return Answer(picture=Picture.of_ground(ORIGIN, view, reply.body, plain=plain))
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
@@ -149,7 +152,8 @@ class StreetViews(Api):
             return None
         if _is_metadata(request):
             return spot
-        heading, fov = (given.heading or 0) % 360, min(given.fov, _MAX_FOV)
+        heading = None if given.heading is None else given.heading % 360
+        fov = min(given.fov, _MAX_FOV)
         return StreetView(spot, heading, given.pitch, fov, *_read_size(given.size))
 
     def write_request(self, query: Query) -> Request | None:
@@ -160,7 +164,7 @@ class StreetViews(Api):
             return None
         params = {
             "size": f"{query.width}x{query.height}",
-            "heading": f"{query.heading % 360:g}",
+            "heading": None if query.heading is None else f"{query.heading % 360:g}",
             "pitch": f"{query.pitch:g}",
             "fov": f"{query.fov:g}",
         }
@@ -182,7 +186,7 @@ class StreetViews(Api):
             # The reply does not say which panorama it came from.
             spots = [Panorama(ORIGIN, write_point(near), lat=near.lat, lon=near.lon)]
             key = spots[0].key
-        if request.params.get("heading", "") == "":
+        if view.heading is None:
             # Google chose the direction, so no other view can be cut from this one.
             name = f"{key.partition(':')[2]}/unaimed,{view.pitch:g},{view.fov:g}"
             return Answer(picture=Picture(ORIGIN, name, layer="street", content=reply.body))

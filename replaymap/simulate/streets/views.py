@@ -15,7 +15,7 @@ from replaymap.images import check_size, kept, to_jpeg
 from replaymap.simulate.image_store import ImageStore
 from replaymap.simulate.maps.atlas import Atlas, atlas_of
 from replaymap.simulate.streets.camera import Camera
-from replaymap.simulate.streets.links import LONGEST_STEP_M, inferred_links
+from replaymap.simulate.streets.links import LONGEST_STEP_M, bearing, inferred_links
 from replaymap.simulate.streets.photographs import Photographs
 from replaymap.simulate.streets.scene import Scene, paint, scene_of
 from replaymap.simulate.streets.signs import StreetSign
@@ -46,11 +46,12 @@ class Streets:
         """Panoramas with their links, or a JPEG with the panorama that it was seen from."""
         if isinstance(query, FindPanorama):
             return Answer(panoramas=tuple(map(self._linked, self._find(query))))
-        camera = _camera(query)
+        _check(query)
         found = self._find(structs.replace(query.spot, limit=_MOST_TRIED))
         # A picture that was recorded by its panorama's id may have come with no metadata.
         for key in [query.spot.key] if query.spot.key else [row.key for row in found]:
             panorama = next((row for row in found if row.key == key), None)
+            camera = _camera(query, panorama)
             if panorama and panorama.origin == SYNTHETIC:
                 return self._seen(key, panorama, camera, paint(self._scene(panorama.point), camera))
             if pictures := self._album.of_panorama(key):
@@ -108,10 +109,15 @@ class Streets:
         return atlas_of(self._snapshot)
 
 
-def _camera(view: StreetView) -> Camera:
+def _camera(view: StreetView, panorama: Panorama | None) -> Camera:
+    if (heading := view.heading) is None:
+        heading = bearing(panorama.point, view.spot.near) if panorama and view.spot.near else 0
+    return Camera(heading % 360, view.pitch, view.fov, view.width, view.height)
+
+
+def _check(view: StreetView) -> None:
     check_size(view.width, view.height)
     if not MIN_FOV <= view.fov <= MAX_FOV:
         raise InputError(f"a field of view is {MIN_FOV} to {MAX_FOV} degrees, not {view.fov}")
-    if not (abs(view.pitch) <= 90 and math.isfinite(view.heading)):
+    if not (abs(view.pitch) <= 90 and math.isfinite(view.heading or 0)):
         raise InputError(f"heading {view.heading} must be finite and pitch {view.pitch} within ±90")
-    return Camera(view.heading % 360, view.pitch, view.fov, view.width, view.height)
