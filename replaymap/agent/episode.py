@@ -19,6 +19,8 @@ class Stop(enum.StrEnum):
     """A reply had neither a tool call nor an answer that the system can read."""
     TURN_LIMIT = "turn_limit"
     TOKEN_LIMIT = "token_limit"
+    REFUSED = "refused"
+    """A content filter blocked the last prompt or its reply."""
 
 
 class Turn(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -66,6 +68,11 @@ class Episode(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         """The backend calls behind what the model was shown."""
         by_tools = (receipt for seen in self.observations for receipt in seen.receipts)
         return [*self.opening_receipts, *by_tools]
+
+    @property
+    def all_receipts(self) -> list[CallRecord]:
+        """Every backend call, those that geocoded the answers included."""
+        return [*self.receipts, *self.own_receipts]
 
     def conversations(self) -> Iterator[tuple[Message, ...]]:
         """Each run of messages that the model saw unbroken, with its replies. Most have one."""

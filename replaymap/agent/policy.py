@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
 
-from replaymap.agent.episode import Episode
+from replaymap.agent.episode import Episode, Stop
 from replaymap.errors import InputError
 from replaymap.models.chat import ChatModel, Completion, Prompt
 
@@ -56,7 +56,8 @@ class RecordedPolicy(Policy):
         self.name = name
         self._replies = {
             (episode.task, episode.sample): [
-                Completion(t.reply, t.truncated) for t in episode.turns
+                Completion(t.reply, t.truncated, episode.stop is Stop.REFUSED and not t.observation)
+                for t in episode.turns
             ]
             for episode in episodes
         }

@@ -85,6 +85,11 @@ class Rollout:
         """Ends an episode that has outgrown the model's context."""
         self.stop = self.stop or Stop.TOKEN_LIMIT
 
+    def end_refused(self) -> None:
+        """Ends an episode whose prompt, or the reply to it, a content filter blocked."""
+        self.turns.append(Turn(self._unseen, "", restarts=self.restarted))
+        self.stop = Stop.REFUSED
+
     def use(self, call: ToolCall) -> Observation:
         """Runs a tool within the system's limits. For hosts that parse calls themselves, too."""
         system = self.system
@@ -167,5 +172,8 @@ def play(rollouts: Sequence[Rollout], policy: Policy, seed: int = 0) -> list[Epi
     while going := [rollout for rollout in rollouts if not rollout.done]:
         completions = policy.act([rollout.view(seed) for rollout in going])
         for rollout, completion in zip(going, completions, strict=True):
-            rollout.step(completion.text, truncated=completion.truncated)
+            if completion.refused:
+                rollout.end_refused()
+            else:
+                rollout.step(completion.text, truncated=completion.truncated)
     return [rollout.episode for rollout in rollouts]

@@ -79,7 +79,7 @@ class RunImpact:
 
 def requests_of(episodes: Iterable[Episode], sources: Collection[Source]) -> dict[str, Request]:
     """By key, the calls of these episodes that were answered from these sources."""
-    receipts = (one for episode in episodes for one in (*episode.receipts, *episode.own_receipts))
+    receipts = (one for episode in episodes for one in episode.all_receipts)
     return {key_of(one.request): one.request for one in receipts if one.source in sources}
 
 

@@ -8,7 +8,7 @@ import logging
 import os
 import reprlib
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
 from typing import Final
@@ -41,6 +41,7 @@ from replaymap.evaluation.results import Results, results_of
 from replaymap.evaluation.score import asks_for_name, run_results
 from replaymap.evaluation.workers import Batch, RolloutWorker, Traits, play_on
 from replaymap.files import partials
+from replaymap.models.threads import DaemonExecutor
 from replaymap.scoring.append_log import AppendLog
 from replaymap.scoring.grading import attempts_of, mark_all
 from replaymap.scoring.judges import CachedModel, ModelCall, verification
@@ -166,8 +167,7 @@ def _play(
     if executor:
         play_on(executor, player, batches, workers or _BATCHES_FOR_AN_EXECUTOR, keep)
     elif (workers := workers or traits.workers) > 1:
-        with ThreadPoolExecutor(workers) as threads:
-            play_on(threads, player, batches, workers, keep)
+        play_on(DaemonExecutor(), player, batches, workers, keep)
     else:
         for batch in batches:
             keep(player.play(batch))
@@ -266,6 +266,6 @@ def _among(plan: Plan, hashes: frozenset[str]) -> int:
 
 def _log_misses(episodes: Sequence[Episode], misses: MissLog) -> None:
     for episode in episodes:
-        for receipt in (*episode.receipts, *episode.own_receipts):
+        for receipt in episode.all_receipts:
             if receipt.source is not Source.RECORDED:
                 misses.add(receipt.request, receipt.source, episode.task_hash)

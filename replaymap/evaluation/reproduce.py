@@ -127,7 +127,7 @@ def _calls_again(run: Run, snapshot: Snapshot) -> Iterator[bool]:
         raise AlteredRunError(str(error)) from error
     backend = ReplayBackend(snapshot, strict=run.lock.strict)
     for episode in run.transcripts:
-        for then in (*episode.receipts, *episode.own_receipts):
+        for then in episode.all_receipts:
             if run.lock.record and then.source is Source.MISS:
                 continue  # It failed live, and the snapshot can't say how.
             reply = backend.send(then.request)

@@ -37,6 +37,8 @@ class Results(Scores, frozen=True, kw_only=True):
     """How many named places were found to be an `address`, a `city` and so on, or `nothing`."""
     judge: str
     geocoder: str
+    failed_calls: dict[str, int] = {}
+    """How many answers met each failure, such as `policy refused` or `judge unreadable`."""
     system: str = ""
     model: str = ""
     verifier: str = ""
@@ -70,6 +72,7 @@ def results_of(
         best=summarise(sheet, best=True) if sheet.samples > 1 else None,
         verified=summarise(verified) if verified.marks else None,
         resolved=resolved,
+        failed_calls=tally(mark.failure for mark in sheet.marks if mark.failure),
         judge=judge,
         geocoder=geocoder if resolved else "",
         system=str(lock.system.get("name", "")) if lock else "",
@@ -113,6 +116,8 @@ def _data_notes(results: Results, tasks: int) -> Iterator[str]:
 
 
 def _method_notes(results: Results, sheet: Grades, paper: Protocol) -> Iterator[str]:
+    if failed := ", ".join(f"{name} {count:,}" for name, count in results.failed_calls.items()):
+        yield f"Some model calls were refused by a content filter, or were of no use: {failed}."
     if results.dropped:
         yield f"This protocol leaves out {results.dropped:,} empty, missing or unjudged answers."
     if sheet.protocol.drops_unread and results.unanswered:

@@ -6,12 +6,16 @@ Tools are described in the prompt and answered in user turns, so any chat templa
 import hashlib
 import io
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, Protocol, Self
+from typing import TYPE_CHECKING, Final, Literal, Protocol, Self
 
 import msgspec
 
 if TYPE_CHECKING:
     import PIL.Image
+
+THINK, END_THINK = "<think>", "</think>"
+_SHORT_REPLY_TOKENS: Final = 256
+_REASONING_TOKENS: Final = 4096
 
 
 class Image(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -77,8 +81,11 @@ class Prompt(msgspec.Struct, frozen=True):
 
 class Completion(msgspec.Struct, frozen=True):
     text: str
+    """Any reasoning comes first, between `<think>` and `</think>`."""
     truncated: bool = False
     """Whether the reply, or the context, ran out of tokens."""
+    refused: bool = False
+    """Whether a content filter blocked the prompt or the reply."""
 
 
 class ChatModel(Protocol):
@@ -95,3 +102,21 @@ class ChatModel(Protocol):
         """How many threads should call `complete` at once."""
 
     def complete(self, prompts: Sequence[Prompt]) -> list[Completion]: ...
+
+
+def split_reasoning(reply: str) -> tuple[str, str]:
+    """A reply's reasoning and the text after it, as a server's reasoning parser splits them."""
+    reasoning, closed, rest = reply.partition(END_THINK)
+    return (reasoning.strip().removeprefix(THINK).strip(), rest.lstrip()) if closed else ("", reply)
+
+
+def join_reasoning(reasoning: str, text: str) -> str:
+    return f"{THINK}\n{reasoning.strip()}\n{END_THINK}\n\n{text.lstrip()}" if reasoning else text
+
+
+def room_to_reason(sampling: Sampling, completion: Completion) -> Sampling | None:
+    """The settings to ask again with, if reasoning used up a limit that is meant for one line."""
+    is_short = sampling.max_tokens <= _SHORT_REPLY_TOKENS
+    if is_short and completion.truncated and completion.text.startswith(THINK):
+        return msgspec.structs.replace(sampling, max_tokens=sampling.max_tokens + _REASONING_TOKENS)
+    return None

@@ -1,22 +1,26 @@
 """A chat model behind any OpenAI-compatible endpoint."""
 
-import base64
-import json
 import logging
 import os
 import re
-import time
-import zlib
 from collections.abc import Sequence
 from typing import Any, Final
 
 import httpx
 import msgspec
 import tenacity
+from msgspec.structs import replace
 
-from replaymap.backends.live import TooLargeError, read_body
+from replaymap.backends.http_client import BadExchangeError, HttpClient, NoReplyError, retry_after_s
+from replaymap.core.messages import Reply, Request
 from replaymap.errors import InputError, ProviderError
-from replaymap.models.chat import Completion, Message, Prompt
+from replaymap.models.chat import Completion, Prompt, room_to_reason
+from replaymap.models.openai_wire import (
+    REASONING_FIELDS,
+    FailedCallError,
+    read_completion,
+    write_message,
+)
 from replaymap.providers.secrets import redact
 
 log = logging.getLogger(__name__)
@@ -24,33 +28,22 @@ log = logging.getLogger(__name__)
 OPENAI_URL: Final = "https://api.openai.com/v1"
 
 _LONGEST_WAIT_S: Final = 60.0
-_CONTEXT_IS_FULL: Final = re.compile(r"context.(length|window|size)|max(imum)?.model.len", re.I)
-# Reasoning models refuse these, and OpenAI has no top_k.
-_OPTIONAL: Final = ("temperature", "top_p", "top_k", "seed", "max_tokens")
+# Unless a request sets these, vLLM and SGLang take them from the model's generation_config.json.
+_NEUTRAL: Final = {"top_k": -1, "min_p": 0.0, "repetition_penalty": 1.0}
+# OpenAI's reasoning models reject the first three, and none of its models has a top_k.
+_OPTIONAL: Final = ("temperature", "top_p", "max_tokens", "seed", "top_k")
 
-
-class _Function(msgspec.Struct):
-    name: str
-    arguments: Any = "{}"
-
-
-class _Call(msgspec.Struct):
-    function: _Function
-
-
-class _Said(msgspec.Struct):
-    content: str | None = None
-    refusal: str | None = None
-    tool_calls: list[_Call] | None = None
-
-
-class _Choice(msgspec.Struct):
-    message: _Said
-    finish_reason: str | None = None
-
-
-class _Completed(msgspec.Struct):
-    choices: list[_Choice]
+# No status or code is standard for any of these, so they are known by each service's wording.
+_CONTEXT_IS_FULL: Final = re.compile(
+    r"context.(length|window|size)|max(imum)?.(model|prompt).len|range of input length"
+    r"|input token count|prompt is too long",
+    re.I,
+)
+_FILTERED: Final = re.compile(
+    r"data.?inspection.?failed|content.?(filter|policy)|content exists risk|(was|as) flagged", re.I
+)
+_UNSUPPORTED: Final = re.compile("unsupported|unrecognized|unknown|not (support|permitted)", re.I)
+_MUST_STREAM: Final = re.compile("non-stream|only supports? stream", re.I)
 
 
 class _TransientError(Exception):
@@ -63,6 +56,7 @@ class OpenAIChat:
     """`url` ends in `/v1`, and defaults to $OPENAI_BASE_URL.
 
     $OPENAI_API_KEY goes only to that URL or to OpenAI. Any other gets $MODEL_API_KEY.
+    `timeout_s` is the deadline of one attempt, and no retry starts after twice that time.
     """
 
     batch_size = 1
@@ -85,72 +79,117 @@ class OpenAIChat:
         self._key = os.environ.get(self._key_name, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"{self._key_name} holds characters that no key has")
-        self._refused: set[str] = set()
+        # What the endpoint's replies have shown about it.
+        self._rejected: set[str] = set()
+        self._must_stream = self._separates_reasoning = False
         self._timeout_s = timeout_s
         key = {"authorization": f"Bearer {self._key}"} if self._key else {}
-        self._client = httpx.Client(
-            headers={"accept-encoding": "gzip"} | key,
-            timeout=httpx.Timeout(timeout_s, connect=10),
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
-        )
+        self._client = HttpClient({"content-type": "application/json"} | key)
         backoff = tenacity.wait_exponential(first_wait_s) + tenacity.wait_random(0, first_wait_s)
         self._retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(_TransientError),
             wait=lambda state: max(backoff(state), _asked_wait_s(state)),
-            stop=tenacity.stop_after_attempt(attempts),
+            stop=tenacity.stop_after_attempt(attempts) | tenacity.stop_after_delay(2 * timeout_s),
             reraise=True,
         )
 
     def complete(self, prompts: Sequence[Prompt]) -> list[Completion]:
+        """Raises ProviderError if a call fails, so that no failure is taken for an answer."""
         try:
-            return [self._retrying.copy()(self._ask, prompt) for prompt in prompts]
-        except _TransientError as error:
+            return [self._complete(prompt) for prompt in prompts]
+        except (_TransientError, BadExchangeError) as error:
             raise self._failure(str(error)) from None
 
-    def _ask(self, prompt: Prompt) -> Completion:
-        fields, deadline = self._fields(prompt), time.monotonic() + self._timeout_s
-        try:
-            with self._client.stream(
-                "POST", f"{self._url}/chat/completions", json=fields
-            ) as response:
-                body = read_body(response, deadline)
-        except TooLargeError as error:
-            raise self._failure(str(error)) from None
-        except (httpx.RequestError, zlib.error) as error:
-            raise _TransientError(f"{type(error).__name__} {error}") from None
-        if response.is_success:
-            return _completion(body)
-        status, text = response.status_code, body.decode(errors="replace")
+    def _complete(self, prompt: Prompt) -> Completion:
+        completion = self._retrying.copy()(self._ask, prompt, {*self._rejected})
+        if sampling := room_to_reason(prompt.sampling, completion):
+            return self._complete(replace(prompt, sampling=sampling))
+        return completion
+
+    def _ask(self, prompt: Prompt, omitted: set[str]) -> Completion:
+        """One attempt. Fields that the endpoint rejects are added to `omitted`, and left out."""
+        fields = self._fields(prompt, omitted)
+        reply = self._post(fields)
+        if reply.status < 300:
+            self._remember(omitted, prompt)
+            return self._read(reply, streamed="stream" in fields)
+        status, text = reply.status, reply.body.decode(errors="replace")
+        if status in (400, 403, 422, 451) and _FILTERED.search(text):
+            return Completion("", refused=True)
         if status in (408, 409, 429) or status >= 500:
-            wait = response.headers.get("retry-after", "")
-            raise _TransientError(f"HTTP {status} {text}", float(wait) if wait.isdecimal() else 0)
+            raise _TransientError(f"HTTP {status} {text}", retry_after_s(reply))
         if status in (401, 403):
             raise self._failure(f"HTTP {status}; check the key in {self._key_name}")
-        if _CONTEXT_IS_FULL.search(text):
-            if "max_tokens" in fields or "max_completion_tokens" in fields:
-                # Servers count the room that is asked for, and the reply may need far less.
-                roomy = msgspec.structs.replace(prompt.sampling, max_tokens=0)
-                return self._ask(msgspec.structs.replace(prompt, sampling=roomy))
-            return Completion("", truncated=True)
-        if re.search("unsupported|unrecognized|unknown|not supported", text, re.I):
-            for name in _OPTIONAL:
-                if name in fields and re.search(rf"\b{name}\b", text):
-                    if name not in self._refused and name != "max_tokens":
-                        log.warning("%s takes no %s, so it is left out", self.name, name)
-                    self._refused.add(name)
-                    return self._ask(prompt)
-        raise self._failure(f"HTTP {status} {text}")
 
-    def _fields(self, prompt: Prompt) -> dict[str, Any]:
-        fields = msgspec.structs.asdict(prompt.sampling) | {"seed": prompt.seed}
-        limit = fields.pop("max_tokens") or None
-        fields["max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"] = limit
-        kept = {k: v for k, v in fields.items() if v is not None and k not in self._refused}
-        return {"model": self._model, "messages": list(map(_message, prompt.messages)), **kept}
+        if _CONTEXT_IS_FULL.search(text):
+            if not prompt.sampling.max_tokens:
+                return Completion("", truncated=True)
+            # Servers count the room that is asked for, and the reply may need far less.
+            prompt = replace(prompt, sampling=replace(prompt.sampling, max_tokens=0))
+        elif _MUST_STREAM.search(text) and "stream" not in fields:
+            self._must_stream = True
+        elif status in (400, 422) and (rejected := _rejected_fields(text, fields)):
+            omitted |= rejected
+        else:
+            raise self._failure(f"HTTP {status} {text}")
+        return self._ask(prompt, omitted)
+
+    def _fields(self, prompt: Prompt, omitted: set[str]) -> dict[str, Any]:
+        sampling = msgspec.structs.asdict(prompt.sampling)
+        limit = sampling.pop("max_tokens") or None
+        sampling["max_completion_tokens" if "max_tokens" in omitted else "max_tokens"] = limit
+        sampling["top_k"] = sampling["top_k"] or None
+        fields = _NEUTRAL | {name: value for name, value in sampling.items() if value is not None}
+        apart = [name for name in REASONING_FIELDS if name not in omitted]
+        fields |= {
+            "model": self._model,
+            "messages": [
+                write_message(message, apart if self._separates_reasoning else None)
+                for message in prompt.messages
+            ],
+            "seed": prompt.seed,
+            **({"stream": True} if self._must_stream else {}),
+        }
+        return {name: value for name, value in fields.items() if name not in omitted}
+
+    def _post(self, fields: dict[str, Any]) -> Reply:
+        request = Request(f"{self._url}/chat/completions", "POST", {}, msgspec.json.encode(fields))
+        try:
+            return self._client.fetch(request, self._timeout_s)
+        except NoReplyError as error:
+            raise _TransientError(str(error)) from None
+
+    def _read(self, reply: Reply, *, streamed: bool) -> Completion:
+        try:
+            completion, separate = read_completion(reply.body, streamed=streamed)
+        except FailedCallError as error:
+            if _FILTERED.search(str(error)):
+                return Completion("", refused=True)
+            raise _TransientError(str(error)) from None
+        self._separates_reasoning = separate or self._separates_reasoning
+        return completion
+
+    def _remember(self, omitted: set[str], prompt: Prompt) -> None:
+        """Leaves out of later requests the fields without which this one succeeded."""
+        new = omitted - self._rejected
+        self._rejected |= new
+        harmless = {"max_tokens"} if prompt.sampling.top_k else {"max_tokens", "top_k"}
+        for name in sorted(new.intersection(_OPTIONAL) - harmless):
+            log.warning("%s takes no %s, so it is left out", self.name, name)
 
     def _failure(self, cause: str) -> ProviderError:
         cause = redact(cause.encode(errors="replace"), [self._key]).decode()
         return ProviderError(f"{self.name} at {self._url} could not be asked: {cause[:300]}")
+
+
+def _rejected_fields(error: str, fields: dict[str, Any]) -> set[str]:
+    """The fields that an error names. If it names none, our extensions are the likely cause."""
+    extensions = {name for name, value in _NEUTRAL.items() if fields.get(name) == value}
+    extensions |= {name for name in REASONING_FIELDS for m in fields["messages"] if name in m}
+    optional = fields.keys() & _OPTIONAL if _UNSUPPORTED.search(error) else set()
+    return {
+        name for name in extensions | optional if re.search(rf"\b{name}\b", error)
+    } or extensions
 
 
 def _checked(url: str) -> str:
@@ -168,30 +207,3 @@ def _checked(url: str) -> str:
 def _asked_wait_s(state: tenacity.RetryCallState) -> float:
     error = state.outcome and state.outcome.exception()
     return min(error.wait_s, _LONGEST_WAIT_S) if isinstance(error, _TransientError) else 0.0
-
-
-def _message(message: Message) -> dict[str, Any]:
-    if not message.images:
-        return {"role": message.role, "content": message.text}
-    content: list[dict[str, Any]] = []
-    for part in message.parts:
-        if isinstance(part, str):
-            content.append({"type": "text", "text": part})
-        else:
-            url = f"data:{part.media_type};base64,{base64.b64encode(part.content).decode()}"
-            content.append({"type": "image_url", "image_url": {"url": url}})
-    return {"role": message.role, "content": content}
-
-
-def _completion(body: bytes) -> Completion:
-    try:
-        choice = msgspec.json.decode(body, type=_Completed).choices[0]
-    except (ValueError, IndexError, RecursionError) as error:
-        raise _TransientError(f"the reply is no chat completion ({error})") from None
-    text = choice.message.content or choice.message.refusal or ""
-    # A server with a tool parser takes calls out of the text, where the episode looks for them.
-    for call in choice.message.tool_calls or ():
-        name, arguments = json.dumps(call.function.name), call.function.arguments
-        arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        text += f'<tool_call>\n{{"name": {name}, "arguments": {arguments}}}\n</tool_call>'
-    return Completion(text, truncated=choice.finish_reason == "length")

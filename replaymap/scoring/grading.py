@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from replaymap.agent.episode import Episode
 from replaymap.agent.geocoding import resolve, resolve_area
 from replaymap.agent.task import Task
@@ -17,13 +19,15 @@ def attempts_of(
     tasks: Iterable[Task], episodes: Sequence[Episode], verifications: Iterable[ModelCall] = ()
 ) -> list[Prediction]:
     by_id = {task.id: task for task in tasks}
-    return [
-        *(Prediction.of_episode(by_id[episode.task], episode) for episode in episodes),
-        *(
-            Prediction(by_id[each.task], each.reply, episodes[0].datum, None)
-            for each in verifications
-        ),
-    ]
+    answers = [Prediction.of_episode(by_id[episode.task], episode) for episode in episodes]
+    first = {answer.task.id: answer for answer in reversed(answers)}
+    for call in verifications:
+        if call.failure:  # The verifier made no choice, so the first episode's answer stands.
+            answer = replace(first[call.task], sample=None, failure=f"verifier {call.failure}")
+        else:
+            answer = Prediction(by_id[call.task], call.reply, episodes[0].datum, None)
+        answers.append(answer)
+    return answers
 
 
 def mark_all(

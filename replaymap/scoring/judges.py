@@ -3,9 +3,8 @@
 import itertools
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, Literal
 
 import msgspec
 
@@ -14,6 +13,7 @@ from replaymap.agent.episode import Episode
 from replaymap.agent.final_answer import Geocoder, in_datum
 from replaymap.geo.datum import Datum
 from replaymap.models.chat import ChatModel, Image, Message, Prompt, Sampling
+from replaymap.models.threads import DaemonExecutor
 from replaymap.scoring.append_log import AppendLog
 from replaymap.scoring.protocols import (
     LEVELS,
@@ -25,7 +25,6 @@ from replaymap.scoring.protocols import (
 )
 from replaymap.snapshot.manifest import short_hash
 
-_VERIFYING: Final = Sampling(temperature=0.0, max_tokens=256)
 # A reasoning model's thoughts count against the limit.
 _JUDGING: Final = Sampling(temperature=0.0, max_tokens=4096)
 _JUDGE_READS_CHARS: Final = 4000
@@ -69,7 +68,7 @@ class JudgePrompt(msgspec.Struct, frozen=True):
     prompt: Prompt
 
 
-class ModelCall(msgspec.Struct, frozen=True):
+class ModelCall(msgspec.Struct, frozen=True, omit_defaults=True):
     """One recorded call."""
 
     key: str
@@ -78,6 +77,7 @@ class ModelCall(msgspec.Struct, frozen=True):
     sample: int | None
     prompt: str
     reply: str
+    failure: Literal["", "refused", "truncated"] = ""
 
 
 class CachedModel:
@@ -91,15 +91,15 @@ class CachedModel:
         """In the questions' order."""
         known = {entry.key: entry for entry in self._journal.recover()}
         size, questions = self.model.batch_size, iter(questions)
-        with ThreadPoolExecutor(self.model.workers) as threads:
-            while wave := list(itertools.islice(questions, size * self.model.workers)):
-                keys = list(map(self._key, wave))
-                new = [pair for pair in zip(keys, wave, strict=True) if pair[0] not in known]
-                batches = (new[start : start + size] for start in range(0, len(new), size))
-                for answered in threads.map(self._complete, batches):
-                    self._journal.add(answered)
-                    known |= {entry.key: entry for entry in answered}
-                yield from map(known.__getitem__, keys)
+        each = DaemonExecutor().map if self.model.workers > 1 else map
+        while wave := list(itertools.islice(questions, size * self.model.workers)):
+            keys = list(map(self._key, wave))
+            new = [pair for pair in zip(keys, wave, strict=True) if pair[0] not in known]
+            batches = (new[start : start + size] for start in range(0, len(new), size))
+            for answered in each(self._complete, batches):
+                self._journal.add(answered)
+                known |= {entry.key: entry for entry in answered}
+            yield from map(known.__getitem__, keys)
 
     def _key(self, question: JudgePrompt) -> str:
         # Of plain values, so that a field added to a prompt doesn't void what was paid for.
@@ -110,7 +110,14 @@ class CachedModel:
     def _complete(self, batch: Sequence[tuple[str, JudgePrompt]]) -> list[ModelCall]:
         replies = self.model.complete([question.prompt for _, question in batch])
         return [
-            ModelCall(key, asked.task, asked.sample, asked.prompt.messages[0].text, reply.text)
+            ModelCall(
+                key,
+                asked.task,
+                asked.sample,
+                asked.prompt.messages[0].text,
+                reply.text,
+                "refused" if reply.refused else "truncated" if reply.truncated else "",
+            )
             for (key, asked), reply in zip(batch, replies, strict=True)
         ]
 
@@ -123,7 +130,7 @@ def verification(episodes: Sequence[Episode], load: Callable[[Image], Image]) ->
         f"Agent {number}:\n{_transcript(episode)}" for number, episode in enumerate(episodes, 1)
     )
     message = Message("user", (*images, _VERIFY.format(attempts=attempts)))
-    return JudgePrompt(episodes[0].task, None, Prompt((message,), _VERIFYING))
+    return JudgePrompt(episodes[0].task, None, Prompt((message,), _JUDGING))
 
 
 def _transcript(episode: Episode) -> str:
@@ -143,6 +150,11 @@ def judged(
     marks = list(marks)
     for at, verdict in zip(asked, verdicts, strict=True):
         finest, own = _finest_right(verdict.reply), marks[at].levels
+        if finest is None:
+            failure = f"judge {verdict.failure or 'unreadable'}"
+            marks[at] = _with_failure(marks[at], failure)
+            if not protocol.drops_missing:
+                continue  # The protocol's own rule stands: a judge's failure is no wrong answer.
         levels = levels_down_to(finest, tuple(own))
         if own.get("continent"):
             levels["continent"] = True
@@ -164,12 +176,15 @@ def extracted(
         for at, attempt in enumerate(attempts)
         if attempt.reply and not marks[at].dropped and protocol.measures(attempt.task)
     }
+    marks = list(marks)
     for insisting in _INSISTING:
         wanted = [at for at, address in addresses.items() if not address]
         replies = judge.ask(_question(_EXTRACT, attempts[at], insisting) for at in wanted)
         for at, said in zip(wanted, replies, strict=True):
             addresses[at] = clean_name((_object_in(said.reply) or {}).get("address"))
-    marks = list(marks)
+            if said.failure == "refused":
+                del addresses[at]
+                marks[at] = _with_failure(marks[at], "judge refused")
     for at, address in addresses.items():
         task = attempts[at].task
         found = unless_unknown(geocoder(address)) if address else Guess(resolved="nothing")
@@ -177,6 +192,10 @@ def extracted(
         distance_m = protocol.measure(task, guess)
         marks[at] = msgspec.structs.replace(marks[at], guess=guess, distance_m=distance_m)
     return marks
+
+
+def _with_failure(grade: Grade, failure: str) -> Grade:
+    return msgspec.structs.replace(grade, failure=grade.failure or failure)
 
 
 def _as_judged(protocol: Protocol, attempt: Prediction) -> Prediction:

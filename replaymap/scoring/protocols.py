@@ -50,11 +50,15 @@ class Prediction(msgspec.Struct, frozen=True):
     """False for a tool call or a reply that was cut off: no answer is read from either."""
     names: dict[str, str] | None = None
     """The names that IMAGEO-Bench's own code read from the reply, empty ones included."""
+    failure: str = ""
+    """As in `Grade`."""
 
     @classmethod
     def of_episode(cls, task: Task, episode: Episode) -> "Prediction":
         is_final = episode.stop in (Stop.ANSWERED, Stop.NO_ANSWER)
-        return cls(task, episode.reply, episode.datum, episode.sample, episode.guess, is_final)
+        answer = cls(task, episode.reply, episode.datum, episode.sample, episode.guess, is_final)
+        is_refused = episode.stop is Stop.REFUSED
+        return msgspec.structs.replace(answer, failure="policy refused") if is_refused else answer
 
     @property
     def final_reply(self) -> str:
@@ -74,6 +78,8 @@ class Grade(msgspec.Struct, frozen=True, omit_defaults=True):
     levels: Levels = {}
     dropped: bool = False
     """Whether the protocol leaves this answer out of every figure."""
+    failure: str = ""
+    """A model call that gave no usable reply, such as `policy refused` or `judge unreadable`."""
 
 
 @dataclass(frozen=True)
@@ -110,9 +116,10 @@ class Protocol:
     def mark(self, attempt: Prediction, guess: Guess | None, *, by_level: bool = True) -> Grade:
         task = attempt.task
         if self.drops_missing and not (attempt.reply or attempt.guess):
-            return Grade(task.id, attempt.sample, dropped=True)
+            return Grade(task.id, attempt.sample, dropped=True, failure=attempt.failure)
         levels = self.levels(attempt, guess or Guess()) if self.levels and by_level else {}
-        return Grade(task.id, attempt.sample, guess, self.measure(task, guess), levels)
+        distance_m = self.measure(task, guess)
+        return Grade(task.id, attempt.sample, guess, distance_m, levels, failure=attempt.failure)
 
 
 def levels_down_to(finest: str | None, marked: tuple[str, ...] = LEVELS[1:]) -> Levels:

@@ -1,6 +1,8 @@
 """The client against a stand-in server, for its wire format and for faults."""
 
+import json
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import PIL.Image
@@ -44,7 +46,7 @@ def test_a_request_has_pictures_and_sampling_but_no_tools(upstream):
     assert system == {"role": "system", "content": "Hi"}
     assert user["content"][0]["image_url"]["url"].startswith("data:image/jpeg;base64,/9j/")
     sampling = {"temperature": 0.5, "top_p": 1, "top_k": 60, "max_tokens": 9, "seed": 7}
-    assert fields == {"model": "org/m@2", **sampling}
+    assert fields == {"model": "org/m@2", "min_p": 0, "repetition_penalty": 1, **sampling}
 
 
 def test_faults_are_retried_until_the_attempts_run_out(scripted):
@@ -115,7 +117,7 @@ def test_a_key_goes_only_to_its_own_endpoint(upstream, monkeypatch):
 @pytest.mark.parametrize(("status", "cause"), [(400, "REDACTED"), (401, "MODEL_API_KEY")])
 def test_an_error_never_shows_the_key(scripted, monkeypatch, status, cause):
     monkeypatch.setenv("MODEL_API_KEY", KEY)
-    model, _ = scripted(Reply.of_error(status, f"bad key {KEY}"))
+    model, _ = scripted(*[Reply.of_error(status, f"bad key {KEY}")] * 2)
     with pytest.raises(ProviderError, match=cause) as raised:
         model.complete([PROMPT])
     assert KEY not in str(raised.value)
@@ -130,3 +132,130 @@ def test_a_bad_spec_is_refused(spec, monkeypatch):
     with pytest.raises(InputError) as raised:
         open_model(spec)
     assert KEY not in str(raised.value)
+
+
+def test_a_server_is_left_no_sampling_setting_to_fill_in(scripted):
+    model, requests = scripted(said(content="Oslo"))
+    model.complete([Prompt(PROMPT.messages)])
+    neutral = {"temperature": 1, "top_p": 1, "top_k": -1, "min_p": 0, "repetition_penalty": 1}
+    assert neutral.items() <= requests[0].json().items()
+
+
+def test_neutral_settings_are_dropped_quietly_and_only_if_that_helps(scripted, caplog):
+    bad, good = Reply.of_error(400, "Bad request."), said(content="Oslo")
+    model, requests = scripted(bad, bad, bad, good, good)
+    with pytest.raises(ProviderError, match="Bad request"):
+        model.complete([Prompt(PROMPT.messages)])
+    assert model.complete([Prompt(PROMPT.messages)] * 2) == [Completion("Oslo")] * 2
+    assert ["top_k" in request.json() for request in requests] == [True, False, True, False, False]
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply.of_error(400, "InternalError.Algo.DataInspectionFailed: inappropriate content"),
+        Reply.of_error(400, "data_inspection_failed"),
+        Reply.of_error(400, "content_policy_violation"),
+        Reply.of_error(403, "This model requires moderation. Your input was flagged."),
+        Reply.of_json({"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]}),
+        said("content_filter", content="answer: 60"),
+        said(refusal="I can't help with that."),
+    ],
+)
+def test_a_content_filter_gives_a_refusal_with_no_retry(scripted, reply):
+    assert scripted(reply)[0].complete([PROMPT]) == [Completion("", refused=True)]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        said("error", content=""),
+        said("abort", content="answer: 60, 2"),
+        said("insufficient_system_resource", content="answer"),
+        said(None, content=None),
+        Reply.of_json({"choices": [{"message": {"content": "a"}, "error": {"code": 502}}]}),
+        Reply.of_json({"error": {"message": "overloaded"}}),
+        Reply.of_json({"choices": []}),
+    ],
+)
+def test_a_failure_sent_as_a_success_is_never_an_answer(scripted, reply):
+    model, _ = scripted(reply, said(content="Oslo"), *[reply] * 5)
+    assert model.complete([PROMPT]) == [Completion("Oslo")]
+    with pytest.raises(ProviderError):
+        model.complete([PROMPT])
+
+
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "Range of input length should be [1, 30720]",
+        "The input token count (9) exceeds the maximum number of tokens allowed (8).",
+        "prompt is too long: 9 tokens > 8 maximum",
+    ],
+)
+def test_a_full_context_is_known_in_each_services_words(scripted, wording):
+    model, _ = scripted(*[Reply.of_error(400, wording)] * 2)
+    assert model.complete([PROMPT]) == [Completion("", truncated=True)]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"reasoning": "A fjord.", "content": "Oslo"},
+        {"reasoning_content": "\nA fjord.\n", "content": "\n\nOslo"},
+        {"content": "A fjord.\n</think>\n\nOslo"},
+    ],
+)
+def test_reasoning_is_kept_and_goes_back_in_its_own_field(scripted, message):
+    rejection = Reply.of_error(400, "property 'reasoning' is unsupported")
+    model, requests = scripted(said(**message), rejection, said(content="Bergen"))
+    (first,) = model.complete([PROMPT])
+    assert first.text == "<think>\nA fjord.\n</think>\n\nOslo"
+    model.complete([Prompt((*PROMPT.messages, Message("assistant", (first.text,))))])
+    expected = {"role": "assistant", "content": "Oslo", "reasoning_content": "A fjord."}
+    sent = [request.json()["messages"][1] for request in requests[1:]]
+    assert sent == [expected | {"reasoning": "A fjord."}, expected]
+
+
+def test_reasoning_that_a_model_writes_as_content_stays_content(scripted):
+    model, requests = scripted(*[said(content=(text := "<think>A fjord.</think>Oslo"))] * 2)
+    assert model.complete([PROMPT]) == [Completion(text)]
+    model.complete([Prompt((*PROMPT.messages, Message("assistant", (text,))))])
+    assert requests[1].json()["messages"][1] == {"role": "assistant", "content": text}
+
+
+@pytest.mark.parametrize("cut", [{"reasoning": "Hm"}, {"content": ""}, {"content": "<think>Hm"}])
+def test_a_limit_for_one_line_leaves_a_reasoning_model_room_to_reason(scripted, cut):
+    model, requests = scripted(said("length", **cut), said(content="Oslo"), said("length", **cut))
+    assert model.complete([PROMPT]) == [Completion("Oslo")]
+    assert model.complete([Prompt(PROMPT.messages)])[0].truncated
+    assert [request.json()["max_tokens"] for request in requests] == [9, 9 + 4096, 1024]
+
+
+def test_a_model_that_must_stream_is_streamed_and_a_broken_stream_retried(scripted):
+    def stream(*choices):
+        events = (json.dumps({"choices": [choice]}) for choice in choices)
+        return Reply(200, {}, "".join(f"data: {e}\n\n" for e in (*events, "[DONE]")).encode())
+
+    deltas = [{"reasoning_content": "A fjord."}, {"content": "Os"}, {"content": "lo"}]
+    chunks = [{"delta": delta} for delta in deltas]
+    error = "parameter.enable_thinking must be set to false for non-streaming calls"
+    model, requests = scripted(
+        Reply.of_error(400, error), stream(*chunks[:2]), stream(*chunks, {"finish_reason": "stop"})
+    )
+    assert model.complete([PROMPT]) == [Completion("<think>\nA fjord.\n</think>\n\nOslo")]
+    assert [request.json().get("stream") for request in requests] == [None, True, True]
+
+
+def test_a_server_that_trickles_its_headers_meets_a_deadline(upstream):
+    def trickle(request):
+        yield b"HTTP/1.1 200 OK\r\nx-slow: "
+        for _ in range(500):
+            time.sleep(0.02)
+            yield b"a"
+
+    server = upstream(trickle)
+    with pytest.raises(ProviderError, match="Timeout"):
+        OpenAIChat("m", server.url, first_wait_s=0, timeout_s=0.1).complete([PROMPT])
+    assert len(server.requests) <= 3
