@@ -7,7 +7,7 @@ import msgspec
 import torch
 
 from replaymap.errors import needs_extra
-from replaymap.models.chat import Completion, Prompt
+from replaymap.models.chat import Completion, Prompt, room_to_reason
 from replaymap.models.folders import ModelFolder, open_model
 from replaymap.models.network import Features
 from replaymap.models.sampler import Sampler, SampleRequest, TreeSampler
@@ -34,7 +34,7 @@ def open_sampler(
 
 
 def replies_to(
-    sampler: Sampler, draws: Sequence[SampleRequest], context_tokens: int
+    sampler: Sampler, chat: ChatFormat, draws: Sequence[SampleRequest], context_tokens: int
 ) -> list[Tokens]:
     """A reply is cut where the context ends, and is empty if the context is already full."""
     fitting = {}
@@ -44,6 +44,14 @@ def replies_to(
                 context, msgspec.structs.replace(sampling, max_tokens=room), seed
             )
     replies = dict(zip(fitting, sampler.sample(list(fitting.values())), strict=True))
+    again = {
+        index: draws[index]._replace(sampling=sampling)
+        for index, reply in replies.items()
+        if (sampling := room_to_reason(draws[index].sampling, completion(chat, reply)))
+    }
+    if again:
+        longer = replies_to(sampler, chat, list(again.values()), context_tokens)
+        replies.update(zip(again, longer, strict=True))
     return [replies.get(index, Tokens()) for index in range(len(draws))]
 
 
@@ -78,5 +86,5 @@ class LocalChat:
     def complete(self, prompts: Sequence[Prompt]) -> list[Completion]:
         chat = self.folder.chat
         draws = [SampleRequest(chat.encode(p.messages), p.sampling, p.seed) for p in prompts]
-        replies = replies_to(self.sampler, draws, self.folder.context_tokens)
+        replies = replies_to(self.sampler, chat, draws, self.folder.context_tokens)
         return [completion(chat, reply) for reply in replies]

@@ -17,6 +17,8 @@ Weights = Iterable[tuple[str, torch.Tensor]]
 
 _FEATURE_BYTES = 2**30
 _SOFTMAX_ROWS = 256
+# Token ids that share a prefix. The second must not attend to the rest of the first.
+_PROBES = ((70, 71, 72, 73, 74), (70, 71, 80, 81, 82))
 
 
 class Features:
@@ -53,13 +55,45 @@ class Network(torch.nn.Module):
         self, model: Any, pictures: PictureReader | None, features: Features | None
     ) -> None:
         super().__init__()
-        self.model, self.pictures, self.features = model, pictures, features
+        self.model, self.pictures = model, pictures
+        self.features: Features | None = Features()  # So that the check below runs no encoder.
         config = model.get_decoder().config
         if set(getattr(config, "layer_types", None) or ()) - {"full_attention"}:
             raise InputError(f"{config.model_type} has layers without full attention: unsupported")
-        config._attn_implementation = ATTENTION
+        self._logit_scale = 1.0
+        try:
+            self._adopt_tree_attention(config)
+        except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"{config.model_type} models are not supported: {cause}") from error
+        self.features = features
         # cuDNN plans anew for each shape, and no two passes over a tree have the same.
         torch.backends.cuda.enable_cudnn_sdp(False)
+
+    @torch.no_grad()
+    def _adopt_tree_attention(self, config: Any) -> None:
+        """Switches the model to tree attention, and checks it against its own forward pass.
+
+        Granite, Cohere and others scale the head's logits, by a factor that is measured here.
+        """
+        head_outputs: list[torch.Tensor] = []
+        head = self.model.get_output_embeddings()
+        with head.register_forward_hook(lambda _, __, output: head_outputs.append(output.clone())):
+            stock = self.model(input_ids=self.tensor([_PROBES[1]]), use_cache=False).logits[0]
+        stock, unscaled = stock.double(), head_outputs[0][0].double()
+        self._logit_scale = float(f"{(stock * unscaled).sum() / unscaled.square().sum():.6g}")
+        is_rounded = head_outputs[0].dtype != torch.float32
+        is_capped = getattr(config, "final_logit_softcapping", None)
+        if is_capped or not _is_near(unscaled * self._logit_scale, stock, 0.01):
+            raise ValueError("their logits are not a multiple of the head's")
+
+        config._attn_implementation = ATTENTION
+        tree, store = PrefixTree(), NodeStore()
+        branches = [tree.add(Tokens(ids)) for ids in _PROBES]
+        self.read(branches, store)
+        ours = self.logits(store["hidden"][self.tensor(branches[1].path)])
+        if not _is_near(ours, stock, 0.2 if is_rounded else 1e-3):
+            raise ValueError("on a prefix tree, they give other logits than their own forward pass")
 
     @property
     def device(self) -> torch.device:
@@ -100,7 +134,7 @@ class Network(torch.nn.Module):
 
     def logits(self, hidden: torch.Tensor) -> torch.Tensor:
         logits: torch.Tensor = self.model.get_output_embeddings()(hidden)
-        return logits
+        return logits if self._logit_scale == 1 else logits * self._logit_scale
 
     def look(self, pictures: list[ProcessedImage]) -> torch.Tensor:
         """Shape (levels, tokens, width). Qwen3-VL adds each later level after a text layer."""
@@ -132,6 +166,10 @@ class Network(torch.nn.Module):
         if len(levels) > 1:
             inputs |= {"visual_pos_masks": slots[None], "deepstack_visual_embeds": levels[1:]}
         return inputs
+
+
+def _is_near(found: torch.Tensor, expected: torch.Tensor, tolerance: float) -> bool:
+    return bool((found - expected).norm() <= tolerance * expected.norm())
 
 
 def _logprobs(logits: torch.Tensor, ids: torch.Tensor, temperature: float) -> torch.Tensor:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from replaymap.errors import InputError
-from replaymap.models.chat import Message
+from replaymap.models.chat import END_THINK, THINK, Message
 from replaymap.models.pictures import PictureReader, ProcessedImage
 
 log = logging.getLogger(__name__)
@@ -63,13 +63,20 @@ class ChatFormat:
 
     def __init__(self, tokenizer: Any, template: str, pictures: PictureReader | None) -> None:
         self.tokenizer, self.template, self.pictures = tokenizer, template, pictures
-        special = {t.content: i for i, t in tokenizer.added_tokens_decoder.items() if t.special}
+        special = {
+            token.content: index
+            for index, token in tokenizer.added_tokens_decoder.items()
+            if token.special and token.content not in (THINK, END_THINK)
+        }
+        self._special_ids = set(special.values())
         self._special = re.compile("|".join(map(re.escape, sorted(special, key=len, reverse=True))))
         self._opening = (Message("user", ("?",)), Message("assistant", (_MARK,)))
         ending = self._special.search(self._render(self._opening).partition(_MARK)[2])
         if not ending:
             raise InputError("this model's chat template ends a reply with no special token")
         self._end_text, self.end_id = ending[0], special[ending[0]]
+        self._cue = self._render(self._opening[:1], cue=True)
+        self._opens_reasoning = self._cue.rstrip().endswith(THINK)
         self._has_warned = False
 
     def encode(self, messages: Sequence[Message]) -> Tokens:
@@ -93,12 +100,17 @@ class ChatFormat:
         return tokens + self._tokenise(text, messages)
 
     def text(self, reply: Tokens) -> str:
-        return str(self.tokenizer.decode(reply.ids, skip_special_tokens=True)).strip()
+        """With the `<think>` that a thinking model's template wrote before it."""
+        text = self.tokenizer.decode([i for i in reply.ids if i not in self._special_ids]).strip()
+        return f"{THINK}\n{text}" if self._opens_reasoning and reply else str(text)
 
     def _reply(self, message: Message) -> Tokens:
-        cue = self._render(self._opening[:1], cue=True)
-        whole = self._render([self._opening[0], message])
-        text = whole[len(cue) :] if whole.startswith(cue) else self._inert(message.text)
+        """As the model would write it after the cue. Many templates drop or move its reasoning."""
+        text, whole = self._inert(message.text), self._render([self._opening[0], message])
+        if self._opens_reasoning and END_THINK in text:
+            text = text.lstrip().removeprefix(THINK).lstrip("\n")
+        elif whole.startswith(self._cue) and text.strip() in whole[len(self._cue) :]:
+            text = whole[len(self._cue) :]
         return Tokens.written([*self._ids(text.partition(self._end_text)[0]), self.end_id])
 
     def _render(self, messages: Sequence[Message], *, cue: bool = False) -> str:

@@ -70,6 +70,11 @@ def check_shared(out: Path, card: CheckpointInfo, ranks: Ranks) -> None:
 
 def check_same(stage: Path, card: CheckpointInfo) -> None:
     """Refuses a folder that holds the work of another recipe."""
+    replaced = [*stage.glob("model"), *stage.glob("checkpoint-*")]
+    if replaced and not (stage / "log.jsonl").exists() and not any(map(read_card, replaced)):
+        raise InputError(
+            f"`train` did not write {replaced[0]}, and would delete it: choose another `out`"
+        )
     now = dict(_flat(card.settings | {"snapshot": card.snapshot}))
     for found in filter(None, map(read_card, stage.glob("*/"))):
         # A key that a later release adds is not in the stored card, and so is not compared.

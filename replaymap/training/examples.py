@@ -9,8 +9,10 @@ from pathlib import Path
 import msgspec
 
 from replaymap.agent.baselines import Teacher
-from replaymap.agent.episode import Episode
+from replaymap.agent.episode import Episode, Stop
 from replaymap.agent.rollout import Rollout, play
+from replaymap.agent.system_spec import System
+from replaymap.agent.systems import load_system
 from replaymap.backends.replay import ReplayBackend
 from replaymap.errors import InputError
 from replaymap.evaluation.runs import open_run
@@ -27,6 +29,13 @@ class Example:
     messages: tuple[Message, ...]
     task_hashes: tuple[str, ...]
     reward: float | None
+    unfinished: bool = False
+    """Whether the last reply was cut off or refused."""
+
+    @property
+    def imitated(self) -> tuple[Message, ...]:
+        """With an end token after it, an unfinished reply would teach stopping in mid-sentence."""
+        return self.messages[:-1] if self.unfinished else self.messages
 
 
 def load_examples(settings: Sft, backend: ReplayBackend | None) -> list[Example]:
@@ -34,13 +43,13 @@ def load_examples(settings: Sft, backend: ReplayBackend | None) -> list[Example]
     for tasks in settings.tasks:
         assert backend
         episodes += _taught(tasks, backend)
-    examples = [
-        Example(messages, (episode.task_hash,), episode.reward)
-        for episode in episodes
-        for messages in episode.conversations()
-    ]
+    examples = [example for episode in episodes for example in _examples_of(episode)]
+    system = load_system(settings.system) if settings.system else None
     for path in settings.conversations:
-        examples += (Example(*found) for found in read_conversations(Path(path)))
+        for messages, hashes, reward in read_conversations(Path(path)):
+            examples.append(
+                Example(_under(system, messages) if system else messages, hashes, reward)
+            )
     if settings.min_reward is None:
         return examples
     kept = [e for e in examples if e.reward is None or e.reward >= settings.min_reward]
@@ -56,6 +65,21 @@ def examples_hash(examples: Sequence[Example]) -> str:
         parts = [part if isinstance(part, str) else [part.digest] for part in message.parts]
         digest.update(msgspec.json.encode([message.role, parts]))
     return digest.hexdigest()[:32]
+
+
+def _examples_of(episode: Episode) -> Iterator[Example]:
+    conversations = list(episode.conversations())
+    for messages in conversations:
+        is_cut = episode.turns[-1].truncated or episode.stop is Stop.REFUSED
+        unfinished = is_cut and messages is conversations[-1]
+        yield Example(messages, (episode.task_hash,), episode.reward, unfinished)
+
+
+def _under(system: System, messages: Sequence[Message]) -> tuple[Message, ...]:
+    """A conversation with this system's instructions in place of its own system message."""
+    instructions = system.filled(system.instructions)
+    opening = [Message("system", (instructions,))] if instructions else []
+    return (*opening, *(message for message in messages if message.role != "system"))
 
 
 def _taught(tasks: TaskSet, backend: ReplayBackend) -> Iterator[Episode]:

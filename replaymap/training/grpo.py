@@ -43,7 +43,7 @@ class GrpoSteps:
         self.settings, self.learner, self.backend = settings, learner, backend
         self.ranks, self.misses = learner.ranks, MissLog(misses)
         folder = learner.folder
-        context = min(settings.context_tokens or folder.context_tokens, folder.context_tokens)
+        context = settings.context_within(folder.context_tokens)
         self.sampler = open_sampler(
             folder,
             settings.sampler,
@@ -140,7 +140,7 @@ class GrpoSteps:
         unrecorded = {
             (receipt.request.url, receipt.request.body, each.episode.task_hash): receipt
             for each in played
-            for receipt in each.episode.receipts
+            for receipt in each.episode.all_receipts
             if receipt.source is not Source.RECORDED
         }
         for (_, _, task), receipt in unrecorded.items():

@@ -72,6 +72,9 @@ class Learner:
         self.model = folder.load(self.dtype)
         torch.manual_seed(seed)
         choose_trained(self.model, engine)
+        for module in self.model.modules():
+            if isinstance(module, torch.nn.Dropout):
+                module.p = 0.0  # Or the policy in the loss is not the one that was sampled.
         if engine.gradient_checkpointing:
             # The new name is not in the releases of transformers that vLLM accepts.
             with warnings.catch_warnings(action="ignore", category=FutureWarning):
@@ -131,7 +134,10 @@ class Learner:
         """A folder that `from_pretrained` loads, with no need of DeepSpeed or PEFT."""
         weights = [(name, w.cpu()) for name, w in self.weights(frozen=True) if self.ranks.leads]
         if self.ranks.leads:
-            self.model.generation_config.eos_token_id = self.folder.chat.end_id
+            # The starting model's top_k and penalties would become a server's defaults.
+            start = self.model.generation_config
+            kept = {k: getattr(start, k) for k in ("bos_token_id", "pad_token_id", "do_sample")}
+            self.model.generation_config = type(start)(eos_token_id=self.folder.chat.end_id, **kept)
             write_weights(self.model, weights, folder)
             self.folder.save(folder)
 
@@ -152,11 +158,11 @@ class Learner:
                 weight.data, weight.ds_tensor = weight.new_empty(0), None
 
     def _start(self, model: Any, config: dict[str, Any], optimizer: Any = None) -> Any:
+        network = Network(model, self.folder.chat.pictures, self.features)
         if config["zero_optimization"]["stage"] == 3:
             # Shards one weight at a time, so the device never holds them all. Transformers can
             # shard as it loads, but then leaves Qwen3-VL's experts transposed.
             deepspeed.zero.Init(module=model, config_dict_or_path=config)
-        network = Network(model, self.folder.chat.pictures, self.features)
         return deepspeed.initialize(model=network, optimizer=optimizer, config=config)[0]
 
     @contextlib.contextmanager

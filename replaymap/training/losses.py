@@ -7,7 +7,11 @@ import torch
 
 from replaymap.training.recipe import Grpo
 
+# Bounds on one token's part in the gradient. All four are verl's.
 _MAX_CORRECTION = 2.0
+_DUAL_CLIP = 3.0
+_MAX_KL = 10.0
+_MAX_LOG_RATIO = 20.0
 
 
 class TokenLosses(NamedTuple):
@@ -29,14 +33,21 @@ def grpo_losses(
 
     Given `sampled`, each token is weighted for having come from a slightly different policy.
     """
-    ratio = (logprobs - old).exp()
-    bounded = ratio.clamp(1 - settings.clip, 1 + (settings.clip_high or settings.clip))
-    loss = -torch.minimum(ratio * advantages, bounded * advantages)
+    ratio = (logprobs - old).clamp(max=_MAX_LOG_RATIO).exp()
+    highest = 1 + (settings.clip_high or settings.clip)
+    # PPO's clip leaves the ratio of a token with a negative advantage unbounded. Dual clip caps it.
+    bounded = torch.where(
+        advantages >= 0,
+        ratio.clamp(max=highest),
+        ratio.clamp(1 - settings.clip, max(_DUAL_CLIP, highest)),
+    )
+    loss = -bounded * advantages
     if sampled is not None:
         loss = loss * (old - sampled).exp().clamp(max=_MAX_CORRECTION)
     drift = torch.zeros_like(logprobs) if reference is None else reference - logprobs
-    kl = drift.expm1() - drift
-    return TokenLosses(loss + settings.kl * kl, kl, bounded * advantages < ratio * advantages)
+    drift = drift.clamp(max=_MAX_LOG_RATIO)
+    kl = (drift.expm1() - drift).clamp(max=_MAX_KL)  # The k3 estimator.
+    return TokenLosses(loss + settings.kl * kl, kl, bounded * advantages != ratio * advantages)
 
 
 def token_weights(

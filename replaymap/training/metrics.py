@@ -16,7 +16,7 @@ from replaymap.files import write_whole
 
 log = logging.getLogger(__name__)
 
-_SHOWN = ("reward", "loss", "kl", "turns", "tool_errors", "miss", "logprob_gap")
+_SHOWN = ("reward", "loss", "kl", "flat_groups", "turns", "tool_errors", "miss", "logprob_gap")
 
 
 class Metrics:

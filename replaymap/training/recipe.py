@@ -20,6 +20,8 @@ Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
 Name = Annotated[str, Meta(min_length=1)]
 
+_OWN_VLLM_KEYS = ("model", "distributed_executor_backend", "enable_sleep_mode", "logprobs_mode")
+
 
 class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """docs/recipes.md explains each key."""
@@ -80,6 +82,9 @@ class Stage(_Table, frozen=True, kw_only=True):
     def step_count(self, examples: int) -> int:
         return self.steps or math.ceil((self.epochs or 1) * examples / self.batch)
 
+    def context_within(self, model_tokens: int) -> int:
+        return min(self.context_tokens or model_tokens, model_tokens)
+
     def rate_at(self, step: int, step_count: int) -> float:
         """The learning rate of a step, counted from 0."""
         warmth = min(1, (step + 1) / (self.warmup_steps + 1))
@@ -90,12 +95,15 @@ class Stage(_Table, frozen=True, kw_only=True):
 class Sft(Stage, frozen=True, kw_only=True):
     runs: tuple[Name, ...] = ()
     conversations: tuple[Name, ...] = ()
+    system: Name | None = None
     min_reward: Amount | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not (self.runs or self.conversations or self.tasks):
             raise ValueError("SFT needs `runs`, `conversations` or `tasks`")
+        if self.system and not self.conversations:
+            raise ValueError("`system` is for `conversations`; a task set names its own")
 
 
 class Grpo(Stage, frozen=True, kw_only=True):
@@ -126,6 +134,12 @@ class Grpo(Stage, frozen=True, kw_only=True):
             raise ValueError('`k` goes with `advantage = "pkpo"`, and is at most `group_size`')
         if self.vllm and self.sampler != "vllm":
             raise ValueError('`[grpo.vllm]` needs `sampler = "vllm"`')
+        for key, value in self.vllm.items():
+            # The ranks of a parallel group must be given the same prompts, or they hang.
+            if key.endswith("_parallel_size") and value != 1:
+                raise ValueError(f"`vllm.{key}` must be 1: each rank runs a whole vLLM of its own")
+            if key in _OWN_VLLM_KEYS:
+                raise ValueError(f"`vllm.{key}` can't be changed: training depends on its value")
 
 
 class Recipe(_Table, frozen=True, kw_only=True):

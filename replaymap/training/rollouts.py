@@ -43,7 +43,7 @@ class RolloutCollector:
         while contexts:
             with tally.phase("sample"):
                 draws = [self._draw(rollouts[i], tokens, seed) for i, tokens in contexts.items()]
-                replies = replies_to(self.sampler, draws, self.context_tokens)
+                replies = replies_to(self.sampler, self.chat, draws, self.context_tokens)
             asked, contexts = contexts, {}
             for (i, context), reply in zip(asked.items(), replies, strict=True):
                 rollout = rollouts[i]

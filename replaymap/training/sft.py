@@ -15,19 +15,19 @@ from replaymap.training.recipe import Sft
 class SftSteps:
     def __init__(self, settings: Sft, learner: Learner) -> None:
         self.learner, self.ranks = learner, learner.ranks
-        self.context_tokens = settings.context_tokens or learner.folder.context_tokens
+        self.context_tokens = settings.context_within(learner.folder.context_tokens)
 
     def __call__(self, examples: Sequence[Example], rate: float, seed: int, tally: Metrics) -> None:
         """One step, on the mean loss over the reply tokens of every rank's share."""
         sequences: list[Tokens] = []
         for example in self.ranks.share(examples):
-            whole = self.learner.folder.chat.encode(example.messages)
+            whole = self.learner.folder.chat.encode(example.imitated)
             tally.add("truncated", len(whole) > self.context_tokens)
             if (tokens := whole.within(self.context_tokens)).own:
                 sequences.append(tokens)
         count = sum(self.ranks.gather([len(tokens.own) for tokens in sequences]))
 
-        if not count:
+        if not count and not all(example.unfinished for example in examples):
             raise InputError(
                 f"no reply of a whole batch starts within context_tokens = {self.context_tokens}"
             )

@@ -2,7 +2,9 @@ import math
 
 import pytest
 import torch
+import transformers
 
+from replaymap.errors import InputError
 from replaymap.models import tree
 from replaymap.models.network import Features, Network
 from replaymap.models.tiny import FAMILIES
@@ -67,3 +69,52 @@ def test_a_likely_token_keeps_its_gradient_in_bfloat16():
     network([Tokens((1, 0), own=(1,))]).sum().backward()
     rest = 1 / (math.exp(8) + 2)
     assert logits.grad[0].tolist() == pytest.approx([2 * rest, -rest, -rest], rel=0.01)
+
+
+def small_model(model_type, dtype=torch.float32, **settings):
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "vocab_size": 100, "num_hidden_layers": 2}
+    sizes |= {"num_attention_heads": 2, "num_key_value_heads": 2, "pad_token_id": 0}
+    config = transformers.AutoConfig.for_model(model_type, **sizes | settings)
+    torch.manual_seed(0)
+    return transformers.AutoModelForCausalLM.from_config(config, dtype=dtype).eval()
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize(
+    ("model_type", "scaling"),
+    [
+        ("granite", {"logits_scaling": 6.0}),
+        ("cohere", {"logit_scale": 0.0625}),
+        ("hyperclovax", {"logits_scaling": 0.125}),
+    ],
+)
+def test_a_model_that_scales_its_logits_gets_its_own_logprobs(model_type, scaling, dtype):
+    model, tokens = small_model(model_type, dtype, **scaling), Tokens.written(range(5, 15))
+    tokens = Tokens((4,)) + tokens
+    expected = model(torch.tensor([tokens.ids])).logits[0].float().log_softmax(-1)
+    expected = expected[range(10), range(5, 15)]
+    tolerance = 1e-5 if dtype == torch.float32 else 2e-3
+    torch.testing.assert_close(
+        Network(model, None, None)([tokens]), expected, atol=tolerance, rtol=0
+    )
+
+
+@pytest.mark.parametrize(
+    ("model_type", "settings"),
+    [
+        ("deepseek_v3", {"q_lora_rank": 8, "kv_lora_rank": 8}),
+        ("falcon", {}),
+        ("stablelm", {}),
+        ("mistral", {"sliding_window": 64}),
+    ],
+)
+def test_a_model_that_cannot_run_on_a_tree_is_refused_as_it_loads(model_type, settings):
+    with pytest.raises(InputError, match="not supported"):
+        Network(small_model(model_type, **settings), None, None)
+
+
+def test_a_model_that_mixes_tokens_outside_attention_is_refused():
+    model = small_model("llama")
+    model.model.layers[0].mlp.register_forward_hook(lambda _, __, output: output.cumsum(1))
+    with pytest.raises(InputError, match="other logits than their own forward pass"):
+        Network(model, None, None)

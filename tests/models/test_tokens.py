@@ -1,10 +1,14 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import trl
 
 from replaymap.errors import InputError
+from replaymap.models.chat import Sampling
 from replaymap.models.folders import open_model
+from replaymap.models.local import replies_to
+from replaymap.models.sampler import SampleRequest
 from replaymap.models.tiny import write_tiny
 from replaymap.models.tokens import ChatFormat, Tokens
 from tests.models.tiny_models import conversations, noise, reply, tiny, user
@@ -111,3 +115,21 @@ def test_a_smolvlm_that_reads_smaller_pictures_is_refused_for_vllm():
     smaller = open_model(tiny("smolvlm").source, max_pixels=32 * 32).chat.pictures
     with pytest.raises(InputError, match="set max_pixels = 4096"):
         smaller.vllm_settings  # noqa: B018
+
+
+@pytest.mark.parametrize("template", ["qwen3", "qwen3_thinking_2507", "qwen3_8", "qwen2_5"])
+def test_a_teachers_reasoning_is_learnt_in_one_think_block_under_any_template(template):
+    chat, text = chat_with(template, "text"), "<think>\nA red bus.\n</think>\n\nLondon"
+    tokens = chat.encode([user("Where?"), reply(text)])
+    assert chat.tokenizer.decode(tokens.ids).endswith(f"assistant\n{text}<|im_end|>")
+    assert chat.text(Tokens.written(tokens.ids[tokens.own[0] :])) == text
+
+
+def test_a_local_reasoning_model_gets_room_to_reason_beyond_a_limit_for_one_line():
+    chat = chat_with("qwen3_8", "text")
+    whole = said(chat, "A red bus.</think>London<|im_end|>").ids
+    sampler = SimpleNamespace(
+        sample=lambda asked: [Tokens.written(whole[: r.sampling.max_tokens]) for r in asked]
+    )
+    request = SampleRequest(chat.encode([user("Where?")]), Sampling(max_tokens=4), 0)
+    assert replies_to(sampler, chat, [request], 8192)[0].ids == whole

@@ -17,7 +17,7 @@ from replaymap.training.losses import grpo_losses
 from replaymap.training.metrics import Metrics
 from replaymap.training.plan import make_plan
 from replaymap.training.ranks import join_ranks
-from replaymap.training.recipe import read_recipe
+from replaymap.training.recipe import Grpo, TaskSet, read_recipe
 from tests.models.tiny_models import stock_logprobs
 
 
@@ -175,3 +175,15 @@ def test_tokens_from_another_sampler_are_reweighted_within_a_cap(played):
     sampled = torch.tensor([0.2, 0.4, 0.01]).log()
     losses = grpo_losses(logprobs, torch.ones(3), settings, old=logprobs, sampled=sampled)
     assert losses.loss.tolist() == pytest.approx([-1, -0.5, -2])
+
+
+@pytest.mark.parametrize("distance", [6.0, 12.0, 200.0])
+@pytest.mark.parametrize(("advantage", "sign"), [(-1.0, 1), (1.0, 1), (0.0, -1)])
+def test_no_token_has_an_unbounded_loss_or_gradient(distance, advantage, sign):
+    settings = Grpo(batch=1, learning_rate=1, kl=0.001, tasks=(TaskSet(path="t"),))
+    logprobs = torch.tensor([-300.0], requires_grad=True)
+    other = logprobs.detach() - sign * distance
+    losses = grpo_losses(logprobs, torch.tensor([advantage]), settings, old=other, reference=other)
+    losses.loss.backward()
+    assert abs(losses.loss.item()) <= 3 + 0.001 * 10 + 1e-6
+    assert abs(logprobs.grad.item()) <= 0.001

@@ -8,6 +8,7 @@ import transformers
 
 from benchmarks.grpo_memory import SHAPES
 from replaymap.agent.systems import load_system
+from replaymap.errors import InputError
 from replaymap.training import recipe as tables
 from replaymap.training.memory import estimate_memory
 from replaymap.training.plan import make_plan
@@ -47,6 +48,14 @@ def test_a_wrong_key_or_value_is_refused_before_a_model_loads(
     changes = [f"snapshot={isles}", f"out={tmp_path}/out", "model=absent", "sft.tasks.0.count=2"]
     assert cli("train", CPU, *(f"--set={each}" for each in (*changes, change))).refuses(cause)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "key", ["tensor_parallel_size", "data_parallel_size", "distributed_executor_backend"]
+)
+def test_a_vllm_setting_that_could_only_hang_is_refused(key):
+    with pytest.raises(InputError, match=f"vllm.{key}"):
+        read_recipe(CPU, {"grpo.sampler": "vllm", f"grpo.vllm.{key}": "4"})
 
 
 @pytest.mark.parametrize(("text", "cause"), [("", "is empty"), ("model = ", "is not TOML")])

@@ -7,8 +7,14 @@ import pyarrow.parquet as pq
 import pytest
 import torch
 
+from replaymap.agent.policy import Policy
+from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.errors import InputError
+from replaymap.evaluation.evaluate import evaluate
+from replaymap.evaluation.plan import Plan
+from replaymap.geo.point import Point
+from replaymap.models.chat import Completion
 from replaymap.models.folders import open_model
 from replaymap.training.conversations import read_conversations
 from replaymap.training.metrics import read_log
@@ -130,3 +136,28 @@ def test_any_runs_episodes_teach_and_can_be_filtered_by_reward(isles, tmp_path, 
     (kept,) = examples(min_reward=1)
     assert [m.text for m in kept.messages[1::2]] == ["search: Isle 001", f"answer: {point}"]
     assert kept.messages[0].images[0].pixels().size == (64, 64)
+
+
+def test_conversations_can_take_the_system_prompt_that_grpo_will_use(parquet, tmp_path):
+    sft, system = (
+        STAGE | {"conversations": [parquet], "system": "geovista"},
+        load_system("geovista"),
+    )
+    plan = make_plan(read_recipe(write_recipe(tmp_path / "out", model="-", sft=sft)))
+    prompts = [[m.text for m in each.messages if m.role == "system"] for each in plan.examples]
+    assert prompts == [[system.filled(system.instructions)]] * 2
+
+
+@pytest.mark.parametrize("last", [Completion("answer: 6", True), Completion("", refused=True)])
+def test_a_reply_that_was_cut_off_or_refused_is_not_imitated(last, isles, tmp_path):
+    class Teacher(Policy):
+        name = "teacher"
+
+        def act(self, views):
+            return [last if view.turn else Completion("search: Isle 001") for view in views]
+
+    plan = Plan([Task(id="1", clue="Isle 001", point=Point(1, 2))], load_system("minimal"))
+    evaluate(isles, plan, Teacher(), tmp_path / "run")
+    sft = STAGE | {"runs": [tmp_path / "run"]}
+    (example,) = make_plan(read_recipe(write_recipe(tmp_path / "out", model="-", sft=sft))).examples
+    assert [m.text for m in example.imitated if m.role == "assistant"] == ["search: Isle 001"]

@@ -140,6 +140,22 @@ def test_a_finished_run_can_go_on_but_not_change(game_recipe, tmp_path, cli):
     assert cli("train", whole.with_suffix(".toml")).refuses("later release")
 
 
+@pytest.mark.parametrize("name", ["model", "checkpoint-500"])
+def test_another_trainers_folder_is_never_deleted(name, game_recipe, tmp_path, cli):
+    (theirs := tmp_path / "out/grpo" / name).mkdir(parents=True)
+    assert cli("train", game_recipe(tmp_path / "out", "text")).refuses("choose another `out`")
+    assert theirs.exists()
+
+
+def test_a_trained_model_keeps_no_sampling_defaults_of_its_start(game_recipe, tmp_path):
+    start = shutil.copytree(brief_model("text"), tmp_path / "start")
+    settings = {"do_sample": True, "top_k": 20, "repetition_penalty": 1.05, "temperature": 0.1}
+    (start / "generation_config.json").write_text(json.dumps(settings))
+    train(game_recipe(tmp_path / "out", model=start, grpo={"steps": 1}))
+    saved = json.loads((tmp_path / "out/grpo/model/generation_config.json").read_text())
+    assert settings.keys() & saved.keys() == {"do_sample"}
+
+
 def test_a_sampler_that_missed_its_sync_stops_the_run(game_recipe, tmp_path, cli, monkeypatch):
     monkeypatch.setattr(TreeSampler, "load", lambda self, weights: None)
     result = cli("train", game_recipe(tmp_path / "out", "text", grpo={"learning_rate": 0.1}))
