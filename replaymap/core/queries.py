@@ -7,6 +7,7 @@ import msgspec
 from replaymap.core import ranks
 from replaymap.core.imagery import Panorama, Picture
 from replaymap.core.records import Page, Place
+from replaymap.core.terms import TERMS, UNKNOWN, Terms
 from replaymap.geo.point import Box, Point
 
 
@@ -140,6 +141,11 @@ class Answer(msgspec.Struct, frozen=True, omit_defaults=True):
     """Whether a further page, or a smaller area, would give more."""
     partial: bool = False
     """Whether a geocoder settled for the street or town of an address that it could not find."""
+    terms: dict[str, Terms] = {}
+    """The snapshot's terms by origin, where a place's are not those of `core.terms`."""
+
+    def terms_of(self, place: Place) -> Terms:
+        return self.terms.get(place.origin) or TERMS.get(place.origin, UNKNOWN)
 
     def __bool__(self) -> bool:
         return bool(self.places or self.panoramas or self.pages or self.picture)

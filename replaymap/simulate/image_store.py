@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from replaymap.core.imagery import Picture
+from replaymap.core.keys import hash_key
 from replaymap.errors import InputError
 from replaymap.files import write_npy
 from replaymap.geo.point import Box
 from replaymap.images import decode, kept
-from replaymap.snapshot.segment import Segment, hash_key
+from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
 
 _CARD = np.dtype([("layer", np.uint64), ("panorama", np.uint64), ("zoom", np.float64)])

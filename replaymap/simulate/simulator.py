@@ -19,6 +19,7 @@ from replaymap.core.queries import (
     StreetView,
     WebSearch,
 )
+from replaymap.core.terms import TERMS
 from replaymap.simulate.pages import PageIndex
 from replaymap.simulate.places.index import PlaceIndex
 from replaymap.simulate.places.search import nearby, search
@@ -55,6 +56,9 @@ class Simulator:
 
     def answer(self, query: Query) -> Answer:
         answer = self._answer(query)
+        terms = self._snapshot.terms
+        if any(terms.get(one.origin) != TERMS.get(one.origin) for one in answer.places):
+            answer = msgspec.structs.replace(answer, terms=terms)
         if query.language and answer.places:
             places = (self._translator.translated(place, query.language) for place in answer.places)
             return msgspec.structs.replace(answer, places=tuple(places))
@@ -63,13 +67,15 @@ class Simulator:
     def _answer(self, query: Query) -> Answer:
         match query:
             case Search():
+                if query.exclude:
+                    query = msgspec.structs.replace(query, exclude=self._full_keys(query.exclude))
                 return search(self._names, query)
             case Nearby():
                 return nearby(self._names, query)
             case Reverse():
                 return self._with_surroundings(query, self._reverse.answer(query))
             case Lookup():
-                places = map(self._snapshot.places.get, dict.fromkeys(query.keys))
+                places = map(self._snapshot.places.get, self._full_keys(query.keys))
                 return Answer(tuple(filter(None, places)))
             case WebSearch():
                 return web_search(self._pages, self._names, query)
@@ -78,6 +84,9 @@ class Simulator:
             case FindPanorama() | StreetView():
                 return self._streets.answer(query)
         return Answer()
+
+    def _full_keys(self, keys: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(self._snapshot.places.full_key, keys)))
 
     def _with_surroundings(self, query: Reverse, address: Answer) -> Answer:
         if not (address and query.surroundings_m):

@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import Generic
 
+from replaymap.core.keys import hash_key
 from replaymap.snapshot.manifest import Folder, TableState
 from replaymap.snapshot.schemas import DIGEST_MODULUS, R, as_stored, digest, merged
-from replaymap.snapshot.segment import hash_key
 from replaymap.snapshot.table import Table
 
 # What is held in memory before it becomes a file.

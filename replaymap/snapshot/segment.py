@@ -3,12 +3,12 @@
 import functools
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 import msgspec
 
+from replaymap.core.keys import hash_key
 from replaymap.files import write_array
 from replaymap.snapshot.cache import derived, mapped
 from replaymap.snapshot.fingerprint import code_fingerprint
@@ -21,13 +21,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _CODE = code_fingerprint(__name__)  # Every index over a segment depends on its positions.
-_HASH = blake2b(digest_size=8)  # Copying one is quicker than making one.
-
-
-def hash_key(key: str) -> int:
-    state = _HASH.copy()
-    state.update(key.encode(errors="replace"))
-    return int.from_bytes(state.digest())
 
 
 def runs_of(files: Sequence[DataFile]) -> list[list[DataFile]]:

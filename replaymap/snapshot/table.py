@@ -1,14 +1,16 @@
 """The rows of one table that are in force in one version."""
 
+import bisect
 import functools
 import heapq
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Generic
 
+from replaymap.core.keys import SHORT_HASH_BITS, SHORT_KEY_PREFIX, hash_key, short_hash_of
 from replaymap.geo.point import Box
 from replaymap.snapshot.manifest import Folder, TableState
 from replaymap.snapshot.schemas import R
-from replaymap.snapshot.segment import Segment, hash_key, runs_of
+from replaymap.snapshot.segment import Segment, runs_of
 
 if TYPE_CHECKING:
     import numpy as np
@@ -37,6 +39,17 @@ class Table(Generic[R]):
                 row = segment.row(position)
                 return row if row is not None and row.key == key else None
         return None
+
+    def full_key(self, key: str) -> str:
+        """The key that a short key stands for. Any other key is returned as it is."""
+        if key.startswith(SHORT_KEY_PREFIX):
+            wanted = short_hash_of(key)
+            for segment in self.segments:
+                position = bisect.bisect_left(segment.hashes, wanted << 64 - SHORT_HASH_BITS)
+                row = segment.row(position) if position < len(segment.hashes) else None
+                if row is not None and short_hash_of(row.key) == wanted:
+                    return row.key
+        return key
 
     def __iter__(self) -> Iterator[R]:
         """Every row, in the order of the keys' hashes."""

@@ -99,7 +99,10 @@ def test_simulated_replies_have_the_fields_and_types_of_real_ones(
 ):
     real = shape((cassette(name)[0][1] if name.endswith(".yaml") else recording(name)).json())
     reply = world.backend.send(request_)
-    ours = shape(reply.json())
+    content = reply.json()
+    if "html_attributions" in content:  # Google's own data has none.
+        content["html_attributions"] = []
+    ours = shape(content)
     assert reply.source is Source.SIMULATED
     assert {pair for pair in real - ours if not any(map(pair[0].count, unknown.split()))} == set()
     assert {pair for pair in ours - real if not any(map(pair[0].count, extra.split()))} == set()

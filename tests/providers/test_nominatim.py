@@ -12,7 +12,7 @@ from replaymap.drift.fidelity import fidelity
 from replaymap.geo.point import Box, Point
 from replaymap.providers.base import Verdict
 from replaymap.providers.exchanges import rows_of
-from replaymap.providers.nominatim.numeric_ids import key_of, osm_id_of
+from replaymap.providers.nominatim.numeric_ids import osm_id_of
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import commit
 from replaymap.sources.osm.extract import read_osm
@@ -30,7 +30,7 @@ def get(target):
         Search("Köln & co", limit=3, countries=("de", "at"), language="de"),
         Search("x", within=Box(1, 2, 3, 4)),
         Reverse(Point(0.0, -0.5), 16),
-        Lookup(("osm:W7", "geonames:1", "geonames:CN.25", "overture:08f/门 1")),
+        Lookup(("osm:W7", "geonames:1", "#:4248315115645119")),
     ],
 )
 def test_a_query_survives_its_request(query):
@@ -89,7 +89,7 @@ def test_any_origins_id_resolves_in_a_lookup(world, layout):
     request = get(f"/search?q=天安门&format={layout}")
     (found,) = NOMINATIM.read_reply(request, world.backend.send(request)).places
     assert (found.key, found.point) == (world.gate.key, world.gate.point)
-    assert key_of(osm_id_of(found.key)) == found.key
+    assert int(osm_id_of(found.key)[1:]) < 2**53
     assert world.backend.ask(NOMINATIM, Lookup((found.key,))).answer.places[0].name == "天安门"
 
 

@@ -33,7 +33,7 @@ from tests.simulate.places.world import PAGES, PLACES
 PROBE_DIGESTS = {
     1: "96e6790c820e928f",
     2: "e7fc775145b836eb",
-    3: "e7fc775145b836eb",
+    3: "d613f1f2170d4225",
 }
 
 ANSWER_ALL = """

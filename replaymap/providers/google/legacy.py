@@ -1,5 +1,6 @@
 """Google's Geocoding API and its legacy Places API, which share their formats."""
 
+import html
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
@@ -151,6 +152,10 @@ class Legacy(Api):
         if name == "geocode" and answer.partial:
             results = [result | {"partial_match": True} for result in results]
         content = _content(name, "OK", results)
+        if "html_attributions" in content:
+            others = (place for place in answer.places if place.origin != ORIGIN)
+            credited = dict.fromkeys(answer.terms_of(place).credit for place in others)
+            content["html_attributions"] = list(map(html.escape, credited))
         is_paged = answer.more and name in ("textsearch", "nearbysearch")
         if is_paged and isinstance(query, Search | Nearby):
             own = read_token(self.page_token(request))

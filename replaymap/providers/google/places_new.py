@@ -207,7 +207,7 @@ class PlacesNew(Api):
         if isinstance(query, Lookup):
             if not answer:
                 return _error(404, "NOT_FOUND", "The provided Place ID is no longer valid.")
-            content = _write_place(answer.places[0], query.language, request)
+            content = _write_place(answer.places[0], answer, query.language, request)
         elif isinstance(query, Search) and query.purpose is Purpose.SUGGEST:
             content = {"suggestions": [_write_suggestion(one, query) for one in answer.places]}
         else:
@@ -215,7 +215,9 @@ class PlacesNew(Api):
             area = given.location_bias.box or given.location_restriction.box
             if area and given.by_distance and isinstance(query, Search):
                 found.sort(key=lambda place: area.centre.distance_m(place.point or area.centre))
-            content = {"places": [_write_place(place, query.language, request) for place in found]}
+            content = {
+                "places": [_write_place(one, answer, query.language, request) for one in found]
+            }
             offset = query.offset + query.limit if isinstance(query, Search) else MAX_RESULTS
             if answer.more and offset < MAX_RESULTS:
                 content["nextPageToken"] = write_token(offset, {})
@@ -383,7 +385,7 @@ def _prediction_to_legacy(prediction: Mapping[str, Any]) -> Fields:
     }
 
 
-def _write_place(place: Place, language: str, request: Request) -> Fields:
+def _write_place(place: Place, answer: Answer, language: str, request: Request) -> Fields:
     result, code = places.write_place(place, language), language or "en"
     fields: Fields = {"name": f"places/{result['place_id']}"}
     fields |= {new: result[old] for new, old in _RENAMED.items() if old in result}
@@ -402,6 +404,8 @@ def _write_place(place: Place, language: str, request: Request) -> Fields:
         corners = (geometry["location"], *geometry["viewport"].values())
         fields["location"], high, low = (_lat_lng(at["lat"], at["lng"]) for at in corners)
         fields["viewport"] = {"low": low, "high": high}
+    if place.origin != ORIGIN:
+        fields["attributions"] = [{"provider": answer.terms_of(place).credit}]
     if "businessStatus" in fields and "enum-encoding" in request.url:
         numbers = {status: number for number, status in _STATUSES.items()}
         fields["businessStatus"] = numbers.get(fields["businessStatus"], 0)

@@ -1,40 +1,43 @@
-"""Any place's key as one of Nominatim's numeric ids, and back."""
+"""Any place's key as one of Nominatim's numeric ids, and back. All ids are below 2**53."""
 
 import re
 from typing import Final
 
+from replaymap.core.keys import SHORT_KEY_PREFIX, short_hash_of
+
 OSM_ID: Final = re.compile(r"([NWR])([0-9]{1,2000})")
 
-# Ours start above any real one, so that the two can be told apart.
-FIRST_OWN: Final = 10**14
-_OWN_GEONAMES = 2 * 10**14
-_OWN_OTHER = 3 * 10**14
+# Simulated ids start above any real one, so that the two can be told apart.
+FIRST_SIMULATED: Final = 10**14
+_FIRST_GEONAMES = 2 * 10**14
+FIRST_HASHED: Final = 3 * 10**14
+
+_OSM_KEY = re.compile(r"osm:([NWR])(0|[1-9][0-9]{0,12})")
+_GEONAMES_KEY = re.compile(r"geonames:(0|[1-9][0-9]{0,12})")
 
 
 def number_of(key: str) -> int:
-    """A place's key as a number that `key_of` turns back."""
-    origin, _, name = key.partition(":")
-    if origin == "osm" and (match := OSM_ID.fullmatch(name)):
-        return FIRST_OWN + 3 * int(match[2]) + "NWR".index(match[1])
-    if origin == "geonames" and name.isdecimal():
-        return _OWN_GEONAMES + int(name)
-    return _OWN_OTHER + int.from_bytes(key.encode())
+    """A place's `place_id`."""
+    if match := _OSM_KEY.fullmatch(key):
+        return FIRST_SIMULATED + 3 * int(match[2]) + "NWR".index(match[1])
+    if match := _GEONAMES_KEY.fullmatch(key):
+        return _FIRST_GEONAMES + int(match[1])
+    return FIRST_HASHED + short_hash_of(key)
 
 
 def osm_id_of(key: str) -> str:
     """An id such as `N123` for any place, so that a lookup finds what a search returned."""
-    origin, _, name = key.partition(":")
-    return name if origin == "osm" and OSM_ID.fullmatch(name) else f"N{number_of(key)}"
+    return key.removeprefix("osm:") if _OSM_KEY.fullmatch(key) else f"N{number_of(key)}"
 
 
 def key_of(osm_id: str) -> str:
+    """The place's key or, where the id is a hash, its short key."""
     number = int(osm_id[1:])
-    if number < FIRST_OWN:
+    if number < FIRST_SIMULATED:
         return f"osm:{osm_id[0]}{number}"
-    if number < _OWN_GEONAMES:
-        number, kind = divmod(number - FIRST_OWN, 3)
+    if number < _FIRST_GEONAMES:
+        number, kind = divmod(number - FIRST_SIMULATED, 3)
         return f"osm:{'NWR'[kind]}{number}"
-    if number < _OWN_OTHER:
-        return f"geonames:{number - _OWN_GEONAMES}"
-    number -= _OWN_OTHER
-    return number.to_bytes((number.bit_length() + 7) // 8).decode(errors="replace")
+    if number < FIRST_HASHED:
+        return f"geonames:{number - _FIRST_GEONAMES}"
+    return f"{SHORT_KEY_PREFIX}{number - FIRST_HASHED}"

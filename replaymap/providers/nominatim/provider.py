@@ -103,7 +103,7 @@ class Nominatim(Provider):
             return Reply.of_json({"error": "Unable to geocode"})
         # A search leaves addresses out unless asked, and the other two put them in.
         details = {"addressdetails": "0" if endpoint == "/search" else "1"} | params
-        content = write_places(answer.places, query.language, details, layout)
+        content = write_places(answer, query.language, details, layout)
         is_single = endpoint == "/reverse" and isinstance(content, list)
         return Reply.of_json(content[0] if is_single else content)
 

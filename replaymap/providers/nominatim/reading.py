@@ -84,7 +84,9 @@ def read_place(result: dict[str, Any], language: str) -> Place:
         low, high = Point.parse(lat=south, lon=west), Point.parse(lat=north, lon=east)
         extent = Box(low.lat, low.lon, high.lat, high.lon)
     importance = math.nan if result.get("importance") is None else float(result["importance"])
-    if "osm_id" in result:
+    if "source_id" in result:
+        key = str(result["source_id"])
+    elif "osm_id" in result:
         key = key_of(f"{result['osm_type'][0].upper()}{result['osm_id']}")
     else:  # Postcodes and bare countries are no OSM object.
         key = f"osm:{tag_value}/{address.get('country_code', '')}/{shown or first}"

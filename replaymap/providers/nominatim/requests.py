@@ -8,7 +8,7 @@ from replaymap.core.messages import Request
 from replaymap.core.queries import Lookup, Query, Reverse, Search
 from replaymap.errors import InputError
 from replaymap.geo.point import Box, Point
-from replaymap.providers.nominatim.numeric_ids import FIRST_OWN, OSM_ID, key_of
+from replaymap.providers.nominatim.numeric_ids import FIRST_SIMULATED, OSM_ID, key_of
 
 RANK_AT_ZOOM: Final = (2, 2, 2, 4, 4, 8, 10, 10, 12, 12, 16, 17, 18, 19, 22, 25, 26, 27, 30)
 
@@ -68,7 +68,7 @@ def _read_search(params: Mapping[str, str], language: str) -> Search:
     box = _viewbox(params["viewbox"]) if params.get("viewbox") else None
     bounded = flag(params, "bounded")
     seen = re.findall(r"([NWR]?)([0-9]{1,2000})", params.get("exclude_place_ids", "").upper())
-    own = tuple(key_of((kind or "N") + n) for kind, n in seen if kind or int(n) >= FIRST_OWN)
+    own = tuple(key_of((kind or "N") + n) for kind, n in seen if kind or int(n) >= FIRST_SIMULATED)
     return Search(
         params.get("q") or ", ".join(parts),
         limit=min(max(_integer(params, "limit", 10), 1), _MAX_LIMIT),

@@ -1,14 +1,16 @@
 """Places as Nominatim would send them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from replaymap.core.queries import Answer
 from replaymap.core.records import Place
+from replaymap.core.terms import OSM, Terms
 from replaymap.geo.point import Box
-from replaymap.providers.nominatim.numeric_ids import number_of, osm_id_of
+from replaymap.providers.nominatim.numeric_ids import FIRST_HASHED, number_of, osm_id_of
 from replaymap.providers.nominatim.requests import flag
 
-_LICENCE = "Data © OpenStreetMap contributors, ODbL 1.0. http://osm.org/copyright"
+_OSM_LICENCE = "Data © OpenStreetMap contributors, ODbL 1.0. http://osm.org/copyright"
 _OSM_TYPES = {"N": "node", "W": "way", "R": "relation"}
 # Half the side of the box that a point is given, by the value of its category.
 _HALF_SIDE_DEG = {
@@ -38,22 +40,28 @@ _GEOCODEJSON_TYPES = (
 Result = dict[str, Any]
 
 
-def write_places(
-    places: Sequence[Place], language: str, params: Mapping[str, str], layout: str
-) -> Any:
+def write_places(answer: Answer, language: str, params: Mapping[str, str], layout: str) -> Any:
     """A list of results, or a collection of features."""
     # An autocomplete suggestion may have no position, and every result here needs one.
-    results = [_result(place, language, params, layout) for place in places if place.point]
+    places = [(place, answer.terms_of(place)) for place in answer.places if place.point]
+    results = [_result(place, terms, language, params, layout) for place, terms in places]
+    if layout not in ("geojson", "geocodejson"):
+        return results
+    used = list(dict.fromkeys(terms for _, terms in places)) or [OSM]
+    licence = "; ".join(map(_licence, used))
     if layout == "geojson":
         features = list(map(_as_geojson, results))
-        return {"type": "FeatureCollection", "licence": _LICENCE, "features": features}
-    if layout == "geocodejson":
-        about = {"version": "0.1.0", "attribution": _LICENCE, "licence": "ODbL"}
-        if "q" in params or "lat" in params:
-            about["query"] = params.get("q", "")
-        features = [_as_geocodejson(result, is_reverse="lat" in params) for result in results]
-        return {"type": "FeatureCollection", "geocoding": about, "features": features}
-    return results
+        return {"type": "FeatureCollection", "licence": licence, "features": features}
+    names = "; ".join("ODbL" if terms == OSM else terms.licence for terms in used)
+    about = {"version": "0.1.0", "attribution": licence, "licence": names}
+    if "q" in params or "lat" in params:
+        about["query"] = params.get("q", "")
+    features = [_as_geocodejson(result, is_reverse="lat" in params) for result in results]
+    return {"type": "FeatureCollection", "geocoding": about, "features": features}
+
+
+def _licence(terms: Terms) -> str:
+    return _OSM_LICENCE if terms == OSM else f"Data: {terms.credit}, {terms.licence}"
 
 
 def display_parts(address: Iterable[tuple[str, str]]) -> list[str]:
@@ -61,7 +69,9 @@ def display_parts(address: Iterable[tuple[str, str]]) -> list[str]:
     return [text for part, text in address if part != "country_code" and part[:3] != "ISO"]
 
 
-def _result(place: Place, language: str, params: Mapping[str, str], layout: str) -> Result:
+def _result(
+    place: Place, terms: Terms, language: str, params: Mapping[str, str], layout: str
+) -> Result:
     name = place.name_in(language)
     tag_key, _, tag_value = (place.category or "place=yes").partition("=")
     rank = 30 if place.rank is None else place.rank
@@ -73,7 +83,7 @@ def _result(place: Place, language: str, params: Mapping[str, str], layout: str)
     lat, lon, osm_id = place.lat or 0.0, place.lon or 0.0, osm_id_of(place.key)
     result: Result = {
         "place_id": number_of(place.key),
-        "licence": _LICENCE,
+        "licence": _licence(terms),
         "osm_type": _OSM_TYPES[osm_id[0]],
         "osm_id": int(osm_id[1:]),
         "lat": f"{lat:.7f}",
@@ -86,6 +96,8 @@ def _result(place: Place, language: str, params: Mapping[str, str], layout: str)
         "name": name,
         "display_name": f"{name}, {line}" if name and line else name or line,
     }
+    if result["place_id"] >= FIRST_HASHED:
+        result["source_id"] = place.key
     if flag(params, "addressdetails"):
         result["address"] = {role: name} | address if name else address
     if flag(params, "extratags"):
@@ -127,7 +139,8 @@ def _as_geojson(result: Result) -> Result:
 
 
 def _as_geocodejson(result: Result, *, is_reverse: bool) -> Result:
-    coded = {key: result[key] for key in ("place_id", "osm_type", "osm_id")} | {
+    ids = ("place_id", "osm_type", "osm_id", "source_id")
+    coded = {key: result[key] for key in ids if key in result} | {
         "osm_key": result["category"],
         "osm_value": result["type"],
         "type": next(

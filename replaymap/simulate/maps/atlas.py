@@ -89,7 +89,14 @@ class Atlas:
         return Selection(parts, pixels)
 
     def name(self, names: int, *, english: bool = False) -> str:
-        start, end = self._text_starts[2 * names + english : 2 * names + english + 2].tolist()
+        return self._string(3 * names + english)
+
+    def origins(self, selection: Selection) -> set[str]:
+        """Whose data the names of some parts are."""
+        return {self._string(3 * names + 2) for names in set(selection.parts["names"].tolist())}
+
+    def _string(self, number: int) -> str:
+        start, end = self._text_starts[number : number + 2].tolist()
         return str(self._text[start:end], "utf-8")
 
     def _touching(self, window: Viewport, unit: float, zoom: int) -> NDArray[np.int64]:
@@ -119,14 +126,14 @@ def _atlas(snapshot: Snapshot, tables: tuple[str, ...], stream: Iterator[Part]) 
 
 def _build(stream: Iterator[Part], folder: Path) -> None:
     numbers = {style: number for number, style in enumerate(STYLES)}
-    names: dict[tuple[str, str], int] = {}
+    names: dict[tuple[str, str, str], int] = {}
     batches, bounds = [np.empty(0, _PART)], [np.empty((0, 4), np.int32)]
     with (folder / "vertices").open("wb") as vertices:
         while batch := list(itertools.islice(stream, _BATCH)):
             rows = [
                 (
                     *(numbers[part.style], part.role, part.min_zoom, part.max_zoom, part.height_m),
-                    *(names.setdefault(part.names, len(names)), 0, 0),
+                    *(names.setdefault((*part.names, part.origin), len(names)), 0, 0),
                 )
                 for part in batch
             ]

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 import shapely
 
+from replaymap.core import ranks
 from replaymap.core.records import Place
 from replaymap.geo.tiles import project
 from replaymap.simulate.maps.parts import WORLD, Part, Role, writable_names
 from replaymap.simulate.maps.style import AMENITY, Form, Style, style_of
 from replaymap.snapshot.store import Snapshot
-
-_SMALLER_THAN_A_STREET = 28
 
 
 def landmarks_of(snapshot: Snapshot) -> Iterator[Part]:
@@ -20,7 +19,7 @@ def landmarks_of(snapshot: Snapshot) -> Iterator[Part]:
             continue
         if (names := writable_names(place.name, place.names.get("name:en", "")))[0]:
             spot = shapely.Point([round(WORLD * value) for value in project(point)])
-            yield Part(spot, style, Role.LABEL, style.min_zoom, names=names)
+            yield Part(spot, style, Role.LABEL, style.min_zoom, names=names, origin=place.origin)
 
 
 def _style(place: Place) -> Style | None:
@@ -29,6 +28,6 @@ def _style(place: Place) -> Style | None:
         return None
     style = style_of(place.category, Form.POINT)
     is_street = place.category.startswith("highway=")
-    is_small = not is_street and (place.rank or 30) >= _SMALLER_THAN_A_STREET
+    is_small = not is_street and place.effective_rank >= ranks.ADDRESS
     # OpenStreetMap's other categories are left off on purpose, but a provider's are often unknown.
     return style or (AMENITY if is_small and place.origin != "osm" else None)

@@ -45,6 +45,8 @@ class Part(NamedTuple):
     names: tuple[str, str] = ("", "")
     """Local and English."""
     height_m: float = 0
+    origin: str = "osm"
+    """Whose data the name is."""
 
 
 def parts_of(shapes: Iterable[Shape]) -> Iterator[Part]:

@@ -8,7 +8,7 @@ from PIL import Image
 
 from replaymap.core.imagery import Picture
 from replaymap.core.queries import Answer, MapView
-from replaymap.core.terms import OSM
+from replaymap.core.terms import OSM, UNKNOWN, Terms
 from replaymap.errors import InputError
 from replaymap.geo.tiles import MAX_ZOOM, TILE_PX, Viewport, world_width_m
 from replaymap.images import check_size, to_jpeg, to_png
@@ -24,6 +24,7 @@ from replaymap.snapshot.store import Snapshot
 MAX_MARKERS: Final = 500
 MAX_SCALE: Final = 4
 
+_MAX_CREDIT_LENGTH, _CREDIT_LINE_PX = 48, 20
 _MARGIN_PX = 20
 """How far outside a view a wide road's middle can be, and the road still show."""
 
@@ -68,11 +69,13 @@ class Maps:
         m_per_px = world_width_m(view.centre.lat) / window.world_px * view.scale
         image = draw_ground(selection, size, m_per_px, view.scale)
         sheet = LabelLayout(size, view.scale)
+        landmarks = self._landmarks.select(window, view.zoom)
         if view.width > TILE_PX:
-            _credit(sheet)
+            origins = sorted(self._landmarks.origins(landmarks) - {"osm"})
+            _credit(sheet, [OSM, *(self._snapshot.terms.get(one, UNKNOWN) for one in origins)])
         for box in pins:
             sheet.reserve(*box)
-        labelled = selection.with_labels(self._landmarks.select(window, view.zoom))
+        labelled = selection.with_labels(landmarks)
         name_of = functools.partial(self._name, english=view.language.lower().startswith("en"))
         tips = [((left + right) / 2, bottom) for left, _, right, bottom in pins]
         named = place_names(sheet, labelled, name_of, tips)
@@ -111,7 +114,10 @@ def _check(view: MapView) -> None:
         raise InputError(f"a map takes {MAX_MARKERS} markers, not {len(view.markers)}")
 
 
-def _credit(sheet: LabelLayout) -> None:
-    label = Label(OSM.credit, 9, "#666666", sheet.scale)
-    width, height = measure(label.text, label.size_px * sheet.scale)
-    sheet.place(label, sheet.size[0] - width / 2 - 10, sheet.size[1] - height / 2 - 6)
+def _credit(sheet: LabelLayout, credited: list[Terms]) -> None:
+    """A line for each source, from the bottom right corner up."""
+    for line, credit in enumerate(dict.fromkeys(terms.credit for terms in credited)):
+        label = Label(credit[:_MAX_CREDIT_LENGTH], 9, "#666666", sheet.scale)
+        width, height = measure(label.text, label.size_px * sheet.scale)
+        bottom = sheet.size[1] - 6 - line * _CREDIT_LINE_PX * sheet.scale
+        sheet.place(label, sheet.size[0] - width / 2 - 10, bottom - height / 2)
