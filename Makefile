@@ -50,7 +50,7 @@ $(VENV)/.train: $(VENV)/.base
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.train
-	$(PIP) --editable '.[train,imagery,dev]'
+	$(PIP) --editable '.[train,formats,imagery,dev]'
 	touch $@
 
 $(VENV)/.live: $(VENV)/.dev

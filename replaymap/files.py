@@ -4,8 +4,10 @@ import codecs
 import contextlib
 import dataclasses
 import functools
+import io
 import os
 import uuid
+import zlib
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,6 +17,10 @@ from replaymap.errors import InputError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+MAX_EXPANSION: Final = 200
+"""How many times its own size a compressed file may hold. Real tables hold 3 to 30 times."""
+ALWAYS_ALLOWED_BYTES: Final = 64 * 2**20
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +45,7 @@ DEFAULT_OPTIONS: Final = ReadOptions()
 
 @contextlib.contextmanager
 def open_text(path: Path, options: ReadOptions | None = None) -> Iterator[TextIO]:
-    """Opens a text file. Whatever keeps it from being read is an InputError.
+    """Opens a text file, gzipped if it ends in `.gz`. Whatever goes wrong is an InputError.
 
     Without `options` the file is of a format that is always UTF-8, such as TOML.
     """
@@ -50,8 +56,11 @@ def open_text(path: Path, options: ReadOptions | None = None) -> Iterator[TextIO
     except (LookupError, ValueError):
         raise InputError(f"no text encoding is called {encoding!r}") from None
     try:
-        with path.open(encoding=codec) as file:
-            yield file
+        with path.open("rb") as file:
+            is_gzip = path.suffix.lower() == ".gz"
+            content = io.BufferedReader(_Gunzipped(path, file)) if is_gzip else file
+            with io.TextIOWrapper(content, codec) as text:
+                yield text
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except UnicodeError as error:
@@ -68,6 +77,38 @@ def read_text(path: Path, options: ReadOptions | None = None) -> str:
     if not text.strip():
         raise InputError(f"{path} is empty")
     return text
+
+
+def check_expansion(
+    path: Path, size: int, file_bytes: int, always_allowed: int = ALWAYS_ALLOWED_BYTES
+) -> None:
+    """Refuses a decompression bomb: a file of `file_bytes` whose content has reached `size`."""
+    if size > max(always_allowed, MAX_EXPANSION * file_bytes):
+        raise InputError(
+            f"{path} decompresses to over {always_allowed >> 20:,} MB and over {MAX_EXPANSION} "
+            "times its size, which is the limit"
+        )
+
+
+class _Gunzipped(io.RawIOBase):
+    """A gzip file's content, up to the limit on decompression."""
+
+    def __init__(self, path: Path, file: BinaryIO) -> None:
+        import gzip
+
+        self._path, self._file_bytes = path, path.stat().st_size
+        self._file = gzip.GzipFile(fileobj=file)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            count = self._file.readinto(buffer)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{self._path} is not a whole gzip file ({error})") from error
+        check_expansion(self._path, self._file.tell(), self._file_bytes)
+        return count
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -1,13 +1,18 @@
+import csv
+import datetime
+import gzip
 import json
+import sys
+import zipfile
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from replaymap import tabular
-from replaymap.errors import InputError
+from replaymap.errors import InputError, MissingExtraError
 from replaymap.files import ReadOptions
-from replaymap.tabular import fallbacks, read_rows
+from replaymap.tabular import fallbacks, formats, parquet, read_rows
 
 COLUMNS = {"name": fallbacks("title"), "lat": ("latitude",), "lon": ("longitude", "lng")}
 PLACES = [
@@ -36,7 +41,9 @@ def read(path):
 )  # fmt: skip
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, name, text):
     (tmp_path / name).write_text(text, newline="")
-    assert read(tmp_path / name) == [("Kiasma, café", (60.172, 24.936)), ("0", (0, -1.5))]
+    (tmp_path / f"{name}.gz").write_bytes(gzip.compress(text.encode()))
+    for path in (tmp_path / name, tmp_path / f"{name}.gz"):
+        assert read(path) == [("Kiasma, café", (60.172, 24.936)), ("0", (0, -1.5))]
 
 
 def test_parquet_reads_like_csv(tmp_path):
@@ -69,7 +76,11 @@ def test_rows_know_their_line_and_keep_other_columns(tmp_path):
         ("a.json", b'[{"lat": 1, "lon": 2}, 3]', "item 2: a row must be"),
         ("a.json", b"[" * 100_000, "too deeply nested"),
         ("a.parquet", b"PAR1 and no more", "not a readable Parquet"),
-        ("a.xlsx", b"PK", "save its sheet as CSV"),
+        ("a.xlsx", b"PK", "not a readable Excel workbook"),
+        ("a.ods", b"PK", "save its sheet as"),
+        ("a.csv.zip", b"PK", "unpack it"),
+        ("a.csv.gz", b"name,lat,lon", "not a whole gzip file"),
+        ("a.csv.gz", gzip.compress(b"name,lat,lon\nx,1,2\n")[:-4], "not a whole gzip file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -88,7 +99,7 @@ def test_a_comma_that_may_group_thousands_is_not_guessed(tmp_path):
 
 
 def test_an_endless_line_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tabular, "MAX_LINE_CHARACTERS", 2**20)
+    monkeypatch.setattr(formats, "MAX_LINE_CHARACTERS", 2**20)
     (tmp_path / "a.jsonl").write_text("x" * 2**21)
     with pytest.raises(InputError, match="line of over 1 MB"):
         read(tmp_path / "a.jsonl")
@@ -119,7 +130,7 @@ def test_two_columns_for_one_field_are_refused_until_one_is_chosen(tmp_path, oth
 
 def test_two_columns_that_always_agree_need_no_choice(tmp_path):
     (tmp_path / "a.csv").write_text("lng,lon\n1,1\n")
-    assert values(tmp_path / "a.csv") == [{"lon": "1", "lng": "1"}]
+    assert values(tmp_path / "a.csv") == [{"lon": "1"}]
 
 
 def test_any_column_can_be_chosen_for_a_field_or_none(tmp_path):
@@ -145,3 +156,79 @@ def test_text_in_another_encoding_is_read_when_it_is_named(tmp_path, encoding):
         values(tmp_path / "a.csv")
     with pytest.raises(InputError, match="no text encoding is called 'zip'"):
         values(tmp_path / "a.csv", encoding="zip")
+
+
+def test_a_long_cell_is_read_and_the_process_keeps_its_own_csv_limit(tmp_path):
+    limit = csv.field_size_limit()
+    (tmp_path / "a.csv").write_text(f"name\n{'x' * (limit + 1)}\n")
+    assert len(values(tmp_path / "a.csv")[0]["name"]) > limit == csv.field_size_limit()
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_a_workbook_reads_like_csv(tmp_path):
+    day = datetime.datetime(2024, 5, 1)
+    table = [["Our survey"], [], ["Name", "Lat", "Lon", "Day"], [" Kiasma ", 60.172, 25, day], [0]]
+    path = workbook(tmp_path / "a.xlsx", notes=[["Made in May"]], places=table)
+    assert [(row.line, row.values) for row in read_rows(path, COLUMNS)] == [
+        (4, {"name": "Kiasma", "lat": "60.172", "lon": "25", "day": "2024-05-01"}),
+        (5, {"name": "0"}),
+    ]
+
+
+def test_no_sheet_of_rows_is_left_out_unsaid(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", north=[["name"], ["a"]], south=[["name"], ["b"]])
+    with pytest.raises(InputError, match="sheet north and another on south"):
+        values(path)
+
+
+def test_a_workbook_needs_its_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    with pytest.raises(MissingExtraError, match="formats"):
+        values(tmp_path / "a.xlsx")
+
+
+def test_nanosecond_times_are_read_at_any_depth(tmp_path):
+    kind, stamp = pa.timestamp("ns"), 1_700_000_000_123_456_789
+    columns = {
+        "at": pa.array([stamp], kind),
+        "all": pa.array([[{"at": stamp}]], pa.list_(pa.struct({"at": kind}))),
+        "by": pa.array([{"a": 1999}], pa.map_(pa.string(), pa.duration("ns"))),
+    }
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+    time, gap = datetime.datetime(2023, 11, 14, 22, 13, 20, 123456), datetime.timedelta(0, 0, 1)
+    assert values(tmp_path / "a.parquet") == [{"at": time, "all": [{"at": time}], "by": {"a": gap}}]
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.xlsx"])
+def test_a_decompression_bomb_is_refused(tmp_path, name):
+    path, lines = tmp_path / name, [b"x" * 2**20 + b"\n"] * 65
+    if name == "a.xlsx":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("xl/sharedStrings.xml", b"".join(lines))
+    else:
+        path.write_bytes(gzip.compress(lines[0]) * len(lines))
+    with pytest.raises(InputError, match="over 64 MB and over 200 times its size"):
+        list(formats.read_lines(path)) if name == "a.csv.gz" else values(path)
+
+
+@pytest.mark.parametrize("use_dictionary", [False, True])
+def test_parquet_comes_in_small_batches_and_up_to_a_limit(tmp_path, monkeypatch, use_dictionary):
+    path = tmp_path / "a.parquet"
+    table = pa.table({"image": [{"bytes": bytes(2**20)}] * 40})
+    pq.write_table(table, path, compression="zstd", use_dictionary=use_dictionary,
+                   dictionary_pagesize_limit=2**21)  # fmt: skip
+    with pa.OSFile(str(path)) as file:
+        sizes = [batch.num_rows for batch in parquet.ParquetReader(path, file).batches()]
+    assert (sum(sizes), max(sizes)) == (40, 15)
+    monkeypatch.setattr(parquet, "ALWAYS_ALLOWED_BYTES", 2**25)
+    with pytest.raises(InputError, match="decompresses to over 32 MB"):
+        values(path)

@@ -17,7 +17,6 @@ from replaymap.cli.app import app, say
 from replaymap.errors import ReplaymapError
 
 _CRASH = 70
-_MAY_LOAD_MODELS = {"eval", "score", "train"}  # Whose libraries may want pandas.
 
 # Each of these modules adds its commands to `app`, and `--help` lists them in this order.
 _MODULES = (
@@ -82,16 +81,6 @@ def _tune_process() -> None:
     # Commands make many objects and few cycles, so Python's default collects far too often.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # Nor need it collect on the way out.
-    if _MAY_LOAD_MODELS.isdisjoint(sys.argv[1:2]):
-        sys.meta_path.insert(0, _NoPandas())
-
-
-class _NoPandas:
-    """pyarrow imports pandas wherever it is installed, which takes 0.2 s, and works without it."""
-
-    def find_spec(self, name: str, path: object, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name=name)
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -1,12 +1,13 @@
 """A snapshot's folder: the catalogue, each version's manifest, and the files that they name."""
 
+import contextlib
 import hashlib
 import os
 import stat
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Final, TypeVar
+from typing import TYPE_CHECKING, Annotated, Final, TypeVar
 
 import msgspec
 
@@ -15,6 +16,9 @@ from replaymap.core.terms import Terms
 from replaymap.errors import InputError, SnapshotError
 from replaymap.files import sync, write_whole
 from replaymap.snapshot import schemas
+
+if TYPE_CHECKING:
+    from replaymap.tabular.parquet import ParquetReader
 
 FORMAT: Final = 1
 CATALOGUE: Final = "snapshot.json"
@@ -144,23 +148,33 @@ class Folder:
             raise SnapshotError(f"{path} is damaged: its content does not match its name")
         return content
 
-    def rows(self, kind: type[schemas.R], file: DataFile) -> Iterator[tuple[str, schemas.R | None]]:
-        """The keys and rows in one file, with None for a removal."""
+    @contextlib.contextmanager
+    def parquet(self, table: str, file: DataFile) -> Iterator["ParquetReader"]:
+        """Opens a file that matches its name and its manifest, and is no decompression bomb."""
         import pyarrow as pa
-        import pyarrow.parquet as pq
 
-        table = schemas.TABLE_OF[kind]
+        from replaymap.tabular.parquet import ParquetReader
+
         path = self.data_path(table, file)
         try:
-            parquet = pq.ParquetFile(pa.BufferReader(self.data(table, file)))
-            if parquet.metadata.num_rows != file.rows:
+            reader = ParquetReader(path, pa.BufferReader(self.data(table, file)))
+            if reader.metadata.num_rows != file.rows:
                 raise SnapshotError(f"{path} does not have the {file.rows:,} rows that it should")
-            for batch in parquet.iter_batches(batch_size=4096, use_threads=False):
-                if unknown := schemas.unknown_columns(kind, batch):
-                    raise SnapshotError(f"{path} has a column {unknown[0]!r}: upgrade replaymap")
-                yield from schemas.from_arrow(kind, batch)
+            yield reader
+        except InputError as error:
+            raise SnapshotError(str(error)) from error
         except (pa.ArrowException, OSError, ValueError, KeyError) as error:
             raise SnapshotError(f"{path} is not a table of {table}: {error}") from error
+
+    def rows(self, kind: type[schemas.R], file: DataFile) -> Iterator[tuple[str, schemas.R | None]]:
+        """The keys and rows in one file, with None for a removal."""
+        table = schemas.TABLE_OF[kind]
+        with self.parquet(table, file) as reader:
+            for batch in reader.batches():
+                if unknown := schemas.unknown_columns(kind, batch):
+                    path = self.data_path(table, file)
+                    raise SnapshotError(f"{path} has a column {unknown[0]!r}: upgrade replaymap")
+                yield from schemas.from_arrow(kind, batch)
 
     def add_data(self, kind: type[Record], rows: Mapping[str, Record | None]) -> DataFile:
         """Writes a Parquet file. It is part of no version until a manifest names it."""

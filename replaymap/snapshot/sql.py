@@ -25,7 +25,8 @@ def connect(snapshots: Mapping[str, Snapshot]) -> duckdb.DuckDBPyConnection:
         for table, kind in TABLES.items():
             files = snapshot.manifest.tables.get(table, TableState()).files
             for file in files:
-                snapshot.folder.data(table, file)  # DuckDB would read a flipped bit as data.
+                with snapshot.folder.parquet(table, file):
+                    pass  # DuckDB would read a flipped bit as data, and any size of file.
             paths = [str(snapshot.folder.data_path(table, file)) for file in files]
             readable += [*paths, *map(glob.escape, paths)]
             connection.register(f"no_{table}", to_arrow(kind, {}))

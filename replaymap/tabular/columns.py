@@ -1,5 +1,6 @@
 """Matching a table's columns to the fields that a reader wants."""
 
+import functools
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -39,6 +40,7 @@ def column_name(text: str) -> str:
     return re.sub(r"[\s_-]+", "_", text.strip().casefold())
 
 
+@functools.lru_cache(maxsize=1024)
 def bare_name(name: str) -> str:
     """A name without its case, spacing, punctuation or `(unit)`."""
     return re.sub(r"[(\[].*|[\W_]", "", name.casefold())
@@ -63,16 +65,11 @@ def match_columns(
             fields[found[0]] = field
             del free[found[0]]
             rivals += (Rival(field, found[0], other) for other in found[1:])
+    # A column that was passed over is renamed, so that it makes no rival if the rows are saved.
+    taken = {bare_name(name) for field in columns for name in _tiers((field, *columns[field]))[0]}
     for index, title in free.items():
-        name = column_name(title)
-        fields[index] = f"{name}_unused" if name in columns else name
-    for (
-        _,
-        _,
-        second,
-    ) in rivals:  # Of three columns with one name, the last must not hide the second.
-        if list(fields.values()).count(fields[second]) > 1:
-            fields[second] += f"_{second}"
+        fields[index] = column_name(title) + "_unused" * (bare_name(title) in taken)
+    fields |= {second: f"{field}_{second}_rival" for field, _, second in rivals}
     return [fields[index] for index in range(len(header))], rivals
 
 
@@ -84,12 +81,16 @@ def _named(titles: Mapping[int, str], name: str) -> list[int]:
 
 def _candidates(titles: Mapping[int, str], names: Sequence[str]) -> list[int]:
     bare = {index: bare_name(title) for index, title in titles.items()}
-    tiers = [
-        [name for name in names if not isinstance(name, _Fallback)],
-        *([name] for name in names if isinstance(name, _Fallback)),
-    ]
-    for tier in tiers:
+    for tier in _tiers(names):
         spellings = dict.fromkeys(map(bare_name, tier))
         if found := [index for each in spellings for index in bare if bare[index] == each]:
             return found
     return []
+
+
+def _tiers(names: Sequence[str]) -> list[list[str]]:
+    """The proper names, and then each fallback on its own."""
+    return [
+        [name for name in names if not isinstance(name, _Fallback)],
+        *([name] for name in names if isinstance(name, _Fallback)),
+    ]

@@ -1,0 +1,103 @@
+"""Reading a Parquet file that anyone may have written, in flat memory and within a size limit."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Final
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from replaymap.files import check_expansion
+
+ALWAYS_ALLOWED_BYTES: Final = 2**30
+"""Decompressed. A snapshot's files hold about a tenth of this."""
+
+_BATCH_ROWS: Final = 4096
+_BATCH_BYTES: Final = 16 * 2**20
+_VALUE_BYTES: Final = 8
+_SMALL_DICTIONARY_BYTES: Final = _BATCH_BYTES // 256
+
+
+class ParquetReader:
+    """Refuses a file whose footer is past the limit at once, and any other when it passes it."""
+
+    def __init__(self, path: Path, source: pa.NativeFile) -> None:
+        self._path, self._source, self._file_bytes = path, source, source.size()
+        self._file = pq.ParquetFile(
+            source, buffer_size=2**20, pre_buffer=False, coerce_int96_timestamp_unit="us"
+        )
+        self.metadata, self.names = self._file.metadata, tuple(self._file.schema_arrow.names)
+        groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
+        self._groups = [[group.column(n) for n in range(group.num_columns)] for group in groups]
+        self._check(sum(_stated_bytes(chunk) for chunks in self._groups for chunk in chunks))
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """Batches of about 16 MB at most, unless a single row is larger."""
+        total = 0
+        for group in range(len(self._groups)):
+            for batch in self._file.iter_batches(
+                self._batch_rows(group), [group], use_threads=False
+            ):
+                self._check(total := total + batch.nbytes)
+                yield batch
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        for batch in self.batches():
+            yield from zip(*map(_values, batch.columns), strict=True)
+
+    def _check(self, size: int) -> None:
+        check_expansion(self._path, size, self._file_bytes, ALWAYS_ALLOWED_BYTES)
+
+    def _batch_rows(self, group: int) -> int:
+        size = 1
+        for column, chunk in enumerate(self._groups[group]):
+            size += _stated_bytes(chunk)
+            # The footer counts a dictionary's entry once, however many rows repeat it.
+            is_large = chunk.total_uncompressed_size > _SMALL_DICTIONARY_BYTES
+            if is_large and chunk.has_dictionary_page and chunk.physical_type == "BYTE_ARRAY":
+                size += chunk.num_values * self._longest_entry(group, column)
+        rows: int = self.metadata.row_group(group).num_rows
+        return max(1, min(_BATCH_ROWS, _BATCH_BYTES * rows // size))
+
+    def _longest_entry(self, group: int, column: int) -> int:
+        """The length of the longest value in a column's dictionary, which its first row brings."""
+        reader = pq.ParquetReader()
+        reader.open(
+            self._source, metadata=self.metadata, read_dictionary=[column], buffer_size=2**20
+        )
+        for batch in reader.iter_batches(1, [group], column_indices=[column], use_threads=False):
+            leaf = batch.column(0)
+            while leaf.type.num_fields:
+                leaf = leaf.field(0) if pa.types.is_struct(leaf.type) else leaf.values
+            if pa.types.is_dictionary(leaf.type):
+                return pc.max(pc.binary_length(leaf.dictionary)).as_py() or 0
+            break
+        return 0
+
+
+def _stated_bytes(chunk: pq.ColumnChunkMetaData) -> int:
+    return int(chunk.total_uncompressed_size + _VALUE_BYTES * chunk.num_values)
+
+
+def _values(column: pa.Array) -> list[Any]:
+    if "[ns" in str(column.type):  # Python's times have microseconds.
+        column = column.cast(_in_microseconds(column.type), safe=False)
+    values: list[Any] = column.to_pylist(maps_as_pydicts="lossy")
+    return values
+
+
+def _in_microseconds(kind: pa.DataType) -> pa.DataType:
+    fields = [kind.field(number) for number in range(kind.num_fields)]
+    fields = [field.with_type(_in_microseconds(field.type)) for field in fields]
+    if pa.types.is_map(kind):
+        return pa.map_(*fields[0].type)
+    if pa.types.is_struct(kind):
+        return pa.struct(fields)
+    if fields:
+        return pa.large_list(fields[0])
+    if pa.types.is_timestamp(kind):
+        return pa.timestamp("us", kind.tz)
+    if pa.types.is_time64(kind):
+        return pa.time64("us")
+    return pa.duration("us") if pa.types.is_duration(kind) else kind
