@@ -94,7 +94,7 @@ def test_pictures_depend_on_neither_process_order_files_nor_simd(tmp_path):
         "PYTHONHASHSEED": "7",
         "REPLAYMAP_CACHE": str(tmp_path / "cache"),
     }
-    code = "import sys, tests.simulate.test_images as t; print(*t.digests(sys.argv[1], step=-1))"
+    code = "import sys, tests.test_images as t; print(*t.digests(sys.argv[1], step=-1))"
     command = [sys.executable, "-c", code, tmp_path / "pieces"]
     elsewhere = subprocess.check_output(command, env=os.environ | plain_cpu, text=True).split()
     assert digests(tmp_path / "whole", threads=4) == elsewhere

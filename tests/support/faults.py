@@ -1,6 +1,7 @@
 """Running a function that is killed part-way, whose disk fills, or that has a rival."""
 
 import contextlib
+import faulthandler
 import itertools
 import os
 import resource
@@ -10,6 +11,7 @@ import traceback
 from unittest import mock
 
 _WRITES = {"os.mkdir", "os.rename", "os.remove", "os.rmdir", "os.truncate"}
+_HUNG_S = 120
 
 
 def _fork(prepare, function):
@@ -17,6 +19,10 @@ def _fork(prepare, function):
         return pid
     status = 0
     try:
+        # A child that inherits a held lock says where it waits, and ends.
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        faulthandler.register(signal.SIGALRM, file=sys.__stderr__, chain=True)
+        signal.alarm(_HUNG_S)
         prepare()
         function()
     except SystemExit as stopped:
