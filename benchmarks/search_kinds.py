@@ -201,7 +201,7 @@ class Extract:
         for one in self._shops:
             if number := one.tags.get("phone") or one.tags.get("contact:phone"):
                 owners["".join(filter(str.isdigit, number.split(";")[0]))].append((one, number))
-        for digits, ((one, number), *others) in owners.items():
+        for digits, ((one, number), *_) in owners.items():
             if not 6 <= len(digits) <= 15:
                 continue
             code = next(
