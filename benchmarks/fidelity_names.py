@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import httpx
+import shapely
 
 import replaymap
 from benchmarks.fidelity import misread
@@ -26,7 +27,7 @@ from benchmarks.servers import replaymap_server
 from replaymap.core.queries import Nearby, Query, Reverse, Search
 from replaymap.core.records import Place
 from replaymap.geo import gazetteer
-from replaymap.geo.point import Point
+from replaymap.geo.point import Box, Point
 from replaymap.providers.registry import provider_named
 from replaymap.simulate.simulator import Simulator
 from replaymap.snapshot.commit import commit
@@ -46,33 +47,67 @@ def vocabulary() -> tuple[list[str], list[str]]:
 
 
 def place(number: int) -> Place:
-    """A quarter are Chinese. Kinds, towns and words are each far from equally common."""
-    chance = random.Random(number)
+    """A quarter are Chinese, 5% are branches of 200 chains, and 2% are streets.
 
-    def skewed(count: int) -> int:
-        return int(count * chance.random() ** 3)
-
+    Kinds, towns and words are each far from equally common.
+    """
+    if number % 100 >= 98:
+        return street(number)
+    rng = random.Random(number)
     latin, chinese = vocabulary()
-    town, kind = gazetteer.towns()[skewed(2000)], skewed(len(KINDS))
-    if number % 4:
-        parts = [chance.choice(latin), latin[skewed(len(latin))], KINDS[kind].title()]
-        name = " ".join(chance.sample(parts, 3) if number % 3 else parts[:2])
+    town, kind = gazetteer.towns()[skewed(2000, rng)], skewed(len(KINDS), rng)
+    if number % 20 == 10:
+        name = chain(skewed(200, rng))
+    elif number % 4:
+        parts = [rng.choice(latin), latin[skewed(len(latin), rng)], KINDS[kind].title()]
+        name = " ".join(rng.sample(parts, 3) if number % 3 else parts[:2])
     else:
-        name = chance.choice(chinese) + chinese[skewed(len(chinese))] + CHINESE_KINDS[kind]
+        name = rng.choice(chinese) + chinese[skewed(len(chinese), rng)] + CHINESE_KINDS[kind]
     return Place(
         "synthetic",
         str(number),
         name=name,
-        lat=round(chance.gauss(town.lat, 0.03), 7),
-        lon=round(chance.gauss(town.lon, 0.03), 7),
-        category=f"amenity={KINDS[kind]}",
+        lat=round(rng.gauss(town.lat, 0.03), 7),
+        lon=round(rng.gauss(town.lon, 0.03), 7),
+        category=f"tourism={KINDS[kind]}" if kind in (2, 8) else f"amenity={KINDS[kind]}",
         address={
-            "house_number": str(skewed(200) + 1),
-            "road": f"{latin[skewed(5000)]} Street",
+            "house_number": str(skewed(200, rng) + 1),
+            "road": f"{latin[skewed(5000, rng)]} Street",
             "city": town.name,
             "country_code": town.country_code,
         },
+        tags={"phone": f"+1 {rng.randrange(10**9, 10**10)}"} if number % 3 == 1 else {},
     )
+
+
+def street(number: int) -> Place:
+    """An even number's runs east, and crosses the next number's, which runs north."""
+    rng = random.Random(number // 2)
+    town, (latin, _) = gazetteer.towns()[skewed(2000, rng)], vocabulary()
+    lat, lon = round(rng.gauss(town.lat, 0.03), 7), round(rng.gauss(town.lon, 0.03), 7)
+    name = [f"{latin[skewed(5000, rng)]} Street" for _ in range(2)][number % 2]
+    north, east = (0.002, 0) if number % 2 else (0, 0.002)
+    box = Box(lat - north, lon - east, lat + north, lon + east)
+    return Place(
+        "synthetic",
+        str(number),
+        name=name,
+        lat=lat,
+        lon=lon,
+        category="highway=residential",
+        address={"road": name, "city": town.name, "country_code": town.country_code},
+        rank=26,
+        extent=box,
+        geometry=shapely.LineString([(box.west, box.south), (box.east, box.north)]).wkb,
+    )
+
+
+def chain(number: int) -> str:
+    return f"{vocabulary()[0][20_000 + number]} Express"
+
+
+def skewed(count: int, rng: random.Random) -> int:
+    return int(count * rng.random() ** 3)
 
 
 def commit_places(snapshot: Path, count: int) -> None:
