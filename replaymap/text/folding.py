@@ -1,4 +1,4 @@
-"""Folding text so that two spellings of one name compare equal, and cutting it into words."""
+"""Unicode folding (case, accents, width, traditional Chinese) and word splitting."""
 
 import functools
 import re
@@ -22,7 +22,7 @@ _MARKS_ARE_OPTIONAL = ("LATIN", "GREEK", "COMBINING", "ARABIC", "HEBREW", "VARIA
 
 
 class _Folded(dict[int, str]):
-    """A table for `str.translate` that works out each character when it is first seen."""
+    """A table for `str.translate` that folds each character on first use."""
 
     def __missing__(self, code: int) -> str:
         self[code] = folded = _fold_character(chr(code))

@@ -1,8 +1,7 @@
-"""Words as Nominatim hears them, which differs from `folding.words` in Chinese and Japanese.
+"""Transliteration of Chinese and Japanese into Latin letters, by Nominatim's rules.
 
-A Chinese character counts as its pinyin, so that any character of the same sound matches it, and
-kana as their Latin letters. A word ends only before a Chinese character, and not next to a number:
-`2号馆` is `2hao guan`.
+A Chinese character becomes its pinyin, so that homophones match, and kana become Hepburn. A word
+ends only before a Chinese character, and not next to a number: `2号馆` is `2hao guan`.
 """
 
 import functools
@@ -25,19 +24,20 @@ _SMALL_KANA = re.compile(
 )
 
 
-def sounds(text: str) -> tuple[str, ...]:
+def romanize(text: str) -> tuple[str, ...]:
+    """The folded words of a text, with Chinese and Japanese in Latin letters."""
     if is_east_asian(text):
         text = _KANA.sub(_in_latin, " ".join(pieces(text)).translate(_readings()))
     return tuple(normalized(text).split())
 
 
 def pieces(text: str) -> list[str]:
-    """A text cut wherever a word starts with no space to show it."""
+    """Splits a text at the word boundaries that have no space."""
     return _WORD_START.split(unicodedata.normalize("NFKC", text))
 
 
 def is_east_asian(text: str) -> bool:
-    """Whether its sounds can differ from its words."""
+    """Whether a text has Chinese characters or kana, which `romanize` changes."""
     return not text.isascii() and _EAST_ASIAN.search(text) is not None
 
 

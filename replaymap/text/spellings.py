@@ -1,4 +1,4 @@
-"""The other ways in which people write a name."""
+"""Spelling variants of a name, as Nominatim indexes them: abbreviations, umlauts, compounds."""
 
 import functools
 import re
@@ -8,7 +8,7 @@ from replaymap.text.folding import words
 
 Words = tuple[str, ...]
 Splitter = Callable[[str], Words]
-"""`folding.words` or `sounds.sounds`."""
+"""`folding.words` or `romanize.romanize`."""
 
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 _SHORT = {
@@ -59,5 +59,5 @@ def spellings(name: str, split: Splitter = words) -> tuple[Words, ...]:
 
 
 def without_division(name: str) -> str:
-    """`仙台` for `仙台市`: Chinese and Japanese names end in a rank that people leave out."""
+    """`仙台` for `仙台市`: strips the administrative suffix, which people leave out."""
     return name if name.isascii() else _DIVISION.sub("", name)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from replaymap.text.excerpts import excerpt, keywords
 from replaymap.text.folding import fold, words
-from replaymap.text.romanize import sounds
+from replaymap.text.romanize import romanize
 from replaymap.text.spellings import spellings, without_division
 
 
@@ -42,18 +42,18 @@ def test_each_chinese_character_is_a_word():
 
 
 def test_kana_sound_as_in_hepburn():
-    heard = sounds("ショップ きゃっち ジャズ ファミリーマート ティー づ")
+    heard = romanize("ショップ きゃっち ジャズ ファミリーマート ティー づ")
     assert heard == ("shoppu", "kyatchi", "jazu", "famirimato", "ti", "dzu")
 
 
 def test_sounds_are_those_of_nominatims_transliteration():
-    assert sounds("麻布十番 市ヶ谷 鉄") == ("ma", "bu10fan", "shike", "gu", "zhi")
+    assert romanize("麻布十番 市ヶ谷 鉄") == ("ma", "bu10fan", "shike", "gu", "zhi")
 
 
 def test_sounds_break_only_before_a_chinese_character_that_follows_no_number():
-    assert sounds("五道口2号馆") == ("5dao", "kou2hao", "guan")
-    assert sounds("東京タワー") == sounds("冬京たわ") == ("dong", "jingtawa")
-    assert sounds("Île d’Oléron") == words("Île d’Oléron")
+    assert romanize("五道口2号馆") == ("5dao", "kou2hao", "guan")
+    assert romanize("東京タワー") == romanize("冬京たわ") == ("dong", "jingtawa")
+    assert romanize("Île d’Oléron") == words("Île d’Oléron")
 
 
 @given(st.text(max_size=12))

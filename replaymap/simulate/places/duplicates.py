@@ -1,7 +1,8 @@
-"""Hiding results that repeat an earlier one."""
+"""Deduplication of results: the pieces of one street, and one place from several origins."""
 
 from collections.abc import Hashable
 
+from replaymap.core import ranks
 from replaymap.simulate.places.wording import TOWN_PARTS, PlaceTerms
 
 _SAME_SHOP_M = 150
@@ -11,7 +12,7 @@ _SAME_REGION_M = 3_000_000
 
 
 class Distinct:
-    """Tells new results from repeats.
+    """Remembers the results so far, to detect duplicates.
 
     Nominatim lists a street again in each suburb. `whole_streets` lists it once in each town.
     """
@@ -21,42 +22,42 @@ class Distinct:
         self._lines: set[Hashable] = set()
         self._by_origin: dict[str, list[PlaceTerms]] = {}
 
-    def is_new(self, wording: PlaceTerms) -> bool:
-        place = wording.place
-        line = self._line(wording)
+    def is_new(self, entry: PlaceTerms) -> bool:
+        place = entry.place
+        line = self._line(entry)
         if line in self._lines:
             return False
         self._lines.add(line)
         for origin, shown in self._by_origin.items():
-            if origin != place.origin and any(are_one(wording, other) for other in shown):
+            if origin != place.origin and any(is_same_place(entry, other) for other in shown):
                 return False
-        self._by_origin.setdefault(place.origin, []).append(wording)
+        self._by_origin.setdefault(place.origin, []).append(entry)
         return True
 
-    def _line(self, wording: PlaceTerms) -> Hashable:
-        place = wording.place
+    def _line(self, entry: PlaceTerms) -> Hashable:
+        place = entry.place
         if place.origin != "osm":
             return place.key
-        if self._whole_streets and wording.is_locality and place.category.startswith("highway="):
+        if self._whole_streets and entry.is_locality and place.category.startswith("highway="):
             return place.label, *map(place.address.get, TOWN_PARTS)
         if self._whole_streets:
             return place.key
         return place.id[0], place.category, place.label, place.address_line, *place.address.values()
 
 
-def are_one(a: PlaceTerms, b: PlaceTerms) -> bool:
+def is_same_place(a: PlaceTerms, b: PlaceTerms) -> bool:
     """Whether two origins describe one place: a name in common, about the same size and spot."""
     here, there = a.place.point, b.place.point
     if here is None or there is None or a.names.isdisjoint(b.names):
         return False
-    small, large = sorted((a.place.rank or 30, b.place.rank or 30), reverse=True)
-    if large < 20 and small - large > 8:
+    small, large = sorted((a.place.effective_rank, b.place.effective_rank), reverse=True)
+    if large < ranks.HAMLET and small - large > 8:
         return False
-    if small < 20:
+    if small < ranks.HAMLET:
         same_country = a.place.address.get("country_code") == b.place.address.get("country_code")
         if large < 10 and small - large > 2:
             return False
         return here.distance_m(there) < (
             _SAME_REGION_M if small < 10 and same_country else _SAME_TOWN_M
         )
-    return here.distance_m(there) < (_SAME_STREET_M if small < 28 else _SAME_SHOP_M)
+    return here.distance_m(there) < (_SAME_STREET_M if small < ranks.ADDRESS else _SAME_SHOP_M)

@@ -1,4 +1,7 @@
-"""Positions sorted into strips of latitude, so that those in a box can be counted unread."""
+"""A spatial grid for nearest-neighbour search: positions sorted by latitude strip, then longitude.
+
+The points in a box can be counted by binary search, without reading them.
+"""
 
 import math
 from pathlib import Path
@@ -33,11 +36,11 @@ class Grid:
         write_array(folder / "numbers", numbers[order].astype(np.uint32))
 
     def around(
-        self, centre: Point, crowd: int, least_m: float, most_m: float
+        self, centre: Point, count: int, least_m: float, most_m: float
     ) -> tuple[float, Numbers]:
-        """A radius between two limits that takes in about a crowd, and at least all within it."""
+        """A radius within two limits that holds about `count` points, and a superset of those."""
         radius_m = min(max(_GROWTH * least_m, _FIRST_CIRCLE_M), most_m)
-        while (runs := self._runs(centre, radius_m))[1].sum() < crowd and radius_m < most_m:
+        while (runs := self._runs(centre, radius_m))[1].sum() < count and radius_m < most_m:
             radius_m = min(_GROWTH * radius_m if radius_m < _FAR_M else math.inf, most_m)
         starts, lengths = runs
         shifts = (starts - lengths.cumsum() + lengths).repeat(lengths)

@@ -1,7 +1,7 @@
-"""Finding the best few places that have certain terms, in any number of segments.
+"""The inverted index of places: top-k retrieval across any number of segments.
 
-Places are numbered from the most important down, so the first that match are the best. Each
-segment gives its own best under one total order, and so the overall best never depend on layout.
+Each segment numbers its places from the most important down, so the first matches are the best.
+All segments sort by one total order, so merged results never depend on the index's layout.
 """
 
 import functools
@@ -41,7 +41,7 @@ _MOST_TO_COUNT = 256
 
 
 class AnyOf(NamedTuple):
-    """A place must have one of the terms, or a word in a name that is close to those given."""
+    """An OR clause: one of the terms, or a name word with this prefix or one typo away."""
 
     terms: Sequence[int]
     starting_with: str = ""
@@ -50,12 +50,12 @@ class AnyOf(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    """What a place must be, whatever its name."""
+    """The filters of a search, apart from its text."""
 
     needs: tuple[AnyOf, ...] = ()
     boxes: tuple[Box, ...] = ()
     near: Point | None = None
-    """Makes the nearest places the best."""
+    """Orders the results by distance from this point, not by importance."""
     radius_m: float = math.inf
 
 
@@ -65,7 +65,7 @@ def importance_at(rank: int) -> float:
 
 
 def importance(place: Place) -> float:
-    return importance_at(place.rank or 30) if place.importance is None else place.importance
+    return importance_at(place.effective_rank) if place.importance is None else place.importance
 
 
 class PlaceIndex:
@@ -84,11 +84,11 @@ class PlaceIndex:
             if scope.near is not None and len(distances) == count > 0:
                 scope = replace(scope, radius_m=distances[-1])
         if len(found) < 2:
-            return [part.wording(one) for part, numbers, _ in found for one in numbers.tolist()]
+            return [part.entry(one) for part, numbers, _ in found for one in numbers.tolist()]
         merged = heapq.merge(
             *(part.keyed(numbers, distances) for part, numbers, distances in found)
         )
-        return [part.wording(number) for _, number, part in itertools.islice(merged, count)]
+        return [part.entry(number) for _, number, part in itertools.islice(merged, count)]
 
     def has(self, terms: Sequence[int]) -> bool:
         """Whether any place has one of the terms."""
@@ -109,13 +109,13 @@ class _SegmentIndex:
         self._is_newest = segment is table.segments[0]
         segment.derived("names", functools.partial(_build, segment), self._load)
         self._grid = segment.derived("grid", functools.partial(Grid.build, self._points), Grid)
-        self.wording = functools.lru_cache(maxsize=1 << 11)(self._wording)
+        self.entry = functools.lru_cache(maxsize=1 << 11)(self._entry)
 
     def _load(self, folder: Path) -> None:
         self._postings, self._vocabulary = Postings(folder / "places"), Vocabulary(folder)
         self._positions = load_array(folder / "positions", np.int64)
         self._numbers = load_array(folder / "numbers", np.uint32)
-        self._standings = load_array(folder / "standings", np.uint64)
+        self._sort_keys = load_array(folder / "sort_keys", np.uint64)
         self._points = load_array(folder / "points", np.float64).reshape(-1, 2)
 
     def best(self, needs: Sequence[AnyOf], scope: Scope, count: int) -> tuple[Numbers, list[float]]:
@@ -139,10 +139,10 @@ class _SegmentIndex:
     ) -> Iterator[tuple[tuple[float, int, int], int, "_SegmentIndex"]]:
         """With the keys that order places across segments."""
         hashes = map(self._segment.hashes.__getitem__, self._positions[numbers].tolist())
-        keys = zip(distances, self._standings[numbers].tolist(), hashes, strict=True)
+        keys = zip(distances, self._sort_keys[numbers].tolist(), hashes, strict=True)
         return zip(keys, numbers.tolist(), itertools.repeat(self))
 
-    def _wording(self, number: int) -> PlaceTerms:
+    def _entry(self, number: int) -> PlaceTerms:
         place = self._segment.row(int(self._positions[number]))
         assert place is not None
         return PlaceTerms(place)
@@ -166,7 +166,7 @@ class _SegmentIndex:
     def _first_in_force(self, numbers: Numbers, count: int) -> Numbers:
         if self._is_newest or not len(numbers):
             return numbers[:count]
-        # Few are ever overridden, and asking costs time for each.
+        # Few rows are ever overridden, so check only the first ones if that is enough.
         kept = self._table.in_force(self._segment, self._positions[numbers[:count]])
         if len(kept) < count < len(numbers):
             kept = self._table.in_force(self._segment, self._positions[numbers])[:count]
@@ -186,11 +186,11 @@ class _SegmentIndex:
     ) -> tuple[Numbers, list[float]]:
         rarest = min(map(postings.size, clauses))
         # So many places of any kind should hold twice as many matches as are wanted.
-        crowd, reach_m = 2 * count * len(self._points) // rarest, 0.0
+        sample, reach_m = 2 * count * len(self._points) // rarest, 0.0
         while True:
             nearby = []
-            if rarest > max(crowd, _MOST_TO_MEASURE):
-                reach_m, around = self._grid.around(centre, crowd, reach_m, scope.radius_m)
+            if rarest > max(sample, _MOST_TO_MEASURE):
+                reach_m, around = self._grid.around(centre, sample, reach_m, scope.radius_m)
                 # The grid lacks places with no position, which a search without limit may find.
                 nearby = [[around]] if reach_m < math.inf else []
             else:
@@ -202,7 +202,7 @@ class _SegmentIndex:
             nearest = self._first_in_force(in_order, count)
             if len(nearest) == count or not reach_m < scope.radius_m:
                 return nearest, distances[numbers.searchsorted(nearest)].tolist()
-            crowd *= 4
+            sample *= 4
 
 
 _NONE: Numbers = np.empty(0, np.uint32)
@@ -232,9 +232,9 @@ def _build(segment: Segment[Place], folder: Path) -> None:
     writer, vocabulary = PostingsWriter(folder / "places"), set[str]()
     positions, weights, points, middles = array("q"), array("d"), array("d"), array("d")
     for position, place in segment:
-        wording = PlaceTerms(place)
-        writer.add(() if place.closed else terms_of(wording))
-        vocabulary |= wording.name_words
+        entry = PlaceTerms(place)
+        writer.add(() if place.closed else terms_of(entry))
+        vocabulary |= entry.name_words
         positions.append(position)
         weights.append(importance(place))
         point = place.point
@@ -242,16 +242,16 @@ def _build(segment: Segment[Place], folder: Path) -> None:
         middle = place.extent.centre if place.extent else point or Point(0, 0)
         middles.extend((middle.lat, middle.lon))
     # Lower is better. Nominatim lists equals in the order in which its import stored them.
-    standings = np.rint((1 - np.clip(weights, 0, 1)) * 250_000).astype(np.uint64) << hilbert.BITS
-    standings |= hilbert.hilbert_order(*np.reshape(middles, (-1, 2)).T)
+    sort_keys = np.rint((1 - np.clip(weights, 0, 1)) * 250_000).astype(np.uint64) << hilbert.BITS
+    sort_keys |= hilbert.hilbert_order(*np.reshape(middles, (-1, 2)).T)
     # Positions follow the keys' hashes, so a stable sort breaks ties alike in every segment.
-    order = standings.argsort(kind="stable")
+    order = sort_keys.argsort(kind="stable")
     renumbered = order.argsort().astype(np.uint32)
     numbers = np.zeros(len(segment.hashes), np.uint32)
     numbers[np.array(positions)] = renumbered
     write_array(folder / "numbers", numbers)
     write_array(folder / "positions", np.array(positions)[order])
-    write_array(folder / "standings", standings[order])
+    write_array(folder / "sort_keys", sort_keys[order])
     write_array(folder / "points", np.array(points).reshape(-1, 2)[order])
     writer.finish(renumbered)
     Vocabulary.build(folder, vocabulary)

@@ -1,4 +1,8 @@
-"""What an address leaves unsaid: the other names of its parts, and the suburbs next door."""
+"""Streets and areas that extend an address in Nominatim's dialect.
+
+An address stores one name for each of its parts. A query may use another of their names, or a
+neighbouring suburb.
+"""
 
 from collections.abc import Iterable
 
@@ -6,7 +10,7 @@ from replaymap.geo.point import Box
 from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
 from replaymap.simulate.places.wording import CATEGORY, LOCALITY, OTHER_NAME, PlaceTerms, reach_m
 from replaymap.simulate.postings import term
-from replaymap.text.romanize import sounds
+from replaymap.text.romanize import romanize
 from replaymap.text.spellings import Words
 
 _MOST_NAMESAKES = 40
@@ -15,19 +19,19 @@ _MOST_NAMESAKES = 40
 class Locality:
     """A street or an area."""
 
-    def __init__(self, wording: PlaceTerms, index: PlaceIndex) -> None:
-        self._index, self._place = index, wording.place
-        self.written, self.heard = wording, wording.heard
-        self.label = sounds(self._place.label)
+    def __init__(self, entry: PlaceTerms, index: PlaceIndex) -> None:
+        self._index, self._place = index, entry.place
+        self.written, self.romanized = entry, entry.romanized
+        self.label = romanize(self._place.label)
         point, radius_m = self._place.point, reach_m(self._place)
-        self.ground = Box.around(point, radius_m) if point and radius_m else None
+        self.reach = Box.around(point, radius_m) if point and radius_m else None
 
-    def holds(self, heard: PlaceTerms) -> bool:
-        if self.label in heard.address:
+    def holds(self, romanized: PlaceTerms) -> bool:
+        if self.label in romanized.address:
             return True
-        here, centre = heard.place.point, self._place.point
-        is_smaller = (heard.place.rank or 30) > (self._place.rank or 30)
-        if not (is_smaller and self.ground and here and centre and here in self.ground):
+        here, centre = romanized.place.point, self._place.point
+        is_smaller = romanized.place.effective_rank > self._place.effective_rank
+        if not (is_smaller and self.reach and here and centre and here in self.reach):
             return False
         # A neighbour counts unless another of its kind is less than half as far away.
         closer = Scope(near=here, radius_m=here.distance_m(centre) / 2)
@@ -35,14 +39,14 @@ class Locality:
 
 
 class Localities:
-    """Those of one search, which asks about the same words again and again."""
+    """A cache of the localities that one search looks up."""
 
     def __init__(self, index: PlaceIndex) -> None:
         self._index = index
         self._by_term: dict[int, list[Locality]] = {}
 
     def named_in(self, texts: Iterable[Words]) -> list[Locality]:
-        """Those that could supply a word which an address lacks."""
+        """The localities that could supply a word which an address lacks."""
         terms: list[int] = []
         for text in texts:
             terms += (term(OTHER_NAME, word) for word in text)

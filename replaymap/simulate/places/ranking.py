@@ -1,11 +1,11 @@
-"""Putting the candidates of a search in order."""
+"""Lazy ranking by cost, in fixed batches of candidates."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Final, NamedTuple, TypeVar
 
 from replaymap.geo.point import Box, Point
-from replaymap.simulate.places.duplicates import are_one
+from replaymap.simulate.places.duplicates import is_same_place
 from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
 from replaymap.simulate.places.wording import PlaceTerms
 
@@ -16,7 +16,7 @@ BATCHES: Final = (20, 80, 320, 1280)
 
 
 class Pool:
-    """The places that meet some needs."""
+    """The candidates that satisfy some clauses, cached by batch size."""
 
     def __init__(self, index: PlaceIndex, needs: list[AnyOf], scope: Scope) -> None:
         self._index, self._needs, self.scope = index, needs, scope
@@ -30,12 +30,12 @@ class Pool:
 
 class Match(NamedTuple):
     cost: float
-    wording: PlaceTerms
+    entry: PlaceTerms
     partial: bool = False
 
 
-def first_fruitful(attempts: Iterable[Iterator[T]]) -> Iterator[T]:
-    """All that the first attempt to give anything gives. Later ones are never started."""
+def first_nonempty(attempts: Iterable[Iterator[T]]) -> Iterator[T]:
+    """The items of the first iterator that is not empty. Later ones are never started."""
     for attempt in attempts:
         for first in attempt:
             yield first
@@ -51,23 +51,25 @@ def ranked(pools: list[Pool], cost: Callable[[PlaceTerms], float]) -> Iterator[M
             found = pool.best(count)
             if len(found) == count:
                 unfinished.append(pool)
-            for wording in found:
-                if (key := wording.place.key) not in seen:
+            for entry in found:
+                if (key := entry.place.key) not in seen:
                     seen.add(key)
-                    if (total := cost(wording)) < math.inf:
-                        batch.append(Match(total + _remoteness(wording, pool.scope.near), wording))
-        batch.sort(key=lambda match: (round(match.cost, 6), -_area(match.wording.place.extent)))
+                    if (total := cost(entry)) < math.inf:
+                        batch.append(
+                            Match(total + _distance_penalty(entry, pool.scope.near), entry)
+                        )
+        batch.sort(key=lambda match: (round(match.cost, 6), -_area(match.entry.place.extent)))
         yield from _gazetteer_last(batch)
-        # After a hundred candidates in vain, a thousand more would only take time.
+        # If a hundred candidates gave no match, a thousand more are unlikely to.
         if not (pools := unfinished) or (not batch and count > BATCHES[0]):
             return
 
 
-def _remoteness(wording: PlaceTerms, centre: Point | None) -> float:
+def _distance_penalty(entry: PlaceTerms, centre: Point | None) -> float:
     """From 0 at the centre, through 0.3 at 10 km, to 1 on the far side of the world."""
     if centre is None:
         return 0
-    point = wording.place.point
+    point = entry.place.point
     return math.log10(1 + point.distance_m(centre) / 500) / 4.6 if point else 1
 
 
@@ -76,9 +78,9 @@ def _area(box: Box | None) -> float:
 
 
 def _gazetteer_last(batch: list[Match]) -> Iterator[Match]:
-    """A map's own record of a town says more than the gazetteer's, and takes its turn."""
-    mapped = [match.wording for match in batch if match.wording.place.origin != "geonames"]
+    """A map's record of a town has more detail than the gazetteer's, so it takes that rank."""
+    mapped = [match.entry for match in batch if match.entry.place.origin != "geonames"]
     for match in batch:
-        if match.wording.place.origin == "geonames":
-            yield from (Match(match.cost, one) for one in mapped if are_one(match.wording, one))
+        if match.entry.place.origin == "geonames":
+            yield from (Match(match.cost, one) for one in mapped if is_same_place(match.entry, one))
         yield match

@@ -1,6 +1,6 @@
-"""Simulated reverse geocoding: the nearest house, shop or street, or else the area around.
+"""Simulated reverse geocoding: the nearest house, shop or street, or else the enclosing area.
 
-Nearness is in plain degrees, as Nominatim has it, except close to the poles.
+Distances are in plain degrees, as in Nominatim, except close to the poles.
 """
 
 import functools
@@ -34,8 +34,8 @@ _REACH_DEG = ((12, 0.6), (17, 0.16), (18, 0.08), (19, 0.04), (30, 0.02))
 _REGION_RANK = 10
 
 # What a place is to reverse geocoding. A street's role is its rank, 26 or 27.
-_NOTHING, _SPOT, _HOUSE = 0, 30, 31
-_SPOTS, _HOUSES = range(_SPOT, _HOUSE + 1), range(_HOUSE, _HOUSE + 1)
+_NOTHING, _POI, _HOUSE = 0, 30, 31
+_POIS, _HOUSES = range(_POI, _HOUSE + 1), range(_HOUSE, _HOUSE + 1)
 
 
 class _Near(NamedTuple):
@@ -49,13 +49,13 @@ class ReverseGeocoder:
     def __init__(self, table: Table[Place]) -> None:
         self._table = table
         self._parts = [
-            (segment, segment.derived("reverse", functools.partial(_build, segment), _Ground))
+            (segment, segment.derived("reverse", functools.partial(_build, segment), _ReverseIndex))
             for segment in table.segments
         ]
         self._trees = [segment.rtree for segment in table.segments]
 
     def answer(self, query: Reverse) -> Answer:
-        place = self._street_or_spot(query) if query.max_rank >= 26 else None
+        place = self._street_or_poi(query) if query.max_rank >= ranks.STREET else None
         place = place or self._area(query.point, query.max_rank)
         return Answer((place,) if place else ())
 
@@ -69,18 +69,22 @@ class ReverseGeocoder:
                 seen.add(street.label)
                 yield structs.replace(street, lat=passing.lat, lon=passing.lon)
 
-    def _street_or_spot(self, query: Reverse) -> Place | None:
+    def _street_or_poi(self, query: Reverse) -> Place | None:
         point = query.point
-        roles = range(26, _HOUSE + 1 if query.max_rank >= 30 else query.max_rank + 1)
+        roles = range(
+            ranks.STREET, _HOUSE + 1 if query.max_rank >= ranks.POI else query.max_rank + 1
+        )
         for radius in _CIRCLES_DEG:
             if best := next(self._by_distance(point, radius, roles), None):
                 break
         else:
             return None
-        if _rank(best.place) < 28:
-            return (self._house_on(best, point) if query.max_rank > 27 else None) or best.place
+        if _rank(best.place) < ranks.ADDRESS:
+            return (
+                self._house_on(best, point) if query.max_rank > ranks.PATH else None
+            ) or best.place
         if best.distance == 0 and best.place.geometry:
-            return self._spot_inside(best.place, point) or best.place
+            return self._poi_inside(best.place, point) or best.place
         return best.place
 
     def _house_on(self, street: _Near, point: Point) -> Place | None:
@@ -92,34 +96,34 @@ class ReverseGeocoder:
         reach = street.distance + _HOUSE_REACH_DEG
         return next((one.place for one in houses if _distance(one.place, point) < reach), None)
 
-    def _spot_inside(self, building: Place, point: Point) -> Place | None:
+    def _poi_inside(self, building: Place, point: Point) -> Place | None:
         outline, number = _outline(building), building.address.get("house_number")
-        for _, _, _, spot in self._by_distance(point, _HOUSE_REACH_DEG, _SPOTS, exact=False):
+        for _, _, _, poi in self._by_distance(point, _HOUSE_REACH_DEG, _POIS, exact=False):
             if (
-                not spot.extent
-                and number in (None, spot.address.get("house_number"))
-                and shapely.intersects_xy(outline, spot.lon, spot.lat)
+                not poi.extent
+                and number in (None, poi.address.get("house_number"))
+                and shapely.intersects_xy(outline, poi.lon, poi.lat)
             ):
-                return spot
+                return poi
         return None
 
     def _by_distance(
         self, point: Point, radius: float, roles: range, *, exact: bool = True, road: str = ""
     ) -> Iterator[_Near]:
         """Nearest first, by outline if `exact` and else by centre. Only what is needed is read."""
-        box, squeeze = _box_around(point, radius), _squeeze(point)
+        box, lon_scale = _box_around(point, radius), _lon_scale(point)
         queue: list[tuple[float, int, int]] = []
-        for at, (segment, ground) in enumerate(self._parts):
+        for at, (segment, index) in enumerate(self._parts):
             positions = self._trees[at].intersecting(box)
             if road:
-                positions = positions[ground.roads[positions] == term("", road)]
-            found = ground.roles[positions]
+                positions = positions[index.roads[positions] == term("", road)]
+            found = index.roles[positions]
             positions = positions[(found >= roles.start) & (found < roles.stop)]
             if not len(positions := self._table.in_force(segment, positions)):
                 continue
-            lat, lon, height, width = ground.spans[positions].T
+            lat, lon, height, width = index.spans[positions].T
             across = np.abs(lon - point.lon)
-            across = np.maximum(np.minimum(across, 360 - across) - width, 0) * squeeze
+            across = np.maximum(np.minimum(across, 360 - across) - width, 0) * lon_scale
             along = np.maximum(np.abs(lat - point.lat) - height, 0)
             bounds = np.sqrt(across * across + along * along) - 1e-12
             queue += zip(bounds.tolist(), [at] * len(positions), positions.tolist(), strict=True)
@@ -142,8 +146,8 @@ class ReverseGeocoder:
         box = Box(point.lat, point.lon, point.lat, point.lon)
         around = [
             _Near(_distance(place, point), _size(place), place.key, place)
-            for segment, ground in self._parts
-            for position in self._table.in_force(segment, ground.areas.intersecting(box)).tolist()
+            for segment, index in self._parts
+            for position in self._table.in_force(segment, index.areas.intersecting(box)).tolist()
             if (place := segment.row(position))
         ]
         around.sort()
@@ -169,7 +173,7 @@ class ReverseGeocoder:
         return max((near.place for near in filter(is_around, around)), key=fineness, default=holder)
 
 
-class _Ground:
+class _ReverseIndex:
     """By position: each place's role, its road, and the middle and half-size of its outline."""
 
     def __init__(self, folder: Path) -> None:
@@ -187,7 +191,7 @@ def _build(segment: Segment[Place], folder: Path) -> None:
     for position, place in segment:
         if (point := place.point) is None or place.closed:
             continue
-        if _rank(place) >= 26:
+        if _rank(place) >= ranks.STREET:
             roles[position] = _role(place)
             roads[position] = term("", place.address.get("road", ""))
             spans[position] = _span(place, point)
@@ -217,13 +221,15 @@ def _role(place: Place) -> int:
     is_bare = (
         place.category.startswith(("place=", "building=")) and "addr:housename" not in place.names
     )
-    return _NOTHING if place.origin == "osm" and (is_line or is_bare) else _SPOT
+    return _NOTHING if place.origin == "osm" and (is_line or is_bare) else _POI
 
 
 def _reach(place: Place, point: Point) -> Box:
     """Where a place may be the answer. A town is also asked for its state and country."""
     if (rank := _rank(place)) >= _REGION_RANK:
-        return _box_around(point, max(_reach_deg(rank), _TOWN_SEARCH_DEG if rank < 20 else 0))
+        return _box_around(
+            point, max(_reach_deg(rank), _TOWN_SEARCH_DEG if rank < ranks.HAMLET else 0)
+        )
     box, pad = place.extent or _box_around(point, 5), _TOWN_SEARCH_DEG
     if (box.east - box.west) % 360 > 358 or box.east - box.west == 360:
         return box
@@ -235,7 +241,7 @@ def _reach_deg(rank: int) -> float:
 
 
 def _rank(place: Place) -> int:
-    return place.rank or 30
+    return place.effective_rank
 
 
 def _is_area(place: Place) -> bool:
@@ -248,13 +254,13 @@ def _size(place: Place) -> float:
     return (box.north - box.south) * abs(box.east - box.west) if box else 0
 
 
-def _squeeze(point: Point) -> float:
-    """What a degree of longitude counts for."""
+def _lon_scale(point: Point) -> float:
+    """The weight of a degree of longitude in a distance."""
     return 1 if abs(point.lat) < _POLAR_LAT else math.cos(math.radians(point.lat))
 
 
 def _box_around(point: Point, radius: float) -> Box:
-    south, north, spread = point.lat - radius, point.lat + radius, radius / _squeeze(point)
+    south, north, spread = point.lat - radius, point.lat + radius, radius / _lon_scale(point)
     if spread >= 180 or south < -90 or north > 90:
         return Box(south, -180, north, 180)
     return Box(south, wrap_lon(point.lon - spread), north, wrap_lon(point.lon + spread))
@@ -276,7 +282,7 @@ def _passing(street: Place, point: Point) -> Point:
 
 
 def _centre_distance(place: Place, point: Point) -> float:
-    across = wrap_lon((place.lon or 0) - point.lon) * _squeeze(point)
+    across = wrap_lon((place.lon or 0) - point.lon) * _lon_scale(point)
     return math.hypot((place.lat or 0) - point.lat, across)
 
 

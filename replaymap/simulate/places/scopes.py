@@ -34,8 +34,8 @@ def in_country(scopes: list[Scope], code: str) -> list[Scope]:
 
 
 def in_area(scopes: list[Scope], name: str) -> list[Scope]:
-    """Places whose address names the area, and those on its ground whose address names no town."""
-    terms, ground = [area_term(name)], None
+    """Places whose address names the area, and those on its reach whose address names no town."""
+    terms, reach = [area_term(name)], None
     for area in gazetteer.named(name)[:1]:
         terms += map(area_term, (area.name, *area.alternates))
         if area.kind == "country":
@@ -43,10 +43,10 @@ def in_area(scopes: list[Scope], name: str) -> list[Scope]:
         else:
             # About 12 km for a million people.
             radius_m = max(5_000, 12 * math.sqrt(area.population))
-            ground = area.extent or Box.around(area.point, radius_m)
+            reach = area.extent or Box.around(area.point, radius_m)
     townless = AnyOf([term(AREA, "")])
     return [replace(scope, needs=(*scope.needs, AnyOf(terms))) for scope in scopes] + [
-        replace(scope, needs=(*scope.needs, townless), boxes=(*scope.boxes, ground))
+        replace(scope, needs=(*scope.needs, townless), boxes=(*scope.boxes, reach))
         for scope in scopes
-        if ground
+        if reach
     ]

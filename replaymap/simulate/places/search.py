@@ -22,7 +22,7 @@ from replaymap.simulate.places.phrases import (
     read_phrases,
     without_an_end,
 )
-from replaymap.simulate.places.ranking import BATCHES, Match, Pool, first_fruitful, ranked
+from replaymap.simulate.places.ranking import BATCHES, Match, Pool, first_nonempty, ranked
 from replaymap.simulate.places.scopes import in_area, of_category, scopes_of
 from replaymap.simulate.places.wording import NOTABLE, TOWN_PARTS, area_term
 from replaymap.simulate.postings import term
@@ -48,11 +48,11 @@ def search(index: PlaceIndex, query: Search) -> Answer:
         needs = [] if query.categories else [*of_category(_SIGHTS)]
         matches = ranked([Pool(index, needs, scope) for scope in scopes if is_listing], lambda _: 0)
     elif query.forgiving:
-        matches = first_fruitful(_forgiving(index, phrases, scopes, query.purpose))
+        matches = first_nonempty(_forgiving(index, phrases, scopes, query.purpose))
     else:
-        matches = first_fruitful(strict.attempts(index, query.text, scopes))
+        matches = first_nonempty(strict.attempts(index, query.text, scopes))
     is_new, excluded = Distinct(whole_streets=query.forgiving).is_new, set(query.exclude)
-    shown = (m for m in matches if is_new(m.wording) and m.wording.place.key not in excluded)
+    shown = (m for m in matches if is_new(m.entry) and m.entry.place.key not in excluded)
     rest = _after(query.offset, shown)
     return _page(rest if query.forgiving else _near_the_best(rest), query.limit)
 
@@ -64,28 +64,28 @@ def nearby(index: PlaceIndex, query: Nearby) -> Answer:
     categories = query.categories or (() if phrases.words else _SIGHTS)
     scope = Scope(of_category(categories), near=query.centre, radius_m=query.radius_m)
 
-    def closest(leeway: MatchLevel, *further: AnyOf) -> Iterator[Match]:
-        needs, done = forgiving.needs(leeway, phrases.words), 0
+    def closest(level: MatchLevel, *further: AnyOf) -> Iterator[Match]:
+        needs, done = forgiving.needs(level, phrases.words), 0
         # The order is by distance alone, so the first batch can be just over what the page needs.
         first = min(query.offset + query.limit + _SPARE, BATCHES[-1])
         for count in (first, *(count for count in BATCHES if count > first)):
             found = index.best([*needs, *further], scope, count)
-            for wording in found[done:]:
-                if is_among(wording.place.category, query.excluded_categories):
+            for entry in found[done:]:
+                if is_among(entry.place.category, query.excluded_categories):
                     continue
-                if not needs or forgiving.cost(leeway, phrases, wording) < math.inf:
-                    yield Match(0, wording)
+                if not needs or forgiving.cost(level, phrases, entry) < math.inf:
+                    yield Match(0, entry)
             if (done := len(found)) < count:
                 return
 
-    def in_order(leeway: MatchLevel) -> Iterator[Match]:
+    def in_order(level: MatchLevel) -> Iterator[Match]:
         if query.by_prominence:
-            yield from closest(leeway, AnyOf([term(NOTABLE, "")]))
-        yield from closest(leeway)
+            yield from closest(level, AnyOf([term(NOTABLE, "")]))
+        yield from closest(level)
 
-    found = first_fruitful(map(in_order, (MatchLevel.PREFIXES, MatchLevel.MISREAD_WORDS)))
+    found = first_nonempty(map(in_order, (MatchLevel.PREFIXES, MatchLevel.MISREAD_WORDS)))
     is_new = Distinct(whole_streets=True).is_new
-    return _page(_after(query.offset, (m for m in found if is_new(m.wording))), query.limit)
+    return _page(_after(query.offset, (m for m in found if is_new(m.entry))), query.limit)
 
 
 def _after(offset: int, matches: Iterator[Match]) -> Iterator[Match]:
@@ -94,19 +94,19 @@ def _after(offset: int, matches: Iterator[Match]) -> Iterator[Match]:
 
 def _page(matches: Iterator[Match], limit: int) -> Answer:
     found = list(itertools.islice(matches, limit + 1))
-    places = tuple(match.wording.place for match in found[:limit])
+    places = tuple(match.entry.place for match in found[:limit])
     return Answer(places, more=len(found) > limit, partial=bool(found) and found[0].partial)
 
 
 def _near_the_best(matches: Iterator[Match]) -> Iterator[Match]:
     for best in matches:
         yield best
-        rank = best.wording.place.rank or 30
+        rank = best.entry.place.effective_rank
         for match in matches:
             gap = match.cost - best.cost
             if gap >= strict.WORST_GAP - 1e-6:
                 return
-            if gap + 0.03 * ((match.wording.place.rank or 30) - rank) < strict.WORST_GAP:
+            if gap + 0.03 * (match.entry.place.effective_rank - rank) < strict.WORST_GAP:
                 yield match
 
 
@@ -117,9 +117,9 @@ def _forgiving(
     within = functools.partial(_within, index)
 
     def as_written(phrases: Phrases, scopes: list[Scope]) -> Iterator[Match]:
-        names = (MatchLevel.WHOLE_NAME, MatchLevel.SMUDGED_NAME)
+        names = (MatchLevel.WHOLE_NAME, MatchLevel.ONE_TYPO_NAME)
         exact = itertools.chain(
-            first_fruitful(within(leeway, phrases, scopes) for leeway in names),
+            first_nonempty(within(level, phrases, scopes) for level in names),
             within(MatchLevel.WORDS, phrases, scopes),
         )
         if first := next(exact, None):
@@ -131,8 +131,8 @@ def _forgiving(
             within(MatchLevel.PREFIXES, phrases, scopes),
         )
     yield as_written(phrases, scopes)
-    for reading in itertools.islice(plainer(phrases, scopes, index), 1, None):
-        yield _partial(as_written(*reading)) if reading[0].streets_only else as_written(*reading)
+    for parse in itertools.islice(plainer(phrases, scopes, index), 1, None):
+        yield _partial(as_written(*parse)) if parse[0].streets_only else as_written(*parse)
     # From here on, a text that names a town finds nothing outside it.
     areas = []
     while len(scopes) < _MOST_SCOPES and (located := _located(phrases)):
@@ -150,11 +150,11 @@ def _forgiving(
     for name in forgiving.runs(phrases.words)[1:]:
         if 3 * sum(map(len, name)) >= sum(map(len, plain)) and _could_be_name(name):
             named = within(MatchLevel.WHOLE_NAME, phrases.with_parts(name), scopes)
-            yield (match for match in named if (match.wording.place.rank or 30) > 19)
+            yield (match for match in named if match.entry.place.effective_rank > 19)
     # A geocoder that can't find an address settles for its town.
     for area_in_scopes in reversed(areas) if purpose is Purpose.GEOCODE else ():
         named = within(MatchLevel.WHOLE_NAME, *area_in_scopes)
-        yield _partial(match for match in named if (match.wording.place.rank or 30) < 20)
+        yield _partial(match for match in named if match.entry.place.effective_rank < 20)
 
 
 def _partial(matches: Iterator[Match]) -> Iterator[Match]:
@@ -162,12 +162,10 @@ def _partial(matches: Iterator[Match]) -> Iterator[Match]:
 
 
 def _within(
-    index: PlaceIndex, leeway: MatchLevel, phrases: Phrases, scopes: list[Scope]
+    index: PlaceIndex, level: MatchLevel, phrases: Phrases, scopes: list[Scope]
 ) -> Iterator[Match]:
-    pools = [
-        Pool(index, needs, one) for needs in forgiving.pools(leeway, phrases) for one in scopes
-    ]
-    return ranked(pools, functools.partial(forgiving.cost, leeway, phrases))
+    pools = [Pool(index, needs, one) for needs in forgiving.pools(level, phrases) for one in scopes]
+    return ranked(pools, functools.partial(forgiving.cost, level, phrases))
 
 
 def _could_be_name(name: Words) -> bool:

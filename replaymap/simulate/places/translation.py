@@ -1,4 +1,4 @@
-"""Addresses in a reader's language, from the names of the streets and areas in them."""
+"""Translates an address, by looking up the names of its streets and areas in another language."""
 
 import functools
 
@@ -44,6 +44,6 @@ class Translator:
             AnyOf([term(LOCALITY, "".join(words(name)))]),
             AnyOf([term(COUNTRY, country_code)]),
         ]
-        namesakes = (wording.place for wording in self._index.best(needs, Scope(), 8))
+        namesakes = (entry.place for entry in self._index.best(needs, Scope(), 8))
         translations = (place.name_in(language) for place in namesakes if place.name == name)
         return next((other for other in translations if other != name), name)

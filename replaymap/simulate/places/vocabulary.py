@@ -1,4 +1,4 @@
-"""The words in a segment's names, to complete a prefix or correct a misread letter."""
+"""The words of a segment's names: prefix completion, and a symmetric-delete index for typos."""
 
 from bisect import bisect_left
 from collections.abc import Iterable
@@ -29,14 +29,14 @@ class Vocabulary:
     def __init__(self, folder: Path) -> None:
         self._text = mapped(folder / "words.text")
         self._ends = mapped(folder / "words.ends").cast("q")
-        self._shortened = Postings(folder / "shortened")
+        self._by_deletion = Postings(folder / "by_deletion")
 
     @staticmethod
     def build(folder: Path, words: Iterable[str]) -> None:
-        ordered, shortened = sorted(words), PostingsWriter(folder / "shortened")
+        ordered, by_deletion = sorted(words), PostingsWriter(folder / "by_deletion")
         for word in ordered:
-            shortened.add(_shortenings(word))
-        shortened.finish()
+            by_deletion.add(_deletions(word))
+        by_deletion.finish()
         encoded = [word.encode() for word in ordered]
         (folder / "words.text").write_bytes(b"".join(encoded))
         write_array(folder / "words.ends", np.cumsum([0, *map(len, encoded)], dtype=np.int64))
@@ -52,7 +52,7 @@ class Vocabulary:
         return [self[number] for number in range(start, end)]
 
     def corrections(self, word: str) -> list[str]:
-        numbers = union(self._shortened.lists(_shortenings(word))).tolist()
+        numbers = union(self._by_deletion.lists(_deletions(word))).tolist()
         return [meant for meant in map(self.__getitem__, numbers) if is_misreading(word, meant)]
 
 
@@ -61,8 +61,8 @@ def _may_be_misread(word: str) -> bool:
     return _SHORTEST_MISREAD <= len(word) <= _LONGEST_MISREAD and not word.isdecimal()
 
 
-def _shortenings(word: str) -> set[int]:
-    """Two words that differ by one mistake become equal when each loses at most one letter."""
+def _deletions(word: str) -> set[int]:
+    """Two words that are one edit apart share a form with at most one letter deleted."""
     if not _may_be_misread(word):
         return set()
     return {term("", word[:at] + word[at + 1 :]) for at in range(len(word) + 1)}

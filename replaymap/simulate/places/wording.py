@@ -1,16 +1,17 @@
-"""The words by which a place can be found, and the index terms that stand for them."""
+"""The index terms of a place for Nominatim's dialect, and the fields that they are filed under."""
 
 import functools
 import re
 from collections.abc import Collection, Iterator
 from typing import Final
 
+from replaymap.core import ranks
 from replaymap.core.records import Place
 from replaymap.geo import gazetteer
 from replaymap.geo.point import Point
 from replaymap.simulate.postings import term
 from replaymap.text.folding import fold, is_han, words
-from replaymap.text.romanize import is_east_asian, sounds
+from replaymap.text.romanize import is_east_asian, romanize
 from replaymap.text.spellings import Splitter, Words, spellings, without_division
 
 # The index's fields.
@@ -18,9 +19,9 @@ NAME: Final = "n"
 """A word of a name."""
 ADDRESS: Final = "a"
 """A word of the address."""
-NAME_SOUND: Final = "N"
-ADDRESS_SOUND: Final = "A"
-"""The same two in `sounds`, where those differ."""
+ROMANIZED_NAME: Final = "N"
+ROMANIZED_ADDRESS: Final = "A"
+"""The same two after transliteration, where that changes them."""
 WHOLE: Final = "w"
 """A whole name, without spaces."""
 BUILDING: Final = "b"
@@ -33,7 +34,7 @@ OTHER_NAME: Final = "o"
 """A word of a street's or an area's names that the addresses in it do not show."""
 START: Final = "s"
 """The first few letters of a word of a name."""
-SMUDGED: Final = "m"
+ONE_TYPO: Final = "m"
 """A whole name with every third letter left out."""
 HOUSE: Final = "h"
 """A house number, without spaces, or its first word."""
@@ -48,7 +49,7 @@ AREA: Final = "r"
 """A town or larger area in the address. With no text, an address that names no town."""
 
 LONGEST_START: Final = 4
-SHORTEST_SMUDGED: Final = 7
+SHORTEST_TYPO: Final = 7
 
 # Commas and postcodes, between which a printed address has its towns.
 _LINE_BREAK = re.compile(r"\s*[,\d][-,\d\s]*")
@@ -64,28 +65,28 @@ _AREA_TAGS = {f"addr:{part}" for part in _AREA_PARTS}
 
 
 class PlaceTerms:
-    """A place's words. Those of its address are worked out only if a search needs them."""
+    """A place's tokenized names and address. The address is tokenized on first use."""
 
     def __init__(self, place: Place, split: Splitter = words) -> None:
         self.place, self._split = place, split
         self.names = {*spellings(place.name, split)}
         for name in place.names.values():
             self.names.update(spellings(name, split))
-        if (place.rank or 30) < 20:
+        if place.effective_rank < ranks.HAMLET:
             self.names.update(map(split, map(without_division, _names_in_han(place))))
         self.name_words = set[str]().union(*self.names)
 
     @property
-    def heard(self) -> "PlaceTerms":
-        """The same place in `sounds`, which mostly is itself."""
-        return self._in_sounds or self
+    def romanized(self) -> "PlaceTerms":
+        """The same place transliterated. For most places it is this object."""
+        return self._romanized or self
 
     @functools.cached_property
-    def _in_sounds(self) -> "PlaceTerms | None":
+    def _romanized(self) -> "PlaceTerms | None":
         place = self.place
         texts = *place.names.values(), *place.address.values(), *place.tags.values()
         is_different = is_east_asian("".join((place.name, place.address_line, *texts)))
-        return PlaceTerms(place, sounds) if is_different else None
+        return PlaceTerms(place, romanize) if is_different else None
 
     @functools.cached_property
     def address(self) -> frozenset[Words]:
@@ -110,26 +111,26 @@ class PlaceTerms:
 
     @property
     def is_locality(self) -> bool:
-        return (self.place.rank or 30) < 28
+        return self.place.effective_rank < ranks.ADDRESS
 
 
-def terms_of(wording: PlaceTerms) -> set[int]:
-    place = wording.place
-    terms = {*_category_terms(place.category), *_whole_terms(wording, words)}
-    terms.update(map(_name_term, wording.name_words), map(_address_term, wording.address_words))
-    if (sounded := wording.heard) is not wording:
-        terms.update(_whole_terms(sounded, sounds))
-        terms.update(term(NAME_SOUND, word) for word in sounded.name_words - wording.name_words)
+def terms_of(entry: PlaceTerms) -> set[int]:
+    place = entry.place
+    terms = {*_category_terms(place.category), *_whole_terms(entry, words)}
+    terms.update(map(_name_term, entry.name_words), map(_address_term, entry.address_words))
+    if (romanized := entry.romanized) is not entry:
+        terms.update(_whole_terms(romanized, romanize))
+        terms.update(term(ROMANIZED_NAME, word) for word in romanized.name_words - entry.name_words)
         terms.update(
-            term(ADDRESS_SOUND, word) for word in sounded.address_words - wording.address_words
+            term(ROMANIZED_ADDRESS, word) for word in romanized.address_words - entry.address_words
         )
-    if wording.is_locality:
-        unshown = sounded.name_words.difference(() if reach_m(place) else sounds(place.label))
+    if entry.is_locality:
+        unshown = romanized.name_words.difference(() if reach_m(place) else romanize(place.label))
         terms.update(term(OTHER_NAME, word) for word in unshown)
-    for word in wording.name_words:
+    for word in entry.name_words:
         terms.update(_start_terms(word))
-    for name in wording.names:
-        terms.update(smudged_terms(name))
+    for name in entry.names:
+        terms.update(typo_terms(name))
     for part, text in place.address.items():
         if part in _AREA_PARTS:
             terms.add(area_term(text))
@@ -138,7 +139,7 @@ def terms_of(wording: PlaceTerms) -> set[int]:
         terms.update(map(area_term, filter(None, _LINE_BREAK.split(place.address_line))))
     if is_notable(place):
         terms.add(term(NOTABLE, ""))
-    if wording.is_locality:
+    if entry.is_locality:
         terms.add(term(LOCALITY, ""))
     if _is_sight(place):
         terms.add(term(CATEGORY, ""))
@@ -149,18 +150,18 @@ def terms_of(wording: PlaceTerms) -> set[int]:
     return terms
 
 
-def _whole_terms(wording: PlaceTerms, split: Splitter) -> list[int]:
-    place = wording.place
+def _whole_terms(entry: PlaceTerms, split: Splitter) -> list[int]:
+    place = entry.place
     terms = []
     borrowed: Collection[Words] = ()
     if place.name and (building := place.names.get("addr:housename")):
         borrowed = {*spellings(building, split)}.difference(spellings(place.name, split))
-    for name in wording.names:
+    for name in entry.names:
         terms.append(term(BUILDING if name in borrowed else WHOLE, "".join(name)))
-        if wording.is_locality:
+        if entry.is_locality:
             terms.append(term(LOCALITY, "".join(name)))
-    terms += map(_part_term, wording.address)
-    for number in wording.house_numbers:
+    terms += map(_part_term, entry.address)
+    for number in entry.house_numbers:
         terms += term(HOUSE, number[0]), term(HOUSE, "".join(number))
     return terms
 
@@ -173,7 +174,11 @@ def reach_at(rank: int) -> float:
 def reach_m(place: Place) -> float:
     """How far around a village or a suburb that has no outline its name is good for an address."""
     is_point = place.origin == "osm" and place.category.startswith("place=") and not place.extent
-    return reach_at(rank) if is_point and 19 <= (rank := place.rank or 30) < 26 else 0
+    return (
+        reach_at(rank)
+        if is_point and ranks.VILLAGE <= (rank := place.effective_rank) < ranks.STREET
+        else 0
+    )
 
 
 def is_notable(place: Place) -> bool:
@@ -182,7 +187,7 @@ def is_notable(place: Place) -> bool:
 
 def _is_sight(place: Place) -> bool:
     """Whether a search of the surroundings lists it unasked: not a street, town or bare house."""
-    is_address = (place.rank or 30) < 28 and place.category.startswith(
+    is_address = place.effective_rank < ranks.ADDRESS and place.category.startswith(
         ("highway=", "place=", "boundary=", "landuse=", "railway=")
     )
     return bool(place.label) and not is_address
@@ -193,13 +198,13 @@ def area_term(name: str) -> int:
     return term(AREA, fold(without_division(name.strip())))
 
 
-def smudged_terms(name: Words) -> list[int]:
+def typo_terms(name: Words) -> list[int]:
     """One of these is the same for a name and for that name with a letter misread."""
     text = " ".join(name)
-    if len(text) < SHORTEST_SMUDGED:
+    if len(text) < SHORTEST_TYPO:
         return []
     a, b, c = text[0::3], text[1::3], text[2::3]
-    return [term(SMUDGED, kept) for kept in (f"|{b}|{c}", f"{a}||{c}", f"{a}|{b}|")]
+    return [term(ONE_TYPO, kept) for kept in (f"|{b}|{c}", f"{a}||{c}", f"{a}|{b}|")]
 
 
 def _names_in_han(place: Place) -> Iterator[str]:
@@ -210,7 +215,7 @@ def _names_in_han(place: Place) -> Iterator[str]:
 
 def _address_texts(place: Place) -> tuple[str, ...]:
     texts = [text for part, text in place.address.items() if part != "house_number"]
-    if (place.rank or 30) < 28 and texts and texts[0] == place.label:
+    if place.effective_rank < ranks.ADDRESS and texts and texts[0] == place.label:
         del texts[0]  # A street or an area is not in itself.
     if place.address_line:
         texts += place.address_line.split(", ")

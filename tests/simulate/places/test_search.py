@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 import replaymap
 from replaymap.core.queries import Nearby, Purpose, Search
 from replaymap.geo.point import Box, Point
-from replaymap.simulate.places.readings import divisions
+from replaymap.simulate.places.parses import divisions
 from replaymap.simulate.simulator import Simulator
 from replaymap.snapshot.commit import commit
 from tests.simulate.places.world import BEIJING, HELSINKI, shop

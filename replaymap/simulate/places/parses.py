@@ -1,6 +1,6 @@
-"""The ways in which Nominatim can take a text, and what each costs.
+"""Nominatim's parses of a text into a name, an address and a house number, and their costs.
 
-Costs are on the scale of a place's importance: whole names are free, and loose words are not.
+Costs are on the scale of a place's importance. A whole name costs nothing, and partial words more.
 """
 
 import itertools
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from replaymap.simulate.places.phrases import POSTCODE
 from replaymap.text.folding import normalized
-from replaymap.text.romanize import pieces, sounds
+from replaymap.text.romanize import pieces, romanize
 from replaymap.text.spellings import Words
 
 _LOOSE_WORD = 0.3
@@ -79,7 +79,7 @@ def _words_in(division: str) -> list[Word]:
     for run in division.split():
         for piece in filter(None, pieces(run)):
             folded = normalized(piece)
-            pairs = zip(sounds(piece), folded.split(), strict=False)
+            pairs = zip(romanize(piece), folded.split(), strict=False)
             found += (Word(sound, written, _AT_PUNCTUATION) for sound, written in pairs)
             if not folded.endswith(" "):
                 end_with(_AT_NOTHING)
@@ -89,7 +89,7 @@ def _words_in(division: str) -> list[Word]:
 
 
 class Text:
-    """`is_shortened` says that a country or a postcode was taken out of it."""
+    """A tokenized query. `is_shortened` says that a country or a postcode was removed from it."""
 
     def __init__(
         self, phrases: Iterable[Phrase], is_house: Callable[[str], bool], *, is_shortened: bool
@@ -102,7 +102,7 @@ class Text:
         singles = (range(at, at + 1) for at in range(len(self.words)))
         self._loose = [_LOOSE_WORD + self._as_no_number(single) for single in singles]
 
-    def heard(self, span: range) -> Words:
+    def romanized(self, span: range) -> Words:
         return self.words[span.start : span.stop]
 
     def written(self, span: range) -> str:
@@ -112,7 +112,7 @@ class Text:
     def is_phrase(self, span: range) -> bool:
         return span in self._parts
 
-    def readings(self) -> Iterator[Parse]:
+    def parses(self) -> Iterator[Parse]:
         yield from self._with_name_at_an_end(self._parts, 0, range(0))
         for house, cost in self._houses.items():
             cut = (
@@ -178,7 +178,7 @@ class Text:
             for start in (at for at in part if self.words[at][0].isdecimal()):
                 for stop in range(start + 1, min(start + 3, part.stop) + 1):
                     span = range(start, stop)
-                    if is_house(number := "".join(self.heard(span))):
+                    if is_house(number := "".join(self.romanized(span))):
                         yield span, 0.1 * sum(map(str.isalpha, number))
                     elif (
                         _HOUSE_NUMBER.fullmatch(self.written(span))
@@ -189,7 +189,7 @@ class Text:
 
     def _as_no_number(self, span: range) -> float:
         """What could be a house number is unlikely to be anything else."""
-        is_short = span in self._houses and len("".join(self.heard(span))) <= 3
+        is_short = span in self._houses and len("".join(self.romanized(span))) <= 3
         return _LOOSE_NUMBER - self._houses[span] if is_short else 0
 
     def _in_one(self, span: range) -> float:

@@ -1,4 +1,4 @@
-"""The places that fit one of Nominatim's readings of a text, and how well."""
+"""Retrieves and scores the candidates of one parse in Nominatim's dialect."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -7,28 +7,29 @@ from typing import Final
 
 from rapidfuzz.distance import Levenshtein
 
+from replaymap.core import ranks
 from replaymap.simulate.places.index import AnyOf, Scope
 from replaymap.simulate.places.localities import Localities, Locality
-from replaymap.simulate.places.readings import Fit, Parse, Text
+from replaymap.simulate.places.parses import Fit, Parse, Text
 from replaymap.simulate.places.wording import (
     ADDRESS,
     ADDRESS_PART,
-    ADDRESS_SOUND,
     BUILDING,
     HOUSE,
     LOCALITY,
     NAME,
-    NAME_SOUND,
+    ROMANIZED_ADDRESS,
+    ROMANIZED_NAME,
     WHOLE,
     PlaceTerms,
 )
 from replaymap.simulate.postings import term
 from replaymap.text.folding import words
-from replaymap.text.romanize import sounds
+from replaymap.text.romanize import romanize
 from replaymap.text.spellings import Words, spellings
 
-IN_NAME: Final = (NAME, NAME_SOUND)
-IN_ADDRESS: Final = (ADDRESS, ADDRESS_SOUND)
+IN_NAME: Final = (NAME, ROMANIZED_NAME)
+IN_ADDRESS: Final = (ADDRESS, ROMANIZED_ADDRESS)
 
 _NO_SUCH_HOUSE = 1.0
 
@@ -38,18 +39,18 @@ def terms_in(fields: tuple[str, ...], text: str) -> list[int]:
 
 
 class ParseScorer:
-    def __init__(self, text: Text, reading: Parse, localities: Localities) -> None:
-        self._text, self._reading = text, reading
-        self._name, self._house = text.heard(reading.name), text.heard(reading.house)
+    def __init__(self, text: Text, parse: Parse, localities: Localities) -> None:
+        self._text, self._parse = text, parse
+        self._name, self._house = text.romanized(parse.name), text.romanized(parse.house)
         # With a house number, the name may be that of the street.
-        spans = (*reading.address, reading.name) if reading.house else reading.address
-        self._localities = localities.named_in(map(text.heard, spans))
+        spans = (*parse.address, parse.name) if parse.house else parse.address
+        self._localities = localities.named_in(map(text.romanized, spans))
         self._costs: dict[str, float] = {}
 
     def pools(
         self, scopes: list[Scope], *, is_whole_name: bool
     ) -> Iterator[tuple[list[AnyOf], Scope]]:
-        """What candidates need. Whole names have a pool apart, so that nothing crowds them out."""
+        """The clauses of each retrieval. Partial names can't hide whole ones, which come apart."""
         named = [[AnyOf(terms_in(IN_NAME, word)) for word in dict.fromkeys(self._name)]]
         if is_whole_name:
             named.insert(0, [AnyOf(terms_in((WHOLE, BUILDING), "".join(self._name)))])
@@ -59,74 +60,83 @@ class ParseScorer:
             named = [house, *([*needs, AnyOf([term(LOCALITY, "")])] for needs in named)]
         address = {
             word: self._need(word, IN_ADDRESS)
-            for span in self._reading.address
-            for word in self._text.heard(span)
+            for span in self._parse.address
+            for word in self._text.romanized(span)
         }
         for scope in scopes:
             yield from (([*needs, *address.values()], scope) for needs in named)
             for one in self._localities:
-                if one.ground:
-                    rest = [address[word] for word in address if word not in one.heard.name_words]
-                    there = replace(scope, boxes=(*scope.boxes, one.ground))
+                if one.reach:
+                    rest = [
+                        address[word] for word in address if word not in one.romanized.name_words
+                    ]
+                    there = replace(scope, boxes=(*scope.boxes, one.reach))
                     yield from (([*needs, *rest], there) for needs in named)
 
-    def cost(self, wording: PlaceTerms) -> float:
+    def cost(self, entry: PlaceTerms) -> float:
         """Lower is better, and infinity is no match."""
-        if (key := wording.place.key) not in self._costs:
-            self._costs[key] = self._reading.cost + self._cost_of(wording)
+        if (key := entry.place.key) not in self._costs:
+            self._costs[key] = self._parse.cost + self._cost_of(entry)
         return self._costs[key]
 
     def _need(self, word: str, fields: tuple[str, ...]) -> AnyOf:
         """The word, or in the address a locality that has it in another name."""
-        labels = {one.label for one in self._localities if word in one.heard.name_words}
+        labels = {one.label for one in self._localities if word in one.romanized.name_words}
         others = (term(ADDRESS_PART, "".join(label)) for label in labels if word not in label)
         return AnyOf([*terms_in(fields, word), *others])
 
     def _cost_of(self, written: PlaceTerms) -> float:
-        reading, heard = self._reading, written.heard
-        is_named = heard.name_words.issuperset(self._name)
-        total = self._as_name(heard.names, written.names) if is_named else math.inf
-        if not self._house and (total == math.inf or not reading.address):
+        parse, romanized = self._parse, written.romanized
+        is_named = romanized.name_words.issuperset(self._name)
+        total = self._as_name(romanized.names, written.names) if is_named else math.inf
+        if not self._house and (total == math.inf or not parse.address):
             return total
-        around = [one for one in self._localities if one.holds(heard)]
-        if self._house and self._house in heard.house_numbers:
+        around = [one for one in self._localities if one.holds(romanized)]
+        if self._house and self._house in romanized.house_numbers:
             by_street = self._as_street_of(written, around)
-            total = min(total, by_street) if reading.address else by_street
+            total = min(total, by_street) if parse.address else by_street
         elif self._house:
-            total += _NO_SUCH_HOUSE if 16 <= (written.place.rank or 30) < 28 else math.inf
+            total += (
+                _NO_SUCH_HOUSE
+                if ranks.CITY <= written.place.effective_rank < ranks.ADDRESS
+                else math.inf
+            )
         return total + self._as_address_of(written, around)
 
     def _as_address_of(self, written: PlaceTerms, around: list[Locality]) -> float:
-        parts, as_written = written.heard.address - written.heard.house_numbers, written.address
+        parts, as_written = (
+            written.romanized.address - written.romanized.house_numbers,
+            written.address,
+        )
         for one in around:
-            parts, as_written = parts | one.heard.names, as_written | one.written.names
+            parts, as_written = parts | one.romanized.names, as_written | one.written.names
 
         def may_be_loose(word: str) -> bool:
             # A country counts only as a whole: the `guo` of 中国 completes no other name.
-            country = spellings(written.place.address.get("country", ""), sounds)
+            country = spellings(written.place.address.get("country", ""), romanize)
             return any(word in part for part in parts if part not in country)
 
         fit = self._fit(parts, as_written)
-        return sum(self._text.address_cost(one, fit, may_be_loose) for one in self._reading.address)
+        return sum(self._text.address_cost(one, fit, may_be_loose) for one in self._parse.address)
 
     def _as_street_of(self, house: PlaceTerms, around: list[Locality]) -> float:
         street = house.place.address.get("road") or house.place.address.get("locality", "")
-        heard, written = {*spellings(street, sounds)}, {words(street)}
+        romanized, written = {*spellings(street, romanize)}, {words(street)}
         for one in around:
-            if one.label in heard:
-                heard |= one.heard.names
+            if one.label in romanized:
+                romanized |= one.romanized.names
                 written |= one.written.names
-        is_named = set[str]().union(*heard).issuperset(self._name)
-        return self._as_name(heard, written) if is_named else math.inf
+        is_named = set[str]().union(*romanized).issuperset(self._name)
+        return self._as_name(romanized, written) if is_named else math.inf
 
-    def _as_name(self, heard: Collection[Words], written: Collection[Words]) -> float:
-        return self._text.name_cost(self._reading.name, self._fit(heard, written))
+    def _as_name(self, romanized: Collection[Words], written: Collection[Words]) -> float:
+        return self._text.name_cost(self._parse.name, self._fit(romanized, written))
 
-    def _fit(self, heard: Collection[Words], written: Collection[Words]) -> Fit:
+    def _fit(self, romanized: Collection[Words], written: Collection[Words]) -> Fit:
         """A whole name costs the share of it that matches only by sound: 宿州 is not 苏州."""
 
         def fit(span: range) -> float | None:
-            if (name := self._text.heard(span)) not in heard:
+            if (name := self._text.romanized(span)) not in romanized:
                 return None
             if (typed := self._text.written(span)) == "".join(name):
                 return 0
