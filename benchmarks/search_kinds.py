@@ -214,7 +214,8 @@ class Extract:
             )
             local = "0" * (code in ("358", "886", "86", "81")) + digits[len(code) :]
             spellings = (
-                number.split(";")[0], local, f"{local[:-7]} {local[-7:-4]}-{local[-4:]}".strip(" -"),
+                number.split(";")[0], local,
+                f"{local[:-7]} {local[-7:-4]}-{local[-4:]}".strip(),
                 f"({local[:3]}) {local[3:]}", ".".join((local[:2], local[2:5], local[5:])),
                 f"00{digits}" if code else digits,
             )  # fmt: skip
