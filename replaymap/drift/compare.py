@@ -75,7 +75,8 @@ def _joined(pages: Sequence[Exchange]) -> Answer | None:
     joined = Answer()
     for page in pages:
         provider, request = provider_named(page.origin), request_of(page)
-        if (answer := provider.read_reply(request, reply_of(page))) is None:
+        answer = provider.read_reply(request, reply_of(page))
+        if answer is None or (answer.more and not answer):  # Refused as too large.
             return None
         # A provider stops offering pages at some cap, though there is more.
         query = provider.understood_query(request)

@@ -114,7 +114,8 @@ def printed(monkeypatch):
         sheets = []
         monkeypatch.setattr(LabelLayout, "print_on", lambda sheet, _: sheets.append(sheet))
         assert Maps(snapshot).answer(view)
-        return sorted(" ".join(label.text.split()) for label, *_ in sheets[0].placed[1:])
+        texts = (" ".join(label.text.split()) for label, *_ in sheets[0].placed)
+        return sorted(text for text in texts if not text.startswith("©"))
 
     return names
 
