@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import io
 import os
+import shlex
 import uuid
 import zlib
 from collections.abc import Collection, Iterator, Mapping
@@ -31,8 +32,18 @@ class ReadOptions:
     """For a field, the name of the column that holds it, or "" if none does."""
     encoding: str | None = None
     """Any of Python's text codecs, such as `gb18030`, `cp1252` or `utf-16`. Default: UTF-8."""
-    flag_prefix: str = "--"
-    """How errors spell the flags, for a command that has a second pair for a second file."""
+    flag_prefix: str | None = "--"
+    """How errors spell the flags, such as `--task-`. None for a recipe's keys."""
+
+    @property
+    def encoding_flag(self) -> str:
+        return f"{self.flag_prefix}encoding" if self.flag_prefix else "the key `encoding`"
+
+    def column_flag(self, field: str, name: str) -> str:
+        """What the user would write to choose a column."""
+        if self.flag_prefix:
+            return f"{self.flag_prefix}column {shlex.quote(f'{field}={name}')}"
+        return f'columns.{field} = "{name}"'
 
     def only(self, fields: Collection[str]) -> "ReadOptions":
         """These options without the columns of any other field."""
@@ -66,7 +77,7 @@ def open_text(path: Path, options: ReadOptions | None = None) -> Iterator[TextIO
     except UnicodeError as error:
         advice = "save it as UTF-8"
         if options:
-            advice += f", or give {options.flag_prefix}encoding, such as gb18030, cp1252 or utf-16"
+            advice += f", or give {options.encoding_flag}, such as gb18030, cp1252 or utf-16"
         raise InputError(f"{path} is not {encoding} text: {advice}") from error
 
 

@@ -123,7 +123,7 @@ def test_two_columns_for_one_field_are_refused_until_one_is_chosen(tmp_path, oth
         InputError, match=r"line 3: two columns for lat.* --column lat=lat"
     ) as error:
         values(path)
-    assert f"--column lat={other}" in str(error.value)
+    assert f"lat={other}" in str(error.value)
     assert [row["lat"] for row in values(path, columns={"lat": "lat"})] == ["1", "2"]
     assert values(path, columns={"lat": other})[1].get("lat", "") == cell
 

@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from replaymap.cli.app import (
+    Column,
+    Encoding,
     Json,
     Misses,
     Snap,
@@ -15,6 +17,7 @@ from replaymap.cli.app import (
     app,
     check_output,
     pairs,
+    read_options,
     say,
     show,
 )
@@ -91,6 +94,8 @@ def tasks(
     ] = False,
     datum: TaskDatum = None,
     images: TaskImages = None,
+    column: Column = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Check or convert a task set, or make a synthetic one."""
@@ -109,7 +114,7 @@ def tasks(
             snapshot, make, out, train=train, test=test, unsplit=unsplit, seed=seed, clues=clues
         )
     else:
-        loaded = load_tasks(source, datum, images)
+        loaded = load_tasks(source, datum, images, read_options(column, encoding))
         if out:
             if out.exists():
                 raise InputError(f"{out} exists: choose another name, or remove it")

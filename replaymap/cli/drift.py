@@ -9,7 +9,9 @@ import typer
 
 from replaymap.cli.app import (
     Budget,
+    Column,
     DryRun,
+    Encoding,
     Json,
     Rate,
     Snap,
@@ -20,6 +22,7 @@ from replaymap.cli.app import (
     check_output,
     live_options,
     progress,
+    read_options,
     say,
     show,
     table,
@@ -70,6 +73,8 @@ def drift(
     ] = None,
     datum: TaskDatum = None,
     images: TaskImages = None,
+    column: Column = None,
+    encoding: Encoding = None,
     report: Report = None,
     geojson: GeoJson = None,
     save: Annotated[
@@ -101,7 +106,7 @@ def drift(
         open_snapshot(snap),
         AuditScope(sample, seed, Area.parse(area) if area else None, provider or (), older_than),
         open_run(run) if run else None,
-        load_tasks(tasks, datum, images) if tasks else (),
+        load_tasks(tasks, datum, images, read_options(column, encoding)) if tasks else (),
         save,
     )
     seconds = round(job.least_seconds(live))

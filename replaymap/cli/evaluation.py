@@ -82,6 +82,8 @@ def evaluate(
     ray_gpus: Annotated[float, _option("N", "GPUs for each Ray worker.", min=0)] = 0,
     datum: TaskDatum = None,
     images: TaskImages = None,
+    column: Column = None,
+    encoding: Encoding = None,
     strict: Strict = False,
     misses: Misses = None,
     record: Record = False,
@@ -99,7 +101,7 @@ def evaluate(
 
     if ray and record:
         raise InputError("--ray can't --record: replies paid for on another node would be lost")
-    task_set = load_tasks(tasks, datum, images) if tasks else None
+    task_set = load_tasks(tasks, datum, images, read_options(column, encoding)) if tasks else None
     if like:
         given = system, tools, without or None, settings or None, protocol, samples, seed, limit
         if record or any(option is not None for option in given):
@@ -250,6 +252,8 @@ def coverage(
     rate: Rate = None,
     datum: TaskDatum = None,
     images: TaskImages = None,
+    column: Column = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Say whether a snapshot can serve a task set, and whether it gives the answers away."""
@@ -258,7 +262,8 @@ def coverage(
     from replaymap.evaluation.coverage import coverage
     from replaymap.snapshot.store import open_snapshot
 
-    snapshot, task_set = open_snapshot(snap), load_tasks(tasks, datum, images)
+    snapshot = open_snapshot(snap)
+    task_set = load_tasks(tasks, datum, images, read_options(column, encoding))
     with LiveBackend(live_options(upstream, rate)) as backend:
         asked = backend if live or provider in backend.options.upstreams else None
         found = coverage(

@@ -10,7 +10,9 @@ import typer
 
 from replaymap.cli.app import (
     Budget,
+    Column,
     DryRun,
+    Encoding,
     Json,
     Rate,
     Snap,
@@ -20,6 +22,7 @@ from replaymap.cli.app import (
     app,
     live_options,
     progress,
+    read_options,
     say,
     show,
     table,
@@ -70,6 +73,8 @@ def record(
     ] = 8,
     datum: TaskDatum = None,
     images: TaskImages = None,
+    column: Column = None,
+    encoding: Encoding = None,
     pages: Annotated[
         int, typer.Option(min=1, metavar="N", help="Pages of results for each of --requests.")
     ] = 1,
@@ -94,6 +99,7 @@ def record(
         raise InputError("say what to record: --requests FILE, --area W,S,E,N or --tasks FILE")
     if (provider or keyword or zoom) and not (area or tasks):
         raise InputError("--provider, --keyword and --zoom are for --area and --tasks")
+    options = read_options(column, encoding)
     plan = plan_requests(requests, pages=pages) if requests else []
     if area or tasks:
         from replaymap.agent.task_files import load_tasks
@@ -109,7 +115,7 @@ def record(
         if area:
             plan += plan_area(Area.parse(area), sweeps)
         if tasks:
-            loaded = load_tasks(tasks, datum, images)
+            loaded = load_tasks(tasks, datum, images, options)
             plan += plan_tasks(loaded, sweeps, radius_m=radius, decoys=decoys, moves=moves)
 
     if dry_run:

@@ -121,7 +121,7 @@ def _rows(
     required: Collection[str],
     options: ReadOptions,
 ) -> Iterator[Row]:
-    flag = f"{options.flag_prefix}column"
+    flag = options.column_flag
     unseen = {field for field, name in options.columns.items() if name}
 
     @functools.lru_cache(maxsize=256)
@@ -133,7 +133,9 @@ def _rows(
     def lacks(field: str, header: tuple[str, ...]) -> InputError:
         wanted = options.columns.get(field) or " or ".join((field, *columns.get(field, ())[:3]))
         has = ", ".join(header)[:200]
-        return InputError(f"{path} has no column {wanted}: it has {has}. Give {flag} {field}=NAME")
+        return InputError(
+            f"{path} has no column {wanted}: it has {has}. Give {flag(field, 'NAME')}"
+        )
 
     found = False
     for line, header, cells in raw:
@@ -153,7 +155,7 @@ def _rows(
         for field, first, second in rivals:
             if not _agree(values.get(names[first]), values.pop(names[second], None)):
                 one, other = header[first], header[second]
-                advice = f"choose with {flag} {field}={one} or {flag} {field}={other}"
+                advice = f"choose with {flag(field, one)} or {flag(field, other)}"
                 advice = "rename one" if one == other else advice
                 raise row.error(f"two columns for {field} differ, {one} and {other}: {advice}")
         yield row

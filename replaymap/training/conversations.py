@@ -17,14 +17,15 @@ from replaymap.agent.syntax import SYNTAXES
 from replaymap.agent.task import Task
 from replaymap.agent.tool import ToolCall
 from replaymap.errors import InputError
+from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.models.chat import Image, Message, Part
-from replaymap.tabular import Row, read_rows
+from replaymap.tabular import Row, fallbacks, read_rows
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF")
 _COLUMNS = {
     "conversations": ("messages",),
     "system": ("system_prompt",),
-    "images": ("image",),
+    "images": fallbacks("image"),
     "reward": (),
 }
 _ROLES: dict[str, Literal["system", "user", "assistant"]] = {
@@ -81,9 +82,11 @@ class _Turn(msgspec.Struct):
     tool_calls: list[_Call] | None = None
 
 
-def read_conversations(path: Path) -> Iterator[Conversation]:
+def read_conversations(
+    path: Path, options: ReadOptions = DEFAULT_OPTIONS
+) -> Iterator[Conversation]:
     """A picture's path is relative to the file."""
-    for row in read_rows(path, _COLUMNS, required=["conversations"]):
+    for row in read_rows(path, _COLUMNS, ["conversations"], options):
         reward = row.number("reward")
         try:
             yield _conversation(row, reward)

@@ -16,6 +16,7 @@ from replaymap.agent.systems import load_system
 from replaymap.backends.replay import ReplayBackend
 from replaymap.errors import InputError
 from replaymap.evaluation.runs import open_run
+from replaymap.files import ReadOptions
 from replaymap.models.chat import Message
 from replaymap.training.conversations import read_conversations
 from replaymap.training.recipe import Sft, TaskSet
@@ -45,8 +46,9 @@ def load_examples(settings: Sft, backend: ReplayBackend | None) -> list[Example]
         episodes += _taught(tasks, backend)
     examples = [example for episode in episodes for example in _examples_of(episode)]
     system = load_system(settings.system) if settings.system else None
+    options = ReadOptions(settings.columns, settings.encoding, flag_prefix=None)
     for path in settings.conversations:
-        for messages, hashes, reward in read_conversations(Path(path)):
+        for messages, hashes, reward in read_conversations(Path(path), options):
             examples.append(
                 Example(_under(system, messages) if system else messages, hashes, reward)
             )

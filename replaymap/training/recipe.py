@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
 from replaymap.errors import InputError
 from replaymap.evaluation.plan import setting_value
@@ -35,6 +35,9 @@ class TaskSet(_Table, frozen=True, kw_only=True):
     clues: bool = False
     datum: Name | None = None
     images: Name | None = None
+    # An unset key is not stored, so a checkpoint that lacks these still matches its recipe.
+    columns: dict[str, str] | UnsetType = UNSET
+    encoding: Name | UnsetType = UNSET
     system: Name = "minimal"
     options: dict[str, Any] = {}
     teacher_column: Name = "sign"
@@ -95,6 +98,8 @@ class Stage(_Table, frozen=True, kw_only=True):
 class Sft(Stage, frozen=True, kw_only=True):
     runs: tuple[Name, ...] = ()
     conversations: tuple[Name, ...] = ()
+    columns: dict[str, str] = {}
+    encoding: Name | None = None
     system: Name | None = None
     min_reward: Amount | None = None
 

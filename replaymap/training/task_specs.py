@@ -12,7 +12,7 @@ from replaymap.agent.task_files import load_tasks
 from replaymap.backends.replay import ReplayBackend
 from replaymap.datasets.synthetic import make_tasks
 from replaymap.evaluation.coverage import require_data
-from replaymap.files import cache_folder
+from replaymap.files import ReadOptions, cache_folder
 from replaymap.snapshot.store import Snapshot
 from replaymap.training.recipe import TaskSet
 
@@ -36,9 +36,9 @@ def load_problems(sets: Sequence[TaskSet], backend: ReplayBackend) -> list[TaskS
 
 def _tasks(each: TaskSet, snapshot: Snapshot) -> list[Task]:
     if each.path:
-        return load_tasks(each.path, each.datum, Path(each.images) if each.images else None)[
-            : each.count
-        ]
+        options = ReadOptions(each.columns or {}, each.encoding or None, flag_prefix=None)
+        images = Path(each.images) if each.images else None
+        return load_tasks(each.path, each.datum, images, options)[: each.count]
     assert each.synthetic
     assert each.count
     folder = cache_folder("synthetic-pictures")

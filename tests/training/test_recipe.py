@@ -10,9 +10,10 @@ from benchmarks.grpo_memory import SHAPES
 from replaymap.agent.systems import load_system
 from replaymap.errors import InputError
 from replaymap.training import recipe as tables
+from replaymap.training import task_specs
 from replaymap.training.memory import estimate_memory
 from replaymap.training.plan import make_plan
-from replaymap.training.recipe import read_recipe
+from replaymap.training.recipe import TaskSet, read_recipe
 
 ROOT = Path(__file__).parents[2]
 CPU = ROOT / "train" / "cpu.toml"
@@ -73,6 +74,20 @@ def test_checking_a_recipe_needs_no_torch():
 def test_the_shipped_recipes_are_valid(path):
     for tasks in read_recipe(path).grpo.tasks:
         assert load_system(tasks.system, tasks.options).tools
+
+
+def test_a_recipe_says_which_column_and_encoding_a_task_file_has(tmp_path):
+    (path := tmp_path / "a.csv").write_text("clue,lat,latitude,lon\ncafé,1,2,3\n", "cp1252")
+
+    def load(**keys):
+        return task_specs._tasks(TaskSet(path=str(path), **keys), None)
+
+    with pytest.raises(InputError, match="give the key `encoding`"):
+        load()
+    with pytest.raises(InputError, match=r'choose with columns\.lat = "lat"'):
+        load(encoding="cp1252")
+    [task] = load(encoding="cp1252", columns={"lat": "latitude"})
+    assert (task.clue, task.point.lat) == ("café", 2)
 
 
 def test_every_key_is_documented():
