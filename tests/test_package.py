@@ -52,10 +52,10 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
-def test_the_wheel_holds_each_piece_of_data_once_in_under_10_mb(wheel):
+def test_the_wheel_holds_each_piece_of_data_once_in_under_25_mb(wheel):
     files = zipfile.ZipFile(wheel).infolist()
     data = [file for file in files if not file.filename.endswith(".py")]
-    assert sum(file.file_size for file in data) < 10e6
+    assert sum(file.file_size for file in data) < 25e6
     assert len({file.CRC for file in data}) == len(data)
 
 

@@ -1,14 +1,16 @@
-"""What a guess is worth."""
+"""The built-in reward functions: by distance, and by administrative level."""
 
 from collections.abc import Callable
 from typing import Final, Literal
 
 from replaymap.agent.answers import Guess
-from replaymap.agent.geocoding import address_parts, resolve_area
-from replaymap.agent.task import Task
+from replaymap.agent.geocoding import resolve_area, unresolved_parts
+from replaymap.agent.task import Task, with_estimated_names
 from replaymap.geo.ellipsoid import geodesic_m
-from replaymap.geo.gazetteer import named, nearest_town
+from replaymap.geo.gazetteer import Kind, named
+from replaymap.geo.resolver import is_district_of, resolve_name
 from replaymap.text.folding import fold
+from replaymap.text.place_words import without_rank
 
 LADDER_M: Final = {500: 1.0, 2_000: 0.8, 10_000: 0.6, 25_000: 0.4, 200_000: 0.2, 750_000: 0.1}
 """The reward for an error strictly under each distance."""
@@ -17,9 +19,11 @@ Level = Literal["city", "state", "country"]
 
 # Some Chinese cities reach this far from their centres.
 _CITY_REACH_M: Final = 250_000
+_VILLAGE_REACH_M: Final = 1_000
 
 
 def distance_ladder(guess: Guess, task: Task) -> float:
+    """Thinking with Map's reward: the step of `LADDER_M` that the error falls under."""
     truth = task.truth
     if guess.point is None or truth is None:
         return 0.0
@@ -32,45 +36,65 @@ def matched_level(guess: Guess, task: Task) -> Level | None:
 
     A right city implies a right state and country. A guess has one city, however many it names.
     """
-    truth = task.truth
+    task = with_estimated_names(task)
     label = resolve_area(", ".join((task.city, task.state, task.country)))
     countries = {task.country, label.country}
-    if truth and not task.country:
-        countries = {nearest_town(truth).country.name}
+    if task.truth and not task.country:
+        countries = {with_estimated_names(Task(id=task.id, point=task.truth)).country}
     same_country = any(_same("country", guess.country, country) for country in countries)
     if guess.country and any(countries) and not same_country:
         return None
-    if guess.city:
-        is_namesake = truth and guess.point and guess.point.distance_m(truth) > _CITY_REACH_M
-        same_city = not is_namesake and _same("town", guess.city, task.city)
-    else:
-        same_city = _same("town", _unlisted_town(guess), task.city)
-    if same_city:
+    if _is_right_city(guess, task, label):
         return "city"
     if any(_same("state", guess.state, state) for state in (task.state, label.state)):
         return "state"
     return "country" if same_country else None
 
 
+def _is_right_city(guess: Guess, task: Task, label: Guess) -> bool:
+    """Whether a guess names the label's town, or a district of it."""
+    if not guess.city:
+        return _same("town", _unlisted_town(guess), task.city)
+    found = resolve_name(guess.place) if guess.resolved == "city" else None
+    where = task.truth or (label.point if label.city and task.state else None)
+    error_m = guess.point.distance_m(where) if guess.point and where else 0
+    if found is None or found.city is None:
+        return error_m < _CITY_REACH_M and _same("town", guess.city, task.city)
+    # `Springfield, USA` may mean any Springfield, but `Springfield, Missouri` is one of them.
+    if error_m > _CITY_REACH_M and found.has_region:
+        return False
+    town = found.entry
+    if task.names_estimated and error_m < town.radius_m + _VILLAGE_REACH_M:
+        return True  # The estimate may have picked this town's neighbour.
+    cities = (city for city in named(task.city) if city.kind == "town")
+    return any(is_district_of(city, town) for city in cities) or any(
+        _same("town", name, task.city) for name in (guess.city, town.name)
+    )
+
+
 def _unlisted_town(guess: Guess) -> str:
     """A village that no gazetteer lists can still be named: last, before its state and country."""
     towns = [
         part
-        for part in address_parts(guess.place)
-        if any(map(str.isalpha, part)) and fold(part) != fold(guess.state)
-        if resolve_area(part).resolved not in ("state", "country")
+        for part in unresolved_parts(guess.place)
+        if any(map(str.isalpha, part)) and without_rank(part)[1] not in ("county", "state")
     ]
     return towns[-1] if towns else ""
 
 
-def _same(kind: str, one: str, other: str) -> bool:
+def _same(kind: Kind, one: str, other: str) -> bool:
+    """Whether two names are spelled alike, or are both names of one country, state or town."""
     if not (fold(one) and fold(other)):
         return False
-    ids = [{entry.id for entry in named(name) if entry.kind == kind} for name in (one, other)]
-    return fold(one) == fold(other) or bool(ids[0] & ids[1])
+    ours, theirs = (
+        {entry.id for entry in named(name, villages=True) if entry.kind == kind}
+        for name in (one, other)
+    )
+    return fold(one) == fold(other) or bool(ours & theirs)
 
 
 def level_reward(guess: Guess, task: Task) -> float:
+    """GeoVista's reward: 4 for the right city, 2 for the state and 1 for the country."""
     return {"city": 4.0, "state": 2.0, "country": 1.0, None: 0.0}[matched_level(guess, task)]
 
 

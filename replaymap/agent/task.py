@@ -4,7 +4,9 @@ import hashlib
 from collections.abc import Iterable
 
 import msgspec
+from msgspec.structs import replace
 
+from replaymap.geo import gazetteer
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import Point
 
@@ -31,6 +33,8 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     city: str = ""
     state: str = ""
     country: str = ""
+    names_estimated: bool = False
+    """Whether those three names come from the gazetteer and `point`, and not from the data set."""
 
     extra: dict[str, str] = {}
     """The set's other columns, to break results down by."""
@@ -46,11 +50,32 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return _hash((self.image_sha256, self.clue, self.panorama, float(self.heading)))
 
 
+def with_estimated_names(task: Task) -> Task:
+    """A task whose label is a bare position, with the city, state and country there filled in."""
+    if task.city or task.state or task.country or (truth := task.truth) is None:
+        return task
+    city = gazetteer.city_at(truth)
+    town = city or gazetteer.nearest_town(truth)
+    return replace(
+        task,
+        city=city.name if city else "",
+        state=town.state,
+        country=town.country.name,
+        names_estimated=True,
+    )
+
+
 def tasks_hash(tasks: Iterable[Task]) -> str:
-    """Of everything in a task set, in order, but where its photos are kept."""
+    """A hash of a task set, in order, without the photos' paths and any estimated names."""
     # Empty fields take no part, so one can be added without changing any stored hash.
-    rows = (msgspec.structs.asdict(task) | {"image": ""} for task in tasks)
+    rows = (msgspec.structs.asdict(_as_published(task)) | {"image": ""} for task in tasks)
     return _hash([{name: value for name, value in row.items() if value} for row in rows])
+
+
+def _as_published(task: Task) -> Task:
+    if not task.names_estimated:
+        return task
+    return replace(task, city="", state="", country="", names_estimated=False)
 
 
 def _hash(value: object) -> str:

@@ -1,25 +1,28 @@
-"""The world's countries, states and towns of 15,000 people or more, from GeoNames (CC BY 4.0)."""
+"""The world's countries, states and towns of 500 people or more, from GeoNames (CC BY 4.0).
+
+Towns under 15,000 people are called villages here. Many have ordinary words for names, so
+functions leave them out unless they are asked for.
+"""
 
 import functools
-import gzip
-from array import array
+import math
 from bisect import bisect_left
-from collections.abc import Collection
-from hashlib import blake2b
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Final, Literal
+from typing import TYPE_CHECKING, Any, Final, Literal
 
 import msgspec
 
-from replaymap.geo.point import Box, Point
-from replaymap.text.folding import fold
+from replaymap.geo.gazetteer_file import STEPS_PER_DEGREE, GazetteerFile
+from replaymap.geo.point import EARTH_RADIUS_M, Box, Point
+from replaymap.text.folding import words
 from replaymap.text.spellings import without_division
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import ArrayLike, NDArray
 
-FILE: Final = Path(__file__).parents[1] / "data" / "gazetteer.json.gz"
+FILE: Final = Path(__file__).parents[1] / "data" / "gazetteer.bin"
 CONTINENTS: Final = {
     "AF": "Africa",
     "AN": "Antarctica",
@@ -29,13 +32,22 @@ CONTINENTS: Final = {
     "OC": "Oceania",
     "SA": "South America",
 }
-_MOST_ENTRIES = 1 << 16
+_ABBREVIATIONS = {"ft": "fort", "mt": "mount", "sankt": "saint", "st": "saint", "ste": "sainte"}
+_LEAST_TOWN_POPULATION = 15_000
+_SMALLEST_COUNTED_POPULATION = 500
+_FARTHEST_TOWN_M = 50_000
+_CORE = 0.45
+"""The share of a city's radius within which every other town is taken to be its district."""
+_CENTRE_M = 1_000
+"""Added to each distance, so that a neighbourhood at hand does not always beat its town."""
+
+Kind = Literal["country", "state", "town"]
 
 
 class Entry(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
-    """A country or state lies at the town nearest to the centre of its population."""
+    """A country, state or town. The first two lie at the town nearest their population's centre."""
 
-    kind: Literal["country", "state", "town"]
+    kind: Kind
     id: str
     """GeoNames' number, or for a state its code there, such as `CN.25`."""
     name: str
@@ -46,9 +58,14 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc
     country_code: str
     """ISO 3166-1, in lower case."""
     state: str = ""
+    county: str = ""
+    """The division below the state that a town is in."""
     alternates: tuple[str, ...] = ()
+    """The commoner of its other names. `named` knows rarer ones too."""
     extent: Box | None = None
     """The box around a country's or state's towns."""
+    code: str = ""
+    """A state's ISO 3166-2 code without the country, such as `TX`, if it is made of letters."""
     local_name: str = ""
     """A country's name in its own main language."""
     continent_code: str = ""
@@ -58,9 +75,18 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc
         return Point(self.lat, self.lon)
 
     @property
-    def fame(self) -> float:
-        """Its people, but fewer for a state, so that `Beijing` and `São Paulo` are the cities."""
+    def prominence(self) -> float:
+        """The population, scaled so that `Georgia` is the country and `São Paulo` the city."""
         return self.population * {"country": 100, "state": 0.1, "town": 1}[self.kind]
+
+    @property
+    def is_village(self) -> bool:
+        return self.kind == "town" and self.population < _LEAST_TOWN_POPULATION
+
+    @property
+    def radius_m(self) -> float:
+        """A town's rough radius, from its population: 12 km for a million people."""
+        return 12 * math.sqrt(max(self.population, _SMALLEST_COUNTED_POPULATION))
 
     @property
     def country(self) -> "Entry":
@@ -71,65 +97,133 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc
         return CONTINENTS[self.country.continent_code]
 
 
-@functools.cache
-def entries() -> tuple[Entry, ...]:
-    """Countries, then states, then towns, each from the most populous down."""
-    return msgspec.json.decode(gzip.decompress(FILE.read_bytes()), type=tuple[Entry, ...])
+def entries(*, villages: bool = False) -> Iterator[Entry]:
+    """Countries, states and towns, each from the most populous down, and then any villages."""
+    return _read(range(_file().span("villages" if villages else "towns").stop))
 
 
 @functools.cache
 def towns() -> tuple[Entry, ...]:
-    return tuple(entry for entry in entries() if entry.kind == "town")
+    """The towns of 15,000 people or more, from the most populous down."""
+    return tuple(_read(_file().span("towns")))
 
 
 @functools.cache
 def countries() -> dict[str, Entry]:
-    """By lower-case ISO code."""
-    return {entry.country_code: entry for entry in entries() if entry.kind == "country"}
+    """Every country, by its lower-case ISO code."""
+    return {entry.country_code: entry for entry in _read(_file().span("countries"))}
 
 
-def named(name: str) -> list[Entry]:
-    """Whatever has this name in any language: countries, then main names, then by fame."""
-    folded = fold(name)
-    found = _with_name(folded) or _with_name(fold(without_division(name.strip())))
+def named(name: str, *, villages: bool = False) -> list[Entry]:
+    """The entries with this name in any language: countries, then main names, then by prominence.
+
+    `villages` adds the villages, and the rarer names of everything else.
+    """
+    rows = _file().find(key := name_key(name), rare=villages)
+    if not rows and (bare := without_division(name.strip())) != name:
+        rows = _file().find(name_key(bare), rare=villages)
+    found = map(_entry, rows)
     return sorted(
-        found, key=lambda one: (one.kind != "country", fold(one.name) != folded, -one.fame)
+        found, key=lambda one: (one.kind != "country", name_key(one.name) != key, -one.prominence)
     )
 
 
+def coded(code: str) -> list[Entry]:
+    """The countries and then the states with an ISO code, such as `CA`, `DEU` or `NSW`."""
+    return list(map(_entry, _file().find(code_key(code), rare=True)))
+
+
+def name_key(name: str) -> str:
+    """Equal for spellings of one name, such as `St. Louis` and `Saint-Louis`.
+
+    The file holds hashes of these keys, so it must be built again if they change.
+    """
+    return "".join(_ABBREVIATIONS.get(word, word) for word in words(name))
+
+
+def code_key(code: str) -> str:
+    """A code's key in the name index, which no name shares."""
+    return f"#{code.upper()}"
+
+
 def nearest_town(point: Point, not_in: Collection[str] = ()) -> Entry:
-    """`not_in` has the codes of countries to pass over, unless that leaves none."""
+    """The nearest town of 15,000 people or more, outside the countries `not_in` if possible."""
     x, y, z = _on_unit_sphere(point.lat, point.lon)
-    xs, ys, zs = _town_positions()
+    xs, ys, zs = _town_vectors()
     closeness = xs * x + ys * y + zs * z
     for code in not_in:
         closeness[_towns_in(code)] -= 3
-    return towns()[int(closeness.argmax())]
+    return _entry(_file().span("towns")[int(closeness.argmax())])
 
 
-def _with_name(folded: str) -> list[Entry]:
-    keys, first = _name_keys(), _key_of(folded)
-    found = keys[bisect_left(keys, first) : bisect_left(keys, first + _MOST_ENTRIES)]
-    return [entries()[key - first] for key in found]
+def city_at(point: Point) -> Entry | None:
+    """The city, town or village that a position belongs to, or None if there is none in 50 km.
+
+    The gazetteer has no boundaries, so this is an estimate: the town whose distance is least for
+    its radius, in the state of the nearest one. A large city outweighs its own districts.
+    """
+    import numpy as np
+
+    near, distances_m = _towns_around(point)
+    if not len(near):
+        return None
+    nearest = _entry(int(near["row"][distances_m.argmin()]))
+
+    def in_state(rows: "NDArray[np.uint32]") -> Iterator[Entry]:
+        state = (nearest.country_code, nearest.state)
+        return (one for one in map(_entry, rows.tolist()) if (one.country_code, one.state) == state)
+
+    order = np.argsort((distances_m + _CENTRE_M) / near["radius_m"], kind="stable")
+    town = next(in_state(near["row"][order]))
+    if town.county == town.name:  # A municipality of its own.
+        return town
+    # A borough as large as Brooklyn holds its own against its city, but lies in that city's core.
+    cores = near["row"][distances_m < _CORE * near["radius_m"]]
+    return max([town, *in_state(cores)], key=lambda one: one.population)
+
+
+def _towns_around(point: Point) -> "tuple[NDArray[Any], NDArray[np.float64]]":
+    """The position records within `_FARTHEST_TOWN_M`, and their distances."""
+    import numpy as np
+
+    every, box = _file().positions(), Box.around(point, _FARTHEST_TOWN_M)
+    start, end = (
+        bisect_left(every["lat"], round(lat * STEPS_PER_DEGREE)) for lat in (box.south, box.north)
+    )
+    band = every[start:end]
+    east = (band["lon"] / STEPS_PER_DEGREE - point.lon + 180) % 360 - 180
+    north = band["lat"] / STEPS_PER_DEGREE - point.lat
+    # Over so short a way, the Earth is flat enough.
+    distances_m = np.radians(np.hypot(east * math.cos(math.radians(point.lat)), north))
+    distances_m *= EARTH_RADIUS_M
+    is_near = distances_m < _FARTHEST_TOWN_M
+    return band[is_near], distances_m[is_near]
 
 
 @functools.cache
-def _name_keys() -> "array[int]":
-    """Each name's key plus its entry's number. A dict would take 25 MB in every server worker."""
-    keys = array("Q")
-    for number, entry in enumerate(entries()):
-        names = {entry.name, *entry.alternates, *map(without_division, entry.alternates)}
-        keys.extend(_key_of(folded) + number for folded in set(map(fold, names)) if folded)
-    return array("Q", sorted(keys))
+def _file() -> GazetteerFile:
+    return GazetteerFile(FILE)
 
 
-def _key_of(folded: str) -> int:
-    return int.from_bytes(blake2b(folded.encode(), digest_size=6).digest()) * _MOST_ENTRIES
+def _read(rows: Iterable[int]) -> Iterator[Entry]:
+    return map(_decode, _file().rows(rows))
+
+
+_decode = msgspec.json.Decoder(Entry).decode
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _entry(row: int) -> Entry:
+    return next(_read([row]))
 
 
 @functools.cache
-def _town_positions() -> "NDArray[np.float64]":
-    return _on_unit_sphere([town.lat for town in towns()], [town.lon for town in towns()])
+def _town_vectors() -> "NDArray[np.float64]":
+    """The unit vector of each of `towns()`."""
+    every = _file().positions()
+    large = every[every["row"] < _file().span("towns").stop]
+    large = large[large["row"].argsort()]
+    return _on_unit_sphere(large["lat"] / STEPS_PER_DEGREE, large["lon"] / STEPS_PER_DEGREE)
 
 
 @functools.cache

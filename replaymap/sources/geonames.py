@@ -35,7 +35,7 @@ def _place(entry: gazetteer.Entry) -> Place:
         names={"alt_name": ";".join(entry.alternates)} if entry.alternates else {},
         address={part: text for part, text in address.items() if text},
         rank=rank,
-        importance=round(math.log10(max(entry.fame, 10)) * 0.07, 3),
+        importance=round(math.log10(max(entry.prominence, 10)) * 0.07, 3),
         tags={} if kind == "state" else {"population": str(entry.population)},
         extent=entry.extent,
     )

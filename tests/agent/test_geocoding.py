@@ -6,7 +6,7 @@ from geographiclib.geodesic import Geodesic
 from replaymap.agent.answers import Guess
 from replaymap.agent.geocoding import resolve, resolve_area
 from replaymap.agent.rewards import distance_ladder, level_reward
-from replaymap.agent.task import Task
+from replaymap.agent.task import Task, tasks_hash, with_estimated_names
 from replaymap.agent.tool import ToolContext
 from replaymap.backends.replay import ReplayBackend
 from replaymap.core.records import Place
@@ -50,13 +50,13 @@ def test_a_name_resolves_as_far_as_it_can(backend, text, expected):
 
 
 def test_a_village_of_the_snapshot_is_not_taken_for_the_city_that_its_state_is_named_for(tmp_path):
-    address = {"village": "Woodstock", "state": "New York", "country_code": "us"}
-    village = Place("osm", "N1", "Woodstock", 42.04, -74.12, "place=village", {}, address, rank=19)
+    address = {"village": "Qilbrin", "state": "New York", "country_code": "us"}
+    village = Place("osm", "N1", "Qilbrin", 42.04, -74.12, "place=village", {}, address, rank=19)
     commit(tmp_path, [village])
     scene = ToolContext(ReplayBackend(tmp_path))
-    guess = resolve(scene, "Woodstock, New York")
-    assert (guess.resolved, guess.city, guess.point) == ("city", "Woodstock", village.point)
-    assert resolve(scene, "Woodstock, New York City").city == "New York City"
+    guess = resolve(scene, "Qilbrin, New York")
+    assert (guess.resolved, guess.city, guess.point) == ("city", "Qilbrin", village.point)
+    assert resolve(scene, "Qilbrin, New York City").city == "New York City"
 
 
 QINGDAO = Task(id="1", point=Point(36.0868, 120.3791), city="青岛", country="中国")
@@ -78,6 +78,12 @@ ILLINOIS = Task(id="2", point=Point(39.8, -89.65), city="Springfield", state="Il
         ("Paris, Texas", Task(id="3", city="Paris", country="France"), 0),
         ("Hong Kong", Task(id="4", city="香港", country="China"), 4),
         ("Smallville, Washington, USA", Task(id="7", city="Washington", country="USA"), 1),
+        ("Guarulhos, São Paulo, Brazil", Task(id="5", city="Guarulhos", country="Brazil"), 4),
+        ("Shibuya, Tokyo", Task(id="", city="Shibuya", country="Japan"), 4),
+        ("Shibuya", Task(id="", city="Tokyo", country="Japan"), 4),
+        ("Springfield, USA", ILLINOIS, 4),
+        ("Springfield, MO", Task(id="", city="Springfield", state="IL", country="USA"), 1),
+        ("Qilbrin, Grey County, ON, Canada", Task(id="", city="Qilbrin", country="Canada"), 4),
         ("Arcachon, France", Task(id="6", city="Arcachon", country="France"), 4),
     ],
 )
@@ -93,6 +99,32 @@ def test_a_reply_that_names_two_cities_earns_one(text):
     *cities, country = text.split(", ")
     tasks = [Task(id="", city=city, country=country) for city in cities[:2]]
     assert [level_reward(resolve_area(text), task) for task in tasks].count(4) == 1
+
+
+@pytest.mark.parametrize(
+    ("town", "lat", "lon", "capital"),
+    [
+        ("Hallstatt, Austria", 47.5622, 13.6493, "Vienna, Austria"),
+        ("Giverny, France", 49.0756, 1.5339, "Paris, France"),
+        ("Kauniainen, Finland", 60.2121, 24.7276, "Helsinki, Finland"),
+        ("Victoria, Malta", 36.044, 14.24, "Valletta, Malta"),
+    ],
+)
+def test_the_right_small_town_earns_more_than_the_wrong_capital(town, lat, lon, capital):
+    city, country = town.split(", ")
+    position = Task(id="", point=Point(lat, lon))
+    for task in (position, Task(id="", point=position.point, city=city, country=country)):
+        assert level_reward(resolve_area(town), task) == 4
+        for reward in (level_reward, distance_ladder):
+            assert reward(resolve_area(town), task) > reward(resolve_area(capital), task)
+
+
+def test_estimated_names_leave_the_hash_of_a_task_set_alone():
+    bare = Task(id="1", point=Point(60.17, 24.94))
+    named = with_estimated_names(bare)
+    assert (named.city, named.state, named.country) == ("Helsinki", "Uusimaa", "Finland")
+    assert tasks_hash([named]) == tasks_hash([bare])
+    assert with_estimated_names(QINGDAO) == QINGDAO
 
 
 def test_the_ladder_steps_down_at_each_distance_on_the_ellipsoid():

@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 from replaymap.geo import gazetteer
@@ -25,8 +27,44 @@ def test_a_name_in_any_language_finds_its_place(text, kind, name, continent):
 
 
 def test_the_last_entry_is_found_by_its_name():
-    last = gazetteer.entries()[-1]
+    last = gazetteer.towns()[-1]
     assert last in gazetteer.named(last.name)
+
+
+def test_the_name_index_agrees_with_how_names_are_folded_today():
+    """If this fails after a change to `text.folding`, build the gazetteer again."""
+    for entry in itertools.islice(gazetteer.entries(villages=True), 0, None, 199):
+        for name in (entry.name, *entry.alternates):
+            assert entry in gazetteer.named(name, villages=True), name
+
+
+def test_villages_are_found_only_when_asked_for():
+    assert gazetteer.named("Hallstatt") == []
+    [village] = gazetteer.named("Hallstatt", villages=True)
+    assert (village.state, village.country.name) == ("Upper Austria", "Austria")
+
+
+def test_a_code_finds_its_countries_and_states():
+    assert [entry.name for entry in gazetteer.coded("ca")][:2] == ["Canada", "California"]
+    assert [entry.name for entry in gazetteer.coded("NSW")] == ["New South Wales"]
+    assert [entry.name for entry in gazetteer.coded("DEU")] == ["Germany"]
+
+
+@pytest.mark.parametrize(
+    ("lat", "lon", "city"),
+    [
+        (35.6595, 139.7005, "Tokyo"),
+        (40.6782, -73.9442, "New York City"),
+        (40.7282, -74.0776, "Jersey City"),
+        (60.2055, 24.6559, "Espoo"),
+        (47.5622, 13.6493, "Hallstatt"),
+        (0, -30, None),
+        (90, 180, None),
+    ],
+)
+def test_a_position_belongs_to_a_city_and_not_to_its_district(lat, lon, city):
+    found = gazetteer.city_at(Point(lat, lon))
+    assert (found and found.name) == city
 
 
 def test_an_unknown_name_finds_nothing():
