@@ -14,7 +14,7 @@ import msgspec
 
 from replaymap.agent.answers import json_object
 from replaymap.agent.photos import PHOTO_SUFFIXES, gps_point
-from replaymap.agent.task import Task
+from replaymap.agent.task import Task, with_estimated_names
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions, cache_folder, write_whole
 from replaymap.geo.datum import DATUM_CHOICES, Datum, datum_named, is_shifted
@@ -39,6 +39,7 @@ _COLUMNS: Final = {
     "city": (),
     "state": ("province_or_state", "province"),
     "country": (),
+    "names_estimated": (),
 }  # fmt: skip
 
 # No benchmark states its datum. MAPBench was drawn from AMAP, and the others from GPS and Google.
@@ -159,6 +160,7 @@ def _task(
         city=row.text("city"),
         state=row.text("state"),
         country=row.text("country"),
+        names_estimated=row.text("names_estimated").lower() == "true",
         extra=row.others(_COLUMNS),
     )
 
@@ -253,7 +255,7 @@ def _photo_tasks(folder: Path, stated: Datum | None) -> list[Task]:
         raise InputError(f"{folder} has no geotagged photo: name a task file, such as test.jsonl")
     if untagged := [path for path, point in points.items() if not point]:
         log.warning("Left out %d with no GPS position, such as %s", len(untagged), untagged[0])
-    return tasks
+    return list(map(with_estimated_names, tasks))
 
 
 def _sha256(path: Path) -> str:

@@ -125,6 +125,7 @@ def test_a_folder_of_photos_is_labelled_by_exif(tmp_path, caplog):
         PIL.Image.new("RGB", (8, 8)).save(tmp_path / name, exif=exif)
     (task,) = load_tasks(tmp_path)
     assert (task.id, task.point) == ("A.JPG", Point(pytest.approx(-33.51), pytest.approx(33.51)))
+    assert (task.city, task.country, task.names_estimated) == ("", "South Africa", True)  # At sea.
     assert "no-fix.jpg" in caplog.text
 
 
