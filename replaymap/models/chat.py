@@ -6,7 +6,7 @@ Tools are described in the prompt and answered in user turns, so any chat templa
 import hashlib
 import io
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Final, Literal, Protocol, Self
+from typing import TYPE_CHECKING, Annotated, Final, Literal, Protocol, Self
 
 import msgspec
 
@@ -66,9 +66,10 @@ class Message(msgspec.Struct, frozen=True):
 
 
 class Sampling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    temperature: float = 1.0
-    top_p: float = 1.0
-    top_k: int | None = None
+    temperature: Annotated[float, msgspec.Meta(ge=0)] = 1.0
+    top_p: Annotated[float, msgspec.Meta(ge=0, le=1)] = 1.0
+    top_k: Annotated[int, msgspec.Meta(ge=-1)] | None = None
+    """0 and -1 also mean no limit."""
     max_tokens: int = 1024
     """For one reply."""
 

@@ -161,7 +161,7 @@ def _odds(
     odds[:, suppressed_token_ids] = 0
     if sampling.temperature == 0:
         return torch.zeros_like(odds).scatter_(1, odds.argmax(-1, keepdim=True), 1)
-    if sampling.top_k:
+    if sampling.top_k and sampling.top_k > 0:
         odds *= odds >= odds.topk(min(sampling.top_k, odds.shape[1])).values[:, -1:]
     if sampling.top_p < 1:
         ranked = odds.sort(descending=True).values

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from replaymap.errors import ReplaymapError
+from replaymap.errors import InputError, ReplaymapError
 from replaymap.evaluation.lock import TRAINED_ON, trained_on
 from replaymap.models.folders import open_model
 from replaymap.models.tiny import write_tiny
@@ -55,6 +55,9 @@ def train(plan: TrainingPlan, ranks: Ranks | None = None) -> Path:
         for stage in plan.stages:
             check_same(plan.out / stage, _card(plan, stage, ranks))
         model = starting_model(plan, ranks)
+        needs_vision = any(not spec.task.clue for spec in plan.problems)
+        if needs_vision and not open_model(model).chat.pictures:
+            raise InputError(f"{model} reads no images, and some GRPO tasks have no text clue")
         for stage in plan.stages:
             run_stage(plan, stage, model, ranks)
             ranks.free_memory()
@@ -100,9 +103,11 @@ def run_stage(plan: TrainingPlan, stage: str, source: str, ranks: Ranks) -> None
 def _card(
     plan: TrainingPlan, stage: str, ranks: Ranks, parent: Path | None = None
 ) -> CheckpointInfo:
+    # The starting model may have been trained further since this run began.
+    start = read_card(Path(plan.recipe.model))
     return CheckpointInfo(
         snapshot=plan.backend.snapshot.version if plan.backend else None,
-        settings=plan.settings(stage) | {"ranks": ranks.count},
+        settings=plan.settings(stage) | {"ranks": ranks.count, "model_step": start and start.step},
         tasks=sorted(plan.task_hashes(stage).union(trained_on(parent) if parent else ())),
     )
 

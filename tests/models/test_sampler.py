@@ -3,6 +3,8 @@ from collections import Counter
 import pytest
 import torch
 
+from replaymap.agent.systems import load_system
+from replaymap.errors import InputError
 from replaymap.models.chat import Prompt, Sampling
 from replaymap.models.local import LocalChat, replies_to
 from replaymap.models.sampler import SampleRequest, TreeSampler
@@ -102,8 +104,8 @@ def test_a_reply_ends_with_the_context():
     folder = tiny("text")
     long, *_, short = openings(folder)[::-1]
     draws = [SampleRequest(long, SHORT, 0), SampleRequest(short, SHORT, 0)]
-    assert [len(r) for r in replies_to(sampler_of(folder), draws, len(short) + 2)] == [0, 2]
-    assert [len(r) for r in replies_to(sampler_of(folder), draws, 1)] == [0, 0]
+    for room, lengths in ((len(short) + 2, [0, 2]), (1, [0, 0])):
+        assert list(map(len, replies_to(sampler_of(folder), folder.chat, draws, room))) == lengths
 
 
 def test_a_local_chat_model_completes_prompts():
@@ -112,3 +114,16 @@ def test_a_local_chat_model_completes_prompts():
     assert first == again
     assert first.text
     assert first.truncated
+
+
+@pytest.mark.parametrize("setting", [{"temperature": -1}, {"top_p": 95}, {"top_k": -2}])
+def test_a_sampling_setting_out_of_range_is_refused(setting):
+    with pytest.raises(InputError, match=f"sampling.{next(iter(setting))}"):
+        load_system("minimal", {"sampling": setting})
+
+
+def test_a_top_k_of_minus_one_is_no_limit_as_in_vllm():
+    folder = tiny("text")
+    requests = [SampleRequest(openings(folder)[0], Sampling(1, 1, k, 8), 0) for k in (None, -1)]
+    unset, minus_one = sampler_of(folder).sample(requests)
+    assert unset.ids == minus_one.ids

@@ -15,6 +15,7 @@ from replaymap.training.checkpoints import CheckpointInfo, check_shared, claimed
 from replaymap.training.grpo import GrpoSteps
 from replaymap.training.metrics import read_log
 from replaymap.training.trainer import batch_at
+from tests.models.tiny_models import noise
 from tests.training.game import ISLES, brief_model, change, identical, train, weights
 
 pytestmark = pytest.mark.usefixtures("playable")
@@ -154,6 +155,21 @@ def test_a_trained_model_keeps_no_sampling_defaults_of_its_start(game_recipe, tm
     train(game_recipe(tmp_path / "out", model=start, grpo={"steps": 1}))
     saved = json.loads((tmp_path / "out/grpo/model/generation_config.json").read_text())
     assert settings.keys() & saved.keys() == {"do_sample"}
+
+
+def test_a_run_does_not_resume_on_a_starting_model_that_has_changed(game_recipe, tmp_path, cli):
+    train(first := game_recipe(tmp_path / "first", "text"), "--set", "grpo.steps=1")
+    second = game_recipe(tmp_path / "second", model=tmp_path / "first/grpo/model")
+    train(second, "--set", "grpo.steps=1")
+    train(first)
+    assert cli("train", second).refuses("model_step = 1, not 2")
+
+
+def test_a_text_model_is_not_trained_on_photos_that_it_cannot_see(game_recipe, tmp_path, cli):
+    (tmp_path / "photo.jpg").write_bytes(noise(0).content)
+    (tasks := tmp_path / "tasks.csv").write_text("image,lat,lon\nphoto.jpg,10,-30")
+    recipe = game_recipe(tmp_path / "out", "text", grpo={"tasks": [{"path": tasks}]})
+    assert cli("train", recipe).refuses("reads no images")
 
 
 def test_a_sampler_that_missed_its_sync_stops_the_run(game_recipe, tmp_path, cli, monkeypatch):
