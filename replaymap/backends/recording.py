@@ -56,9 +56,17 @@ class RecordingBackend(Backend):
         return head.exchanges.get(key)
 
     def record(
-        self, request: Request, *, refresh: bool = False, recorded_for: Iterable[str] = ()
+        self,
+        request: Request,
+        *,
+        refresh: bool = False,
+        recorded_for: Iterable[str] = (),
+        through: Backend | None = None,
     ) -> tuple[Exchange, bool]:
-        """The exchange for a request, and whether it took a live call."""
+        """The exchange for a request, and whether it took a live call.
+
+        `through` makes that call in place of `self.live`, as a circuit breaker around it does.
+        """
         provider = provider_for(request.url)
         if provider is WEB and request.method not in ("GET", "HEAD"):
             raise InputError(f"{request!r} can't be recorded: other hosts get GET and HEAD only")
@@ -70,7 +78,7 @@ class RecordingBackend(Backend):
             # Before paying, find out whether the reply could be kept.
             self._journal.prepare()
             self._tell_terms(provider.name)
-            exchange = provider.exchange(request, self.live.send(request), time.time())
+            exchange = provider.exchange(request, (through or self.live).send(request), time.time())
             self._journal.add(JournalEntry(exchange, tuple(recorded_for)))
         return exchange, True
 

@@ -2,9 +2,8 @@
 
 import functools
 import itertools
-import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,13 +11,12 @@ from pathlib import Path
 from typing import Final, TypeVar
 
 from replaymap.backends.base import Backend
-from replaymap.backends.live import LiveError
+from replaymap.backends.breaker import CircuitBreaker
 from replaymap.core.messages import Request, Source, split_url
 from replaymap.core.records import Exchange
 from replaymap.drift.compare import is_refusal
 from replaymap.drift.plan import key_of
 from replaymap.errors import ProviderError
-from replaymap.providers.base import Verdict
 from replaymap.providers.exchanges import reply_of
 from replaymap.providers.registry import provider_for
 from replaymap.snapshot.journal import Journal, JournalEntry
@@ -28,12 +26,8 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 Progress = Callable[[int, int | None], None]
-_Lane = tuple[str, bool]
-"""What fails as one: a host, and whether the calls are follow-ups."""
 
 THREADS: Final = 4
-# After this many requests in a row that outlasted their retries, a server is taken to be down.
-_DOWN_AFTER: Final = 8
 
 
 @dataclass(frozen=True, order=True)
@@ -60,30 +54,25 @@ class Caller:
     ) -> None:
         self.exchanges: dict[str, Exchange] = {}
         """All that live said, by key."""
-        self._live, self._budget, self._threads = live, budget, threads
+        self._breaker, self._threads = CircuitBreaker(live, budget), threads
         self._journal = Journal(Folder(checkpoint)) if checkpoint else None
-        self._calls: Counter[str] = Counter()
-        self._silences: Counter[_Lane] = Counter()
-        self._stopped: dict[_Lane, str] = {}
-        self._lock = threading.Lock()
         if self._journal is not None:
             self._journal.prepare()
 
     @property
     def calls(self) -> dict[str, int]:
         """The calls made so far, by provider. One that was retried counts once."""
-        with self._lock:
-            return dict(sorted(self._calls.items()))
+        return self._breaker.calls
 
     def walk(self, request: Request, pages: int = 1, *, follow_up: bool = False) -> list[Exchange]:
         """Up to this many pages, from the first. Raises ProviderError if any can't be had.
 
         A key that is refused for a `follow_up` may still be good for the recorded endpoints.
         """
-        lane = split_url(request.url)[0], follow_up
+        circuit = split_url(request.url)[0] + (" follow-ups" if follow_up else "")
         # Page tokens expire, so a walk that was cut short starts again.
         if (walked := _walk(request, pages, self._kept)) is None:
-            walked = _walk(request, pages, functools.partial(self._ask, lane)) or []
+            walked = _walk(request, pages, functools.partial(self._ask, circuit)) or []
             if self._journal is not None:
                 for exchange in itertools.filterfalse(is_refusal, walked):
                     self._journal.add(JournalEntry(exchange))
@@ -117,25 +106,9 @@ class Caller:
             return self.exchanges.get(key)
         return self._journal.get(key)
 
-    def _ask(self, lane: _Lane, request: Request) -> Exchange:
+    def _ask(self, circuit: str, request: Request) -> Exchange:
         provider = provider_for(request.url)
-        with self._lock:
-            if lane in self._stopped:
-                raise ProviderError(self._stopped[lane])
-            if self._budget is not None and self._calls.total() >= self._budget:
-                raise ProviderError(f"the budget of {self._budget:,} calls is spent")
-            self._calls[provider.name] += 1
-        try:
-            reply = self._live.send(request)
-        except LiveError as error:
-            with self._lock:
-                self._silences[lane] += error.verdict is Verdict.RETRY
-                if error.verdict is Verdict.STOP or self._silences[lane] >= _DOWN_AFTER:
-                    self._stopped[lane] = str(error)
-                if error.verdict is Verdict.STOP and error.reply is None:
-                    self._calls -= Counter([provider.name])  # For want of a key, none was sent.
-            raise
-        self._silences[lane] = 0
+        reply = self._breaker.send(request, circuit)
         if reply.source is Source.MISS:
             raise ProviderError(f"what stands for {provider.name} has no such recording")
         return provider.exchange(request, reply, time.time())

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import msgspec
 
+from replaymap.backends.breaker import circuit_of
 from replaymap.backends.misses import Miss
-from replaymap.core.messages import Reply, Request, split_url
+from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import FindPanorama, StreetView
 from replaymap.errors import InputError
 from replaymap.providers.base import Provider
@@ -48,7 +49,7 @@ class Job:
     @cached_property
     def server(self) -> str:
         """What fails as one: a provider, or a single other host."""
-        return split_url(self.request.url)[0] if self.provider is WEB else self.provider.name
+        return circuit_of(self.request)
 
     @property
     def may_lead_on(self) -> bool:

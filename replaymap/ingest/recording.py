@@ -9,11 +9,11 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import Final
 
+from replaymap.backends.breaker import CircuitBreaker, NotSentError
 from replaymap.backends.live import LiveBackend, LiveError, LiveOptions
 from replaymap.backends.recording import RecordingBackend
 from replaymap.core.records import Exchange
 from replaymap.core.terms import TERMS
-from replaymap.errors import ProviderError
 from replaymap.files import cache_folder
 from replaymap.ingest.plans import Job
 from replaymap.providers.base import Verdict
@@ -130,10 +130,10 @@ class _Run:
         budget: int | None,
         concurrency: int,
     ) -> None:
-        self.result = Recording()
+        self._breaker = CircuitBreaker(backend.live, budget)
+        self.result = Recording(stopped=self._breaker.down)
         self.left: list[Job] = []
         self._backend, self._refreshed, self._concurrency = backend, refreshed, concurrency
-        self._budget = math.inf if budget is None else budget
         self._queue: deque[Job] = deque()
         self._queued: set[tuple[str, object]] = set()
         # These three hold requests' keys. Several jobs can share a request.
@@ -141,7 +141,6 @@ class _Run:
         self._paid: set[str] = set()
         self._expired: set[str] = set()
         self._in_flight: dict[Future[tuple[Exchange, bool]], Job] = {}
-        self._probes: dict[str, Job] = {}
         self._logged: set[str] = set()
 
     def finish(self, plan: Sequence[Job], on_progress: Callable[[int, int], None]) -> None:
@@ -175,10 +174,9 @@ class _Run:
         # A second's worth at most: Nominatim allows one thread, and Ctrl-C should be prompt.
         rate = self._backend.live.options.rate_for(job.provider) or math.inf
         return (
-            len(self._in_flight) < self._concurrency
+            len(self._in_flight) < min(self._concurrency, self._breaker.calls_left)
             and len(same_server) < rate
             and job.key not in same_server
-            and self._probes.get(job.server, job) is job
         )
 
     def _start(self, job: Job, workers: ThreadPoolExecutor) -> None:
@@ -189,10 +187,9 @@ class _Run:
             self._push(job.following(reply_of(exchange)))
         elif is_repeat:
             return
-        elif self._budget <= 0 or job.server in self.result.stopped:
+        elif self._breaker.calls_left <= 0 or job.server in self._breaker.down:
             self.left.append(job)
         else:
-            self._budget -= 1
             self._in_flight[workers.submit(self._ask, job)] = job
 
     def _known(self, job: Job) -> Exchange | None:
@@ -203,8 +200,9 @@ class _Run:
         return (awaits_refresh or job.key in self._expired) and job.key not in self._paid
 
     def _ask(self, job: Job) -> tuple[Exchange, bool]:
-        refresh = self._is_stale(job)
-        outcome = self._backend.record(job.request, refresh=refresh, recorded_for=job.tasks)
+        outcome = self._backend.record(
+            job.request, refresh=self._is_stale(job), recorded_for=job.tasks, through=self._breaker
+        )
         if self._refreshed:
             self._refreshed.add(job)
         return outcome
@@ -212,12 +210,13 @@ class _Run:
     def _settle(self, job: Job, future: Future[tuple[Exchange, bool]]) -> None:
         try:
             exchange, paid = future.result()
-        except ProviderError as error:
-            verdict = error.verdict if isinstance(error, LiveError) else Verdict.STOP
-            if not (verdict is Verdict.RETRY and self._renew_token(job)):
-                self._fail(job, error, verdict)
+        except NotSentError:
+            self.left.append(job)
             return
-        self._probes.pop(job.server, None)
+        except LiveError as error:
+            if not (error.verdict is Verdict.RETRY and self._renew_token(job)):
+                self._fail(job, error)
+            return
         if paid:
             self._paid.add(job.key)
         self.result.recorded += paid
@@ -236,26 +235,9 @@ class _Run:
         self.result.known -= 1
         return True
 
-    def _fail(self, job: Job, error: ProviderError, verdict: Verdict) -> None:
+    def _fail(self, job: Job, error: LiveError) -> None:
         self.result.failed += 1
-        if job.server in self.result.stopped:
-            return
-        was_probe = self._probes.get(job.server) is job
-        if verdict is Verdict.STOP or (verdict is Verdict.RETRY and was_probe):
-            self.result.stopped[job.server] = str(error)
-        elif len(self._logged) < _FAILURES_LOGGED and str(error) not in self._logged:
+        is_new = job.server not in self._breaker.down and str(error) not in self._logged
+        if is_new and len(self._logged) < _FAILURES_LOGGED:
             self._logged.add(str(error))
             log.warning("%s", error)
-        if verdict is not Verdict.RETRY or was_probe:
-            self._probes.pop(job.server, None)
-        elif job.server not in self._probes:
-            self._probe(job.server)
-
-    def _probe(self, server: str) -> None:
-        """Tells a dead server from a few bad requests, by asking it the plan's last one next."""
-        for job in reversed(self._queue):
-            if job.server == server and job.key not in self._started and not self._known(job):
-                self._queue.remove(job)
-                self._queue.appendleft(job)
-                self._probes[server] = job
-                return

@@ -16,7 +16,7 @@ import vcr.serialize
 import yaml
 from vcr.serializers import jsonserializer, yamlserializer
 
-from replaymap.backends.live import MAX_REPLY_BYTES, http_date
+from replaymap.backends.http_client import MAX_REPLY_BYTES, http_date
 from replaymap.core.messages import Reply, Request
 from replaymap.core.records import Exchange, Record
 from replaymap.errors import InputError

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from replaymap import LiveBackend, LiveOptions, Reply, Request
-from replaymap.backends import live as live_module
+from replaymap.backends import http_client
 from replaymap.backends.live import LiveError
 from replaymap.errors import InputError
 from replaymap.providers.base import Verdict
@@ -42,6 +42,17 @@ def test_the_request_goes_upstream_as_written_without_cache_headers(ask):
 def test_rate_errors_back_off_as_long_as_asked(ask, no_sleep):
     assert ask(Reply(503, {}, b""), Reply(429, {"retry-after": "7"}, b""), EMPTY).body == b"[]"
     assert no_sleep == [0.5, 7]
+
+
+def test_retries_outlast_a_limit_by_the_minute(ask, no_sleep):
+    assert ask(*[Reply(429, {}, b"")] * 3, EMPTY).body == b"[]"
+    assert sum(no_sleep) > 60
+
+
+def test_a_provider_can_ask_for_a_wait_in_its_own_format(ask, no_sleep, monkeypatch):
+    monkeypatch.setattr(provider_named("nominatim"), "wait_s", lambda reply: float(reply.body))
+    assert ask(Reply(503, {}, b"60"), EMPTY).body == b"[]"
+    assert no_sleep == [60]
 
 
 def test_a_wait_of_hours_is_a_spent_quota(ask, no_sleep):
@@ -92,7 +103,7 @@ def test_gzip_is_unpacked_once_and_an_empty_head_reply_is_fine(ask):
 
 
 def test_a_reply_that_unpacks_past_the_limit_is_refused(ask, monkeypatch):
-    monkeypatch.setattr(live_module, "MAX_REPLY_BYTES", 2**20)
+    monkeypatch.setattr(http_client, "MAX_REPLY_BYTES", 2**20)
     with pytest.raises(LiveError, match="over 1 MB"):
         ask(Reply(200, {"content-encoding": "gzip"}, gzip.compress(bytes(2**22))))
     assert len(ask.server.requests) == 1

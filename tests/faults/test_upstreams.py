@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import replaymap
-from replaymap.backends import live
+from replaymap.backends import http_client, live
 from replaymap.core.messages import Reply, Request
 from replaymap.errors import ProviderError
 from replaymap.models.chat import Message, Prompt
@@ -31,6 +31,7 @@ def slowly(start, pause_s):
 FAULTS = {
     "hangs": lambda: slowly(b"", 5),
     "trickles": lambda: slowly(OK + b"\r\n", 0.01),
+    "trickles its headers": lambda: slowly(OK + b"X-A: ", 0.01),
     "hangs up": lambda: None,
     "resets": lambda: [OK + b"\r\n[]", RESET],
     "stops short": lambda: OK + b"Content-Length: 99\r\n\r\n[]",
@@ -46,7 +47,7 @@ FAULTS = {
 
 @pytest.fixture(params=FAULTS)
 def faulty(request, upstream, no_sleep, monkeypatch):
-    monkeypatch.setattr(live, "MAX_REPLY_BYTES", 2**20)
+    monkeypatch.setattr(http_client, "MAX_REPLY_BYTES", 2**20)
     impatient = functools.partialmethod(live.LiveOptions.__init__, timeout_s=0.05)
     monkeypatch.setattr(live.LiveOptions, "__init__", impatient)
     return upstream(lambda _: FAULTS[request.param]())

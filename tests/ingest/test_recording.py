@@ -164,7 +164,7 @@ def test_a_missing_key_names_its_variable_and_the_others_go_on(cli, upstream, co
 
 
 def test_requests_that_always_fail_do_not_block_the_others(upstream, tmp_path):
-    server = upstream(lambda request: NOTHING if int(request.params["q"]) >= 10 else None)
+    server = upstream(lambda request: NOTHING if len(request.params["q"]) > 1 else None)
     result = run(tmp_path / "snap", server, 40)
     assert (result.recorded, result.failed, result.stopped) == (30, 10, {})
 
