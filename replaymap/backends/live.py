@@ -14,6 +14,7 @@ from replaymap.backends.http_client import BadExchangeError, HttpClient, NoReply
 from replaymap.backends.pacing import wait_turn
 from replaymap.core.messages import Reply, Request, split_url
 from replaymap.errors import InputError, ProviderError
+from replaymap.providers.ambiguous import HASH, PUBLIC_VARIABLE
 from replaymap.providers.base import MissingKeyError, Provider, Verdict
 from replaymap.providers.pictures import is_damaged
 from replaymap.providers.registry import WEB, provider_for, provider_named
@@ -112,6 +113,8 @@ class LiveBackend(Backend):
         self._client = HttpClient()
         # Replies have their redirects' signatures blanked, but live wants them back.
         self._signed_urls: dict[str, str] = {}
+        # The same for the values that other hosts' replies handed out, by their hashes.
+        self._issued: dict[str, str] = {}
 
     def send(self, request: Request) -> Reply:
         import tenacity
@@ -125,7 +128,7 @@ class LiveBackend(Backend):
         )
         token = GOING_LIVE.set(True)
         try:
-            return retrying(self._attempt, provider, request)
+            return provider.restore_reply(request, retrying(self._attempt, provider, request))
         finally:
             GOING_LIVE.reset(token)
 
@@ -133,10 +136,14 @@ class LiveBackend(Backend):
         self._client.close()
 
     def _attempt(self, provider: Provider, request: Request) -> Reply:
-        raw = self._ask(provider, self._authorized(provider, request))
+        sent = self._authorized(provider, request)
+        raw = self._ask(provider, sent)
         if onward := provider.onward(request, raw):
             raw = self._ask(provider, onward)
-        reply = provider.scrub_reply(request, raw)
+        if provider is WEB:
+            reply = WEB.conceal(sent, raw, self._issued)
+        else:
+            reply = provider.scrub_reply(request, raw)
         verdict = verdict_on(provider, request, raw)
         if verdict is Verdict.ANSWER:
             if (blanked := reply.headers.get("location")) != raw.headers.get("location"):
@@ -157,12 +164,30 @@ class LiveBackend(Backend):
     def _authorized(self, provider: Provider, request: Request) -> Request:
         if signed := self._signed_urls.get(request.url):
             return structs.replace(request, url=signed)
+        if provider is WEB:
+            return self._unhashed(request)
         try:
             return provider.authorize(request)
         except MissingKeyError as error:
             if provider.name in self.options.upstreams:
                 return request  # A mirror or a proxy may need none.
             raise LiveError(str(error), Verdict.STOP) from None
+
+    def _unhashed(self, request: Request) -> Request:
+        """Live's reply to a hash would be stored as its reply to the value, so none is sent."""
+
+        def unhashed(text: str) -> str:
+            return HASH.sub(lambda digest: self._issued.get(digest[0], digest[0]), text)
+
+        headers = {name: unhashed(text) for name, text in request.headers.items()}
+        request = structs.replace(request, url=unhashed(request.url), headers=headers)
+        if HASH.search(request.url) or request.body.startswith(b"sha256="):
+            raise LiveError(
+                f"{_subject(WEB, request)} can't be asked: a value in it may be a credential, so "
+                f"only its hash was kept. Record the real URL, or see {PUBLIC_VARIABLE}",
+                Verdict.SKIP,
+            )
+        return request
 
     def _ask(self, provider: Provider, request: Request) -> Reply:
         upstream = self.options.upstreams.get(provider.name)

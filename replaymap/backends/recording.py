@@ -8,12 +8,13 @@ from filelock import FileLock
 
 from replaymap.backends.base import Backend
 from replaymap.backends.live import LiveBackend
+from replaymap.backends.matching import recorded_by_first_release
 from replaymap.core.messages import Reply, Request
 from replaymap.core.records import Exchange
 from replaymap.core.terms import TERMS
 from replaymap.errors import InputError
 from replaymap.files import cache_folder
-from replaymap.providers.exchanges import reply_of
+from replaymap.providers.exchanges import reply_to, request_of
 from replaymap.providers.registry import WEB, provider_for
 from replaymap.snapshot.commit import Commit, commit, writable
 from replaymap.snapshot.journal import Journal, JournalEntry
@@ -40,7 +41,7 @@ class RecordingBackend(Backend):
         self._locks = cache_folder(f"in-flight/{short_hash(bytes(self.folder.path.resolve()))}")
 
     def send(self, request: Request) -> Reply:
-        return reply_of(self.known(request) or self.record(request)[0])
+        return reply_to(request, self.known(request) or self.record(request)[0])
 
     def known(self, request: Request) -> Exchange | None:
         """What the journal or the latest version has for a request."""
@@ -53,7 +54,11 @@ class RecordingBackend(Backend):
         head = self._head
         if head is None or head.version != self.folder.catalogue().head:
             head = self._head = Snapshot(self.folder)
-        return head.exchanges.get(key)
+        if exchange := head.exchanges.get(key):
+            return exchange
+        # An old key says less, so it counts only if the stored request is surely this one.
+        old = recorded_by_first_release(head, request)
+        return old if old and WEB.exchange_key(request_of(old)) == key else None
 
     def record(
         self,
@@ -69,7 +74,8 @@ class RecordingBackend(Backend):
         """
         provider = provider_for(request.url)
         if provider is WEB and request.method not in ("GET", "HEAD"):
-            raise InputError(f"{request!r} can't be recorded: other hosts get GET and HEAD only")
+            clean = WEB.scrub(request)[0]
+            raise InputError(f"{clean!r} can't be recorded: other hosts get GET and HEAD only")
         # 4,096 locks, shared out by hash, bound the number of lock files.
         stripe = short_hash(provider.key(request))[:3]
         with FileLock(self._locks / stripe, poll_interval=0.005):

@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from replaymap.backends.base import Backend
+from replaymap.backends.matching import NearMatches, recorded_by_first_release
 from replaymap.backends.misses import MissLog
 from replaymap.core.messages import Reply, Request, Source
 from replaymap.core.queries import Answer
+from replaymap.core.records import Exchange
 from replaymap.errors import InputError, SnapshotError
 from replaymap.providers.base import Provider
 from replaymap.providers.exchanges import reply_of
-from replaymap.providers.registry import provider_for
+from replaymap.providers.registry import WEB, provider_for
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
 
 if TYPE_CHECKING:
@@ -19,7 +21,12 @@ if TYPE_CHECKING:
 
 
 class ReplayBackend(Backend):
-    """`strict` turns simulation off. `misses` is a file that logs what was not recorded."""
+    """Answers from one version of a snapshot: a recording if there is one, else the simulator.
+
+    `snapshot` is a name, a path or an opened snapshot. `strict` turns simulation off. `misses` is
+    a file that logs each request without a recording. Raises SnapshotError if the snapshot is
+    missing or damaged, and InputError if `misses` can't be written.
+    """
 
     def __init__(
         self,
@@ -31,6 +38,7 @@ class ReplayBackend(Backend):
         self.snapshot = open_snapshot(snapshot)
         self.strict = strict
         self._misses = MissLog(Path(misses)) if misses else None
+        self._near = NearMatches(self.snapshot)
 
     @functools.cached_property
     def simulator(self) -> "Simulator":
@@ -48,8 +56,8 @@ class ReplayBackend(Backend):
         provider = provider_for(request.url)
         try:
             exchange = self.snapshot.exchanges.get(provider.exchange_key(request))
-            if exchange is not None:
-                return reply_of(exchange)
+            if (exchange := exchange or self._inexact_match(provider, request)) is not None:
+                return provider.restore_reply(request, reply_of(exchange))
             reply, source = self._simulate(provider, request)
         except SnapshotError:
             raise
@@ -59,7 +67,14 @@ class ReplayBackend(Backend):
             self._misses.add(request, source)
         return reply.with_source(source)
 
+    def _inexact_match(self, provider: Provider, request: Request) -> Exchange | None:
+        declared = self._near.declared_match(request) if provider is WEB else None
+        return declared or recorded_by_first_release(self.snapshot, request)
+
     def _simulate(self, provider: Provider, request: Request) -> tuple[Reply, Source]:
+        if provider is WEB and (advice := self._near.advice(request)):
+            message = f"This request is not in the snapshot. {advice}"
+            return Reply.of_error(404, message), Source.MISS
         if (query := provider.read_query(request)) is not None:
             answer = Answer() if self.strict else self.simulator.answer(query)
             if reply := provider.write_reply(request, query, answer):

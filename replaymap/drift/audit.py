@@ -17,7 +17,7 @@ from replaymap.drift.followup import LiveWorld
 from replaymap.drift.plan import AuditPlan, AuditRequest, AuditScope, plan_audit
 from replaymap.drift.sampling import interval
 from replaymap.errors import ProviderError
-from replaymap.providers.exchanges import Removal, reply_of, request_of
+from replaymap.providers.exchanges import Removal, reply_of, request_of, rescrubbed
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import check_new_tag, commit_as_tag, storable_rows
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
@@ -134,7 +134,7 @@ def audit(
         return caller.walk(request_of(recorded(question)[0]), len(question.pages))
 
     for question, outcome in caller.each(ask, plan.questions, progress):
-        before = recorded(question)
+        before = list(map(rescrubbed, recorded(question)))
         request = request_of(before[0])
         provider = provider_named(question.provider)
         query = provider.understood_query(request) or Query()

@@ -25,6 +25,7 @@ from replaymap.drift.sampling import stratified
 from replaymap.errors import InputError
 from replaymap.geo.point import Point
 from replaymap.ingest.areas import Area
+from replaymap.providers.ambiguous import HASH
 from replaymap.providers.exchanges import reply_of, request_of
 from replaymap.providers.registry import WEB, provider_for, provider_named
 from replaymap.snapshot.store import Snapshot
@@ -160,6 +161,8 @@ def _may_be_asked(exchange: Exchange) -> bool:
     # A stranger's snapshot must not make us write to a host, nor pass one off as a provider.
     provider = provider_for(exchange.url)
     is_safe = provider is not WEB or exchange.method in ("GET", "HEAD")
+    if provider is WEB and HASH.search(exchange.url):
+        return False  # Only a hash of part of its URL was kept.
     return is_safe and provider.name == exchange.origin and not is_tool_text(exchange)
 
 

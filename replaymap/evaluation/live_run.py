@@ -13,7 +13,7 @@ from replaymap.backends.recording import RecordingBackend
 from replaymap.core.messages import Reply, Request, Source
 from replaymap.core.queries import Answer
 from replaymap.errors import InputError
-from replaymap.providers.exchanges import reply_of
+from replaymap.providers.exchanges import reply_to
 from replaymap.providers.registry import provider_for
 
 log = logging.getLogger(__name__)
@@ -47,11 +47,11 @@ class RecordingFor(Backend):
 
     def _recorded(self, request: Request) -> Reply:
         if known := self._backend.known(request):
-            return reply_of(known)
+            return reply_to(request, known)
         exchange, _ = self._backend.record(
             request, recorded_for=self._hashes, through=self._breaker
         )
-        return reply_of(exchange)
+        return reply_to(request, exchange)
 
 
 def require_live_spawns(system: System, tasks: Iterable[Task]) -> None:

@@ -4,13 +4,14 @@ import contextlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Final
+from typing import Final, cast
 
 import msgspec
 
 from replaymap.core.records import Exchange, Place, Record
 from replaymap.core.terms import UNKNOWN, Terms
 from replaymap.errors import InputError
+from replaymap.providers.exchanges import rescrubbed
 from replaymap.snapshot.commit import commit, writable
 from replaymap.snapshot.schemas import TABLE_OF, TABLES, R
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
@@ -67,7 +68,9 @@ def export(
     terms = {origin: source.terms.get(origin, UNKNOWN) for origin in written}
 
     def rows(kind: type[R]) -> Iterator[R]:
-        return (row for row in source.table(kind) if row.origin in written)
+        for row in source.table(kind):
+            if row.origin in written:
+                yield cast(R, rescrubbed(row)) if isinstance(row, Exchange) else row
 
     out.parent.mkdir(parents=True, exist_ok=True)
     metadata, version = {"version": source.version, "terms": msgspec.to_builtins(terms)}, None

@@ -1,7 +1,6 @@
 """What to record: a plan is a list of jobs, and a job's reply may lead to more."""
 
 import logging
-import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -16,6 +15,7 @@ from replaymap.backends.misses import Miss
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import FindPanorama, StreetView
 from replaymap.errors import InputError
+from replaymap.providers.ambiguous import HASH
 from replaymap.providers.base import Provider
 from replaymap.providers.registry import WEB, provider_for
 from replaymap.tabular import read_lines
@@ -77,7 +77,9 @@ def plan_requests(path: Path, *, pages: int = 1) -> list[Job]:
         try:
             miss = _read_line(text)
             job = Job(miss.request, pages=pages)
-            _check_distinct(job, jobs.setdefault(job.key, job))
+            # Of a URL and its hashed form in a miss log, only the first can be asked.
+            if job.key not in jobs or HASH.search(jobs[job.key].request.url):
+                jobs[job.key] = job
         except InputError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
         counts[job.key] += 1
@@ -92,15 +94,6 @@ def plan_requests(path: Path, *, pages: int = 1) -> list[Job]:
     if unrecordable := len(jobs) - len(plan):
         log.warning("%s: left out %d to other hosts: neither GET nor HEAD", path, unrecordable)
     return plan
-
-
-def _check_distinct(job: Job, first: Job) -> None:
-    values = (WEB.doubtful_values(one.request) for one in (job, first))
-    if job.provider is WEB and operator.ne(*values):
-        raise InputError(
-            "an earlier URL differs only in key= or token=, which is taken for a credential, "
-            "so both would get one answer: keep one of them"
-        )
 
 
 def _read_line(text: str) -> Miss:

@@ -99,7 +99,7 @@ class Provider:
     def key(self, request: Request) -> str:
         """Equal for exactly those requests that must get the same answer.
 
-        Snapshots store it, so a change to what it returns needs a new snapshot format.
+        Snapshots store it, so after a change to what it returns, old keys must still be looked up.
         """
         host, path, query = split_url(request.url)
         found = secrets.header_secrets(request.headers) if request.headers else []
@@ -245,8 +245,13 @@ class Provider:
             body = secrets.redact_issued(body)
         headers = _redacted(self.kept_headers, reply.headers, found)
         if location := headers.get("location"):
-            headers["location"] = secrets.blank_url(location, self.secret_names)
+            location = secrets.unsign(location.encode()).decode()
+            headers["location"] = secrets.blank_fields(location, self.secret_names.__contains__)
         return Reply(reply.status, headers, body, reply.source)
+
+    def restore_reply(self, request: Request, reply: Reply) -> Reply:
+        """A stored reply, with whatever `scrub_reply` hid that the request can give back."""
+        return reply
 
     def exchange(self, request: Request, reply: Reply, recorded_at: float | None) -> Exchange:
         """The row that stores a reply."""

@@ -7,7 +7,7 @@ import msgspec
 from replaymap.core.messages import Reply, Request, Source
 from replaymap.core.queries import Lookup
 from replaymap.core.records import Exchange, Place, Record
-from replaymap.providers.registry import provider_named
+from replaymap.providers.registry import WEB, provider_for, provider_named
 
 
 class Removal(msgspec.Struct, frozen=True):
@@ -23,6 +23,19 @@ def request_of(exchange: Exchange) -> Request:
 
 def reply_of(exchange: Exchange) -> Reply:
     return Reply(exchange.status, exchange.headers, exchange.body, Source.RECORDED)
+
+
+def reply_to(request: Request, exchange: Exchange) -> Reply:
+    """The reply as the client that sent `request` gets it."""
+    return provider_for(request.url).restore_reply(request, reply_of(exchange))
+
+
+def rescrubbed(exchange: Exchange) -> Exchange:
+    """The exchange as it would be stored now. Version 0.1.0 kept `appid=` and the like."""
+    request = request_of(exchange)
+    if exchange.origin != WEB.name or WEB.scrub(request)[0].url == exchange.url:
+        return exchange
+    return WEB.exchange(request, reply_of(exchange), exchange.recorded_at)
 
 
 def rows_of(exchange: Exchange) -> Iterator[Record | Removal]:

@@ -206,15 +206,15 @@ def unsign(content: bytes) -> bytes:
     return _SIGNED_URL.sub(blank, content) if has_pairs else content
 
 
-def blank_url(url: str, names: Collection[str]) -> str:
-    """A URL, which may be relative, with its login gone and each secret parameter blanked."""
+def blank_fields(url: str, is_secret: Callable[[str], bool]) -> str:
+    """A URL, which may be relative, without its login and with each secret parameter blanked."""
 
     def blank(pair: re.Match[str]) -> str:
-        is_secret = pair[1].lower() in names and not is_content(pair[1], unquote_plus(pair[2]))
-        return f"{pair[1]}={REDACTED.decode()}" if is_secret else pair[0]
+        is_blanked = is_secret(pair[1].lower()) and not is_content(pair[1], unquote_plus(pair[2]))
+        return f"{pair[1]}={REDACTED.decode()}" if is_blanked else pair[0]
 
     url = re.sub(r"(?<=//)[^/?#]*@", "", url, count=1)
-    return re.sub(r"(?<=[?&#])([^=&#?]++)=([^&#]+)", blank, unsign(url.encode()).decode())
+    return re.sub(r"(?<=[?&#])([^=&#?]++)=([^&#]+)", blank, url)
 
 
 def redact_issued(content: bytes) -> bytes:

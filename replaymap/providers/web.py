@@ -1,27 +1,160 @@
 """Any other host: exact replay of GET and HEAD."""
 
-from replaymap.core.messages import Reply, Request
-from replaymap.providers import secrets
+import hashlib
+import re
+from dataclasses import dataclass
+from urllib.parse import quote, unquote, unquote_to_bytes
+
+from msgspec import structs
+
+from replaymap.core.messages import Reply, Request, split_url
+from replaymap.providers import ambiguous, secrets
+from replaymap.providers.ambiguous import CREDENTIALS_VARIABLE, HASH, PUBLIC_VARIABLE
 from replaymap.providers.base import Provider, Verdict
+from replaymap.providers.pictures import picture_type
+
+_BODY_DIGEST = re.compile(rb"sha256=[0-9a-f]{64}")
+
+
+@dataclass(frozen=True)
+class _Scrubbed:
+    request: Request
+    dropped: list[str]
+    """The credentials that the request carried."""
+    hashed: list[str]
+    """The values that may be credentials."""
 
 
 class Web(Provider):
+    """`ambiguous` says how credentials are told from the names of pages."""
+
     name = "web"
+    secret_names = frozenset()  # A key is made from a request that is scrubbed already.
+    keyed_headers = ("accept", "accept-language")
 
     def url_for(self, target: str) -> str:
-        return f"https:/{target}"
+        return target[1:] if target.startswith("/http://") else f"https:/{target}"
+
+    def key(self, request: Request) -> str:
+        # Whatever is declared public, so that a recording replays without that declaration.
+        clean = self._scrubbed(request, keep_public=False).request
+        host, path, query = split_url(clean.url)
+        # By segment, as %2F is not a slash.
+        path = "/".join(quote(unquote_to_bytes(part), safe="") for part in path.split("/"))
+        address = f"{clean.url.partition(':')[0]}://{host}{path}?{self._key_query(query, [])}"
+        headers = (f"{name}: {text.replace(' ', '')}" for name, text in clean.headers.items())
+        return "\n".join(filter(None, [f"{clean.method} {address}", *headers, clean.body.decode()]))
+
+    def _key_value(self, name: str, value: str) -> str:
+        return value
+
+    def judge(self, request: Request, reply: Reply) -> Verdict:
+        verdict = super().judge(request, reply)
+        # One site's refusal says nothing about the next site.
+        return Verdict.SKIP if verdict is Verdict.STOP else verdict
+
+    def scrub(self, request: Request) -> tuple[Request, list[str]]:
+        scrubbed = self._scrubbed(request)
+        return scrubbed.request, scrubbed.dropped + scrubbed.hashed
+
+    def scrub_reply(self, request: Request, reply: Reply) -> Reply:
+        return self.conceal(request, reply, {})
+
+    def conceal(self, request: Request, reply: Reply, issued: dict[str, str]) -> Reply:
+        """As `scrub_reply`. `issued` gets the values that the reply hands out, by their hashes."""
+        scrubbed = self._scrubbed(request)
+        dropped = scrubbed.dropped + secrets.issued_secrets(reply.headers)
+        # In a spelling that can't be restored, a value is blanked unless it reads like a word.
+        blanked = [v for v in scrubbed.hashed if secrets.looks_random(v) and not HASH.search(v)]
+
+        def clean(content: bytes) -> bytes:
+            content = ambiguous.hash_echoes(secrets.redact(content, dropped), scrubbed.hashed)
+            content = secrets.redact(content, blanked)
+            return content if picture_type(content) else ambiguous.conceal_issued(content, issued)
+
+        headers = {name: reply.headers[name] for name in self.kept_headers if name in reply.headers}
+        if "content-type" in headers:
+            content_type = secrets.redact(headers["content-type"].encode(), dropped + blanked)
+            headers["content-type"] = content_type.decode()
+        if location := headers.get("location"):
+            location = secrets.blank_fields(
+                clean(location.encode()).decode(), ambiguous.is_credential
+            )
+            headers["location"] = location
+        return Reply(reply.status, headers, clean(reply.body), reply.source)
+
+    def restore_reply(self, request: Request, reply: Reply) -> Reply:
+        location = reply.headers.get("location", "")
+        if b"HASHED-" not in reply.body and "HASHED-" not in location:
+            return reply
+        values = self._scrubbed(request, keep_public=False).hashed
+        location = ambiguous.restore_echoes(location.encode(), values).decode()
+        headers = reply.headers | ({"location": location} if location else {})
+        return structs.replace(
+            reply, headers=headers, body=ambiguous.restore_echoes(reply.body, values)
+        )
+
+    def hashed_fields(self, request: Request) -> dict[str, str]:
+        """By name, the hashes that a request's URL is matched on."""
+        fields: dict[str, str] = {}
+
+        def note(name: str, value: str) -> str:
+            if HASH.fullmatch(value):
+                fields[name] = fields.get(name, "") + value
+            return value
+
+        ambiguous.rewrite_url(self._scrubbed(request, keep_public=False).request.url, note)
+        return fields
+
+    def _scrubbed(self, request: Request, *, keep_public: bool = True) -> _Scrubbed:
+        host, hashed = split_url(request.url)[0], []
+        dropped = secrets.strip_url(request.url, ())[1] + secrets.header_secrets(request.headers)
+        for name, text in request.headers.items():
+            if ambiguous.may_be_credential(name) or ambiguous.is_declared(
+                CREDENTIALS_VARIABLE, name, host
+            ):
+                dropped.append(text.rpartition(" ")[2])
+
+        def conceal(name: str, value: str) -> str | None:
+            if ambiguous.is_declared(CREDENTIALS_VARIABLE, name, host) or ambiguous.is_credential(
+                name
+            ):
+                dropped.extend([value, value.replace(" ", "+")])
+                return None
+            is_public = keep_public and ambiguous.is_declared(PUBLIC_VARIABLE, name, host)
+            if is_public or value == secrets.REDACTED.decode():
+                return value
+            within = ambiguous.secrets_within(value)
+            # A credential can also be part of the path, or of another value.
+            is_repeat = any(one in value and secrets.looks_random(one) for one in dropped + hashed)
+            if not (within or is_repeat or ambiguous.may_be_credential(name)):
+                return value
+            hashed.extend([value, value.replace(" ", "+"), *within])
+            return ambiguous.hashed(value)
+
+        # The second pass finds the repeats that come before their named field.
+        url = ambiguous.rewrite_url(request.url, conceal)
+        url = ambiguous.rewrite_url(url, conceal) if any(dropped) or hashed else url
+        asked = {name: request.headers.get(name, "") for name in self.keyed_headers}
+        headers = {name: text for name, text in asked.items() if text not in ("", "*/*")}
+        body = request.body
+        if body and not _BODY_DIGEST.fullmatch(body):
+            hashed += ambiguous.secrets_within(unquote(body.decode(errors="replace")))
+            body = b"sha256=" + hashlib.sha256(body).hexdigest().encode()
+        dropped = [value for value in dict.fromkeys(dropped) if not HASH.search(value)]
+        return _Scrubbed(Request(url, request.method, headers, body), dropped, hashed)
+
+
+class FirstWebKeys(Provider):
+    """The keys under which version 0.1.0 stored other hosts' replies.
+
+    They have no scheme and no headers, and leave out each value that may be a credential.
+    """
+
+    name = Web.name
 
     def _key_path(self, host: str, path: str) -> str:
         return host + super()._key_path(host, path)
 
     def _is_content(self, name: str, value: str) -> bool:
         return secrets.is_content(name, value)
-
-    def doubtful_values(self, request: Request) -> list[str]:
-        """What the key leaves out as a credential, but which may say which page is meant."""
-        return [value for name in ("key", "token") for value in request.repeated(name)]
-
-    def judge(self, request: Request, reply: Reply) -> Verdict:
-        verdict = super().judge(request, reply)
-        # One site's refusal says nothing about the next site.
-        return Verdict.SKIP if verdict is Verdict.STOP else verdict

@@ -1,7 +1,7 @@
 """Turning captured HTTP traffic into rows, under the same rules as a live recording."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Final
@@ -13,6 +13,7 @@ from replaymap.backends.live import verdict_on
 from replaymap.core.messages import Reply, Request
 from replaymap.core.records import Record
 from replaymap.providers import secrets
+from replaymap.providers.ambiguous import hashed
 from replaymap.providers.base import Provider, Verdict
 from replaymap.providers.exchanges import Removal
 from replaymap.providers.registry import WEB, provider_for
@@ -36,7 +37,6 @@ class Capture(msgspec.Struct, frozen=True):
 def rows_of_traffic(path: Path, captures: list[Capture]) -> Iterator[Record | Removal]:
     """The rows of each answer, in order. What is no answer is left out, and a message says so."""
     keys = _keys(capture.request for capture in captures)
-    ambiguous = _ambiguous(captures)
     skipped: Counter[str] = Counter()
     for capture in captures:
         provider, request, reply = provider_for(capture.request.url), capture.request, capture.reply
@@ -44,11 +44,13 @@ def rows_of_traffic(path: Path, captures: list[Capture]) -> Iterator[Record | Re
             skipped["without a saved HTTP reply"] += 1
         elif flaw := _flaw(provider, request, reply):
             skipped[flaw] += 1
-        elif provider is WEB and WEB.key(request) in ambiguous:
-            skipped["that differ only in key= or token=, yet got different replies"] += 1
         else:
             if provider is WEB:
-                request = structs.replace(request, url=_redacted(request.url, keys))
+                request = structs.replace(request, url=_with_hashed(keys, request.url))
+                if path.suffix.lower() == ".har":
+                    # A browser adds these by itself, and no program would send the same.
+                    own = request.headers.keys() - WEB.keyed_headers
+                    request = structs.replace(request, headers={n: request.headers[n] for n in own})
             reply = _without(keys, reply)
             yield from storable_rows(provider.exchange(request, reply, capture.recorded_at))
     if skipped:
@@ -62,17 +64,6 @@ def _flaw(provider: Provider, request: Request, reply: Reply) -> str:
     if verdict_on(provider, request, reply) is not Verdict.ANSWER:
         return "that got a key, quota, rate, cache or server error, or a damaged reply"
     return ""
-
-
-def _ambiguous(captures: list[Capture]) -> set[str]:
-    """The request keys that several pages share, of which all but one would replay wrongly."""
-    bodies: dict[str, dict[str, int]] = defaultdict(dict)
-    for capture in captures:
-        request, reply = capture.request, capture.reply
-        values = provider_for(request.url) is WEB and WEB.doubtful_values(request)
-        if values and reply and not _flaw(WEB, request, reply):
-            bodies[WEB.key(request)][repr(values)] = hash(WEB.scrub_reply(request, reply).body)
-    return {key for key, by_value in bodies.items() if len({*by_value.values()}) > 1}
 
 
 def _keys(requests: Iterable[Request]) -> list[str]:
@@ -91,6 +82,12 @@ def _without(keys: list[str], reply: Reply) -> Reply:
     if "location" in headers:
         headers["location"] = _redacted(headers["location"], keys)
     return Reply(reply.status, headers, secrets.redact(reply.body, keys))
+
+
+def _with_hashed(keys: list[str], url: str) -> str:
+    for key in keys:
+        url = url.replace(key, hashed(key))
+    return _redacted(url, keys)
 
 
 def _redacted(text: str, keys: list[str]) -> str:

@@ -97,7 +97,9 @@ def test_a_picture_that_is_cut_short_is_asked_for_again(upstream, no_sleep, kind
 
 
 def test_a_redirect_to_no_url_is_kept_as_it_came(upstream):
-    server = upstream(lambda request: Reply(302, {"location": "http://[?sig=planted-secret"}, b""))
+    server = upstream(
+        lambda request: Reply(302, {"location": "http://[?api_key=planted-secret"}, b"")
+    )
     with live.LiveBackend(live.LiveOptions({"web": server.url})) as backend:
         reply = backend.send(Request("https://example.org/"))
-    assert reply.headers == {"location": "http://[?sig=REDACTED"}
+    assert reply.headers == {"location": "http://[?api_key=REDACTED"}

@@ -233,8 +233,7 @@ def test_a_real_nominatim_is_recorded(cli, data, nominatim, tmp_path):
     assert (names["Kiasma"], names["Espresso House"]) == (1, 4)
 
 
-def test_urls_that_would_share_an_answer_by_their_tokens_are_refused(tmp_path, cli):
-    urls = (f"https://example.org/?token={token}" for token in ("a1b2c3d4e5", "z9y8x7w6v5"))
-    (path := tmp_path / "urls.txt").write_text("\n".join(urls))
-    result = cli("record", tmp_path / "snap", "--requests", path, "--dry-run")
-    assert result.refuses("line 2: an earlier URL differs only in key= or token=")
+def test_urls_that_differ_only_in_a_token_are_each_recorded(cli, upstream, command):
+    urls = [f"https://example.org/?token={token}" for token in ("a1b2c3d4e5", "z9y8x7w6v5")]
+    server = upstream(lambda request: NOTHING)
+    assert cli(*command(server, urls, provider="web")).json["recorded"] == 2

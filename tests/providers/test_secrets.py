@@ -135,11 +135,10 @@ def test_credentials_that_a_reply_hands_out_are_blanked(reply):
     assert MARK not in repr(WEB.scrub_reply(Request(PAGE), reply))
 
 
-def test_a_key_that_names_a_page_stays_in_urls_links_and_redirects():
-    url = f"{PAGE}?key=Copenhagen"
+def test_a_key_that_names_a_page_stays_in_links_and_redirects():
     reply = Reply(302, {"location": "/b?key=Copenhagen"}, b'<a href="/c?key=Copenhagen">')
-    exchange = WEB.exchange(Request(url), reply, 0)
-    assert (exchange.url, exchange.headers, exchange.body) == (url, reply.headers, reply.body)
+    exchange = WEB.exchange(Request(PAGE), reply, 0)
+    assert (exchange.headers, exchange.body) == (reply.headers, reply.body)
 
 
 def test_no_key_is_logged_at_any_level(upstream, monkeypatch, caplog):

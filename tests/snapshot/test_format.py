@@ -15,7 +15,8 @@ from replaymap.core.imagery import Link, Panorama, Picture, Shape
 from replaymap.core.records import Page, Place
 from replaymap.errors import SnapshotError
 from replaymap.providers.exchanges import Removal
-from replaymap.providers.registry import provider_for
+from replaymap.providers.registry import WEB, provider_for
+from replaymap.providers.web import FirstWebKeys
 from replaymap.snapshot.commit import commit, set_tag
 from replaymap.snapshot.journal import Journal, JournalEntry
 from replaymap.snapshot.manifest import DataFile, Folder, short_hash
@@ -67,7 +68,8 @@ WAITING = Request("https://example.org/waiting")
 
 def exchange(request):
     reply = Reply(200, {"content-type": "text/plain"}, request.url.encode())
-    return provider_for(request.url).exchange(request, reply, 1.0)
+    provider = provider_for(request.url)
+    return (FirstWebKeys() if provider is WEB else provider).exchange(request, reply, 1.0)
 
 
 def write(snap):

@@ -221,10 +221,10 @@ def test_limits_on_size_and_decompression_hold(cli, tmp_path, monkeypatch):
     assert imported("x" * 2**20).refuses("is over 1 MB: split it")
 
 
-def test_pages_that_only_a_token_tells_apart_are_left_out_and_not_confused(tmp_path, cli):
+def test_pages_that_only_a_token_tells_apart_keep_their_own_replies(tmp_path, cli):
     url, tokens = "https://example.org/{}?token={}".format, ("a1b2c3d4e5f6g7", "z9y8x7w6v5u4t3")
     pages = [interaction(url("page", token), f"page {n}") for n, token in enumerate(tokens)]
-    logins = [interaction(url("login", token), f"hello {token}") for token in tokens]
-    result = cli("import", tmp_path / "snap", write_cassette(tmp_path / "a.yaml", *pages, *logins))
-    assert "2 that differ only in key= or token=" in result.err
-    assert [row.body for row in replaymap.open(tmp_path / "snap").exchanges] == [b"hello REDACTED"]
+    cli("import", tmp_path / "snap", write_cassette(tmp_path / "a.yaml", *pages))
+    backend = replaymap.ReplayBackend(tmp_path / "snap")
+    bodies = [backend.send(replaymap.Request(url("page", token))).body for token in tokens]
+    assert bodies == [b"page 0", b"page 1"]

@@ -50,7 +50,8 @@ class Interceptor:
                 raise ProviderError(f"{error}{advice}") from None
             reply = error.reply
         if is_unknown and reply.source is Source.MISS:
-            message = f"replaymap has no answer to {request!r}. {_advice(request)}"
+            clean, reason = WEB.scrub(request)[0], reply.json()["error"]["message"].rstrip(".")
+            message = f"replaymap has no answer to {clean!r}. {reason}. {_advice(request)}"
             reply = Reply.of_error(404, message).with_source(Source.MISS)
             self._warn_once(request, message)
         headers = {"content-length": str(len(reply.body)), SOURCE_HEADER: reply.source.value}

@@ -1,0 +1,78 @@
+"""Finding another host's recording when its key is not exactly the request's."""
+
+import functools
+import os
+from collections import defaultdict
+from typing import Final
+
+from msgspec import structs
+
+from replaymap.core.messages import Request, split_url
+from replaymap.core.records import Exchange
+from replaymap.providers.ambiguous import CREDENTIALS_VARIABLE, rewrite_url
+from replaymap.providers.exchanges import request_of
+from replaymap.providers.registry import WEB
+from replaymap.providers.web import FirstWebKeys
+from replaymap.snapshot.store import Snapshot
+
+_FIRST_KEYS: Final = FirstWebKeys()
+
+
+def recorded_by_first_release(snapshot: Snapshot, request: Request) -> Exchange | None:
+    """What version 0.1.0 stored for a request, if it took its host for an unknown one."""
+    if WEB.name not in snapshot.terms:
+        return None
+    return snapshot.exchanges.get(_FIRST_KEYS.exchange_key(request))
+
+
+class NearMatches:
+    """The recordings that differ from a request only in values that may be credentials."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+
+    def declared_match(self, request: Request) -> Exchange | None:
+        """One that differs only in parameters that the user has declared to be credentials."""
+        if not os.environ.get(CREDENTIALS_VARIABLE):
+            return None
+        key = WEB.key(request)
+        near = (stored for stored, asked in self._near(request) if WEB.key(asked) == key)
+        return next(map(self._snapshot.exchanges.get, near), None)
+
+    def advice(self, request: Request) -> str:
+        """What to declare so that the request matches one, or nothing if there is none."""
+        ours, host = WEB.hashed_fields(request), split_url(request.url)[0]
+        if not ours:  # Most misses end here, and never pay for the index.
+            return ""
+        differences = (
+            sorted({name for name, _ in ours.items() ^ WEB.hashed_fields(asked).items()})
+            for _, asked in self._near(request)
+        )
+        if not (names := min(filter(None, differences), key=len, default=None)):
+            return ""
+        setting = f"{CREDENTIALS_VARIABLE}={','.join(f'{name}@{host}' for name in names)}"
+        return (
+            f"A recording differs only in {' and '.join(names)}. "
+            f"If that is a credential, and does not say which page is meant, set {setting}."
+        )
+
+    def _near(self, request: Request) -> list[tuple[str, Request]]:
+        if WEB.name not in self._snapshot.terms:
+            return []
+        return self._by_loose_key.get(_loose_key(request), [])
+
+    @functools.cached_property
+    def _by_loose_key(self) -> dict[str, list[tuple[str, Request]]]:
+        index = defaultdict(list)
+        for exchange in self._snapshot.exchanges:
+            if exchange.origin == WEB.name:
+                request = request_of(exchange)
+                index[_loose_key(request)].append((exchange.key, request))
+        return index
+
+
+def _loose_key(request: Request) -> str:
+    """A request's key without the values that may be credentials."""
+    names = WEB.hashed_fields(request)
+    url = rewrite_url(request.url, lambda name, value: None if name in names else value)
+    return WEB.key(structs.replace(request, url=url))

@@ -1,0 +1,194 @@
+"""Credentials and matching at hosts that we don't know."""
+
+import hashlib
+import json
+import re
+import shutil
+from pathlib import Path
+from urllib.parse import quote_plus
+
+import pytest
+import requests
+
+import replaymap
+from replaymap import LiveBackend, LiveOptions, RecordingBackend, ReplayBackend, Reply, Request
+from replaymap.backends.live import LiveError
+from replaymap.drift.audit import audit
+from replaymap.providers.registry import WEB
+from tests.support.captures import stored_bytes
+
+SITE = "https://example.org"
+RANDOM, WORDS = "9f8e7d6c5b4a39281706", "correct-horse-battery"
+OLD = Path(__file__).parent / "recorded-by-0.1.0"
+"""Written once by version 0.1.0, from synthetic replies: each is its URL without the query."""
+OLD_URLS = [
+    f"{SITE}/plain?a=1",
+    f"{SITE}/tag?key=amenity",
+    f"{SITE}/keyed?key=any-0ther-key",
+    f"{SITE}/weather?appid=made-up-credential",
+    f"{SITE}/repo?private_token=made-up-credential",
+    "https://tile.googleapis.com/v1/2dtiles/1/0/0?session=abc",
+]
+NAMES = "appid apiToken api_secret private_token access-token token key X-Amz-Signature pwd"
+CARRIERS = [
+    *(Request(f"{SITE}/?{name}={WORDS}") for name in NAMES.split()),
+    *(Request(f"{SITE}/{target}") for target in (
+        f"?unheard_of={RANDOM}", f"?{RANDOM}", f"v6/{RANDOM}/latest", f"bot1:{RANDOM}/me",
+        f"apikey/{WORDS}/x", f"a;jsessionid={WORDS}", f"a;key={WORDS}/b", f"?a=1;token={WORDS}",
+        f"{WORDS}/x?api_key={WORDS}", f"?u={quote_plus(f'https://a.example/?apiToken={WORDS}')}",
+        f"?u=https://me:{WORDS}@a.example/", f"?q={quote_plus(json.dumps({'appId': WORDS}))}",
+    )),
+    Request(SITE, headers={"x-app-id": WORDS}),
+    Request(SITE, body=json.dumps({"apiToken": WORDS}).encode()),
+]  # fmt: skip
+
+
+def echo(request):
+    sent = " ".join([request.url, request.headers.get("x-app-id", ""), request.body.decode()])
+    secret = RANDOM if RANDOM in sent else WORDS
+    return Reply(302, {"location": f"/next/{secret}"}, f"{sent} Hello, {secret}".encode())
+
+
+def digest(request):
+    return Reply(200, {}, hashlib.md5(request.url.encode()).hexdigest().encode())
+
+
+@pytest.fixture
+def recorder(upstream, tmp_path):
+    def start(answer):
+        start.server = upstream(answer)
+        live = LiveBackend(LiveOptions({"web": start.server.url}, attempts=1))
+        return RecordingBackend(tmp_path / "snap", live)
+
+    return start
+
+
+def test_no_credential_is_in_a_journal_snapshot_miss_log_or_error(recorder, tmp_path):
+    with recorder(echo) as backend:
+        recorded = [backend.send(request) for request in CARRIERS]
+        seen = stored_bytes(tmp_path)
+        recorder.server.answer = lambda request: Reply(500, {}, echo(request).body)
+        for request in CARRIERS:
+            with pytest.raises(LiveError) as caught:
+                backend.live.send(request)
+            seen += f"{caught.value} {caught.value.reply}".encode()
+            ReplayBackend("demo", strict=True, misses=tmp_path / "misses.jsonl").send(request)
+    assert not re.findall(rb".{40}(?:horse|9f8e7d6c)", seen + stored_bytes(tmp_path), re.DOTALL)
+    assert list(map(ReplayBackend(tmp_path / "snap").send, CARRIERS)) == recorded
+
+
+@pytest.mark.parametrize("request_", CARRIERS)
+def test_a_stored_request_has_the_key_of_the_real_one(request_):
+    assert WEB.key(WEB.scrub(request_)[0]) == WEB.key(request_)
+
+
+def test_each_page_gets_its_own_reply_with_its_name_in_it(recorder, tmp_path):
+    def page(request):
+        key = request.params["key"]
+        return Reply(200, {}, f'{json.dumps(key)} {key} <a href="?key={quote_plus(key)}">'.encode())
+
+    keys = [
+        "addr:street",
+        "addr:city",
+        "amenity",
+        "2",
+        "New York",
+        "北京市朝阳区",
+        "a/b/c/1",
+        RANDOM,
+    ]
+    pages = [Request.get(SITE, {"key": key}) for key in keys]
+    with recorder(page) as backend:
+        recorded = [backend.send(request).body for request in pages]
+    replayed = [ReplayBackend(tmp_path / "snap").send(request).body for request in pages]
+    assert recorded == replayed == [page(request).body for request in pages]
+
+
+@pytest.mark.parametrize(
+    ("target", "name"), [("?q=1&appid={}", "appid"), ("v1/{}/x", "path2"), ("token/{}", "key")]
+)
+def test_a_miss_says_how_to_declare_a_credential(recorder, tmp_path, monkeypatch, target, name):
+    with recorder(digest) as backend:
+        recorded = backend.send(Request(f"{SITE}/{target.format(RANDOM)}"))
+    other = f"{SITE}/{target.format(RANDOM[::-1])}"
+    with replaymap.replay(tmp_path / "snap"):
+        miss = requests.get(other)
+        assert (miss.status_code, RANDOM[::-1] in miss.text) == (404, False)
+        assert f"set REPLAYMAP_CREDENTIALS={name}@example.org" in miss.text
+        assert "CREDENTIALS" not in requests.get(other.replace(SITE, f"{SITE}/other")).text
+        monkeypatch.setenv("REPLAYMAP_CREDENTIALS", f"{name}@example.org")
+        assert requests.get(other).content == recorded.body
+
+
+def test_a_hash_is_never_sent_in_place_of_its_value(cli, upstream, tmp_path, monkeypatch):
+    server, page = upstream(digest), Request(f"{SITE}/?key=addr:city")
+
+    def record_the_miss(log):
+        ReplayBackend("demo", strict=True, misses=log).send(page)
+        return cli("record", tmp_path / "s", "--requests", log, "--upstream", f"web={server.url}")
+
+    refused = record_the_miss(tmp_path / "hashed.jsonl")
+    assert (refused.status, server.requests) == (3, [])
+    assert "REPLAYMAP_NOT_CREDENTIALS" in refused.err
+    monkeypatch.setenv("REPLAYMAP_NOT_CREDENTIALS", "*@example.org")
+    assert record_the_miss(tmp_path / "plain.jsonl").status == 0
+    monkeypatch.delenv("REPLAYMAP_NOT_CREDENTIALS")
+    assert ReplayBackend(tmp_path / "s").send(page).source == "recorded"
+
+
+def test_links_with_tokens_are_not_stored_yet_each_leads_to_its_own_page(recorder, tmp_path):
+    links = [f"/file?token={n}{RANDOM}" for n in range(2)]
+
+    def site(request):
+        token = request.params.get("token")
+        return Reply(200, {}, (f"{token[0]} {token}" if token else " ".join(links)).encode())
+
+    def crawl(backend):
+        found = backend.send(Request(SITE)).body.decode().split()
+        return [backend.send(Request(SITE + link)).body[:1] for link in found]
+
+    with recorder(site) as backend:
+        assert crawl(backend) == [b"0", b"1"]
+    assert crawl(ReplayBackend(tmp_path / "snap")) == [b"0", b"1"]
+    assert RANDOM.encode() not in stored_bytes(tmp_path)
+
+
+def test_a_redirect_from_http_to_https_ends(upstream, tmp_path):
+    replies = iter([Reply(301, {"location": SITE}, b""), Reply(200, {}, b"page")])
+    upstreams = {"web": upstream(lambda request: next(replies)).url}
+    with replaymap.replay(tmp_path / "snap", record=True, upstreams=upstreams):
+        assert requests.get("http://example.org").content == b"page"
+
+
+def test_recordings_of_the_first_release_replay():
+    backend = ReplayBackend(OLD, strict=True)
+    for url in OLD_URLS:
+        assert backend.send(Request(url)).body == url.partition("?")[0].encode()
+    for url in (f"{SITE}/tag?key=shop", f"{SITE}/weather?appid=440"):
+        assert backend.send(Request(url)).source == "miss"
+
+
+def test_recording_reuses_an_old_reply_only_if_it_is_surely_this_page_s(recorder, tmp_path):
+    shutil.copytree(OLD, tmp_path / "snap")
+    with recorder(digest) as backend:
+        for url in OLD_URLS[:5]:
+            backend.send(Request(url))
+    assert [request.path for request in recorder.server.requests] == ["/example.org/keyed"]
+
+
+def test_an_export_drops_the_credentials_that_the_first_release_kept(cli, tmp_path):
+    assert cli("export", OLD, tmp_path / "out", "--include-restricted").status == 0
+    assert b"made-up" in stored_bytes(OLD)
+    assert b"made-up" not in stored_bytes(tmp_path)
+    assert {ReplayBackend(tmp_path / "out").send(Request(u)).source for u in OLD_URLS[:5]} == {
+        "recorded"
+    }
+
+
+def test_an_audit_leaves_out_what_it_has_only_a_hash_of(recorder, tmp_path):
+    with recorder(digest) as backend:
+        for url in (f"{SITE}/?a=1", f"{SITE}/?key=addr:city"):
+            backend.send(Request(url))
+    with backend.live as live:
+        done = audit(tmp_path / "snap", live)
+    assert (len(done.checked), done.rate, done.unreachable) == (1, 0, [])
