@@ -2,6 +2,7 @@
 
 import asyncio
 from typing import Any, Final
+from urllib.parse import quote_from_bytes
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -19,6 +20,10 @@ class Connection(HttpToolsProtocol):
         super().connection_lost(None)
 
     def data_received(self, data: bytes) -> None:
+        if not data.isascii() and not (self.cycle and self.cycle.more_body):
+            # curl sends a URL's UTF-8 as it is, which the parser would refuse.
+            line, newline, rest = data.partition(b"\n")
+            data = quote_from_bytes(line, safe=bytes(range(128))).encode() + newline + rest
         before = self.scope
         super().data_received(data)
         # uvicorn makes a request's scope as its head begins, and its cycle as that ends.

@@ -13,6 +13,7 @@ import aiohttp
 import httpx
 import pytest
 import requests
+import requests_cache
 import urllib3
 
 import replaymap
@@ -252,3 +253,11 @@ def test_a_python_without_replaymap_does_not_go_live(snap, tmp_path):
 def test_run_refuses_a_missing_program_or_snapshot(cli, snap):
     assert cli("run", snap, "--", "no-such-program").refuses("can't run no-such-program")
     assert cli("run", "no-such-snapshot", "--", "true").refuses("not a snapshot")
+
+
+@pytest.mark.parametrize("store", ["memory", "sqlite"])
+def test_requests_cache_keeps_replayed_replies(snap, tmp_path, store):
+    with requests_cache.CachedSession(tmp_path / "c", store) as session, replaymap.replay(snap):
+        replies = [session.get(url) for url in [SEARCH, "https://example.org/old"] * 2]
+    assert [reply.content for reply in replies] == [b"[ ]", BINARY] * 2
+    assert [reply.from_cache for reply in replies] == [False, False, True, True]

@@ -219,3 +219,17 @@ def test_an_extract_that_nominatim_refuses_gets_one_line_with_the_cause(cli, tmp
     result = cli("nominatim", extract, "--port", 0)
     assert result.status == 2
     assert "XML parsing error" in result.err.splitlines()[-1]
+
+
+def test_a_url_in_raw_utf_8_is_read_as_if_it_were_encoded(serve, snap, tmp_path):
+    server = serve(snap, "--strict", "--misses", tmp_path / "misses.jsonl")
+    body = '{"query":"北京"}'.encode()
+    post = b"POST /tavily/search HTTP/1.1\r\nContent-Length: %d\r\nExpect: 100-continue\r\n\r\n"
+    get = "GET /nominatim/search?q=北京&format=json HTTP/1.1\r\n\r\n".encode()
+    with connect(server) as client:
+        for piece in (get, post % len(body), body, get):
+            client.sendall(piece)
+            assert client.recv(4096).startswith((b"HTTP/1.1 200", b"HTTP/1.1 100"))
+    first, posted, last = map(json.loads, (tmp_path / "misses.jsonl").read_bytes().splitlines())
+    assert Request(first["url"]).params["q"] == Request(last["url"]).params["q"] == "北京"
+    assert posted["body"].encode() == body

@@ -32,6 +32,8 @@ def install() -> None:
 
 
 def _patch_requests(requests: ModuleType) -> None:
+    import urllib3
+
     original = requests.adapters.HTTPAdapter.send
 
     def send(adapter: Any, request: Any, stream: bool = False, *args: Any, **kwargs: Any) -> Any:
@@ -47,11 +49,16 @@ def _patch_requests(requests: ModuleType) -> None:
         response.headers.update(reply.headers)
         response.encoding = requests.utils.get_encoding_from_headers(response.headers)
         response.url, response.request, response.connection = request.url, request, adapter
-        if stream:
-            import urllib3
-
-            response.raw = urllib3.HTTPResponse(io.BytesIO(reply.body), preload_content=False)
-        else:  # urllib3's reader would take longer than the replay.
+        response.raw = urllib3.HTTPResponse(
+            io.BytesIO(reply.body),
+            reply.headers,
+            reply.status,
+            reason=response.reason,
+            preload_content=False,
+            request_method=request.method,
+            request_url=request.url,
+        )
+        if not stream:  # urllib3's reader would take longer than the replay.
             response._content, response._content_consumed = reply.body, True
         return response
 
