@@ -1,4 +1,4 @@
-"""Neutral records for what pictures are made from. The rules of `records` apply."""
+"""Records for map shapes, panoramas and images. The rules of `records` apply."""
 
 from typing import TYPE_CHECKING, Final, Self
 
@@ -42,12 +42,12 @@ class Link(msgspec.Struct, frozen=True, gc=False):
 
 
 class Panorama(Record, frozen=True, kw_only=True):
-    """A spot from which the street was photographed."""
+    """A camera position for street-level imagery."""
 
     lat: float
     lon: float
     heading: float | None = None
-    """The compass direction of the picture's centre."""
+    """The compass direction of the image's centre."""
     date: str = ""
     credit: str = ""
     sequence: str = ""
@@ -77,7 +77,7 @@ class Picture(Record, frozen=True, kw_only=True):
     heading: float | None = None
     pitch: float | None = None
     fov: float | None = None
-    """Degrees from the left edge to the right: 360 for an equirectangular picture."""
+    """Degrees from the left edge to the right: 360 for an equirectangular image."""
 
     @classmethod
     def of_ground(cls, origin: str, view: "MapView", content: bytes, *, plain: bool = True) -> Self:
@@ -104,7 +104,7 @@ class Picture(Record, frozen=True, kw_only=True):
     def of_street(
         cls, panorama: str, content: bytes, *, heading: float, pitch: float = 0, fov: float = 360
     ) -> Self:
-        """A picture from the panorama with this key, whose centre looks along `heading`."""
+        """An image from the panorama with this key, whose centre looks along `heading`."""
         origin, _, spot = panorama.partition(":")
         return cls(
             origin,

@@ -1,4 +1,4 @@
-"""HTTP-shaped requests and replies: what every backend takes and gives."""
+"""HTTP requests and replies: the input and output of every backend."""
 
 import enum
 import functools
@@ -83,7 +83,7 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
             raise InputError(f"the request's body is not JSON: {error}") from None
 
     def __repr__(self) -> str:
-        # The query, headers and body are where keys travel.
+        # The query, headers and body may hold credentials.
         host, path, _ = split_url(self.url)
         return f"<Request {self.method} {host}{path}>"
 

@@ -1,4 +1,4 @@
-"""Neutral queries and their answers: what a request means, whichever dialect it is in."""
+"""Provider-neutral queries and their answers: what a request asks, whichever API it is for."""
 
 import enum
 
@@ -31,7 +31,7 @@ class Search(Query, frozen=True):
     limit: int = 10
     offset: int = 0
     forgiving: bool = False
-    """Whether the dialect takes prefixes and misread letters."""
+    """Whether the API matches prefixes and typos."""
     city: str = ""
     """Only places in this city."""
     countries: tuple[str, ...] = ()
@@ -83,7 +83,7 @@ class Marker(msgspec.Struct, frozen=True):
 
 
 class MapView(Query, frozen=True):
-    """A Web Mercator picture of the ground. A tile is one of 256 by 256 pixels."""
+    """A Web Mercator image of the ground. A tile is one of 256 by 256 pixels."""
 
     centre: Point
     zoom: float
@@ -102,15 +102,15 @@ class FindPanorama(Query, frozen=True):
     near: Point | None = None
     radius_m: float = 50
     limit: int = 1
-    """How many may answer, nearest first."""
+    """The most to return, nearest first."""
     within: Box | None = None
     """Only panoramas in this box."""
     links: bool = False
-    """Whether to ask for links in a dialect that has none of its own."""
+    """Whether to list neighbouring panoramas, in an API that has no such field."""
 
 
 class StreetView(Query, frozen=True):
-    """A perspective picture from a panorama. Angles are in degrees."""
+    """A perspective image from a panorama. Angles are in degrees."""
 
     spot: FindPanorama
     heading: float | None = 0
@@ -140,7 +140,7 @@ class Answer(msgspec.Struct, frozen=True, omit_defaults=True):
     more: bool = False
     """Whether a further page, or a smaller area, would give more."""
     partial: bool = False
-    """Whether a geocoder settled for the street or town of an address that it could not find."""
+    """Whether a geocoder fell back to the street or town of an address that it can't find."""
     terms: dict[str, Terms] = {}
     """The snapshot's terms by origin, where a place's are not those of `core.terms`."""
 

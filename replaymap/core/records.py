@@ -1,4 +1,4 @@
-"""Neutral records: what the world holds, whichever provider described it.
+"""Provider-neutral records: the rows of a snapshot's tables.
 
 Positions are WGS-84. Each kind of record is a table of a snapshot, and its fields are the columns.
 A field that is None or empty is unknown, and takes no part in a version's id. So a field can be
@@ -23,7 +23,7 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def bounds(self) -> Box | None:
-        """The area under which the R-tree files this record."""
+        """The record's bounding box in the R-tree."""
         return None
 
 

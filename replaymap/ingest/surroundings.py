@@ -1,4 +1,4 @@
-"""Plans that record around tasks, in such a way that coverage does not give their answers away."""
+"""Plans that record around tasks, with decoy areas so that coverage does not leak the labels."""
 
 import functools
 import random
@@ -52,7 +52,7 @@ def plan_tasks(
 
 
 def centres(task: Task, radius_m: float, decoys: int) -> list[Point]:
-    """The centres of a task's own area and of its decoys, in no telling order.
+    """The centres of a task's own area and of its decoys, shuffled.
 
     They come in pairs, a few kilometres apart: one pair in the task's town, and the others in
     other towns of its country. So neither a town nor a spot in it stands out.

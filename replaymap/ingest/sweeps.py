@@ -33,7 +33,7 @@ LAYERS: Final = ("places", "streets", "road", "satellite")
 TILE_ZOOM: Final = 18
 
 _PAGE_SIZE: Final = 40
-_MOST_PAGES: Final = 10
+_MAX_PAGES: Final = 10
 _WIDEST_CELL_M: Final = 20_000
 _NARROWEST_CELL_M: Final = 20
 _ADDRESS_SPACING_M: Final = 50
@@ -42,7 +42,7 @@ _PANORAMA_SPACING_M: Final = 20
 # Heading and pitch of a cube's faces. A view in any direction can be joined from them.
 _FACES: Final = ((0, 0), (90, 0), (180, 0), (270, 0), (0, 90), (0, -90))
 
-_ANYWHERE: Final = Point(0, 0)
+_SAMPLE_POINT: Final = Point(0, 0)
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Sweep:
         provider = provider_named(name)
         layers = [layer for layer in LAYERS if _has_layer(provider, layer)]
         if not layers:
-            raise InputError(f"{name} can't be asked what is in an area: use --requests")
+            raise InputError(f"{name} can't list what is in an area: use --requests")
         if layer and layer not in layers:
             raise InputError(f"{name} has no layer {layer!r}: use {' or '.join(layers)}")
         host = split_url(live.upstreams.get(name) or provider.url_for("/"))[0].rstrip(".")
@@ -78,7 +78,7 @@ class Sweep:
     @property
     def walks(self) -> bool:
         """Whether panoramas are found one at a time, and each view of them is a request."""
-        return self.layer == "streets" and _asks(self.provider, StreetView(FindPanorama("a:b")))
+        return self.layer == "streets" and _supports(self.provider, StreetView(FindPanorama("a:b")))
 
 
 def plan_area(area: Area, sweeps: Sequence[Sweep]) -> list[Job]:
@@ -92,14 +92,14 @@ def plan_walk(provider: Provider, start: FindPanorama, moves: int) -> Job:
 
 def _has_layer(provider: Provider, layer: str) -> bool:
     samples: dict[str, list[Query]] = {
-        "places": [Nearby(_ANYWHERE, 1), Reverse(_ANYWHERE)],
-        "streets": [FindPanorama(near=_ANYWHERE)],
+        "places": [Nearby(_SAMPLE_POINT, 1), Reverse(_SAMPLE_POINT)],
+        "streets": [FindPanorama(near=_SAMPLE_POINT)],
     }
-    views = [MapView(_ANYWHERE, 1, layer=layer)]
-    return any(_asks(provider, query) for query in samples.get(layer, views))
+    views = [MapView(_SAMPLE_POINT, 1, layer=layer)]
+    return any(_supports(provider, query) for query in samples.get(layer, views))
 
 
-def _asks(provider: Provider, query: Query) -> bool:
+def _supports(provider: Provider, query: Query) -> bool:
     try:
         provider.write_request(query)
     except InputError:
@@ -115,7 +115,9 @@ def _jobs(area: Area, sweep: Sweep) -> Iterator[Job]:
         for cell in area.cells(area.zoom_for(_PANORAMA_SPACING_M)):
             spot = FindPanorama(near=cell.centre, radius_m=math.ceil(reach_m(cell)))
             yield plan_walk(provider, spot, moves=0)
-    elif sweep.layer == "places" and not (sweep.keywords or _asks(provider, Nearby(_ANYWHERE, 1))):
+    elif sweep.layer == "places" and not (
+        sweep.keywords or _supports(provider, Nearby(_SAMPLE_POINT, 1))
+    ):
         # A geocoder can't list places, but it names the one at any point.
         cells = area.cells(area.zoom_for(_ADDRESS_SPACING_M))
         yield from (Job(provider.write_request(Reverse(cell.centre))) for cell in cells)
@@ -137,7 +139,7 @@ def _tiles(area: Area, sweep: Sweep, zoom: int) -> Iterator[Request]:
 
 @dataclass(frozen=True)
 class _Cell:
-    """A search of one cell, which splits in four if its last page leaves results untold."""
+    """A search of one cell, which splits in four (a quadtree) if its results were truncated."""
 
     sweep: Sweep
     area: Area
@@ -145,7 +147,7 @@ class _Cell:
     text: str
 
     def job(self, tasks: tuple[str, ...] = ()) -> Job:
-        return Job(self.sweep.provider.write_request(self._query()), tasks, _MOST_PAGES, self)
+        return Job(self.sweep.provider.write_request(self._query()), tasks, _MAX_PAGES, self)
 
     def __call__(self, job: Job, reply: Reply) -> list[Job]:
         answer = job.provider.read_reply(job.request, reply)
@@ -159,7 +161,11 @@ class _Cell:
             return []
         if radius_m < _NARROWEST_CELL_M:
             spot = f"{centre.lat:.5f}, {centre.lon:.5f}"
-            log.warning("%s has more at %s than one search gives.", job.provider.name, spot)
+            log.warning(
+                "%s has more results at %s than it will list: some are missing.",
+                job.provider.name,
+                spot,
+            )
             return []
         quarters = self.area.cells(self.tile.zoom + 1, within=self.tile)
         return [replace(self, tile=quarter).job(job.tasks) for quarter in quarters]
@@ -170,7 +176,7 @@ class _Cell:
         circle = Nearby(
             self.tile.centre, math.ceil(reach_m(self.tile)), self.text, limit=_PAGE_SIZE
         )
-        if _asks(self.sweep.provider, circle):
+        if _supports(self.sweep.provider, circle):
             return circle
         return Search(self.text, limit=_PAGE_SIZE, within=self.tile.box)
 

@@ -1,4 +1,4 @@
-"""Ids and page tokens that fit any dialect, and that lead back to what they stand for."""
+"""Reversible ids and page tokens for simulated replies, valid in any API's format."""
 
 import base64
 import re
@@ -15,7 +15,7 @@ _OWN_TOKEN = "RMPAGE"
 
 
 def foreign_id(key: str, origin: str) -> str:
-    """The id of a record in the dialect of `origin`: its own id there, or else its key, encoded."""
+    """The id of a record in the API of `origin`: its own id there, or else its key, encoded."""
     own_origin, _, name = key.partition(":")
     if own_origin == origin and _PLAIN.fullmatch(name):
         return name

@@ -38,7 +38,7 @@ def to_google(value: T) -> T:
 
 
 def _unshifted(point: Point) -> Point:
-    # Nine decimals bring Google's seven back exactly, and keep a platform's last bits out of rows.
+    # Nine decimals round-trip Google's seven, and hide platforms' floating-point differences.
     wgs84 = to_wgs84(point)
     return Point(round(wgs84.lat, 9), round(wgs84.lon, 9)) if is_on_mainland(wgs84) else point
 

@@ -45,7 +45,7 @@ class Tavily(Provider):
             return Verdict.RETRY
         if "detail" not in content and "error" not in content:
             return Verdict.ANSWER
-        # A 422 quotes the request, which may name `api_key` without blaming it.
+        # A 422 quotes the request, which may name `api_key` although the key is fine.
         is_ours = reply.status != 422 and _ABOUT_THE_ACCOUNT.search(reply.body)
         return Verdict.STOP if is_ours else Verdict.SKIP
 

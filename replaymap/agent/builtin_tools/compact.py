@@ -2,6 +2,7 @@
 
 from replaymap.agent.geocoding import town_of
 from replaymap.agent.tool import Observation, Parameter, Tool, ToolContext
+from replaymap.core import ranks
 from replaymap.core.queries import Search
 from replaymap.core.records import Place
 
@@ -20,7 +21,7 @@ def search(scene: ToolContext, query: str) -> Observation:
 def _described(place: Place) -> str:
     """The name, and the two parts of the address that best tell it from its namesakes."""
     address = place.address
-    is_small = (place.rank or 30) > 25
+    is_small = place.effective_rank >= ranks.STREET
     parts = (
         (address.get("road"), town_of(place))
         if is_small

@@ -39,14 +39,14 @@ _TAGS = {
     "website": "website",
 }
 _LEVELS = {
-    "国家": (4, "place=country"),
-    "省": (8, "place=state"),
-    "市": (16, "place=city"),
-    "区县": (18, "place=county"),
-    "乡镇": (20, "place=town"),
-    "村庄": (25, "place=village"),
-    "道路": (27, "highway=road"),
-    "门牌号": (30, "place=house"),
+    "国家": (ranks.COUNTRY, "place=country"),
+    "省": (ranks.STATE, "place=state"),
+    "市": (ranks.CITY, "place=city"),
+    "区县": (ranks.TOWN, "place=county"),
+    "乡镇": (ranks.HAMLET, "place=town"),
+    "村庄": (ranks.NEIGHBOURHOOD, "place=village"),
+    "道路": (ranks.PATH, "highway=road"),
+    "门牌号": (ranks.POI, "place=house"),
 }
 _MUNICIPALITIES = ("北京市", "上海市", "天津市", "重庆市")
 _COMPASS = ("北", "东北", "东", "东南", "南", "西南", "西", "西北")
@@ -89,7 +89,7 @@ def _position(fields: Fields) -> dict[str, Any]:
     if not (location := _text(fields, "location")):
         return {}
     point = read_location(location)
-    # Eight decimals bring AMAP's six back exactly, and keep a platform's last bits out of rows.
+    # Eight decimals round-trip AMAP's six, and hide floating-point differences between platforms.
     return {"lat": round(point.lat, 8), "lon": round(point.lon, 8)}
 
 
@@ -120,7 +120,7 @@ def _read_address(fields: Fields) -> dict[str, str]:
 
 def read_geocode(geocode: Fields) -> Place:
     line, address = geocode["formatted_address"], _read_address(geocode)
-    rank, category = _LEVELS.get(_text(geocode, "level"), (30, ""))
+    rank, category = _LEVELS.get(_text(geocode, "level"), (ranks.POI, ""))
     name = line
     for part in ("state", "city", "city_district"):
         name = name.removeprefix(address.get(part, "")) or name
@@ -150,7 +150,7 @@ def read_regeocode(regeocode: Fields, asked: str) -> list[Place]:
         category="place=house",
         address=address,
         address_line=line,
-        rank=30,
+        rank=ranks.POI,
         tags=_known(parts, _TAGS),
     )
     return [house, *map(read_poi, regeocode.get("pois") or ())]
@@ -269,7 +269,7 @@ def _components(parts: Mapping[str, str]) -> dict[str, Any]:
 
 
 def write_geocode(place: Place) -> dict[str, Any]:
-    parts, rank = _parts(place), place.rank or 30
+    parts, rank = _parts(place), place.effective_rank
     level = next((name for name, (finest, _) in _LEVELS.items() if rank <= finest), "门牌号")
     return {
         "formatted_address": _full_address(place, parts),

@@ -171,7 +171,7 @@ def _read_markers(text: str) -> tuple[Marker, ...]:
     for group in filter(None, text.split("|")):
         style, _, locations = group.rpartition(":")
         size, colour, label, *_ = [*style.split(","), "", ""]
-        if size == "-1":  # A picture of the client's own.
+        if size == "-1":  # A custom icon.
             colour = label = ""
         markers += [
             Marker(read_location(location), label, colour.replace("0x", "#"))

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 
-from replaymap.core import categories
+from replaymap.core import categories, ranks
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, Lookup, Nearby, Purpose, Query, Reverse, Search
 from replaymap.core.records import Place
@@ -34,7 +34,7 @@ class _Endpoint(NamedTuple):
     payload: str
     """The reply's field that holds the places."""
     fields: tuple[str, ...] = ()
-    """What it says of each unless asked otherwise, if that is not everything."""
+    """The default fields of each place. Empty for all of them."""
     attributed: bool = False
 
 
@@ -118,7 +118,7 @@ class Legacy(Api):
                 coarse = [term for term, rank in places.RANKS.items() if rank <= query.max_rank]
                 params = {
                     "latlng": write_point(query.point),
-                    "result_type": "|".join(coarse) if query.max_rank < 28 else None,
+                    "result_type": "|".join(coarse) if query.max_rank < ranks.ADDRESS else None,
                 }
             case _:
                 return None
@@ -262,7 +262,7 @@ def _read_nearby(given: _Arguments, offset: int) -> Nearby:
 
 def _read_geocode(given: _Arguments) -> Query:
     if given.latlng:
-        finest = max(places.RANKS.get(term, 30) for term in given.result_type.split("|"))
+        finest = max(places.RANKS.get(term, ranks.POI) for term in given.result_type.split("|"))
         return Reverse(read_point(given.latlng), finest, language=given.language)
     countries, components = _countries(given), _components(given)
     parts = [given.address, *(text for _, text in components if text.lower() not in countries)]

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from replaymap.core import categories
+from replaymap.core import categories, ranks
 from replaymap.core.records import Place
 from replaymap.geo.point import Box, Point
 from replaymap.providers.foreign_ids import foreign_id, origin_and_id
@@ -30,14 +30,14 @@ _COMPONENTS = {
     "postal_code": ("postcode",),
 }
 RANKS = {
-    "country": 4,
-    "administrative_area_level_1": 8,
-    "administrative_area_level_2": 12,
-    "locality": 16,
-    "sublocality": 20,
+    "country": ranks.COUNTRY,
+    "administrative_area_level_1": ranks.STATE,
+    "administrative_area_level_2": ranks.COUNTY,
+    "locality": ranks.CITY,
+    "sublocality": ranks.HAMLET,
     "postal_code": 21,
     "neighborhood": 24,
-    "route": 27,
+    "route": ranks.PATH,
 }
 _AREAS = tuple(term for term in RANKS if term not in ("postal_code", "route"))
 _ADDRESSES = ("street_address", "premise", "postal_code", "route", "political")
@@ -113,12 +113,12 @@ def read_prediction(prediction: Mapping[str, Any], language: str) -> Place:
 def _types(place: Place) -> list[str]:
     if own := place.tags.get("google:types"):
         return own.split(";")
-    types, rank = categories.google_types(place.category), place.rank or 30
-    if types[0] == "political" and rank < 26:
+    types, rank = categories.google_types(place.category), place.effective_rank
+    if types[0] == "political" and rank < ranks.STREET:
         types = [next((term for term in _AREAS if rank <= RANKS[term] + 2), "neighborhood")]
     if types[0] in _AREAS:
         return [types[0], "political"]
-    if rank > 27 and not place.label:
+    if rank >= ranks.ADDRESS and not place.label:
         return ["street_address"]
     return types if types[0] in _ADDRESSES else list(dict.fromkeys(types + _ESTABLISHMENT))
 
@@ -183,8 +183,8 @@ def write_geocode(place: Place, language: str) -> Fields:
     types, components = result["types"], result["address_components"]
     if (name := place.name_in(language)) and types[0] not in _COMPONENTS:
         components = [{"long_name": name, "short_name": name, "types": types}, *components]
-    rank = place.rank or 30
-    precision = "ROOFTOP" if rank > 27 else "GEOMETRIC_CENTER" if rank > 25 else "APPROXIMATE"
+    coarse = "APPROXIMATE" if place.effective_rank < ranks.STREET else "GEOMETRIC_CENTER"
+    precision = coarse if place.effective_rank < ranks.ADDRESS else "ROOFTOP"
     bounds = {"bounds": _write_box(place.extent)} if place.extent else {}
     return {
         "address_components": components,

@@ -43,7 +43,7 @@ _RENAMED = {
 }
 # The official clients ask for enums as numbers.
 _STATUSES = {1: "OPERATIONAL", 2: "CLOSED_TEMPORARILY", 3: "CLOSED_PERMANENTLY"}
-# Phone numbers and websites would put every call in a dearer class.
+# Phone numbers and websites would put every call in a more expensive billing tier.
 _OUR_FIELDS = (
     "id", "displayName", "formattedAddress", "addressComponents", "location", "types",
     "businessStatus",

@@ -1,4 +1,7 @@
-"""Nominatim, OpenStreetMap's geocoder: search, reverse and lookup."""
+"""Nominatim, OpenStreetMap's geocoder: search, reverse and lookup.
+
+`requests` parses requests, `reading` parses replies, and `writing` builds simulated ones.
+"""
 
 from replaymap.providers.nominatim.provider import Nominatim
 

@@ -1,4 +1,4 @@
-"""How to ask Nominatim, and what its replies mean."""
+"""The provider for Nominatim."""
 
 from urllib.parse import urlencode
 
@@ -13,7 +13,7 @@ from replaymap.providers.nominatim.requests import RANK_AT_ZOOM, read_query
 from replaymap.providers.nominatim.writing import write_places
 from replaymap.providers.secrets import SECRET_NAMES
 
-# To answer as if one of these were absent would be to answer as live never does.
+# The simulator can't honour these, and a reply that ignored one would be wrong.
 _NEVER_SIMULATED = {
     "featureType",
     "layer",

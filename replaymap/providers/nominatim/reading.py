@@ -5,6 +5,7 @@ import re
 from typing import Any
 from xml.etree import ElementTree
 
+from replaymap.core import ranks
 from replaymap.core.records import Place
 from replaymap.geo.point import Box, Point
 from replaymap.providers.nominatim.numeric_ids import key_of
@@ -67,8 +68,8 @@ def read_place(result: dict[str, Any], language: str) -> Place:
         line = line.removeprefix(f"{shown}, ")
     elif line == shown:
         line = ""
-    is_spot = rank > 27 if rank else tag_key not in ("highway", "place", "boundary")
-    if is_spot and next(iter(address.values()), None) == shown:
+    is_poi = rank >= ranks.ADDRESS if rank else tag_key not in ("highway", "place", "boundary")
+    if is_poi and next(iter(address.values()), None) == shown:
         del address[next(iter(address))]  # A shop is listed as the first part of its own address.
 
     names = {str(k): str(v) for k, v in (result.get("namedetails") or {}).items()}

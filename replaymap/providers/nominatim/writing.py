@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from replaymap.core import ranks
 from replaymap.core.queries import Answer
 from replaymap.core.records import Place
 from replaymap.core.terms import OSM, Terms
@@ -74,9 +75,9 @@ def _result(
 ) -> Result:
     name = place.name_in(language)
     tag_key, _, tag_value = (place.category or "place=yes").partition("=")
-    rank = 30 if place.rank is None else place.rank
-    role, address = tag_key if rank > 27 else "road" if rank > 25 else tag_value, place.address
-    if name and rank < 28:  # A street or an area is the first part of its own address.
+    rank, address = ranks.POI if place.rank is None else place.rank, place.address
+    role = tag_key if rank >= ranks.ADDRESS else "road" if rank >= ranks.STREET else tag_value
+    if name and rank < ranks.ADDRESS:  # A street or an area is the first part of its own address.
         role = next((part for part, text in address.items() if text in (name, place.label)), role)
         address = {part: text for part, text in address.items() if part != role}
     line = place.address_line or ", ".join(display_parts(address.items()))
