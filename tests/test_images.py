@@ -5,15 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
 
 from replaymap.core.imagery import Panorama, Picture
 from replaymap.core.queries import FindPanorama, MapView, Marker, StreetView
-from replaymap.errors import InputError
+from replaymap.errors import InputError, MissingExtraError
 from replaymap.geo.point import Point
 from replaymap.geo.tiles import Tile
-from replaymap.images import decode, kept, to_jpeg, to_png
+from replaymap.images import decode, decode_photo, sized_lru_cache, to_jpeg, to_png
 from replaymap.simulate.simulator import Simulator
 from replaymap.snapshot.commit import commit
 from replaymap.snapshot.store import open_snapshot
@@ -32,15 +33,48 @@ def test_png_is_lossless(size):
 
 
 def test_a_huge_image_is_refused_from_its_header():
-    header = encoded(Image.new("1", (10_000, 10_000)))[:100]
-    with pytest.raises(InputError, match="more than 80,000,000 pixels"):
+    header = encoded(Image.new("1", (13_400, 13_300)))[:100]
+    with pytest.raises(InputError, match="more than 178,000,000 pixels"):
         decode(header)
+
+
+def test_a_jpeg_carries_no_metadata():
+    exif = Image.Exif()
+    exif[0x010E] = "Oslo"
+    tagged = encoded(
+        noise(8, 8), "JPEG", exif=exif, xmp=b"Oslo", comment="Oslo", icc_profile=b"Oslo"
+    )
+    assert tagged.count(b"Oslo") == 4
+    assert to_jpeg(decode(tagged)) == to_jpeg(Image.fromarray(np.asarray(decode(tagged))))
+
+
+def test_16_bit_grey_keeps_its_shades():
+    grey = Image.fromarray(np.array([[0, 32896, 65535]], np.uint16))
+    assert np.asarray(decode_photo(encoded(grey)))[0, :, 0].tolist() == [0, 128, 255]
+
+
+def test_heic_is_decoded_upright_with_its_extra_and_refused_without(tmp_path, monkeypatch):
+    exif, path = Image.Exif(), tmp_path / "a.heic"
+    exif[0x0112] = 6  # The camera was on its side.
+    pillow_heif.from_pillow(Image.new("RGB", (128, 64), "red")).save(path, exif=exif.tobytes())
+    photo = decode_photo(path)
+    assert (photo.size, photo.getpixel((9, 9))) == ((64, 128), pytest.approx((255, 0, 0), abs=4))
+    with pytest.raises(InputError, match="not a whole image"):
+        decode_photo(path.read_bytes()[:-80])
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(MissingExtraError, match=r"a\.heic is in HEIC format.*\[formats\]"):
+        decode_photo(path)
+
+
+def test_telling_an_image_s_type_loads_no_imaging_library():
+    code = "import sys, replaymap.images; print({'PIL', 'numpy', 'deflate'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
 def test_a_cache_forgets_the_oldest_once_it_is_full():
     made = []
 
-    @kept(1)
+    @sized_lru_cache(1)
     def third_of_a_megabyte(name):
         made.append(name)
         return Image.new("RGB", (300, 280))

@@ -1,47 +1,24 @@
-"""Opening a task's photo, and sizing it for a model."""
+"""A task's photo: where its EXIF says that it was taken, and how a model sees it."""
 
-import contextlib
 import functools
 import math
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Final
+from typing import Any
 
 import PIL.Image
-import PIL.ImageOps
 from PIL.ExifTags import GPS, IFD
 
 from replaymap.errors import InputError
 from replaymap.geo.point import Point
+from replaymap.images import PHOTO_SUFFIXES as PHOTO_SUFFIXES
+from replaymap.images import decode_photo, open_image
 from replaymap.models.chat import Image
-
-PHOTO_SUFFIXES: Final = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".avif")
-_FORMATS: Final = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "GIF", "BMP")
-
-
-@contextlib.contextmanager
-def _opened(path: str | Path) -> Iterator[PIL.Image.Image]:
-    try:
-        # Pillow refuses a photo of over 178 million pixels, and warns of ordinary ones of 108.
-        with warnings.catch_warnings(action="ignore", category=PIL.Image.DecompressionBombWarning):
-            photo = PIL.Image.open(path, formats=_FORMATS)
-        with photo:
-            yield photo
-    except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
-        raise InputError(f"{path} can't be read as a picture: {error}") from error
-
-
-def open_photo(path: str | Path) -> PIL.Image.Image:
-    """The pixels, upright."""
-    with _opened(path) as photo:
-        PIL.ImageOps.exif_transpose(photo, in_place=True)
-        return photo.convert("RGB")
 
 
 def gps_point(path: Path) -> Point | None:
     """Where EXIF says that a photo was taken."""
-    with _opened(path) as photo:
+    with open_image(path) as photo:
         return position_in(photo.getexif().get_ifd(IFD.GPSInfo))
 
 
@@ -62,7 +39,7 @@ def _degrees(parts: Iterable[float], side: str) -> float:
 
 
 def fitted(pixels: PIL.Image.Image, area: tuple[int, int], multiple: int = 1) -> PIL.Image.Image:
-    """The picture with its area within a range, and each side a multiple of some pixels."""
+    """The image with its area within a range, and each side a multiple of some pixels."""
     least, most = area
     size = [max(1, round(side / multiple)) * multiple for side in pixels.size]
     if not least <= math.prod(size) <= most:
@@ -76,4 +53,4 @@ def fitted(pixels: PIL.Image.Image, area: tuple[int, int], multiple: int = 1) ->
 @functools.lru_cache(maxsize=64)
 def shown_photo(path: str, sha256: str, area: tuple[int, int]) -> Image:
     """The photo as a model sees it: upright, sized, and without metadata."""
-    return Image.of_pixels(fitted(open_photo(path), area))
+    return Image.of_pixels(fitted(decode_photo(Path(path)), area))

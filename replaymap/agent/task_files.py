@@ -13,12 +13,13 @@ from typing import Any, Final
 import msgspec
 
 from replaymap.agent.answers import json_object
-from replaymap.agent.photos import PHOTO_SUFFIXES, gps_point
+from replaymap.agent.photos import gps_point
 from replaymap.agent.task import Task, with_estimated_names
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions, cache_folder, write_whole
 from replaymap.geo.datum import DATUM_CHOICES, Datum, datum_named, is_shifted
 from replaymap.geo.point import Point
+from replaymap.images import PHOTO_SUFFIXES
 from replaymap.tabular import Row, fallbacks, read_rows
 
 log = logging.getLogger(__name__)

@@ -30,7 +30,7 @@ def call(
     tool: Annotated[str, typer.Argument(help="Such as search or amap_keyword_search.")],
     arguments: Annotated[list[str] | None, typer.Argument(metavar="NAME=VALUE...")] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save the picture that the tool gives.")
+        Path | None, typer.Option(metavar="FILE", help="Save the image that the tool gives.")
     ] = None,
     strict: Strict = False,
     misses: Misses = None,
@@ -55,10 +55,12 @@ def call(
         raise InputError(observation.text.removeprefix("Error: ").removesuffix("."))
     source, saved = observation.receipts[-1].source, None
     if observation.images and out:
-        from replaymap.images import to_png
+        from replaymap.images import to_jpeg, to_png
 
         image, saved = observation.images[0], out
-        write_whole(out, to_png(image.pixels()) if out.suffix.lower() == ".png" else image.content)
+        kind, encode = ("png", to_png) if out.suffix.lower() == ".png" else ("jpeg", to_jpeg)
+        is_that_kind = image.media_type == f"image/{kind}"
+        write_whole(out, image.content if is_that_kind else encode(image.pixels()))
     show(
         {"text": observation.text, "source": source, "image": saved},
         observation.text,
@@ -67,7 +69,7 @@ def call(
     if not as_json:
         say(f"Source: {source}")
         if observation.images and not out:
-            say("--out FILE saves the picture.")
+            say("--out FILE saves the image.")
 
 
 @app.command()

@@ -16,6 +16,7 @@ from replaymap.agent.task import Task
 from replaymap.errors import InputError
 from replaymap.evaluation.lock import FORMAT, Lock
 from replaymap.files import write_whole
+from replaymap.images import image_type
 from replaymap.models.chat import Image
 from replaymap.scoring.metrics import Grades
 from replaymap.scoring.protocols import Grade, protocol_named
@@ -33,7 +34,7 @@ HASHES: Final = "hashes.json"
 """Written last: a run is finished when this file exists."""
 
 _FILES: Final = (LOCK, TASKS, EPISODES, VERIFIER, JUDGE, MARKS, MISSES, RESULTS)
-_SUFFIXES: Final = {b"\x89PNG\r\n\x1a\n": ".png", b"\xff\xd8\xff": ".jpg"}
+_SUFFIXES: Final = {"image/png": ".png", "image/jpeg": ".jpg"}
 
 T = TypeVar("T")
 
@@ -91,7 +92,6 @@ class Run:
         names = [f"images/{wanted.digest}{suffix}" for suffix in _SUFFIXES.values()]
         name = next((name for name in names if (self.path / name).exists()), names[-1])
         content = self.read(name)
-        # Pillow picks a decoder by content, and that for PostScript runs a program.
         if hashlib.sha256(content).hexdigest() != wanted.digest or not _suffix(content):
             raise AlteredRunError(f"{self.path / name} is not the picture that the run wrote")
         return Image(wanted.digest, content)
@@ -190,7 +190,7 @@ def seal(folder: Path) -> None:
 
 
 def _suffix(content: bytes) -> str:
-    return next((suffix for start, suffix in _SUFFIXES.items() if content.startswith(start)), "")
+    return _SUFFIXES.get(image_type(content), "")
 
 
 def _subject(line: bytes | None) -> str:

@@ -4,11 +4,12 @@ Tools are described in the prompt and answered in user turns, so any chat templa
 """
 
 import hashlib
-import io
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Final, Literal, Protocol, Self
 
 import msgspec
+
+from replaymap.images import decode, image_type, to_jpeg
 
 if TYPE_CHECKING:
     import PIL.Image
@@ -31,19 +32,14 @@ class Image(msgspec.Struct, frozen=True, omit_defaults=True):
     @classmethod
     def of_pixels(cls, pixels: "PIL.Image.Image") -> Self:
         """A JPEG of the pixels alone: no EXIF, comment or other metadata."""
-        bare = pixels.convert("RGB")
-        bare.info = {}
-        bare.save(buffer := io.BytesIO(), "JPEG", quality=92)
-        return cls.of_bytes(buffer.getvalue())
+        return cls.of_bytes(to_jpeg(pixels, quality=92))
 
     @property
     def media_type(self) -> str:
-        return "image/png" if self.content.startswith(b"\x89PNG") else "image/jpeg"
+        return image_type(self.content) or "image/jpeg"
 
     def pixels(self) -> "PIL.Image.Image":
-        import PIL.Image
-
-        return PIL.Image.open(io.BytesIO(self.content)).convert("RGB")
+        return decode(self.content).convert("RGB")
 
     def __repr__(self) -> str:
         return f"<Image {self.digest[:12]}>"

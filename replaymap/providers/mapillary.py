@@ -15,9 +15,10 @@ from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, FindPanorama, Query, StreetView
 from replaymap.errors import InputError
 from replaymap.geo.point import Box, Point
+from replaymap.images import image_type
 from replaymap.providers.base import Provider, Verdict
 from replaymap.providers.foreign_ids import foreign_id, key_of, origin_and_id
-from replaymap.providers.pictures import picture_reply, picture_type
+from replaymap.providers.pictures import picture_reply
 
 ORIGIN = "mapillary"
 
@@ -79,7 +80,7 @@ class Mapillary(Provider):
         return Request(url) if isinstance(url, str) else None
 
     def judge(self, request: Request, reply: Reply) -> Verdict:
-        if picture_type(reply.body):
+        if image_type(reply.body):
             return super().judge(request, reply)
         content = reply.json_object()
         if isinstance(error := (content or {}).get("error"), dict):
@@ -159,7 +160,7 @@ class Mapillary(Provider):
 
     def _read_reply(self, request: Request, reply: Reply) -> Answer | None:
         image_id, thumb = _route(request)
-        if thumb and reply.status == 200 and picture_type(reply.body):
+        if thumb and reply.status == 200 and image_type(reply.body):
             origin, name = origin_and_id(image_id, ORIGIN)
             key = f"{origin}:{name}"
             size = f"{name}/{thumb}"

@@ -5,8 +5,9 @@ import io
 
 from replaymap.core.messages import Reply
 from replaymap.errors import InputError
+from replaymap.images import image_type, open_image, to_jpeg
 
-_SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
+picture_type = image_type
 
 _GOOGLE_GREY = (228, 227, 223)
 _ESRI_GREY = (204, 204, 204)
@@ -14,14 +15,9 @@ _ESRI_GREY = (204, 204, 204)
 _LARGEST_PLACEHOLDER_BYTES = 24_000
 
 
-def picture_type(content: bytes) -> str:
-    """The media type of an encoded picture, or nothing for other content."""
-    return next((kind for start, kind in _SIGNATURES.items() if content.startswith(start)), "")
-
-
 def is_damaged(content: bytes) -> bool:
     """Whether something starts as a picture, but is cut short, garbled or too large to be one."""
-    return bool(picture_type(content)) and _sample(content) is None
+    return bool(image_type(content)) and _sample(content) is None
 
 
 def is_placeholder(content: bytes) -> bool:
@@ -41,10 +37,8 @@ def _sample(content: bytes) -> bytes | None:
     """The RGB values of a grid of pixels. A JPEG is read to its end, but decoded small."""
     from PIL import Image
 
-    from replaymap.images import opened
-
     try:
-        with opened(content) as picture:
+        with open_image(content) as picture:
             picture.draft("RGB", (256, 256))
             return picture.resize((32, 32), Image.Resampling.NEAREST).convert("RGB").tobytes()
     except InputError:
@@ -60,18 +54,15 @@ def placeholder(width: int, height: int) -> bytes:
     """A grey JPEG that `is_placeholder` knows."""
     from PIL import Image
 
-    Image.new("RGB", (width, height), _GOOGLE_GREY).save(file := io.BytesIO(), "JPEG")
-    return file.getvalue()
+    return to_jpeg(Image.new("RGB", (width, height), _GOOGLE_GREY), quality=75)
 
 
 def picture_reply(content: bytes, media_type: str = "") -> Reply:
     """A picture as it is or, for a request that names a format, in that one."""
-    if media_type and media_type != picture_type(content):
-        from replaymap.images import opened
-
-        with opened(content) as picture:
+    if media_type and media_type != image_type(content):
+        with open_image(content) as picture:
             # As a PNG, a photograph packs by a quarter, for three times the time.
             kind = media_type.removeprefix("image/")
             picture.convert("RGB").save(file := io.BytesIO(), kind, compress_level=0)
         content = file.getvalue()
-    return Reply(200, {"content-type": picture_type(content)}, content)
+    return Reply(200, {"content-type": image_type(content)}, content)

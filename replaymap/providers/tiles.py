@@ -8,8 +8,9 @@ from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, MapView, Query
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.tiles import TILE_PX, Tile
+from replaymap.images import image_type
 from replaymap.providers.base import Provider, Verdict
-from replaymap.providers.pictures import is_placeholder, picture_reply, picture_type
+from replaymap.providers.pictures import is_placeholder, picture_reply
 
 
 class Tiles(Provider):
@@ -39,7 +40,7 @@ class Tiles(Provider):
         # OpenStreetMap's block can be a picture of a notice.
         if reply.status == 418 or "x-blocked" in reply.headers:
             return Verdict.STOP
-        if reply.status == 200 and not picture_type(reply.body) and self.understood_query(request):
+        if reply.status == 200 and not image_type(reply.body) and self.understood_query(request):
             return Verdict.SKIP
         return super().judge(request, reply)
 
@@ -63,7 +64,7 @@ class Tiles(Provider):
 
     def _read_reply(self, request: Request, reply: Reply) -> Answer | None:
         view = self.read_query(request)
-        if not isinstance(view, MapView) or reply.status != 200 or not picture_type(reply.body):
+        if not isinstance(view, MapView) or reply.status != 200 or not image_type(reply.body):
             return Answer() if view and reply.status == 404 else None
         if view.layer == "satellite" and is_placeholder(reply.body):
             return Answer()

@@ -2,7 +2,6 @@
 
 import base64
 import functools
-import io
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from replaymap import __version__
 from replaymap.core.terms import TERMS, UNKNOWN, Terms
 from replaymap.errors import InputError
 from replaymap.files import write_whole
-from replaymap.images import decode
+from replaymap.images import decode, to_jpeg
 from replaymap.snapshot.store import Snapshot
 
 
@@ -35,11 +34,10 @@ def terms_of(origins: Iterable[str], *snapshots: Snapshot) -> dict[str, Terms]:
 def picture_url(content: bytes, longest_px: int = 640) -> str:
     """A picture as a small `data:` URL without metadata, or "" if it can't be decoded."""
     try:
-        picture = decode(content, longest_px).convert("RGB")
+        jpeg = to_jpeg(decode(content, longest_px), quality=85)
     except InputError:
         return ""
-    picture.save(encoded := io.BytesIO(), "JPEG", quality=85, comment="")
-    return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
 @functools.cache

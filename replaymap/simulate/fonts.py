@@ -1,23 +1,35 @@
 """Text in pinned fonts, the same on every machine: Latin, Greek, Cyrillic and CJK."""
 
+import contextlib
 import functools
+import hashlib
+import importlib.util
 import math
 import textwrap
 import unicodedata
-from importlib.resources import files
 from pathlib import Path
 from typing import Final
 
 from PIL import Image, ImageDraw, ImageFont
 
+from replaymap.errors import ReplaymapError
+
 Colour = tuple[int, int, int]
 
-FONT_FILES: Final = (
-    Path(str(files("fontpkg_noto_sans") / "files" / "NotoSans[wdth,wght].ttf")),
-    Path(str(files("noto_cjk_sans_jp_regular") / "NotoSansCJKjp-Regular.otf")),
-)
 MAX_LETTERS: Final = 80
 
+_FONTS: Final = (  # Package, file and SHA-256.
+    (
+        "fontpkg_noto_sans",
+        "files/NotoSans[wdth,wght].ttf",
+        "bfb7bb691513f12e734dc346c03a03f784912432d7e3fa8e56efcf906fe86b3d",
+    ),
+    (
+        "noto_cjk_sans_jp_regular",
+        "NotoSansCJKjp-Regular.otf",
+        "68a3fc98800b2a27b371f2fb79991daf3633bd89309d4ffaa6946fd587f375b5",
+    ),
+)
 _LINE_HEIGHT = 1.3
 _MISSING = "\U0010ffff"  # No font has it, so each draws its box.
 _PLAIN_WEIGHT, _BOLD_WEIGHT, _NORMAL_WIDTH = 500, 680, 100
@@ -91,9 +103,21 @@ def _width(line: str, size_px: int, bold: bool) -> float:
     return sum(_advance(letter, size_px, bold) for letter in _tidy(line))
 
 
+@functools.cache
+def _font_file(face: int) -> Path:
+    """A font in its package, whose code is never run. Any other font would change our images."""
+    package, name, sha256 = _FONTS[face]
+    spec = importlib.util.find_spec(package)
+    for folder in (spec and spec.submodule_search_locations) or ():
+        with contextlib.suppress(OSError), Path(folder, name).open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() == sha256:
+                return Path(folder, name)
+    raise ReplaymapError(f"the font {name} is missing or altered: reinstall the package {package}")
+
+
 @functools.lru_cache(maxsize=64)
 def _font(face: int, size_px: int, bold: bool) -> ImageFont.FreeTypeFont:
-    font = ImageFont.FreeTypeFont(FONT_FILES[face], size_px, layout_engine=ImageFont.Layout.BASIC)
+    font = ImageFont.FreeTypeFont(_font_file(face), size_px, layout_engine=ImageFont.Layout.BASIC)
     if face == 0:
         font.set_variation_by_axes([_BOLD_WEIGHT if bold else _PLAIN_WEIGHT, _NORMAL_WIDTH])
     return font
@@ -102,7 +126,7 @@ def _font(face: int, size_px: int, bold: bool) -> ImageFont.FreeTypeFont:
 @functools.lru_cache(maxsize=16384)
 def _face_of(letter: str) -> int | None:
     if ord(letter) not in _SHAPED:
-        for face in range(len(FONT_FILES)):
+        for face in range(len(_FONTS)):
             font = _font(face, 16, False)
             if bytes(font.getmask(letter)) != bytes(font.getmask(_MISSING)):
                 return face

@@ -14,7 +14,7 @@ from replaymap.core.keys import hash_key
 from replaymap.errors import InputError
 from replaymap.files import write_npy
 from replaymap.geo.point import Box
-from replaymap.images import decode, kept
+from replaymap.images import decode, raise_malloc_thresholds, sized_lru_cache
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
 
@@ -24,8 +24,9 @@ _DECODED_MB = 64
 
 class ImageStore:
     def __init__(self, pictures: Table[Picture]) -> None:
+        raise_malloc_thresholds()
         self._pictures = pictures
-        self.image = kept(_DECODED_MB)(self.decoded)
+        self.image = sized_lru_cache(_DECODED_MB)(self.decoded)
 
     def prepare(self) -> None:
         for segment in self._cards:

@@ -19,10 +19,10 @@ from replaymap.core.imagery import SYNTHETIC, Link, Panorama, Picture, Shape
 from replaymap.core.terms import OSM
 from replaymap.errors import InputError
 from replaymap.geo.point import Point
-from replaymap.images import decode, to_jpeg
+from replaymap.images import PHOTO_SUFFIXES, open_image, to_jpeg
 from replaymap.simulate.maps.style import ROADS, Form, style_of
 from replaymap.simulate.streets.links import bearing
-from replaymap.sources.formats import PANORAMA_SUFFIXES, files_under
+from replaymap.sources.formats import files_under
 
 log = logging.getLogger(__name__)
 
@@ -37,23 +37,20 @@ _Spot = tuple[float, float]
 
 def read_panoramas(path: Path, origin: str) -> Iterator[Panorama | Picture]:
     """The 360° photos in a folder and those below it, or one photo. Others are skipped, aloud."""
-    skipped = []
-    files = _photos_in(path)
-    for file in files:
+    files = files_under(path) if path.is_dir() else [path]
+    others = [file for file in files if file != path and file.suffix.lower() not in PHOTO_SUFFIXES]
+    photos, skipped = sorted({*files} - {*others}), []
+    for file in photos:
         try:
             yield from _read_photo(file, origin)
         except InputError as error:
             skipped.append(f"{file}: {error}")
-    if len(skipped) == len(files):
-        raise InputError(skipped[0] if skipped else f"{path} holds no JPEG, PNG or WebP photo")
+    if len(skipped) == len(photos):
+        raise InputError(skipped[0] if skipped else f"{path} holds no photo in a known format")
     for reason in skipped:
         log.warning("skipped %s", reason)
-
-
-def _photos_in(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    return [file for file in files_under(path) if file.suffix.lower() in PANORAMA_SUFFIXES]
+    if others:
+        log.warning("skipped %d in no known photo format, such as %s", len(others), others[0])
 
 
 def _read_photo(file: Path, origin: str) -> tuple[Panorama, Picture]:
@@ -63,16 +60,17 @@ def _read_photo(file: Path, origin: str) -> tuple[Panorama, Picture]:
         content = file.read_bytes()
     except OSError as error:
         raise InputError(error.strerror) from error
-    image = decode(content)
-    exif = image.getexif()
-    gps, camera = exif.get_ifd(ExifTags.IFD.GPSInfo), exif.get_ifd(ExifTags.IFD.Exif)
+    with open_image(content) as image:
+        exif = image.getexif()
+        gps, camera = exif.get_ifd(ExifTags.IFD.GPSInfo), exif.get_ifd(ExifTags.IFD.Exif)
+        image.load()
     if abs(image.width - 2 * image.height) > 2:
         raise InputError(
             f"it is {image.width}x{image.height}, and a 360° photo is twice as wide as high"
         )
     if (point := position_in(gps)) is None:
         raise InputError("its EXIF has no GPS position")
-    heading = _heading(gps, image.info.get("xmp", b""))
+    heading = _heading(gps, image.info.get("xmp") or b"")
     day = re.match(r"(\d{4})\D(\d\d)\D(\d\d)", str(camera.get(ExifTags.Base.DateTimeOriginal)))
     # Neither the id nor the picture may give the place away: no file name, no metadata.
     panorama = Panorama(

@@ -2,15 +2,12 @@
 
 import base64
 import hashlib
-import io
 import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import msgspec
-import PIL.Image
-import PIL.ImageOps
 from PIL.ExifTags import Base
 
 from replaymap.agent.syntax import SYNTAXES
@@ -18,10 +15,10 @@ from replaymap.agent.task import Task
 from replaymap.agent.tool import ToolCall
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
+from replaymap.images import decode_photo, open_image
 from replaymap.models.chat import Image, Message, Part
 from replaymap.tabular import Row, fallbacks, read_rows
 
-_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF")
 _COLUMNS = {
     "conversations": ("messages",),
     "system": ("system_prompt",),
@@ -90,7 +87,7 @@ def read_conversations(
         reward = row.number("reward")
         try:
             yield _conversation(row, reward)
-        except (InputError, OSError, ValueError, PIL.Image.DecompressionBombError) as error:
+        except (InputError, OSError, ValueError) as error:
             raise row.error(error) from None
 
 
@@ -152,15 +149,13 @@ class _Album:
         content = self._content(source or self.listed.pop(0))
         self.digests.append(hashlib.sha256(content).hexdigest())
         try:
-            with PIL.Image.open(io.BytesIO(content), formats=_FORMATS) as picture:
-                if (
-                    picture.format in _FORMATS[:2]
-                    and picture.getexif().get(Base.Orientation, 1) == 1
-                ):
+            with open_image(content) as image:
+                is_upright = image.getexif().get(Base.Orientation, 1) == 1
+                if is_upright and image.format in ("JPEG", "PNG"):
                     return Image.of_bytes(content)
-                return Image.of_pixels(PIL.ImageOps.exif_transpose(picture))
-        except PIL.UnidentifiedImageError:
-            raise InputError(f"its image {len(self.digests)} is not a picture") from None
+            return Image.of_pixels(decode_photo(content))
+        except InputError as error:
+            raise InputError(f"its image {len(self.digests)} is not a picture: {error}") from None
 
     def _content(self, source: Any) -> bytes:
         if isinstance(source, dict):

@@ -49,3 +49,10 @@ def test_tasks_refuses_more_than_the_snapshot_has_before_it_draws(cli, tmp_path)
     )
     assert not list(tmp_path.iterdir())
     assert cli("tasks", "demo", "--make", "moons", "--out", tmp_path).refuses("towns")
+
+
+def test_an_image_is_saved_in_the_format_that_its_name_says(cli, tmp_path):
+    position = ("latitude=60.17", "longitude=24.94")
+    cli("call", "demo", "google_static_map", *position, "--out", tmp_path / "a.jpg")
+    with PIL.Image.open(tmp_path / "a.jpg") as image:
+        assert image.format == "JPEG"

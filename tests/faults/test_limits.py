@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from replaymap.agent.photos import open_photo
 from replaymap.agent.syntax import SYNTAXES
 from replaymap.agent.tool import ToolError
 from replaymap.errors import InputError
+from replaymap.images import decode_photo
 from replaymap.providers.pictures import is_damaged
 from tests.support.captures import SEARCH, interaction, write_cassette
 from tests.support.scenery import flat
@@ -55,7 +55,7 @@ FILES = {
     "large.geojson": (sparse(2**30 + 1), "is over 1,024 MB"),
     "line.jsonl": (sparse(2**32), "a line of over 64 MB"),
     "large.jpg": (sparse(2**27 + 1), "larger than 128 MB"),
-    "wide.png": (lambda path: path.write_bytes(claiming(12_800, 6400)), "80,000,000 pixels"),
+    "wide.png": (lambda path: path.write_bytes(claiming(18_900, 9450)), "178,000,000 pixels"),
     "bomb.yaml": (bomb, "over 64 MB"),
     "aliases.yaml": (text(f"a0: &a0 x\n{ALIASES}"), "over 20 times as large"),
     "deep.yaml": (text("[" * 65 + "]" * 65), "nested over 64 deep"),
@@ -82,12 +82,12 @@ def test_a_file_past_a_limit_is_refused(cli, tmp_path, name):
 
 def test_a_task_s_photo_is_refused_for_its_size_or_for_a_format_that_runs_a_program(tmp_path):
     for content, cause in (
-        (claiming(20_000, 9000), "180000000 pixels"),
-        (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 1 1\n", "cannot identify"),
+        (claiming(20_000, 9000), "a.png has more than 178,000,000 pixels"),
+        (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 1 1\n", "not a whole image"),
     ):
         (tmp_path / "a.png").write_bytes(content)
         with pytest.raises(InputError, match=cause):
-            open_photo(tmp_path / "a.png")
+            decode_photo(tmp_path / "a.png")
 
 
 def test_a_provider_s_picture_is_not_decoded_past_the_limit(monkeypatch):

@@ -1,6 +1,8 @@
 import pytest
 from PIL import Image
 
+from replaymap.errors import ReplaymapError
+from replaymap.simulate import fonts
 from replaymap.simulate.fonts import can_write, lettering, wrapped, write
 
 
@@ -33,3 +35,13 @@ def test_writing_fills_its_box_and_stays_inside(text):
     left, top, right, bottom = image.getbbox()
     assert min(left - 100, top - 50, 300 - right, 150 - bottom) >= 0
     assert max((right - left) / 200, (bottom - top) / 100) > 0.5
+
+
+def test_an_altered_font_is_refused_and_its_package_is_never_run(tmp_path, monkeypatch):
+    (tmp_path / "some_font").mkdir()
+    (tmp_path / "some_font/__init__.py").write_text("raise SystemExit")
+    (tmp_path / "some_font/a.ttf").write_text("altered")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(fonts, "_FONTS", (*fonts._FONTS, ("some_font", "a.ttf", "0" * 64)))
+    with pytest.raises(ReplaymapError, match="reinstall the package some_font"):
+        fonts._font_file(2)

@@ -48,7 +48,9 @@ def test_nothing_stored_gives_the_place_away(tmp_path):
 def test_an_unusable_photo_is_skipped_aloud(tmp_path, caplog):
     photo(tmp_path / "good.jpg", SANTIAGO | {GPS.GPSImgDirection: 0})
     (tmp_path / "torn.jpg").write_bytes((tmp_path / "good.jpg").read_bytes()[:300])
+    (tmp_path / "raw.dng").touch()
     assert len(list(read_panoramas(tmp_path, "mine"))) == 2
+    assert "skipped 1 in no known photo format" in caplog.text
     assert "torn.jpg: it is not a whole" in caplog.text
 
 

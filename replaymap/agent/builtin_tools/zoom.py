@@ -1,9 +1,11 @@
 """Looking closer at the photo, in each paper's way."""
 
+from pathlib import Path
 from typing import Final
 
-from replaymap.agent.photos import fitted, open_photo
+from replaymap.agent.photos import fitted
 from replaymap.agent.tool import Observation, Parameter, Tool, ToolContext, ToolError
+from replaymap.images import decode_photo
 from replaymap.models.chat import Image
 
 Corners = tuple[float, ...]
@@ -27,7 +29,7 @@ def zoom_relative(scene: ToolContext, bbox_2d: Corners, label: str = "") -> Obse
 
 def zoom_pixels(scene: ToolContext, bbox_2d: Corners, label: str = "") -> Observation:
     """GeoVista's: pixels of the shown photo, cut from the original and resized."""
-    shown, original = _shown(scene).pixels(), open_photo(scene.photo)
+    shown, original = _shown(scene).pixels(), decode_photo(Path(scene.photo))
     _check(bbox_2d, *shown.size)
     left, top, right, bottom = (round(edge * original.width / shown.width) for edge in bbox_2d)
     _check_shape(right - left, bottom - top, most=128)

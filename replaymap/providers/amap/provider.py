@@ -9,9 +9,10 @@ from replaymap.core.imagery import Picture
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, MapView, Nearby, Purpose, Query, Reverse, Search
 from replaymap.geo.datum import Datum
+from replaymap.images import image_type
 from replaymap.providers.amap import places, requests
 from replaymap.providers.base import Provider, Verdict
-from replaymap.providers.pictures import picture_reply, picture_type
+from replaymap.providers.pictures import picture_reply
 from replaymap.providers.secrets import SECRET_NAMES
 from replaymap.providers.signing import signed_for_amap
 
@@ -46,7 +47,7 @@ class Amap(Provider):
     unordered_params = frozenset({"show_fields"})
 
     def judge(self, request: Request, reply: Reply) -> Verdict:
-        if picture_type(reply.body) or reply.status != 200:
+        if image_type(reply.body) or reply.status != 200:
             return Verdict.SKIP if reply.status == 404 else super().judge(request, reply)
         code = _infocode(reply)
         if code == _OK:
@@ -80,7 +81,7 @@ class Amap(Provider):
         endpoint = self.endpoint(request)
         if reply.status != 200:
             return None
-        if picture_type(reply.body):
+        if image_type(reply.body):
             if not isinstance(view := self.read_query(request), MapView):
                 return None
             plain = request.params.get("traffic") != "1"

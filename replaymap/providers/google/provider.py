@@ -5,13 +5,13 @@ from typing import Any
 
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, Query, StreetView
+from replaymap.images import image_type
 from replaymap.providers.base import Provider, Verdict
 from replaymap.providers.google.api import MAPS_URL, MAX_RADIUS_M, Api
 from replaymap.providers.google.legacy import Legacy
 from replaymap.providers.google.places_new import MASK_HEADER, PlacesNew
 from replaymap.providers.google.views import StaticMaps, StreetViews
 from replaymap.providers.mainland import from_google, to_google
-from replaymap.providers.pictures import picture_type
 from replaymap.providers.secrets import SECRET_NAMES
 from replaymap.providers.signing import signed_for_google
 
@@ -76,7 +76,7 @@ class Google(Provider):
         verdict = super().judge(request, reply)
         if not request.path.startswith(_API_PATHS):
             return Verdict.SKIP if verdict is Verdict.STOP else verdict
-        if verdict is Verdict.ANSWER and not picture_type(reply.body):
+        if verdict is Verdict.ANSWER and not image_type(reply.body):
             verdict = self._judge_body(request, reply)
         is_follow_up = self.page_token(request) or request.path.endswith("/metadata")
         if verdict is Verdict.STOP and is_follow_up and b"signature" in reply.body:
@@ -125,7 +125,7 @@ class Google(Provider):
     def follow_ups(self, request: Request, reply: Reply) -> list[Request]:
         """A Street View picture is of no use for other views until its position is known."""
         query = self.understood_query(request)
-        if not (isinstance(query, StreetView) and query.spot.key and picture_type(reply.body)):
+        if not (isinstance(query, StreetView) and query.spot.key and image_type(reply.body)):
             return []
         params = {name: request.params.get(name) for name in ("pano", "key")}
         return [Request.get(f"{MAPS_URL}/streetview/metadata", params)]

@@ -10,10 +10,11 @@ from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, FindPanorama, MapView, Marker, Query, StreetView
 from replaymap.errors import InputError
 from replaymap.geo.point import Point
+from replaymap.images import image_type
 from replaymap.providers.foreign_ids import foreign_id, key_of, origin_and_id
 from replaymap.providers.google.api import MAPS_URL, ORIGIN, Api, read_point, write_point
 from replaymap.providers.mainland import from_google
-from replaymap.providers.pictures import is_placeholder, picture_reply, picture_type, placeholder
+from replaymap.providers.pictures import is_placeholder, picture_reply, placeholder
 
 _MAX_SIDE_PX = 640
 _MAX_ZOOM = 21
@@ -89,7 +90,7 @@ class StaticMaps(Api):
     def read_reply(self, request: Request, reply: Reply) -> Answer | None:
         given = request.arguments(_Arguments)
         view = from_google(_read_view(request, given))
-        if view is None or reply.status != 200 or not picture_type(reply.body):
+        if view is None or reply.status != 200 or not image_type(reply.body):
             return None
         if view.layer == "satellite" and is_placeholder(reply.body):
             return Answer()
@@ -177,7 +178,7 @@ class StreetViews(Api):
                 return Answer(panoramas=(_read_panorama(content),))
             return Answer() if content["status"] in ("ZERO_RESULTS", "NOT_FOUND") else None
         view = self.read_query(request)
-        if not isinstance(view, StreetView) or reply.status != 200 or not picture_type(reply.body):
+        if not isinstance(view, StreetView) or reply.status != 200 or not image_type(reply.body):
             return Answer() if reply.status == 404 else None
         if is_placeholder(reply.body):
             return Answer()

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from replaymap.images import kept
+from replaymap.images import sized_lru_cache
 from replaymap.simulate.fonts import lettering, measure, wrapped
 from replaymap.simulate.maps import style as styles
 from replaymap.simulate.maps.atlas import Selection
@@ -183,7 +183,7 @@ def _footprint(label: Label) -> NDArray[np.bool_]:
     return np.asarray(Image.new("L", (width, height), 1).rotate(label.angle, expand=True)) > 0
 
 
-@kept(32)
+@sized_lru_cache(32)
 def _sprite(label: Label) -> Image.Image:
     scale = label.scale * _FINENESS
     letters = lettering(label.text, label.size_px * scale, bold=label.bold)

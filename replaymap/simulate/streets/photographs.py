@@ -9,7 +9,7 @@ from PIL import Image
 
 from replaymap.core.imagery import Panorama, Picture
 from replaymap.errors import InputError
-from replaymap.images import NO_DATA, kept, width_of
+from replaymap.images import NO_DATA, sized_lru_cache, width_of
 from replaymap.simulate.image_store import ImageStore
 from replaymap.simulate.streets.camera import Camera, direction
 
@@ -24,7 +24,7 @@ _SPHERES_MB = 160
 class Photographs:
     def __init__(self, album: ImageStore) -> None:
         self._album = album
-        self._sphere = kept(_SPHERES_MB)(self._pixels)
+        self._sphere = sized_lru_cache(_SPHERES_MB)(self._pixels)
 
     def view(
         self, panorama: Panorama | None, pictures: Sequence[Picture], camera: Camera

@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
-from replaymap.images import kept
+from replaymap.images import sized_lru_cache
 from replaymap.simulate.fonts import lettering, measure, wrapped
 from replaymap.simulate.maps import style as styles
 from replaymap.simulate.maps.parts import Role
@@ -62,7 +62,7 @@ def signs_in(around: Surroundings) -> tuple[StreetSign, ...]:
     return tuple(placed.values())
 
 
-@kept(16)
+@sized_lru_cache(16)
 def board(text: str, is_street: bool) -> Image.Image:
     letters = lettering(wrapped(text, _COLUMNS), _LETTER_PX, bold=True)
     colour = _SHOP_COLOURS[zlib.crc32(text.encode()) % len(_SHOP_COLOURS)]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from replaymap.errors import needs_extra
-from replaymap.images import kept
+from replaymap.images import sized_lru_cache
 from replaymap.simulate.streets.camera import Camera
 
 with needs_extra("imagery"):
@@ -32,7 +32,7 @@ def look(sphere: NDArray[np.uint8], heading: float, camera: Camera) -> Image.Ima
     return Image.frombuffer("RGBX", (camera.width, camera.height), pixels, "raw", "RGBX", 0, 1)
 
 
-@kept(48)
+@sized_lru_cache(48)
 def _maps(camera: Camera, width: int, height: int) -> tuple[Map, Map]:
     """For each pixel of a view that faces north: its column from the sphere's middle, its row."""
     _, down, ahead = camera.axes

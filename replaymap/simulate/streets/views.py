@@ -11,7 +11,7 @@ from replaymap.core.imagery import SYNTHETIC, Panorama, Picture
 from replaymap.core.queries import Answer, FindPanorama, StreetView
 from replaymap.errors import InputError
 from replaymap.geo.point import Box, Point
-from replaymap.images import check_size, kept, to_jpeg
+from replaymap.images import check_size, sized_lru_cache, to_jpeg
 from replaymap.simulate.image_store import ImageStore
 from replaymap.simulate.maps.atlas import Atlas, atlas_of
 from replaymap.simulate.streets.camera import Camera
@@ -36,7 +36,7 @@ class Streets:
         self._snapshot = snapshot
         self._album = ImageStore(snapshot.pictures)
         self._photographs = Photographs(self._album)
-        self._scene = kept(_SCENES_MB)(self._scene_at)
+        self._scene = sized_lru_cache(_SCENES_MB)(self._scene_at)
 
     def prepare(self) -> None:
         self._album.prepare()
