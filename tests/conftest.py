@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,6 +18,7 @@ import pytest
 
 from replaymap.backends.local_nominatim import local_nominatim
 from replaymap.cli.main import main
+from replaymap.models.chat import Completion
 from tests.support.guard import sitecustomize
 from tests.support.upstream import Upstream
 
@@ -131,3 +133,31 @@ def nominatim():
             return urls[extract.name]
 
         yield start
+
+
+@pytest.fixture
+def jsonl(tmp_path):
+    def write(rows, name="answers.jsonl"):
+        (tmp_path / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+        return tmp_path / name
+
+    return write
+
+
+class FakeModel:
+    """A chat model that is a function of its prompt's text."""
+
+    name, batch_size, workers = "fake", 2, 2
+
+    def __init__(self, answer):
+        self.answer, self.asked = answer, Counter()
+
+    def complete(self, prompts):
+        texts = [prompt.messages[0].text for prompt in prompts]
+        self.asked.update(texts)
+        return [Completion(self.answer(text)) for text in texts]
+
+
+@pytest.fixture
+def fake_model():
+    return FakeModel

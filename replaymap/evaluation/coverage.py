@@ -12,13 +12,13 @@ from typing import Final
 import msgspec
 import numpy as np
 
+from replaymap.agent.data_gaps import NEAR_M, has_map, pages_about, place_name, places_near
 from replaymap.agent.policy import Policy, ScriptedPolicy
 from replaymap.agent.system_spec import System
 from replaymap.agent.task import Task
-from replaymap.agent.tool import Need
 from replaymap.backends.base import Backend
 from replaymap.backends.replay import ReplayBackend
-from replaymap.core.queries import Search, WebSearch
+from replaymap.core.queries import Search
 from replaymap.core.records import Place
 from replaymap.errors import InputError
 from replaymap.geo.datum import Datum, convert
@@ -35,14 +35,6 @@ from replaymap.text.folding import fold
 KINDS: Final = ("places", "roads", "satellite", "streets", "pages")
 _BLIND_SAMPLE: Final = 2000
 _MOST_RESULTS: Final = 20
-_WANTS: Final = {
-    "photo": "photos in the tasks",
-    "places": "places in the snapshot",
-    "roads": "shapes or road maps in the snapshot",
-    "satellite": "satellite pictures in the snapshot",
-    "streets": "panoramas in the snapshot",
-    "pages": "web pages or places in the snapshot",
-}
 
 
 class Near(msgspec.Struct, frozen=True):
@@ -51,12 +43,12 @@ class Near(msgspec.Struct, frozen=True):
     task: str
     places: int
     roads: int
-    """Shapes to draw, and pictures of a road map."""
+    """Shapes to draw, and images of a road map. Like `satellite`, 0 if the tool gets no image."""
     satellite: int
     streets: int
     """Panoramas."""
     pages: int
-    """Those that a web search for `name` finds."""
+    """The stored ones that a web search for `name` finds."""
     name: str
     """Of the place that the task shows, or else of the nearest."""
 
@@ -89,38 +81,11 @@ class Coverage(msgspec.Struct, frozen=True, kw_only=True):
     tasks: list[Near]
 
 
-def require_data(snapshot: Snapshot, system: System, tasks: Sequence[Task] = ()) -> None:
-    """Refuses a system with a tool that could only fail. Given the tasks, that includes zooming."""
-    for need in sorted(system.needs):
-        if not _has(snapshot, tasks, need):
-            names = ", ".join(tool.name for tool in system.toolset if tool.needs == need)
-            advice = f": add some, or run without {names}" if names and need != "streets" else ""
-            raise InputError(f"{system.name} needs {_WANTS[need]}, and there are none{advice}")
-
-
-def _has(snapshot: Snapshot, tasks: Sequence[Task], need: Need) -> bool:
-    layers = (picture.layer for picture in snapshot.pictures)
-    match need:
-        case "photo":
-            return not tasks or any(task.image for task in tasks)
-        case "places":
-            return bool(snapshot.places)
-        case "roads":
-            return bool(snapshot.shapes) or "road" in layers
-        case "satellite":
-            return "satellite" in layers
-        case "streets":
-            return bool(snapshot.panoramas)
-        case "pages":
-            # A simulated web search also describes the snapshot's places.
-            return bool(snapshot.pages or snapshot.places)
-
-
 def coverage(
     snapshot: Snapshot,
     tasks: Sequence[Task],
     *,
-    radius_m: float = 500,
+    radius_m: float = NEAR_M,
     live: Backend | None = None,
     provider: str = "nominatim",
     sample: int = 50,
@@ -154,21 +119,17 @@ def coverage(
 
 def _near(backend: ReplayBackend, task: Task, truth: Point, radius_m: float) -> Near:
     snapshot, box = backend.snapshot, Box.around(truth, radius_m)
-    places = [
-        (error_m, place.label)
-        for place in snapshot.places.intersecting(box)
-        if place.point and (error_m := place.point.distance_m(truth)) <= radius_m
-    ]
-    name = task.extra.get("name") or min((p for p in places if p[1]), default=(0, ""))[1]
-    layers = Counter(picture.layer for picture in snapshot.pictures.intersecting(box))
-    search = WebSearch(name or task.city, _MOST_RESULTS)
+    places = places_near(snapshot, truth, radius_m)
+    name = place_name(task, places)
+    images = Counter(picture.layer for picture in snapshot.pictures.intersecting(box))
+    roads = len(snapshot.shapes.intersecting(box)) + images["road"]
     return Near(
         task.id,
         places=len(places),
-        roads=len(snapshot.shapes.intersecting(box)) + layers["road"],
-        satellite=layers["satellite"],
+        roads=roads if has_map(backend, truth, "road") else 0,
+        satellite=images["satellite"] if has_map(backend, truth, "satellite") else 0,
         streets=len(snapshot.panoramas.intersecting(box)),
-        pages=len(backend.simulator.answer(search).pages) if search.text else 0,
+        pages=len(pages_about(backend, name or task.city)),
         name=name,
     )
 

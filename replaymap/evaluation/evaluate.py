@@ -16,6 +16,7 @@ from typing import Final
 import msgspec
 from msgspec.structs import replace
 
+from replaymap.agent.data_gaps import report_gaps, require_data
 from replaymap.agent.episode import Episode
 from replaymap.agent.geocoding import GEOCODER
 from replaymap.agent.policy import ModelPolicy, Policy
@@ -27,7 +28,7 @@ from replaymap.backends.replay import ReplayBackend
 from replaymap.core.messages import Source
 from replaymap.errors import InputError
 from replaymap.evaluation import runs
-from replaymap.evaluation.coverage import blind_policy, require_data
+from replaymap.evaluation.coverage import blind_policy
 from replaymap.evaluation.live_run import require_live_spawns
 from replaymap.evaluation.lock import (
     TRAINED_ON,
@@ -81,6 +82,8 @@ def evaluate(
         require_live_spawns(plan.system, plan.tasks)
     elif not plan.like:  # A recorded run has no data for a tool that its model never called.
         require_data(pinned, plan.system, plan.tasks)
+    to_play = [(task, plan.system) for task in plan.tasks]
+    no_data = report_gaps(ReplayBackend(pinned, strict=mode.strict), to_play) if pinned else None
     if policy == "blind":
         policy = blind_policy(pinned or open_snapshot(mode.snapshot), plan.system)
     misses = MissLog(mode.misses) if mode.misses else None
@@ -115,6 +118,7 @@ def evaluate(
             judge=judge.model.name if judge else "",
             geocoder=GEOCODER,
             tasks_trained_on=None if trained is None else _among(plan, trained),
+            no_data=no_data,
             packages=package_versions(),
         )
         if plan.like:

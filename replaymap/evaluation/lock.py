@@ -9,6 +9,7 @@ from typing import Any, Final
 import msgspec
 
 from replaymap import __version__
+from replaymap.agent.data_gaps import DataGaps
 from replaymap.core.terms import Terms
 from replaymap.errors import InputError
 from replaymap.files import read_text
@@ -57,6 +58,8 @@ class Lock(msgspec.Struct, frozen=True, kw_only=True):
     """How many of the tasks steered what the snapshot recorded."""
     tasks_trained_on: int | None = None
     """How many the model was trained on, if its checkpoint says."""
+    no_data: DataGaps | None = None
+    """For how many the tools had no data. None if they went live, or none reads the snapshot."""
     packages: dict[str, str] = {}
 
     @property

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from replaymap.agent.data_gaps import report_gaps, require_data
 from replaymap.agent.episode import Episode
 from replaymap.agent.rollout import Rollout
 from replaymap.agent.system_spec import System
@@ -15,7 +16,6 @@ from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.backends.replay import ReplayBackend
 from replaymap.errors import InputError
-from replaymap.evaluation.coverage import require_data
 from replaymap.models.chat import Part
 
 Content = str | list[dict[str, Any]]
@@ -44,6 +44,7 @@ class Hosted:
         except InputError as error:
             how = "as the system, name a .toml file with a `base` and the `tools` to keep"
             raise InputError(f"{error} ({how})") from None
+        report_gaps(self.backend, [(task, self.system) for task in tasks])
 
     def rollout(self, task: Task) -> Rollout:
         """An episode to call `use` on, whose prompts leave the tools to the chat template."""

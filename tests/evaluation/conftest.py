@@ -1,6 +1,4 @@
-import json
 import shutil
-from collections import Counter
 
 import pytest
 
@@ -11,7 +9,6 @@ from replaymap.core.records import Place
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
 from replaymap.geo.point import Point
-from replaymap.models.chat import Completion
 from replaymap.snapshot.commit import commit
 
 SHOPS = {
@@ -61,31 +58,3 @@ def pristine_run(shops, plan, tmp_path_factory):
 def run(pristine_run, tmp_path):
     """A finished run that a test may damage."""
     return shutil.copytree(pristine_run, tmp_path / "run")
-
-
-@pytest.fixture
-def jsonl(tmp_path):
-    def write(rows, name="answers.jsonl"):
-        (tmp_path / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
-        return tmp_path / name
-
-    return write
-
-
-class FakeModel:
-    """A chat model that is a function of its prompt's text."""
-
-    name, batch_size, workers = "fake", 2, 2
-
-    def __init__(self, answer):
-        self.answer, self.asked = answer, Counter()
-
-    def complete(self, prompts):
-        texts = [prompt.messages[0].text for prompt in prompts]
-        self.asked.update(texts)
-        return [Completion(self.answer(text)) for text in texts]
-
-
-@pytest.fixture
-def fake_model():
-    return FakeModel

@@ -8,6 +8,7 @@ from replaymap.agent.tool import Observation, Parameter, Tool, ToolContext
 from replaymap.core.queries import Lookup, MapView, Purpose, Search, WebSearch
 from replaymap.core.records import Place
 from replaymap.geo.datum import Datum
+from replaymap.geo.point import Point
 from replaymap.providers.amap import places as amap
 from replaymap.providers.foreign_ids import key_of
 from replaymap.text.folding import is_han
@@ -73,8 +74,12 @@ def _map_entry(scene: ToolContext, place: Place) -> str:
     return f" {place.label}\n" + _labelled(fields, fields, "\n")
 
 
+def tool_view(centre: Point, layer: str) -> MapView:
+    return MapView(centre, _ZOOM, _SIZE_PX, _SIZE_PX, layer)
+
+
 def map_picture(scene: ToolContext, latitude: float, longitude: float, layer: str) -> Observation:
-    view = MapView(scene.read_point(latitude, longitude), _ZOOM, _SIZE_PX, _SIZE_PX, layer)
+    view = tool_view(scene.read_point(latitude, longitude), layer)
     # The paper's AMAP pictures are screenshots: its web service has no zoom 19, and no satellite.
     if picture := scene.picture("google", view):
         return Observation(f"The {layer} map around ({latitude}, {longitude}).", (picture,))

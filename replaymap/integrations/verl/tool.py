@@ -7,11 +7,11 @@ from weakref import WeakKeyDictionary
 from msgspec.structs import replace
 
 from replaymap.agent.builtin_tools import tool_named
+from replaymap.agent.data_gaps import require_data
 from replaymap.agent.rollout import Rollout
 from replaymap.agent.task import Task
 from replaymap.agent.tool import ToolCall
 from replaymap.errors import InputError, ReplaymapError, needs_extra
-from replaymap.evaluation.coverage import require_data
 from replaymap.integrations.hosting import open_hosted, unpacked
 from replaymap.integrations.verl.reward import FAILURE
 
