@@ -109,6 +109,7 @@ def reply_field(text: str, name: str) -> str:
 
 def read_city_json(text: str) -> Guess | None:
     """The `city` and `country` of a JSON reply, or its `guess` if that is text."""
+    text = _CALL.sub("", text)
     names = filter(None, (reply_field(text, name) for name in ("city", "country")))
     place = ", ".join(names) or reply_field(text, "guess")
     return Guess(place=place) if place else None

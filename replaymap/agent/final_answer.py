@@ -10,6 +10,7 @@ from replaymap.agent.answers import (
     READERS,
     Guess,
     read_any,
+    read_city_json,
     read_place_name,
     without_thinking,
 )
@@ -41,7 +42,7 @@ def read_answer(
     If the format that was asked for gives no position, a `lenient` reading takes any unambiguous
     coordinates or place name.
     """
-    others = (read_any, read_place_name, read_bare_address) if lenient else ()
+    others = (read_any, read_place_name, read_city_json, read_bare_address) if lenient else ()
     unresolved = None
     for read in dict.fromkeys((READERS[answer_format], *others)):
         if guess := read(reply):

@@ -18,6 +18,7 @@ from msgspec.structs import replace
 
 from replaymap.agent.data_gaps import report_gaps, require_data
 from replaymap.agent.episode import Episode
+from replaymap.agent.final_answer import NAME_FORMATS
 from replaymap.agent.geocoding import GEOCODER
 from replaymap.agent.policy import ModelPolicy, Policy
 from replaymap.agent.policy_loader import open_model
@@ -39,7 +40,7 @@ from replaymap.evaluation.lock import (
 )
 from replaymap.evaluation.plan import Plan, remember_photos
 from replaymap.evaluation.results import Results, results_of
-from replaymap.evaluation.score import asks_for_name, run_results
+from replaymap.evaluation.score import GAZETTEER_ONLY, asks_for_name, run_results
 from replaymap.evaluation.workers import Batch, RolloutWorker, Traits, play_on
 from replaymap.files import partials
 from replaymap.models.threads import DaemonExecutor
@@ -116,7 +117,7 @@ def evaluate(
             model=traits.name,
             verifier=verifier.model.name if verifier else "",
             judge=judge.model.name if judge else "",
-            geocoder=GEOCODER,
+            geocoder=GEOCODER if system.answer in NAME_FORMATS else GAZETTEER_ONLY,
             tasks_trained_on=None if trained is None else _among(plan, trained),
             no_data=no_data,
             packages=package_versions(),

@@ -23,6 +23,8 @@ from replaymap.scoring.predictions import read_predictions
 from replaymap.scoring.protocols import FAIR, Prediction, protocol_named
 from replaymap.snapshot.store import SnapshotName
 
+GAZETTEER_ONLY = "GeoNames gazetteer"
+
 
 def score(
     source: str | Path,
@@ -66,7 +68,7 @@ def score(
     if run:
         results = results_of(sheet, judge_name, run.lock.geocoder, run.lock, run.transcripts)
     else:
-        results = results_of(sheet, judge_name, GEOCODER if backend else "GeoNames gazetteer")
+        results = results_of(sheet, judge_name, GEOCODER if backend else GAZETTEER_ONLY)
     if tiers:
         sheet, by = with_tiers(sheet, (marked(path, None)[0] for path in tiers)), [*by, "tier"]
     breakdowns = {

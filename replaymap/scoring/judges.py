@@ -199,10 +199,11 @@ def _with_failure(grade: Grade, failure: str) -> Grade:
 
 
 def _as_judged(protocol: Protocol, attempt: Prediction) -> Prediction:
-    """GeoVista's judge reads a reply from its start. Any other reads only a finished answer."""
+    """GeoVista's judge reads a reply's start. Any other reads the end of a finished answer."""
     if protocol.extracts:
         return attempt
-    return msgspec.structs.replace(attempt, reply=without_thinking(attempt.final_reply).strip())
+    ending = without_thinking(attempt.final_reply).strip()[-_JUDGE_READS_CHARS:]
+    return msgspec.structs.replace(attempt, reply=ending)
 
 
 def _judgement(attempt: Prediction) -> JudgePrompt:

@@ -80,7 +80,9 @@ def read_predictions(
     attempts: list[Prediction] = []
     samples: Counter[str] = Counter()
     for row, task in labelled:
-        spoken = datum or task.datum
+        # Beside answers in a bare `lat` and `lon`, a column `datum` is about them.
+        stated = row.text("datum") if tasks and not said else ""
+        spoken = datum or (datum_named(stated) if stated else task.datum)
         guess = in_datum(_guess(row, said), spoken, Datum.WGS84)
         text, names = _reply(row, reply), _imageo_names(row)
         attempts.append(Prediction(task, text, spoken, samples[task.id], guess, names=names))

@@ -12,6 +12,7 @@ import msgspec
 from replaymap.agent.answers import (
     Guess,
     read_any,
+    read_city_json,
     read_place_name,
     read_strict_json,
     stated_names,
@@ -146,8 +147,9 @@ def _read_fairly(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
 
 def _read_name(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
     """The position of the place that an answer names. Its own coordinates don't count."""
-    reply = attempt.final_reply
-    guess = attempt.guess or read_place_name(reply) or read_any(reply) or read_bare_address(reply)
+    readers = read_place_name, read_any, read_city_json, read_bare_address
+    readings = (read(attempt.final_reply) for read in readers)
+    guess = attempt.guess or next(filter(None, readings), None)
     return in_datum(guess and _geocoded(guess, geocoder), Datum.WGS84, attempt.task.datum)
 
 

@@ -166,6 +166,12 @@ def test_a_column_called_answer_may_be_the_label(cli, jsonl, others, choice):
     assert cli("score", path, "--column", choice, "--json").json["accuracy"]["750km"] == 0
 
 
+def test_answers_are_in_the_datum_that_their_file_states(cli, jsonl):
+    tasks = jsonl([{"id": 1, "lat": 39.9, "lon": 116.4, "datum": "gcj02"}], "tasks.jsonl")
+    answers = jsonl([{"id": 1, "lat": 39.898597, "lon": 116.393757, "datum": "wgs84"}])
+    assert cli("score", answers, "--tasks", tasks, "--json").json["metrics"]["mean_km"] < 0.005
+
+
 def test_a_label_s_copy_is_not_taken_for_the_answer(cli, jsonl, task_file):
     path = jsonl([{"id": "a", "lat": 60.17, "lon": 24.94, "my_lat": 1, "my_lon": 2}])
     assert cli("score", path, "--tasks", task_file).refuses("could be the answer, lat and my_lat")

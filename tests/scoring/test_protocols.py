@@ -135,6 +135,20 @@ def test_names_match_across_languages(protocol):
     assert (found["city"], found["country"], found["continent"]) == (25, 50, 75)
 
 
+@pytest.mark.parametrize("protocol", ["fair", "geoagent"])
+def test_a_json_reply_with_names_alone_is_an_answer(protocol):
+    reply = json.dumps({"guess": {"city": "Paris", "country": "France"}}, indent=1)
+    assert marks(protocol, reply)[0].levels["city"]
+
+
+def test_a_judge_reads_the_conclusion_and_no_draft(fake_model, tmp_path):
+    model = fake_model(lambda text: json.dumps({"city": "Lutetia" in text}))
+    replies = "Hm. " * 2000 + "Lutetia", "<think>Lutetia?</think>Rome"
+    judge = CachedModel(model, tmp_path / "judge.jsonl")
+    found = mark_all(attempts(replies), PROTOCOLS["fair"], judge=judge).marks
+    assert [mark.levels["city"] for mark in found] == [True, False]
+
+
 def test_geoagent_goes_by_the_name_and_not_by_the_model_s_coordinates():
     assert marks("geoagent", answer(0.5, 0.5))[0].distance_m < 1000
 
