@@ -56,6 +56,9 @@ def find_point(text: str) -> Point | None:
 
     A bare pair counts if it is the only one. A range, such as `38°N to 44°N`, never counts.
     """
+    # Most replies end in a JSON object, which spares reading the prose before it.
+    if "{" in text and (point := _keyed_point(_normalised(text[text.rindex("{") :]))):
+        return point
     text = _normalised(text)
     if point := _keyed_point(text):
         return point
