@@ -10,6 +10,7 @@ from typing import Any, Final
 from msgspec.structs import replace
 
 from replaymap.agent.answers import Guess, json_object
+from replaymap.agent.coordinates import find_point
 from replaymap.agent.final_answer import in_datum
 from replaymap.agent.photos import PHOTO_SUFFIXES
 from replaymap.agent.task import Task
@@ -216,10 +217,13 @@ def _imageo_names(row: Row) -> dict[str, str] | None:
 def _guess(row: Row, prefix: str) -> Guess | None:
     try:
         lat_lon = row.lat_lon(f"{prefix}lat", f"{prefix}lon")
+        point = Point(*lat_lon) if lat_lon else None
     except InputError:
-        lat_lon = None  # A model's nonsense is a wrong answer, not a bad file.
+        # Such as `33.86° S`, which IMAGEO-Bench drops. Nonsense is a wrong answer, not a bad file.
+        lat, lon = row.values.get(f"{prefix}lat"), row.values.get(f"{prefix}lon")
+        point = None if "location_info" in row.values else find_point(f"lat: {lat}, lon: {lon}")
     city, state, country = (row.text(prefix + name) for name in _NAMES)
-    guess = Guess(Point(*lat_lon) if lat_lon else None, city, state, country)
+    guess = Guess(point, city, state, country)
     return guess if guess != Guess() else None
 
 

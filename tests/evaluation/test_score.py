@@ -172,6 +172,11 @@ def test_answers_are_in_the_datum_that_their_file_states(cli, jsonl):
     assert cli("score", answers, "--tasks", tasks, "--json").json["metrics"]["mean_km"] < 0.005
 
 
+def test_an_answer_s_cells_may_name_their_hemispheres(cli, jsonl):
+    row = {"lat": -33.86, "lon": 151.2, "pred_lat": "33.86° S", "pred_lon": "151°12'E"}
+    assert cli("score", jsonl([row]), "--json").json["metrics"]["mean_km"] == 0
+
+
 def test_a_label_s_copy_is_not_taken_for_the_answer(cli, jsonl, task_file):
     path = jsonl([{"id": "a", "lat": 60.17, "lon": 24.94, "my_lat": 1, "my_lon": 2}])
     assert cli("score", path, "--tasks", task_file).refuses("could be the answer, lat and my_lat")
