@@ -45,7 +45,7 @@ def train(
         return
     model = trainer.train(plan, ranks := join_ranks(rendezvous))
     if ranks.leads:
-        show({"model": model}, f"The model is in {model}", as_json=as_json)
+        show({"model": model, "no_data": plan.no_data}, f"The model is in {model}", as_json=as_json)
 
 
 def _show_estimate(plan: "TrainingPlan", rank_count: int, *, as_json: bool) -> None:

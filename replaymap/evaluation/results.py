@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from replaymap.agent.data_gaps import DataGaps
 from replaymap.agent.episode import Episode
 from replaymap.evaluation.lock import Lock
 from replaymap.scoring.episode_stats import EpisodeStats, conduct, tally
@@ -22,6 +23,7 @@ class Data(msgspec.Struct, frozen=True, kw_only=True):
     """The origins whose terms limit sharing what the run holds."""
     tasks_recorded_for: int
     tasks_trained_on: int | None
+    no_data: DataGaps | None
 
 
 class Results(Scores, frozen=True, kw_only=True):
@@ -95,12 +97,15 @@ def _data(lock: Lock) -> Data:
         restricted=sorted(origin for origin, terms in lock.terms.items() if terms.restricted),
         tasks_recorded_for=lock.tasks_recorded_for,
         tasks_trained_on=lock.tasks_trained_on,
+        no_data=lock.no_data,
     )
 
 
 def _data_notes(results: Results, tasks: int) -> Iterator[str]:
     if not (data := results.data):
         return
+    if data.no_data and any(data.no_data.by_layer.values()):
+        yield f"{data.no_data}: see `replaymap coverage`."
     if data.tasks_trained_on:
         yield f"The model was trained on {data.tasks_trained_on:,} of these {tasks:,} tasks."
     if data.tasks_recorded_for:

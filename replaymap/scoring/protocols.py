@@ -26,6 +26,7 @@ from replaymap.geo import gazetteer
 from replaymap.geo.datum import Datum
 from replaymap.geo.ellipsoid import geodesic_m
 from replaymap.geo.point import Point
+from replaymap.models.chat import join_reasoning, split_reasoning
 from replaymap.scoring.bootstrap import Average
 
 LEVELS: Final = ("continent", "country", "state", "city")
@@ -57,7 +58,11 @@ class Prediction(msgspec.Struct, frozen=True):
     @classmethod
     def of_episode(cls, task: Task, episode: Episode) -> "Prediction":
         is_final = episode.stop in (Stop.ANSWERED, Stop.NO_ANSWER)
-        answer = cls(task, episode.reply, episode.datum, episode.sample, episode.guess, is_final)
+        # Reasoning that a server sends apart is no part of the reply, even for GeoVista's rules.
+        reasoning, rest = split_reasoning(reply := episode.reply)
+        if rest and join_reasoning(reasoning, rest) == reply:
+            reply = rest
+        answer = cls(task, reply, episode.datum, episode.sample, episode.guess, is_final)
         is_refused = episode.stop is Stop.REFUSED
         return msgspec.structs.replace(answer, failure="policy refused") if is_refused else answer
 

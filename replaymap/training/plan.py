@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from replaymap.agent.data_gaps import DataGaps, report_gaps
 from replaymap.agent.task import tasks_hash
 from replaymap.backends.replay import ReplayBackend
 from replaymap.training.examples import Example, examples_hash, load_examples
@@ -23,6 +24,8 @@ class TrainingPlan:
     backend: ReplayBackend | None
     examples: list[Example]
     problems: list[TaskSpec]
+    no_data: DataGaps | None
+    """For how many of GRPO's tasks the tools have no data."""
 
     @property
     def out(self) -> Path:
@@ -71,9 +74,11 @@ class TrainingPlan:
 
 def make_plan(recipe: Recipe) -> TrainingPlan:
     sft, grpo = recipe.sft, recipe.grpo
-    backend, problems = None, []
+    backend, problems, no_data = None, [], None
     if recipe.snapshot:
         backend = ReplayBackend(recipe.snapshot, strict=bool(grpo and grpo.strict))
         problems = load_problems(grpo.tasks, backend) if grpo else []
         backend.prepare()
-    return TrainingPlan(recipe, backend, load_examples(sft, backend) if sft else [], problems)
+        no_data = report_gaps(backend, [(each.task, each.system) for each in problems])
+    examples = load_examples(sft, backend) if sft else []
+    return TrainingPlan(recipe, backend, examples, problems, no_data)

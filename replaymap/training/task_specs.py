@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from replaymap.agent.data_gaps import require_data
 from replaymap.agent.rollout import Rollout
 from replaymap.agent.system_spec import System
 from replaymap.agent.systems import load_system
@@ -11,7 +12,6 @@ from replaymap.agent.task import Task
 from replaymap.agent.task_files import load_tasks
 from replaymap.backends.replay import ReplayBackend
 from replaymap.datasets.synthetic import make_tasks
-from replaymap.evaluation.coverage import require_data
 from replaymap.files import ReadOptions, cache_folder
 from replaymap.snapshot.store import Snapshot
 from replaymap.training.recipe import TaskSet

@@ -14,6 +14,7 @@ from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
 from replaymap.evaluation.score import score
 from replaymap.geo.point import Point
+from replaymap.models.chat import join_reasoning
 from replaymap.scoring.grading import mark_all
 from replaymap.scoring.protocols import PROTOCOLS, Prediction
 
@@ -83,6 +84,11 @@ def test_an_unfinished_reply_earns_and_scores_nothing(start, protocol, reply, tr
     assert (episode.stop, episode.reward) == (Stop.TOKEN_LIMIT if truncated else Stop.NO_ANSWER, 0)
     (grade,) = mark_all([Prediction.of_episode(SHOP, episode)], PROTOCOLS[protocol]).marks
     assert (grade.guess, grade.dropped) == (None, False)
+
+
+def test_a_server_s_reasoning_does_not_use_up_geovista_s_4000_characters(tmp_path):
+    reply = join_reasoning("Hm. " * 2000, "<answer>Helsinki</answer>")
+    assert run("geovista", reply, tmp_path, "geovista").metrics["3km"] == 100
 
 
 def test_a_reminder_is_inside_the_tool_s_response(start):
