@@ -78,22 +78,26 @@ def _has(snapshot: Snapshot, tasks: Sequence[Task], need: Need) -> bool:
             return bool(snapshot.pages or snapshot.places)
 
 
-def report_gaps(backend: ReplayBackend, tasks: Sequence[tuple[Task, System]]) -> DataGaps | None:
-    """Finds and logs what the tools lack for each task. None if no tool reads the snapshot."""
+def find_gaps(backend: ReplayBackend, tasks: Sequence[tuple[Task, System]]) -> DataGaps | None:
+    """What the tools lack for each task. None if no tool reads the snapshot."""
     wanted = [(task, layers) for task, system in tasks if (layers := _layers(system))]
     if not wanted:
         return None
     wanted = random.Random(0).sample(wanted, min(_MOST_TASKS, len(wanted)))
-    unserved, by_layer = [], defaultdict(list)
+    unserved = []
+    by_layer: dict[str, list[bool]] = defaultdict(list)
     for task, layers in wanted:
         lacks = {layer: not _has_near(backend, task, layer) for layer in layers}
         unserved.append(all(lacks.values()))
         for layer in layers:
             by_layer[layer].append(lacks[layer])
     shares = {layer: round(100 * fmean(by_layer[layer]), 2) for layer in sorted(by_layer)}
-    gaps = DataGaps(len(wanted), round(100 * fmean(unserved), 2), shares)
-    log.log(logging.WARNING if gaps.percent else logging.INFO, "%s.", gaps)
-    return gaps
+    return DataGaps(len(wanted), round(100 * fmean(unserved), 2), shares)
+
+
+def log_gaps(gaps: DataGaps | None) -> None:
+    if gaps:
+        log.log(logging.WARNING if gaps.percent else logging.INFO, "%s.", gaps)
 
 
 def _layers(system: System) -> set[Need]:

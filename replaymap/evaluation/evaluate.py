@@ -16,7 +16,7 @@ from typing import Final
 import msgspec
 from msgspec.structs import replace
 
-from replaymap.agent.data_gaps import report_gaps, require_data
+from replaymap.agent.data_gaps import DataGaps, find_gaps, log_gaps, require_data
 from replaymap.agent.episode import Episode
 from replaymap.agent.final_answer import NAME_FORMATS
 from replaymap.agent.geocoding import GEOCODER
@@ -83,8 +83,6 @@ def evaluate(
         require_live_spawns(plan.system, plan.tasks)
     elif not plan.like:  # A recorded run has no data for a tool that its model never called.
         require_data(pinned, plan.system, plan.tasks)
-    to_play = [(task, plan.system) for task in plan.tasks]
-    no_data = report_gaps(ReplayBackend(pinned, strict=mode.strict), to_play) if pinned else None
     if policy == "blind":
         policy = blind_policy(pinned or open_snapshot(mode.snapshot), plan.system)
     misses = MissLog(mode.misses) if mode.misses else None
@@ -119,7 +117,7 @@ def evaluate(
             judge=judge.model.name if judge else "",
             geocoder=GEOCODER if system.answer in NAME_FORMATS else GAZETTEER_ONLY,
             tasks_trained_on=None if trained is None else _among(plan, trained),
-            no_data=no_data,
+            no_data=_gaps(plan, pinned, strict=mode.strict) if pinned else None,
             packages=package_versions(),
         )
         if plan.like:
@@ -134,6 +132,7 @@ def evaluate(
             (folder / _UNSORTED).unlink(missing_ok=True)
             return run_results(runs.open_run(folder))
 
+        log_gaps(lock.no_data)
         episodes = _play(folder, plan, player, traits, workers, executor, progress)
         player.close()
         final = pinned or open_snapshot(f"{mode.snapshot}@{commit(mode.snapshot).version}")
@@ -204,6 +203,8 @@ def _finish(
     lock = replace(
         lock, snapshot=snapshot.version, terms=snapshot.terms, tasks_recorded_for=steered
     )
+    if lock.record:
+        lock = replace(lock, no_data=_gaps(plan, snapshot, strict=False))
     results = results_of(sheet, lock.judge, lock.geocoder, lock, episodes)
 
     runs.write_document(folder / runs.LOCK, lock)
@@ -263,6 +264,10 @@ def _training_tasks(policy: str | Policy, checkpoint: Path | None) -> frozenset[
     named = name.partition(":")[2].partition("@http")[0]
     has_list = named and os.path.isfile(Path(named, TRAINED_ON))  # noqa: PTH113 (takes any name)
     return trained_on(Path(named)) if has_list else None
+
+
+def _gaps(plan: Plan, snapshot: Snapshot, *, strict: bool) -> DataGaps | None:
+    return find_gaps(ReplayBackend(snapshot, strict=strict), [(t, plan.system) for t in plan.tasks])
 
 
 def _among(plan: Plan, hashes: frozenset[str]) -> int:

@@ -59,7 +59,7 @@ class Lock(msgspec.Struct, frozen=True, kw_only=True):
     tasks_trained_on: int | None = None
     """How many the model was trained on, if its checkpoint says."""
     no_data: DataGaps | None = None
-    """For how many the tools had no data. None if they went live, or none reads the snapshot."""
+    """For how many the tools had no data. None if no tool reads the snapshot."""
     packages: dict[str, str] = {}
 
     @property

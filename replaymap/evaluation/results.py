@@ -104,8 +104,6 @@ def _data(lock: Lock) -> Data:
 def _data_notes(results: Results, tasks: int) -> Iterator[str]:
     if not (data := results.data):
         return
-    if data.no_data and any(data.no_data.by_layer.values()):
-        yield f"{data.no_data}: see `replaymap coverage`."
     if data.tasks_trained_on:
         yield f"The model was trained on {data.tasks_trained_on:,} of these {tasks:,} tasks."
     if data.tasks_recorded_for:

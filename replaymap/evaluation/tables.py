@@ -101,6 +101,8 @@ def facts(results: Results) -> Iterator[tuple[str, str]]:
         yield "Model", f"{results.model}, as the system {results.system}"
         live = ", and live APIs" if data.live else ""
         yield "Data", f"snapshot {data.snapshot[:12]} ({', '.join(data.origins)}){live}"
+        if data.no_data:
+            yield "Coverage", str(data.no_data)
     each = f", {results.samples} answers each" if results.samples > 1 else ""
     lost = f"; {results.unanswered:,} gave no position" if results.unanswered else ""
     yield "Tasks", f"{results.n:,}{each}, under the protocol {results.protocol}{lost}"

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from replaymap.agent.data_gaps import report_gaps, require_data
+from replaymap.agent.data_gaps import find_gaps, log_gaps, require_data
 from replaymap.agent.episode import Episode
 from replaymap.agent.rollout import Rollout
 from replaymap.agent.system_spec import System
@@ -44,7 +44,7 @@ class Hosted:
         except InputError as error:
             how = "as the system, name a .toml file with a `base` and the `tools` to keep"
             raise InputError(f"{error} ({how})") from None
-        report_gaps(self.backend, [(task, self.system) for task in tasks])
+        log_gaps(find_gaps(self.backend, [(task, self.system) for task in tasks]))
 
     def rollout(self, task: Task) -> Rollout:
         """An episode to call `use` on, whose prompts leave the tools to the chat template."""

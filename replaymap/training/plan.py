@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from replaymap.agent.data_gaps import DataGaps, report_gaps
+from replaymap.agent.data_gaps import DataGaps, find_gaps, log_gaps
 from replaymap.agent.task import tasks_hash
 from replaymap.backends.replay import ReplayBackend
 from replaymap.training.examples import Example, examples_hash, load_examples
@@ -79,6 +79,7 @@ def make_plan(recipe: Recipe) -> TrainingPlan:
         backend = ReplayBackend(recipe.snapshot, strict=bool(grpo and grpo.strict))
         problems = load_problems(grpo.tasks, backend) if grpo else []
         backend.prepare()
-        no_data = report_gaps(backend, [(each.task, each.system) for each in problems])
+        no_data = find_gaps(backend, [(each.task, each.system) for each in problems])
     examples = load_examples(sft, backend) if sft else []
+    log_gaps(no_data)
     return TrainingPlan(recipe, backend, examples, problems, no_data)

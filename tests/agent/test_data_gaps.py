@@ -1,12 +1,13 @@
 import PIL.Image
 import pytest
 
-from replaymap.agent.data_gaps import report_gaps
+from replaymap.agent.data_gaps import find_gaps
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.agent.task_files import save_tasks
 from replaymap.backends.replay import ReplayBackend
 from replaymap.core.imagery import Picture
+from replaymap.core.messages import Reply
 from replaymap.core.queries import MapView
 from replaymap.core.records import Page, Place
 from replaymap.evaluation.coverage import coverage
@@ -35,7 +36,7 @@ def sparse(tmp_path_factory):
 
 def gaps(backend, *tools, tasks=TASKS):
     system = load_system("minimal", {"tools": tools})
-    found = report_gaps(backend, [(task, system) for task in tasks])
+    found = find_gaps(backend, [(task, system) for task in tasks])
     return found and (found.percent, found.by_layer)
 
 
@@ -57,10 +58,11 @@ def test_a_drawn_map_counts_where_there_are_streets(backend):
     assert gaps(backend, "google_static_map") == (75, {"roads": 75})
 
 
-def test_eval_gives_the_share_before_it_plays_and_in_its_results(cli, sparse, tmp_path):
+def test_eval_gives_the_share_before_it_plays_and_in_its_results(cli, sparse, upstream, tmp_path):
     save_tasks(TASKS, tmp_path / "t.jsonl")
     command = "eval", sparse, "--tasks", tmp_path / "t.jsonl", "--system", "minimal", "--json"
-    unplayed = cli(*command, "--policy", "no-such-policy", "--out", tmp_path / "run")
+    model = upstream(lambda request: Reply.of_json({"error": "no"}, status=401))
+    unplayed = cli(*command, "--policy", f"openai:m@{model.url}", "--out", tmp_path / "run")
     assert "25% of 4 tasks have no data for the tools in use" in unplayed.err
     played = cli(*command, "--policy", "baseline", "--out", tmp_path / "run").json
     assert played["data"]["no_data"] == {"n": 4, "percent": 25, "by_layer": {"places": 25}}

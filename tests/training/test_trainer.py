@@ -83,7 +83,7 @@ def test_a_run_leaves_logs_misses_and_a_model_that_others_load(game_recipe, isle
     recipe = game_recipe(out := tmp_path / "out", "smolvlm", engine=LORA, sft=sft, max_pixels=1024)
     result = cli("train", recipe, "--json")
     model = out / "grpo/model"
-    assert result.json == {"model": str(model)}
+    assert (result.json["model"], result.json["no_data"]["percent"]) == (str(model), 0)
     assert "grpo 2/2  reward" in result.err
 
     names = {"reward", "kl", "turns", "tool_errors", "recorded", "simulated", "miss", "logprob_gap"}
