@@ -12,13 +12,13 @@ from msgspec.structs import replace
 from replaymap.agent.answers import Guess, json_object
 from replaymap.agent.coordinates import find_point
 from replaymap.agent.final_answer import in_datum
-from replaymap.agent.photos import PHOTO_SUFFIXES
 from replaymap.agent.task import Task
 from replaymap.agent.task_files import unnested
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.geo.datum import Datum, datum_named
 from replaymap.geo.point import Point
+from replaymap.images import PHOTO_SUFFIXES
 from replaymap.scoring.protocols import Prediction
 from replaymap.tabular import Row, fallbacks, read_rows
 
