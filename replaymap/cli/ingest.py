@@ -183,7 +183,10 @@ def import_(
         typer.Argument(metavar="FILE...", help="Files, folders, or the word `gazetteer`."),
     ] = None,
     origin: Annotated[
-        str, typer.Option(metavar="NAME", help="Whose table, pages or imagery. Default: its name.")
+        str,
+        typer.Option(
+            metavar="NAME", help="The one data set that the files belong to. Default: each its own."
+        ),
     ] = "",
     licence: Annotated[
         str,
@@ -193,14 +196,17 @@ def import_(
     ] = "",
     credit: Annotated[str, typer.Option(metavar="TEXT", help="Whom to credit for it.")] = "",
     datum: Annotated[
-        Literal["wgs84", "gcj02"], typer.Option(help="Of a place table's coordinates.")
-    ] = "wgs84",
+        str | None,
+        typer.Option(metavar="wgs84|gcj02|bd09", help="Of a place table. One in China needs it."),
+    ] = None,
+    column: Column = None,
+    encoding: Encoding = None,
     kind: Annotated[
         Literal["cassette", "har", "tool-cache", "osm", "places", "pages", "geotiff"] | None,
         typer.Option("--as", help="Read the files as this kind, whatever they look like."),
     ] = None,
     replace: Annotated[
-        bool, typer.Option("--replace", help="Remove what else these files' origins have.")
+        bool, typer.Option("--replace", help="Remove the other rows of these files' origins.")
     ] = False,
     synthetic_streets: Annotated[
         bool, typer.Option("--synthetic-streets", help="Add drawn panoramas along OSM streets.")
@@ -208,17 +214,18 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Add cassettes, HAR files, OSM extracts, place tables, pages or imagery as one version."""
-    from replaymap.geo.datum import Datum
+    from replaymap.geo.datum import datum_named
     from replaymap.ingest.importing import Provenance, import_files
     from replaymap.sources.formats import FileFormat
 
     done = import_files(
         snap,
         files or (),
-        Provenance(origin, licence, credit, Datum(datum)),
+        Provenance(origin, licence, credit, datum_named(datum) if datum else None),
         kind=FileFormat(kind) if kind else None,
         replace=replace,
         synthetic_streets=synthetic_streets,
+        options=read_options(column, encoding),
     )
     outcome = "Version" if done.changed else "Nothing is new: still version"
     lines = ["Read", _counts_table(done.read)] if done.read else []

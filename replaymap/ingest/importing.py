@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,11 +11,14 @@ from replaymap.core.imagery import Shape
 from replaymap.core.records import Place, Record
 from replaymap.core.terms import TERMS, Terms
 from replaymap.errors import InputError
+from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.geo.datum import Datum
+from replaymap.ingest.origins import OriginGuard, default_origin
 from replaymap.providers.exchanges import Removal
 from replaymap.snapshot.commit import commit, writable
 from replaymap.snapshot.schemas import TABLE_OF
 from replaymap.snapshot.store import SnapshotName, open_snapshot
+from replaymap.sources import corpus, place_rows
 from replaymap.sources.formats import FileFormat, inputs_at
 from replaymap.sources.row_ids import Ids
 from replaymap.tabular import PARQUET_SUFFIXES
@@ -28,12 +31,12 @@ class Provenance:
     """What a table, a corpus or imagery does not say about itself."""
 
     origin: str = ""
-    """By default, the file's name."""
+    """The data set that the files belong to. By default each file is its own, named after it."""
     licence: str = ""
     """The licence under which it may be shared. Without one, it is restricted."""
     credit: str = ""
-    datum: Datum = Datum.WGS84
-    """Of a place table's coordinates."""
+    datum: Datum | None = None
+    """The datum of a place table's coordinates. One in China needs it, unless its format says."""
 
     def __post_init__(self) -> None:
         if self.origin and not re.fullmatch(r"\w[\w.-]{0,63}", self.origin):
@@ -58,6 +61,7 @@ def import_files(
     kind: FileFormat | None = None,
     replace: bool = False,
     synthetic_streets: bool = False,
+    options: ReadOptions = DEFAULT_OPTIONS,
 ) -> Import:
     """Commits all the files, in order, as one version, or nothing if one of them is bad.
 
@@ -65,10 +69,14 @@ def import_files(
     origins have in the tables that they fill. `synthetic_streets` adds panoramas along the streets
     in the files or, if they have none, in the snapshot.
     """
-    inputs = [found for file in files for found in inputs_at(Path(file), kind)]
+    if unknown := options.columns.keys() - {*place_rows.COLUMNS, *corpus.COLUMNS}:
+        fields = ", ".join({**place_rows.COLUMNS, **corpus.COLUMNS})
+        raise InputError(f"no field is called {min(unknown)}: use {fields}")
+    inputs = [found for file in files for found in inputs_at(Path(file), kind, options)]
     if not inputs and not synthetic_streets:
         raise InputError("name at least one file to import")
-    reader = _Reader(provenance or Provenance())
+    provenance = provenance or Provenance()
+    reader = _Reader(provenance, options, OriginGuard(snapshot, provenance.origin, replace))
     rows: Iterator[Record | Removal] = (row for found in inputs for row in reader.read(*found))
     if replace and not any(found in (FileFormat.OSM, FileFormat.SNAPSHOT) for _, found in inputs):
         rows = _sparing_extract(snapshot, rows)
@@ -80,7 +88,7 @@ def import_files(
         snapshot,
         _counted(rows, counts),
         message=f"Import {subject}" if files else "Add synthetic streets",
-        terms=reader.terms,
+        terms=reader.guard.terms,
         replace=replace,
         recorded_for=reader.recorded_for,
     )
@@ -137,7 +145,8 @@ class _Reader:
     """Reads inputs, and gathers what the version's manifest must say about them."""
 
     provenance: Provenance
-    terms: dict[str, Terms] = field(default_factory=dict)
+    options: ReadOptions
+    guard: OriginGuard
     recorded_for: set[str] = field(default_factory=set)
     ids: Ids = field(default_factory=Ids)
 
@@ -147,65 +156,54 @@ class _Reader:
             case FileFormat.CASSETTE:
                 from replaymap.sources.cassettes import read_cassette
 
-                return read_cassette(path)
+                return read_cassette(path, self.options)
             case FileFormat.HAR:
                 from replaymap.sources.har import read_har
 
-                return read_har(path)
+                return read_har(path, self.options)
             case FileFormat.TOOL_CACHE:
                 from replaymap.sources.tool_cache import read_tool_cache
 
-                return read_tool_cache(path)
+                return read_tool_cache(path, self.options)
             case FileFormat.OSM:
                 from replaymap.sources.osm.extract import read_osm
 
-                return read_osm(path)
-            case FileFormat.PLACES:
-                return self._places(path)
-            case FileFormat.PAGES:
-                from replaymap.sources.corpus import read_corpus
-
-                return read_corpus(path, self._origin(path), self.ids)
-            case FileFormat.GEOTIFF:
-                from replaymap.sources.rasters import read_raster
-
-                return read_raster(path, self._origin(path))
-            case FileFormat.PHOTOS:
-                from replaymap.sources.panoramas import read_panoramas
-
-                return read_panoramas(path, self._origin(path))
-            case FileFormat.SNAPSHOT:
-                other = open_snapshot(path)
-                self._adopt(other.terms)
-                self.recorded_for.update(other.manifest.recorded_for)
-                return (row for table in TABLE_OF for row in other.table(table))
+                return read_osm(path, self.options)
             case FileFormat.GAZETTEER:
                 from replaymap.sources.geonames import gazetteer_places
 
                 return gazetteer_places()
+            case FileFormat.SNAPSHOT:
+                other = open_snapshot(path)
+                self.recorded_for.update(other.manifest.recorded_for)
+                rows = (row for table in TABLE_OF for row in other.table(table))
+                return self.guard.checked(path, rows, other.terms)
+            case FileFormat.PLACES if path.suffix.lower() in PARQUET_SUFFIXES:
+                from replaymap.sources import geoparquet
 
-    def _places(self, path: Path) -> Iterable[Record]:
-        from replaymap.sources.place_tables import read_place_table
-
-        if path.suffix.lower() in PARQUET_SUFFIXES:
-            from replaymap.sources import geoparquet
-
-            if (terms := geoparquet.exported_terms(path)) is not None:
-                self._adopt(terms)
-                return geoparquet.read_exported_places(path)
-        return read_place_table(path, self._origin(path), self.ids, self.provenance.datum)
-
-    def _origin(self, path: Path) -> str:
+                if (terms := geoparquet.exported_terms(path)) is not None:
+                    return self.guard.checked(path, geoparquet.read_exported_places(path), terms)
         given = self.provenance
-        stem = path.resolve().name.partition(".")[0].lower()
-        name = re.sub(r"\W+", "-", stem).strip("-")[:56] or "file"
-        # A file that is merely called osm.csv is not OpenStreetMap's.
-        origin = given.origin or (f"{name}-file" if name in TERMS else name)
+        origin, offered = given.origin or default_origin(path), {}
         if given.licence or given.credit:
             credit, licence = given.credit or origin, given.licence or "unknown"
-            self.terms[origin] = Terms(credit, licence, restricted=not given.licence)
-        return origin
+            offered[origin] = Terms(credit, licence, restricted=not given.licence)
+        return self.guard.checked(path, self._read_as(origin, path, kind), offered)
 
-    def _adopt(self, terms: Mapping[str, Terms]) -> None:
-        # Someone else's file has no say in a provider's terms.
-        self.terms.update({origin: terms[origin] for origin in terms.keys() - TERMS.keys()})
+    def _read_as(self, origin: str, path: Path, kind: FileFormat) -> Iterable[Record]:
+        """Reads a format that does not say whose data it holds."""
+        match kind:
+            case FileFormat.PAGES:
+                return corpus.read_corpus(path, origin, self.ids, self.options.only(corpus.COLUMNS))
+            case FileFormat.GEOTIFF:
+                from replaymap.sources.rasters import read_raster
+
+                return read_raster(path, origin)
+            case FileFormat.PHOTOS:
+                from replaymap.sources.panoramas import read_panoramas
+
+                return read_panoramas(path, origin)
+        from replaymap.sources.place_tables import read_place_table
+
+        options = self.options.only(place_rows.COLUMNS)
+        return read_place_table(path, origin, self.ids, self.provenance.datum, options)

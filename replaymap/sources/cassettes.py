@@ -1,5 +1,9 @@
-"""vcrpy cassettes, in YAML or JSON, read and written by vcrpy's own serializers."""
+"""Cassettes in YAML or JSON, through vcrpy's own serializers.
 
+vcrpy's layout is read and written. Ruby VCR's, which betamax shares, is only read.
+"""
+
+import base64
 import contextlib
 import email.utils
 import gc
@@ -7,6 +11,7 @@ import http
 import io
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Final
 
@@ -20,12 +25,16 @@ from replaymap.backends.http_client import MAX_REPLY_BYTES, http_date
 from replaymap.core.messages import Reply, Request
 from replaymap.core.records import Exchange, Record
 from replaymap.errors import InputError
-from replaymap.files import write_whole
+from replaymap.files import DEFAULT_OPTIONS, ReadOptions, write_whole
 from replaymap.providers.exchanges import Removal
 from replaymap.sources.documents import MAX_NESTING, read_document
 from replaymap.sources.traffic import Capture, rows_of_traffic
+from replaymap.tabular import format_suffix
 
 MAX_ALIAS_GROWTH: Final = 20
+
+# vcrpy's loader is a safe one: it builds no object that a tag names. Ruby's tag for bytes is added.
+_YAML: Final = yamlserializer.with_custom_tags({"!binary": yaml.SafeLoader.construct_yaml_binary})
 
 # By content encoding: Arrow's name for it, and how its streams start.
 _CODECS: Final = {
@@ -52,7 +61,10 @@ class _Status(msgspec.Struct):
 
 
 class _Body(msgspec.Struct):
-    string: Any
+    string: Any = None
+    # The other two are Ruby VCR's.
+    base64_string: str | None = None
+    encoding: str | None = None
 
 
 class _Response(msgspec.Struct):
@@ -68,18 +80,23 @@ class _Response(msgspec.Struct):
 class _Interaction(msgspec.Struct):
     request: _Request
     response: _Response
+    recorded_at: Any = None
 
 
 class _Cassette(msgspec.Struct):
     interactions: list[_Interaction]
 
 
-def read_cassette(path: Path) -> Iterator[Record | Removal]:
+class _RubyCassette(msgspec.Struct):
+    http_interactions: list[_Interaction]
+
+
+def read_cassette(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Record | Removal]:
     captures = []
-    for number, interaction in enumerate(_load(path).interactions, 1):
+    for number, interaction in enumerate(_load(path, options), 1):
         try:
-            captures.append(_capture(interaction.request, interaction.response))
-        except (InputError, UnicodeError) as error:
+            captures.append(_capture(interaction))
+        except (InputError, ValueError) as error:
             raise InputError(f"{path}, interaction {number}: {error}") from None
     yield from rows_of_traffic(path, captures)
 
@@ -104,7 +121,7 @@ def write_cassette(path: Path, exchanges: Iterable[Exchange], metadata: Mapping[
 
 
 def _serializer(path: Path) -> Any:
-    return jsonserializer if path.suffix.lower() == ".json" else yamlserializer
+    return jsonserializer if format_suffix(path) == ".json" else _YAML
 
 
 @contextlib.contextmanager
@@ -120,13 +137,19 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def _load(path: Path) -> _Cassette:
-    text, serializer = read_document(path), _serializer(path)
+def _load(path: Path, options: ReadOptions) -> list[_Interaction]:
+    text, serializer = read_document(path, options), _serializer(path)
     try:
-        if serializer is yamlserializer:
+        if serializer is _YAML:
             _check_shape(text)
-        # vcrpy's loader is a safe one: it builds no object that a tag names.
-        return msgspec.convert(serializer.deserialize(text), _Cassette)
+        content = serializer.deserialize(text)
+        if not (isinstance(content, dict) and "http_interactions" in content):
+            return msgspec.convert(content, _Cassette).interactions
+        interactions = msgspec.convert(content, _RubyCassette).http_interactions
+        for request in (interaction.request for interaction in interactions):
+            if isinstance(request.body, dict):
+                request.body = msgspec.convert(request.body, _Body)
+        return interactions
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}, line {line}: not a vcrpy cassette: {error.problem}") from None
@@ -157,20 +180,29 @@ def _check_shape(text: str) -> None:
                 raise ValueError(f"its aliases make it over {MAX_ALIAS_GROWTH} times as large")
 
 
-def _capture(asked: _Request, response: _Response) -> Capture:
+def _capture(interaction: _Interaction) -> Capture:
+    asked, response = interaction.request, interaction.response
     if asked.parsed_body is not None or response.parsed_body is not None:
         raise InputError("a custom serializer saved `parsed_body` in place of the body's bytes")
     status = response.status.code if response.status else response.status_code
     if status is None:
         raise InputError("the response has no status")
     headers = _headers(response.headers)
-    body = _bytes(response.body.string if response.body else response.content)
+    body = _bytes(response.body or response.content)
     body = _unpacked(body, headers.get("content-encoding", "").lower())
     return Capture(
         Request(asked.uri, asked.method.upper(), _headers(asked.headers), _bytes(asked.body)),
         Reply(status, headers, body),
-        http_date(headers.get("date", "")),
+        http_date(headers.get("date", "")) or _seconds(str(interaction.recorded_at)),
     )
+
+
+def _seconds(recorded_at: str) -> float | None:
+    """Ruby VCR writes an HTTP date, and betamax an ISO one in UTC."""
+    try:
+        return datetime.fromisoformat(recorded_at).replace(tzinfo=UTC).timestamp()
+    except ValueError:
+        return http_date(recorded_at)
 
 
 def _headers(saved: dict[str, Any]) -> dict[str, str]:
@@ -191,6 +223,15 @@ def _bytes(body: Any) -> bytes:
             return body
         case str():
             return body.encode()
+        case _Body(base64_string=str(encoded)) if encoded:
+            return base64.b64decode("".join(encoded.split()), validate=True)
+        case _Body(string=str(text), encoding=str(encoding)):
+            # The body was saved as text, and a client decodes it again as its header says.
+            with contextlib.suppress(LookupError, UnicodeError):
+                return text.encode(encoding)
+            return text.encode()
+        case _Body():
+            return _bytes(body.string)
         case io.BytesIO():
             return body.getvalue()
         case dict():  # aiohttp's `json=`, which vcrpy saves before it is encoded.

@@ -7,7 +7,7 @@ from typing import Final, TypeVar
 import msgspec
 
 from replaymap.errors import InputError
-from replaymap.files import read_text
+from replaymap.files import ReadOptions, read_text
 
 T = TypeVar("T")
 
@@ -15,15 +15,15 @@ MAX_DOCUMENT_BYTES: Final = 2**30
 MAX_NESTING: Final = 64
 
 
-def read_document(path: Path) -> str:
+def read_document(path: Path, options: ReadOptions) -> str:
     if path.is_file() and path.stat().st_size > MAX_DOCUMENT_BYTES:
         raise InputError(f"{path} is over {MAX_DOCUMENT_BYTES >> 20:,} MB: split it")
-    return read_text(path)
+    return read_text(path, options)
 
 
-def read_json(path: Path, layout: type[T], what: str) -> T:
+def read_json(path: Path, layout: type[T], what: str, options: ReadOptions) -> T:
     """A JSON file that must have this layout to be `what`, such as "a HAR file"."""
-    text = read_document(path)
+    text = read_document(path, options)
     try:
         return msgspec.json.decode(text, type=layout)
     except msgspec.DecodeError as error:
@@ -41,9 +41,9 @@ def _explained(message: str, text: str) -> str:
     return f"{message} on line {line}{hint}"
 
 
-def top_level_names(path: Path) -> set[str]:
+def top_level_names(path: Path, options: ReadOptions) -> set[str]:
     """The field names of a file that holds one JSON object. Other files have none."""
     try:
-        return set(msgspec.json.decode(read_document(path), type=dict[str, msgspec.Raw]))
+        return set(msgspec.json.decode(read_document(path, options), type=dict[str, msgspec.Raw]))
     except (msgspec.DecodeError, RecursionError):
         return set()

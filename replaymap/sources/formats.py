@@ -1,20 +1,22 @@
-"""The kinds of input that can be imported, and telling which one a path is."""
+"""The formats that can be imported, and detecting a file's."""
 
 import enum
 import itertools
-import logging
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
 
 from replaymap.errors import InputError
-from replaymap.snapshot.manifest import Folder
+from replaymap.files import ReadOptions
+from replaymap.images import PHOTO_SUFFIXES
+from replaymap.snapshot.manifest import CATALOGUE, Folder
+from replaymap.sources import corpus, place_rows
 from replaymap.sources.documents import read_json, top_level_names
 from replaymap.sources.geojson import GEOJSON_SUFFIXES, names_are_geojson
+from replaymap.sources.left_out import report_left_out
 from replaymap.sources.tool_cache import PROVIDER_OF_TOOL
-from replaymap.tabular import PARQUET_SUFFIXES, read_lines, read_rows
-
-log = logging.getLogger(__name__)
+from replaymap.tabular import ROW_SUFFIXES, fallbacks, format_suffix, read_lines, read_rows
 
 
 class FileFormat(enum.StrEnum):
@@ -30,32 +32,44 @@ class FileFormat(enum.StrEnum):
     GAZETTEER = "gazetteer"
 
 
-PANORAMA_SUFFIXES: Final = (".jpg", ".jpeg", ".png", ".webp")
-
-_KIND_OF_SUFFIX: Final = {
+_FORMAT_OF_SUFFIX: Final = {
     suffix: kind
     for kind, suffixes in {
         FileFormat.CASSETTE: (".yaml", ".yml"),
         FileFormat.HAR: (".har",),
-        FileFormat.OSM: (".pbf", ".osm", ".xml", ".osm.gz", ".osm.bz2"),
-        FileFormat.PLACES: GEOJSON_SUFFIXES,
+        FileFormat.OSM: (".pbf", ".osm", ".xml"),
+        FileFormat.PLACES: (*GEOJSON_SUFFIXES, *place_rows.GIS_SUFFIXES),
+        FileFormat.PHOTOS: PHOTO_SUFFIXES,
         FileFormat.GEOTIFF: (".tif", ".tiff"),
-        FileFormat.PHOTOS: PANORAMA_SUFFIXES,
     }.items()
     for suffix in suffixes
 }
-_ROW_SUFFIXES: Final = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", *PARQUET_SUFFIXES)
-_TELLING_ROWS: Final = 100
-_TELLING_COLUMNS: Final = {
-    "text": ("contents", "content", "body"),
-    "name": ("names",),
-    "lat": ("latitude", "y", "纬度", "geometry", "geom", "wkt"),
-    "lon": ("longitude", "lng", "long", "x", "经度"),
+_FORMAT_OF_JSON_FIELD: Final = {
+    "interactions": FileFormat.CASSETTE,
+    "http_interactions": FileFormat.CASSETTE,
+    "log": FileFormat.HAR,
+    "elements": FileFormat.OSM,
+    "pois": FileFormat.PLACES,
+} | dict.fromkeys(PROVIDER_OF_TOOL, FileFormat.TOOL_CACHE)
+# What GIS programs write beside a shapefile or a GeoTIFF.
+_SIDECARS: Final = (
+    ".shx", ".dbf", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd", ".shp.xml", ".aux.xml",
+)  # fmt: skip
+_SAMPLE_ROWS: Final = 100
+# Detection asks only whether a field is there, so it is not for it to refuse two columns for one.
+_SAMPLE_COLUMNS: Final = {
+    "text": fallbacks(*corpus.COLUMNS["text"]),
+    "name": fallbacks("names", "place_name", "poi_name", "名称"),
+    "lat": fallbacks(*place_rows.COLUMNS["lat"]),
+    "lon": fallbacks(*place_rows.COLUMNS["lon"]),
+    "geometry": fallbacks(*place_rows.COLUMNS["geometry"]),
 }
 
 
-def inputs_at(path: Path, kind: FileFormat | None = None) -> Iterator[tuple[Path, FileFormat]]:
-    """A path with its kind or, for a folder of files, each of those with its kind."""
+def inputs_at(
+    path: Path, kind: FileFormat | None, options: ReadOptions
+) -> Iterator[tuple[Path, FileFormat]]:
+    """A path with its format or, for a folder of files, each of those with its format."""
     if str(path) == FileFormat.GAZETTEER and not path.exists():
         yield path, FileFormat.GAZETTEER
     elif not path.exists():
@@ -63,36 +77,15 @@ def inputs_at(path: Path, kind: FileFormat | None = None) -> Iterator[tuple[Path
     elif not path.is_dir():
         if not path.stat().st_size:
             raise InputError(f"{path} is empty")
-        yield path, kind or _kind_of(path)
+        yield path, kind or _format_by_name(path) or _format_by_content(path, options)
     elif Folder(path).exists:
         yield path, FileFormat.SNAPSHOT
     else:
-        yield from _inputs_in(path, kind)
-
-
-def _inputs_in(folder: Path, kind: FileFormat | None) -> Iterator[tuple[Path, FileFormat]]:
-    files = [
-        path
-        for path in files_under(folder)
-        if _kind_by_name(path) or path.suffix.lower() in _ROW_SUFFIXES
-    ]
-    if not files:
-        raise InputError(f"{folder} holds no file that can be imported")
-    data = [file for file in files if _kind_by_name(file) is not FileFormat.PHOTOS]
-    # Photos come with sidecar files, and data with the odd picture.
-    if 2 * len(data) <= len(files):
-        if data:
-            log.warning("%s: reading its photos, and not its %d other files", folder, len(data))
-        yield folder, FileFormat.PHOTOS
-    else:
-        if pictures := len(files) - len(data):
-            log.warning("%s: reading its data files, and not its %d pictures", folder, pictures)
-        for file in data:
-            yield from inputs_at(file, kind)
+        yield from _inputs_in(path, kind, options)
 
 
 def files_under(folder: Path) -> list[Path]:
-    """In order, and without what is hidden or in a hidden folder."""
+    """A folder's files at any depth, sorted, without hidden files and folders."""
     return sorted(
         path
         for path in folder.rglob("*")
@@ -101,31 +94,59 @@ def files_under(folder: Path) -> list[Path]:
     )
 
 
-def _kind_by_name(path: Path) -> FileFormat | None:
-    name = path.name.lower()
-    return next((kind for end, kind in _KIND_OF_SUFFIX.items() if name.endswith(end)), None)
+def _inputs_in(
+    folder: Path, kind: FileFormat | None, options: ReadOptions
+) -> Iterator[tuple[Path, FileFormat]]:
+    files = [path for path in files_under(folder) if not path.name.lower().endswith(_SIDECARS)]
+    # A snapshot's Parquet files are no place tables: they hold removed and restricted rows too.
+    snapshots = {path.parent for path in files if path.name == CATALOGUE}
+    left_out = Counter({"snapshots, which are imported only by name": len(snapshots)})
+    photos, data = [], []
+    for path in (path for path in files if snapshots.isdisjoint(path.parents)):
+        if (named := _format_by_name(path)) is FileFormat.PHOTOS:
+            photos.append(path)
+        elif named or format_suffix(path) in ROW_SUFFIXES:
+            data.append(path)
+        else:
+            left_out[f"{path.suffix or 'other'} files"] += 1
+    if not photos and not data:
+        raise InputError(f"{folder} holds no file that can be imported")
+    # Photos often come with metadata files, and data with a preview image.
+    if len(data) <= len(photos):
+        yield folder, FileFormat.PHOTOS  # Its reader counts the other files.
+    else:
+        left_out["images among its data files"] = len(photos)
+        for path in data:
+            yield from inputs_at(path, kind, options)
+        report_left_out(folder, left_out)
 
 
-def _kind_of(path: Path) -> FileFormat:
-    if kind := _kind_by_name(path):
-        return kind
-    if (suffix := path.suffix.lower()) not in (*_ROW_SUFFIXES, ".txt", ".xlsx", ".xls", ".ods"):
-        raise InputError(f"{path}: its name does not say what it is: see --as in `import --help`")
-    names = top_level_names(path) if suffix == ".json" else set()
-    if "interactions" in names:
-        return FileFormat.CASSETTE
-    if "log" in names:
-        return FileFormat.HAR
-    if any(name.partition(":")[0] in PROVIDER_OF_TOOL for name in names):
-        return FileFormat.TOOL_CACHE
-    if names_are_geojson(names):
-        return FileFormat.PLACES
-    first_line = next(filter(str.strip, read_lines(path)), "").strip() if suffix == ".json" else ""
-    if first_line.startswith("{") and not first_line.endswith("}"):
-        read_json(path, object, "valid JSON")
-        raise InputError(f"{path} is no cassette, HAR file, cache dump, GeoJSON or list of rows")
+def _format_by_name(path: Path) -> FileFormat | None:
+    if path.name.lower().endswith((".osm.bz2", ".xml.bz2")):
+        return FileFormat.OSM
+    return _FORMAT_OF_SUFFIX.get(format_suffix(path))
+
+
+def _format_by_content(path: Path, options: ReadOptions) -> FileFormat:
+    if (suffix := format_suffix(path)) not in (*ROW_SUFFIXES, ".txt", ".xls", ".ods"):
+        advice = "unpack it" if suffix == ".zip" else "see --as in `import --help`"
+        raise InputError(f"{path}: its name does not say what it is: {advice}")
+    if suffix == ".json":
+        names = top_level_names(path, options)
+        if names_are_geojson(names):
+            return FileFormat.PLACES
+        prefixes = {name.partition(":")[0] for name in names}
+        if field := next((field for field in _FORMAT_OF_JSON_FIELD if field in prefixes), None):
+            return _FORMAT_OF_JSON_FIELD[field]
+        first_line = next(filter(str.strip, read_lines(path, options)), "").strip()
+        if first_line.startswith("{") and not first_line.endswith("}"):
+            read_json(path, object, "valid JSON", options)
+            raise InputError(
+                f"{path} is no cassette, HAR file, cache dump, GeoJSON, reply of Overpass or AMAP, "
+                "or list of rows"
+            )
     # A corpus may give its articles' positions, and a table its places' descriptions.
-    rows = itertools.islice(read_rows(path, _TELLING_COLUMNS), _TELLING_ROWS)
-    columns = {column for row in rows for column in row.values}
-    is_corpus = "text" in columns and not {"name", "lat"} <= columns
-    return FileFormat.PAGES if is_corpus else FileFormat.PLACES
+    rows = read_rows(path, _SAMPLE_COLUMNS, options=options.only(_SAMPLE_COLUMNS))
+    columns = {column for row in itertools.islice(rows, _SAMPLE_ROWS) for column in row.values}
+    has_places = "name" in columns and not columns.isdisjoint({"lat", "geometry"})
+    return FileFormat.PAGES if "text" in columns and not has_places else FileFormat.PLACES

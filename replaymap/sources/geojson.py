@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any, Final
 import msgspec
 
 from replaymap.errors import InputError
-from replaymap.sources.documents import MAX_NESTING, read_json, top_level_names
-from replaymap.tabular import read_lines
+from replaymap.files import DEFAULT_OPTIONS, ReadOptions
+from replaymap.sources.crs import reprojection
+from replaymap.sources.documents import MAX_NESTING, read_json
+from replaymap.tabular import format_suffix, read_lines
 
 if TYPE_CHECKING:
     import shapely
@@ -20,7 +22,6 @@ _SEQUENCE_SUFFIXES: Final = (".geojsonl", ".geojsons", ".geojsonseq")
 GEOJSON_SUFFIXES: Final = (".geojson", *_SEQUENCE_SUFFIXES)
 WKB_POINT: Final = struct.Struct("<BIdd")
 
-_DEGREES: Final = re.compile(r"\b(4326|4979|4258|4269|4490|CRS84h?)$|^(WGS ?84)?$")
 _WKB_COLLECTION: Final = re.compile(rb"\x01\x07\0\0|\0\0\0\0\x07")
 
 
@@ -37,45 +38,51 @@ class _Document(Feature):
     coordinates: Any = None
 
 
-def is_geojson(path: Path) -> bool:
-    suffix = path.suffix.lower()
-    return suffix in GEOJSON_SUFFIXES or (
-        suffix == ".json" and names_are_geojson(top_level_names(path))
-    )
-
-
 def names_are_geojson(names: set[str]) -> bool:
     """Whether a JSON object with these fields is GeoJSON."""
     return "type" in names and not names.isdisjoint({"features", "properties", "coordinates"})
 
 
-def read_features(path: Path) -> Iterator[tuple[int, Feature]]:
-    """Features with their positions, from 1. A bare geometry counts as one."""
-    if path.suffix.lower() in _SEQUENCE_SUFFIXES:
-        for line, text in enumerate(read_lines(path), 1):
+def read_features(
+    path: Path, options: ReadOptions = DEFAULT_OPTIONS
+) -> Iterator[tuple[int, Feature]]:
+    """Features in WGS-84, with their positions, from 1. A bare geometry counts as one."""
+    if format_suffix(path) in _SEQUENCE_SUFFIXES:
+        for line, text in enumerate(read_lines(path, options), 1):
             try:
                 if text := text.strip():  # This strips RFC 8142's record separator too.
                     yield line, msgspec.json.decode(text, type=Feature)
             except (msgspec.DecodeError, RecursionError) as error:
                 raise InputError(f"{path}, line {line}: not a GeoJSON feature: {error}") from None
         return
-    document = read_json(path, _Document, "GeoJSON")
-    if document.crs and document.crs.properties:
-        check_degrees(path, str(document.crs.properties.get("name", "")))
+    document = read_json(path, _Document, "GeoJSON", options)
     if document.type == "FeatureCollection":
-        yield from enumerate(document.features, 1)
+        features = document.features
     elif document.type == "Feature":
-        yield 1, document
+        features = [document]
     elif document.coordinates is not None:
-        yield 1, Feature({"type": document.type, "coordinates": document.coordinates})
+        features = [Feature({"type": document.type, "coordinates": document.coordinates})]
     else:
         raise InputError(f"{path} is not GeoJSON: it has no features and no geometry")
+    crs = (document.crs and document.crs.properties) or {}
+    reproject = reprojection(
+        path, str(crs.get("name") or (crs and f"EPSG:{crs.get('code')}") or "")
+    )
+    for number, feature in enumerate(features, 1):
+        if reproject and feature.geometry:
+            try:
+                feature.geometry = reproject(shape_of(feature.geometry)).__geo_interface__
+            except InputError as error:
+                raise InputError(f"{path}, feature {number}: {error}") from None
+        yield number, feature
 
 
 def shape_of(geometry: object) -> "shapely.Geometry":
-    """A GeoJSON geometry, WKB or WKT."""
+    """Parses a GeoJSON geometry, WKB or WKT."""
     import shapely
 
+    if isinstance(geometry, shapely.Geometry):
+        return geometry
     # GEOS reads by recursion, and would overflow the stack.
     if _depth(geometry) > MAX_NESTING:
         raise InputError(f"the geometry is nested over {MAX_NESTING} deep")
@@ -91,14 +98,8 @@ def shape_of(geometry: object) -> "shapely.Geometry":
 
 
 def _depth(geometry: object) -> int:
-    """Of WKB, at most. What was parsed as JSON is within Python's own limit."""
+    """The nesting depth, or for WKB an upper bound. Parsed JSON is within Python's own limit."""
     if isinstance(geometry, bytes):
         return len(_WKB_COLLECTION.findall(geometry))
     brackets = re.findall(r"[][(){}]", geometry) if isinstance(geometry, str) else ()
     return max(itertools.accumulate(1 if one in "[({" else -1 for one in brackets), default=0)
-
-
-def check_degrees(path: Path, crs: str) -> None:
-    """Refuses a coordinate system that is not within a metre or two of WGS-84's degrees."""
-    if not _DEGREES.search(crs):
-        raise InputError(f"{path} is in {crs[:80]}: reproject it to EPSG:4326")

@@ -1,9 +1,12 @@
-"""GeoParquet: checking the coordinates of others' files, and writing and reading our own."""
+"""GeoParquet: the geometry column of any file, and the places that `export` writes."""
 
+import contextlib
 import itertools
+import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Final, TypeVar
+from typing import Any, Final, NamedTuple, TypeVar
 
 import msgspec
 import pyarrow as pa
@@ -21,15 +24,33 @@ T = TypeVar("T")
 
 _FORMAT: Final = 1
 _GROUP_ROWS: Final = 50_000
+_DEFAULT_CRS: Final = "OGC:CRS84"
+_GEOSPATIAL_TYPE: Final = re.compile(r"Geo\w+\(crs=(.*?)(, algorithm=\w+)?\)", re.DOTALL)
+# GeoArrow's encodings, which nest lists of points as GeoJSON does.
+_NATIVE_TYPES: Final = {
+    name.lower(): name
+    for kind in ("Point", "LineString", "Polygon")
+    for name in (kind, f"Multi{kind}")
+}
 
 
-class _Crs(msgspec.Struct):
-    name: str = ""
-    id: dict[str, Any] = {}
+class GeometryColumn(NamedTuple):
+    name: str
+    crs: str
+    """A code or PROJJSON, or "" if the file states none."""
+    native_type: str = ""
+    """The GeoJSON type of a column in a GeoArrow encoding."""
+
+    def geometry(self, cell: Any) -> Any:
+        """A cell as WKB or as a GeoJSON geometry."""
+        if not self.native_type:
+            return cell
+        return {"type": self.native_type, "coordinates": _coordinates(cell)}
 
 
 class _Column(msgspec.Struct):
-    crs: _Crs | str | None = None
+    encoding: str = "WKB"
+    crs: dict[str, Any] | str | None = _DEFAULT_CRS
 
 
 class _Geo(msgspec.Struct):
@@ -42,13 +63,39 @@ class _Own(msgspec.Struct):
     terms: dict[str, Terms]
 
 
-def geometry_column(path: Path) -> tuple[str, str]:
-    """The name of the geometry column and of its coordinate system, which may be unstated."""
-    geo = _metadata(path, b"geo", _Geo) or _Geo()
-    crs = geo.columns.get(geo.primary_column, _Column()).crs or ""
-    if isinstance(crs, _Crs):
-        crs = f"{crs.id.get('authority')}:{crs.id.get('code')}" if crs.id else crs.name
-    return geo.primary_column, crs
+def geometry_column(path: Path) -> GeometryColumn | None:
+    """As GeoParquet's metadata describes it, or else Parquet's own GEOMETRY or GEOGRAPHY type."""
+    geo = _metadata(path, b"geo", _Geo)
+    if geo and (column := geo.columns.get(geo.primary_column)):
+        crs = column.crs or ""
+        text = crs if isinstance(crs, str) else _crs_text(crs)
+        return GeometryColumn(geo.primary_column, text, _NATIVE_TYPES.get(column.encoding, ""))
+    with _readable(path):
+        metadata = pq.read_metadata(path)
+        for leaf in metadata.schema:
+            if stated := _GEOSPATIAL_TYPE.fullmatch(str(leaf.logical_type)):
+                text = stated[1] or _DEFAULT_CRS
+                if text.startswith("projjson:"):  # It names a key of the file's metadata.
+                    key = text.removeprefix("projjson:").encode()
+                    text = (metadata.metadata or {}).get(key, key).decode()
+                return GeometryColumn(leaf.path, text.replace("srid:", "EPSG:", 1))
+    return None
+
+
+def _crs_text(projjson: dict[str, Any]) -> str:
+    match projjson:
+        case {"id": {"authority": "EPSG" | "OGC" as authority, "code": code}}:
+            return f"{authority}:{code}"
+    return msgspec.json.encode(projjson).decode()
+
+
+def _coordinates(cell: Any) -> Any:
+    match cell:
+        case {"x": float(x), "y": float(y)}:
+            return [] if math.isnan(x) else [x, y]  # An empty point is stored as NaN.
+        case list():
+            return [_coordinates(part) for part in cell]
+    return []
 
 
 def exported_terms(path: Path) -> dict[str, Terms] | None:
@@ -98,8 +145,14 @@ def _table(places: list[Place]) -> pa.Table:
 
 
 def _metadata(path: Path, name: bytes, layout: type[T]) -> T | None:
-    try:
+    with _readable(path):
         content = (pq.read_metadata(path).metadata or {}).get(name)
         return msgspec.json.decode(content, type=layout) if content else None
+
+
+@contextlib.contextmanager
+def _readable(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (pa.ArrowException, OSError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: not a readable Parquet file ({error})") from None

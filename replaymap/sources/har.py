@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
+from urllib.parse import urlencode
 
 import msgspec
 
 from replaymap.core.messages import Reply, Request
 from replaymap.core.records import Record
 from replaymap.errors import InputError
+from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.providers.exchanges import Removal
 from replaymap.sources.documents import read_json
 from replaymap.sources.traffic import Capture, rows_of_traffic
@@ -29,11 +31,21 @@ class _Content(msgspec.Struct, rename="camel"):
     size: int | None = None
 
 
+class _Param(msgspec.Struct):
+    name: str
+    value: str | None = None
+
+
+class _PostData(_Content):
+    params: list[_Param] | None = None
+
+
 class _Request(msgspec.Struct, rename="camel"):
     method: str
     url: str
     headers: list[_Header] = []
-    post_data: _Content | None = None
+    post_data: _PostData | None = None
+    body_size: int | None = None
 
 
 class _Response(msgspec.Struct):
@@ -57,18 +69,33 @@ class _Archive(msgspec.Struct):
     log: _Log
 
 
-def read_har(path: Path) -> Iterator[Record | Removal]:
+def read_har(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Record | Removal]:
     captures = []
-    for number, entry in enumerate(read_json(path, _Archive, "a HAR file").log.entries, 1):
+    for number, entry in enumerate(read_json(path, _Archive, "a HAR file", options).log.entries, 1):
         asked = entry.request
         try:
-            body = _body(asked.post_data) if asked.post_data else b""
-            request = Request(asked.url, asked.method.upper(), _headers(asked.headers), body)
-            reply = _reply(request, entry.response)
+            headers, body = _headers(asked.headers), _request_body(asked)
+            if body and asked.post_data and asked.post_data.mime_type:
+                headers.setdefault("content-type", asked.post_data.mime_type)
+            request = Request(asked.url, asked.method.upper(), headers, body or b"")
+            # Without its body, a request would be stored under the key of another.
+            reply = None if body is None else _reply(request, entry.response)
         except ValueError:
             raise InputError(f"{path}, entry {number}: its base64 content is damaged") from None
         captures.append(Capture(request, reply, _seconds(entry.started_date_time)))
     yield from rows_of_traffic(path, captures)
+
+
+def _request_body(request: _Request) -> bytes | None:
+    """None if the request had a body that the archive lacks."""
+    posted = request.post_data or _PostData()
+    if posted.text:
+        return _body(posted)
+    if not posted.params:
+        return None if (request.body_size or 0) > 0 else b""
+    if "multipart" in (posted.mime_type or ""):
+        return None
+    return urlencode([(param.name, param.value or "") for param in posted.params]).encode()
 
 
 def _reply(request: Request, response: _Response) -> Reply | None:

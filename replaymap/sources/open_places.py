@@ -15,6 +15,7 @@ from replaymap.tabular import Row
 
 _OVERTURE_KINDS: Final = ("categories", "taxonomy", "basic_category", "confidence")
 _OSM_NAME_KEYS: Final = {"official": "official_name", "short": "short_name"}
+_FOURSQUARE_OWN: Final = ("date_created", "date_refreshed", "fsq_category_labels")
 _FOURSQUARE_TAGS: Final = ("phone", "website", "email")
 _FOURSQUARE_GONE: Final = re.compile(r"\b(closed|delete|doesnt_exist)\b")
 
@@ -105,7 +106,8 @@ def overture_place(row: Row, point: Point) -> Place:
 
 
 def is_foursquare(row: Row) -> bool:
-    return "fsq_place_id" in row.values
+    """The id alone is not enough: a private table may cite it, and is not under Apache 2.0."""
+    return "fsq_place_id" in row.values and any(name in row.values for name in _FOURSQUARE_OWN)
 
 
 def foursquare_place(row: Row, plain: Place) -> Place:

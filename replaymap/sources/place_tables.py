@@ -1,8 +1,9 @@
-"""Tables of places: CSV, JSON, GeoJSON and GeoParquet, plain or from Overture or Foursquare."""
+"""Tables of places in any format: plain ones, and those of Overture, Foursquare and AMAP."""
 
-import logging
+import contextlib
 import math
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Final
@@ -11,35 +12,16 @@ from msgspec import structs
 
 from replaymap.core.records import Place
 from replaymap.errors import InputError
-from replaymap.geo.datum import Datum, convert
+from replaymap.files import DEFAULT_OPTIONS, ReadOptions
+from replaymap.geo.datum import DATUM_CHOICES, Datum, convert, datum_named, is_shifted
 from replaymap.geo.point import Box, Point
 from replaymap.snapshot.manifest import short_hash
-from replaymap.sources import geojson, open_places
+from replaymap.sources import amap_pois, geojson, open_places
+from replaymap.sources.left_out import report_left_out
 from replaymap.sources.osm import tags as osm_tags
+from replaymap.sources.place_rows import read_place_rows
 from replaymap.sources.row_ids import Ids
-from replaymap.tabular import PARQUET_SUFFIXES, Columns, Row, read_rows, rows_from
-
-log = logging.getLogger(__name__)
-
-COLUMNS: Final[Columns] = {
-    "id": ("place_id", "poi_id", "uid"),
-    "name": ("title", "place_name", "poi_name", "place", "名称"),
-    "lat": ("latitude", "y", "纬度"),
-    "lon": ("longitude", "lng", "long", "x", "经度"),
-    "geometry": ("geom", "wkt", "wkb_geometry"),
-    "category": ("type", "kind", "class", "类型"),
-    "address": ("full_address", "formatted_address", "地址"),
-    "house_number": ("addr:housenumber",),
-    "road": ("street", "addr:street"),
-    "suburb": ("district", "neighbourhood", "neighborhood"),
-    "city": ("locality", "town", "addr:city", "城市"),
-    "state": ("region", "province"),
-    "postcode": ("postal_code", "zip", "zip_code", "addr:postcode"),
-    "country": (),
-    "country_code": ("addr:country",),
-    "phone": ("tel", "telephone"),
-    "website": ("url",),
-}
+from replaymap.tabular import Row
 
 _ADDRESS_PARTS: Final[tuple[str, ...]] = (
     "house_number", "road", "suburb", "city", "state", "postcode", "country", "country_code",
@@ -47,79 +29,109 @@ _ADDRESS_PARTS: Final[tuple[str, ...]] = (
 _POSITION: Final = ("lat", "lon", "geometry")
 
 
-def read_place_table(path: Path, origin: str, ids: Ids, datum: Datum) -> Iterator[Place]:
-    """The places in a table. Overture's and Foursquare's keep their own origins."""
-    kept = skipped = 0
-    for row in _rows(path):
-        if (position := _position(row, datum)) is None:
-            skipped += 1
-            continue
-        point, extent = position
-        if open_places.is_overture(row):
-            place = open_places.overture_place(row, point)
-        elif open_places.is_foursquare(row):
-            place = open_places.foursquare_place(row, _plain_place(row, origin, point))
+def read_place_table(
+    path: Path, origin: str, ids: Ids, datum: Datum | None, options: ReadOptions = DEFAULT_OPTIONS
+) -> Iterator[Place]:
+    """The places in a table. Overture's, Foursquare's and AMAP's keep their own origins.
+
+    Without a `datum`, a row in China is refused unless the row or the file's format states one.
+    """
+    is_empty, left_out = True, Counter[str]()
+    for row, states_crs in read_place_rows(path, options):
+        place = _place(row, origin, ids, datum, states_crs=states_crs)
+        if place and (place.label or place.address_line or "road" in place.address):
+            is_empty = False
+            yield place
         else:
-            place = _plain_place(row, origin, point)
-            ids.claim(row, place, (place.name, point))
-        if place.label or place.address_line or "road" in place.address:
-            kept += 1
-            yield structs.replace(place, extent=extent) if extent else place
-        else:
-            skipped += 1
-    if not kept:
-        raise InputError(f"{path} has no place: a row needs a name, and lat and lon or a geometry")
-    if skipped:
-        log.warning("%s: left out %s without a name or a position", path, f"{skipped:,}")
+            left_out["without a name or a position"] += 1
+    if is_empty:
+        raise InputError(
+            f"{path} has no place: a row needs a name, and lat and lon or a geometry. "
+            "To say which columns those are, give --column FIELD=NAME"
+        )
+    report_left_out(path, left_out)
 
 
-def _rows(path: Path) -> Iterator[Row]:
-    if path.suffix.lower() in PARQUET_SUFFIXES:
-        from replaymap.sources.geoparquet import geometry_column
+def _place(
+    row: Row, origin: str, ids: Ids, given: Datum | None, *, states_crs: bool
+) -> Place | None:
+    is_overture, is_foursquare = open_places.is_overture(row), open_places.is_foursquare(row)
+    is_amap = amap_pois.is_amap(row)
+    geometry, own = row.values.get("geometry"), None
+    if is_overture or is_foursquare:
+        own = Datum.WGS84
+    elif is_amap and geometry is None and (geometry := amap_pois.amap_location(row)):
+        own = Datum.GCJ02
+    if (position := _position(row, geometry)) is None:
+        return None
+    point, extent = position
+    datum = _datum(row, point, own, given, states_crs=states_crs)
+    point = convert(point, datum, Datum.WGS84)
+    if is_overture:
+        place = open_places.overture_place(row, point)
+    elif is_foursquare:
+        place = open_places.foursquare_place(row, _plain_place(row, origin, point))
+    elif is_amap:
+        plain = _plain_place(row, origin, point)
+        place = amap_pois.amap_place(row, plain, _content_id(plain.name, "", point))
+    else:
+        place = _plain_place(row, origin, point)
+        ids.claim(row, place, (place.name, point))
+    return structs.replace(place, extent=_in_wgs84(extent, datum)) if extent else place
 
-        column, crs = geometry_column(path)
-        geojson.check_degrees(path, crs)
-        return read_rows(path, {**COLUMNS, "geometry": (column, *COLUMNS["geometry"])})
-    if not geojson.is_geojson(path):
-        return read_rows(path, COLUMNS)
-    return rows_from(path, "feature", _flat_features(path), COLUMNS)
+
+def _datum(
+    row: Row, point: Point, own: Datum | None, given: Datum | None, *, states_crs: bool
+) -> Datum:
+    """A row's own datum, else the one given, which overrides a CRS: none stands for GCJ-02."""
+    if "datum" in row.values:
+        with contextlib.suppress(InputError):  # In German and Dutch, that column is a date.
+            own = datum_named(row.text("datum"))
+    if own and given and own != given and is_shifted(point):
+        raise row.error(f"the file says {own}, but the datum given is {given}")
+    if not (own or given or states_crs) and is_shifted(point):
+        raise row.error(
+            "this place is in China, where datums differ by 500 m or more: add a datum column or "
+            f"--datum, with {DATUM_CHOICES}"
+        )
+    return own or given or Datum.WGS84
 
 
-def _flat_features(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, feature in geojson.read_features(path):
-        fields = (feature.properties or {}) | {"geometry": feature.geometry}
-        has_id = any(name.lower() == "id" for name in fields)
-        yield number, fields if has_id else fields | {"id": feature.id}
-
-
-def _position(row: Row, datum: Datum) -> tuple[Point, Box | None] | None:
-    """A row's point and, for a line or an area, its extent, in WGS-84."""
-
-    def at(lon: Any, lat: Any) -> Point:
-        return convert(Point.parse(lat=lat, lon=lon), datum, Datum.WGS84)
-
-    geometry = row.values.get("geometry")
+def _position(row: Row, geometry: Any) -> tuple[Point, Box | None] | None:
+    """A row's point and, for a line or an area, its extent, in the row's own datum."""
     if geometry is None:
         degrees = row.lat_lon()
-        return degrees and (at(lat=degrees[0], lon=degrees[1]), None)
+        return degrees and (Point.parse(lat=degrees[0], lon=degrees[1]), None)
     try:
         match geometry:
             case {"type": "Point", "coordinates": [lon, lat, *_]} | {"x": lon, "y": lat}:
-                return at(lon, lat), None
+                return Point.parse(lat=lat, lon=lon), None
             case bytes() if len(geometry) == geojson.WKB_POINT.size and geometry[:2] == b"\x01\x01":
                 *_, lon, lat = geojson.WKB_POINT.unpack(geometry)
-                return None if math.isnan(lat) else (at(lon, lat), None)
+                return None if math.isnan(lat) else (Point.parse(lat=lat, lon=lon), None)
         shape = geojson.shape_of(geometry)
         if shape.is_empty:
             return None
         west, south, east, north = shape.bounds
-        low, high = at(west, south), at(east, north)
-        # Two corners can swap places where only one of them is shifted.
-        (south, north), (west, east) = sorted((low.lat, high.lat)), sorted((low.lon, high.lon))
+        low, high = Point.parse(lat=south, lon=west), Point.parse(lat=north, lon=east)
         inner = shape.representative_point()
-        return at(inner.x, inner.y), Box(south, west, north, east) if shape.length else None
+        extent = Box(low.lat, low.lon, high.lat, high.lon) if shape.length else None
+        return Point.parse(lat=inner.y, lon=inner.x), extent
     except InputError as error:
         raise row.error(error) from None
+
+
+def _in_wgs84(box: Box, datum: Datum) -> Box:
+    low = convert(Point(box.south, box.west), datum, Datum.WGS84)
+    high = convert(Point(box.north, box.east), datum, Datum.WGS84)
+    # Two corners can swap places where only one of them is shifted.
+    (south, north), (west, east) = sorted((low.lat, high.lat)), sorted((low.lon, high.lon))
+    return Box(south, west, north, east)
+
+
+def _content_id(name: str, address: str, point: Point) -> str:
+    """An id for a row that has none. It does not depend on the order of the rows."""
+    return short_hash(f"{name}\n{address}\n{point.lat:.7f},{point.lon:.7f}")[:16]
 
 
 def _plain_place(row: Row, origin: str, point: Point) -> Place:
@@ -140,11 +152,9 @@ def _plain_place(row: Row, origin: str, point: Point) -> Place:
     tag = osm_tags.category_of(texts | {"name": name}) if texts else None
     category = "=".join(tag) if tag else open_places.category_for([kind])
     tags = osm_tags.facts_in(texts, tag[0] if tag else "")
-    # Without an id, a place is what it is called and where it is, wherever its row stands.
-    identity = f"{name}\n{line}\n{point.lat:.7f},{point.lon:.7f}"
     return Place(
         origin,
-        given_id or short_hash(identity)[:16],
+        given_id or _content_id(name, line, point),
         name=name,
         lat=point.lat,
         lon=point.lon,

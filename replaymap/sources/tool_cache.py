@@ -13,6 +13,7 @@ from typing import Final
 from replaymap.core.messages import Reply, Request, split_url
 from replaymap.core.records import Exchange
 from replaymap.errors import InputError
+from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.store import Snapshot
 from replaymap.sources.documents import read_json
@@ -31,9 +32,11 @@ _PATH: Final = "/thinking-with-map/"
 _FAILURE: Final = "Api call failed"
 
 
-def read_tool_cache(path: Path) -> Iterator[Exchange]:
+def read_tool_cache(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Exchange]:
     """Reads both layouts: `{"tool:query": text}` and `{tool: {query: text}}`."""
-    dump = read_json(path, dict[str, str | dict[str, str | None] | None], "a tool cache dump")
+    dump = read_json(
+        path, dict[str, str | dict[str, str | None] | None], "a tool cache dump", options
+    )
     failures = 0
     for name, value in dump.items():
         tool, _, rest = name.partition(":")

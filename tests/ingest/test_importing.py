@@ -43,12 +43,13 @@ def test_files_of_several_kinds_make_one_version(cli, files, tmp_path):
 def test_a_stray_picture_does_not_make_a_folder_one_of_photos(cli, files, tmp_path):
     (files / "preview.png").write_bytes(b"PNG")
     result = cli("import", tmp_path / "snap", files, "--json")
-    assert "not its 1 pictures" in result.err
+    assert "left out 1 .md files, 1 images" in result.err
     assert len(result.json["read"]) == 4
 
 
 def test_one_bad_file_leaves_the_snapshot_as_it_was(cli, files, tmp_path):
     before = cli("import", tmp_path / "snap", files / "tape.YML", "--json").json["version"]
+    (files / "README.md").unlink()
     (files / "z.csv").write_text("name,lat,lon\nA,1,1\nB,north,1")
     assert cli("import", tmp_path / "snap", files).refuses("z.csv, line 3")
     assert replaymap.open(tmp_path / "snap").version == before
@@ -111,6 +112,7 @@ def test_imagery_imports_under_its_own_origin(cli, data, tmp_path):
 
 
 SUFFIXES = ["yaml", "json", "har", "pbf", "osm", "csv", "jsonl", "geojson", "parquet", "tif", "jpg"]
+SUFFIXES += ["shp", "gpkg", "osm.bz2"]
 
 
 @pytest.mark.parametrize("content", [None, b"", b" \n", b"\x00\x01\xff junk", b"junk, {text"])

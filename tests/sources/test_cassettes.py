@@ -228,3 +228,27 @@ def test_pages_that_only_a_token_tells_apart_keep_their_own_replies(tmp_path, cl
     backend = replaymap.ReplayBackend(tmp_path / "snap")
     bodies = [backend.send(replaymap.Request(url("page", token))).body for token in tokens]
     assert bodies == [b"page 0", b"page 1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "date"),
+    [
+        (
+            "ruby.yml",
+            {"encoding": "ASCII-8BIT", "string": b"\xe9"},
+            "Mon, 01 Jan 2024 00:00:00 GMT",
+        ),
+        ("ruby.yml", {"encoding": "ISO-8859-1", "string": "é"}, "Mon, 01 Jan 2024 00:00:00 GMT"),
+        ("betamax.json", {"string": "", "base64_string": "6Q==\n"}, "2024-01-01T00:00:00"),
+    ],
+    ids=range(3),
+)
+def test_ruby_vcr_and_betamax_cassettes_import(cli, tmp_path, name, body, date):
+    item = interaction(url := "https://a.example/page", "", method="get") | {"recorded_at": date}
+    item["request"]["body"], item["response"]["body"] = {"encoding": "US-ASCII", "string": ""}, body
+    dump = json.dumps if name.endswith(".json") else yaml.safe_dump
+    (tmp_path / name).write_text(dump({"http_interactions": [item]}).replace("!!bin", "!bin"))
+    cli("import", tmp_path / "snap", tmp_path / name)
+    assert replayed(tmp_path / "snap", url).body == b"\xe9"
+    [exchange] = replaymap.open(tmp_path / "snap").exchanges
+    assert (exchange.request_body, exchange.recorded_at) == (b"", 1704067200)

@@ -34,9 +34,9 @@ def test_a_corpus_without_text_is_refused(tmp_path):
 
 def test_a_corpus_is_known_though_its_first_article_is_empty(tmp_path, cli):
     (tmp_path / "a.csv").write_text("title,text\nStub,\nSauna,A hot room.")
-    assert cli("import", tmp_path / "s", tmp_path / "a.csv", "--json").json["read"] == {
-        "a": {"pages": 1}
-    }
+    result = cli("import", tmp_path / "s", tmp_path / "a.csv", "--json")
+    assert result.json["read"] == {"a": {"pages": 1}}
+    assert "left out 1 without a text" in result.err
 
 
 def test_passages_that_share_an_id_are_refused_and_not_lost(tmp_path, cli):

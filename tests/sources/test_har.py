@@ -76,3 +76,25 @@ def test_a_bad_archive_is_refused_in_one_line(imported):
     assert imported({"request": {}}).refuses("is not a HAR file")
     damaged = entry("https://a.example/", {"text": "%%%", "encoding": "base64"})
     assert imported(damaged).refuses("entry 1: its base64 content is damaged")
+
+
+def test_a_form_may_be_saved_as_params_but_not_be_missing(imported, tmp_path):
+    url, form = "https://restapi.amap.com/v3/geocode/geo", "application/x-www-form-urlencoded"
+
+    def posted(address, **request):
+        reply = {
+            "text": json.dumps(
+                {"infocode": "10000", "status": "1", "geocodes": [], "asked": address}
+            )
+        }
+        return entry(url, reply, request={"method": "POST", **request})
+
+    forms = [
+        posted(text, postData={"mimeType": form, "params": [{"name": "address", "value": text}]})
+        for text in ("a b", "c")
+    ]
+    assert "left out requests: 1" in imported(*forms, posted("d", bodySize=9)).err
+    backend = replaymap.ReplayBackend(tmp_path / "snap", strict=True)
+    assert len(backend.snapshot.exchanges) == 2
+    reply = backend.send(Request(url, "POST", {"content-type": form}, b"address=a+b"))
+    assert json.loads(reply.body)["asked"] == "a b"

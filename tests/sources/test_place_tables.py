@@ -1,14 +1,18 @@
 import json
+import math
+import warnings
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyproj
 import pytest
 import shapely
 
 import replaymap
 from replaymap.core.records import Place
-from replaymap.geo.datum import to_gcj02
+from replaymap.geo.datum import Datum, convert, to_gcj02
 from replaymap.geo.point import Box, Point
+from replaymap.providers.amap.places import read_poi
 
 CAFE = Place(
     "shops",
@@ -209,7 +213,11 @@ def test_foursquare_places_import_as_published(imported):
         ("a.csv", "name,wkt\nA,POINT (", "line 2: the geometry can't be read"),
         ("a.geojson", '{"type": "FeatureCollection", "features": [', "is not GeoJSON"),
         ("a.geojson", json.dumps(FEATURE | {"geometry": {"type": "Point"}}), "feature 1: the geom"),
-        ("a.geojson", json.dumps(FEATURE | {"crs": {"properties": {"name": "EPSG:3067"}}}), "3067"),
+        (
+            "a.geojson",
+            json.dumps(FEATURE | {"crs": {"properties": {"name": "EPSG:3067"}}}),
+            "degrees",
+        ),
         ("a.parquet", "PAR1", "not a readable Parquet"),
     ],
     ids=range(8),
@@ -218,16 +226,11 @@ def test_a_bad_table_is_refused_in_one_line(imported, name, content, cause):
     assert imported(name, content).refuses(cause)
 
 
-def test_projected_geoparquet_is_refused(imported):
-    geo = {"columns": {"geometry": {"crs": {"id": {"authority": "EPSG", "code": 3857}}}}}
-    result = imported("a.parquet", [{"name": "A", "geometry": WKB}], geo=geo)
-    assert result.refuses("is in EPSG:3857: reproject it")
-
-
-def test_files_of_one_name_can_not_take_each_other_s_ids(tmp_path, cli):
+def test_files_of_one_origin_can_not_take_each_other_s_ids(tmp_path, cli):
     for city in ("helsinki", "espoo"):
         (tmp_path / f"shops.{city}.csv").write_text(f"id,name,lat,lon\n1,{city},60,24")
-    assert cli("import", tmp_path / "snap", *tmp_path.glob("*.csv")).refuses("the id 1 too")
+    result = cli("import", tmp_path / "snap", *tmp_path.glob("*.csv"), "--origin", "shops")
+    assert result.refuses("the id 1 too")
 
 
 def test_a_name_is_the_same_place_however_its_accents_were_saved(tmp_path, cli):
@@ -247,3 +250,165 @@ def test_an_area_s_extent_changes_datum_with_its_point(tmp_path, cli):
 def test_nan_in_geojson_is_named_with_its_line(tmp_path, cli):
     (path := tmp_path / "a.geojson").write_text('{"type": "Feature",\n"properties": {"a": NaN}}')
     assert cli("import", tmp_path / "snap", path).refuses("line 2: JSON has null, but no NaN")
+
+
+GATE = Point(39.9073, 116.3913)
+
+
+@pytest.mark.parametrize("datum", Datum)
+def test_a_table_in_china_needs_a_datum(imported, datum):
+    shown = convert(GATE, Datum.WGS84, datum)
+    table = f"name,lat,lon\nGate,{shown.lat},{shown.lon}"
+    assert imported("a.csv", table).refuses("line 2: this place is in China")
+    stated = table.replace("lon\n", "lon,datum\n") + f",{datum}"
+    imported("a.csv", table, "--datum", datum)
+    assert [p.point.distance_m(GATE) < 0.01 for p in imported("b.csv", stated).places] == [True] * 2
+    other = "gcj02" if datum == "wgs84" else "wgs84"
+    assert imported("c.csv", stated, "--datum", other).refuses(f"the file says {datum}")
+
+
+def test_geojson_in_china_is_wgs84_by_its_format(imported):
+    point = {"type": "Point", "coordinates": [GATE.lon, GATE.lat]}
+    assert imported("a.geojson", json.dumps(FEATURE | {"geometry": point})).places[0].point == GATE
+
+
+POI = {
+    "id": "B0TEST0009",
+    "name": "示例面馆",
+    "type": "餐饮服务;中餐厅;中餐厅",
+    "typecode": "050100",
+    "address": "示例路1号",
+    "location": "121.470000,31.220000",
+    "tel": [],
+    "pname": "上海市",
+    "cityname": "上海市",
+    "adname": "黄浦区",
+}
+IN_A_SPREADSHEET = POI | {"typecode": 50100, "location": f'"{POI["location"]}"'}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.json", json.dumps([POI], indent=1)),
+        ("a.json", json.dumps({"status": "1", "pois": [POI]}, indent=1)),
+        ("a.jsonl", json.dumps({"pois": [POI]}) + '\n{"pois": []}'),
+        ("a.csv", csv(IN_A_SPREADSHEET)),
+    ],
+    ids=range(4),
+)
+def test_amap_s_pois_give_the_place_that_a_recording_would(imported, name, content):
+    result = imported(name, content)
+    assert result.places == [read_poi(POI)]
+    assert result.snapshot.terms["amap"].restricted
+
+
+def test_amap_s_columns_need_a_datum_once_the_location_is_split(imported):
+    table = csv({k: v for k, v in POI.items() if k != "location"} | {"lon": 121.47, "lat": 31.22})
+    assert imported("a.csv", table).refuses("--datum")
+    assert imported("a.csv", table, "--datum", "gcj02").places == [read_poi(POI)]
+
+
+def test_overpass_turbo_s_properties_are_osm_tags(imported):
+    tags = {"@id": "node/1", "name": "Oulu", "place": "city", "postal_code": "1"}
+    named = FEATURE | {"id": "node/1", "properties": tags | {"addr:postcode": "2"}}
+    unnamed = FEATURE | {"id": "way/1", "properties": {"@id": "way/1", "place": "islet"}}
+    collection = {"type": "FeatureCollection", "features": [named, unnamed]}
+    [place] = imported("export.geojson", json.dumps(collection)).places
+    assert (place.id, place.category, place.address) == ("node/1", "place=city", {"postcode": "2"})
+
+
+def test_a_column_and_an_encoding_can_be_named(cli, tmp_path):
+    (path := tmp_path / "a.csv").write_text("店,lat,latitude,lon\n面馆,1,2,3", "gb18030")
+    command = ("import", tmp_path / "snap", path, "--column", "name=店")
+    assert cli(*command).refuses("--encoding")
+    assert cli(*command, "--encoding", "gb18030").refuses("--column lat=latitude")
+    cli(*command, "--encoding", "gb18030", "--column", "lat=latitude")
+    assert [(p.name, p.lat) for p in replaymap.open(tmp_path / "snap").places] == [("面馆", 2)]
+
+
+def xy(*points):
+    return [{"x": float(x), "y": float(y)} for x, y in points]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cell", "empty"),
+    [
+        ("point", xy((1, 1))[0], xy((math.nan, math.nan))[0]),
+        ("linestring", xy((0, 0), (1, 1), (2, 2)), []),
+        ("multipolygon", [[xy((0, 0), (2, 0), (2, 2), (0, 2), (0, 0))]], []),
+    ],
+)
+def test_geoparquet_s_native_encodings_are_read(imported, encoding, cell, empty):
+    rows = [{"name": "A", "geometry": cell}, {"name": "B", "geometry": empty}]
+    result = imported("a.parquet", rows, geo={"columns": {"geometry": {"encoding": encoding}}})
+    assert [place.point for place in result.places] == [Point(1, 1)]
+    assert "left out 1" in result.err
+
+
+# Tokyo's old datum lies 12 seconds of arc, about 460 m, from WGS-84.
+OLD_TOKYO, TOKYO = shapely.Point(139.77, 35.68), Point(35.68324, 139.76677)
+# Web Mercator's x is the longitude in radians times the equator's radius.
+MERCATOR, EQUATOR = shapely.Point(6_378_137, 0), Point(0, math.degrees(1))
+PROJECTED = [(4301, OLD_TOKYO, TOKYO), (3857, MERCATOR, EQUATOR)]
+
+
+class GeoArrowWkb(pa.ExtensionType):
+    """Makes pyarrow write Parquet's own GEOMETRY type."""
+
+    def __init__(self, crs):
+        self.crs = crs
+        super().__init__(pa.binary(), "geoarrow.wkb")
+
+    def __arrow_ext_serialize__(self):
+        return json.dumps({"crs": self.crs}).encode()
+
+    @classmethod
+    def __arrow_ext_deserialize__(cls, storage_type, serialized):
+        return cls(json.loads(serialized)["crs"])
+
+
+@pytest.mark.parametrize(("code", "point", "right"), PROJECTED)
+def test_a_file_s_crs_is_honoured(imported, code, point, right):
+    projjson = pyproj.CRS(code).to_json_dict()
+    geo = {"columns": {"geometry": {"crs": projjson}}}
+    imported("a.parquet", [{"name": "A", "geometry": point.wkb}], geo=geo)
+    for name, crs in {"b": f"EPSG:{code}", "c": projjson}.items():
+        column = GeoArrowWkb(crs).wrap_array(pa.array([point.wkb]))
+        imported(f"{name}.parquet", pa.table({"name": ["B"], "shape": column}))
+    crs = {"properties": {"name": f"urn:ogc:def:crs:EPSG::{code}"}}
+    feature = FEATURE | {"crs": crs, "geometry": point.__geo_interface__}
+    places = imported("d.geojson", json.dumps(feature)).places
+    assert [place.point.distance_m(right) < 15 for place in places] == [True] * 4
+
+
+def write_layer(path, name, point, crs, **options):
+    pyogrio = pytest.importorskip("pyogrio")
+    table = pa.table({"NAME": [name], "geometry": [point.wkb]})
+    with warnings.catch_warnings(action="ignore"):
+        pyogrio.write_arrow(
+            table, path, geometry_name="geometry", geometry_type="Point", crs=crs, **options
+        )
+
+
+@pytest.mark.parametrize(("code", "point", "right"), PROJECTED)
+def test_shapefiles_and_every_layer_of_a_geopackage_import(cli, tmp_path, code, point, right):
+    (folder := tmp_path / "gis").mkdir()
+    write_layer(folder / "a.shp", "Café", point, f"EPSG:{code}")
+    for layer in ("Inn", "Mill"):
+        write_layer(folder / "b.gpkg", layer, point, f"EPSG:{code}", layer=layer)
+    assert "left out" not in cli("import", tmp_path / "snap", folder).err
+    places = replaymap.open(tmp_path / "snap").places
+    assert {p.name for p in places if p.point.distance_m(right) < 15} == {"Café", "Inn", "Mill"}
+
+
+def test_nothing_is_guessed_of_a_bare_shapefile(cli, tmp_path):
+    write_layer(
+        tmp_path / "a.shp", "天安门", shapely.Point(GATE.lon, GATE.lat), None, encoding="GBK"
+    )
+    (tmp_path / "a.cpg").unlink()
+    command = ("import", tmp_path / "snap", tmp_path / "a.shp")
+    assert cli(*command).refuses("--encoding")
+    assert cli(*command, "--encoding", "gbk").refuses("--datum")
+    cli(*command, "--encoding", "gbk", "--datum", "wgs84")
+    assert [place.name for place in replaymap.open(tmp_path / "snap").places] == ["天安门"]

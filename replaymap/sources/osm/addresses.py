@@ -55,8 +55,8 @@ class OsmPlace:
         return self.names.get("name") or self.names[min(self.names)]
 
     @property
-    def is_node(self) -> bool:
-        return self.id[0] == "N"
+    def is_point(self) -> bool:
+        return isinstance(self.geometry, shapely.Point)
 
     @property
     def is_area(self) -> bool:
@@ -142,7 +142,7 @@ class AddressBook:
         return _written([], areas, postcode, country)
 
     def _house_address(self, house: OsmPlace) -> Address:
-        tags = address_tags(house.tags) or (self._inherited(house) if house.is_node else {})
+        tags = address_tags(house.tags) or (self._inherited(house) if house.is_point else {})
         start = [("house_number", tags["addr:housenumber"])] if "addr:housenumber" in tags else []
         street = None
         if "addr:place" in tags and "addr:street" not in tags:
@@ -162,7 +162,7 @@ class AddressBook:
         return self._seen.buildings[inside.min()][1] if len(inside) else {}
 
     def _street_of(self, house: OsmPlace, name: str) -> OsmPlace | None:
-        outline = house.geometry if house.is_node else house.geometry.envelope
+        outline = house.geometry if house.is_point else house.geometry.envelope
         members = self._seen.relations.streets.get(house.id, ())
         choices = [self._street_numbers[way] for way in members if way in self._street_numbers]
         if not choices:
@@ -190,7 +190,7 @@ class AddressBook:
 
     def _areas_above(self, feature: OsmPlace) -> tuple[list[OsmPlace], str]:
         """From large to small, and the country's code."""
-        limit = min(feature.address_rank or (feature.rank if feature.is_node else 23), 25)
+        limit = min(feature.address_rank or (feature.rank if feature.is_point else 23), 25)
         probe = feature.centre if feature.is_area else feature.geometry
         found = [self._parts[at] for at in sorted(self._part_tree.query(probe, "intersects"))]
         found = [area for area in found if area.address_rank < limit and area is not feature]
@@ -302,7 +302,7 @@ def _reach(area: OsmPlace) -> shapely.Geometry:
 
 def _linked(areas: list[OsmPlace], labels: dict[str, str]) -> list[OsmPlace]:
     """Merges each place node into the outline that stands for the same place."""
-    nodes = [area for area in areas if area.is_node and area.key == "place"]
+    nodes = [area for area in areas if area.is_point and area.key == "place"]
     tree = shapely.STRtree([node.geometry for node in nodes])
     merged: set[OsmPlace] = set()
     for area in areas:
@@ -331,14 +331,17 @@ def _are_one(area: OsmPlace, node: OsmPlace) -> bool:
 
 def _rank_below_parents(areas: list[OsmPlace], tree: shapely.STRtree) -> None:
     """A place inside a boundary of its own rank is a part of it, not its rival."""
-    for area in sorted(areas, key=lambda area: (area.is_node, area.rank)):
+    for area in sorted(areas, key=lambda area: (area.is_point, area.rank)):
         holders = (areas[at] for at in tree.query(area.centre, "intersects"))
         ranks = [
             other.address_rank
             for other in holders
-            if other.id[0] == "R" and other is not area and (area.is_node or other.rank < area.rank)
+            if other.id[0] == "R"
+            and other.is_area
+            and other is not area
+            and (area.is_point or other.rank < area.rank)
         ]
-        if area.is_node and area.address_rank in ranks and 16 <= area.address_rank < 24:
+        if area.is_point and area.address_rank in ranks and 16 <= area.address_rank < 24:
             area.address_rank += 2
         elif area.value == "administrative" and ranks and max(ranks) >= area.address_rank:
             area.address_rank = min(max(ranks) + 2, 25)

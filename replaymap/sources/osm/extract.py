@@ -3,6 +3,7 @@
 import itertools
 import math
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
@@ -12,10 +13,12 @@ import shapely
 
 from replaymap.core.records import Place, Record
 from replaymap.errors import InputError
+from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.geo.extent import enclosing
 from replaymap.geo.point import Box
 from replaymap.providers.nominatim.writing import display_parts
 from replaymap.simulate.places.index import importance_at
+from replaymap.sources.left_out import described, report_left_out
 from replaymap.sources.osm import objects as osm_objects
 from replaymap.sources.osm import tags as osm_tags
 from replaymap.sources.osm.addresses import AddressBook, AddressCollector, OsmPlace, own_parts
@@ -26,23 +29,31 @@ _DIMENSIONS = {shapely.Point: 0, shapely.LineString: 1}
 _ADDRESS_TAGS = ("addr:housenumber", "addr:street", "addr:postcode", "addr:country", "addr:place")
 
 
-def read_osm(path: Path) -> Iterator[Record]:
-    """The places and shapes in a PBF or XML extract, with the origin `osm`.
+def read_osm(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Record]:
+    """The places and shapes in a PBF, XML or JSON file, with the origin `osm`.
 
-    Streets and areas stay in memory. The rest waits on disk until those are all known.
+    Streets and areas stay in memory. Other places are spooled to disk until those are all known.
     """
+    left_out: Counter[str] = Counter()
     with tempfile.TemporaryFile() as spool:
-        with osm_objects.opened(path) as (relations, objects):
-            seen, count = AddressCollector(relations), 0
+        with osm_objects.opened(path, left_out, options) as (relations, objects):
+            seen, is_empty = AddressCollector(relations), True
             for item in objects:
-                count += 1
                 if shape := shape_of(*item):
                     yield shape
                 seen.note_postcode(item.tags, item.geometry)
                 if (feature := _feature(*item)) and not seen.keeps(feature):
                     _spool(spool, feature)
-        if not count:
-            raise InputError(f"{path} holds no tagged OpenStreetMap objects with positions")
+                if shape or feature:
+                    is_empty = False
+                else:
+                    left_out["whose tags make neither a place nor a shape"] += 1
+        if is_empty:
+            raise InputError(
+                f"{path} holds no OpenStreetMap place or shape ({described(left_out) or 'no tags'})"
+                ". In Overpass, end the query with `out geom` or `out center`"
+            )
+        report_left_out(path, left_out)
         book = AddressBook(seen)
         for feature in itertools.chain(book.areas, seen.streets, _unspooled(spool)):
             yield _place(feature, book)
@@ -53,6 +64,8 @@ def _feature(osm_id: str, tags: dict[str, str], geometry: shapely.Geometry) -> O
         return None
     key, value = category
     dimensions = _DIMENSIONS.get(type(geometry), 2)
+    if not dimensions and osm_id[0] != "N":  # From `out center`: rank it as what it stands for.
+        dimensions = 1 if key in ("highway", "waterway") else 2
     names = osm_tags.names_in(tags)
     if (key == "boundary" and dimensions < 2) or (
         key == "highway" and dimensions == 2 and tags.get("area") == "yes" and not names
@@ -60,7 +73,7 @@ def _feature(osm_id: str, tags: dict[str, str], geometry: shapely.Geometry) -> O
         return None
     if category == ("place", "house"):
         names = {key: name for key, name in names.items() if key == "addr:housename"}
-    if dimensions == 1:
+    if isinstance(geometry, shapely.LineString):
         centre = shapely.line_interpolate_point(geometry, 0.5, normalized=True)
     else:
         centre = shapely.point_on_surface(geometry) if dimensions else geometry
@@ -72,7 +85,7 @@ def _feature(osm_id: str, tags: dict[str, str], geometry: shapely.Geometry) -> O
 def _spool(file: IO[bytes], feature: OsmPlace) -> None:
     fields = feature.id, feature.key, feature.value, feature.names, feature.tags
     centre = shapely.get_coordinates(feature.centre)[0].tolist()
-    wkb = b"" if feature.is_node else shapely.to_wkb(feature.geometry)
+    wkb = b"" if feature.is_point else shapely.to_wkb(feature.geometry)
     encoded = msgspec.msgpack.encode((fields, wkb, centre, feature.rank, feature.address_rank))
     file.write(len(encoded).to_bytes(4) + encoded)
 
@@ -98,7 +111,7 @@ def _place(feature: OsmPlace, book: AddressBook) -> Place:
     names = dict(feature.names)
     lon, lat = shapely.get_coordinates(feature.centre)[0].tolist()
     # Only reverse geocoding reads outlines, and it never answers with a park or a river.
-    is_outlined = feature.address_rank and not feature.is_node
+    is_outlined = feature.address_rank and not feature.is_point
     return Place(
         "osm",
         feature.id,
@@ -119,7 +132,7 @@ def _place(feature: OsmPlace, book: AddressBook) -> Place:
             for key, text in feature.tags.items()
             if not (key in _ADDRESS_TAGS or (key.startswith("addr:") and text in address.values()))
         },
-        extent=None if feature.is_node else _extent(feature.geometry),
+        extent=None if feature.is_point else _extent(feature.geometry),
         geometry=shapely.to_wkb(feature.geometry, byte_order=1) if is_outlined else b"",
     )
 

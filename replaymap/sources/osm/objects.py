@@ -1,20 +1,23 @@
-"""Reading an OpenStreetMap extract as a stream of tagged geometries."""
+"""Assembling a file's nodes, ways and relations into tagged geometries."""
 
 import contextlib
-import itertools
-import tempfile
+import zlib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Final, NamedTuple
 
-import osmium
 import shapely
-from osmium.osm import NODE, RELATION, WAY
 
 from replaymap.errors import InputError
+from replaymap.files import DEFAULT_OPTIONS, ReadOptions
+from replaymap.sources.osm.elements import Element, ElementReader
+from replaymap.sources.osm.pbf import PbfReader
+from replaymap.sources.osm.xml_json import XmlJsonReader
 
-_OUTLINED = ("multipolygon", "boundary")
+_AREA_TYPES: Final = ("multipolygon", "boundary")
+_NO_GEOMETRY: Final = "without a geometry in the file"
 
 
 class OsmObject(NamedTuple):
@@ -27,95 +30,74 @@ class OsmObject(NamedTuple):
 
 @dataclass
 class Relations:
-    """What relations say about other objects. They come last in a file, so are read first."""
+    """What relations say about other objects. They come last in a file, so take a first pass."""
 
-    outlined: list[tuple[int, dict[str, str], list[int]]] = field(default_factory=list)
-    """The id, tags and ways of each area."""
+    located: list[Element] = field(default_factory=list)
+    """The areas, and any other relation that has a centre."""
     labels: dict[str, str] = field(default_factory=dict)
-    """The node that stands for a boundary."""
+    """By boundary, its label node."""
     streets: dict[str, list[str]] = field(default_factory=dict)
-    """The ways of the street that a house belongs to."""
+    """By house, the ways of its associated street."""
 
 
 @contextlib.contextmanager
-def opened(path: Path) -> Iterator[tuple[Relations, Iterator[OsmObject]]]:
-    """An extract's relations, and its objects: nodes, then ways, then relations."""
-    with tempfile.TemporaryDirectory(prefix="replaymap-") as scratch:
-        try:
-            path.open("rb").close()
-            source = path if path.suffix.lower() == ".pbf" else _sorted(path, Path(scratch))
-            # An absolute path, since osmium would fetch a name that starts with `http:`.
-            file = osmium.io.File(str(source.absolute()), "pbf")
-            relations = _read_relations(file)
-            yield relations, _read_objects(file, relations)
-        except OSError as error:
+def opened(
+    path: Path, left_out: Counter[str] | None = None, options: ReadOptions = DEFAULT_OPTIONS
+) -> Iterator[tuple[Relations, Iterator[OsmObject]]]:
+    """A file's relations, and its objects: nodes, then ways, then relations.
+
+    Tagged elements that give no object are counted in `left_out`, by reason.
+    """
+    left_out = Counter() if left_out is None else left_out
+    try:
+        is_pbf = path.suffix.lower() == ".pbf"
+        reader: ElementReader = PbfReader(path) if is_pbf else XmlJsonReader(path, options)
+        left_out["marked as deleted"] += reader.deleted
+        relations = _read_relations(reader, left_out)
+        yield relations, _read_objects(reader, relations, left_out)
+    except (OSError, EOFError, RuntimeError, ValueError, zlib.error) as error:
+        if isinstance(error, OSError) and error.strerror:
             raise InputError(f"{error.filename or path}: {error.strerror}") from error
-        except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
-            raise InputError(f"{path} is not a readable OpenStreetMap extract: {error}") from error
+        raise InputError(f"{path} is not a readable OpenStreetMap extract: {error}") from error
 
 
-def _sorted(path: Path, scratch: Path) -> Path:
-    """Overpass lists ways before their nodes, and some objects twice."""
-    layout = {".gz": "osm.gz", ".bz2": "osm.bz2"}.get(path.suffix.lower(), "osm")
-    reader = osmium.MergeInputReader()
-    reader.add_buffer(path.read_bytes(), layout)
-    with osmium.SimpleWriter(scratch / "sorted.pbf") as writer:
-        reader.apply(writer, simplify=False)
-    return scratch / "sorted.pbf"
-
-
-def _read_relations(file: osmium.io.File) -> Relations:
+def _read_relations(reader: ElementReader, left_out: Counter[str]) -> Relations:
     relations = Relations()
-    relation: Any
-    for relation in osmium.FileProcessor(file, RELATION):
-        kind = relation.tags.get("type")
-        if kind not in (*_OUTLINED, "associatedStreet"):
-            continue
-        members = [(f"{m.type.upper()}{m.ref}", m.role) for m in relation.members]
-        if kind in _OUTLINED:
-            ways = [int(member[1:]) for member, _ in members if member[0] == "W"]
-            relations.outlined.append((relation.id, _tags(relation), ways))
-            relations.labels |= {f"R{relation.id}": m for m, role in members if role == "label"}
-        else:
+    for relation in reader.relations():
+        kind, members = relation.tags.get("type"), relation.members
+        if kind == "associatedStreet":
             street = [member for member, role in members if role == "street"]
             relations.streets |= {member: street for member, role in members if role == "house"}
+        elif kind in _AREA_TYPES:
+            relations.located.append(relation)
+            if labels := [member for member, role in members if role == "label"]:
+                relations.labels[relation.id] = labels[-1]
+        elif relation.geometry:
+            relations.located.append(relation._replace(members=()))
+        else:
+            left_out["relations that are not areas"] += 1
     return relations
 
 
-def _read_objects(file: osmium.io.File, relations: Relations) -> Iterator[OsmObject]:
-    member_ways: dict[int, shapely.LineString | None]
-    member_ways = {way: None for _, _, ways in relations.outlined for way in ways}
-    untagged_nodes = osmium.filter.EmptyTagFilter()
-    untagged_nodes.enable_for(NODE)
-    factory = osmium.geom.WKBFactory()
-    item: Any
-    for item in osmium.FileProcessor(file, NODE | WAY).with_locations().with_filter(untagged_nodes):
-        if item.is_node():
-            if (at := item.location).valid():
-                yield OsmObject(f"N{item.id}", _tags(item), shapely.points((at.lon, at.lat)))
-        elif (item.tags or item.id in member_ways) and (line := _line(item, factory)) is not None:
-            if item.id in member_ways:
-                member_ways[item.id] = line
-            if item.tags:
-                yield OsmObject(f"W{item.id}", _tags(item), _filled(line))
-    for number, tags, ways in relations.outlined:
-        lines = [line for way in dict.fromkeys(ways) if (line := member_ways[way]) is not None]
-        if lines and not (area := shapely.build_area(shapely.multilinestrings(lines))).is_empty:
-            yield OsmObject(f"R{number}", tags, area)
-
-
-def _tags(item: Any) -> dict[str, str]:
-    # Stopping short of the end spares osmium a C++ exception, which would take most of the time.
-    return dict(itertools.islice(item.tags, len(item.tags)))
-
-
-def _line(way: Any, factory: osmium.geom.WKBFactory) -> shapely.LineString | None:
-    try:
-        return shapely.from_wkb(factory.create_linestring(way))
-    except (RuntimeError, osmium.InvalidLocationError):
-        # The edge of an extract cuts ways short.
-        corners = [(node.lon, node.lat) for node in way.nodes if node.location.valid()]
-        return shapely.linestrings(corners) if len(set(corners)) > 1 else None
+def _read_objects(
+    reader: ElementReader, relations: Relations, left_out: Counter[str]
+) -> Iterator[OsmObject]:
+    ways: dict[str, shapely.LineString | None]
+    ways = {way: None for area in relations.located for way, _ in area.members if way[0] == "W"}
+    for osm_id, tags, geometry, _ in reader.nodes_and_ways(ways):
+        is_line = isinstance(geometry, shapely.LineString)
+        if is_line and osm_id in ways:
+            ways[osm_id] = geometry
+        if tags and geometry is None:
+            left_out[_NO_GEOMETRY] += 1
+        elif tags:
+            yield OsmObject(osm_id, tags, _filled(geometry) if is_line else geometry)
+    for osm_id, tags, centre, members in relations.located:
+        lines = [line for way in dict(members) if (line := ways.get(way))]
+        if geometry := (lines and shapely.build_area(shapely.multilinestrings(lines))) or centre:
+            yield OsmObject(osm_id, tags, geometry)
+        else:
+            left_out[_NO_GEOMETRY] += 1
 
 
 def _filled(line: shapely.LineString) -> shapely.Geometry:

@@ -1,0 +1,97 @@
+"""OpenStreetMap's PBF format, streamed with osmium."""
+
+import io
+import itertools
+from collections.abc import Container, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, Final
+
+import osmium
+import shapely
+from osmium.osm import NODE, RELATION, WAY
+
+from replaymap.errors import InputError
+from replaymap.files import check_expansion
+from replaymap.sources.osm.elements import Element, line_through
+
+# Field numbers in the format's fileformat.proto.
+_HEADER_DATA_SIZE: Final = 3
+_BLOB_RAW_SIZE: Final = 2
+_MAX_FIELDS: Final = 8
+
+
+class PbfReader:
+    deleted = 0
+
+    def __init__(self, path: Path) -> None:
+        with path.open("rb") as file:
+            check_expansion(path, sum(_block_sizes(file)), path.stat().st_size)
+        # An absolute path, since osmium would fetch a name that starts with `http:`.
+        self._file = osmium.io.File(str(path.absolute()), "pbf")
+        if osmium.FileProcessor(self._file, RELATION).header.has_multiple_object_versions:
+            raise InputError(f"{path} is a history file: cut it at a date with osmium time-filter")
+
+    def relations(self) -> Iterator[Element]:
+        item: Any
+        for item in osmium.FileProcessor(self._file, RELATION):
+            members = [(f"{m.type.upper()}{m.ref}", m.role) for m in item.members]
+            yield Element(f"R{item.id}", _tags(item), None, members)
+
+    def nodes_and_ways(self, member_ways: Container[str]) -> Iterator[Element]:
+        untagged_nodes = osmium.filter.EmptyTagFilter()
+        untagged_nodes.enable_for(NODE)
+        factory = osmium.geom.WKBFactory()
+        items = osmium.FileProcessor(self._file, NODE | WAY).with_locations()
+        item: Any
+        for item in items.with_filter(untagged_nodes):
+            if item.is_node():
+                point = shapely.points((at.lon, at.lat)) if (at := item.location).valid() else None
+                yield Element(f"N{item.id}", _tags(item), point)
+            elif item.tags or f"W{item.id}" in member_ways:
+                yield Element(f"W{item.id}", _tags(item), _line(item, factory))
+
+
+def _tags(item: Any) -> dict[str, str]:
+    # Stopping before the iterator's end avoids a C++ exception, which would take most of the time.
+    return dict(itertools.islice(item.tags, len(item.tags)))
+
+
+def _line(way: Any, factory: osmium.geom.WKBFactory) -> shapely.LineString | None:
+    try:
+        return shapely.from_wkb(factory.create_linestring(way))
+    except (RuntimeError, osmium.InvalidLocationError):
+        # A way that crosses the edge of an extract lacks the nodes outside it.
+        return line_through([(node.lon, node.lat) for node in way.nodes if node.location.valid()])
+
+
+def _block_sizes(file: BinaryIO) -> Iterator[int]:
+    """The decompressed size that each block declares. osmium holds it to that, and has no total."""
+    while header_size := int.from_bytes(file.read(4)):
+        blob_size = _integer_fields(file, header_size).get(_HEADER_DATA_SIZE, 0)
+        yield _integer_fields(file, blob_size).get(_BLOB_RAW_SIZE, blob_size)
+
+
+def _integer_fields(file: BinaryIO, size: int) -> dict[int, int]:
+    """The varint fields of the Protocol Buffers message in the next `size` bytes."""
+    fields: dict[int, int] = {}
+    end = file.tell() + size
+    for _ in range(_MAX_FIELDS):
+        if file.tell() == end:
+            return fields
+        (number, wire_type), value = divmod(_varint(file), 8), _varint(file)
+        if wire_type == 0:
+            fields[number] = value
+        else:
+            file.seek(min(value, size), io.SEEK_CUR)
+    raise ValueError("it is damaged or cut off")
+
+
+def _varint(file: BinaryIO) -> int:
+    value = 0
+    for shift in range(0, 64, 7):
+        if not (byte := file.read(1)):
+            break
+        value |= (byte[0] & 0x7F) << shift
+        if byte[0] < 0x80:
+            return value
+    raise ValueError("it is damaged or cut off")
