@@ -16,8 +16,20 @@ from replaymap.providers.secrets import SECRET_NAMES
 from replaymap.providers.signing import signed_for_google
 
 _APIS = (Legacy(), PlacesNew(), StaticMaps(), StreetViews())
-_API_PATHS = ("/maps/api/", "/v1/")
+# The host of each API, by how its paths start. The first match wins.
+_HOST_OF_PATHS = {
+    "tile.googleapis.com": (
+        "/v1/2dtiles/", "/v1/3dtiles/", "/v1/createSession", "/v1/streetview/", "/tile/v1/",
+    ),
+    "roads.googleapis.com": ("/v1/nearestRoads", "/v1/snapToRoads", "/v1/speedLimits"),
+    "routes.googleapis.com": ("/directions/v2:", "/distanceMatrix/v2:"),
+    "geocode.googleapis.com": ("/v4/", "/v4beta/"),
+    "places.googleapis.com": ("/v1/",),
+    "maps.googleapis.com": ("/maps/api/",),
+}  # fmt: skip
+_API_PATHS = tuple(path for paths in _HOST_OF_PATHS.values() for path in paths)
 
+_VARYING_SEGMENT = re.compile(r"(/(?:places|photos|address|location)/|/(?=[0-9]+\b))[^/]+")
 _XML_STATUS = re.compile(rb"<status>([A-Z_]+)</status>")
 _DAILY_LIMIT = re.compile(rb"daily|per ?day|billing", re.I)
 _BAD_KEY = re.compile(rb"api[ _]key", re.I)
@@ -34,7 +46,7 @@ _VERDICTS = {
 
 class Google(Provider):
     name = "google"
-    hosts = ("maps.googleapis.com", "places.googleapis.com", "maps.google.com")
+    hosts = (*reversed(_HOST_OF_PATHS), "maps.google.com")
     rate = 10.0
     sweeps_allowed = True
     max_radius_m = MAX_RADIUS_M
@@ -52,10 +64,11 @@ class Google(Provider):
     keyed_headers = (MASK_HEADER,)
 
     def url_for(self, target: str) -> str:
-        return f"https://{self.hosts[target.startswith('/v1/')]}{target}"
+        hosts = (host for host, paths in _HOST_OF_PATHS.items() if target.startswith(paths))
+        return f"https://{next(hosts, self.hosts[0])}{target}"
 
     def endpoint(self, request: Request) -> str:
-        return re.sub(r"(?<=/places/)[^/]+|(?<=/photos/)[^/]+", "{id}", request.path)
+        return _VARYING_SEGMENT.sub(r"\1{id}", request.path)
 
     def _key_query(self, query: str, found: list[str]) -> str:
         key = super()._key_query(query, found)
@@ -92,9 +105,12 @@ class Google(Provider):
         if reply.status == 400 or status.startswith("INVALID_"):
             if _BAD_KEY.search(reply.body):
                 return Verdict.STOP
+            if "session" in request.params:
+                return Verdict.SKIP  # A tile session expires, and a new one would work.
             # A new token takes a moment to work.
             return Verdict.RETRY if self.page_token(request) else Verdict.ANSWER
-        if reply.status == 200 and content is None and not status:
+        is_3d_model = reply.body.startswith(b"glTF")
+        if reply.status == 200 and content is None and not (status or is_3d_model):
             return Verdict.RETRY
         if reply.status >= 400 and self.read_reply(request, reply) is None:
             return Verdict.SKIP
