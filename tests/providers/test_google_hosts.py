@@ -42,4 +42,4 @@ def test_what_the_first_release_stored_as_a_web_page_still_replays(tmp_path):
     address = "tile.googleapis.com/v1/2dtiles/3/1/2?session=s"
     stored = Exchange("web", f"GET {address}", url=f"https://{address}", status=200, body=b"tile")
     commit(tmp_path / "s", [stored])
-    assert ReplayBackend(tmp_path / "s").send(Request(f"{stored.url}&key=any")).body == b"tile"
+    assert ReplayBackend(tmp_path / "s").send(Request(f"{stored.url}&key=dummy")).body == b"tile"
