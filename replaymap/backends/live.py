@@ -14,10 +14,11 @@ from replaymap.backends.http_client import BadExchangeError, HttpClient, NoReply
 from replaymap.backends.pacing import wait_turn
 from replaymap.core.messages import Reply, Request, split_url
 from replaymap.errors import InputError, ProviderError
-from replaymap.providers.ambiguous import HASH, PUBLIC_VARIABLE
+from replaymap.providers.ambiguous import PUBLIC_VARIABLE, has_hash
 from replaymap.providers.base import MissingKeyError, Provider, Verdict
 from replaymap.providers.pictures import is_damaged
 from replaymap.providers.registry import WEB, provider_for, provider_named
+from replaymap.providers.secrets import HASH
 
 if TYPE_CHECKING:
     import tenacity
@@ -164,8 +165,7 @@ class LiveBackend(Backend):
     def _authorized(self, provider: Provider, request: Request) -> Request:
         if signed := self._signed_urls.get(request.url):
             return structs.replace(request, url=signed)
-        if provider is WEB:
-            return self._unhashed(request)
+        request = self._unhashed(provider, request)
         try:
             return provider.authorize(request)
         except MissingKeyError as error:
@@ -173,7 +173,7 @@ class LiveBackend(Backend):
                 return request  # A mirror or a proxy may need none.
             raise LiveError(str(error), Verdict.STOP) from None
 
-    def _unhashed(self, request: Request) -> Request:
+    def _unhashed(self, provider: Provider, request: Request) -> Request:
         """Live's reply to a hash would be stored as its reply to the value, so none is sent."""
 
         def unhashed(text: str) -> str:
@@ -181,10 +181,11 @@ class LiveBackend(Backend):
 
         headers = {name: unhashed(text) for name, text in request.headers.items()}
         request = structs.replace(request, url=unhashed(request.url), headers=headers)
-        if HASH.search(request.url) or request.body.startswith(b"sha256="):
+        if has_hash(request):
+            remedy = f", or see {PUBLIC_VARIABLE}" if provider is WEB else ""
             raise LiveError(
-                f"{_subject(WEB, request)} can't be asked: a value in it may be a credential, so "
-                f"only its hash was kept. Record the real URL, or see {PUBLIC_VARIABLE}",
+                f"{_subject(provider, request)} can't be asked: a value in it may be a "
+                f"credential, so only its hash was kept. Record the real URL{remedy}",
                 Verdict.SKIP,
             )
         return request

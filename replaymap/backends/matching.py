@@ -1,7 +1,9 @@
-"""Finding another host's recording when its key is not exactly the request's."""
+"""Finding a recording when its key is not exactly the request's."""
 
+import copy
 import functools
 import os
+import re
 from collections import defaultdict
 from typing import Final
 
@@ -11,18 +13,27 @@ from replaymap.core.messages import Request, split_url
 from replaymap.core.records import Exchange
 from replaymap.providers.ambiguous import CREDENTIALS_VARIABLE, rewrite_url
 from replaymap.providers.exchanges import request_of
-from replaymap.providers.registry import WEB
+from replaymap.providers.registry import WEB, provider_for
+from replaymap.providers.secrets import unsign
 from replaymap.providers.web import FirstWebKeys
 from replaymap.snapshot.store import Snapshot
 
 _FIRST_KEYS: Final = FirstWebKeys()
+_LINK: Final = re.compile(rb"\?|%3F|%26", re.IGNORECASE)
 
 
 def recorded_by_first_release(snapshot: Snapshot, request: Request) -> Exchange | None:
-    """What version 0.1.0 stored for a request, if it took its host for an unknown one."""
-    if WEB.name not in snapshot.terms:
+    """What version 0.1.0 stored for a request, if it gave it another key."""
+    if WEB.name in snapshot.terms and (
+        exchange := snapshot.exchanges.get(_FIRST_KEYS.exchange_key(request))
+    ):
+        return exchange
+    provider = provider_for(request.url)
+    if provider is WEB or not _LINK.search(request.url.partition("?")[2].encode() + request.body):
         return None
-    return snapshot.exchanges.get(_FIRST_KEYS.exchange_key(request))
+    first = copy.copy(provider)
+    first.conceal_links = unsign
+    return snapshot.exchanges.get(first.exchange_key(request))
 
 
 class NearMatches:

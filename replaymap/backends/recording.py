@@ -45,7 +45,8 @@ class RecordingBackend(Backend):
 
     def known(self, request: Request) -> Exchange | None:
         """What the journal or the latest version has for a request."""
-        key = provider_for(request.url).exchange_key(request)
+        provider = provider_for(request.url)
+        key = provider.exchange_key(request)
         # In this order: a commit publishes its version before it clears the journal.
         if exchange := self._journal.get(key):
             return exchange
@@ -58,7 +59,7 @@ class RecordingBackend(Backend):
             return exchange
         # An old key says less, so it counts only if the stored request is surely this one.
         old = recorded_by_first_release(head, request)
-        return old if old and WEB.exchange_key(request_of(old)) == key else None
+        return old if old and provider.exchange_key(request_of(old)) == key else None
 
     def record(
         self,

@@ -10,6 +10,7 @@ from typing import Final
 
 import msgspec
 
+from replaymap.backends.hosts import hostname, is_public
 from replaymap.core.messages import Request, split_url
 from replaymap.core.queries import (
     FindPanorama,
@@ -25,7 +26,7 @@ from replaymap.drift.sampling import stratified
 from replaymap.errors import InputError
 from replaymap.geo.point import Point
 from replaymap.ingest.areas import Area
-from replaymap.providers.ambiguous import HASH
+from replaymap.providers.ambiguous import has_hash
 from replaymap.providers.exchanges import reply_of, request_of
 from replaymap.providers.registry import WEB, provider_for, provider_named
 from replaymap.snapshot.store import Snapshot
@@ -123,6 +124,9 @@ def _questions(snapshot: Snapshot, scope: AuditScope) -> list[AuditRequest]:
     for exchange in snapshot.exchanges:
         if not (scope.takes(exchange.origin) and _may_be_asked(exchange)):
             continue
+        # Nor may it send us into the user's own network, unless they ask for its pages.
+        if not (scope.providers or is_public(hostname(split_url(exchange.url)[0]))):
+            continue
         provider, request = provider_named(exchange.origin), request_of(exchange)
         if token := provider.page_token(request):
             dependent.add(exchange.key)
@@ -161,8 +165,8 @@ def _may_be_asked(exchange: Exchange) -> bool:
     # A stranger's snapshot must not make us write to a host, nor pass one off as a provider.
     provider = provider_for(exchange.url)
     is_safe = provider is not WEB or exchange.method in ("GET", "HEAD")
-    if provider is WEB and HASH.search(exchange.url):
-        return False  # Only a hash of part of its URL was kept.
+    if has_hash(request_of(exchange)):
+        return False
     return is_safe and provider.name == exchange.origin and not is_tool_text(exchange)
 
 

@@ -15,7 +15,7 @@ from replaymap.backends.misses import Miss
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import FindPanorama, StreetView
 from replaymap.errors import InputError
-from replaymap.providers.ambiguous import HASH
+from replaymap.providers.ambiguous import has_hash
 from replaymap.providers.base import Provider
 from replaymap.providers.registry import WEB, provider_for
 from replaymap.tabular import read_lines
@@ -78,7 +78,7 @@ def plan_requests(path: Path, *, pages: int = 1) -> list[Job]:
             miss = _read_line(text)
             job = Job(miss.request, pages=pages)
             # Of a URL and its hashed form in a miss log, only the first can be asked.
-            if job.key not in jobs or HASH.search(jobs[job.key].request.url):
+            if job.key not in jobs or has_hash(jobs[job.key].request):
                 jobs[job.key] = job
         except InputError as error:
             raise InputError(f"{path}, line {number}: {error}") from None

@@ -15,13 +15,13 @@ from fnmatch import fnmatchcase
 from typing import Final
 from urllib.parse import quote, quote_plus, unquote_plus
 
-from replaymap.core.messages import split_url
+from replaymap.core.messages import Request, split_url
 from replaymap.errors import InputError
 from replaymap.providers import secrets
+from replaymap.providers.secrets import HASH
 
 CREDENTIALS_VARIABLE: Final = "REPLAYMAP_CREDENTIALS"
 PUBLIC_VARIABLE: Final = "REPLAYMAP_NOT_CREDENTIALS"
-HASH: Final = re.compile(r"HASHED-[0-9a-f]{32}")
 
 # Names are compared in lower case, without punctuation.
 _CREDENTIAL_NAME: Final = re.compile(
@@ -62,6 +62,12 @@ def hashed(value: str) -> str:
     if HASH.fullmatch(value):
         return value
     return f"HASHED-{hashlib.sha256(f'replaymap:{value}'.encode()).hexdigest()[:32]}"
+
+
+def has_hash(request: Request) -> bool:
+    """Whether part of a request was hashed. It can then be matched, but not sent."""
+    body = request.body.decode(errors="replace")
+    return bool(HASH.search(request.url) or HASH.search(body)) or body.startswith("sha256=")
 
 
 @functools.lru_cache(maxsize=1024)
@@ -148,42 +154,65 @@ def restore_echoes(content: bytes, values: Iterable[str]) -> bytes:
     return content
 
 
-def conceal_issued(content: bytes, issued: dict[str, str]) -> bytes:
-    """Blanks or hashes what a reply's links and JSON hand out. `issued` gets each by its hash."""
+def hash_links(content: bytes, issued: dict[str, str] | None = None) -> bytes:
+    """Hashes the keys and signatures of the URLs in a text. `issued` gets each by its hash."""
 
-    def conceal(field: re.Match[bytes]) -> bytes:
-        name, value = field[2].decode(), unquote_plus(field[3].decode(errors="replace"))
-        if len(value) < _SHORTEST_ISSUED or not may_be_credential(name) or HASH.search(value):
+    def is_secret(name: str, value: str) -> bool:
+        if name.lower() in secrets.SIGNING_NAMES:
+            return not secrets.is_content(name, value)
+        return bool(_RANDOM.search(value)) and not _PAGING_NAME.search(name)
+
+    has_links = secrets.has_pairs(content)
+    return _hash_fields(_LINK_FIELD, content, is_secret, issued) if has_links else content
+
+
+def hash_json_tokens(content: bytes, issued: dict[str, str]) -> bytes:
+    """As `hash_links`, for JSON fields. There, `key` is nearly always the id of a record."""
+
+    def is_secret(name: str, value: str) -> bool:
+        return (
+            "token" in name.lower()
+            and not _PAGING_NAME.search(name)
+            and bool(_RANDOM.search(value))
+        )
+
+    return _hash_fields(_JSON_FIELD, content, is_secret, issued)
+
+
+def _hash_fields(
+    fields: re.Pattern[bytes],
+    content: bytes,
+    is_secret: Callable[[str, str], bool],
+    issued: dict[str, str] | None,
+) -> bytes:
+    """A page's own content is mostly public, so here an ambiguous name alone is not enough."""
+
+    def replace(field: re.Match[bytes]) -> bytes:
+        name, text = field[2].decode(), field[3].decode(errors="replace")
+        if len(text) < _SHORTEST_ISSUED or not may_be_credential(name):
             return field[0]
-        if is_credential(name):
-            return field[1] + secrets.REDACTED
-        # A page's own links are public, so here a name that may be a credential's is not enough.
-        in_link = field.re is _LINK_FIELD
-        is_usual = in_link and name.lower() in secrets.SECRET_NAMES
-        if is_usual:
-            is_issued = value != "REDACTED" and not secrets.is_content(name, value)
-        else:
-            is_issued = bool(_RANDOM.search(value)) and (in_link or "token" in name.lower())
-        if not is_issued or _PAGING_NAME.search(name):
+        value = unquote_plus(text)
+        is_hidden = value == secrets.REDACTED.decode() or HASH.search(value)
+        if is_hidden or not (is_credential(name) or is_secret(name, value)):
             return field[0]
-        issued[hashed(value)] = field[3].decode(errors="replace")
+        if issued is not None:
+            issued[hashed(value)] = text
         return field[1] + hashed(value).encode()
 
-    return _JSON_FIELD.sub(conceal, _LINK_FIELD.sub(conceal, content))
+    return fields.sub(replace, content)
 
 
 def _spellings(values: Iterable[str]) -> dict[bytes, bytes]:
     """The hash of each value as it is, and as it is escaped for a URL or for JSON."""
-    return {
-        spelling.encode(): hashed(spelling).encode()
-        for value in values
-        if len(value) >= _SHORTEST_ECHO and not HASH.search(value)
-        for in_json in [json.dumps(value)[1:-1]]
-        for spelling in (
-            value,
-            quote(value),
-            quote_plus(value),
-            in_json,
-            in_json.replace("/", r"\/"),
-        )
-    }
+    spellings = []
+    for value in values:
+        if len(value) >= _SHORTEST_ECHO and not HASH.search(value):
+            in_json = json.dumps(value)[1:-1]
+            spellings += [
+                value,
+                quote(value),
+                quote_plus(value),
+                in_json,
+                in_json.replace("/", r"\/"),
+            ]
+    return {spelling.encode(): hashed(spelling).encode() for spelling in spellings}

@@ -1,11 +1,10 @@
 """What replaymap needs to know about an API. The defaults suit any well-behaved HTTP service."""
 
-import binascii
 import enum
 import functools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from operator import itemgetter
 from typing import ClassVar
 from urllib.parse import quote, unquote
@@ -17,9 +16,9 @@ from replaymap.core.queries import Answer, Lookup, Query
 from replaymap.core.records import Exchange
 from replaymap.errors import InputError, ProviderError
 from replaymap.geo.datum import Datum
-from replaymap.providers import secrets
+from replaymap.images import image_type
+from replaymap.providers import ambiguous, secrets
 from replaymap.providers.foreign_ids import foreign_id
-from replaymap.providers.pictures import picture_type
 
 _UNREADABLE = (
     ArithmeticError, AttributeError, InputError, LookupError, RecursionError, TypeError, ValueError,
@@ -80,6 +79,8 @@ class Provider:
     """Request headers that can change the answer. No others are stored."""
     kept_headers: ClassVar[tuple[str, ...]] = ("content-type", "location")
     """Reply headers that are stored."""
+    conceal_links: Callable[[bytes], bytes] = staticmethod(ambiguous.hash_links)
+    """Hides the credentials of URLs within a request, such as a page that it asks to extract."""
 
     # Identity
 
@@ -107,7 +108,7 @@ class Provider:
         for name in self.keyed_headers:
             if value := request.headers.get(name):
                 key += f"\n{name}: {self._key_value(name, value.replace(' ', ''))}"
-        if request.body and (body := secrets.strip_body(request.body, self.secret_names, found)):
+        if body := self._stripped_body(request, found):
             key += f"\n\n{body.decode()}"
         for secret in found:
             if secret in key and secrets.looks_random(secret):
@@ -117,6 +118,10 @@ class Provider:
     def exchange_key(self, request: Request) -> str:
         """The key under which a snapshot holds the exchange for a request."""
         return f"{self.name}:{self.key(request)}"
+
+    def _stripped_body(self, request: Request, found: list[str]) -> bytes:
+        names, conceal = self.secret_names, self.conceal_links
+        return request.body and secrets.strip_body(request.body, names, found, conceal)
 
     def _key_path(self, host: str, path: str) -> str:
         return unquote(path, errors="backslashreplace").replace("?", "%3F") if "%" in path else path
@@ -151,7 +156,7 @@ class Provider:
             return _DECIMALS.sub(lambda decimals: decimals[0].rstrip("0").rstrip("."), value)
         if name in self.unordered_params:
             return ",".join(sorted(value.split(",")))
-        return secrets.unsign(value.encode()).decode() if "=" in value else value
+        return self.conceal_links(value.encode()).decode() if "=" in value else value
 
     # Going live
 
@@ -222,11 +227,13 @@ class Provider:
 
     def scrub(self, request: Request) -> tuple[Request, list[str]]:
         """The request as it may be stored or logged, and the secrets that it carried."""
-        url, found = secrets.strip_url(request.url, self.secret_names, self._is_content)
+        url, found = secrets.strip_url(
+            request.url, self.secret_names, self._is_content, self.conceal_links
+        )
         if self.ignored_params:
             url = secrets.strip_url(url, self.ignored_params)[0]
         found += secrets.header_secrets(request.headers)
-        body = request.body and secrets.strip_body(request.body, self.secret_names, found)
+        body = self._stripped_body(request, found)
         # A key can also be part of the path, or of another value.
         repeatable = list(filter(secrets.looks_random, found))
         headers = _redacted(self.keyed_headers, request.headers, repeatable)
@@ -238,10 +245,11 @@ class Provider:
 
     def scrub_reply(self, request: Request, reply: Reply) -> Reply:
         """The reply as it may be stored: no echo of the request's secrets, and none of its own."""
-        found = [*self.scrub(request)[1], self._environment_key()]
-        found += secrets.issued_secrets(reply.headers)
+        clean, found = self.scrub(request)
+        found += [self._environment_key(), *secrets.issued_secrets(reply.headers)]
         body = secrets.redact(reply.body, found)
-        if not picture_type(body):
+        if not image_type(body):
+            body = ambiguous.hash_links(body) if ambiguous.has_hash(clean) else body
             body = secrets.redact_issued(body)
         headers = _redacted(self.kept_headers, reply.headers, found)
         if location := headers.get("location"):
@@ -327,9 +335,7 @@ def _decoded(query: str) -> str:
     if "%" not in query:
         return query
     if not _NEEDS_CARE.search(query):
-        # Quoted-printable is the same code with another sign, and its decoder is in C.
-        quoted = query.replace("=", "=3D").replace("%", "=")
-        return binascii.a2b_qp(quoted.encode()).decode(errors="backslashreplace")
+        return unquote(query, errors="backslashreplace")
     pairs = (part.partition("=") for part in query.split("&"))
     return "&".join(
         _unquoted(name).replace("=", "%3D") + sign + _unquoted(value) for name, sign, value in pairs

@@ -15,6 +15,8 @@ import msgspec
 from replaymap.core.messages import split_url
 
 REDACTED = b"REDACTED"
+HASH = re.compile(r"HASHED-[0-9a-f]{32}")
+"""What stands for a value that may be a credential. See `ambiguous`."""
 
 SECRET_NAMES = frozenset(
     {
@@ -26,7 +28,7 @@ SECRET_NAMES = frozenset(
         "x-amz-signature", "x-api-key", "x-goog-credential", "x-goog-signature",
     }
 )  # fmt: skip
-"""Query parameters and body fields that hold a credential at any host, in lower case."""
+"""Query parameters and body fields that hold a credential at any provider, in lower case."""
 
 _SECRET_HEADER = re.compile(
     r"auth(?!ority)|cookie|key|secret|signature|token|password|(project|session|human|org)-?id"
@@ -46,7 +48,8 @@ _SHORTEST_SECRET = 8
 _SHORTEST_PROVIDER_KEY = 20
 _LONGEST_RESPELLED = 4096
 
-_NAMES = "|".join(sorted(SECRET_NAMES | {"oh"}))  # `oh` signs the URLs of Mapillary's pictures.
+SIGNING_NAMES = SECRET_NAMES | {"oh"}  # `oh` signs the URLs of Mapillary's images.
+_NAMES = "|".join(sorted(SIGNING_NAMES))
 _SIGNED_URL = re.compile(
     rf"((?:&amp;|[?&]|%3F|%26|\\u0026)({_NAMES})(?:=|%3D|\\u003d))"
     rf"((?:[\w.~|+/=-]|%(?!26)[0-9A-F]{{2}}){{{_SHORTEST_SECRET},}})".encode(),
@@ -66,18 +69,26 @@ _ISSUED_TOKEN = re.compile(
 
 
 def strip_url(
-    url: str, names: Collection[str], spare: Callable[[str, str], bool] | None = None
+    url: str,
+    names: Collection[str],
+    spare: Callable[[str, str], bool] | None = None,
+    conceal: Callable[[bytes], bytes] = bytes,
 ) -> tuple[str, list[str]]:
-    """A URL without its login and secret parameters, and what was taken out."""
+    """A URL without its login and secret parameters, and what was taken out.
+
+    `spare` picks parameters to keep despite their names. `conceal` gets each value that is kept.
+    """
     host, path, query = split_url(url)
     scheme, _, rest = url.partition("://")
     user, _, password = rest.partition("/")[0].rpartition("@")[0].partition(":")
     found = [unquote(password or user)]
-    query = _strip_form(query, names, found, spare)
+    query = _strip_form(query, names, found, spare, conceal)
     return f"{scheme}://{host}{path}{'?' if query else ''}{query}", found
 
 
-def strip_body(body: bytes, names: Collection[str], found: list[str]) -> bytes:
+def strip_body(
+    body: bytes, names: Collection[str], found: list[str], conceal: Callable[[bytes], bytes] = bytes
+) -> bytes:
     """A body without its secrets, which are added to `found`. Equal bodies give equal bytes.
 
     There is no telling where a secret is in a body that is neither JSON nor a form, so a digest
@@ -91,7 +102,7 @@ def strip_body(body: bytes, names: Collection[str], found: list[str]) -> bytes:
             return b"sha256=" + hashlib.sha256(body).hexdigest().encode()
         pairs = _strip_form(body.decode(), names, found).split("&")
         clean = "&".join(sorted(pairs, key=lambda pair: pair.partition("=")[0])).encode()
-    return unsign(clean)
+    return conceal(clean)
 
 
 def header_secrets(headers: Mapping[str, str]) -> list[str]:
@@ -157,6 +168,7 @@ def _strip_form(
     names: Collection[str],
     found: list[str],
     spare: Callable[[str, str], bool] | None = None,
+    conceal: Callable[[bytes], bytes] = bytes,
 ) -> str:
     kept = []
     for part in query.split("&"):
@@ -165,7 +177,7 @@ def _strip_form(
         if plain.lower() in names and not (spare and spare(plain, unquote_plus(value))):
             found += [value, unquote(value), unquote_plus(value)]
         elif part:
-            kept.append(f"{name}={unsign(value.encode()).decode()}" if value else part)
+            kept.append(f"{name}={conceal(value.encode()).decode()}" if value else part)
     return "&".join(kept)
 
 
@@ -199,11 +211,16 @@ def unsign(content: bytes) -> bytes:
     """Blanks the keys and signatures of any URLs in a text, whoever they belong to."""
 
     def blank(pair: re.Match[bytes]) -> bytes:
-        is_kept = is_content(pair[2].decode(), unquote_plus(pair[3].decode()))
+        value = unquote_plus(pair[3].decode())
+        is_kept = is_content(pair[2].decode(), value) or HASH.fullmatch(value)
         return pair[0] if is_kept else pair[1] + REDACTED
 
-    has_pairs = b"=" in content or b"%3" in content or b"\\u003" in content
-    return _SIGNED_URL.sub(blank, content) if has_pairs else content
+    return _SIGNED_URL.sub(blank, content) if has_pairs(content) else content
+
+
+def has_pairs(content: bytes) -> bool:
+    """A quick test for `name=value`, which saves searching most texts for URLs."""
+    return b"=" in content or b"%3" in content or b"\\u003" in content
 
 
 def blank_fields(url: str, is_secret: Callable[[str], bool]) -> str:

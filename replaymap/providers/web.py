@@ -8,10 +8,11 @@ from urllib.parse import quote, unquote, unquote_to_bytes
 from msgspec import structs
 
 from replaymap.core.messages import Reply, Request, split_url
+from replaymap.images import image_type
 from replaymap.providers import ambiguous, secrets
-from replaymap.providers.ambiguous import CREDENTIALS_VARIABLE, HASH, PUBLIC_VARIABLE
+from replaymap.providers.ambiguous import CREDENTIALS_VARIABLE, PUBLIC_VARIABLE
 from replaymap.providers.base import Provider, Verdict
-from replaymap.providers.pictures import picture_type
+from replaymap.providers.secrets import HASH
 
 _BODY_DIGEST = re.compile(rb"sha256=[0-9a-f]{64}")
 
@@ -70,7 +71,9 @@ class Web(Provider):
         def clean(content: bytes) -> bytes:
             content = ambiguous.hash_echoes(secrets.redact(content, dropped), scrubbed.hashed)
             content = secrets.redact(content, blanked)
-            return content if picture_type(content) else ambiguous.conceal_issued(content, issued)
+            if image_type(content):
+                return content
+            return ambiguous.hash_json_tokens(ambiguous.hash_links(content, issued), issued)
 
         headers = {name: reply.headers[name] for name in self.kept_headers if name in reply.headers}
         if "content-type" in headers:
@@ -152,6 +155,7 @@ class FirstWebKeys(Provider):
     """
 
     name = Web.name
+    conceal_links = staticmethod(secrets.unsign)
 
     def _key_path(self, host: str, path: str) -> str:
         return host + super()._key_path(host, path)

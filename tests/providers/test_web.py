@@ -13,8 +13,11 @@ import requests
 import replaymap
 from replaymap import LiveBackend, LiveOptions, RecordingBackend, ReplayBackend, Reply, Request
 from replaymap.backends.live import LiveError
+from replaymap.core.records import Exchange
 from replaymap.drift.audit import audit
+from replaymap.drift.plan import AuditScope, plan_audit
 from replaymap.providers.registry import WEB
+from replaymap.snapshot.commit import commit
 from tests.support.captures import stored_bytes
 
 SITE = "https://example.org"
@@ -192,3 +195,43 @@ def test_an_audit_leaves_out_what_it_has_only_a_hash_of(recorder, tmp_path):
     with backend.live as live:
         done = audit(tmp_path / "snap", live)
     assert (len(done.checked), done.rate, done.unreachable) == (1, 0, [])
+
+
+def test_an_audit_asks_private_hosts_only_when_web_is_named(tmp_path):
+    hosts = [
+        "example.org",
+        "localhost:8080",
+        "127.0.0.1",
+        "10.0.0.1",
+        "[::1]",
+        "wiki",
+        "a.internal",
+    ]
+    commit(tmp_path, [WEB.exchange(Request(f"http://{h}/"), Reply(200, {}, b""), 0) for h in hosts])
+    scopes = AuditScope(), AuditScope(providers=["web"])
+    assert [plan_audit(replaymap.open(tmp_path), s).population for s in scopes] == [1, len(hosts)]
+
+
+def extract(url):
+    return Request.post("https://api.tavily.com/extract", {"urls": [url]})
+
+
+@pytest.mark.parametrize("name", ["key", "private_token", "appid"])
+def test_a_page_that_a_provider_is_asked_for_is_hashed_too(upstream, tmp_path, monkeypatch, name):
+    def answer(request):
+        url = request.json()["urls"][0]
+        return Reply.of_json({"results": [{"url": url, "raw_content": url[-1]}]})
+
+    monkeypatch.setenv("TAVILY_API_KEY", "made-up-key")
+    pages = [extract(f"{SITE}/?{name}={RANDOM}{n}") for n in "12"]
+    with RecordingBackend(
+        tmp_path, LiveBackend(LiveOptions({"tavily": upstream(answer).url}))
+    ) as r:
+        assert [r.send(page).json()["results"][0]["raw_content"] for page in pages] == ["1", "2"]
+    assert RANDOM.encode() not in stored_bytes(tmp_path)
+
+
+def test_the_first_release_s_key_for_such_a_page_is_looked_up(tmp_path):
+    key = 'POST /extract?\n\n{"urls":["https://example.org/?key=REDACTED"]}'
+    commit(tmp_path, [Exchange("tavily", key, url=extract("").url, status=200)])
+    assert ReplayBackend(tmp_path).send(extract(f"{SITE}/?key={RANDOM}")).source == "recorded"
