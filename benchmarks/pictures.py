@@ -29,13 +29,14 @@ from PIL import Image
 from benchmarks.measure import cpu_us_each, print_table
 from replaymap.core.imagery import Panorama, Picture
 from replaymap.core.queries import FindPanorama, MapView, StreetView
+from replaymap.core.shape_categories import Form
 from replaymap.geo.point import Point
 from replaymap.geo.tiles import Viewport, world_width_m
 from replaymap.images import decode, to_jpeg
 from replaymap.simulate.maps.atlas import atlas_of
 from replaymap.simulate.maps.drawing import strokes_of
 from replaymap.simulate.maps.parts import Role
-from replaymap.simulate.maps.style import LAND, STYLES, Form
+from replaymap.simulate.maps.style import LAND, STYLES
 from replaymap.simulate.maps.views import Maps, window_of
 from replaymap.simulate.streets.views import Streets
 from replaymap.snapshot.commit import commit

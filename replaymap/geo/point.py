@@ -34,6 +34,13 @@ class Point(msgspec.Struct, frozen=True, gc=False):
         chord = math.sin((other_lat - lat) / 2) ** 2 + math.cos(lat) * math.cos(other_lat) * across
         return 2 * radius_m * math.asin(min(1.0, math.sqrt(chord)))
 
+    def bearing(self, other: "Point") -> float:
+        """The initial compass bearing toward another point, to a hundredth of a degree."""
+        lat, end, across = map(math.radians, (self.lat, other.lat, other.lon - self.lon))
+        east = math.sin(across) * math.cos(end)
+        north = math.cos(lat) * math.sin(end) - math.sin(lat) * math.cos(end) * math.cos(across)
+        return round(math.degrees(math.atan2(east, north)) % 360, 2) % 360
+
 
 class Box(msgspec.Struct, frozen=True, gc=False):
     """An area between two parallels and two meridians. West > east crosses the antimeridian."""

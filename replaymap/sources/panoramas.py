@@ -16,12 +16,11 @@ from PIL import ExifTags, Image
 
 from replaymap.agent.photos import position_in
 from replaymap.core.imagery import SYNTHETIC, Link, Panorama, Picture, Shape
+from replaymap.core.shape_categories import STREETS
 from replaymap.core.terms import OSM
 from replaymap.errors import InputError
 from replaymap.geo.point import Point
 from replaymap.images import PHOTO_SUFFIXES, open_image, to_jpeg
-from replaymap.simulate.maps.style import ROADS, Form, style_of
-from replaymap.simulate.streets.links import bearing
 from replaymap.sources.formats import files_under
 
 log = logging.getLogger(__name__)
@@ -114,7 +113,7 @@ def synthetic_panoramas(shapes: Iterable[Shape]) -> Iterator[Panorama]:
     ids = {spot: _opaque(repr(spot).encode()) for spot in neighbours}
     for spot, others in sorted(neighbours.items()):
         here = _point(spot)
-        steps = sorted((bearing(here, _point(other)), ids[other]) for other in others)
+        steps = sorted((here.bearing(_point(other)), ids[other]) for other in others)
         yield Panorama(
             SYNTHETIC,
             ids[spot],
@@ -129,7 +128,7 @@ def synthetic_panoramas(shapes: Iterable[Shape]) -> Iterator[Panorama]:
 
 def _blocks(shapes: Iterable[Shape]) -> Iterator[list[_Spot]]:
     """The streets, from each junction or dead end to the next."""
-    roads = [shape.geometry for shape in shapes if style_of(shape.category, Form.LINE) in ROADS]
+    roads = [shape.geometry for shape in shapes if shape.category in STREETS]
     lines = [line for line in shapely.from_wkb(sorted(roads)) if line.geom_type == "LineString"]
     # Split where ways share a node, and not wherever they cross: a bridge is no junction.
     uses = Counter(spot for line in lines for spot in line.coords)

@@ -1,6 +1,8 @@
 import pytest
 import shapely
 
+from replaymap.core.shape_categories import SHAPE_VALUES
+from replaymap.simulate.maps.style import style_of
 from tests.support.scenery import shape
 
 RING = "(0 0, 9 0, 9 9, 0 0)"
@@ -47,3 +49,9 @@ def test_what_no_map_shows_is_not_kept(wkt, tags):
 )
 def test_a_buildings_height_is_read_as_mappers_write_it(tags, height_m):
     assert shape(f"POLYGON ({RING})", building="yes", **tags).height_m == height_m
+
+
+def test_every_stored_category_has_a_style():
+    for key, forms in SHAPE_VALUES.items():
+        for form, values in forms.items():
+            assert all(style_of(f"{key}={value}", form) for value in values.split())

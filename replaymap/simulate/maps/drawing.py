@@ -6,10 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image, ImageColor
 
+from replaymap.core.shape_categories import Form
 from replaymap.simulate.maps.atlas import Selection
 from replaymap.simulate.maps.canvas import SUPERSAMPLING, Canvas, Path
 from replaymap.simulate.maps.parts import Role
-from replaymap.simulate.maps.style import BUILDING, LAND, STYLES, Form, Style
+from replaymap.simulate.maps.style import BUILDING, LAND, STYLES, Style
 
 _CASED_FROM_PX = 2.5
 _OUTLINED_BELOW_M_PER_PX = 1.8

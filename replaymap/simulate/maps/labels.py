@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from replaymap.core.shape_categories import Form
 from replaymap.images import sized_lru_cache
 from replaymap.simulate.fonts import lettering, measure, wrapped
 from replaymap.simulate.maps import style as styles
 from replaymap.simulate.maps.atlas import Selection
 from replaymap.simulate.maps.parts import Role
-from replaymap.simulate.maps.style import STYLES, Form, Style
+from replaymap.simulate.maps.style import STYLES, Style
 
 _CELL_PX = 4
 _COLUMNS = 16

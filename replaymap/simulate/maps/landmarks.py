@@ -6,9 +6,10 @@ import shapely
 
 from replaymap.core import ranks
 from replaymap.core.records import Place
+from replaymap.core.shape_categories import Form
 from replaymap.geo.tiles import project
 from replaymap.simulate.maps.parts import WORLD, Part, Role, writable_names
-from replaymap.simulate.maps.style import AMENITY, Form, Style, style_of
+from replaymap.simulate.maps.style import AMENITY, Style, style_of
 from replaymap.snapshot.store import Snapshot
 
 

@@ -11,11 +11,12 @@ import shapely
 from numpy.typing import NDArray
 
 from replaymap.core.imagery import Shape
+from replaymap.core.shape_categories import Form
 from replaymap.geo.tiles import MAX_LAT, MAX_ZOOM, TILE_PX
 from replaymap.simulate.fonts import can_write
 from replaymap.simulate.maps import style as styles
 from replaymap.simulate.maps.sea import seas
-from replaymap.simulate.maps.style import Form, Style, style_of
+from replaymap.simulate.maps.style import Style, style_of
 
 WORLD: Final = 2**30
 """Parts lie on a Web Mercator grid this wide. Whole numbers are the same on every CPU."""

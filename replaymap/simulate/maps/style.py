@@ -1,16 +1,11 @@
 """How each category of shape looks, and from which zoom it shows."""
 
-import enum
 import functools
 from typing import Final, NamedTuple
 
+from replaymap.core.shape_categories import Form
+
 LAND: Final = "#f4f2ee"
-
-
-class Form(enum.Enum):
-    AREA = enum.auto()
-    LINE = enum.auto()
-    POINT = enum.auto()
 
 
 class Style(NamedTuple):
@@ -155,8 +150,6 @@ _TAGS: Final[dict[str, dict[Style, str]]] = {
     "healthcare": {AMENITY: "*"},
     "office": {AMENITY: "*"},
 }
-KEYS: Final = tuple(_TAGS)
-"""The OpenStreetMap keys that can be drawn. An object with several is drawn as the first."""
 
 
 @functools.lru_cache(maxsize=4096)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Final
 
 from replaymap.core.imagery import Link, Panorama
-from replaymap.geo.point import Point
 
 LONGEST_STEP_M: Final = 30
 _SHORTEST_STEP_M = 0.3
@@ -13,19 +12,11 @@ _NARROWEST_FORK = 50
 """In degrees. Of two neighbours in closer directions, only the better is linked."""
 
 
-def bearing(start: Point, end: Point) -> float:
-    """The compass direction in which one sets out, to a hundredth of a degree."""
-    lat, end_lat, across = map(math.radians, (start.lat, end.lat, end.lon - start.lon))
-    east = math.sin(across) * math.cos(end_lat)
-    north = math.cos(lat) * math.sin(end_lat) - math.sin(lat) * math.cos(end_lat) * math.cos(across)
-    return round(math.degrees(math.atan2(east, north)) % 360, 2) % 360
-
-
 def inferred_links(panorama: Panorama, nearest_first: Iterable[Panorama]) -> tuple[Link, ...]:
     """The nearest neighbour of the same origin in each direction, of the same sequence if any."""
     links: list[Link] = []
     for other in sorted(nearest_first, key=lambda other: other.sequence != panorama.sequence):
-        heading = bearing(panorama.point, other.point)
+        heading = panorama.point.bearing(other.point)
         if (
             other.origin == panorama.origin
             and panorama.point.distance_m(other.point) >= _SHORTEST_STEP_M

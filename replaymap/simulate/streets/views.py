@@ -15,7 +15,7 @@ from replaymap.images import check_size, sized_lru_cache, to_jpeg
 from replaymap.simulate.image_store import ImageStore
 from replaymap.simulate.maps.atlas import Atlas, atlas_of
 from replaymap.simulate.streets.camera import Camera
-from replaymap.simulate.streets.links import LONGEST_STEP_M, bearing, inferred_links
+from replaymap.simulate.streets.links import LONGEST_STEP_M, inferred_links
 from replaymap.simulate.streets.photographs import Photographs
 from replaymap.simulate.streets.scene import Scene, paint, scene_of
 from replaymap.simulate.streets.signs import StreetSign
@@ -111,7 +111,7 @@ class Streets:
 
 def _camera(view: StreetView, panorama: Panorama | None) -> Camera:
     if (heading := view.heading) is None:
-        heading = bearing(panorama.point, view.spot.near) if panorama and view.spot.near else 0
+        heading = panorama.point.bearing(view.spot.near) if panorama and view.spot.near else 0
     return Camera(heading % 360, view.pitch, view.fov, view.width, view.height)
 
 

@@ -14,10 +14,10 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
+from replaymap.core.ranks import reach_at
 from replaymap.geo import gazetteer
 from replaymap.geo.hilbert import hilbert_order
 from replaymap.geo.point import Box, Point
-from replaymap.simulate.places.wording import reach_at
 from replaymap.sources.osm.objects import Relations
 from replaymap.sources.osm.tags import admin_level, ranks_of
 from replaymap.text.spellings import Words, spellings

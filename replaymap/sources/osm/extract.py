@@ -11,13 +11,13 @@ from typing import IO
 import msgspec
 import shapely
 
+from replaymap.core.ranks import importance_at
 from replaymap.core.records import Place, Record
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.geo.extent import enclosing
 from replaymap.geo.point import Box
 from replaymap.providers.nominatim.writing import display_parts
-from replaymap.simulate.places.index import importance_at
 from replaymap.sources.left_out import described, report_left_out
 from replaymap.sources.osm import objects as osm_objects
 from replaymap.sources.osm import tags as osm_tags

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import shapely
 
 from replaymap.core.imagery import Shape
+from replaymap.core.shape_categories import SHAPE_VALUES, Form, is_stored
 from replaymap.geo.point import Box
-from replaymap.simulate.maps.style import KEYS, Form, style_of
 
 _STOREY_M = 3.2
 _FOOT_M = 0.3048
@@ -20,14 +20,14 @@ def shape_of(osm_id: str, tags: Mapping[str, str], geometry: shapely.Geometry) -
     The geometry is in longitude and latitude. A closed way may come as a line or as an area.
     """
     hidden = tags.get("tunnel") in ("yes", "culvert") or tags.get("location") == "underground"
-    categories = [f"{key}={tags[key]}" for key in KEYS if tags.get(key, "no") != "no"]
+    categories = [f"{key}={tags[key]}" for key in SHAPE_VALUES if tags.get(key, "no") != "no"]
     if not categories or geometry.is_empty:
         return None
     name = tags.get("name", "")
     forms = _forms(geometry, is_area=tags.get("area") == "yes")
     for form in [Form.POINT] if hidden else forms:
         for category in categories:
-            if style_of(category, form) and (name or form is not Form.POINT):
+            if is_stored(category, form) and (name or form is not Form.POINT):
                 geometry = _as_form(geometry, form)
                 west, south, east, north = geometry.bounds
                 english_name = tags.get("name:en", name)
