@@ -26,7 +26,8 @@ For a system that asks for coordinates, that would do the model's map search for
 """
 
 _LONGEST_ADDRESS_CHARS: Final = 200
-_AMBIGUOUS: Final = re.compile(r"[\n?？或不]|\b(or|not)\b|n['’]t\b", re.I)
+# Small models repeat their prompt's `LAT, LON`, and GeoNames has towns of those names.
+_AMBIGUOUS: Final = re.compile(r"[\n?？或不]|\b(or|not|lat|lon)\b|n['’]t\b", re.I)
 
 
 def read_answer(

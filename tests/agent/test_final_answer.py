@@ -91,6 +91,12 @@ def test_a_server_s_reasoning_does_not_use_up_geovista_s_4000_characters(tmp_pat
     assert run("geovista", reply, tmp_path, "geovista").metrics["3km"] == 100
 
 
+def test_the_prompt_s_own_example_is_no_answer(start):
+    rollout = start("minimal")
+    rollout.step("answer: LAT, LON")
+    assert rollout.episode.guess is None
+
+
 def test_a_reminder_is_inside_the_tool_s_response(start):
     rollout = start("geovista")
     texts = [rollout.step(ZOOM)[0].text for _ in range(5)]
