@@ -170,7 +170,7 @@ def score(title: str, found: set, true: set) -> None:
 def score_requests(done: Audit, caller: Caller) -> None:
     recorded = done.plan.snapshot.exchanges
     true = {one.key for one in recorded if replies_differ(one.body, caller.exchanges[one.key].body)}
-    found = {finding.question.pages[0] for finding in done.findings}
+    found = {finding.audited.pages[0] for finding in done.findings}
     score("Requests", found, true)
     for key in sorted(found ^ true):
         print("  ", "false" if key in found else "missed", key)
@@ -210,8 +210,8 @@ def score_places(title: str, done: Audit, caller: Caller, old: dict, new: dict) 
 
 def coverage(done: Audit, draws: int = 2000) -> None:
     """Samples of a full audit's own verdicts, drawn as `--sample` draws them."""
-    drifted = {finding.question for finding in done.findings}
-    strata = {question: stratum(done.plan.snapshot, question) for question in done.checked}
+    drifted = {finding.audited for finding in done.findings}
+    strata = {audited: stratum(done.plan.snapshot, audited) for audited in done.checked}
     for size in (30, 100, 300):
         covered = 0
         for seed in range(draws):

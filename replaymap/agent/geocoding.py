@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from replaymap.agent.answers import Guess
 from replaymap.agent.tool import ToolContext
+from replaymap.core import ranks
 from replaymap.core.queries import Search
 from replaymap.core.records import Place
 from replaymap.geo import gazetteer
@@ -66,11 +67,11 @@ def _is_near(area: Guess, point: Point) -> bool:
 
 def _within(place: Place, area: Guess) -> Guess | None:
     """The area narrowed to a place, unless the place is elsewhere or no finer."""
-    point, rank = place.point, place.rank or 30
-    if point is None or rank < 12:
+    point, rank = place.point, place.effective_rank
+    if point is None or rank < ranks.COUNTY:
         return None
     if area.city and _is_near(area, point):
-        return replace(area, point=point, resolved="address") if rank > 18 else None
+        return replace(area, point=point, resolved="address") if rank > ranks.TOWN else None
     # In "Some Hamlet, New York" the city's name may have meant its state.
     in_the_state = place.address.get("state") == area.state in address_parts(area.place)
     if area.city and not (in_the_state and place.category in _SETTLEMENTS):
@@ -80,5 +81,5 @@ def _within(place: Place, area: Guess) -> Guess | None:
     if area.country not in ("", country):
         return None
     state = place.address.get("state", near.state)
-    kind = "address" if rank > 18 and not area.city else "city"
+    kind = "address" if rank > ranks.TOWN and not area.city else "city"
     return Guess(point, town_of(place), state, country, area.place, kind)

@@ -1,4 +1,4 @@
-"""Asking recorded requests again, and saying what changed."""
+"""The audit: sending recorded requests to the live API again, and reporting what changed."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,9 +11,9 @@ from replaymap.core.messages import Request
 from replaymap.core.queries import Answer, Query
 from replaymap.core.records import Exchange
 from replaymap.drift.caller import Caller, Failure, Progress
-from replaymap.drift.changes import Change, ChangeKind, gravest_first, gravity
+from replaymap.drift.changes import Change, ChangeKind, by_severity, severity
 from replaymap.drift.compare import compare_exchanges, is_refusal, new_format
-from replaymap.drift.followup import LiveWorld
+from replaymap.drift.followup import LiveHistory
 from replaymap.drift.plan import AuditPlan, AuditRequest, AuditScope, plan_audit
 from replaymap.drift.sampling import interval
 from replaymap.errors import ProviderError
@@ -27,7 +27,7 @@ from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
 class Finding:
     """A request whose answer has changed."""
 
-    question: AuditRequest
+    audited: AuditRequest
     request: Request
     changes: tuple[Change, ...]
     before: Answer
@@ -35,7 +35,7 @@ class Finding:
 
     @property
     def kinds(self) -> list[ChangeKind]:
-        return gravest_first(change.kind for change in self.changes)
+        return by_severity(change.kind for change in self.changes)
 
 
 @dataclass
@@ -68,14 +68,14 @@ class Audit:
 
     @property
     def changes(self) -> list[Change]:
-        """Each change once, however many requests showed it, and the gravest first."""
+        """Each change once, however many requests showed it, and the most severe first."""
         found = dict.fromkeys(change for finding in self.findings for change in finding.changes)
-        return sorted(found, key=gravity)
+        return sorted(found, key=severity)
 
     @property
     def endpoints(self) -> dict[str, dict[str, int]]:
-        checked = Counter(question.endpoint for question in self.checked)
-        drifted = Counter(finding.question.endpoint for finding in self.findings)
+        checked = Counter(audited.endpoint for audited in self.checked)
+        drifted = Counter(finding.audited.endpoint for finding in self.findings)
         return {
             name: {"checked": checked[name], "drifted": drifted[name]} for name in sorted(checked)
         }
@@ -127,30 +127,30 @@ def audit(
     caller = live if isinstance(live, Caller) else Caller(live)
     result = Audit(plan, plan.calls)
 
-    def recorded(question: AuditRequest) -> list[Exchange]:
-        return list(filter(None, map(plan.snapshot.exchanges.get, question.pages)))
+    def recorded(audited: AuditRequest) -> list[Exchange]:
+        return list(filter(None, map(plan.snapshot.exchanges.get, audited.pages)))
 
-    def ask(question: AuditRequest) -> list[Exchange]:
-        return caller.walk(request_of(recorded(question)[0]), len(question.pages))
+    def ask(audited: AuditRequest) -> list[Exchange]:
+        return caller.walk(request_of(recorded(audited)[0]), len(audited.pages))
 
-    for question, outcome in caller.each(ask, plan.questions, progress):
-        before = list(map(rescrubbed, recorded(question)))
+    for audited, outcome in caller.each(ask, plan.questions, progress):
+        before = list(map(rescrubbed, recorded(audited)))
         request = request_of(before[0])
-        provider = provider_named(question.provider)
+        provider = provider_named(audited.provider)
         query = provider.understood_query(request) or Query()
-        world = LiveWorld(plan.snapshot, caller, provider, query)
+        history = LiveHistory(plan.snapshot, caller, provider, query)
         try:
-            finding = _examine(question, before, outcome, world)
+            finding = _examine(audited, before, outcome, history)
         except ProviderError as error:
             result.unreachable.append(Failure(request.url, str(error)))
             continue
         if save is not None:
-            world.look_up_replaced(finding.before, finding.after)
-        result.checked.append(question)
-        result.unreachable += [Failure(*failure) for failure in world.failures.items()]
+            history.look_up_replaced(finding.before, finding.after)
+        result.checked.append(audited)
+        result.unreachable += [Failure(*failure) for failure in history.failures.items()]
         if finding.changes:
             result.findings.append(finding)
-    result.findings.sort(key=lambda f: (min(map(gravity, f.changes)), f.question.pages))
+    result.findings.sort(key=lambda f: (min(map(severity, f.changes)), f.audited.pages))
     result.unreachable = sorted(set(result.unreachable))
     result.calls = caller.calls
     if save is not None and result.checked:
@@ -159,17 +159,17 @@ def audit(
 
 
 def _examine(
-    question: AuditRequest,
+    audited: AuditRequest,
     before: Sequence[Exchange],
     after: Sequence[Exchange] | ProviderError,
-    world: LiveWorld,
+    history: LiveHistory,
 ) -> Finding:
     if not isinstance(after, ProviderError):
-        return Finding(question, request_of(before[0]), *compare_exchanges(before, after, world))
+        return Finding(audited, request_of(before[0]), *compare_exchanges(before, after, history))
     # Live retries a reply that it can't read, which is also how a new format arrives.
     reply = after.reply if isinstance(after, LiveError) else None
     if reply and (changes := new_format(reply_of(before[0]), reply)):
-        return Finding(question, request_of(before[0]), changes, Answer(), Answer())
+        return Finding(audited, request_of(before[0]), changes, Answer(), Answer())
     raise after
 
 
@@ -179,4 +179,4 @@ def _save(snapshot: Snapshot, exchanges: dict[str, Exchange], tag: str) -> str:
     # A search that lags behind the lookups must not bring a removed place back.
     rows.sort(key=lambda row: isinstance(row, Removal))
     name = f"{snapshot.folder.path}@{snapshot.version}"
-    return commit_as_tag(name, rows, tag=tag, message="Save what an audit heard").version
+    return commit_as_tag(name, rows, tag=tag, message="Save an audit's live replies").version

@@ -1,4 +1,4 @@
-"""The kinds of change, and how one record differs from its earlier self."""
+"""The kinds of change, and how a record differs from its earlier version."""
 
 import enum
 import unicodedata
@@ -25,7 +25,7 @@ S = TypeVar("S", Place, Panorama, Page)
 
 
 class ChangeKind(enum.StrEnum):
-    """Gravest first."""
+    """Most severe first."""
 
     REMOVED = "removed"
     CLOSED = "closed"
@@ -40,10 +40,15 @@ class ChangeKind(enum.StrEnum):
     RANK = "rank"
 
 
-FATES: Final = (ChangeKind.REMOVED, ChangeKind.CLOSED, ChangeKind.MOVED, ChangeKind.RENAMED)
-"""What can become of a place, so that whoever knew it would no longer find it."""
+BREAKING_KINDS: Final = (
+    ChangeKind.REMOVED,
+    ChangeKind.CLOSED,
+    ChangeKind.MOVED,
+    ChangeKind.RENAMED,
+)
+"""Changes after which a place can't be found as it was recorded."""
 
-_GRAVITY: Final = {kind: at for at, kind in enumerate(ChangeKind)}
+_SEVERITY: Final = {kind: at for at, kind in enumerate(ChangeKind)}
 
 
 class Change(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -72,13 +77,13 @@ class Change(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         return cls.of(ChangeKind.REMOVED, subject, before=summary_of(subject))
 
 
-def gravity(change: Change) -> int:
-    """A sort key that puts the gravest first."""
-    return _GRAVITY[change.kind]
+def severity(change: Change) -> int:
+    """A sort key that puts the most severe first."""
+    return _SEVERITY[change.kind]
 
 
-def gravest_first(kinds: Iterable[ChangeKind]) -> list[ChangeKind]:
-    return sorted(set(kinds), key=_GRAVITY.__getitem__)
+def by_severity(kinds: Iterable[ChangeKind]) -> list[ChangeKind]:
+    return sorted(set(kinds), key=_SEVERITY.__getitem__)
 
 
 def label_of(subject: Subject) -> str:
@@ -91,7 +96,7 @@ def label_of(subject: Subject) -> str:
 
 
 def summary_of(subject: Subject) -> str:
-    """What to say about a record, next to its label."""
+    """The detail that is shown next to a record's label."""
     match subject:
         case Place():
             return subject.category
@@ -101,7 +106,7 @@ def summary_of(subject: Subject) -> str:
 
 
 def changes_between(before: Subject, after: Subject) -> Iterator[Change]:
-    """What happened to one thing. A fact that only one side knows is no change."""
+    """The changes to one record. A field that only one side has is no change."""
     match before, after:
         case Place(), Place():
             yield from _movement(before, after)
@@ -167,7 +172,7 @@ def _differ(before: str, after: str) -> bool:
 
 
 def same_text(before: str, after: str) -> bool:
-    """Whether two texts share nearly all their words. A page's date or counter may change."""
+    """Jaccard similarity of the words, so that a page's date or counter may change."""
     old, new = set(words(before)), set(words(after))
     return len(old & new) >= _SAME_TEXT * len(old | new)
 
@@ -175,7 +180,7 @@ def same_text(before: str, after: str) -> bool:
 # Identity
 
 
-def pair_up(before: Sequence[S], after: Sequence[S]) -> dict[int, int]:
+def match_records(before: Sequence[S], after: Sequence[S]) -> dict[int, int]:
     """For each position in `before` whose record is still there, its position in `after`."""
     pairs: dict[int, int] = {}
     if not (before and after):
@@ -186,25 +191,25 @@ def pair_up(before: Sequence[S], after: Sequence[S]) -> dict[int, int]:
         for at, row in enumerate(before):
             if at not in pairs and (candidates := waiting.get(identity(row))):
                 pairs[at] = candidates.pop(0)
-    waiting = _unpaired(after, pairs, _likeness)
-    twins = sorted(
+    waiting = _unpaired(after, pairs, _match_key)
+    matches = sorted(
         (gap_m, at, other)
         for at, row in enumerate(before)
         if waiting and at not in pairs
-        for other in waiting.get(_likeness(row), ())
-        if (gap_m := _twin_gap_m(row, after[other])) is not None
+        for other in waiting.get(_match_key(row), ())
+        if (gap_m := _match_distance_m(row, after[other])) is not None
     )
     taken = set(pairs.values())
-    for _, at, other in twins:
+    for _, at, other in matches:
         if at not in pairs and other not in taken:
             pairs[at] = other
             taken.add(other)
     return pairs
 
 
-def twin_of(place: Place, candidates: Sequence[Place]) -> Place | None:
+def matching_place(place: Place, candidates: Sequence[Place]) -> Place | None:
     """The candidate that is this place, under its own id or a new one."""
-    at = pair_up([place], candidates).get(0)
+    at = match_records([place], candidates).get(0)
     return None if at is None else candidates[at]
 
 
@@ -219,14 +224,14 @@ def _unpaired(
     return positions
 
 
-def _likeness(row: Subject) -> Hashable:
+def _match_key(row: Subject) -> Hashable:
     if not isinstance(row, Place):
         return row.key
     return words(row.label) or (row.category, row.address_line, *row.address.values())
 
 
-def _twin_gap_m(place: Subject, other: Subject) -> float | None:
-    """How far apart two like places are, if they are close enough to be one."""
+def _match_distance_m(place: Subject, other: Subject) -> float | None:
+    """How far apart two places of one name are, if they are close enough to be one."""
     if not (isinstance(place, Place) and isinstance(other, Place)):
         return None
     if not (place.point and other.point):

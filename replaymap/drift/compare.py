@@ -1,4 +1,4 @@
-"""The one comparison: two replies to the same request, by what they mean."""
+"""Semantic comparison of two replies to the same request."""
 
 import itertools
 import re
@@ -10,42 +10,42 @@ from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, Lookup, Nearby, Query, Reverse, Search
 from replaymap.core.records import Exchange, Place
 from replaymap.drift.changes import (
-    FATES,
+    BREAKING_KINDS,
     Change,
     ChangeKind,
     S,
     changes_between,
-    pair_up,
+    match_records,
     same_text,
 )
 from replaymap.drift.fields import Fields, Path, parsed, schema_changes, without_volatile
-from replaymap.drift.pictures import changed_share
+from replaymap.drift.image_diff import changed_share
 from replaymap.errors import ProviderError
 from replaymap.geo.point import Point
 from replaymap.providers.base import Provider
 from replaymap.providers.exchanges import reply_of, request_of
 from replaymap.providers.registry import provider_named
 
-_FEWEST_FIELDS: Final = 8
+_MIN_FIELDS: Final = 8
 
 
-class World(Protocol):
-    """What two answers can't tell about the things that only one of them lists."""
+class PlaceHistory(Protocol):
+    """Facts about the places that only one of two answers lists."""
 
-    def knew(self, place: Place) -> bool:
-        """Whether it was there before, if not in this answer."""
+    def existed(self, place: Place) -> bool:
+        """Whether it existed at the time of recording, listed or not."""
 
-    def surveyed(self, place: Place) -> bool:
-        """Whether all that was around it is known, and not just what some answers listed."""
+    def is_covered(self, place: Place) -> bool:
+        """Whether the snapshot covers its surroundings completely, as an extract does."""
 
-    def today(self, place: Place) -> Place | None:
-        """The place as it is now, or None if it is gone. Unchanged if there is no telling."""
+    def current(self, place: Place) -> Place | None:
+        """The place as it is now, or None if it is gone. Unchanged if that is unknown."""
 
 
 def compare_exchanges(
-    before: Sequence[Exchange], after: Sequence[Exchange], world: World
+    before: Sequence[Exchange], after: Sequence[Exchange], history: PlaceHistory
 ) -> tuple[tuple[Change, ...], Answer, Answer]:
-    """The changes between two walks through one request's pages, and the two answers.
+    """The changes between two recordings of one request's pages, and the two answers.
 
     A refusal where there was an answer is a ProviderError: it says nothing about the map.
     """
@@ -55,7 +55,7 @@ def compare_exchanges(
     changes: Iterable[Change]
     if old is not None and new is not None:
         changes = itertools.chain(
-            compare_answers(provider.understood_query(request), old, new, world),
+            compare_answers(provider.understood_query(request), old, new, history),
             _compare_fields(provider, request, old_reply, new_reply),
         )
     elif old is None and new is not None:
@@ -63,7 +63,7 @@ def compare_exchanges(
             Change(ChangeKind.CONTENT, request.url, "Reply", _excerpt(old_reply), "an answer")
         ]
     elif old is None and (new_reply.status < 400 or new_reply.status == old_reply.status):
-        changes = _compare_unread(request, old_reply, new_reply)
+        changes = _compare_raw(request, old_reply, new_reply)
     elif old is None or not (changes := new_format(old_reply, new_reply)):
         last = reply_of(after[-1])
         raise ProviderError(f"{provider.name} refused it (HTTP {last.status}): {_excerpt(last)}")
@@ -100,29 +100,29 @@ def new_format(before: Reply, unreadable: Reply) -> tuple[Change, ...]:
     """The fields that changed, if a reply is an answer in a new format rather than an error."""
     old, new = Fields(before.body), Fields(unreadable.body)
     # An error has a handful of fields.
-    if unreadable.status != 200 or len(new.counts) < max(len(old.counts) / 2, _FEWEST_FIELDS):
+    if unreadable.status != 200 or len(new.counts) < max(len(old.counts) / 2, _MIN_FIELDS):
         return ()
     return tuple(schema_changes(old, new, required=old.counts))
 
 
 def compare_answers(
-    query: Query | None, before: Answer, after: Answer, world: World
+    query: Query | None, before: Answer, after: Answer, history: PlaceHistory
 ) -> Iterator[Change]:
     def is_new(place: Place) -> bool:
-        would_have_seen = _had_room(query, before, place) or world.surveyed(place)
-        return would_have_seen and not world.knew(place)
+        would_have_seen = _would_list(query, before, place) or history.is_covered(place)
+        return would_have_seen and not history.existed(place)
 
     ranked = not isinstance(query, Lookup)
-    yield from _compare_lists(before.places, after.places, world, ranked, is_new)
+    yield from _compare_lists(before.places, after.places, history, ranked, is_new)
     # The web always has more than a search lists.
-    yield from _compare_lists(before.pages, after.pages, world, ranked, lambda _: False)
+    yield from _compare_lists(before.pages, after.pages, history, ranked, lambda _: False)
     yield from compare_panoramas(before.panoramas, after.panoramas)
     if picture := before.picture or after.picture:
         old, new = (side.picture.content if side.picture else b"" for side in (before, after))
-        yield from compare_pictures(old, new, picture.key, picture)
+        yield from compare_images(old, new, picture.key, picture)
 
 
-def _had_room(query: Query | None, answer: Answer, place: Place) -> bool:
+def _would_list(query: Query | None, answer: Answer, place: Place) -> bool:
     """Whether an answer would have listed a place, had it been there."""
     if isinstance(query, Reverse) and answer.places:
         spots = place.point, answer.places[0].point
@@ -132,14 +132,18 @@ def _had_room(query: Query | None, answer: Answer, place: Place) -> bool:
 
 
 def _compare_lists(
-    before: Sequence[S], after: Sequence[S], world: World, ranked: bool, is_new: Callable[[S], bool]
+    before: Sequence[S],
+    after: Sequence[S],
+    history: PlaceHistory,
+    ranked: bool,
+    is_new: Callable[[S], bool],
 ) -> Iterator[Change]:
     pairs = {
         at: other
-        for at, other in pair_up(before, after).items()
-        if not _left_its_id(before[at], after[other], world)
+        for at, other in match_records(before, after).items()
+        if not _has_new_id(before[at], after[other], history)
     }
-    # Positions among the survivors: one newcomer at the top does not shift all the others.
+    # Ranks among the rows that both list, so that one new row does not shift all the others.
     expected = dict(zip(sorted(pairs), sorted(pairs.values()), strict=True))
     for at, row in enumerate(before):
         if at in pairs:
@@ -148,26 +152,26 @@ def _compare_lists(
                 yield Change.of(ChangeKind.RANK, row, f"#{at + 1}", f"#{pairs[at] + 1}")
             continue
         if isinstance(row, Place):
-            if (today := world.today(row)) is None:
+            if (current := history.current(row)) is None:
                 yield Change.removed(row)
                 continue
-            # A lookup may word an address, or pick among categories, unlike this endpoint.
-            yield from (one for one in changes_between(row, today) if one.kind in FATES)
+            # A lookup may format an address, or pick a category, differently from this endpoint.
+            yield from (one for one in changes_between(row, current) if one.kind in BREAKING_KINDS)
         if ranked:
             yield Change.of(ChangeKind.RANK, row, f"#{at + 1}", "not listed")
-    survivors = set(pairs.values())
+    matched = set(pairs.values())
     for at, row in enumerate(after):
-        if at not in survivors:
+        if at not in matched:
             if is_new(row):
                 yield Change.added(row)
             elif ranked:
                 yield Change.of(ChangeKind.RANK, row, "not listed", f"#{at + 1}")
 
 
-def _left_its_id(before: S, after: S, world: World) -> bool:
+def _has_new_id(before: S, after: S, history: PlaceHistory) -> bool:
     """Whether a place has a new id, and its old one stays behind as, say, a nameless building."""
     if isinstance(before, Place) and isinstance(after, Place) and before.label and not after.label:
-        return (world.today(before) or before).key != before.key
+        return (history.current(before) or before).key != before.key
     return False
 
 
@@ -182,16 +186,16 @@ def compare_panoramas(before: Sequence[Panorama], after: Sequence[Panorama]) -> 
             yield Change.of(ChangeKind.IMAGERY, panorama, "not listed", panorama.date or "listed")
 
 
-def compare_pictures(
+def compare_images(
     before: bytes, after: bytes, key: str, picture: Picture | None = None
 ) -> Iterator[Change]:
     if share := changed_share(before, after):
-        label = f"{picture.layer.capitalize()} picture" if picture else "Picture"
+        label = f"{picture.layer.capitalize()} image" if picture else "Image"
         point = picture.extent.centre if picture and picture.extent else None
         if before and after:
             states = "", f"{share:.1%} of it changed"
         else:
-            states = ("a picture", "none") if before else ("none", "a picture")
+            states = ("an image", "none") if before else ("none", "an image")
         yield Change(ChangeKind.IMAGERY, key, label, *states, point)
 
 
@@ -225,7 +229,7 @@ def _required_fields(
     return set(Fields(reply.body).counts) if reply else set()
 
 
-def _compare_unread(request: Request, before: Reply, after: Reply) -> Iterator[Change]:
+def _compare_raw(request: Request, before: Reply, after: Reply) -> Iterator[Change]:
     """Compares replies that hold no neutral records: web pages, photos, other endpoints."""
     if before.status != after.status:
         statuses = f"HTTP {before.status}", f"HTTP {after.status}"
@@ -233,7 +237,7 @@ def _compare_unread(request: Request, before: Reply, after: Reply) -> Iterator[C
     elif before.body == after.body or 300 <= before.status < 400:
         return  # A redirect's target is often signed, and new each time.
     elif before.headers.get("content-type", "").startswith("image/"):
-        yield from compare_pictures(before.body, after.body, request.url)
+        yield from compare_images(before.body, after.body, request.url)
     elif (old := parsed(before.body)) is not None:
         if schema := list(schema_changes(Fields(before.body), Fields(after.body), ())):
             yield from schema

@@ -10,8 +10,8 @@ import msgspec
 
 from replaymap.core.imagery import Panorama, Picture
 from replaymap.core.records import Exchange, Page, Place, Record
-from replaymap.drift.changes import Change, ChangeKind, changes_between, gravity, pair_up
-from replaymap.drift.compare import compare_exchanges, compare_panoramas, compare_pictures
+from replaymap.drift.changes import Change, ChangeKind, changes_between, match_records, severity
+from replaymap.drift.compare import compare_exchanges, compare_images, compare_panoramas
 from replaymap.errors import ProviderError
 from replaymap.snapshot.schemas import TABLES
 from replaymap.snapshot.sql import connect
@@ -64,7 +64,7 @@ def diff(
             _diff_table(
                 result, table, connection.execute(_differing_keys(table, columns)).fetchall()
             )
-    result.changes.sort(key=gravity)
+    result.changes.sort(key=severity)
     return result
 
 
@@ -107,17 +107,17 @@ def _differing_places(
 def _diff_places(result: Diff, sides: list[list[Place]]) -> None:
     old, new = ({place.key: place for place in side} for side in sides)
     gone = [place for key, place in old.items() if key not in new]
-    come = [place for key, place in new.items() if key not in old]
-    twins = pair_up(gone, come)
-    returned = set(twins.values())
+    new_places = [place for key, place in new.items() if key not in old]
+    matches = match_records(gone, new_places)
+    returned = set(matches.values())
     pairs = [(place, new[key]) for key, place in old.items() if key in new]
-    pairs += [(gone[at], come[other]) for at, other in twins.items()]
+    pairs += [(gone[at], new_places[other]) for at, other in matches.items()]
     changes = [change for pair in pairs for change in changes_between(*pair)]
-    changes += [Change.removed(place) for at, place in enumerate(gone) if at not in twins]
-    changes += [Change.added(place) for at, place in enumerate(come) if at not in returned]
+    changes += [Change.removed(place) for at, place in enumerate(gone) if at not in matches]
+    changes += [Change.added(place) for at, place in enumerate(new_places) if at not in returned]
     counts = Counter(change.kind for change in changes)
     by_kind = {kind.value: counts[kind] for kind in _PLACE_KINDS}
-    result.counts["places"] = by_kind | {"reissued": len(twins)}
+    result.counts["places"] = by_kind | {"reissued": len(matches)}
     result.changes += changes
 
 
@@ -146,27 +146,29 @@ def _row_changes(result: Diff, old: Record | None, new: Record | None) -> Iterat
     match old, new:
         case Exchange(), Exchange():
             try:
-                yield from compare_exchanges([old], [new], _Stored(result.before, result.after))[0]
+                yield from compare_exchanges(
+                    [old], [new], _StoredHistory(result.before, result.after)
+                )[0]
             except ProviderError:
                 yield Change(ChangeKind.CONTENT, old.url, "Reply", "an answer", "a refusal")
         case Picture(), Picture():
-            yield from compare_pictures(old.content, new.content, old.key, old)
+            yield from compare_images(old.content, new.content, old.key, old)
         case (Panorama() | Page(), Panorama() | Page()):
             yield from changes_between(old, new)
 
 
 @dataclass(frozen=True)
-class _Stored:
-    """The world as two versions know it."""
+class _StoredHistory:
+    """A `PlaceHistory` from two versions of a snapshot."""
 
     before: Snapshot
     after: Snapshot
 
-    def surveyed(self, place: Place) -> bool:
+    def is_covered(self, place: Place) -> bool:
         return True
 
-    def knew(self, place: Place) -> bool:
+    def existed(self, place: Place) -> bool:
         return self.before.places.get(place.key) is not None
 
-    def today(self, place: Place) -> Place | None:
+    def current(self, place: Place) -> Place | None:
         return self.after.places.get(place.key)

@@ -12,15 +12,15 @@ from replaymap.core.messages import Request
 from replaymap.core.queries import Answer
 from replaymap.core.records import Page, Place
 from replaymap.drift.caller import Caller, Failure, Progress
-from replaymap.drift.changes import Subject, label_of, twin_of
-from replaymap.drift.pictures import changed_share
+from replaymap.drift.changes import Subject, label_of, matching_place
+from replaymap.drift.image_diff import changed_share
 from replaymap.drift.plan import endpoint_of, key_of
 from replaymap.errors import ProviderError
 from replaymap.providers.exchanges import reply_of
 from replaymap.providers.registry import provider_for
 from replaymap.snapshot.store import Snapshot, SnapshotName
 
-_WORST: Final = 20
+_MAX_LISTED: Final = 20
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Trial:
             return ours.url == theirs.url
         # Two origins have different ids for one place. Within an origin, only the id will do.
         if isinstance(ours, Place) and isinstance(theirs, Place) and ours.origin != theirs.origin:
-            return twin_of(ours, [theirs]) is not None
+            return matching_place(ours, [theirs]) is not None
         return ours.key == theirs.key
 
     @property
@@ -58,7 +58,7 @@ class Agreement:
     n: int
     agreement: float | None
     answered: int
-    """The requests for which live found something. Silence earns nothing among these."""
+    """The requests for which live found something. An empty reply never agrees with these."""
     agreement_answered: float | None
 
     @classmethod
@@ -109,7 +109,7 @@ class Fidelity:
                     "live": _describe(trial.live),
                     "distance_m": trial.distance_m,
                 }
-                for trial in self.disagreements[:_WORST]
+                for trial in self.disagreements[:_MAX_LISTED]
             ],
             "failures": self.unreachable,
         }
@@ -163,7 +163,7 @@ def _gap_m(trial: Trial) -> float:
 def _describe(answer: Answer) -> str | None:
     if top := _top(answer):
         return f"{label_of(top)} ({top.key})"
-    return "a picture" if answer else None
+    return "an image" if answer else None
 
 
 def _share(trials: Sequence[Trial]) -> float | None:

@@ -18,7 +18,7 @@ VOLATILE: Final = re.compile(
 
 # An optional field can be on a few results and then on none of them, by chance.
 _ENOUGH_RESULTS: Final = 5
-_DEEPEST: Final = 12
+_MAX_DEPTH: Final = 12
 _NUMBER: Final = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?")
 
 Path = tuple[str, ...]
@@ -37,11 +37,11 @@ class Fields:
         # Providers spell "nothing" as null, "" or [], and not always the same way.
         if value or value == 0:
             self.types[path] |= _types(value)
-        if len(path) < _DEEPEST and isinstance(value, dict):
+        if len(path) < _MAX_DEPTH and isinstance(value, dict):
             for name, item in value.items():
                 if not VOLATILE.fullmatch(name):
                     self._add((*path, name), item)
-        elif len(path) < _DEEPEST and isinstance(value, list):
+        elif len(path) < _MAX_DEPTH and isinstance(value, list):
             for item in value:
                 self._add((*path, "[]"), item)
 

@@ -1,9 +1,9 @@
-"""Finding out from live what became of a place that an answer no longer lists."""
+"""Live lookups that tell what happened to a place that an answer no longer lists."""
 
 from replaymap.core.queries import Answer, Lookup, Query, Search
 from replaymap.core.records import Place
 from replaymap.drift.caller import Caller
-from replaymap.drift.changes import SAME_PLACE_M, twin_of
+from replaymap.drift.changes import SAME_PLACE_M, matching_place
 from replaymap.errors import InputError, ProviderError
 from replaymap.geo.point import Box
 from replaymap.providers.base import Provider
@@ -13,11 +13,11 @@ from replaymap.snapshot.store import Snapshot
 from replaymap.snapshot.table import Table
 
 
-class LiveWorld:
-    """The world behind one query's answers.
+class LiveHistory:
+    """A `PlaceHistory` from the live API, for one query's answers.
 
-    Each place is asked about by itself, so that its follow-up is the same request, paid for once,
-    whichever answers it dropped out of.
+    Each place is looked up alone, so that the request is the same, and is sent once, whichever
+    answers it dropped out of.
     """
 
     def __init__(
@@ -28,28 +28,30 @@ class LiveWorld:
         self._snapshot, self._caller = snapshot, caller
         self._provider, self._query = provider, query
 
-    def surveyed(self, place: Place) -> bool:
+    def is_covered(self, place: Place) -> bool:
         # Only an imported extract brings shapes, and it brings every place with them.
         return bool(_around(self._snapshot.shapes, place))
 
-    def knew(self, place: Place) -> bool:
+    def existed(self, place: Place) -> bool:
         if self._snapshot.places.get(place.key):
             return True
-        twin = twin_of(place, _around(self._snapshot.places, place))
-        if twin is None:
+        counterpart = matching_place(place, _around(self._snapshot.places, place))
+        if counterpart is None:
             return False
-        # Beside a namesake that is still there, it is a second branch and not a new id.
-        found = self._look_up(twin) or Answer()
-        return not any(one.key == twin.key and twin_of(place, [one]) for one in found.places)
+        # If the place of the same name still exists, this is a second branch and not a new id.
+        found = self._look_up(counterpart) or Answer()
+        return not any(
+            one.key == counterpart.key and matching_place(place, [one]) for one in found.places
+        )
 
-    def today(self, place: Place) -> Place | None:
-        # A lookup that no longer lists a place has given its verdict already.
+    def current(self, place: Place) -> Place | None:
+        # If the query itself was a lookup, the place's absence needs no second one.
         found = Answer() if isinstance(self._query, Lookup) else self._look_up(place)
         if found is None:
             return place
         if not found.places:
             return self._under_new_id(place)
-        same = twin_of(place, found.places) or found.places[0]
+        same = matching_place(place, found.places) or found.places[0]
         return same if same.label else self._under_new_id(place) or same
 
     def _under_new_id(self, place: Place) -> Place | None:
@@ -59,9 +61,9 @@ class LiveWorld:
         # Rounded, so that the request is the same on every platform.
         box = Box(*(round(edge, 5) for edge in (box.south, box.west, box.north, box.east)))
         nearby = self._ask(Search(place.label, within=box, language=self._query.language))
-        return twin_of(place, list(filter(self._is_newcomer, nearby.places))) if nearby else None
+        return matching_place(place, list(filter(self._is_new, nearby.places))) if nearby else None
 
-    def _is_newcomer(self, place: Place) -> bool:
+    def _is_new(self, place: Place) -> bool:
         """Whether this id had no such place before: another branch is not the one that went."""
         known = self._snapshot.places.get(place.key)
         return known is None or place.label not in (known.name, *known.names.values())

@@ -8,21 +8,22 @@ import msgspec
 
 from replaymap.agent.episode import Episode
 from replaymap.agent.task import Task
+from replaymap.core import ranks
 from replaymap.core.messages import Request, Source
 from replaymap.core.queries import Query
 from replaymap.core.records import Place
 from replaymap.drift.audit import Audit
 from replaymap.drift.caller import Caller, Failure
 from replaymap.drift.changes import (
-    FATES,
+    BREAKING_KINDS,
     SAME_PLACE_M,
     Change,
     ChangeKind,
+    by_severity,
     changes_between,
-    gravest_first,
 )
 from replaymap.drift.fidelity import Fidelity
-from replaymap.drift.followup import LiveWorld
+from replaymap.drift.followup import LiveHistory
 from replaymap.drift.plan import key_of
 from replaymap.evaluation import tables
 from replaymap.evaluation.runs import Run
@@ -37,7 +38,6 @@ RECORDED: Final = (Source.RECORDED, Source.LIVE)
 SIMULATED: Final = (Source.SIMULATED, Source.MISS)
 
 _TASK_PLACE_M: Final = 50
-_SHOP_RANK: Final = 30
 
 EpisodeId = tuple[str, int | None]
 
@@ -54,7 +54,7 @@ class Exposure:
     unchecked: list[str]
     """Other tasks, with a call that the audit did not or could not check."""
     bounds: dict[str, tuple[float, float]]
-    """Each score if all those episodes went as badly, and as well, as they could."""
+    """Each score's worst-case and best-case value over those episodes."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class RunImpact:
     kinds: dict[str, list[ChangeKind]]
     """By task, the kinds of change in its recorded evidence."""
     simulation: Exposure
-    """The same for simulated calls. Our own error is in these, so they never count as drift."""
+    """The same for simulated calls. These include the simulator's error, so are not drift."""
     fidelity: Fidelity
 
     @property
@@ -85,13 +85,13 @@ def requests_of(episodes: Iterable[Episode], sources: Collection[Source]) -> dic
 
 def run_impact(run: Run, audit: Audit, fidelity: Fidelity) -> RunImpact:
     """`audit` is of the run's recorded calls, and `fidelity` of its simulated ones."""
-    kinds = {key: found.kinds for found in audit.findings for key in found.question.pages}
-    checked = {key for question in audit.checked for key in question.pages}
+    kinds = {key: found.kinds for found in audit.findings for key in found.audited.pages}
+    checked = {key for audited in audit.checked for key in audited.pages}
     agrees = {key_of(trial.request): trial.agrees for trial in fidelity.trials}
     by_task: dict[str, list[ChangeKind]] = {}
     for episode in run.transcripts:
         for key in requests_of([episode], RECORDED).keys() & kinds.keys():
-            by_task[episode.task] = gravest_first((*by_task.get(episode.task, ()), *kinds[key]))
+            by_task[episode.task] = by_severity((*by_task.get(episode.task, ()), *kinds[key]))
     return RunImpact(
         tasks=len(run.tasks),
         scores=_scores(run.sheet),
@@ -117,27 +117,28 @@ def _exposure(run: Run, sources: Collection[Source], unchanged: dict[str, bool])
     return Exposure(sorted(tasks), sorted({task for task, _ in unchecked} - tasks), bounds)
 
 
-def _assuming(sheet: Grades, episodes: Collection[EpisodeId], *, right: bool) -> Grades:
-    measured = {task.id for task in sheet.tasks if sheet.protocol.measures(task)}
-    levels = {level: right for mark in sheet.marks for level in mark.levels}
+def _assuming(grades: Grades, episodes: Collection[EpisodeId], *, right: bool) -> Grades:
+    measured = {task.id for task in grades.tasks if grades.protocol.measures(task)}
+    levels = {level: right for grade in grades.marks for level in grade.levels}
     distance_m = 0.0 if right else FARTHEST_M
 
-    def assumed(mark: Grade) -> Grade:
+    def assumed(grade: Grade) -> Grade:
         return msgspec.structs.replace(
-            mark,
-            distance_m=distance_m if mark.task in measured else None,
-            levels=dict.fromkeys(mark.levels, right) or levels,
+            grade,
+            distance_m=distance_m if grade.task in measured else None,
+            levels=dict.fromkeys(grade.levels, right) or levels,
             dropped=False,
         )
 
     marks = [
-        assumed(mark) if (mark.task, mark.sample) in episodes else mark for mark in sheet.marks
+        assumed(grade) if (grade.task, grade.sample) in episodes else grade
+        for grade in grades.marks
     ]
-    return replace(sheet, marks=marks)
+    return replace(grades, marks=marks)
 
 
-def _scores(sheet: Grades) -> dict[str, float]:
-    return tables.figures(summarise(sheet))
+def _scores(grades: Grades) -> dict[str, float]:
+    return tables.figures(summarise(grades))
 
 
 # Tasks
@@ -167,7 +168,7 @@ def _place_of(snapshot: Snapshot, task: Task) -> Place | None:
         if place.point and place.label and provider_of(place):
             is_named = name in map(fold, (place.label, *place.names.values())) if name else False
             gap_m = spot.distance_m(place.point)
-            if is_named or (gap_m <= _TASK_PLACE_M and (place.rank or _SHOP_RANK) == _SHOP_RANK):
+            if is_named or (gap_m <= _TASK_PLACE_M and place.effective_rank == ranks.POI):
                 ranked.append((not is_named, gap_m, place.key, place))
     return min(ranked)[-1] if ranked else None
 
@@ -183,21 +184,21 @@ def task_impact(
     checked, flagged = 0, {}
     failures: dict[str, str] = {}
     for task, place in places.items():
-        world = LiveWorld(snapshot, caller, PROVIDERS[provider_of(place) or ""], Query())
-        today = world.today(place)
-        failures |= world.failures
-        checked += today is not place
-        if changes := list(_fates(place, today)):
+        history = LiveHistory(snapshot, caller, PROVIDERS[provider_of(place) or ""], Query())
+        current = history.current(place)
+        failures |= history.failures
+        checked += current is not place
+        if changes := list(_breaking_changes(place, current)):
             flagged[task] = changes
     return TaskImpact(len(tasks), checked, flagged), [Failure(*one) for one in failures.items()]
 
 
-def _fates(place: Place, today: Place | None) -> Iterator[Change]:
-    if today is None:
+def _breaking_changes(place: Place, current: Place | None) -> Iterator[Change]:
+    if current is None:
         yield Change.removed(place)
         return
-    for change in changes_between(place, today):
+    for change in changes_between(place, current):
         # An importer and a geocoder may pick different centres for one outline.
         inside = change.moved_to and place.extent and change.moved_to in place.extent
-        if change.kind in FATES and not inside:
+        if change.kind in BREAKING_KINDS and not inside:
             yield change

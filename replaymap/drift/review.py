@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class DriftJob:
-    """All that a review will ask, known before any call is paid for."""
+    """Every request that the job will send, known before the first live call."""
 
     plan: AuditPlan
     run: Run | None

@@ -1,4 +1,4 @@
-"""A seeded, stratified sample, and the interval of the rate that it finds."""
+"""Seeded stratified sampling, and the confidence interval of a sampled rate."""
 
 import math
 import random
@@ -18,13 +18,13 @@ def stratified(
 
     Every item is equally likely to be drawn, so the sample's rate needs no weights.
     """
-    draw = random.Random(seed)
-    chosen = draw.sample(items, len(items))
+    rng = random.Random(seed)
+    chosen = rng.sample(items, len(items))
     if size is not None and size < len(items):
         ordered = sorted(chosen, key=stratum)
-        start = draw.randrange(len(items))
+        start = rng.randrange(len(items))
         chosen = [ordered[(start + step * len(items)) // size] for step in range(size)]
-        draw.shuffle(chosen)
+        rng.shuffle(chosen)
     return chosen
 
 

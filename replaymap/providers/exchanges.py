@@ -1,4 +1,4 @@
-"""Reading a stored exchange: its request, its reply, and what it says about the world."""
+"""Reading a stored exchange: its request, its reply, and the records in the reply."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from replaymap.providers.registry import WEB, provider_for, provider_named
 
 
 class Removal(msgspec.Struct, frozen=True):
-    """Word that a record no longer exists."""
+    """A tombstone: the record with this key no longer exists."""
 
     kind: type[Record]
     key: str
@@ -39,7 +39,7 @@ def rescrubbed(exchange: Exchange) -> Exchange:
 
 
 def rows_of(exchange: Exchange) -> Iterator[Record | Removal]:
-    """The exchange, the records in its reply, and the places that it looked up in vain."""
+    """The exchange, the records in its reply, and the places that a lookup did not find."""
     yield exchange
     provider, request = provider_named(exchange.origin), request_of(exchange)
     answer = provider.read_reply(request, reply_of(exchange))
@@ -51,6 +51,6 @@ def rows_of(exchange: Exchange) -> Iterator[Record | Removal]:
     if isinstance(query := provider.understood_query(request), Lookup):
         found = {place.key for place in answer.places}
         for key in query.keys:
-            # A provider's silence about another origin's place says nothing.
+            # A provider can't know whether another origin's place still exists.
             if key not in found and key.partition(":")[0] == provider.place_origin:
                 yield Removal(Place, key)

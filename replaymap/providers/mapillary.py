@@ -1,6 +1,6 @@
 """Mapillary's street-level photos and their sequences.
 
-Its picture URLs are signed and soon expire. In stored replies each becomes a lasting
+Its image URLs are signed and soon expire. In stored replies each becomes a lasting
 `graph.mapillary.com/ID/thumb_1024_url`, which live resolves afresh in two hops.
 """
 
@@ -97,7 +97,7 @@ class Mapillary(Provider):
         elif content is not None and reply.status == 200 and not _route(request)[1]:
             return Verdict.ANSWER
         verdict = super().judge(request, reply)
-        # The picture servers' 403 is about one signature, not about the token.
+        # The image servers' 403 is about one signature, not about the token.
         is_about_one = verdict is Verdict.ANSWER or (verdict is Verdict.STOP and content is None)
         return Verdict.SKIP if is_about_one else verdict
 
@@ -112,7 +112,7 @@ class Mapillary(Provider):
         return self.url_for(f"/{image_id}/{thumb}")
 
     def follow_ups(self, request: Request, reply: Reply) -> list[Request]:
-        """Each image's largest picture. For a sequence, each image."""
+        """Each image's largest image. For a sequence, each image."""
         images = _images(reply.json_object() or {})
         if request.path == "/image_ids":
             keys = (key_of(str(image["id"]), ORIGIN) for image in images)
@@ -218,7 +218,7 @@ class Mapillary(Provider):
 
 
 def _route(request: Request) -> tuple[str, str]:
-    """The image that a request is for, and the size of its picture. Either may be empty."""
+    """The image that a request is for, and the size of its image. Either may be empty."""
     match = _IMAGE.fullmatch(request.path)
     return (match[1], match[2] or "") if match else ("", "")
 

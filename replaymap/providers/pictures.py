@@ -1,4 +1,4 @@
-"""Pictures in replies: telling a real one from a placeholder, and sending one."""
+"""Images in replies: detecting placeholders and damaged files, and building a reply."""
 
 import functools
 import io
@@ -11,17 +11,17 @@ picture_type = image_type
 
 _GOOGLE_GREY = (228, 227, 223)
 _ESRI_GREY = (204, 204, 204)
-# A flat field with a line of text packs far smaller than this, which spares decoding real views.
+# A flat field with a line of text compresses to less than this, so larger images skip decoding.
 _LARGEST_PLACEHOLDER_BYTES = 24_000
 
 
 def is_damaged(content: bytes) -> bool:
-    """Whether something starts as a picture, but is cut short, garbled or too large to be one."""
+    """Whether something starts as an image, but is cut short, garbled or too large to be one."""
     return bool(image_type(content)) and _sample(content) is None
 
 
 def is_placeholder(content: bytes) -> bool:
-    """Whether a picture is the grey notice that stands where a provider has no imagery."""
+    """Whether an image is the grey notice that stands where a provider has no imagery."""
     if len(content) > _LARGEST_PLACEHOLDER_BYTES:
         return False
     if (sample := _sample(content)) is None:
@@ -58,10 +58,10 @@ def placeholder(width: int, height: int) -> bytes:
 
 
 def picture_reply(content: bytes, media_type: str = "") -> Reply:
-    """A picture as it is or, for a request that names a format, in that one."""
+    """An image as it is or, for a request that names a format, in that one."""
     if media_type and media_type != image_type(content):
         with open_image(content) as picture:
-            # As a PNG, a photograph packs by a quarter, for three times the time.
+            # Compressing a photo as PNG saves a quarter of its size, in three times the time.
             kind = media_type.removeprefix("image/")
             picture.convert("RGB").save(file := io.BytesIO(), kind, compress_level=0)
         content = file.getvalue()

@@ -37,7 +37,7 @@ class Tiles(Provider):
         return re.sub(r"/[0-9]+", "/{n}", request.path)
 
     def judge(self, request: Request, reply: Reply) -> Verdict:
-        # OpenStreetMap's block can be a picture of a notice.
+        # OpenStreetMap's block can be an image of a notice.
         if reply.status == 418 or "x-blocked" in reply.headers:
             return Verdict.STOP
         if reply.status == 200 and not image_type(reply.body) and self.understood_query(request):

@@ -40,7 +40,7 @@ def write_drift_report(review: Review, path: Path) -> None:
         pair = finding.before.picture, finding.after.picture
         if (picture := pair[0] or pair[1]) and len(pictures) < _MOST_PICTURES:
             pictures[picture.key] = [picture_url(one.content) if one else "" for one in pair]
-    origins = {finding.question.provider for finding in audit.findings}
+    origins = {finding.audited.provider for finding in audit.findings}
     if review.tasks:
         flagged = review.tasks.flagged.values()
         origins |= {_origin(change) for changes_ in flagged for change in changes_}

@@ -10,7 +10,7 @@ from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, FindPanorama, Lookup, MapView, Reverse, WebSearch
 from replaymap.core.records import Page
 from replaymap.drift.audit import audit
-from replaymap.drift.pictures import changed_share
+from replaymap.drift.image_diff import changed_share
 from replaymap.geo.point import Box, Point
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import commit

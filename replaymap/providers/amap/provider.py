@@ -173,7 +173,7 @@ def _write_pois(request: Request, query: Query, answer: Answer) -> dict[str, Any
         return {"count": str(len(pois)), "pois": pois}
     full = not is_search or params.get("extensions") == "all"
     pois = [places.write_poi(place, centre, full=full) for place in answer.places]
-    # The true total would take a search to the end. This one pages a client just as far.
+    # An exact total needs an exhaustive search. This estimate makes a client fetch the same pages.
     count = offset + len(pois) * (2 if answer.more else 1) if pois else 0
     content: dict[str, Any] = {"count": str(count), "pois": pois}
     return content | {"suggestion": {"keywords": [], "cities": []}} if is_search else content

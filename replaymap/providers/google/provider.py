@@ -139,7 +139,7 @@ class Google(Provider):
         return (api and api.write_empty(request)) or super().write_miss(request)
 
     def follow_ups(self, request: Request, reply: Reply) -> list[Request]:
-        """A Street View picture is of no use for other views until its position is known."""
+        """A Street View image is of no use for other views until its position is known."""
         query = self.understood_query(request)
         if not (isinstance(query, StreetView) and query.spot.key and image_type(reply.body)):
             return []

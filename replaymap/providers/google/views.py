@@ -70,7 +70,7 @@ class StaticMaps(Api):
 
     def read_query(self, request: Request) -> Query | None:
         given = request.arguments(_Arguments)
-        # We can't draw these, and a picture without them would mislead.
+        # We can't draw these, and an image without them would mislead.
         return None if given.is_customised else _read_view(request, given)
 
     def write_request(self, query: Query) -> Request | None:

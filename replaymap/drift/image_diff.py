@@ -1,4 +1,4 @@
-"""Whether a picture changed by more than its compression could explain."""
+"""Block-wise image comparison that tolerates compression artefacts."""
 
 from typing import Final
 
@@ -16,7 +16,7 @@ _TOLERATED_BLOCKS: Final = (6, 0, 0)
 
 
 def changed_share(before: bytes, after: bytes) -> float:
-    """The share of a picture that changed: 0 for the same one, encoded again."""
+    """The share of an image that changed: 0 for the same one, encoded again."""
     if before == after:
         return 0.0
     old, new = _decoded(before), _decoded(after)
