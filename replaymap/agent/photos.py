@@ -11,7 +11,6 @@ from PIL.ExifTags import GPS, IFD
 
 from replaymap.errors import InputError
 from replaymap.geo.point import Point
-from replaymap.images import PHOTO_SUFFIXES as PHOTO_SUFFIXES
 from replaymap.images import decode_photo, open_image
 from replaymap.models.chat import Image
 

@@ -1,11 +1,13 @@
 """A task: what the policy is shown, and the label that it never sees."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 
 import msgspec
 from msgspec.structs import replace
 
+from replaymap.core.queries import FindPanorama
 from replaymap.geo import gazetteer
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import Point
@@ -22,7 +24,7 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     clue: str = ""
     """Text shown with the photo, or in place of one."""
     panorama: str = ""
-    """The key of the panorama at which a street-view episode starts."""
+    """The key of the panorama at which a street-view episode starts, or a `spawn_near`."""
     heading: float = 0.0
 
     # The label
@@ -63,6 +65,18 @@ def with_estimated_names(task: Task) -> Task:
         country=town.country.name,
         names_estimated=True,
     )
+
+
+def spawn_near(point: Point) -> str:
+    """In place of a panorama's key: whichever of Google's is nearest to a point, within 50 m."""
+    return f"google:@{point.lat},{point.lon}"
+
+
+def spawn_query(panorama: str) -> FindPanorama:
+    """The query that finds a task's `panorama`."""
+    if found := re.fullmatch(r"google:@(.+),(.+)", panorama):
+        return FindPanorama(near=Point.parse(lat=found[1], lon=found[2]))
+    return FindPanorama(panorama)
 
 
 def tasks_hash(tasks: Iterable[Task]) -> str:

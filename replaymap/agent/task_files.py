@@ -1,54 +1,24 @@
-"""Reading and writing task sets: the benchmarks as published, tables, and folders of photos."""
+"""Reading and writing task sets: tables, benchmarks as published, and folders of photos."""
 
-import functools
 import hashlib
 import logging
 import os
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Final
 
 import msgspec
 
-from replaymap.agent.answers import json_object
+from replaymap.agent.photo_folders import PhotoFolder, is_photo, walk_files
 from replaymap.agent.photos import gps_point
 from replaymap.agent.task import Task, with_estimated_names
+from replaymap.agent.task_layouts import ASSUMED_DATUM, COLUMNS, QUESTION_FIELDS, task_rows
 from replaymap.errors import InputError
-from replaymap.files import DEFAULT_OPTIONS, ReadOptions, cache_folder, write_whole
+from replaymap.files import DEFAULT_OPTIONS, ReadOptions, write_whole
 from replaymap.geo.datum import DATUM_CHOICES, Datum, datum_named, is_shifted
 from replaymap.geo.point import Point
-from replaymap.images import PHOTO_SUFFIXES
-from replaymap.tabular import Row, fallbacks, read_rows
+from replaymap.tabular import Row
 
 log = logging.getLogger(__name__)
-
-_COLUMNS: Final = {
-    "id": ("task_id", *fallbacks("uid", "image_id", "img_id")),
-    "image": (
-        "img_path", "image_path", "image_file", "photo",
-        *fallbacks("raw_image_path", "images", "file", "filename", "path"),
-    ),
-    "clue": (),
-    "panorama": (),
-    "heading": (),
-    "lat": ("latitude",),
-    "lon": ("longitude", "lng", "long"),
-    "datum": (),
-    "datum_assumed": (),
-    "city": (),
-    "state": ("province_or_state", "province"),
-    "country": (),
-    "names_estimated": (),
-}  # fmt: skip
-
-# No benchmark states its datum. MAPBench was drawn from AMAP, and the others from GPS and Google.
-_ASSUMED_DATUM: Final = {
-    "MAPBench": Datum.GCJ02,
-    "GeoBench": Datum.WGS84,
-    "IMAGEO-Bench": Datum.WGS84,
-}
 
 
 def load_tasks(
@@ -61,32 +31,51 @@ def load_tasks(
 ) -> list[Task]:
     """The tasks in a file, or in a folder of geotagged photos.
 
-    `datum` is that of labels that state none. Photos are looked for in `images`, or else beside
-    the file. With `photos=False` only the labels are read, which is enough to score answers.
+    Args:
+        source: A table, a benchmark's own file, a GeoGuessr map, or a folder.
+        datum: `wgs84`, `gcj02` or `bd09`, for labels that state none.
+        images: The folder of the photos, if they are not beside the file.
+        options: Which column is which field, and the text's encoding.
+        photos: If false, no photo is looked for. The labels are enough to score answers.
+
+    Raises:
+        InputError: A row is ambiguous or lacks its label or photo. The message names its line.
     """
     path, stated = Path(source), datum_named(datum) if datum else None
     if path.is_dir():
         return _photo_tasks(path, stated)
-    album = _Album((images or path.parent).absolute()) if photos else None
+    folder = PhotoFolder((images or path.parent).absolute())
     tasks: dict[str, Task] = {}
     bare: list[Row] = []
-    for position, raw in enumerate(read_rows(path, _COLUMNS, options=options), 1):
-        row, benchmark = unnested(raw), _benchmark(raw)
+    for position, (row, layout) in enumerate(task_rows(path, options), 1):
         if not (row.lat_lon() or any(map(row.text, ("city", "state", "country")))):
-            if not benchmark:
-                raise row.error("no label: give lat and lon, or a city, state or country")
+            if not layout:
+                raise row.error(
+                    "no label: give lat and lon, or a city, state or country "
+                    f"({options.column_flag('lat', 'NAME')} says which column is lat)"
+                )
             log.warning("%s", row.error("left out, as it has no label"))
             continue
-        task = _task(row, benchmark, row.text("id") or str(position), stated, album)
+        task_id, photo = row.text("id") or str(position), row.values.get("image")
+        has_question = not QUESTION_FIELDS.isdisjoint(row.values)
+        if layout == "IMAGEO-Bench":  # Two of its three sets name a photo by its id alone.
+            photo = photo or task_id
+        elif not has_question and (layout == "Im2GPS" or is_photo(task_id)):
+            # Such labels are often used without their photos.
+            photo = task_id if images or not photos or folder.has(task_id) else None
+        found = folder.find(row, photo, any_folder=bool(layout)) if photos and photo else None
+        task = _task(row, layout, task_id, stated, found)
         if tasks.setdefault(task.id, task) is not task:
             raise row.error(f"an earlier task has the id {task.id}")
-        if photos and not (task.image or task.clue or task.panorama):
+        if not (photo or has_question):
             bare.append(row)
     if not tasks:
         raise InputError(f"{path} has no labelled task")
     # A list of bare positions is enough to record around. One bare row among others is a slip.
     if 0 < len(bare) < len(tasks):
-        raise bare[0].error("no image, clue or panorama")
+        name = bare[0].text("id")
+        cause = f"the photo {name} is missing" if is_photo(name) else "no image, clue or panorama"
+        raise bare[0].error(cause)
     return list(tasks.values())
 
 
@@ -105,48 +94,10 @@ def save_tasks(tasks: Iterable[Task], path: Path) -> None:
     write_whole(path, msgspec.json.Encoder().encode_lines(rows))
 
 
-def _benchmark(row: Row) -> str:
-    if re.match(r"(train|test)_metadata_v\d", row.path.name):
-        return "MAPBench"
-    if re.match(r"dataset\d_info", row.path.name):
-        return "IMAGEO-Bench"
-    return "GeoBench" if "location" in _object(row.values.get("metadata")) else ""
-
-
-def unnested(row: Row) -> Row:
-    """The row with the label that GeoBench keeps under `metadata` brought up to the top."""
-    metadata = _object(row.values.get("metadata"))
-    location = _object(metadata.get("location"))
-    if not location:
-        return row
-    levels = _object(location.get("multi_level_loc_dict"))
-    found = {
-        "data_type": metadata.get("data_type"),
-        "lat": location.get("lat"),
-        "lon": location.get("lng"),
-        "city": levels.get("city"),
-        "state": levels.get("province_or_state"),
-        "country": levels.get("country"),
-        "metadata": None,
-    }
-    values = {name: value for name, value in (row.values | found).items() if value is not None}
-    return msgspec.structs.replace(row, values=values)
-
-
-def _object(value: Any) -> dict[str, Any]:
-    fields = json_object(value) if isinstance(value, str) else value
-    return fields if isinstance(fields, dict) else {}
-
-
-def _task(
-    row: Row, benchmark: str, task_id: str, stated: Datum | None, album: "_Album | None"
-) -> Task:
+def _task(row: Row, layout: str, task_id: str, stated: Datum | None, photo: Path | None) -> Task:
     lat_lon = row.lat_lon()
     point = Point(*lat_lon) if lat_lon else None
-    datum, assumed = _datum(row, point, benchmark, stated)
-    # Two of IMAGEO-Bench's three sets name a photo by its id alone.
-    picture = row.values.get("image", task_id if benchmark == "IMAGEO-Bench" else None)
-    photo = album.find(row, picture) if album and picture else None
+    datum, assumed = _datum(row, point, layout, stated)
     panorama = row.text("panorama")
     return Task(
         id=task_id,
@@ -162,13 +113,11 @@ def _task(
         state=row.text("state"),
         country=row.text("country"),
         names_estimated=row.text("names_estimated").lower() == "true",
-        extra=row.others(_COLUMNS),
+        extra=row.others(COLUMNS),
     )
 
 
-def _datum(
-    row: Row, point: Point | None, benchmark: str, stated: Datum | None
-) -> tuple[Datum, bool]:
+def _datum(row: Row, point: Point | None, layout: str, stated: Datum | None) -> tuple[Datum, bool]:
     """A row's datum, and whether it is an assumption."""
     if text := row.text("datum"):
         try:
@@ -182,8 +131,8 @@ def _datum(
             raise row.error(f"the file says {own}, but the datum given is {stated}")
     if stated:
         return stated, False
-    if benchmark:
-        return _ASSUMED_DATUM[benchmark], True
+    if layout:
+        return ASSUMED_DATUM[layout], True
     if point and is_shifted(point):
         raise row.error(
             "this label is in China, where datums differ by some 500 m: add a datum column or "
@@ -192,55 +141,9 @@ def _datum(
     return Datum.WGS84, False
 
 
-class _Album:
-    """The photos under a folder."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-
-    def find(self, row: Row, cell: Any) -> Path:
-        """The file for a path, or for the `{bytes, path}` in which Parquet data sets keep one."""
-        if isinstance(cell, list) and len(cell) == 1:
-            cell = cell[0]
-        if isinstance(cell, dict):
-            cell = cell.get("bytes") or cell.get("path")
-        if isinstance(cell, bytes):
-            path = cache_folder("photos") / hashlib.sha256(cell).hexdigest()
-            if not path.exists():
-                write_whole(path, cell)
-            return path
-        if not isinstance(cell, str | int):
-            raise row.error("image must be one photo's path")
-        written = Path(str(cell).replace("\\", "/"))
-        if os.path.isfile(self._folder / written):  # noqa: PTH113 (it takes any name, however bad)
-            return (self._folder / written).resolve()
-        # Published sets carry their authors' own paths, so a name will do if just one file has it.
-        match self._by_name.get(written.name, []):
-            case [only] if written.is_absolute() or len(written.parts) == 1 or _benchmark(row):
-                return only.resolve()
-            case [first, second, *_]:
-                raise row.error(f"{cell} could be {first} or {second}: give --images FOLDER")
-        raise row.error(f"the photo {cell} is not in {self._folder}: give --images FOLDER")
-
-    @functools.cached_property
-    def _by_name(self) -> dict[str, list[Path]]:
-        found = defaultdict(list)
-        for path in _photos_under(self._folder):
-            found[path.name].append(path)
-            found[path.stem].append(path)
-        return found
-
-
-def _photos_under(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
-            if name.lower().endswith(PHOTO_SUFFIXES) and not name.startswith("."):
-                yield Path(parent, name)
-
-
 def _photo_tasks(folder: Path, stated: Datum | None) -> list[Task]:
-    points = {path: gps_point(path) for path in _photos_under(folder)}
+    files = list(walk_files(folder))
+    points = {path: gps_point(path) for path in files if is_photo(path.name)}
     tasks = [
         Task(
             id=path.relative_to(folder).as_posix(),
@@ -256,6 +159,8 @@ def _photo_tasks(folder: Path, stated: Datum | None) -> list[Task]:
         raise InputError(f"{folder} has no geotagged photo: name a task file, such as test.jsonl")
     if untagged := [path for path, point in points.items() if not point]:
         log.warning("Left out %d with no GPS position, such as %s", len(untagged), untagged[0])
+    if others := [path for path in files if path not in points]:
+        log.warning("Left out %d in no known photo format, such as %s", len(others), others[0])
     return list(map(with_estimated_names, tasks))
 
 

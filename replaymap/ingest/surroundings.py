@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Final
 
-from replaymap.agent.task import Task
+from replaymap.agent.task import Task, spawn_query
 from replaymap.core.queries import FindPanorama
 from replaymap.errors import InputError
 from replaymap.geo import gazetteer
@@ -92,7 +92,7 @@ def _spawn(task: Task, sweep: Sweep) -> FindPanorama:
             f"task {task.id} starts at {task.panorama}, which is no panorama of "
             f"{sweep.provider.name}'s"
         )
-    return FindPanorama(task.panorama)
+    return spawn_query(task.panorama)
 
 
 def _truth(task: Task) -> Point:

@@ -13,7 +13,7 @@ from replaymap.agent.answers import Guess, json_object
 from replaymap.agent.coordinates import find_point
 from replaymap.agent.final_answer import in_datum
 from replaymap.agent.task import Task
-from replaymap.agent.task_files import unnested
+from replaymap.agent.task_layouts import unnested
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.geo.datum import Datum, datum_named

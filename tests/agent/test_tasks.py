@@ -4,19 +4,23 @@ import json
 import shutil
 
 import PIL.Image
+import pillow_heif
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from PIL.ExifTags import GPS, IFD
 
 from replaymap.agent.baselines import Teacher
+from replaymap.agent.builtin_tools import street
 from replaymap.agent.rollout import Rollout, play
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task, tasks_hash
 from replaymap.agent.task_files import load_tasks, save_tasks
+from replaymap.agent.tool import ToolContext
 from replaymap.core.imagery import Panorama
 from replaymap.datasets.synthetic import make_tasks
 from replaymap.errors import InputError
+from replaymap.files import ReadOptions
 from replaymap.geo.datum import Datum
 from replaymap.geo.point import Point
 from replaymap.snapshot.commit import commit
@@ -128,6 +132,90 @@ def test_a_folder_of_photos_is_labelled_by_exif(tmp_path, caplog):
     assert (task.city, task.country, task.names_estimated) == ("", "South Africa", True)  # At sea.
     assert "no-fix.jpg" in caplog.text
 
+    (trip := tmp_path / "trip").mkdir()
+    (trip / "linked").symlink_to(tmp_path / ".disk")
+    (trip / "loop").symlink_to(tmp_path)
+    (trip / "raw.dng").touch()
+    (tmp_path / ".disk").mkdir()
+    with PIL.Image.open(tmp_path / "A.JPG") as photo:
+        pillow_heif.from_pillow(photo).save(trip / "linked/IMG_1.HEIC")
+    (heic,) = load_tasks(trip)
+    assert (heic.id, heic.point) == ("linked/IMG_1.HEIC", task.point)
+    assert "Left out 1 in no known photo format" in caplog.text
+
+
+YFCC_LINE = "\t".join(["7", "a", *"." * 10, "116.4", "39.9", *"." * 11])
+
+
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("labels.csv", ["IMG_ID,AUTHOR,LAT,LON", "a.jpg,x,39.9,116.4"]),
+        ("im2gps3k_places365.csv", ["name,AUTHOR,LAT,LON", "a.jpg,x,39.9,116.4"]),
+        ("yfcc4k.txt", [YFCC_LINE, ""]),
+    ],
+)
+def test_im2gps_and_yfcc_labels_name_their_photos_and_load_without_them(
+    write, tmp_path, name, lines
+):
+    path, photo = write(name, *lines), tmp_path / "images/a.jpg"
+    (task,) = load_tasks(path)
+    assert (task.id, task.image, task.truth) == ("a.jpg", str(photo), Point(39.9, 116.4))
+    assert task.datum_assumed
+    photo.unlink()
+    assert [(task.id, task.image) for task in load_tasks(path)] == [("a.jpg", "")]
+    with pytest.raises(InputError, match=r"the photo a\.jpg is not in"):
+        load_tasks(path, images=photo.parent)
+
+
+def test_one_missing_photo_of_im2gps_is_refused(write):
+    with pytest.raises(InputError, match=r"line 3: the photo b\.jpg is missing"):
+        load_tasks(write("im2gps.csv", "IMG_ID,LAT,LON", "a.jpg,1,2", "b.jpg,1,2"))
+
+
+def test_the_published_im2gps3k_labels_load(data):
+    tasks = load_tasks(data / "benchmarks/im2gps3k_places365.csv")
+    assert (len(tasks), tasks[0].truth) == (2997, Point(32.325436, -64.764404))
+    assert tasks[0].id.startswith("1000269685_")
+
+
+def test_labels_load_without_their_photos_but_not_with_a_summary_row(write):
+    lines = ["id,image,lat,lon", "a,gone.jpg,1,2"]
+    assert [task.id for task in load_tasks(write("a.csv", *lines), photos=False)] == ["a"]
+    with pytest.raises(InputError, match="line 3: no image"):
+        load_tasks(write("a.csv", *lines, "Mean,,1,2"), photos=False)
+
+
+def test_a_missing_photo_is_not_replaced_by_a_namesake(write):
+    path = write("a.csv", "image,lat,lon", "/rome/a.jpg,41.9,12.5", "/paris/a.jpg,48.9,2.4")
+    with pytest.raises(InputError, match=r"/rome/a\.jpg and /paris/a\.jpg can't both be"):
+        load_tasks(path)
+
+
+def test_a_converted_file_needs_no_choice_of_columns_again(write, tmp_path):
+    path = write("a.csv", "id,uid,clue,lat,latitude,lon,lng", "1,u,x,1,2,3.0,3.0")
+    tasks = load_tasks(path, options=ReadOptions({"id": "id", "lat": "lat"}))
+    save_tasks(tasks, tmp_path / "b.jsonl")
+    assert load_tasks(tmp_path / "b.jsonl") == tasks
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("wrap", [list, lambda spots: {"name": "x", "customCoordinates": spots}])
+def test_a_geoguessr_map_is_a_set_of_spawns(write, wrap, indent):
+    spot = {"lat": 22.3, "lng": 114.17, "heading": -90, "pitch": 0, "panoId": None}
+    spots = [spot | {"panoId": "A"}, spot | {"extra": {"panoId": "B"}}, spot]
+    tasks = load_tasks(write("map.json", json.dumps(wrap(spots), indent=indent)))
+    assert [task.panorama for task in tasks] == ["google:A", "google:B", "google:@22.3,114.17"]
+    assert {(task.heading, task.truth) for task in tasks} == {(270, Point(22.3, 114.17))}
+
+
+def test_a_spawn_with_no_panorama_id_starts_at_the_nearest(backend, write):
+    (task,) = load_tasks(write("map.json", [{"lat": 60.16895, "lng": 24.951, "heading": 80}]))
+    context = ToolContext(backend, Datum.WGS84)
+    street.spawn(context, task.panorama, task.heading)
+    nearest = min(backend.snapshot.panoramas, key=lambda row: row.point.distance_m(task.point))
+    assert (context.pose.panorama.key, context.pose.heading) == (nearest.key, 80)
+
 
 @pytest.mark.parametrize("kind", ["namesakes", "shops"])
 def test_signs_need_the_map_and_no_name_is_in_both_splits(backend, tmp_path, kind):
@@ -155,8 +243,8 @@ def test_streets_are_split_by_block_and_repeat(backend, tmp_path, kind):
 
 
 def test_spots_between_the_splits_are_only_in_an_unsplit_set(tmp_path):
-    street = [Panorama("synthetic", str(n), lat=49.0068 + n / 20_000, lon=1.9192) for n in range(4)]
-    commit(tmp_path / "snap", street)
+    spots = [Panorama("synthetic", str(n), lat=49.0068 + n / 20_000, lon=1.9192) for n in range(4)]
+    commit(tmp_path / "snap", spots)
     snapshot = open_snapshot(tmp_path / "snap")
     for split in ("train", "test"):
         with pytest.raises(InputError, match="--all"):

@@ -8,6 +8,7 @@ from typing import Final
 import PIL.Image
 from msgspec.structs import replace
 
+from replaymap.agent.task import spawn_query
 from replaymap.agent.tool import Observation, Parameter, Pose, Tool, ToolCall, ToolContext
 from replaymap.core.imagery import Link, Panorama
 from replaymap.core.messages import Source
@@ -29,7 +30,7 @@ _PROBE_M: Final = 12
 
 
 def panorama_query(key: str) -> FindPanorama:
-    return FindPanorama(key, links=True)
+    return replace(spawn_query(key), links=True)
 
 
 def view_query(key: str, heading: float, pitch: float = 0.0) -> StreetView:
