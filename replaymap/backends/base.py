@@ -16,19 +16,23 @@ GOING_LIVE = ContextVar("going_live", default=False)
 
 
 class Backend:
-    """Safe to share between threads. As a context manager, it closes itself."""
+    """Answers requests. A subclass implements `send`, and must be safe to share between threads.
+
+    As a context manager, it closes itself.
+    """
 
     def send(self, request: Request) -> Reply:
+        """The reply to a request that is addressed to a provider's own host."""
         raise NotImplementedError
 
     def prepare(self) -> None:
-        """Builds now, and fails now, what the first request would. Calling it is optional."""
+        """Builds the indexes that the first request would build. Calling it is optional."""
 
     def close(self) -> None:
-        """Lets go of connections, and commits what was recorded."""
+        """Closes connections, and commits what was recorded."""
 
     def ask(self, provider: Provider, query: Query) -> "Call":
-        """Puts a neutral query to a provider, in that provider's wire format."""
+        """Sends a neutral query to a provider, in that provider's wire format."""
         request = provider.write_request(query)
         reply = self.send(request)
         return Call(request, reply, provider.read_reply(request, reply) or Answer())
@@ -44,6 +48,8 @@ class Backend:
 
 @dataclass(frozen=True)
 class Call:
+    """A query's request, the reply to it, and the records in that reply."""
+
     request: Request
     reply: Reply
     answer: Answer

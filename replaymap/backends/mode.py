@@ -12,6 +12,12 @@ from replaymap.snapshot.store import open_snapshot
 
 @dataclass(frozen=True)
 class BackendSpec:
+    """A picklable description of a backend: a replay of `snapshot` or, with `record`, a recorder.
+
+    `strict` and `misses` are those of `ReplayBackend`, and `live` is for recording. Raises
+    InputError if they are mixed.
+    """
+
     snapshot: str
     record: bool = False
     strict: bool = False
@@ -25,7 +31,7 @@ class BackendSpec:
             raise InputError("--upstream and --rate are for going live: add --record")
 
     def pinned(self) -> Self:
-        """The same mode, whatever is committed later and whichever folder a worker starts in."""
+        """The same spec, whatever is committed later and whichever folder a worker starts in."""
         misses = self.misses and self.misses.absolute()
         if self.record:
             from replaymap.snapshot.commit import writable

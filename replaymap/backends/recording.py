@@ -25,9 +25,13 @@ log = logging.getLogger(__name__)
 
 
 class RecordingBackend(Backend):
-    """Each reply is on disk before it is returned. Closing commits them as a version.
+    """Answers from the recordings in `snapshot`, and records what they lack from `live`.
 
-    Any number of threads and processes may record into one snapshot: a request is paid for once.
+    `snapshot` is a folder, which is made if it is new. Each reply is on disk before it is returned,
+    and closing commits them as a version, which `quiet` does not log. Any number of threads and
+    processes may record into one snapshot: a request is paid for once.
+
+    Raises InputError if the snapshot can't be written to. `send` raises LiveError as `live` does.
     """
 
     def __init__(
@@ -84,7 +88,7 @@ class RecordingBackend(Backend):
                 return exchange, False
             # Before paying, find out whether the reply could be kept.
             self._journal.prepare()
-            self._tell_terms(provider.name)
+            self._warn_of_terms(provider.name)
             exchange = provider.exchange(request, (through or self.live).send(request), time.time())
             self._journal.add(JournalEntry(exchange, tuple(recorded_for)))
         return exchange, True
@@ -92,7 +96,7 @@ class RecordingBackend(Backend):
     def commit(self) -> Commit:
         return commit(self.folder.path)
 
-    def _tell_terms(self, origin: str) -> None:
+    def _warn_of_terms(self, origin: str) -> None:
         """Warns before a snapshot's first restricted content, in one process of all that record."""
         terms = TERMS[origin]
         is_new = not (self._head and origin in self._head.terms)

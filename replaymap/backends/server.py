@@ -17,7 +17,7 @@ from replaymap.errors import InputError
 
 
 def serve(
-    mode: BackendSpec,
+    spec: BackendSpec,
     *,
     host: str = "127.0.0.1",
     port: int = 8001,
@@ -26,11 +26,11 @@ def serve(
     on_ready: Callable[[str], None] = lambda url: None,
 ) -> None:
     """Serves until SIGINT or SIGTERM, and then commits whatever was recorded."""
-    mode = mode.pinned()
+    spec = spec.pinned()
     is_local = is_loopback(host)
-    if mode.record and not is_local:
+    if spec.record and not is_local:
         raise InputError("--record spends your keys, so it is for loopback only: drop --host")
-    with mode.open() as backend, listen(host, port) as listener:
+    with spec.open() as backend, listen(host, port) as listener:
         backend.prepare()
         app = App(backend, routes, is_local=is_local)
         # uvicorn raises the signal again once it has stopped, and this lets us close first.

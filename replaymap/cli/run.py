@@ -27,6 +27,6 @@ def run(
     from replaymap.backends.intercept import scope
     from replaymap.backends.mode import BackendSpec
 
-    mode = BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
+    spec = BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
     hosts = [host for listed in pass_hosts or () for host in listed.split(",")]
-    raise typer.Exit(scope.run(mode, command, hosts))
+    raise typer.Exit(scope.run(spec, command, hosts))

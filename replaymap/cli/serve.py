@@ -29,10 +29,10 @@ def serve(
     from replaymap.backends.mode import BackendSpec
     from replaymap.integrations.thinking_with_map import routes
 
-    mode = BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
+    spec = BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
     verb = "Recording into" if record else "Serving"
     server.serve(
-        mode,
+        spec,
         host=host,
         port=port,
         workers=workers,

@@ -45,6 +45,8 @@ class Recording:
 
 @dataclass(frozen=True)
 class Estimate:
+    """What a plan would cost: the live calls, and the requests that are recorded already."""
+
     calls: int
     known: int
     exact: bool
@@ -67,7 +69,9 @@ def record(
     """Records the plan's jobs in order, and those that their replies lead to.
 
     However it ends, each reply that arrived is on disk, and the same call takes up the rest.
-    `budget` caps the live requests.
+    `budget` caps the live requests, `concurrency` those in flight, and `refresh` asks again for
+    what is recorded. Failed requests are counted in the result, and raise nothing. Raises
+    InputError if the snapshot can't be written to.
     """
     with RecordingBackend(snapshot, LiveBackend(live), quiet=True) as backend:
         refreshed = _Refreshed(backend, plan) if refresh else None
@@ -157,7 +161,7 @@ class _Run:
                 on_progress(len(self._queued) - waiting, len(self._queued))
 
     def _push(self, jobs: Iterable[Job]) -> None:
-        """Puts new jobs first, since page tokens and pictures' URLs expire."""
+        """Puts new jobs first, since page tokens and images' URLs expire."""
         new = []
         for job in jobs:
             if (job.key, job.then) not in self._queued:

@@ -318,7 +318,7 @@ class Provider:
         return Reply.of_error(404, "This request is not in the snapshot, and can't be simulated.")
 
     def follow_ups(self, request: Request, reply: Reply) -> list[Request]:
-        """Requests to record along with this one, such as pictures whose URLs will expire."""
+        """Requests to record along with this one, such as images whose URLs will expire."""
         return []
 
     def next_page(self, request: Request, reply: Reply) -> Request | None:

@@ -27,7 +27,7 @@ class _Scrubbed:
 
 
 class Web(Provider):
-    """`ambiguous` says how credentials are told from the names of pages."""
+    """The provider of all unknown hosts. See `ambiguous` for how credentials are recognised."""
 
     name = "web"
     secret_names = frozenset()  # A key is made from a request that is scrubbed already.
@@ -112,16 +112,16 @@ class Web(Provider):
     def _scrubbed(self, request: Request, *, keep_public: bool = True) -> _Scrubbed:
         host, hashed = split_url(request.url)[0], []
         dropped = secrets.strip_url(request.url, ())[1] + secrets.header_secrets(request.headers)
+
+        def is_declared(name: str) -> bool:
+            return ambiguous.is_declared(CREDENTIALS_VARIABLE, name, host)
+
         for name, text in request.headers.items():
-            if ambiguous.may_be_credential(name) or ambiguous.is_declared(
-                CREDENTIALS_VARIABLE, name, host
-            ):
+            if ambiguous.may_be_credential(name) or is_declared(name):
                 dropped.append(text.rpartition(" ")[2])
 
         def conceal(name: str, value: str) -> str | None:
-            if ambiguous.is_declared(CREDENTIALS_VARIABLE, name, host) or ambiguous.is_credential(
-                name
-            ):
+            if ambiguous.is_credential(name) or is_declared(name):
                 dropped.extend([value, value.replace(" ", "+")])
                 return None
             is_public = keep_public and ambiguous.is_declared(PUBLIC_VARIABLE, name, host)

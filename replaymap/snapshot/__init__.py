@@ -1,1 +1,6 @@
-"""Versioned Parquet tables and the indexes derived from them."""
+"""Versioned Parquet tables and the indexes derived from them. Nothing here knows a provider.
+
+A version is a manifest that lists immutable, content-addressed Parquet files. As in an LSM tree, a
+commit only adds files, and the newest row for a key wins. `store` opens a version, `commit` makes
+one, and `journal` is the write-ahead log of recorded replies. Indexes live in a cache outside.
+"""

@@ -1,4 +1,4 @@
-"""Replies that were paid for and are not yet in a version."""
+"""The write-ahead log of replies that were recorded and are not yet in a version."""
 
 import os
 from collections.abc import Iterator
@@ -15,6 +15,8 @@ _DAY_S = 86_400
 
 
 class JournalEntry(msgspec.Struct, frozen=True):
+    """An exchange, and the hashes of the tasks that it was recorded for."""
+
     exchange: Exchange
     recorded_for: tuple[str, ...] = ()
 
@@ -42,10 +44,10 @@ class Journal:
         envelope = _Envelope(FORMAT, _checksum(FORMAT, content), content)
         write_whole(self._file(entry.exchange.key), msgspec.msgpack.encode(envelope))
 
-    def is_first_to(self, deed: str) -> bool:
-        """True for just one of all the callers that ever name this deed."""
+    def is_first_to(self, action: str) -> bool:
+        """True for just one of all the callers that ever name this action."""
         try:
-            (self._path / f"{deed}.done").touch(exist_ok=False)
+            (self._path / f"{action}.done").touch(exist_ok=False)
         except FileExistsError:
             return False
         return True
@@ -78,7 +80,7 @@ class Batch:
 
     def __init__(self, folder: Folder, files: dict[Path, os.stat_result]) -> None:
         self._folder = folder
-        # Later news of a place wins, yet the order in which threads finished changes nothing.
+        # A later day's reply wins, yet the order in which threads finished changes nothing.
         self._files = sorted(files.items(), key=lambda one: (one[1].st_mtime // _DAY_S, one[0]))
 
     def __len__(self) -> int:
@@ -88,7 +90,7 @@ class Batch:
         return filter(None, (_read(self._folder, path) for path, _ in self._files))
 
     def clear(self) -> None:
-        # Earliest first: what a kill leaves is applied again, and must not undo later news.
+        # Earliest first: what a kill leaves is applied again, and must not undo a later reply.
         for path, then in self._files:
             now = path.lstat()
             if (now.st_ino, now.st_mtime_ns) == (then.st_ino, then.st_mtime_ns):  # Else refreshed.

@@ -28,7 +28,11 @@ def locate(name: SnapshotName) -> tuple[Folder, str | None]:
 
 
 class Snapshot:
-    """One version of a snapshot. It never changes, and may be shared by threads and forks."""
+    """One version of a snapshot. It never changes, and may be shared by threads and forks.
+
+    Get one from `replaymap.open`. Its tables are `exchanges`, `places`, `shapes`, `panoramas`,
+    `pictures` and `pages`. Each can be iterated, and has `get(key)` and `len`.
+    """
 
     def __init__(self, folder: Folder, ref: str | None = None) -> None:
         self.folder = folder
@@ -66,5 +70,8 @@ class Snapshot:
 
 
 def open_snapshot(name: SnapshotName | Snapshot) -> Snapshot:
-    """Pins the version that `name` stands for now."""
+    """Opens the version that `name` stands for now: `demo`, a folder, or `folder@tag-or-version`.
+
+    Raises SnapshotError if it is missing or damaged, and InputError for an unknown tag or version.
+    """
     return name if isinstance(name, Snapshot) else Snapshot(*locate(name))

@@ -21,8 +21,8 @@ ACTIVE: Final[list["Interceptor"]] = []
 
 
 class Interceptor:
-    def __init__(self, mode: BackendSpec, pass_hosts: Iterable[str]) -> None:
-        self.mode = mode
+    def __init__(self, spec: BackendSpec, pass_hosts: Iterable[str]) -> None:
+        self.spec = spec
         # People paste a model's whole base URL as readily as its host.
         urls = (host if "://" in host else f"http://{host}" for host in pass_hosts)
         self.pass_hosts = tuple(hostname(split_url(url)[0]).removeprefix("*.") for url in urls)
@@ -30,7 +30,7 @@ class Interceptor:
 
     @functools.cached_property
     def backend(self) -> Backend:
-        return self.mode.open()
+        return self.spec.open()
 
     def answer(self, request: Request) -> Reply:
         """The reply, with the headers of the wire. ProviderError if live sent none."""
@@ -64,7 +64,7 @@ class Interceptor:
             log.warning("%s", message)
 
     async def answer_async(self, request: Request) -> Reply:
-        if not self.mode.record:
+        if not self.spec.record:
             return self.answer(request)
         import anyio.to_thread
 

@@ -35,23 +35,25 @@ def replay(
 ) -> Iterator[Backend]:
     """Answers requests, httpx, aiohttp and urllib from a snapshot, in all threads and children.
 
-    With `record`, what the snapshot lacks is asked live, and committed when the block ends.
-    Loopback, and the `pass_hosts` with their subdomains, are left alone.
+    `strict` and `misses` are as for `ReplayBackend`. With `record`, what the snapshot lacks is
+    asked live, with the `upstreams` and `rate` of `LiveOptions`, and committed at the end.
+    Loopback, and the `pass_hosts` with their subdomains, are left alone. Yields the backend.
+    Raises InputError if the snapshot can't be opened or the options conflict.
     """
     if isinstance(snapshot, Snapshot):
         snapshot = f"{snapshot.folder.path}{'' if record else '@' + snapshot.version}"
     name = snapshot if isinstance(snapshot, str) else str(Path(snapshot).absolute())
     live = LiveOptions(dict(upstreams or {}), rate)
-    mode = BackendSpec(name, record, strict, Path(misses) if misses else None, live)
+    spec = BackendSpec(name, record, strict, Path(misses) if misses else None, live)
     with _intercepting(
-        mode, [pass_hosts] if isinstance(pass_hosts, str) else pass_hosts
+        spec, [pass_hosts] if isinstance(pass_hosts, str) else pass_hosts
     ) as backend:
         yield backend
 
 
-def run(mode: BackendSpec, command: Sequence[str], pass_hosts: Iterable[str] = ()) -> int:
+def run(spec: BackendSpec, command: Sequence[str], pass_hosts: Iterable[str] = ()) -> int:
     """Runs a command with every Python in it intercepted, and returns its exit status."""
-    with _intercepting(mode, pass_hosts):
+    with _intercepting(spec, pass_hosts):
         try:
             child = subprocess.Popen(command)
         except OSError as error:
@@ -67,19 +69,19 @@ def run(mode: BackendSpec, command: Sequence[str], pass_hosts: Iterable[str] = (
 
 def join_parent() -> None:
     """In a child process, intercepts as its parent does. The parent commits for both."""
-    mode, pass_hosts = msgspec.json.decode(
+    spec, pass_hosts = msgspec.json.decode(
         os.environ[_VARIABLE],
         type=tuple[BackendSpec, list[str]],
         dec_hook=lambda kind, text: kind(text),
     )
     clients.install()
-    ACTIVE.append(Interceptor(mode, pass_hosts))
+    ACTIVE.append(Interceptor(spec, pass_hosts))
 
 
 @contextlib.contextmanager
-def _intercepting(mode: BackendSpec, pass_hosts: Iterable[str]) -> Iterator[Backend]:
-    interceptor = Interceptor(mode.pinned(), pass_hosts)
-    settings = msgspec.json.encode((interceptor.mode, interceptor.pass_hosts), enc_hook=str)
+def _intercepting(spec: BackendSpec, pass_hosts: Iterable[str]) -> Iterator[Backend]:
+    interceptor = Interceptor(spec.pinned(), pass_hosts)
+    settings = msgspec.json.encode((interceptor.spec, interceptor.pass_hosts), enc_hook=str)
     paths = filter(None, (str(_STARTUP), os.environ.get("PYTHONPATH")))
     for_children = {_VARIABLE: settings.decode(), "PYTHONPATH": os.pathsep.join(paths)}
     before = {name: os.environ.get(name) for name in for_children}
