@@ -18,7 +18,11 @@ from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
 from replaymap.tabular import PARQUET_SUFFIXES
 
 _CASSETTE_SUFFIXES: Final = (".yaml", ".yml", ".json")
-_OTHER_FORMATS: Final = (".csv", ".tsv", ".geojson", ".gpkg", ".har", ".jsonl", ".shp", ".zip")
+# A name that ends in one of these asks for a file, and must not become a snapshot's folder.
+_OTHER_FORMATS: Final = (
+    ".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".geojson", ".geojsonseq", ".gpkg", ".shp",
+    ".osm", ".pbf", ".har", ".zip", ".gz", ".tar",
+)  # fmt: skip
 
 Counts = dict[str, dict[str, int]]
 """Rows by origin, then by table."""
@@ -84,12 +88,13 @@ def export(
         write_places(out, rows(Place), metadata)
     else:
         _claim(out)
-        # No history comes along, since earlier versions hold what is left out.
+        # No history is copied, since earlier versions hold what is left out. Nor are the names of
+        # restricted origins, which are those of the user's private files.
         version = commit(
             out,
             (row for kind in kinds for row in rows(kind)),
             message=f"Export {source.version[:12]}"
-            + (f" without {', '.join(left_out)}" if left_out else ""),
+            + " without restricted origins" * bool(left_out),
             terms=terms,
             recorded_for=source.manifest.recorded_for,
         ).version

@@ -84,6 +84,7 @@ def import_files(
         rows = _with_synthetic_streets(snapshot, rows)
     counts: dict[str, Counter[str]] = {}
     subject = Path(files[0]).name if len(files) == 1 else f"{len(inputs):,} files"
+    before = _row_counts(snapshot) if replace else {}
     done = commit(
         snapshot,
         _counted(rows, counts),
@@ -95,7 +96,20 @@ def import_files(
     for origin, terms in writable(snapshot).manifest(done.version).terms.items():
         if done.changed and terms.restricted and origin in counts:
             log.warning("%s is restricted, so exports leave it out. %s", origin, terms.note)
+    for (origin, table), now in (_row_counts(snapshot) if replace else {}).items():
+        if (
+            table in counts.get(origin, ())
+            and done.changed
+            and (had := before.get((origin, table)))
+        ):
+            log.warning("Replaced the %s %s of %s with %s", f"{had:,}", table, origin, f"{now:,}")
     return Import(done.version, done.changed, {name: dict(n) for name, n in counts.items()})
+
+
+def _row_counts(snapshot: SnapshotName) -> dict[tuple[str, str], int]:
+    """By origin and table."""
+    tables = open_snapshot(snapshot).manifest.tables if writable(snapshot).exists else {}
+    return {(origin, name): n for name in tables for origin, n in tables[name].origins.items()}
 
 
 def _counted(

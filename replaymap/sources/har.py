@@ -83,7 +83,7 @@ def read_har(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Rec
         except ValueError:
             raise InputError(f"{path}, entry {number}: its base64 content is damaged") from None
         captures.append(Capture(request, reply, _seconds(entry.started_date_time)))
-    yield from rows_of_traffic(path, captures)
+    yield from rows_of_traffic(path, captures, is_browser=True)
 
 
 def _request_body(request: _Request) -> bytes | None:

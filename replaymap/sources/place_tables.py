@@ -134,12 +134,17 @@ def _content_id(name: str, address: str, point: Point) -> str:
     return short_hash(f"{name}\n{address}\n{point.lat:.7f},{point.lon:.7f}")[:16]
 
 
+def _normalized(text: str) -> str:
+    # Fixed-width exports pad their cells with NULs.
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", " ").split())
+
+
 def _plain_place(row: Row, origin: str, point: Point) -> Place:
     texts = {
         column: text
         for column, value in row.values.items()
         if isinstance(value, str | int | float) and column not in _POSITION
-        if (text := " ".join(unicodedata.normalize("NFC", row.text(column)).split()))
+        if (text := _normalized(row.text(column)))
     }
     given_id, name, kind, line = (
         texts.pop(key, "") for key in ("id", "name", "category", "address")

@@ -16,5 +16,6 @@ class Ids:
         own = hash(meaning)
         if self._meanings.setdefault(hash((type(record), record.key)), own) != own:
             raise row.error(
-                f"an earlier row of the origin {record.origin} has the id {record.id[:60]} too"
+                f"an earlier row of the origin {record.origin} has the id {record.id[:60]} too. "
+                "If that column is no id, give --column id="
             )

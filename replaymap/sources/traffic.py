@@ -34,20 +34,22 @@ class Capture(msgspec.Struct, frozen=True):
     recorded_at: float | None = None
 
 
-def rows_of_traffic(path: Path, captures: list[Capture]) -> Iterator[Record | Removal]:
+def rows_of_traffic(
+    path: Path, captures: list[Capture], *, is_browser: bool = False
+) -> Iterator[Record | Removal]:
     """The rows of each answer, in order. What is no answer is left out, and a message says so."""
     keys = _keys(capture.request for capture in captures)
     skipped: Counter[str] = Counter()
     for capture in captures:
         provider, request, reply = provider_for(capture.request.url), capture.request, capture.reply
         if reply is None or not request.url.startswith(("http://", "https://")):
-            skipped["without a saved HTTP reply"] += 1
+            skipped["without a saved HTTP reply or request body"] += 1
         elif flaw := _flaw(provider, request, reply):
             skipped[flaw] += 1
         else:
             if provider is WEB:
                 request = structs.replace(request, url=_with_hashed(keys, request.url))
-                if path.suffix.lower() == ".har":
+                if is_browser:
                     # A browser adds these by itself, and no program would send the same.
                     own = request.headers.keys() - WEB.keyed_headers
                     request = structs.replace(request, headers={n: request.headers[n] for n in own})

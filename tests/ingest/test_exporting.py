@@ -105,3 +105,12 @@ def test_an_export_that_makes_no_sense_is_refused(cli, mixed, tmp_path):
     commit(tmp_path / "paid", [Place("amap", "B0", name="x")])
     assert cli("export", tmp_path / "paid", tmp_path / "b").refuses("add --include-restricted")
     assert cli("export", tmp_path / "paid", tmp_path / "b.yaml").refuses("no exchanges")
+
+
+def test_an_export_does_not_name_the_private_files_that_it_left_out(cli, tmp_path):
+    for name, flags in {"acme_clients": (), "parks": ("--licence", "CC0")}.items():
+        (tmp_path / f"{name}.csv").write_text("name,lat,lon\nA,1,1")
+        cli("import", tmp_path / "snap", tmp_path / f"{name}.csv", *flags)
+    cli("export", tmp_path / "snap", tmp_path / "out")
+    assert b"parks" in stored_bytes(tmp_path / "out")
+    assert b"acme" not in stored_bytes(tmp_path / "out")

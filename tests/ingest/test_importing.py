@@ -58,7 +58,8 @@ def test_one_bad_file_leaves_the_snapshot_as_it_was(cli, files, tmp_path):
 def test_replace_removes_only_what_the_same_origin_had(cli, files, tmp_path):
     cli("import", tmp_path / "snap", files)
     (files / "shops.csv").write_text("name,lat,lon\nB,2,2\n")
-    cli("import", tmp_path / "snap", files / "shops.csv", "--replace")
+    result = cli("import", tmp_path / "snap", files / "shops.csv", "--replace")
+    assert "Replaced the 2 places of shops with 1" in result.err
     assert {place.name for place in replaymap.open(tmp_path / "snap").places} == {
         "B",
         "Regatta",

@@ -234,7 +234,7 @@ def test_files_of_one_origin_can_not_take_each_other_s_ids(tmp_path, cli):
 
 
 def test_a_name_is_the_same_place_however_its_accents_were_saved(tmp_path, cli):
-    (tmp_path / "a.csv").write_text("name,lat,lon\nCaf\u00e9,1,2\nCafe\u0301,1,2")
+    (tmp_path / "a.csv").write_text("name,lat,lon\nCaf\u00e9,1,2\nCafe\u0301\0,1,2")
     cli("import", tmp_path / "snap", tmp_path / "a.csv")
     assert [place.name for place in replaymap.open(tmp_path / "snap").places] == ["Caf\u00e9"]
 
