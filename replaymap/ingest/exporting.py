@@ -34,7 +34,7 @@ class Export:
     written: Counts
     left_out: Counts
     terms: dict[str, Terms]
-    """Of what was written."""
+    """The terms of each origin that was written."""
     version: str | None = None
     """The id of an exported snapshot."""
 
@@ -46,9 +46,10 @@ def export(
     include: Collection[str] = (),
     include_restricted: bool = False,
 ) -> Export:
-    """Writes the format that `out`'s name asks for.
+    """Writes a cassette (`.yaml`, `.json`), GeoParquet (`.parquet`) or a new snapshot folder.
 
-    Origins whose terms are restricted are left out, but for those in `include`.
+    Origins with restricted terms are left out, unless they are in `include` or
+    `include_restricted` is set. Raises an InputError if nothing remains, or `out` is unsuitable.
     """
     source, suffix = open_snapshot(snapshot), out.suffix.lower()
     if suffix in _OTHER_FORMATS:
@@ -87,7 +88,7 @@ def export(
 
         write_places(out, rows(Place), metadata)
     else:
-        _claim(out)
+        _reserve_folder(out)
         # No history is copied, since earlier versions hold what is left out. Nor are the names of
         # restricted origins, which are those of the user's private files.
         version = commit(
@@ -101,8 +102,8 @@ def export(
     return Export(out, written, left_out, terms, version)
 
 
-def _claim(out: Path) -> None:
-    """What an unfinished or simultaneous export wrote may be restricted, and must not be shared."""
+def _reserve_folder(out: Path) -> None:
+    """Requires an empty folder, as another export's leftovers may hold restricted rows."""
     if writable(out).exists:
         raise InputError(f"{out} is a snapshot already: name a new folder")
     with contextlib.suppress(FileExistsError):

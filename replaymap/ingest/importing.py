@@ -1,4 +1,4 @@
-"""Importing files: reading each with the reader for its kind, and committing them as a version."""
+"""Importing files: reading each in its format, and committing them all as one version."""
 
 import logging
 import re
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Provenance:
-    """What a table, a corpus or imagery does not say about itself."""
+    """The origin, licence and datum of tables, corpora and imagery, whose files lack them."""
 
     origin: str = ""
     """The data set that the files belong to. By default each file is its own, named after it."""
@@ -65,9 +65,17 @@ def import_files(
 ) -> Import:
     """Commits all the files, in order, as one version, or nothing if one of them is bad.
 
-    The word `gazetteer` stands for the embedded one. `replace` removes whatever else the files'
-    origins have in the tables that they fill. `synthetic_streets` adds panoramas along the streets
-    in the files or, if they have none, in the snapshot.
+    Args:
+        snapshot: A folder, which is made if it is new.
+        files: Files, folders, other snapshots, or the word `gazetteer` for the embedded one.
+        provenance: Applies to every table, corpus and image among them.
+        kind: Overrides the detected format.
+        replace: Removes the other rows that the files' origins have in the tables that they fill.
+        synthetic_streets: Adds panoramas along the streets of the files, or else of the snapshot.
+        options: The files' text encoding, and which columns hold which fields.
+
+    Raises:
+        InputError: If a file is bad, or would change another data set's rows or licence.
     """
     if unknown := options.columns.keys() - {*place_rows.COLUMNS, *corpus.COLUMNS}:
         fields = ", ".join({**place_rows.COLUMNS, **corpus.COLUMNS})
@@ -79,7 +87,7 @@ def import_files(
     reader = _Reader(provenance, options, OriginGuard(snapshot, provenance.origin, replace))
     rows: Iterator[Record | Removal] = (row for found in inputs for row in reader.read(*found))
     if replace and not any(found in (FileFormat.OSM, FileFormat.SNAPSHOT) for _, found in inputs):
-        rows = _sparing_extract(snapshot, rows)
+        rows = _refusing_to_replace_extract(snapshot, rows)
     if synthetic_streets:
         rows = _with_synthetic_streets(snapshot, rows)
     counts: dict[str, Counter[str]] = {}
@@ -123,10 +131,10 @@ def _counted(
         yield row
 
 
-def _sparing_extract(
+def _refusing_to_replace_extract(
     snapshot: SnapshotName, rows: Iterable[Record | Removal]
 ) -> Iterator[Record | Removal]:
-    """Nominatim's places share their origin with an extract's, but are no newer edition of it."""
+    """Nominatim's places share their origin with an extract's, but can't replace it."""
     has_extract = writable(snapshot).exists and len(open_snapshot(snapshot).shapes) > 0
     for row in rows:
         if has_extract and isinstance(row, Place) and row.origin == "osm":
@@ -156,7 +164,7 @@ def _with_synthetic_streets(
 
 @dataclass
 class _Reader:
-    """Reads inputs, and gathers what the version's manifest must say about them."""
+    """Dispatches inputs to their readers, and collects their metadata for the manifest."""
 
     provenance: Provenance
     options: ReadOptions

@@ -24,14 +24,14 @@ COLUMNS: Final[Columns] = {
 def read_corpus(
     path: Path, origin: str, ids: Ids, options: ReadOptions = DEFAULT_OPTIONS
 ) -> Iterator[Page]:
-    """A page for each row with a text. Without an `id`, the URL and the text tell rows apart."""
+    """A page for each row with a text. The default id is a hash of the URL and the text."""
     left_out: Counter[str] = Counter()
     for row in read_rows(path, COLUMNS, ["text"], options):
         text, title, url = (row.text(column).strip() for column in ("text", "title", "url"))
         if text:
             page_id = row.text("id") or short_hash(f"{url}\n{text}")
             page = Page(origin, page_id, url=url, title=title, text=text, date=row.text("date"))
-            ids.claim(row, page, text)
+            ids.check_unique(row, page, text)
             yield page
         else:
             left_out["without a text"] += 1

@@ -22,17 +22,17 @@ def read_document(path: Path, options: ReadOptions) -> str:
 
 
 def read_json(path: Path, layout: type[T], what: str, options: ReadOptions) -> T:
-    """A JSON file that must have this layout to be `what`, such as "a HAR file"."""
+    """Decodes a JSON file as `layout`. `what` names the format in errors: "a HAR file"."""
     text = read_document(path, options)
     try:
         return msgspec.json.decode(text, type=layout)
     except msgspec.DecodeError as error:
-        raise InputError(f"{path} is not {what}: {_explained(str(error), text)}") from None
+        raise InputError(f"{path} is not {what}: {_with_line_number(str(error), text)}") from None
     except RecursionError:
         raise InputError(f"{path} is not {what}: it is too deeply nested") from None
 
 
-def _explained(message: str, text: str) -> str:
+def _with_line_number(message: str, text: str) -> str:
     if not (offset := re.search(r"\(byte (\d+)\)$", message)):
         return message
     content, at = text.encode(), int(offset[1])

@@ -53,19 +53,19 @@ class _Column(msgspec.Struct):
     crs: dict[str, Any] | str | None = _DEFAULT_CRS
 
 
-class _Geo(msgspec.Struct):
+class _GeoMetadata(msgspec.Struct):
     primary_column: str = "geometry"
     columns: dict[str, _Column] = {}
 
 
-class _Own(msgspec.Struct):
+class _ExportMetadata(msgspec.Struct):
     format: int
     terms: dict[str, Terms]
 
 
 def geometry_column(path: Path) -> GeometryColumn | None:
     """As GeoParquet's metadata describes it, or else Parquet's own GEOMETRY or GEOGRAPHY type."""
-    geo = _metadata(path, b"geo", _Geo)
+    geo = _metadata(path, b"geo", _GeoMetadata)
     if geo and (column := geo.columns.get(geo.primary_column)):
         crs = column.crs or ""
         text = crs if isinstance(crs, str) else _crs_text(crs)
@@ -100,7 +100,7 @@ def _coordinates(cell: Any) -> Any:
 
 def exported_terms(path: Path) -> dict[str, Terms] | None:
     """The terms in a file that `write_places` wrote, or None for any other Parquet file."""
-    own = _metadata(path, b"replaymap", _Own)
+    own = _metadata(path, b"replaymap", _ExportMetadata)
     if own and own.format > _FORMAT:
         raise InputError(f"{path} has format {own.format}: upgrade replaymap")
     return own.terms if own else None

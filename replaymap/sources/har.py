@@ -101,7 +101,7 @@ def _request_body(request: _Request) -> bytes | None:
 def _reply(request: Request, response: _Response) -> Reply | None:
     content, status = response.content, response.status
     bodiless = request.method == "HEAD" or status == 204 or 300 <= status < 400
-    # A browser drops bodies that it no longer has. Storing those as empty would be a lie.
+    # A browser drops bodies that it no longer has. They must not replay as empty.
     dropped = not content.text and (content.text is None or (content.size or 0) > 0)
     if not 200 <= status <= 999 or (dropped and not bodiless):
         return None

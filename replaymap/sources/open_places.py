@@ -98,10 +98,10 @@ def overture_place(row: Row, point: Point) -> Place:
         lon=point.lon,
         category=category_for(kinds),
         names=names,
-        address=_known(address | {"country_code": (at.country or "").lower()}),
+        address=_non_empty(address | {"country_code": (at.country or "").lower()}),
         address_line=_address_line(at.freeform, at.locality),
         closed=place.operating_status == "permanently_closed" if place.operating_status else None,
-        tags=_known(tags),
+        tags=_non_empty(tags),
     )
 
 
@@ -111,7 +111,7 @@ def is_foursquare(row: Row) -> bool:
 
 
 def foursquare_place(row: Row, plain: Place) -> Place:
-    """A row's place, given what its plainly named columns say."""
+    """Completes `plain`, the row read as any table's, from Foursquare's own columns."""
     labels = row.values.get("fsq_category_labels") or [""]
     # In CSV the list is text. A label is a path: `Dining and Drinking > Bar > Pub`.
     label = labels[0] if isinstance(labels, list) else re.split(r"['\"],", str(labels))[0]
@@ -125,7 +125,7 @@ def foursquare_place(row: Row, plain: Place) -> Place:
         category=category_for(kinds),
         address_line=_address_line(plain.address_line, plain.address.get("city")),
         closed=bool(row.text("date_closed") or flagged),
-        tags=_known(tags),
+        tags=_non_empty(tags),
     )
 
 
@@ -147,5 +147,5 @@ def _first(texts: Iterable[str | None]) -> str | None:
     return next(filter(None, texts), None)
 
 
-def _known(fields: dict[str, str | None]) -> dict[str, str]:
+def _non_empty(fields: dict[str, str | None]) -> dict[str, str]:
     return {name: text for name, text in fields.items() if text}

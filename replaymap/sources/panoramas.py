@@ -30,12 +30,11 @@ MAX_WIDTH_PX: Final = 8192
 """A wider photo is reduced to this."""
 SPACING_M: Final = 20
 
-_Spot = tuple[float, float]
-"""Longitude and latitude, as in a geometry."""
+_LonLat = tuple[float, float]
 
 
 def read_panoramas(path: Path, origin: str) -> Iterator[Panorama | Picture]:
-    """The 360° photos in a folder and those below it, or one photo. Others are skipped, aloud."""
+    """Reads one 360° photo, or those under a folder. Others are logged and skipped."""
     files = files_under(path) if path.is_dir() else [path]
     others = [file for file in files if file != path and file.suffix.lower() not in PHOTO_SUFFIXES]
     photos, skipped = sorted({*files} - {*others}), []
@@ -71,10 +70,10 @@ def _read_photo(file: Path, origin: str) -> tuple[Panorama, Picture]:
         raise InputError("its EXIF has no GPS position")
     heading = _heading(gps, image.info.get("xmp") or b"")
     day = re.match(r"(\d{4})\D(\d\d)\D(\d\d)", str(camera.get(ExifTags.Base.DateTimeOriginal)))
-    # Neither the id nor the picture may give the place away: no file name, no metadata.
+    # The file name and the metadata are dropped, as they would leak the location to a model.
     panorama = Panorama(
         origin,
-        _opaque(content),
+        _opaque_id(content),
         lat=round(point.lat, 7),
         lon=round(point.lon, 7),
         heading=heading,
@@ -96,27 +95,27 @@ def _heading(gps: dict[int, Any], xmp: bytes) -> float:
     raise InputError("it has no heading (EXIF GPSImgDirection or XMP PoseHeadingDegrees)")
 
 
-def _opaque(content: bytes) -> str:
+def _opaque_id(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
 def synthetic_panoramas(shapes: Iterable[Shape]) -> Iterator[Panorama]:
     """A panorama at each junction and about every 20 m between, linked along the streets."""
-    neighbours: dict[_Spot, set[_Spot]] = defaultdict(set)
-    for block in _blocks(shapes):
-        for spot, other in itertools.pairwise(_spots_along(block)):
-            if spot != other:
-                neighbours[spot].add(other)
-                neighbours[other].add(spot)
+    neighbours: dict[_LonLat, set[_LonLat]] = defaultdict(set)
+    for segment in _street_segments(shapes):
+        for vertex, other in itertools.pairwise(_positions_along(segment)):
+            if vertex != other:
+                neighbours[vertex].add(other)
+                neighbours[other].add(vertex)
     if not neighbours:
         raise InputError("synthetic panoramas need streets: import an OpenStreetMap extract first")
-    ids = {spot: _opaque(repr(spot).encode()) for spot in neighbours}
-    for spot, others in sorted(neighbours.items()):
-        here = _point(spot)
+    ids = {vertex: _opaque_id(repr(vertex).encode()) for vertex in neighbours}
+    for vertex, others in sorted(neighbours.items()):
+        here = _point(vertex)
         steps = sorted((here.bearing(_point(other)), ids[other]) for other in others)
         yield Panorama(
             SYNTHETIC,
-            ids[spot],
+            ids[vertex],
             lat=here.lat,
             lon=here.lon,
             heading=steps[0][0],
@@ -126,25 +125,29 @@ def synthetic_panoramas(shapes: Iterable[Shape]) -> Iterator[Panorama]:
         )
 
 
-def _blocks(shapes: Iterable[Shape]) -> Iterator[list[_Spot]]:
+def _street_segments(shapes: Iterable[Shape]) -> Iterator[list[_LonLat]]:
     """The streets, from each junction or dead end to the next."""
     roads = [shape.geometry for shape in shapes if shape.category in STREETS]
     lines = [line for line in shapely.from_wkb(sorted(roads)) if line.geom_type == "LineString"]
     # Split where ways share a node, and not wherever they cross: a bridge is no junction.
-    uses = Counter(spot for line in lines for spot in line.coords)
+    uses = Counter(vertex for line in lines for vertex in line.coords)
     pieces = []
-    for spots in (list(line.coords) for line in lines):
-        cuts = [0, *(n for n, spot in enumerate(spots[1:-1], 1) if uses[spot] > 1), len(spots) - 1]
-        pieces += [spots[start : end + 1] for start, end in itertools.pairwise(cuts)]
-    for block in shapely.get_parts(shapely.line_merge(shapely.MultiLineString(pieces))):
-        yield list(block.coords)
+    for vertices in (list(line.coords) for line in lines):
+        cuts = [
+            0,
+            *(n for n, vertex in enumerate(vertices[1:-1], 1) if uses[vertex] > 1),
+            len(vertices) - 1,
+        ]
+        pieces += [vertices[start : end + 1] for start, end in itertools.pairwise(cuts)]
+    for segment in shapely.get_parts(shapely.line_merge(shapely.MultiLineString(pieces))):
+        yield list(segment.coords)
 
 
-def _spots_along(block: list[_Spot]) -> Iterator[_Spot]:
-    steps = list(itertools.pairwise(block))
+def _positions_along(segment: list[_LonLat]) -> Iterator[_LonLat]:
+    steps = list(itertools.pairwise(segment))
     lengths_m = [_point(start).distance_m(_point(end)) for start, end in steps]
     spacing_m = sum(lengths_m) / max(1, round(sum(lengths_m) / SPACING_M))
-    yield block[0]
+    yield segment[0]
     left_m, next_m = sum(lengths_m), spacing_m
     for ((lon, lat), (end_lon, end_lat)), length_m in zip(steps, lengths_m, strict=True):
         while next_m < length_m and left_m - next_m > spacing_m / 2:
@@ -152,8 +155,8 @@ def _spots_along(block: list[_Spot]) -> Iterator[_Spot]:
             yield round(lon + share * (end_lon - lon), 7), round(lat + share * (end_lat - lat), 7)
             next_m += spacing_m
         next_m, left_m = next_m - length_m, left_m - length_m
-    yield block[-1]
+    yield segment[-1]
 
 
-def _point(spot: _Spot) -> Point:
-    return Point(lat=spot[1], lon=spot[0])
+def _point(vertex: _LonLat) -> Point:
+    return Point(lat=vertex[1], lon=vertex[0])

@@ -76,7 +76,7 @@ def _place(
         place = amap_pois.amap_place(row, plain, _content_id(plain.name, "", point))
     else:
         place = _plain_place(row, origin, point)
-        ids.claim(row, place, (place.name, point))
+        ids.check_unique(row, place, (place.name, point))
     return structs.replace(place, extent=_in_wgs84(extent, datum)) if extent else place
 
 

@@ -1,4 +1,4 @@
-"""Satellite pictures from a GeoTIFF: Web Mercator tiles at its own resolution and each coarser."""
+"""A GeoTIFF as a pyramid of Web Mercator satellite tiles, down to its own resolution."""
 
 import hashlib
 import io
@@ -33,7 +33,7 @@ _SAMPLE_PX = 512
 _SMALLEST_PX = 32
 """Coarser tiles are made until the whole file is no larger than this."""
 
-_Colouring = Callable[[NDArray[Any]], NDArray[Any]]
+_Stretch = Callable[[NDArray[Any]], NDArray[Any]]
 
 
 def read_raster(path: Path, origin: str) -> Iterator[Picture]:
@@ -43,12 +43,12 @@ def read_raster(path: Path, origin: str) -> Iterator[Picture]:
         with warnings.catch_warnings(action="ignore"):
             source = rasterio.open(path.absolute(), driver="GTiff")
         with source:
-            yield from _pictures(path, source, origin)
+            yield from _tiles(path, source, origin)
     except rasterio.errors.RasterioError as error:
         raise InputError(f"{path} is not a whole GeoTIFF") from error
 
 
-def _pictures(path: Path, source: Any, origin: str) -> Iterator[Picture]:
+def _tiles(path: Path, source: Any, origin: str) -> Iterator[Picture]:
     crs = source.crs
     if not (crs and (crs.is_projected or crs.is_geographic)) or source.transform.is_identity:
         raise InputError(f"{path} is not georeferenced: it has no coordinate system")
@@ -64,14 +64,14 @@ def _pictures(path: Path, source: Any, origin: str) -> Iterator[Picture]:
         raise InputError(f"{path} would make over {MAX_TILES:,} tiles: crop or resample it")
     coarsest = min(finest, max(0, int(math.log2(_SMALLEST_PX / TILE_PX / math.sqrt(area)))))
     wanted = {tile for zoom in range(coarsest, finest + 1) for tile in tiles_in(box, zoom)}
-    bands, colouring = _colours(path, source)
+    bands, stretch = _rgb_bands(path, source)
     # Neighbouring files share the tiles along their edges, and each keeps its own.
-    sheet = hashlib.sha256(repr(box).encode()).hexdigest()[:8]
+    scene_id = hashlib.sha256(repr(box).encode()).hexdigest()[:8]
 
     def pyramid(tile: Tile) -> Generator[Picture, None, Image.Image]:
         image = Image.new("RGBA", (2 * TILE_PX, 2 * TILE_PX))
         if tile.zoom == finest:
-            image = _warped(source, tile, bands, colouring)
+            image = _warped(source, tile, bands, stretch)
         else:
             for right, down in ((0, 0), (1, 0), (0, 1), (1, 1)):
                 if (child := Tile(tile.zoom + 1, 2 * tile.x + right, 2 * tile.y + down)) in wanted:
@@ -80,7 +80,7 @@ def _pictures(path: Path, source: Any, origin: str) -> Iterator[Picture]:
         if image.getbbox():
             yield Picture(
                 origin,
-                f"satellite/{tile.zoom}/{tile.x}/{tile.y}/{sheet}",
+                f"satellite/{tile.zoom}/{tile.x}/{tile.y}/{scene_id}",
                 layer="satellite",
                 content=_encoded(image),
                 extent=tile.box,
@@ -88,10 +88,10 @@ def _pictures(path: Path, source: Any, origin: str) -> Iterator[Picture]:
             )
         return image
 
-    shown = False
+    any_data = False
     for tile in tiles_in(box, coarsest):
-        shown |= bool((yield from pyramid(tile)).getbbox())
-    if not shown:
+        any_data |= bool((yield from pyramid(tile)).getbbox())
+    if not any_data:
         raise InputError(f"every pixel of {path} is marked as no data")
 
 
@@ -101,13 +101,13 @@ def _box(source: Any) -> Box:
     return Box(min(south, north), west, max(south, north), east)
 
 
-def _colours(path: Path, source: Any) -> tuple[list[int], _Colouring]:
-    """The bands for red, green and blue, and what brings their values to between 0 and 255."""
-    meanings = source.colorinterp
-    if meanings[0] == ColorInterp.palette:
+def _rgb_bands(path: Path, source: Any) -> tuple[list[int], _Stretch]:
+    """The bands for red, green and blue, and the contrast stretch that maps them to 0-255."""
+    roles = source.colorinterp
+    if roles[0] == ColorInterp.palette:
         raise InputError(f"{path} has a palette: expand it with gdal_translate -expand rgb")
-    if set(_RGB) <= set(meanings):
-        bands = [meanings.index(meaning) + 1 for meaning in _RGB]
+    if set(_RGB) <= set(roles):
+        bands = [roles.index(role) + 1 for role in _RGB]
     else:
         bands = [1, 2, 3] if source.count >= 3 else [1, 1, 1]
     if source.dtypes[0] == "uint8":
@@ -118,7 +118,7 @@ def _colours(path: Path, source: Any) -> tuple[list[int], _Colouring]:
     return bands, lambda values: np.interp(np.nan_to_num(values), (dark, light), (0, 255))
 
 
-def _warped(source: Any, tile: Tile, bands: list[int], colouring: _Colouring) -> Image.Image:
+def _warped(source: Any, tile: Tile, bands: list[int], stretch: _Stretch) -> Image.Image:
     tile_m = _EQUATOR_M / 2**tile.zoom
     left_m, top_m = tile.x * tile_m - _EQUATOR_M / 2, _EQUATOR_M / 2 - tile.y * tile_m
     # A file in degrees may count them past 180.
@@ -136,7 +136,7 @@ def _warped(source: Any, tile: Tile, bands: list[int], colouring: _Colouring) ->
         add_alpha=ColorInterp.alpha not in source.colorinterp,
     ) as warped:
         has_data = warped.read(warped.colorinterp.index(ColorInterp.alpha) + 1) > 0
-        channels = (*colouring(warped.read(bands)), 255 * has_data)
+        channels = (*stretch(warped.read(bands)), 255 * has_data)
     return Image.fromarray(np.dstack(channels).astype(np.uint8))
 
 

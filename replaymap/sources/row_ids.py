@@ -1,4 +1,4 @@
-"""The ids that the tables of one import give their rows."""
+"""Checking that ids are unique across the tables of one import."""
 
 from collections.abc import Hashable
 
@@ -7,14 +7,17 @@ from replaymap.tabular import Row
 
 
 class Ids:
-    """Refuses two things under one id, of which a snapshot would keep only the last."""
+    """Refuses two different rows with one id, as the snapshot would keep only the last."""
 
     def __init__(self) -> None:
-        self._meanings: dict[int, int] = {}  # Hashes, as a table may have millions of rows.
+        self._contents: dict[int, int] = {}  # Hashes, as a table may have millions of rows.
 
-    def claim(self, row: Row, record: Record, meaning: Hashable) -> None:
-        own = hash(meaning)
-        if self._meanings.setdefault(hash((type(record), record.key)), own) != own:
+    def check_unique(self, row: Row, record: Record, content: Hashable) -> None:
+        content_hash = hash(content)
+        if (
+            self._contents.setdefault(hash((type(record), record.key)), content_hash)
+            != content_hash
+        ):
             raise row.error(
                 f"an earlier row of the origin {record.origin} has the id {record.id[:60]} too. "
                 "If that column is no id, give --column id="

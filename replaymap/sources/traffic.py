@@ -18,15 +18,16 @@ from replaymap.providers.base import Provider, Verdict
 from replaymap.providers.exchanges import Removal
 from replaymap.providers.registry import WEB, provider_for
 from replaymap.snapshot.commit import storable_rows
+from replaymap.sources.left_out import described
 
 log = logging.getLogger(__name__)
 
 # A file has a few keys, each used often. The rest are signatures, good for one request only.
-_MOST_KEYS: Final = 32
+_MAX_API_KEYS: Final = 32
 
 
 class Capture(msgspec.Struct, frozen=True):
-    """A request and its reply as another tool saved them, secrets and all."""
+    """A request and its reply as another tool saved them, with any credentials."""
 
     request: Request
     reply: Reply | None
@@ -37,15 +38,15 @@ class Capture(msgspec.Struct, frozen=True):
 def rows_of_traffic(
     path: Path, captures: list[Capture], *, is_browser: bool = False
 ) -> Iterator[Record | Removal]:
-    """The rows of each answer, in order. What is no answer is left out, and a message says so."""
-    keys = _keys(capture.request for capture in captures)
+    """The rows of each reply, in order. Errors and unsaved replies are counted and left out."""
+    keys = _api_keys(capture.request for capture in captures)
     skipped: Counter[str] = Counter()
     for capture in captures:
         provider, request, reply = provider_for(capture.request.url), capture.request, capture.reply
         if reply is None or not request.url.startswith(("http://", "https://")):
             skipped["without a saved HTTP reply or request body"] += 1
-        elif flaw := _flaw(provider, request, reply):
-            skipped[flaw] += 1
+        elif reason := _reason_to_skip(provider, request, reply):
+            skipped[reason] += 1
         else:
             if provider is WEB:
                 request = structs.replace(request, url=_with_hashed(keys, request.url))
@@ -53,14 +54,13 @@ def rows_of_traffic(
                     # A browser adds these by itself, and no program would send the same.
                     own = request.headers.keys() - WEB.keyed_headers
                     request = structs.replace(request, headers={n: request.headers[n] for n in own})
-            reply = _without(keys, reply)
+            reply = _redacted_reply(keys, reply)
             yield from storable_rows(provider.exchange(request, reply, capture.recorded_at))
     if skipped:
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items())
-        log.warning("%s: left out requests: %s", path, reasons)
+        log.warning("%s: left out requests: %s", path, described(skipped))
 
 
-def _flaw(provider: Provider, request: Request, reply: Reply) -> str:
+def _reason_to_skip(provider: Provider, request: Request, reply: Reply) -> str:
     if provider is WEB and request.method not in ("GET", "HEAD"):
         return "to other hosts that are neither GET nor HEAD"
     if verdict_on(provider, request, reply) is not Verdict.ANSWER:
@@ -68,16 +68,16 @@ def _flaw(provider: Provider, request: Request, reply: Reply) -> str:
     return ""
 
 
-def _keys(requests: Iterable[Request]) -> list[str]:
+def _api_keys(requests: Iterable[Request]) -> list[str]:
     """The providers' keys in a file. A browser's capture also has them in pages and scripts."""
     seen: Counter[str] = Counter()
     for request in requests:
         if (provider := provider_for(request.url)) is not WEB:
             seen.update(filter(secrets.looks_random, provider.scrub(request)[1]))
-    return [key for key, _ in seen.most_common(_MOST_KEYS)]
+    return [key for key, _ in seen.most_common(_MAX_API_KEYS)]
 
 
-def _without(keys: list[str], reply: Reply) -> Reply:
+def _redacted_reply(keys: list[str], reply: Reply) -> Reply:
     if not keys:
         return reply
     headers = dict(reply.headers)

@@ -1,4 +1,4 @@
-"""What of an OpenStreetMap object is kept for drawing."""
+"""Converting OpenStreetMap objects to the shapes from which maps and street views are drawn."""
 
 import re
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ _NUMBER = re.compile(r"\d{1,4}(?:[.,]\d+)?")
 
 
 def shape_of(osm_id: str, tags: Mapping[str, str], geometry: shapely.Geometry) -> Shape | None:
-    """The row for an object, or None if no map would show it.
+    """The row for an object, or None if its category is not stored.
 
     The geometry is in longitude and latitude. A closed way may come as a line or as an area.
     """

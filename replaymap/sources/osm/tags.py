@@ -1,4 +1,4 @@
-"""What an OpenStreetMap object's tags make it: a kind of place with a rank, or nothing.
+"""Classifying and ranking an OpenStreetMap object by its tags.
 
 The choices are those of a default Nominatim import, so that both hold the same places.
 """
@@ -16,7 +16,7 @@ _NAME = re.compile(
     r"|addr:housename)"
 )
 _CODE = re.compile(r"(int_|nat_|reg_|loc_|old_)?ref|iata|icao|faa|ISO3166-2")
-_CLUTTER = re.compile(r"(note|source|survey|tiger|gnis|naptan)(:.*)?|.*source|fixme|FIXME|type")
+_IGNORED = re.compile(r"(note|source|survey|tiger|gnis|naptan)(:.*)?|.*source|fixme|FIXME|type")
 
 
 def _set(values: str) -> frozenset[str]:
@@ -62,18 +62,18 @@ _VALUES_THAT_NEED_A_NAME: Final = {
     "leisure": _set("nature_reserve swimming_pool garden common"),
 }
 _KERBSIDE = _set("sidewalk crossing link")
-_FINER_KEYS = {("tourism", "information"): "information", ("natural", "water"): "water"}
-_NOT_FINER = _set("route_marker trail_blaze river stream canal ditch drain")
+_SUBTYPE_KEYS = {("tourism", "information"): "information", ("natural", "water"): "water"}
+_SKIPPED_SUBTYPES = _set("route_marker trail_blaze river stream canal ditch drain")
 _LANDMARKS = _set("pier tower bridge water_tower lighthouse watermill tunnel")
-# These describe a named object that is nothing else.
-_LAST_RESORTS = ("tourism", "historic", "healthcare", "landuse", "building", "junction")
+# These classify a named object that no key above does.
+_FALLBACK_KEYS = ("tourism", "historic", "healthcare", "landuse", "building", "junction")
 
 
 class PlaceRanks(NamedTuple):
-    size: int
-    """`Place.rank`."""
+    search: int
+    """Nominatim's search rank, which is `Place.rank`."""
     address: int
-    """Where it stands in an address, from 4 for a country to 30 for a house. 0 is nowhere."""
+    """Its address rank, from 4 for a country to 30 for a house, or 0 if it is in no address."""
 
 
 _PLACE_RANKS: Final = {
@@ -87,8 +87,8 @@ _PLACE_RANKS: Final = {
     "house": (30, 30),
 }  # fmt: skip
 _SETTLED_LAND = _set("residential farm farmyard industrial commercial allotments retail")
-# The sizes of what is in no address, by key and value. The value "" stands for any other.
-_FEATURE_SIZES: Final = {
+# The search ranks of what is in no address, by key and value. The value "" stands for any other.
+_FEATURE_RANKS: Final = {
     "boundary": {"": 25},
     "landuse": {"": 24},
     "leisure": {"park": 24, "nature_reserve": 24, "garden": 25, "common": 25},
@@ -103,24 +103,28 @@ _FEATURE_SIZES: Final = {
 
 
 @functools.lru_cache(maxsize=1 << 14)
-def _role(key: str) -> str:
-    patterns = {"name": _NAME, "code": _CODE, "clutter": _CLUTTER}
-    return next((role for role, pattern in patterns.items() if pattern.fullmatch(key)), "fact")
+def _key_class(key: str) -> str:
+    patterns = {"name": _NAME, "code": _CODE, "ignored": _IGNORED}
+    return next((role for role, pattern in patterns.items() if pattern.fullmatch(key)), "extra")
 
 
 def names_in(tags: Tags) -> dict[str, str]:
     """Every name and code by which the object can be found."""
-    return {key: text for key, text in tags.items() if _role(key) in ("name", "code")}
+    return {key: text for key, text in tags.items() if _key_class(key) in ("name", "code")}
 
 
 def facts_in(tags: Tags, category_key: str) -> dict[str, str]:
-    """The tags that say something more about a place than its names and its category."""
-    return {key: text for key, text in tags.items() if _role(key) == "fact" and key != category_key}
+    """Nominatim's `extratags`: all but the names, the category and mappers' notes."""
+    return {
+        key: text
+        for key, text in tags.items()
+        if _key_class(key) == "extra" and key != category_key
+    }
 
 
 def category_of(tags: Tags) -> tuple[str, str] | None:
     """The key and value that say what kind of place an object is, if it is one."""
-    is_named = "name" in map(_role, tags)
+    is_named = "name" in map(_key_class, tags)
     found = [
         category
         for key in sorted(tags.keys() & _KEYS.keys(), key=_PRECEDENCE.index)
@@ -128,9 +132,9 @@ def category_of(tags: Tags) -> tuple[str, str] | None:
         if (category := _category(key, value, tags, is_named))
     ]
     if len(found) > 1:
-        # It has one row: as a street, which addresses need, or else as the largest thing it is.
-        sizes = {category: ranks_of(*category, tags, dimensions=2).size for category in found}
-        found.sort(key=lambda category: (sizes[category] not in (26, 27), sizes[category]))
+        # An object gets one row: as a street, which addresses need, or else at its lowest rank.
+        rank_of = {category: ranks_of(*category, tags, dimensions=2).search for category in found}
+        found.sort(key=lambda category: (rank_of[category] not in (26, 27), rank_of[category]))
     if found:
         return found[0]
     if tags.get("man_made") in _LANDMARKS or (is_named and tags.get("man_made") == "works"):
@@ -138,7 +142,7 @@ def category_of(tags: Tags) -> tuple[str, str] | None:
     if tags.get("landuse") == "cemetery":
         return "landuse", "cemetery"
     if is_named:
-        for key in _LAST_RESORTS:
+        for key in _FALLBACK_KEYS:
             if tags.get(key, "no") != "no" and (key == "building" or tags[key] != "yes"):
                 return key, tags[key]
     if "addr:housenumber" in tags or "addr:housename" in tags:
@@ -151,26 +155,26 @@ def _category(key: str, value: str, tags: Tags, is_named: bool) -> tuple[str, st
     needs_name = key in _KEYS_THAT_NEED_A_NAME or value in _VALUES_THAT_NEED_A_NAME.get(key, ())
     if (needs_name and not is_named) or (key == "highway" and tags.get("footway") in _KERBSIDE):
         return None
-    if (finer := _FINER_KEYS.get((key, value))) and finer in tags:
-        return None if tags[finer] in _NOT_FINER else (finer, tags[finer])
+    if (subtype := _SUBTYPE_KEYS.get((key, value))) and subtype in tags:
+        return None if tags[subtype] in _SKIPPED_SUBTYPES else (subtype, tags[subtype])
     return key, value
 
 
 def ranks_of(key: str, value: str, tags: Tags, *, dimensions: int) -> PlaceRanks:
     """`dimensions` is 0 for a point, 1 for a line and 2 for an area."""
     if key == "place":
-        size, address = _PLACE_RANKS.get(value, (22, 0))
+        search, address = _PLACE_RANKS.get(value, (22, 0))
     elif key == "highway" and dimensions:
-        size = address = 26 if value in _MAIN_ROADS else 27 if value in _MINOR_ROADS else 30
+        search = address = 26 if value in _MAIN_ROADS else 27 if value in _MINOR_ROADS else 30
     elif value == "administrative" and 2 <= admin_level(tags) <= 12:
-        size = address = 2 * admin_level(tags)
+        search = address = 2 * admin_level(tags)
     elif key == "landuse" and (dimensions < 2 or value in _SETTLED_LAND):
-        size = address = 24 if dimensions == 2 else 30
+        search = address = 24 if dimensions == 2 else 30
     else:
-        sizes = _FEATURE_SIZES.get(key, {})
-        size = sizes.get(value) or sizes.get("", 30)
-        address = 30 if size == 30 else 0
-    return PlaceRanks(size - (tags.get("capital") == "yes"), address)
+        rank_of = _FEATURE_RANKS.get(key, {})
+        search = rank_of.get(value) or rank_of.get("", 30)
+        address = 30 if search == 30 else 0
+    return PlaceRanks(search - (tags.get("capital") == "yes"), address)
 
 
 def admin_level(tags: Tags) -> int:
