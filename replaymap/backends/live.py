@@ -16,7 +16,7 @@ from replaymap.core.messages import Reply, Request, split_url
 from replaymap.errors import InputError, ProviderError
 from replaymap.providers.ambiguous import PUBLIC_VARIABLE, has_hash
 from replaymap.providers.base import MissingKeyError, Provider, Verdict
-from replaymap.providers.pictures import is_damaged
+from replaymap.providers.image_replies import is_damaged
 from replaymap.providers.registry import WEB, provider_for, provider_named
 from replaymap.providers.secrets import HASH
 

@@ -133,7 +133,7 @@ def audit(
     def ask(audited: AuditRequest) -> list[Exchange]:
         return caller.walk(request_of(recorded(audited)[0]), len(audited.pages))
 
-    for audited, outcome in caller.each(ask, plan.questions, progress):
+    for audited, outcome in caller.each(ask, plan.requests, progress):
         before = list(map(rescrubbed, recorded(audited)))
         request = request_of(before[0])
         provider = provider_named(audited.provider)

@@ -15,7 +15,7 @@ from replaymap.backends.breaker import CircuitBreaker
 from replaymap.core.messages import Request, Source, split_url
 from replaymap.core.records import Exchange
 from replaymap.drift.compare import is_refusal
-from replaymap.drift.plan import key_of
+from replaymap.drift.plan import exchange_key_of
 from replaymap.errors import ProviderError
 from replaymap.providers.exchanges import reply_of
 from replaymap.providers.registry import provider_for
@@ -101,7 +101,7 @@ class Caller:
                     progress(done, len(items))
 
     def _kept(self, request: Request) -> Exchange | None:
-        key = key_of(request)
+        key = exchange_key_of(request)
         if key in self.exchanges or self._journal is None:
             return self.exchanges.get(key)
         return self._journal.get(key)

@@ -14,7 +14,7 @@ from replaymap.core.records import Page, Place
 from replaymap.drift.caller import Caller, Failure, Progress
 from replaymap.drift.changes import Subject, label_of, matching_place
 from replaymap.drift.image_diff import changed_share
-from replaymap.drift.plan import endpoint_of, key_of
+from replaymap.drift.plan import endpoint_of, exchange_key_of
 from replaymap.errors import ProviderError
 from replaymap.providers.exchanges import reply_of
 from replaymap.providers.registry import provider_for
@@ -125,7 +125,7 @@ def fidelity(
     """Sends each distinct request that has no recording to the simulator and to `live`."""
     replay = snapshot if isinstance(snapshot, ReplayBackend) else ReplayBackend(snapshot)
     caller = live if isinstance(live, Caller) else Caller(live)
-    distinct = {key_of(request): request for request in requests}
+    distinct = {exchange_key_of(request): request for request in requests}
     asked = worth_asking(replay.snapshot, distinct.values())
     recorded = sum(replay.snapshot.exchanges.get(key) is not None for key in distinct)
     result = Fidelity(recorded=recorded, other=len(distinct) - recorded - len(asked))
@@ -148,7 +148,9 @@ def fidelity(
 def worth_asking(snapshot: Snapshot, requests: Iterable[Request]) -> list[Request]:
     """The requests that the simulator would be asked."""
     understood = (one for one in requests if provider_for(one.url).understood_query(one))
-    return [request for request in understood if not snapshot.exchanges.get(key_of(request))]
+    return [
+        request for request in understood if not snapshot.exchanges.get(exchange_key_of(request))
+    ]
 
 
 def _top(answer: Answer) -> Subject | None:

@@ -24,7 +24,7 @@ from replaymap.drift.changes import (
 )
 from replaymap.drift.fidelity import Fidelity
 from replaymap.drift.followup import LiveHistory
-from replaymap.drift.plan import key_of
+from replaymap.drift.plan import exchange_key_of
 from replaymap.evaluation import tables
 from replaymap.evaluation.runs import Run
 from replaymap.geo.point import Box
@@ -80,14 +80,14 @@ class RunImpact:
 def requests_of(episodes: Iterable[Episode], sources: Collection[Source]) -> dict[str, Request]:
     """By key, the calls of these episodes that were answered from these sources."""
     receipts = (one for episode in episodes for one in episode.all_receipts)
-    return {key_of(one.request): one.request for one in receipts if one.source in sources}
+    return {exchange_key_of(one.request): one.request for one in receipts if one.source in sources}
 
 
 def run_impact(run: Run, audit: Audit, fidelity: Fidelity) -> RunImpact:
     """`audit` is of the run's recorded calls, and `fidelity` of its simulated ones."""
     kinds = {key: found.kinds for found in audit.findings for key in found.audited.pages}
     checked = {key for audited in audit.checked for key in audited.pages}
-    agrees = {key_of(trial.request): trial.agrees for trial in fidelity.trials}
+    agrees = {exchange_key_of(trial.request): trial.agrees for trial in fidelity.trials}
     by_task: dict[str, list[ChangeKind]] = {}
     for episode in run.transcripts:
         for key in requests_of([episode], RECORDED).keys() & kinds.keys():

@@ -35,7 +35,7 @@ from replaymap.sources.tool_cache import is_tool_text
 _REGION_DEGREES: Final = 0.05
 _DAY_S: Final = 86_400
 _CANDIDATES_FOR_EACH: Final = 5
-_FEWEST_CANDIDATES: Final = 2_000
+_MIN_CANDIDATES: Final = 2_000
 
 
 @dataclass(frozen=True)
@@ -66,16 +66,16 @@ class AuditRequest(msgspec.Struct, frozen=True, gc=False):
 @dataclass(frozen=True)
 class AuditPlan:
     snapshot: Snapshot
-    questions: list[AuditRequest]
+    requests: list[AuditRequest]
     population: int
-    """How many questions were in scope, before sampling."""
+    """How many requests were in scope, before sampling."""
 
     @property
     def calls(self) -> dict[str, int]:
         """By provider, the calls that it takes if nothing has changed."""
         calls: Counter[str] = Counter()
-        for question in self.questions:
-            calls[question.provider] += len(question.pages)
+        for audited in self.requests:
+            calls[audited.provider] += len(audited.pages)
         return dict(sorted(calls.items()))
 
 
@@ -87,24 +87,24 @@ def plan_audit(
         provider_named(name)
     if scope.sample is not None and scope.sample < 1:
         raise InputError("a sample needs at least one request")
-    questions = _questions(snapshot, scope)
-    if not (questions or may_be_empty):
+    requests = _audit_requests(snapshot, scope)
+    if not (requests or may_be_empty):
         reason = "matches these limits" if len(snapshot.exchanges) else "is in this snapshot"
         raise InputError(f"there is nothing to audit: no recorded request {reason}")
-    candidates = questions
+    candidates = requests
     if scope.sample:
         # A region is known only by reading the reply, so a large snapshot is thinned first.
-        most = max(_CANDIDATES_FOR_EACH * scope.sample, _FEWEST_CANDIDATES)
-        candidates = stratified(questions, most, attrgetter("endpoint"), scope.seed)
+        most = max(_CANDIDATES_FOR_EACH * scope.sample, _MIN_CANDIDATES)
+        candidates = stratified(requests, most, attrgetter("endpoint"), scope.seed)
     chosen = stratified(candidates, scope.sample, partial(stratum, snapshot), scope.seed)
-    return AuditPlan(snapshot, chosen, len(questions))
+    return AuditPlan(snapshot, chosen, len(requests))
 
 
 def calls_for(requests: Iterable[Request]) -> Counter[str]:
     return Counter(provider_for(request.url).name for request in requests)
 
 
-def key_of(request: Request) -> str:
+def exchange_key_of(request: Request) -> str:
     """The key of the exchange that would answer a request."""
     return provider_for(request.url).exchange_key(request)
 
@@ -116,7 +116,7 @@ def endpoint_of(request: Request) -> str:
     return f"{provider.name} {provider.endpoint(request)}"
 
 
-def _questions(snapshot: Snapshot, scope: AuditScope) -> list[AuditRequest]:
+def _audit_requests(snapshot: Snapshot, scope: AuditScope) -> list[AuditRequest]:
     # These carry a token or a signature that has expired, so they can't be asked by themselves.
     dependent: set[str] = set()
     paged: set[str] = set()
@@ -132,18 +132,18 @@ def _questions(snapshot: Snapshot, scope: AuditScope) -> list[AuditRequest]:
             dependent.add(exchange.key)
         if token or _skips_results(provider.understood_query(request)):
             paged.add(provider.name)
-        dependent.update(map(key_of, provider.follow_ups(request, reply_of(exchange))))
+        dependent.update(map(exchange_key_of, provider.follow_ups(request, reply_of(exchange))))
         if _old_enough(exchange, scope.older_than_days) and _lies_in(exchange, scope.area):
             firsts.append(AuditRequest((exchange.key,), provider.name, endpoint_of(request)))
     next_pages = dict(_next_pages(snapshot, paged))
     dependent.update(next_pages.values())
-    questions = (
+    requests = (
         msgspec.structs.replace(first, pages=_chain(first.pages[0], next_pages))
         for first in firsts
         if first.pages[0] not in dependent
     )
     keys = None if scope.keys is None else set(scope.keys)
-    return [one for one in questions if keys is None or not keys.isdisjoint(one.pages)]
+    return [one for one in requests if keys is None or not keys.isdisjoint(one.pages)]
 
 
 def _skips_results(query: Query | None) -> bool:
@@ -156,13 +156,13 @@ def _next_pages(snapshot: Snapshot, providers: Collection[str]) -> Iterator[tupl
         if exchange.origin in providers:
             provider = provider_named(exchange.origin)
             following = provider.next_page(request_of(exchange), reply_of(exchange))
-            later = following and snapshot.exchanges.get(key_of(following))
+            later = following and snapshot.exchanges.get(exchange_key_of(following))
             if later and later.key != exchange.key:
                 yield exchange.key, later.key
 
 
 def _may_be_asked(exchange: Exchange) -> bool:
-    # A stranger's snapshot must not make us write to a host, nor pass one off as a provider.
+    # An untrusted snapshot must not make us POST to a host, nor pass a host off as a provider.
     provider = provider_for(exchange.url)
     is_safe = provider is not WEB or exchange.method in ("GET", "HEAD")
     if has_hash(request_of(exchange)):
@@ -204,8 +204,8 @@ def _points(exchange: Exchange) -> Iterator[Point]:
         yield from filter(None, map(attrgetter("point"), rows))
 
 
-def stratum(snapshot: Snapshot, question: AuditRequest) -> tuple[str, tuple[float, ...]]:
-    exchange = snapshot.exchanges.get(question.pages[0])
+def stratum(snapshot: Snapshot, audited: AuditRequest) -> tuple[str, tuple[float, ...]]:
+    exchange = snapshot.exchanges.get(audited.pages[0])
     point = next(_points(exchange), None) if exchange else None
     region = (point.lat // _REGION_DEGREES, point.lon // _REGION_DEGREES) if point else ()
-    return question.endpoint, region
+    return audited.endpoint, region

@@ -25,8 +25,8 @@ from replaymap.errors import InputError
 from replaymap.geo.datum import Datum
 from replaymap.geo.point import Point
 from replaymap.models.chat import Image
+from replaymap.providers.image_replies import image_reply
 from replaymap.providers.mainland import from_google, to_google
-from replaymap.providers.pictures import picture_reply
 from replaymap.snapshot.store import Snapshot
 from replaymap.sources.tool_cache import tool_text
 
@@ -115,7 +115,7 @@ def _picture(tool: Tool, backend: Backend, query: str) -> Reply:
     if seen.error:
         raise InputError(f"the query of {tool.name} is {','.join(order)}, in degrees")
     if seen.images:
-        reply = picture_reply(seen.images[0].content, "image/png")
+        reply = image_reply(seen.images[0].content, "image/png")
         return reply.with_source(seen.receipts[-1].source)
     # The original draws its roads over its imagery, so the roads are what is left without any.
     if tool.needs == "satellite" and (roads := _ROADS.call(scene, position).images):
@@ -145,7 +145,7 @@ def _notice(text: str, height_px: int) -> "PIL.Image.Image":
 def _missed(image: "PIL.Image.Image") -> Reply:
     from replaymap.images import to_png
 
-    return picture_reply(to_png(image)).with_source(Source.MISS)
+    return image_reply(to_png(image)).with_source(Source.MISS)
 
 
 def _failure(query: str) -> Reply:

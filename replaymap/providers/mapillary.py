@@ -18,7 +18,7 @@ from replaymap.geo.point import Box, Point
 from replaymap.images import image_type
 from replaymap.providers.base import Provider, Verdict
 from replaymap.providers.foreign_ids import foreign_id, key_of, origin_and_id
-from replaymap.providers.pictures import picture_reply
+from replaymap.providers.image_replies import image_reply
 
 ORIGIN = "mapillary"
 
@@ -184,7 +184,7 @@ class Mapillary(Provider):
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
         if isinstance(query, StreetView):
-            return picture_reply(answer.picture.content, "image/jpeg") if answer.picture else None
+            return image_reply(answer.picture.content, "image/jpeg") if answer.picture else None
         fields = request.arguments(_Arguments).fields.split(",")
         images = [self._write_image(panorama, fields) for panorama in answer.panoramas]
         if request.path == "/images":

@@ -10,7 +10,7 @@ from replaymap.geo.datum import Datum, convert
 from replaymap.geo.tiles import TILE_PX, Tile
 from replaymap.images import image_type
 from replaymap.providers.base import Provider, Verdict
-from replaymap.providers.pictures import is_placeholder, picture_reply
+from replaymap.providers.image_replies import image_reply, is_placeholder
 
 
 class Tiles(Provider):
@@ -72,7 +72,7 @@ class Tiles(Provider):
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
         media_type = "image/png" if request.path.endswith(".png") else ""
-        return picture_reply(answer.picture.content, media_type) if answer.picture else None
+        return image_reply(answer.picture.content, media_type) if answer.picture else None
 
 
 class OsmTiles(Tiles):

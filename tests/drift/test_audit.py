@@ -165,8 +165,8 @@ def test_a_sample_of_a_large_snapshot_reads_few_replies_and_keeps_its_shares(tow
     commit(town.snap, [nominatim.exchange(one, empty, None) for one in searches + lookups])
     monkeypatch.setattr(type(nominatim), "read_reply", lambda *arguments: reads.append(1))
     plan = plan_audit(open_snapshot(town.snap), AuditScope(sample=400))
-    assert (plan.population, len(set(plan.questions)), len(reads)) == (4000, 400, 2000)
-    assert sum(question.endpoint.endswith("lookup") for question in plan.questions) == 99
+    assert (plan.population, len(set(plan.requests)), len(reads)) == (4000, 400, 2000)
+    assert sum(audited.endpoint.endswith("lookup") for audited in plan.requests) == 99
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from replaymap.agent.syntax import SYNTAXES
 from replaymap.agent.tool import ToolError
 from replaymap.errors import InputError
 from replaymap.images import decode_photo
-from replaymap.providers.pictures import is_damaged
+from replaymap.providers.image_replies import is_damaged
 from tests.support.captures import SEARCH, interaction, write_cassette
 from tests.support.scenery import flat
 

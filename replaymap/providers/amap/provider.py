@@ -12,7 +12,7 @@ from replaymap.geo.datum import Datum
 from replaymap.images import image_type
 from replaymap.providers.amap import places, requests
 from replaymap.providers.base import Provider, Verdict
-from replaymap.providers.pictures import picture_reply
+from replaymap.providers.image_replies import image_reply
 from replaymap.providers.secrets import SECRET_NAMES
 from replaymap.providers.signing import signed_for_amap
 
@@ -123,7 +123,7 @@ class Amap(Provider):
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
         params = request.params
         if isinstance(query, MapView):
-            return picture_reply(answer.picture.content) if answer.picture else None
+            return image_reply(answer.picture.content) if answer.picture else None
         if params.get("output", "").lower() == "xml" or params.get("callback"):
             return None
         payload: dict[str, Any]

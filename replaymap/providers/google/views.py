@@ -13,8 +13,8 @@ from replaymap.geo.point import Point
 from replaymap.images import image_type
 from replaymap.providers.foreign_ids import foreign_id, key_of, origin_and_id
 from replaymap.providers.google.api import MAPS_URL, ORIGIN, Api, read_point, write_point
+from replaymap.providers.image_replies import image_reply, is_placeholder, placeholder
 from replaymap.providers.mainland import from_google
-from replaymap.providers.pictures import is_placeholder, picture_reply, placeholder
 
 _MAX_SIDE_PX = 640
 _MAX_ZOOM = 21
@@ -99,7 +99,7 @@ class StaticMaps(Api):
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
         media_type = _FORMATS.get(request.params.get("format", "")[:3], "image/png")
-        return picture_reply(answer.picture.content, media_type) if answer.picture else None
+        return image_reply(answer.picture.content, media_type) if answer.picture else None
 
     def write_refusal(self, request: Request, reason: str) -> Reply:
         return _plain_refusal(reason)
@@ -200,10 +200,10 @@ class StreetViews(Api):
         if not isinstance(query, StreetView):
             return self.write_empty(request)
         if answer.picture:
-            return picture_reply(answer.picture.content, "image/jpeg")
+            return image_reply(answer.picture.content, "image/jpeg")
         if request.arguments(_Arguments).return_error_code:
             return None
-        return picture_reply(placeholder(query.width, query.height))
+        return image_reply(placeholder(query.width, query.height))
 
     def write_empty(self, request: Request) -> Reply | None:
         return Reply.of_json({"status": "ZERO_RESULTS"}) if _is_metadata(request) else None

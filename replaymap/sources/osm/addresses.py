@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from replaymap.core.ranks import reach_at
+from replaymap.core import ranks
 from replaymap.geo import gazetteer
 from replaymap.geo.hilbert import hilbert_order
 from replaymap.geo.point import Box, Point
@@ -65,8 +65,8 @@ class OsmPlace:
     @property
     def part(self) -> str:
         """Its key in an address."""
-        if self.address_rank > 25:
-            return "road" if self.address_rank < 28 else self.key
+        if self.address_rank >= ranks.STREET:
+            return "road" if self.address_rank < ranks.ADDRESS else self.key
         if place := self.tags.get("place") or self.tags.get("linked_place"):
             return place
         if self.value == "administrative":
@@ -90,7 +90,7 @@ class AddressCollector:
 
     def keeps(self, feature: OsmPlace) -> bool:
         """Takes note of a feature, and says whether it is now among `areas` or `streets`."""
-        if feature.rank == 30:
+        if feature.rank == ranks.POI:
             if feature.is_area and (tags := address_tags(feature.tags)):
                 self.buildings.append((feature.geometry, tags))
         elif feature.names and feature.key == "highway":
@@ -106,14 +106,16 @@ class AddressBook:
     def __init__(self, seen: AddressCollector) -> None:
         self._seen = seen
         self.areas = _linked(seen.areas, seen.relations.labels)
-        self._parts = [area for area in self.areas if 4 < area.address_rank < 26]
+        self._parts = [
+            area for area in self.areas if ranks.COUNTRY < area.address_rank < ranks.STREET
+        ]
         self._reaches = {area: _reach(area) for area in self._parts}
         self._part_tree = shapely.STRtree(list(self._reaches.values()))
         _rank_below_parents(self._parts, self._part_tree)
         self._countries = {
             code.lower(): area.geometry
             for area in self.areas
-            if area.address_rank == 4
+            if area.address_rank == ranks.COUNTRY
             and (code := area.tags.get("ISO3166-1", "")).lower() in gazetteer.countries()
         }
         shapely.prepare([*self._countries.values(), *(area.geometry for area in self._parts)])
@@ -131,7 +133,7 @@ class AddressBook:
 
     def address(self, feature: OsmPlace) -> Address:
         """Everything after the feature's own name."""
-        if feature.rank > 27:
+        if feature.rank >= ranks.ADDRESS:
             return self._house_address(feature)
         areas, country = self._above(feature)
         postcode = (
@@ -199,7 +201,7 @@ class AddressBook:
         def order(pair: tuple[OsmPlace, float]) -> tuple[int, bool, bool, float]:
             area, distance = pair
             misses = area.is_area and not area.geometry.intersects(feature.centre)
-            pull = _SETTLEMENT_PULL.get(area.rank, 1) if area.address_rank == 16 else 1
+            pull = _SETTLEMENT_PULL.get(area.rank, 1) if area.address_rank == ranks.CITY else 1
             return area.address_rank, not area.is_area, misses, distance / pull
 
         chosen: list[OsmPlace] = []
@@ -222,10 +224,10 @@ class AddressBook:
         return gazetteer.nearest_town(Point(lat, lon), not_in=self._countries).country_code
 
     def _near_postcode(self, feature: OsmPlace, country: str) -> str:
-        if country not in self._postcodes or feature.rank <= 8:
+        if country not in self._postcodes or feature.rank <= ranks.STATE:
             return ""
         codes, tree = self._postcodes[country]
-        if feature.is_area and feature.rank < 26:
+        if feature.is_area and feature.rank < ranks.STREET:
             found = tree.query(feature.geometry, "contains")
         else:
             found = tree.query_nearest(feature.centre, _POSTCODE_REACH_DEG, all_matches=False)
@@ -296,7 +298,7 @@ def _reach(area: OsmPlace) -> shapely.Geometry:
     """The ground whose addresses may name an area. A node has no outline, so its size decides."""
     if area.is_area:
         return area.geometry
-    halves = Box.around(Point(area.centre.y, area.centre.x), reach_at(area.rank)).halves()
+    halves = Box.around(Point(area.centre.y, area.centre.x), ranks.reach_at(area.rank)).halves()
     return shapely.union_all([shapely.box(b.west, b.south, b.east, b.north) for b in halves])
 
 
@@ -317,7 +319,7 @@ def _linked(areas: list[OsmPlace], labels: dict[str, str]) -> list[OsmPlace]:
             area.names = node.names | area.names
             area.tags = {"linked_place": node.value} | node.tags | area.tags
             area.centre = node.centre
-            if area.rank > 4:
+            if area.rank > ranks.COUNTRY:
                 area.address_rank = node.address_rank or area.address_rank
     return [area for area in areas if area not in merged]
 
@@ -333,7 +335,7 @@ def _rank_below_parents(areas: list[OsmPlace], tree: shapely.STRtree) -> None:
     """A place inside a boundary of its own rank is a part of it, not its rival."""
     for area in sorted(areas, key=lambda area: (area.is_point, area.rank)):
         holders = (areas[at] for at in tree.query(area.centre, "intersects"))
-        ranks = [
+        outer_ranks = [
             other.address_rank
             for other in holders
             if other.id[0] == "R"
@@ -341,7 +343,13 @@ def _rank_below_parents(areas: list[OsmPlace], tree: shapely.STRtree) -> None:
             and other is not area
             and (area.is_point or other.rank < area.rank)
         ]
-        if area.is_point and area.address_rank in ranks and 16 <= area.address_rank < 24:
+        if (
+            area.is_point
+            and area.address_rank in outer_ranks
+            and ranks.CITY <= area.address_rank < 24
+        ):
             area.address_rank += 2
-        elif area.value == "administrative" and ranks and max(ranks) >= area.address_rank:
-            area.address_rank = min(max(ranks) + 2, 25)
+        elif (
+            area.value == "administrative" and outer_ranks and max(outer_ranks) >= area.address_rank
+        ):
+            area.address_rank = min(max(outer_ranks) + 2, ranks.NEIGHBOURHOOD)

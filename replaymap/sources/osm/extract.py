@@ -11,7 +11,7 @@ from typing import IO
 import msgspec
 import shapely
 
-from replaymap.core.ranks import importance_at
+from replaymap.core import ranks
 from replaymap.core.records import Place, Record
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
@@ -77,9 +77,9 @@ def _feature(osm_id: str, tags: dict[str, str], geometry: shapely.Geometry) -> O
         centre = shapely.line_interpolate_point(geometry, 0.5, normalized=True)
     else:
         centre = shapely.point_on_surface(geometry) if dimensions else geometry
-    ranks = osm_tags.ranks_of(key, value, tags, dimensions=dimensions)
+    both_ranks = osm_tags.ranks_of(key, value, tags, dimensions=dimensions)
     facts = osm_tags.facts_in(tags, key)
-    return OsmPlace(osm_id, key, value, names, facts, geometry, centre, *ranks)
+    return OsmPlace(osm_id, key, value, names, facts, geometry, centre, *both_ranks)
 
 
 def _spool(file: IO[bytes], feature: OsmPlace) -> None:
@@ -103,7 +103,9 @@ def _unspooled(file: IO[bytes]) -> Iterator[OsmPlace]:
 def _place(feature: OsmPlace, book: AddressBook) -> Place:
     parts = book.address(feature)
     is_own_part = (
-        feature.names and (feature.rank < 26 or feature.key == "highway") and feature.rank < 28
+        feature.names
+        and (feature.rank < ranks.STREET or feature.key == "highway")
+        and feature.rank < ranks.ADDRESS
     )
     address: dict[str, str] = {}
     for key, text in (own_parts(feature) if is_own_part else []) + parts:
@@ -126,7 +128,7 @@ def _place(feature: OsmPlace, book: AddressBook) -> Place:
         if all(address[k] == v for k, v in parts)
         else ", ".join(display_parts(parts)),
         rank=feature.rank,
-        importance=importance_at(feature.rank),
+        importance=ranks.importance_at(feature.rank),
         tags={
             key: text
             for key, text in feature.tags.items()

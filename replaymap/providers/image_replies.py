@@ -57,7 +57,7 @@ def placeholder(width: int, height: int) -> bytes:
     return to_jpeg(Image.new("RGB", (width, height), _GOOGLE_GREY), quality=75)
 
 
-def picture_reply(content: bytes, media_type: str = "") -> Reply:
+def image_reply(content: bytes, media_type: str = "") -> Reply:
     """An image as it is or, for a request that names a format, in that one."""
     if media_type and media_type != image_type(content):
         with open_image(content) as picture:
