@@ -31,18 +31,13 @@ from replaymap.errors import InputError
 from replaymap.evaluation import runs
 from replaymap.evaluation.coverage import blind_policy
 from replaymap.evaluation.live_run import require_live_spawns
-from replaymap.evaluation.lock import (
-    TRAINED_ON,
-    Lock,
-    first_difference,
-    package_versions,
-    trained_on,
-)
+from replaymap.evaluation.lock import Lock, first_difference, package_versions
 from replaymap.evaluation.plan import Plan, remember_photos
 from replaymap.evaluation.results import Results, results_of
 from replaymap.evaluation.score import GAZETTEER_ONLY, asks_for_name, run_results
 from replaymap.evaluation.workers import Batch, RolloutWorker, Traits, play_on
 from replaymap.files import partials
+from replaymap.models.provenance import INFO_FILE, read_info
 from replaymap.models.threads import DaemonExecutor
 from replaymap.scoring.append_log import AppendLog
 from replaymap.scoring.grading import attempts_of, mark_all
@@ -255,15 +250,13 @@ def _require_same(old: Lock, new: Lock, subject: str, *also: str) -> None:
 
 
 def _training_tasks(policy: str | Policy, checkpoint: Path | None) -> frozenset[str] | None:
-    if checkpoint:
-        if not (checkpoint / TRAINED_ON).exists():
-            raise InputError(f"{checkpoint} has no {TRAINED_ON} to say what it was trained on")
-        return trained_on(checkpoint)
     name = policy if isinstance(policy, str) else policy.name
     # `transformers:FOLDER`, or `openai:FOLDER@URL`, as vLLM names the model that it serves.
-    named = name.partition(":")[2].partition("@http")[0]
-    has_list = named and os.path.isfile(Path(named, TRAINED_ON))  # noqa: PTH113 (takes any name)
-    return trained_on(Path(named)) if has_list else None
+    folder = checkpoint or name.partition(":")[2].partition("@http")[0]
+    info = read_info(folder) if folder else None
+    if checkpoint and not info:
+        raise InputError(f"{checkpoint} has no {INFO_FILE} to say what it was trained on")
+    return frozenset(info.tasks) if info else None
 
 
 def _gaps(plan: Plan, snapshot: Snapshot, *, strict: bool) -> DataGaps | None:

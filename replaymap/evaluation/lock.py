@@ -3,7 +3,6 @@
 import importlib.metadata
 import platform
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, Final
 
 import msgspec
@@ -12,12 +11,9 @@ from replaymap import __version__
 from replaymap.agent.data_gaps import DataGaps
 from replaymap.core.terms import Terms
 from replaymap.errors import InputError
-from replaymap.files import read_text
 from replaymap.snapshot.store import Snapshot
 
 FORMAT: Final = 1
-TRAINED_ON: Final = "replaymap.json"
-"""The file in a checkpoint that lists the hashes of its training tasks."""
 
 IMAGING_PACKAGES: Final = ("pillow", "numpy", "shapely")
 _PACKAGES: Final = (*IMAGING_PACKAGES, "rapidfuzz", "torch", "transformers", "vllm")
@@ -87,21 +83,6 @@ def package_versions() -> dict[str, str]:
         if found := next(iter(importlib.metadata.distributions(name=name)), None):
             versions[name] = found.version
     return versions
-
-
-class _Training(msgspec.Struct):
-    tasks: frozenset[str]
-
-
-def trained_on(checkpoint: Path) -> frozenset[str]:
-    """The hashes of the tasks that a model was trained on: none if its folder does not say."""
-    path = checkpoint / TRAINED_ON
-    if not path.exists():
-        return frozenset()
-    try:
-        return msgspec.json.decode(read_text(path), type=_Training).tasks
-    except msgspec.DecodeError as error:
-        raise InputError(f"{path} is damaged: {error}") from error
 
 
 def first_difference(

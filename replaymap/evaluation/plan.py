@@ -2,15 +2,14 @@
 
 import hashlib
 import logging
-import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from replaymap.agent.episode import Episode
+from replaymap.agent.overrides import apply_overrides
 from replaymap.agent.system_spec import System
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task, tasks_hash
@@ -47,24 +46,11 @@ class Plan:
             raise InputError("two tasks have the same id")
 
 
-def setting_value(text: str) -> Any:
-    """What follows the equals sign of a `--set`: a TOML value, or else bare text."""
-    try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except (tomllib.TOMLDecodeError, RecursionError):
-        return text
-
-
 def tailored_system(
     name: str, settings: Mapping[str, str], tools: str | None = None, without: Collection[str] = ()
 ) -> System:
     """A system with some fields changed, each named with dots and given in TOML or as bare text."""
-    options: dict[str, Any] = {}
-    for key, text in settings.items():
-        value = setting_value(text)
-        field, _, inner = key.partition(".")
-        table = options[field] if isinstance(options.get(field), dict) else {}
-        options[field] = table | {inner: value} if inner else value
+    options = apply_overrides({}, settings)
     own = [tool.name for tool in load_system(name, options).toolset]
     if unknown := sorted({*without} - {*own}):
         raise InputError(f"{name} has no tool {unknown[0]} to leave out: it has {', '.join(own)}")

@@ -11,39 +11,11 @@ import msgspec
 from safetensors import SafetensorError
 
 from replaymap.errors import InputError
-from replaymap.evaluation.lock import TRAINED_ON
 from replaymap.files import sync, write_whole
+from replaymap.models.provenance import INFO_FILE, CheckpointInfo, read_info
 from replaymap.training.ranks import Ranks
 
-FORMAT = 1
 _LOCK = "write.lock"
-
-
-class CheckpointInfo(msgspec.Struct, frozen=True, kw_only=True):
-    """What a checkpoint or a model came from. `eval` reads it to report overlap with its tasks."""
-
-    format: int = FORMAT
-    step: int = 0
-    snapshot: str | None
-    settings: dict[str, Any]
-    """All that must be unchanged for a resumed run to equal an unbroken one."""
-    tasks: list[str]
-    """The hashes of the tasks of this stage, and of those that made its starting model."""
-
-
-def read_card(folder: Path) -> CheckpointInfo | None:
-    if not (path := folder / TRAINED_ON).is_file():
-        return None
-    try:
-        if msgspec.json.decode(content := path.read_bytes(), type=_Format).format > FORMAT:
-            raise InputError(f"{path} is from a later release of replaymap: upgrade")
-        return msgspec.json.decode(content, type=CheckpointInfo)
-    except msgspec.DecodeError as error:
-        raise InputError(f"{path} is damaged: {error}") from None
-
-
-class _Format(msgspec.Struct):
-    format: int
 
 
 @contextlib.contextmanager
@@ -71,12 +43,12 @@ def check_shared(out: Path, card: CheckpointInfo, ranks: Ranks) -> None:
 def check_same(stage: Path, card: CheckpointInfo) -> None:
     """Refuses a folder that holds the work of another recipe."""
     replaced = [*stage.glob("model"), *stage.glob("checkpoint-*")]
-    if replaced and not (stage / "log.jsonl").exists() and not any(map(read_card, replaced)):
+    if replaced and not (stage / "log.jsonl").exists() and not any(map(read_info, replaced)):
         raise InputError(
             f"`train` did not write {replaced[0]}, and would delete it: choose another `out`"
         )
     now = dict(_flat(card.settings | {"snapshot": card.snapshot}))
-    for found in filter(None, map(read_card, stage.glob("*/"))):
+    for found in filter(None, map(read_info, stage.glob("*/"))):
         # A key that a later release adds is not in the stored card, and so is not compared.
         for key, stored in _flat(found.settings | {"snapshot": found.snapshot}):
             if now.get(key, {}) != stored:
@@ -88,7 +60,7 @@ def check_same(stage: Path, card: CheckpointInfo) -> None:
 
 def newest_checkpoint(stage: Path) -> tuple[Path | None, int]:
     """Where to resume, and after how many steps."""
-    steps = {path: card.step for path in stage.glob("checkpoint-*") if (card := read_card(path))}
+    steps = {path: card.step for path in stage.glob("checkpoint-*") if (card := read_info(path))}
     return max(steps.items(), key=lambda found: found[1], default=(None, 0))
 
 
@@ -105,7 +77,7 @@ def publish(
 ) -> None:
     """Has every rank write, then adds the card, without which a folder doesn't count."""
     if ranks.leads:
-        (folder / TRAINED_ON).unlink(missing_ok=True)
+        (folder / INFO_FILE).unlink(missing_ok=True)
         shutil.rmtree(folder, ignore_errors=True)
     ranks.wait()
     try:
@@ -118,7 +90,7 @@ def publish(
     if ranks.leads:
         for path in folder.iterdir():
             sync(path)
-        write_whole(folder / TRAINED_ON, msgspec.json.encode(card))
+        write_whole(folder / INFO_FILE, msgspec.json.encode(card))
     ranks.wait()
 
 

@@ -11,8 +11,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
+from replaymap.agent.overrides import apply_overrides
 from replaymap.errors import InputError
-from replaymap.evaluation.plan import setting_value
 from replaymap.files import read_text
 
 Count = Annotated[int, Meta(ge=1, le=10**9)]
@@ -169,28 +169,15 @@ class Recipe(_Table, frozen=True, kw_only=True):
 
 
 def read_recipe(path: Path, changes: Mapping[str, str] | None = None) -> Recipe:
-    """`changes` are TOML values, or bare text, by dotted key: {"grpo.tasks.0.count": "64"}."""
+    """`changes` are those of `--set`, by dotted key."""
     try:
         fields = tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not TOML: {error}") from None
-    for key, text in (changes or {}).items():
-        _change(fields, key, text)
     try:
-        return msgspec.convert(fields, Recipe)
+        return msgspec.convert(apply_overrides(fields, changes or {}), Recipe)
     except msgspec.ValidationError as error:
         raise InputError(f"{path}: {_explained(str(error))}") from None
-
-
-def _change(fields: dict[str, Any], key: str, text: str) -> None:
-    *parents, last = key.split(".")
-    table: Any = fields
-    try:
-        for name in parents:
-            table = table[int(name)] if isinstance(table, list) else table.setdefault(name, {})
-        table[last] = setting_value(text)
-    except (AttributeError, IndexError, TypeError, ValueError):
-        raise InputError(f"the recipe has no table {'.'.join(parents)} to set {last} in") from None
 
 
 def _explained(message: str) -> str:

@@ -12,17 +12,15 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from replaymap.errors import InputError, ReplaymapError
-from replaymap.evaluation.lock import TRAINED_ON, trained_on
 from replaymap.models.folders import open_model
+from replaymap.models.provenance import INFO_FILE, CheckpointInfo, read_info
 from replaymap.models.tiny import write_tiny
 from replaymap.training.checkpoints import (
-    CheckpointInfo,
     check_same,
     check_shared,
     claimed,
     newest_checkpoint,
     publish,
-    read_card,
     save_checkpoint,
 )
 from replaymap.training.grpo import GrpoSteps
@@ -69,10 +67,13 @@ def run_stage(plan: TrainingPlan, stage: str, source: str, ranks: Ranks) -> None
     recipe, folder, step_count = plan.recipe, plan.out / stage, plan.step_count(stage)
     settings: Stage = getattr(recipe, stage)
     checkpoint, done = newest_checkpoint(folder)
-    if (finished := read_card(folder / "model")) and finished.step >= max(step_count, done):
+    if (finished := read_info(folder / "model")) and finished.step >= max(step_count, done):
         log.info("%s is finished, at step %d.", folder, finished.step)
         return
-    card, model = _card(plan, stage, ranks, Path(source)), open_model(source, recipe.max_pixels)
+    card, model = (
+        _card(plan, stage, ranks, read_info(source)),
+        open_model(source, recipe.max_pixels),
+    )
 
     with contextlib.ExitStack() as stack:
         learner = Learner(model, recipe.engine, settings, ranks, seed=recipe.seed)
@@ -101,14 +102,14 @@ def run_stage(plan: TrainingPlan, stage: str, source: str, ranks: Ranks) -> None
 
 
 def _card(
-    plan: TrainingPlan, stage: str, ranks: Ranks, parent: Path | None = None
+    plan: TrainingPlan, stage: str, ranks: Ranks, parent: CheckpointInfo | None = None
 ) -> CheckpointInfo:
     # The starting model may have been trained further since this run began.
-    start = read_card(Path(plan.recipe.model))
+    start = read_info(plan.recipe.model)
     return CheckpointInfo(
         snapshot=plan.backend.snapshot.version if plan.backend else None,
         settings=plan.settings(stage) | {"ranks": ranks.count, "model_step": start and start.step},
-        tasks=sorted(plan.task_hashes(stage).union(trained_on(parent) if parent else ())),
+        tasks=sorted(plan.task_hashes(stage).union(parent.tasks if parent else ())),
     )
 
 
@@ -140,7 +141,7 @@ def starting_model(plan: TrainingPlan, ranks: Ranks) -> str:
         return plan.recipe.model
     folder = plan.out / "tiny"
     # It is the start of whatever was saved, which this recipe has been checked against.
-    if ranks.leads and not any(plan.out.glob(f"*/*/{TRAINED_ON}")):
+    if ranks.leads and not any(plan.out.glob(f"*/*/{INFO_FILE}")):
         write_tiny(family, folder, seed=plan.recipe.seed, texts=plan.texts)
     ranks.wait()
     return str(folder)

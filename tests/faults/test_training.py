@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from replaymap.training.checkpoints import CheckpointInfo, newest_checkpoint, save_checkpoint
+from replaymap.models.provenance import CheckpointInfo
+from replaymap.training.checkpoints import newest_checkpoint, save_checkpoint
 from replaymap.training.metrics import read_log
 from replaymap.training.ranks import Ranks
 from tests.support.faults import full_disk, kills

@@ -6,7 +6,7 @@ import itertools
 import pytest
 import torch
 
-from replaymap.training.checkpoints import read_card
+from replaymap.models.provenance import read_info
 from replaymap.training.metrics import read_log
 from tests.training.game import ISLES, brief_model, change, identical, train
 from tests.training.launchers import NO_GPU, launch, torchrun
@@ -107,7 +107,7 @@ def one_rank(game_recipe, tmp_path_factory):
 def test_ranks_with_uneven_turns_and_pictures_match_one(cluster, name, one_rank, request):
     folder, count = request.getfixturevalue(cluster)
     one, many = one_rank(name), folder / name / "grpo"
-    assert read_card(many / "model").settings["ranks"] == count
+    assert read_info(many / "model").settings["ranks"] == count
     for alone, together in zip(read_log(one), read_log(many), strict=True):
         for measure in ("reward", "turns", "loss", "grad_norm", "kl"):
             assert together[measure] == pytest.approx(alone[measure], rel=2e-3, abs=1e-5)

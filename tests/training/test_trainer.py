@@ -10,8 +10,9 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 from replaymap.agent.task_files import load_tasks
 from replaymap.errors import InputError
 from replaymap.models.network import Network
+from replaymap.models.provenance import CheckpointInfo
 from replaymap.models.sampler import TreeSampler
-from replaymap.training.checkpoints import CheckpointInfo, check_shared, claimed, newest_checkpoint
+from replaymap.training.checkpoints import check_shared, claimed, newest_checkpoint
 from replaymap.training.grpo import GrpoSteps
 from replaymap.training.metrics import read_log
 from replaymap.training.trainer import batch_at
