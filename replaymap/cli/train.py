@@ -1,5 +1,7 @@
 """The command that trains a model."""
 
+import logging
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -36,6 +38,7 @@ def train(
     from replaymap.training.recipe import read_recipe
 
     plan = make_plan(read_recipe(recipe, pairs(changes, "--set KEY=VALUE")))
+    _quiet_deepspeed()
     with needs_extra("train"):
         from replaymap.training import trainer
         from replaymap.training.ranks import join_ranks
@@ -46,6 +49,12 @@ def train(
     model = trainer.train(plan, ranks := join_ranks(rendezvous))
     if ranks.leads:
         show({"model": model, "no_data": plan.no_data}, f"The model is in {model}", as_json=as_json)
+
+
+def _quiet_deepspeed() -> None:
+    """From its import on, it writes notices to standard output, and warns about its own code."""
+    logging.getLogger("DeepSpeed").addFilter(lambda record: record.levelno >= logging.ERROR)
+    warnings.filterwarnings("ignore", r"`torch\.distributed\.\w+` is deprecated", FutureWarning)
 
 
 def _show_estimate(plan: "TrainingPlan", rank_count: int, *, as_json: bool) -> None:

@@ -16,8 +16,6 @@ from replaymap.models.network import Weights
 from replaymap.models.pictures import SmolPictures, picture_reader
 from replaymap.models.tokens import ChatFormat
 
-transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-
 
 @dataclass(frozen=True)
 class ModelFolder:
@@ -45,7 +43,7 @@ class ModelFolder:
         return transformers.AutoModelForCausalLM
 
     def load(self, dtype: torch.dtype) -> Any:
-        with _opening(self.source):
+        with _opening(self.source), _no_progress_bars():
             # On a GPU, transformers would fetch kernels from the Hub and run them.
             return self.kind.from_pretrained(self.source, dtype=dtype, use_kernels=False)
 
@@ -90,7 +88,18 @@ def write_weights(model: Any, weights: Weights, folder: Path) -> None:
     stored = model.state_dict()
     buffers = [(name, buffer) for name, buffer in model.named_buffers() if name in stored]
     state = {name: weight.cpu() for name, weight in as_published(model, [*weights, *buffers])}
-    model.save_pretrained(folder, state_dict=state, save_original_format=False)
+    with _no_progress_bars():
+        model.save_pretrained(folder, state_dict=state, save_original_format=False)
+
+
+@contextlib.contextmanager
+def _no_progress_bars() -> Iterator[None]:
+    set_hook = transformers.logging.set_tqdm_hook
+    before = set_hook(lambda tqdm, args, options: tqdm(*args, **options | {"disable": True}))
+    try:
+        yield
+    finally:
+        set_hook(before)
 
 
 @contextlib.contextmanager

@@ -1,7 +1,8 @@
 """A transformers model, run on the nodes of a prefix tree."""
 
+import contextlib
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,17 @@ _FEATURE_BYTES = 2**30
 _SOFTMAX_ROWS = 256
 # Token ids that share a prefix. The second must not attend to the rest of the first.
 _PROBES = ((70, 71, 72, 73, 74), (70, 71, 80, 81, 82))
+
+
+@contextlib.contextmanager
+def no_cudnn_attention() -> Iterator[None]:
+    """cuDNN builds a plan for each new shape, and no two passes over a tree have the same."""
+    before = torch.backends.cuda.cudnn_sdp_enabled()  # type: ignore[no-untyped-call]
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(before)
 
 
 class Features:
@@ -67,8 +79,6 @@ class Network(torch.nn.Module):
             cause = str(error).partition("\n")[0]
             raise InputError(f"{config.model_type} models are not supported: {cause}") from error
         self.features = features
-        # cuDNN plans anew for each shape, and no two passes over a tree have the same.
-        torch.backends.cuda.enable_cudnn_sdp(False)
 
     @torch.no_grad()
     def _adopt_tree_attention(self, config: Any) -> None:
@@ -115,6 +125,7 @@ class Network(torch.nn.Module):
         ]
         return torch.cat(logprobs)[self.tensor(rows)]
 
+    @no_cudnn_attention()
     def read(self, branches: Sequence[Branch], store: NodeStore | None = None) -> torch.Tensor:
         """The last hidden state of each of the branches' nodes, which `store` also keeps."""
         branches = [branch for branch in branches if len(branch)]

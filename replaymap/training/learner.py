@@ -12,7 +12,7 @@ from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
 
 from replaymap.models.folders import ModelFolder, write_weights
-from replaymap.models.network import Features, Network
+from replaymap.models.network import Features, Network, no_cudnn_attention
 from replaymap.models.tokens import Tokens
 from replaymap.models.tree import PrefixTree
 from replaymap.training.ranks import Ranks
@@ -87,6 +87,7 @@ class Learner:
         self._engine.train()
         self._reference: Any = None
 
+    @no_cudnn_attention()  # Gradient checkpointing runs attention again in the backward pass.
     def update(
         self, sequences: Sequence[Tokens], loss: Loss, rate: float, temperature: float = 1.0
     ) -> float:
@@ -189,13 +190,15 @@ class Learner:
 @contextlib.contextmanager
 def _repeatable() -> Iterator[None]:
     """Left alone, a GPU sums gradients in any order, and no two runs end with the same weights."""
-    before = torch.are_deterministic_algorithms_enabled()
-    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    options: Any = torch.utils.deterministic
+    before, filled = torch.are_deterministic_algorithms_enabled(), options.fill_uninitialized_memory
+    options.fill_uninitialized_memory = False
     torch.use_deterministic_algorithms(True)
     try:
         yield
     finally:
         torch.use_deterministic_algorithms(before)
+        options.fill_uninitialized_memory = filled
 
 
 def pack(sequences: Sequence[Tokens], limit: int) -> list[list[int]]:

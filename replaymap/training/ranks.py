@@ -5,7 +5,6 @@ import os
 import shutil
 import sys
 import tempfile
-import warnings
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -66,8 +65,6 @@ class Ranks:
 
 def join_ranks(rendezvous: str | None = None) -> Ranks:
     """`rendezvous` is a file:// or tcp:// URL to meet at, in place of the launcher's address."""
-    # DeepSpeed's own calls, which a user can do nothing about.
-    warnings.filterwarnings("ignore", r"`torch\.distributed\.\w+` is deprecated", FutureWarning)
     accelerator = deepspeed.get_accelerator()
     if "WORLD_SIZE" not in os.environ:
         # Alone, there is no launcher, and no reason to listen on the network.

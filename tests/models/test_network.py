@@ -33,6 +33,13 @@ def test_a_model_is_loaded_with_no_kernels_from_the_hub():
     assert not tiny("text").load(torch.float32).use_kernels
 
 
+def test_running_a_model_leaves_the_settings_of_the_process_as_they_were():
+    torch.backends.cuda.enable_cudnn_sdp(True)
+    Network(tiny("text").load(torch.float32), None, None)([Tokens((1, 0), own=(1,))])
+    assert transformers.logging.set_tqdm_hook(None) is None
+    assert torch.backends.cuda.cudnn_sdp_enabled()
+
+
 def test_what_sequences_share_is_one_run_of_nodes():
     chat, shared = tiny("qwen3-vl").chat, PrefixTree()
     north, nowhere, _, other_picture, _ = (shared.add(chat.encode(m)) for m in conversations())
