@@ -77,7 +77,7 @@ def time_trl(arguments: argparse.Namespace) -> Figures:
     import trl
 
     plan = plan_of(arguments, "unused")
-    rollouts = [Rollout(each.system, each.task, plan.backend) for each in plan.problems]
+    rollouts = [Rollout(each.system, each.task, plan.backend) for each in plan.task_specs]
     system, turns, rewards, clocks = rollouts[0].system, [], [], []
 
     def search(query: str) -> str:

@@ -28,7 +28,7 @@ from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
 from replaymap.evaluation.runs import open_run
 from replaymap.models.local import LocalChat
-from replaymap.models.network import Features
+from replaymap.models.network import EmbeddingCache
 from replaymap.scoring.metrics import Grades, compare, summarise
 from replaymap.training.metrics import read_log
 from replaymap.training.plan import make_plan
@@ -127,15 +127,15 @@ def main() -> None:
         arguments.curve.write_text(curve_svg([step["reward"] for step in logs["grpo"]]))
 
     # Training leaves the vision tower as it was, so all the models can share what it sees.
-    features, offline, system = Features(), BackendSpec(recipe.snapshot), load_system("minimal")
+    cache, offline, system = EmbeddingCache(), BackendSpec(recipe.snapshot), load_system("minimal")
     towns, shops = (
-        make_tasks(plan.backend.snapshot, kind, "test", count, out / "pictures")
+        make_tasks(plan.backend.snapshot, kind, "test", count, out / "images")
         for kind, count in (("namesakes", TOWNS), ("shops", SHOPS))
     )
 
     def run(name: str, model: str, what: Plan, mode: BackendSpec = offline) -> Grades:
         starts = time.process_time(), time.perf_counter()
-        policy = ModelPolicy(LocalChat(model, max_pixels=recipe.max_pixels, features=features))
+        policy = ModelPolicy(LocalChat(model, max_pixels=recipe.max_pixels, embedding_cache=cache))
         evaluate(mode, what, policy, out / "eval" / name)
         cpu_s, wall_s = time.process_time() - starts[0], time.perf_counter() - starts[1]
         times.append((f"Evaluating: {name}", cpu_s, wall_s))

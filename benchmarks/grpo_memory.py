@@ -2,7 +2,7 @@
 
 python -m benchmarks.grpo_memory [CASE ...]
 
-Learning is an update on two full contexts: one all the policy's own tokens, and one all pictures.
+Learning is an update on two full contexts: one all the policy's own tokens, and one all images.
 Sampling is a group of replies that end a full context. Nothing is downloaded.
 """
 
@@ -20,7 +20,7 @@ import transformers
 
 from benchmarks.measure import in_fresh_process, memory_mb, print_table
 from replaymap.models.chat import Image, Message, Sampling
-from replaymap.models.folders import ModelFolder, open_model
+from replaymap.models.folders import ModelFolder, open_model_folder
 from replaymap.models.sampler import SampleRequest, TreeSampler
 from replaymap.models.tiny import write_tiny
 from replaymap.models.tokens import Tokens
@@ -83,17 +83,17 @@ class RandomFolder(ModelFolder):
     def load(self, dtype: torch.dtype) -> Any:
         torch.manual_seed(0)
         with torch.device("cuda"):
-            return self.kind.from_config(self.config, dtype=dtype).eval().cpu()
+            return self.model_class.from_config(self.config, dtype=dtype).eval().cpu()
 
 
 def random_folder(config: Any, max_pixels: int) -> ModelFolder:
     """A tiny model's tokenizer and template, on a model of this shape."""
     with tempfile.TemporaryDirectory() as scratch:
         write_tiny("qwen3-vl", Path(scratch))
-        tiny = open_model(scratch, max_pixels)
+        tiny = open_model_folder(scratch, max_pixels)
     for mark in ("image", "video", "vision_start", "vision_end"):
         setattr(config, f"{mark}_token_id", getattr(tiny.config, f"{mark}_token_id"))
-    tiny.chat.pictures.processor.patch_size = config.vision_config.patch_size
+    tiny.chat.image_processor.processor.patch_size = config.vision_config.patch_size
     return RandomFolder("random", config, tiny.chat)
 
 
@@ -106,16 +106,16 @@ def measure(name: str) -> list[object]:
     shape, recipe_name, changes = CASES[name]
     recipe, ranks = read_recipe(RECIPES / f"{recipe_name}.toml", changes), join_ranks()
     folder, length = random_folder(SHAPES[shape](), recipe.max_pixels), recipe.grpo.context_tokens
-    estimate = estimate_memory(recipe, folder.kind, folder.config, 1)
+    estimate = estimate_memory(recipe, folder.model_class, folder.config, 1)
     words = tuple(random.Random(0).choices(range(1000, 150_000), k=length))
     first = photo(folder, 0)
-    album = sum((photo(folder, n) for n in range(1, length // len(first))), first)
-    longest = [Tokens(words[:1]) + Tokens.written(words[1:]), album + Tokens.written(words[:1])]
+    photos = sum((photo(folder, n) for n in range(1, length // len(first))), first)
+    longest = [Tokens(words[:1]) + Tokens.written(words[1:]), photos + Tokens.written(words[:1])]
     prompt = first + Tokens(words[: length - len(first) - REPLY_TOKENS])
 
     learner = Learner(folder, recipe.engine, recipe.grpo, ranks, seed=0)
-    sampler = TreeSampler(folder, learner.dtype, ranks.device, learner.features)
-    sampler.rest()
+    sampler = TreeSampler(folder, learner.dtype, ranks.device, learner.embedding_cache)
+    sampler.sleep()
     if recipe.grpo.kl:
         learner.logprobs([prompt + Tokens.written(words[:1])], 1.0, reference=True)
 
@@ -129,7 +129,7 @@ def measure(name: str) -> list[object]:
     sampler.load(learner.weights())
     sampling = Sampling(max_tokens=REPLY_TOKENS)
     replies = sampler.sample([SampleRequest(prompt, sampling, seed) for seed in range(GROUP_SIZE)])
-    sampler.rest()
+    sampler.sleep()
     sampling_gib = ranks.peak_gib()
     scores = torch.cat(learner.logprobs([prompt + reply for reply in replies], 1.0))
     gap = (scores - scores.new_tensor([p for reply in replies for p in reply.logprobs])).abs()

@@ -47,7 +47,7 @@ def train(
         _show_estimate(plan, estimate, as_json=as_json)
         return
     model = trainer.train(plan, ranks := join_ranks(rendezvous))
-    if ranks.leads:
+    if ranks.is_main:
         show({"model": model, "no_data": plan.no_data}, f"The model is in {model}", as_json=as_json)
 
 

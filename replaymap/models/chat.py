@@ -1,6 +1,7 @@
-"""What a chat model is shown and what it says, whichever engine runs it.
+"""Prompts and completions, whichever engine runs the model.
 
-Tools are described in the prompt and answered in user turns, so any chat template will do.
+Tools are described in the prompt and answered in user turns, so a chat template need not know about
+them.
 """
 
 import hashlib
@@ -20,7 +21,7 @@ _REASONING_TOKENS: Final = 4096
 
 
 class Image(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A PNG or JPEG. A store that keeps pictures apart, by digest, leaves `content` empty."""
+    """A PNG or JPEG. `content` is empty where a run stores its images apart, by digest."""
 
     digest: str
     content: bytes = b""
@@ -62,6 +63,8 @@ class Message(msgspec.Struct, frozen=True):
 
 
 class Sampling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Sampling parameters. A temperature of 0 is greedy decoding."""
+
     temperature: Annotated[float, msgspec.Meta(ge=0)] = 1.0
     top_p: Annotated[float, msgspec.Meta(ge=0, le=1)] = 1.0
     top_k: Annotated[int, msgspec.Meta(ge=-1)] | None = None
@@ -71,6 +74,8 @@ class Sampling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Prompt(msgspec.Struct, frozen=True):
+    """A request for one reply to a conversation."""
+
     messages: tuple[Message, ...]
     sampling: Sampling = Sampling()
     seed: int = 0
@@ -86,6 +91,8 @@ class Completion(msgspec.Struct, frozen=True):
 
 
 class ChatModel(Protocol):
+    """Anything that completes prompts: a served model, a local one, or your own."""
+
     @property
     def name(self) -> str:
         """What a run records. It holds no secret."""

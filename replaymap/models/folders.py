@@ -1,4 +1,4 @@
-"""Opening and writing a model's folder, in the layout that transformers and vLLM read."""
+"""Loading and saving models in the Hugging Face layout, which transformers and vLLM read."""
 
 import contextlib
 from collections.abc import Iterator
@@ -13,13 +13,13 @@ from transformers.core_model_loading import revert_weight_conversion
 
 from replaymap.errors import InputError
 from replaymap.models.network import Weights
-from replaymap.models.pictures import SmolPictures, picture_reader
 from replaymap.models.tokens import ChatFormat
+from replaymap.models.vision import SmolImageProcessor, open_image_processor
 
 
 @dataclass(frozen=True)
 class ModelFolder:
-    """All of a model but its weights, which load when asked for."""
+    """A model's configuration, tokenizer and image processor. Its weights load on demand."""
 
     source: str
     config: Any
@@ -31,50 +31,50 @@ class ModelFolder:
 
     @property
     def suppressed_token_ids(self) -> list[int]:
-        """Tokens that stand for pictures. Sampling one would leave a picture without pixels."""
+        """Image placeholder tokens, which are never sampled: no pixels would stand behind them."""
         names = ("image", "video", "vision_start", "vision_end")
         ids = (getattr(self.config, f"{name}_token_id", None) for name in names)
         return [token for token in ids if token is not None]
 
     @property
-    def kind(self) -> Any:
-        if self.chat.pictures:
+    def model_class(self) -> Any:
+        if self.chat.image_processor:
             return transformers.AutoModelForImageTextToText
         return transformers.AutoModelForCausalLM
 
     def load(self, dtype: torch.dtype) -> Any:
         with _opening(self.source), _no_progress_bars():
             # On a GPU, transformers would fetch kernels from the Hub and run them.
-            return self.kind.from_pretrained(self.source, dtype=dtype, use_kernels=False)
+            return self.model_class.from_pretrained(self.source, dtype=dtype, use_kernels=False)
 
     def save(self, folder: Path) -> None:
-        """Writes all but the weights, with pictures read as they are read now."""
+        """Writes the tokenizer and the image processor, with its current size limits."""
         self.chat.tokenizer.chat_template = self.chat.template
         self.chat.tokenizer.save_pretrained(folder)
-        if pictures := self.chat.pictures:
-            pictures.processor.save_pretrained(folder)
-        if isinstance(pictures, SmolPictures):
+        if vision := self.chat.image_processor:
+            vision.processor.save_pretrained(folder)
+        if isinstance(vision, SmolImageProcessor):
             transformers.Idefics3Processor(
-                pictures.processor, self.chat.tokenizer, pictures.token_count, self.chat.template
+                vision.processor, self.chat.tokenizer, vision.token_count, self.chat.template
             ).save_pretrained(folder)
 
 
-def open_model(source: str, max_pixels: int | None = None) -> ModelFolder:
-    """`source` is a folder or a name on the Hugging Face Hub. None of its code is run."""
+def open_model_folder(source: str, max_pixels: int | None = None) -> ModelFolder:
+    """`source` is a folder or a name on the Hugging Face Hub. No remote code is run."""
     with _opening(source):
         config = AutoConfig.from_pretrained(source, trust_remote_code=False)
         tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-        pictures = picture_reader(source, tokenizer, config, max_pixels)
-        # A vision model's template may be kept with its processor, and that one shows pictures.
-        template = pictures and ProcessorMixin.get_processor_dict(source)[0].get("chat_template")
+        vision = open_image_processor(source, tokenizer, config, max_pixels)
+        # A vision model's template may be kept with its processor, and that one shows images.
+        template = vision and ProcessorMixin.get_processor_dict(source)[0].get("chat_template")
     if not (template or tokenizer.chat_template):
         raise InputError(f"{source} has no chat template: use its chat or instruct version")
-    chat = ChatFormat(tokenizer, template or tokenizer.get_chat_template(), pictures)
+    chat = ChatFormat(tokenizer, template or tokenizer.get_chat_template(), vision)
     return ModelFolder(source, config, chat)
 
 
-def as_published(model: Any, weights: Weights) -> Iterator[tuple[str, torch.Tensor]]:
-    """A running model's weights, named and laid out as its makers' files have them."""
+def in_checkpoint_layout(model: Any, weights: Weights) -> Iterator[tuple[str, torch.Tensor]]:
+    """Converts weights from transformers' in-memory names and shapes to those of its files."""
     for name, weight in weights:
         if model.config.model_type == "qwen3_vl_moe" and ".experts." in name:
             # Transformers reads these either way round and doesn't turn them back; vLLM needs it.
@@ -87,7 +87,7 @@ def write_weights(model: Any, weights: Weights, folder: Path) -> None:
     """Writes the model's configuration, and `weights` as its parameters."""
     stored = model.state_dict()
     buffers = [(name, buffer) for name, buffer in model.named_buffers() if name in stored]
-    state = {name: weight.cpu() for name, weight in as_published(model, [*weights, *buffers])}
+    state = {name: w.cpu() for name, w in in_checkpoint_layout(model, [*weights, *buffers])}
     with _no_progress_bars():
         model.save_pretrained(folder, state_dict=state, save_original_format=False)
 

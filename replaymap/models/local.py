@@ -8,8 +8,8 @@ import torch
 
 from replaymap.errors import needs_extra
 from replaymap.models.chat import Completion, Prompt, room_to_reason
-from replaymap.models.folders import ModelFolder, open_model
-from replaymap.models.network import Features
+from replaymap.models.folders import ModelFolder, open_model_folder
+from replaymap.models.network import EmbeddingCache
 from replaymap.models.sampler import Sampler, SampleRequest, TreeSampler
 from replaymap.models.tokens import ChatFormat, Tokens
 
@@ -22,37 +22,37 @@ def open_sampler(
     dtype: torch.dtype,
     device: torch.device,
     *,
-    features: Features | None = None,
+    embedding_cache: EmbeddingCache | None = None,
     vllm_options: Mapping[str, Any] | None = None,
 ) -> Sampler:
     if engine == "transformers":
-        return TreeSampler(folder, dtype, device, features)
+        return TreeSampler(folder, dtype, device, embedding_cache)
     with needs_extra("vllm"):
         from replaymap.models.vllm import VllmSampler
 
     return VllmSampler(folder, dtype, device, vllm_options or {})
 
 
-def replies_to(
-    sampler: Sampler, chat: ChatFormat, draws: Sequence[SampleRequest], context_tokens: int
+def sample_replies(
+    sampler: Sampler, chat: ChatFormat, requests: Sequence[SampleRequest], context_tokens: int
 ) -> list[Tokens]:
-    """A reply is cut where the context ends, and is empty if the context is already full."""
+    """One reply for each request, truncated where the context ends, or empty if it is full."""
     fitting = {}
-    for index, (context, sampling, seed) in enumerate(draws):
+    for index, (context, sampling, seed) in enumerate(requests):
         if (room := min(sampling.max_tokens, context_tokens - len(context))) > 0:
             fitting[index] = SampleRequest(
                 context, msgspec.structs.replace(sampling, max_tokens=room), seed
             )
     replies = dict(zip(fitting, sampler.sample(list(fitting.values())), strict=True))
     again = {
-        index: draws[index]._replace(sampling=sampling)
+        index: requests[index]._replace(sampling=roomier)
         for index, reply in replies.items()
-        if (sampling := room_to_reason(draws[index].sampling, completion(chat, reply)))
+        if (roomier := room_to_reason(requests[index].sampling, completion(chat, reply)))
     }
     if again:
-        longer = replies_to(sampler, chat, list(again.values()), context_tokens)
+        longer = sample_replies(sampler, chat, list(again.values()), context_tokens)
         replies.update(zip(again, longer, strict=True))
-    return [replies.get(index, Tokens()) for index in range(len(draws))]
+    return [replies.get(index, Tokens()) for index in range(len(requests))]
 
 
 def completion(chat: ChatFormat, reply: Tokens) -> Completion:
@@ -60,10 +60,10 @@ def completion(chat: ChatFormat, reply: Tokens) -> Completion:
 
 
 class LocalChat:
-    """`source` is a model's folder, or its name on the Hugging Face Hub.
+    """A chat model loaded from `source`: a folder, or a name on the Hugging Face Hub.
 
-    It runs in bfloat16 on a GPU if there is one, else in float32 on the CPU. Models with the
-    same vision tower and picture size can share their `features`.
+    It runs in bfloat16 on a GPU if there is one, else in float32 on the CPU. Models with the same
+    vision encoder and image size can share an `embedding_cache`.
     """
 
     workers = 1
@@ -74,17 +74,19 @@ class LocalChat:
         engine: Engine = "transformers",
         *,
         max_pixels: int | None = None,
-        features: Features | None = None,
+        embedding_cache: EmbeddingCache | None = None,
     ) -> None:
         self.name = f"{engine}:{source}"
         self.batch_size = 256 if engine == "vllm" else 32
-        self.folder = open_model(source, max_pixels)
+        self.folder = open_model_folder(source, max_pixels)
         device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
         dtype = torch.float32 if device.type == "cpu" else torch.bfloat16
-        self.sampler = open_sampler(self.folder, engine, dtype, device, features=features)
+        self.sampler = open_sampler(
+            self.folder, engine, dtype, device, embedding_cache=embedding_cache
+        )
 
     def complete(self, prompts: Sequence[Prompt]) -> list[Completion]:
         chat = self.folder.chat
-        draws = [SampleRequest(chat.encode(p.messages), p.sampling, p.seed) for p in prompts]
-        replies = replies_to(self.sampler, chat, draws, self.folder.context_tokens)
+        requests = [SampleRequest(chat.encode(p.messages), p.sampling, p.seed) for p in prompts]
+        replies = sample_replies(self.sampler, chat, requests, self.folder.context_tokens)
         return [completion(chat, reply) for reply in replies]

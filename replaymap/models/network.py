@@ -1,4 +1,4 @@
-"""A transformers model, run on the nodes of a prefix tree."""
+"""The forward pass of a transformers model over a prefix tree."""
 
 import contextlib
 from collections import OrderedDict
@@ -10,13 +10,13 @@ import torch
 from torch.utils.checkpoint import checkpoint
 
 from replaymap.errors import InputError
-from replaymap.models.pictures import PictureReader, ProcessedImage
 from replaymap.models.tokens import Tokens
 from replaymap.models.tree import ATTENTION, Branch, NodeStore, PrefixTree, TreeAttentionMask
+from replaymap.models.vision import ImageProcessor, ProcessedImage
 
 Weights = Iterable[tuple[str, torch.Tensor]]
 
-_FEATURE_BYTES = 2**30
+_CACHE_BYTES = 2**30
 _SOFTMAX_ROWS = 256
 # Token ids that share a prefix. The second must not attend to the rest of the first.
 _PROBES = ((70, 71, 72, 73, 74), (70, 71, 80, 81, 82))
@@ -33,24 +33,24 @@ def no_cudnn_attention() -> Iterator[None]:
         torch.backends.cuda.enable_cudnn_sdp(before)
 
 
-class Features:
-    """What the vision tower made of the pictures seen last. It holds while the tower is frozen."""
+class EmbeddingCache:
+    """An LRU cache of image embeddings. It is valid only while the vision encoder is frozen."""
 
     def __init__(self) -> None:
         self._by_digest: OrderedDict[str, torch.Tensor] = OrderedDict()
         self._bytes = 0
 
-    def get(self, picture: ProcessedImage, network: "Network") -> torch.Tensor:
-        digest = picture.image.digest
+    def get(self, image: ProcessedImage, network: "Network") -> torch.Tensor:
+        digest = image.image.digest
         if digest not in self._by_digest:
             with torch.no_grad():
-                self._by_digest[digest] = features = network.look([picture]).cpu()
-            self._bytes += features.nbytes
+                self._by_digest[digest] = embeddings = network.encode_images([image]).cpu()
+            self._bytes += embeddings.nbytes
         self._by_digest.move_to_end(digest)
-        features = self._by_digest[digest]
-        while self._bytes > _FEATURE_BYTES:
+        embeddings = self._by_digest[digest]
+        while self._bytes > _CACHE_BYTES:
             self._bytes -= self._by_digest.popitem(last=False)[1].nbytes
-        return features.to(network.device)
+        return embeddings.to(network.device)
 
     def clear(self) -> None:
         self._by_digest.clear()
@@ -58,27 +58,32 @@ class Features:
 
 
 class Network(torch.nn.Module):
-    """Without `features`, every pass runs the vision tower exactly once, pictures or not.
+    """Wraps a model to run on a prefix tree. Raises InputError if it would run wrongly there.
 
-    That is what a tower in training needs, and what keeps sharded ranks in step.
+    Without an `embedding_cache`, each pass runs the vision encoder exactly once, even with no
+    images. Training the encoder needs that, and so does ZeRO 3, whose ranks must stay in step.
     """
 
     def __init__(
-        self, model: Any, pictures: PictureReader | None, features: Features | None
+        self,
+        model: Any,
+        image_processor: ImageProcessor | None,
+        embedding_cache: EmbeddingCache | None,
     ) -> None:
         super().__init__()
-        self.model, self.pictures = model, pictures
-        self.features: Features | None = Features()  # So that the check below runs no encoder.
+        self.model, self.image_processor = model, image_processor
+        # With a cache, the check below need not run the vision encoder.
+        self.embedding_cache: EmbeddingCache | None = EmbeddingCache()
         config = model.get_decoder().config
         if set(getattr(config, "layer_types", None) or ()) - {"full_attention"}:
-            raise InputError(f"{config.model_type} has layers without full attention: unsupported")
+            raise InputError(f"{config.model_type} models are not supported: attention is not full")
         self._logit_scale = 1.0
         try:
             self._adopt_tree_attention(config)
         except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:
             cause = str(error).partition("\n")[0]
             raise InputError(f"{config.model_type} models are not supported: {cause}") from error
-        self.features = features
+        self.embedding_cache = embedding_cache
 
     @torch.no_grad()
     def _adopt_tree_attention(self, config: Any) -> None:
@@ -110,11 +115,13 @@ class Network(torch.nn.Module):
         return torch.device(self.model.device)
 
     def forward(self, sequences: Sequence[Tokens], temperature: float = 1.0) -> torch.Tensor:
-        """The log-probability of each token that the policy wrote, one sequence after another."""
+        """The log-probability of each token at a loss position, concatenated over sequences."""
         tree = PrefixTree()
         branches = [tree.add(tokens.context()) for tokens in sequences]
-        before = [b.path[np.array(t.own) - 1] for b, t in zip(branches, sequences, strict=True)]
-        written = [tokens.ids[index] for tokens in sequences for index in tokens.own]
+        before = [
+            b.path[np.array(t.loss_positions) - 1] for b, t in zip(branches, sequences, strict=True)
+        ]
+        written = [tokens.ids[index] for tokens in sequences for index in tokens.loss_positions]
         pairs, rows = np.unique([np.concatenate(before), written], axis=1, return_inverse=True)
         nodes, ids = self.tensor(pairs)
         logits = self.logits(self.read(branches)[nodes])
@@ -127,30 +134,30 @@ class Network(torch.nn.Module):
 
     @no_cudnn_attention()
     def read(self, branches: Sequence[Branch], store: NodeStore | None = None) -> torch.Tensor:
-        """The last hidden state of each of the branches' nodes, which `store` also keeps."""
+        """The last hidden state of each new node. `store` is the KV cache, which keeps them too."""
         branches = [branch for branch in branches if len(branch)]
-        sight = TreeAttentionMask(branches, self.device, store)
+        tree_mask = TreeAttentionMask(branches, self.device, store)
         ids = self.tensor([token for branch in branches for token in branch.ids])
         positions = self.tensor(np.concatenate([branch.positions for branch in branches], axis=1))
-        spatial = self.pictures and self.pictures.spatial
+        uses_mrope = self.image_processor and self.image_processor.uses_mrope
         hidden: torch.Tensor = self.model.get_decoder()(
-            **self._embed(ids, [picture for branch in branches for picture in branch.pictures]),
-            position_ids=positions[:, None] if spatial else positions[:1],
+            **self._embed(ids, [image for branch in branches for image in branch.images]),
+            position_ids=positions[:, None] if uses_mrope else positions[:1],
             use_cache=False,
-            sight=sight,
+            tree_mask=tree_mask,
         ).last_hidden_state[0]
         if store is not None:
-            store.write("hidden", sight.nodes, sight.size, hidden)
+            store.write("hidden", tree_mask.nodes, tree_mask.size, hidden)
         return hidden
 
     def logits(self, hidden: torch.Tensor) -> torch.Tensor:
         logits: torch.Tensor = self.model.get_output_embeddings()(hidden)
         return logits if self._logit_scale == 1 else logits * self._logit_scale
 
-    def look(self, pictures: list[ProcessedImage]) -> torch.Tensor:
-        """Shape (levels, tokens, width). Qwen3-VL adds each later level after a text layer."""
-        assert self.pictures
-        inputs = {name: v.to(self.device) for name, v in self.pictures.batch(pictures).items()}
+    def encode_images(self, images: list[ProcessedImage]) -> torch.Tensor:
+        """Shape (levels, tokens, width). Later levels are Qwen3-VL's DeepStack features."""
+        assert self.image_processor
+        inputs = {name: v.to(self.device) for name, v in self.image_processor.batch(images).items()}
         output = self.model.get_image_features(**inputs, return_dict=True)
         levels = [output.pooler_output, *(getattr(output, "deepstack_features", None) or ())]
         return torch.stack(
@@ -163,16 +170,18 @@ class Network(torch.nn.Module):
     def tensor(self, values: Any) -> torch.Tensor:
         return torch.as_tensor(values, dtype=torch.long, device=self.device)
 
-    def _embed(self, ids: torch.Tensor, pictures: list[ProcessedImage]) -> dict[str, Any]:
+    def _embed(self, ids: torch.Tensor, images: list[ProcessedImage]) -> dict[str, Any]:
         embeddings = self.model.get_input_embeddings()(ids)
-        if not self.pictures or (self.features and not pictures):
+        if not self.image_processor or (self.embedding_cache and not images):
             return {"inputs_embeds": embeddings[None]}
-        if self.features:
-            levels = torch.cat([self.features.get(picture, self) for picture in pictures], dim=1)
+        if self.embedding_cache:
+            levels = torch.cat([self.embedding_cache.get(image, self) for image in images], dim=1)
+        elif images:
+            levels = self.encode_images(images)
         else:
-            # None of a blank picture's features is used, but its gradient of zero is still sent.
-            levels = self.look(pictures) if pictures else self.look([self.pictures.blank()])[:, :0]
-        slots = ids == self.pictures.token_id
+            # A dummy image adds no token, but gives the encoder a zero gradient to all-reduce.
+            levels = self.encode_images([self.image_processor.blank()])[:, :0]
+        slots = ids == self.image_processor.token_id
         inputs = {"inputs_embeds": embeddings.index_put((slots,), levels[0])[None]}
         if len(levels) > 1:
             inputs |= {"visual_pos_masks": slots[None], "deepstack_visual_embeds": levels[1:]}
@@ -184,5 +193,5 @@ def _is_near(found: torch.Tensor, expected: torch.Tensor, tolerance: float) -> b
 
 
 def _logprobs(logits: torch.Tensor, ids: torch.Tensor, temperature: float) -> torch.Tensor:
-    """All in float32: a likely token's gradient is a difference that bfloat16 would lose."""
+    """Log-softmax in float32, as bfloat16 would round a likely token's gradient to zero."""
     return (logits.float() / temperature).log_softmax(-1).gather(1, ids[:, None])[:, 0]

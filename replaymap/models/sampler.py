@@ -1,4 +1,4 @@
-"""Sampling replies from a transformers model, many at a time, on one prefix tree."""
+"""Batched sampling from a transformers model, on one prefix tree."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ import torch
 from replaymap.errors import ReplaymapError
 from replaymap.models.chat import Sampling
 from replaymap.models.folders import ModelFolder
-from replaymap.models.network import Features, Network, Weights
+from replaymap.models.network import EmbeddingCache, Network, Weights
 from replaymap.models.tokens import Tokens
 from replaymap.models.tree import Branch, NodeStore, PrefixTree, positions, tail
 
@@ -21,7 +21,7 @@ _DEVICE_PASS_NODES = 16384
 
 
 class MismatchError(ReplaymapError):
-    """The sampler was not given the tokens, or doesn't hold the weights, that we believe."""
+    """The sampler's prompt tokens or weights differ from the trainer's."""
 
     exit_status = 1
 
@@ -35,16 +35,18 @@ class SampleRequest(NamedTuple):
 
 
 class Sampler(Protocol):
-    loads_checkpoints: bool
-    """Whether `load` takes every weight as it is saved, or just the trained ones as they run."""
+    """A generation engine whose weights can be replaced between training steps."""
 
-    def sample(self, draws: Sequence[SampleRequest]) -> list[Tokens]:
-        """Each reply, with its log-probabilities at the draw's temperature."""
+    loads_checkpoints: bool
+    """Whether `load` takes all weights in checkpoint layout, or only the trained ones as is."""
+
+    def sample(self, requests: Sequence[SampleRequest]) -> list[Tokens]:
+        """One reply for each request, with its log-probabilities at the request's temperature."""
 
     def load(self, weights: Weights) -> None:
-        """Takes new weights, and forgets all that it computed with the old."""
+        """Takes new weights, and clears every cache that was computed with the old ones."""
 
-    def rest(self) -> None:
+    def sleep(self) -> None:
         """Frees the accelerator's memory until the next `load`."""
 
 
@@ -60,10 +62,10 @@ class _Reply:
 
 
 class TreeSampler:
-    """Keeps keys and values between calls for as long as some context still starts with them.
+    """A sampler with prefix caching: the KV cache lasts while some context still needs it.
 
-    Replies that are equal so far are one row of the batch, and a finished reply is none.
-    `features` are shared with other users of the same frozen vision tower.
+    Replies that are equal so far share one row of the batch, and finished ones leave it.
+    `embedding_cache` may be shared with other users of the same frozen vision encoder.
     """
 
     loads_checkpoints = False
@@ -73,13 +75,15 @@ class TreeSampler:
         folder: ModelFolder,
         dtype: torch.dtype,
         device: torch.device,
-        features: Features | None = None,
+        embedding_cache: EmbeddingCache | None = None,
     ) -> None:
         model = folder.load(dtype).requires_grad_(False)
-        self._as_read = [weight.data for weight in model.parameters()]
+        self._host_weights = [weight.data for weight in model.parameters()]
         model.to(device)
-        self._own_features = Features()
-        self.network = Network(model, folder.chat.pictures, features or self._own_features)
+        self._own_cache = EmbeddingCache()
+        self.network = Network(
+            model, folder.chat.image_processor, embedding_cache or self._own_cache
+        )
         self._folder, self._device = folder, device
         self._tree, self._store = PrefixTree(), NodeStore()
 
@@ -87,22 +91,22 @@ class TreeSampler:
         parameters = self.network.to(self._device).model.state_dict()
         for name, weight in weights:
             parameters[name].copy_(weight)
-        self._own_features.clear()
+        self._own_cache.clear()
         self._tree, self._store = PrefixTree(), NodeStore()
 
-    def rest(self) -> None:
+    def sleep(self) -> None:
         self._tree, self._store = PrefixTree(), NodeStore()
         # Nothing need be copied back: `load` brings every weight that has ever changed.
-        for weight, as_read in zip(self.network.parameters(), self._as_read, strict=True):
-            weight.data = as_read
+        for weight, on_host in zip(self.network.parameters(), self._host_weights, strict=True):
+            weight.data = on_host
         self.network.cpu()
 
     @torch.no_grad()
-    def sample(self, draws: Sequence[SampleRequest]) -> list[Tokens]:
-        branches = self._read([draw.context for draw in draws])
+    def sample(self, requests: Sequence[SampleRequest]) -> list[Tokens]:
+        branches = self._read([request.context for request in requests])
         replies = [
             _Reply(sampling, random.Random(seed), branch, int(positions(context).max()) + 1)
-            for (context, sampling, seed), branch in zip(draws, branches, strict=True)
+            for (context, sampling, seed), branch in zip(requests, branches, strict=True)
         ]
         unfinished = replies
         while unfinished := self._next_token(unfinished):
@@ -113,7 +117,7 @@ class TreeSampler:
         return [Tokens.written(reply.ids, reply.logprobs) for reply in replies]
 
     def _read(self, contexts: list[Tokens]) -> list[Branch]:
-        """Starts a tree of just these contexts, and computes what the last tree lacks of them."""
+        """Prefill: builds the tree of these contexts, and computes the nodes not yet cached."""
         tree, unread = PrefixTree(), []
         moved: dict[int, int] = {}
         for tokens in contexts:
@@ -127,24 +131,26 @@ class TreeSampler:
         return unread
 
     def _run(self, branches: list[Branch]) -> None:
-        for some in _passes(branches, _PASS_NODES.get(self._device.type, _DEVICE_PASS_NODES)):
+        for some in _forward_batches(
+            branches, _PASS_NODES.get(self._device.type, _DEVICE_PASS_NODES)
+        ):
             self.network.read(some, self._store)
 
     def _next_token(self, replies: list[_Reply]) -> list[_Reply]:
-        """Adds a token to each reply, and returns those that want more."""
+        """One decoding step. Returns the replies that are not finished."""
         for sampling in dict.fromkeys(reply.sampling for reply in replies):
             alike = [reply for reply in replies if reply.sampling == sampling]
             nodes, rows = np.unique([r.branch.path[-1] for r in alike], return_inverse=True)
             logits = self.network.logits(self._store["hidden"][self.network.tensor(nodes)])
             logprobs = (logits.float() / (sampling.temperature or 1)).log_softmax(-1)
-            odds = _odds(logprobs, sampling, self._folder.suppressed_token_ids)
-            # A GPU sums in parallel, and in float32 its rounding would give odds to any token.
-            totals = odds.cumsum(-1, dtype=torch.float64 if odds.is_cuda else None)
-            # One number from each reply's own dice, so the rest of the batch has no say.
-            rolls = totals.new_zeros((len(nodes), len(alike)))
+            probs = _filtered_probs(logprobs, sampling, self._folder.suppressed_token_ids)
+            # A GPU sums in parallel, and in float32 its rounding could pick a filtered token.
+            totals = probs.cumsum(-1, dtype=torch.float64 if probs.is_cuda else None)
+            # Inverse CDF sampling with each reply's own RNG, so batching changes no result.
+            uniforms = totals.new_zeros((len(nodes), len(alike)))
             picks = self.network.tensor(rows), self.network.tensor(range(len(alike)))
-            rolls[picks] = totals.new_tensor([1 - reply.rng.random() for reply in alike])
-            ids = torch.searchsorted(totals, rolls * totals[:, -1:])[picks]
+            uniforms[picks] = totals.new_tensor([1 - reply.rng.random() for reply in alike])
+            ids = torch.searchsorted(totals, uniforms * totals[:, -1:])[picks]
             for reply, token, logprob in zip(
                 alike, ids.tolist(), logprobs[picks[0], ids].tolist(), strict=True
             ):
@@ -154,24 +160,25 @@ class TreeSampler:
         return [r for r in replies if r.ids[-1] != end and len(r.ids) < r.sampling.max_tokens]
 
 
-def _odds(
+def _filtered_probs(
     logprobs: torch.Tensor, sampling: Sampling, suppressed_token_ids: list[int]
 ) -> torch.Tensor:
-    odds = logprobs.exp()
-    odds[:, suppressed_token_ids] = 0
+    """Unnormalised probabilities, after greedy, top-k and top-p (nucleus) filtering."""
+    probs = logprobs.exp()
+    probs[:, suppressed_token_ids] = 0
     if sampling.temperature == 0:
-        return torch.zeros_like(odds).scatter_(1, odds.argmax(-1, keepdim=True), 1)
+        return torch.zeros_like(probs).scatter_(1, probs.argmax(-1, keepdim=True), 1)
     if sampling.top_k and sampling.top_k > 0:
-        odds *= odds >= odds.topk(min(sampling.top_k, odds.shape[1])).values[:, -1:]
+        probs *= probs >= probs.topk(min(sampling.top_k, probs.shape[1])).values[:, -1:]
     if sampling.top_p < 1:
-        ranked = odds.sort(descending=True).values
+        ranked = probs.sort(descending=True).values
         above = ranked.cumsum(-1) - ranked
         kept = (above < sampling.top_p * ranked.sum(-1, keepdim=True)).sum(-1, keepdim=True)
-        odds *= odds >= ranked.gather(1, kept.clamp(min=1) - 1)
-    return odds
+        probs *= probs >= ranked.gather(1, kept.clamp(min=1) - 1)
+    return probs
 
 
-def _passes(branches: list[Branch], limit: int) -> Iterator[list[Branch]]:
+def _forward_batches(branches: list[Branch], limit: int) -> Iterator[list[Branch]]:
     some: list[Branch] = []
     size = 0
     for branch in filter(len, branches):

@@ -9,24 +9,24 @@ import torch
 import transformers
 
 from replaymap.errors import InputError
-from replaymap.models.folders import open_model, write_weights
+from replaymap.models.folders import open_model_folder, write_weights
 
 FAMILIES = ("text", "smolvlm", "qwen2.5-vl", "qwen3-vl", "qwen3-vl-moe")
 
 _TEMPLATE = (
     "{% for message in messages %}<|im_start|>{{ message.role + '\n' }}"
     "{% if message.content is string %}{{ message.content }}{% else %}"
-    "{% for part in message.content %}{{ 'PICTURE' if part.type == 'image' else part.text }}"
+    "{% for part in message.content %}{{ 'IMAGE' if part.type == 'image' else part.text }}"
     "{% endfor %}{% endif %}{{ '<|im_end|>\n' }}{% endfor %}"
     "{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}"
 )
-_QWEN_MARKS = {
+_QWEN_TOKENS = {
     "vision_start_token_id": "<|vision_start|>",
     "image_token_id": "<|image_pad|>",
     "vision_end_token_id": "<|vision_end|>",
     "video_token_id": "<|video_pad|>",
 }
-_SMOL_MARKS = ("<image>", "<fake_token_around_image>", "<global-img>", "<end_of_utterance>")
+_SMOL_TOKENS = ("<image>", "<fake_token_around_image>", "<global-img>", "<end_of_utterance>")
 _WIDTH, _HEAD_WIDTH = 64, 32
 
 
@@ -49,21 +49,21 @@ def write_tiny(family: str, folder: Path, *, seed: int = 0, texts: Iterable[str]
         "pad_token_id": tokenizer.pad_token_id,
     }
     if family == "text":
-        kind, config, processor = "CausalLM", transformers.LlamaConfig(**text), None
+        head, config, processor = "CausalLM", transformers.LlamaConfig(**text), None
     else:
         build = _smol if family == "smolvlm" else _qwen
-        kind, (config, processor) = "ImageTextToText", build(family, text, tokenizer)
+        head, (config, processor) = "ImageTextToText", build(family, text, tokenizer)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        model = getattr(transformers, f"AutoModelFor{kind}").from_config(config)
+        model = getattr(transformers, f"AutoModelFor{head}").from_config(config)
     write_weights(model, model.named_parameters(), folder)
     for part in filter(None, (tokenizer, processor)):
         part.save_pretrained(folder)
-    open_model(str(folder)).save(folder)
+    open_model_folder(str(folder)).save(folder)
 
 
 def _tokenizer(family: str, texts: Iterable[str]) -> Any:
-    marks = _SMOL_MARKS if family == "smolvlm" else tuple(_QWEN_MARKS.values())
+    specials = _SMOL_TOKENS if family == "smolvlm" else tuple(_QWEN_TOKENS.values())
     pre = tokenizers.pre_tokenizers
     core = tokenizers.Tokenizer(tokenizers.models.BPE())
     core.pre_tokenizer = pre.Sequence(
@@ -73,17 +73,17 @@ def _tokenizer(family: str, texts: Iterable[str]) -> Any:
     trainer = tokenizers.trainers.BpeTrainer(
         vocab_size=1024,
         min_frequency=2,
-        special_tokens=["<|endoftext|>", "<|im_start|>", "<|im_end|>", *marks],
+        special_tokens=["<|endoftext|>", "<|im_start|>", "<|im_end|>", *specials],
         initial_alphabet=pre.ByteLevel.alphabet(),
         show_progress=False,
     )
     core.train_from_iterator(texts, trainer)
-    picture = marks[0] if family == "smolvlm" else "".join(marks[:3])
+    placeholder = specials[0] if family == "smolvlm" else "".join(specials[:3])
     return transformers.PreTrainedTokenizerFast(  # type: ignore[no-untyped-call]
         tokenizer_object=core,
         eos_token="<|im_end|>",
         pad_token="<|endoftext|>",
-        chat_template=_TEMPLATE.replace("PICTURE", picture),
+        chat_template=_TEMPLATE.replace("IMAGE", placeholder),
     )
 
 
@@ -110,22 +110,22 @@ def _qwen(family: str, text: dict[str, Any], tokenizer: Any) -> tuple[Any, Any]:
     vision |= {"out_hidden_size": _WIDTH, "patch_size": 16}
     rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [6, 5, 5]}
     if family == "qwen2.5-vl":
-        kind: Any = transformers.Qwen2_5_VLConfig
+        config_class: Any = transformers.Qwen2_5_VLConfig
         extra: dict[str, Any] = {"fullatt_block_indexes": [1], "window_size": 64}
         text = text | {"num_attention_heads": _WIDTH // _HEAD_WIDTH, "num_key_value_heads": 1}
     else:
-        kind = transformers.Qwen3VLConfig
+        config_class = transformers.Qwen3VLConfig
         extra = {"deepstack_visual_indexes": [0], "num_position_embeddings": 16}
         rope["mrope_interleaved"] = True
     if family == "qwen3-vl-moe":
-        kind = transformers.Qwen3VLMoeConfig
+        config_class = transformers.Qwen3VLMoeConfig
         text = text | {"num_experts": 8, "num_experts_per_tok": 2, "moe_intermediate_size": 96}
         text["norm_topk_prob"] = True  # As published. Only vLLM reads it.
-    config = kind(
+    config = config_class(
         text_config=text | {"rope_parameters": rope},
         vision_config=vision | extra,
         tie_word_embeddings=False,
-        **{name: tokenizer.convert_tokens_to_ids(mark) for name, mark in _QWEN_MARKS.items()},
+        **{name: tokenizer.convert_tokens_to_ids(token) for name, token in _QWEN_TOKENS.items()},
     )
     size = {"shortest_edge": 32**2, "longest_edge": 96**2}
     return config, transformers.Qwen2VLImageProcessorPil(patch_size=16, size=size)

@@ -1,7 +1,7 @@
-"""A conversation as token ids, which only ever grow at the end.
+"""A conversation as an append-only sequence of token ids (token-in, token-out).
 
-What a model sampled is never decoded and tokenised again, so it is trained on what it said, in
-the context it said it in, whatever its chat template would do to earlier turns.
+Sampled tokens are never decoded and tokenised again. So a model is trained on exactly what it
+generated, in the same context, however its chat template would rewrite earlier turns.
 """
 
 import logging
@@ -12,22 +12,24 @@ from typing import Any, Self
 
 from replaymap.errors import InputError
 from replaymap.models.chat import END_THINK, THINK, Message
-from replaymap.models.pictures import PictureReader, ProcessedImage
+from replaymap.models.vision import ImageProcessor, ProcessedImage
 
 log = logging.getLogger(__name__)
 
-_MARK = "\ue000"
+_SENTINEL = "\ue000"
 """Stands for a reply in a rendered template, to find what comes after one."""
 
 
 @dataclass(frozen=True)
 class Tokens:
+    """Token ids, with the positions that have a loss and the images that they refer to."""
+
     ids: tuple[int, ...] = ()
-    own: tuple[int, ...] = ()
-    """The indexes of the ids that the policy wrote. Only these bear a loss."""
+    loss_positions: tuple[int, ...] = ()
+    """The indexes of the ids that the policy generated: the loss mask."""
     logprobs: tuple[float, ...] = ()
-    """For each of `own`, as it was sampled. Empty for a teacher's text."""
-    pictures: tuple[tuple[int, ProcessedImage], ...] = ()
+    """The sampler's, for each loss position. Empty for a teacher's text."""
+    images: tuple[tuple[int, ProcessedImage], ...] = ()
     """Each with the index at which its ids start."""
 
     @classmethod
@@ -40,29 +42,31 @@ class Tokens:
     def __add__(self, other: "Tokens") -> "Tokens":
         return Tokens(
             self.ids + other.ids,
-            self.own + tuple(len(self) + index for index in other.own),
+            self.loss_positions + tuple(len(self) + index for index in other.loss_positions),
             self.logprobs + other.logprobs,
-            self.pictures + tuple((len(self) + at, picture) for at, picture in other.pictures),
+            self.images + tuple((len(self) + at, image) for at, image in other.images),
         )
 
     def within(self, limit: int) -> "Tokens":
-        """Cut after the last of the policy's tokens that fits, and so never inside a picture."""
-        own = tuple(index for index in self.own if index < limit)
-        end = own[-1] + 1 if own else 0
-        pictures = tuple(placed for placed in self.pictures if placed[0] < end)
-        return Tokens(self.ids[:end], own, self.logprobs[: len(own)], pictures)
+        """Truncates after the last loss position below `limit`, and so never inside an image."""
+        loss_positions = tuple(index for index in self.loss_positions if index < limit)
+        end = loss_positions[-1] + 1 if loss_positions else 0
+        images = tuple(placed for placed in self.images if placed[0] < end)
+        return Tokens(self.ids[:end], loss_positions, self.logprobs[: len(loss_positions)], images)
 
     def context(self) -> "Tokens":
-        """What a model must read to predict all of `own`."""
+        """The input that predicts every token at a loss position."""
         kept = self.within(len(self))
-        return Tokens(kept.ids[:-1], pictures=kept.pictures)
+        return Tokens(kept.ids[:-1], images=kept.images)
 
 
 class ChatFormat:
     """A model's chat template and tokenizer, applied one turn at a time."""
 
-    def __init__(self, tokenizer: Any, template: str, pictures: PictureReader | None) -> None:
-        self.tokenizer, self.template, self.pictures = tokenizer, template, pictures
+    def __init__(
+        self, tokenizer: Any, template: str, image_processor: ImageProcessor | None
+    ) -> None:
+        self.tokenizer, self.template, self.image_processor = tokenizer, template, image_processor
         special = {
             token.content: index
             for index, token in tokenizer.added_tokens_decoder.items()
@@ -70,8 +74,8 @@ class ChatFormat:
         }
         self._special_ids = set(special.values())
         self._special = re.compile("|".join(map(re.escape, sorted(special, key=len, reverse=True))))
-        self._opening = (Message("user", ("?",)), Message("assistant", (_MARK,)))
-        ending = self._special.search(self._render(self._opening).partition(_MARK)[2])
+        self._opening = (Message("user", ("?",)), Message("assistant", (_SENTINEL,)))
+        ending = self._special.search(self._render(self._opening).partition(_SENTINEL)[2])
         if not ending:
             raise InputError("this model's chat template ends a reply with no special token")
         self._end_text, self.end_id = ending[0], special[ending[0]]
@@ -80,7 +84,7 @@ class ChatFormat:
         self._has_warned = False
 
     def encode(self, messages: Sequence[Message]) -> Tokens:
-        """A whole conversation. Unless it ends in a reply, it ends where one would start."""
+        """A whole conversation, and the generation prompt unless it ends in a reply."""
         tokens, waiting = Tokens(), list[Message]()
         for message in messages:
             if message.role == "assistant":
@@ -90,23 +94,23 @@ class ChatFormat:
         return self.extend(tokens, waiting) if waiting else tokens
 
     def extend(self, tokens: Tokens, messages: Sequence[Message]) -> Tokens:
-        """`tokens`, which are empty or end in a reply, then `messages` and the next reply's cue."""
+        """Appends `messages` and the generation prompt. `tokens` are empty, or end in a reply."""
         if not tokens:
             text = self._render(messages, cue=True)
         else:
-            text = self._render([*self._opening, *messages], cue=True).partition(_MARK)[2]
+            text = self._render([*self._opening, *messages], cue=True).partition(_SENTINEL)[2]
             if tokens.ids[-1] == self.end_id:
                 text = text.partition(self._end_text)[2]
         return tokens + self._tokenise(text, messages)
 
     def text(self, reply: Tokens) -> str:
-        """With the `<think>` that a thinking model's template wrote before it."""
+        """Decodes a reply, and restores the `<think>` if the generation prompt had opened it."""
         text = self.tokenizer.decode([i for i in reply.ids if i not in self._special_ids]).strip()
         return f"{THINK}\n{text}" if self._opens_reasoning and reply else str(text)
 
     def _reply(self, message: Message) -> Tokens:
-        """As the model would write it after the cue. Many templates drop or move its reasoning."""
-        text, whole = self._inert(message.text), self._render([self._opening[0], message])
+        """Encodes a reply as if generated, since many templates drop or move its reasoning."""
+        text, whole = self._escaped(message.text), self._render([self._opening[0], message])
         if self._opens_reasoning and END_THINK in text:
             text = text.lstrip().removeprefix(THINK).lstrip("\n")
         elif whole.startswith(self._cue) and text.strip() in whole[len(self._cue) :]:
@@ -122,17 +126,17 @@ class ChatFormat:
         )
 
     def _content(self, message: Message) -> str | list[dict[str, str]]:
-        if not self.pictures:
-            return self._inert(message.text)
+        if not self.image_processor:
+            return self._escaped(message.text)
         return [
-            {"type": "text", "text": self._inert(part)}
+            {"type": "text", "text": self._escaped(part)}
             if isinstance(part, str)
             else {"type": "image"}
             for part in message.parts or ("",)
         ]
 
-    def _inert(self, text: str) -> str:
-        """A place named `<|im_end|>` must not end the turn: a zero-width space disarms it."""
+    def _escaped(self, text: str) -> str:
+        """Breaks up special tokens with a zero-width space, so that no text can end a turn."""
         return self._special.sub(lambda found: f"{found[0][0]}\u200b{found[0][1:]}", text)
 
     def _ids(self, text: str) -> list[int]:
@@ -140,18 +144,18 @@ class ChatFormat:
 
     def _tokenise(self, text: str, messages: Sequence[Message]) -> Tokens:
         images = [image for message in messages for image in message.images]
-        if not self.pictures:
+        if not self.image_processor:
             if images and not self._has_warned:
-                log.warning("This model reads text alone, so it is shown no pictures.")
+                log.warning("This is a text-only model, so it is shown no images.")
                 self._has_warned = True
             return Tokens(tuple(self._ids(text)))
-        first, *rest = text.split(self.pictures.placeholder)
+        first, *rest = text.split(self.image_processor.placeholder)
         if len(rest) != len(images):
             raise InputError(
-                f"this model's chat template showed {len(rest)} of a turn's {len(images)} pictures"
+                f"this model's chat template showed {len(rest)} of a turn's {len(images)} images"
             )
         tokens = Tokens(tuple(self._ids(first)))
         for image, after in zip(images, rest, strict=True):
-            picture = self.pictures.read(image)
-            tokens += Tokens((*picture.ids, *self._ids(after)), pictures=((0, picture),))
+            processed = self.image_processor.read(image)
+            tokens += Tokens((*processed.ids, *self._ids(after)), images=((0, processed),))
         return tokens

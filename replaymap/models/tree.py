@@ -1,8 +1,8 @@
-"""Many token sequences as one prefix tree, so that a model reads what they share only once.
+"""Tree attention: many sequences as one prefix tree (trie), so shared tokens are computed once.
 
-The episodes of a group share their prompt and picture, and often their first turns; all episodes
-share the system prompt. A node is a token in its context. The model's layers run on a flat list
-of nodes, with no padding, and attention lets each node see its ancestors alone.
+The episodes of a group share their prompt and image, and often their first turns; all episodes
+share the system prompt. A node is a token in its context. The model's layers run on a flat list of
+nodes, with no padding, and each node attends only to itself and its ancestors.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,8 +16,8 @@ from torch.nn.attention.bias import causal_lower_right
 from transformers import AttentionInterface
 
 from replaymap.errors import InputError
-from replaymap.models.pictures import ProcessedImage
 from replaymap.models.tokens import Tokens
+from replaymap.models.vision import ProcessedImage
 
 ATTENTION = "replaymap_tree"
 
@@ -28,12 +28,12 @@ _MASK_ROWS = 1024
 
 
 class _Costs(NamedTuple):
-    """Of one more attention call, and of fetching a key for it, in query-key products."""
+    """The overhead of an attention call and of gathering one key, in query-key products."""
 
     call: int
     fetch: int
     longest_run: int
-    """A CPU writes out even a causal mask, so there a long branch is cut into runs."""
+    """A CPU materialises even a causal mask, so there a long branch is cut into runs."""
 
 
 _CPU_COSTS, _GPU_COSTS = _Costs(2000, 16, _MASK_ROWS), _Costs(500_000, 64, 2**15)
@@ -47,7 +47,7 @@ class Branch:
     ids: tuple[int, ...]
     positions: NDArray[np.int64]
     """Shape (3, len(ids))."""
-    pictures: tuple[ProcessedImage, ...] = ()
+    images: tuple[ProcessedImage, ...] = ()
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -85,30 +85,30 @@ class PrefixTree:
 
 
 def tail(tokens: Tokens, path: Path, start: int) -> Branch:
-    """The part of a sequence from `start`, which is not inside a picture."""
-    pictures = tuple(picture for at, picture in tokens.pictures if at >= start)
-    return Branch(path, tokens.ids[start:], positions(tokens)[:, start:], pictures)
+    """The part of a sequence from `start`, which is not inside an image."""
+    images = tuple(image for at, image in tokens.images if at >= start)
+    return Branch(path, tokens.ids[start:], positions(tokens)[:, start:], images)
 
 
 def positions(tokens: Tokens) -> NDArray[np.int64]:
-    """Each token's position in time, row and column. For text, the three are equal."""
+    """M-RoPE position ids: each token's time, row and column. For text, the three are equal."""
     result = np.tile(np.arange(len(tokens)), (3, 1))
-    for at, picture in tokens.pictures:
-        end = at + len(picture.ids)
-        result[:, at:end] = result[0, at] + picture.offsets
-        result[:, end:] -= len(picture.ids) - 1 - picture.offsets.max()
+    for at, image in tokens.images:
+        end = at + len(image.ids)
+        result[:, at:end] = result[0, at] + image.offsets
+        result[:, end:] -= len(image.ids) - 1 - image.offsets.max()
     return result
 
 
 def _labels(tokens: Tokens) -> list[int | str]:
     labels: list[int | str] = list(tokens.ids)
-    for at, picture in tokens.pictures:
-        labels[at] = picture.image.digest
+    for at, image in tokens.images:
+        labels[at] = image.image.digest
     return labels
 
 
 class NodeStore:
-    """A tensor for each key, with a row for each node, that grows as the tree does."""
+    """The KV cache: for each layer, a tensor with a row for each node, grown as needed."""
 
     def __init__(self) -> None:
         self._tensors: dict[object, torch.Tensor] = {}
@@ -133,9 +133,9 @@ class NodeStore:
 
 
 class TreeAttentionMask:
-    """Which nodes each new node sees, in blocks that are each one attention call.
+    """The tree's attention mask, split into blocks that each take one attention call.
 
-    Without a `store` of earlier keys and values, the branches must be the whole tree, in order.
+    Without a KV cache in `store`, the branches must be the whole tree, in order.
     """
 
     def __init__(
@@ -157,7 +157,7 @@ _Run = tuple[Path, int]
 def _blocks(
     branches: Sequence[Branch], size: int, device: torch.device
 ) -> Iterator[tuple[list[_Run], Path]]:
-    """Neighbouring runs share a block while that is cheaper than a call for each."""
+    """Greedily merges neighbouring runs while one call is cheaper than a call for each."""
     call, fetch, longest_run = _CPU_COSTS if device.type == "cpu" else _GPU_COSTS
 
     def cost(queries: int, keys: int) -> int:
@@ -169,8 +169,8 @@ def _blocks(
         for start in range(len(branch.path) - len(branch), len(branch.path), longest_run):
             path = branch.path[: start + longest_run]
             count, both = len(path) - start, keys + int(np.count_nonzero(~seen[path]))
-            dearer = cost(queries + count, both) > cost(queries, keys) + cost(count, len(path))
-            if runs and (dearer or queries + count > _MASK_ROWS):
+            costlier = cost(queries + count, both) > cost(queries, keys) + cost(count, len(path))
+            if runs and (costlier or queries + count > _MASK_ROWS):
                 yield runs, np.flatnonzero(seen)
                 runs, queries, both, seen[:] = [], 0, len(path), False
             runs.append((path, count))
@@ -179,7 +179,7 @@ def _blocks(
 
 
 def _mask(runs: list[_Run], keys: Path, device: torch.device) -> torch.Tensor:
-    """A run alone is plainly causal, which a GPU's kernels do with no mask in memory."""
+    """A single run needs only a causal mask, which GPU kernels never materialise."""
     if len(runs) == 1:
         return causal_lower_right(runs[0][1], len(keys))
     columns = np.empty(keys[-1] + 1, np.int64)
@@ -198,7 +198,7 @@ def _attend(
     value: torch.Tensor,
     attention_mask: None,
     *,
-    sight: TreeAttentionMask,
+    tree_mask: TreeAttentionMask,
     scaling: float | None = None,
     **options: Any,
 ) -> tuple[torch.Tensor, None]:
@@ -206,13 +206,16 @@ def _attend(
     if any(options.get(name) is not None for name in ("sliding_window", "softcap", "s_aux")):
         raise InputError("models with sliding-window, capped or sink attention are not supported")
     pairs = torch.stack([key[0].transpose(0, 1), value[0].transpose(0, 1)], dim=1)
-    if sight.store is not None:
-        pairs = sight.store.write(module.layer_idx, sight.nodes, sight.size, pairs)
+    if tree_mask.store is not None:
+        pairs = tree_mask.store.write(module.layer_idx, tree_mask.nodes, tree_mask.size, pairs)
     # Each key head is one batch entry, which its query heads share without a copy.
     grouped = torch.unflatten(query[0], 0, (key.shape[1], -1))
     outputs = []
     for queries, seen, mask in zip(
-        torch.split(grouped, sight.query_counts, dim=2), sight.keys, sight.masks, strict=True
+        torch.split(grouped, tree_mask.query_counts, dim=2),
+        tree_mask.keys,
+        tree_mask.masks,
+        strict=True,
     ):
         chosen = pairs.index_select(0, seen).permute(1, 2, 0, 3).unsqueeze(2)
         keys, values = chosen.expand(-1, -1, grouped.shape[1], -1, -1)

@@ -22,7 +22,7 @@ import vllm
 from vllm.model_executor.layers.fused_moe.routed_experts import RoutedExperts
 from vllm.model_executor.layers.vocab_parallel_embedding import ParallelLMHead
 
-# A collected engine destroys the default process group, even one that it did not make.
+# A garbage-collected engine destroys the default process group, even one that it did not make.
 _KEPT_ENGINES: list[Any] = []
 
 _CPU_OPTIONS = {
@@ -34,7 +34,7 @@ _CPU_OPTIONS = {
 
 
 class VllmSampler:
-    """`options` are those of `vllm.LLM`."""
+    """A `Sampler` on vLLM, colocated with the trainer. `options` are those of `vllm.LLM`."""
 
     loads_checkpoints = True
 
@@ -54,9 +54,9 @@ class VllmSampler:
             "logprobs_mode": "processed_logprobs",
             "use_tqdm_on_load": False,
         }
-        if pictures := folder.chat.pictures:
-            defaults["mm_processor_kwargs"] = pictures.vllm_settings
-            if pictures.spatial:
+        if image_processor := folder.chat.image_processor:
+            defaults["mm_processor_kwargs"] = image_processor.vllm_settings
+            if image_processor.uses_mrope:
                 # Or vLLM would keep memory back for Qwen's longest video.
                 defaults["limit_mm_per_prompt"] = {"video": 0}
         self._release_cache()
@@ -66,21 +66,21 @@ class VllmSampler:
         if in_training:
             _KEPT_ENGINES.append(self._llm)
 
-    def sample(self, draws: Sequence[SampleRequest]) -> list[Tokens]:
+    def sample(self, requests: Sequence[SampleRequest]) -> list[Tokens]:
         outputs = self._llm.generate(
-            [self._prompt(draw.context) for draw in draws],
-            [self._parameters(draw) for draw in draws],
+            [self._prompt(request.context) for request in requests],
+            [self._parameters(request) for request in requests],
             use_tqdm=False,
         )
         replies = []
-        for draw, output in zip(draws, outputs, strict=True):
-            if tuple(output.prompt_token_ids) != draw.context.ids:
+        for request, output in zip(requests, outputs, strict=True):
+            if tuple(output.prompt_token_ids) != request.context.ids:
                 raise MismatchError(
                     f"vLLM made {len(output.prompt_token_ids)} tokens of a prompt, which are not "
-                    f"our {len(draw.context)}: it reads this model's pictures in another way"
+                    f"our {len(request.context)}: it preprocesses images differently"
                 )
-            ids, odds = output.outputs[0].token_ids, output.outputs[0].logprobs
-            logprobs = [each[token].logprob for token, each in zip(ids, odds, strict=True)]
+            ids, probs = output.outputs[0].token_ids, output.outputs[0].logprobs
+            logprobs = [each[token].logprob for token, each in zip(ids, probs, strict=True)]
             replies.append(Tokens.written(ids, logprobs))
         return replies
 
@@ -99,7 +99,7 @@ class VllmSampler:
         self._llm.reset_mm_cache()
         self._llm.llm_engine.reset_encoder_cache()
 
-    def rest(self) -> None:
+    def sleep(self) -> None:
         if not self._on_cpu:
             self._llm.sleep(level=2)
             self._asleep = True
@@ -110,22 +110,22 @@ class VllmSampler:
             torch.accelerator.empty_cache()
 
     def _prompt(self, tokens: Tokens) -> dict[str, Any]:
-        """With one placeholder a picture: vLLM would expand an expanded picture again."""
+        """Collapses each image to one placeholder token, which vLLM expands itself."""
         ids = list(tokens.ids)
-        if not (reader := self._folder.chat.pictures) or not tokens.pictures:
+        if not (reader := self._folder.chat.image_processor) or not tokens.images:
             return {"prompt_token_ids": ids}
-        for at, picture in reversed(tokens.pictures):
-            ids[at : at + len(picture.ids)] = [reader.token_id]
-        images = [picture.image.pixels() for _, picture in tokens.pictures]
+        for at, image in reversed(tokens.images):
+            ids[at : at + len(image.ids)] = [reader.token_id]
+        images = [image.image.pixels() for _, image in tokens.images]
         return {"prompt_token_ids": ids, "multi_modal_data": {"image": images}}
 
-    def _parameters(self, draw: SampleRequest) -> Any:
+    def _parameters(self, request: SampleRequest) -> Any:
         return vllm.SamplingParams(
-            temperature=draw.sampling.temperature,
-            top_p=draw.sampling.top_p,
-            top_k=draw.sampling.top_k or 0,
-            max_tokens=draw.sampling.max_tokens,
-            seed=draw.seed,
+            temperature=request.sampling.temperature,
+            top_p=request.sampling.top_p,
+            top_k=request.sampling.top_k or 0,
+            max_tokens=request.sampling.max_tokens,
+            seed=request.seed,
             logprobs=0,
             ignore_eos=True,
             stop_token_ids=[self._folder.chat.end_id],
@@ -135,7 +135,7 @@ class VllmSampler:
 
 
 def _repack(model: torch.nn.Module) -> None:
-    """A CPU multiplies by packed weights, and a reload packs neither a tied head nor experts."""
+    """vLLM's CPU kernels use packed weights, and a reload packs no tied head or experts."""
     for module in model.modules():
         if isinstance(module, ParallelLMHead):
             module.quant_method.process_weights_after_loading(module)

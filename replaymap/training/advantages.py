@@ -1,4 +1,4 @@
-"""How much better each episode of a group did than the others."""
+"""Group-relative advantages: GRPO's, and those of pass@k policy optimisation (PKPO)."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ _EPSILON = 1e-4
 
 
 def advantages(rewards: Sequence[float], settings: Grpo) -> list[float]:
-    """Exactly zero where there is nothing to learn, so that such episodes can be skipped."""
+    """One group's advantages. They are exactly zero if its rewards are all equal."""
     values = np.array(rewards, dtype=np.float64)
     # The mean of equal rewards need not equal them, to the last bit.
     if values.min() == values.max():
@@ -21,13 +21,13 @@ def advantages(rewards: Sequence[float], settings: Grpo) -> list[float]:
         gains = values - values.mean()
     else:
         gains = best_of_k_gains(values, settings.k or len(values))
-    # Without a floor, a trace of shaping among failures would count as much as a success.
+    # Without a floor, a tiny shaping reward among failures would count as much as a success.
     spread = max(float(values.std(ddof=1)), settings.min_spread)
     return [float(gain) / (spread + _EPSILON) for gain in gains]
 
 
 def best_of_k_gains(rewards: NDArray[np.float64], k: int) -> NDArray[np.float64]:
-    """What each reward adds to the best of k, averaged over the sets of k that hold it.
+    """PKPO's leave-one-out gain: what a reward adds to the best of k, over all sets with it.
 
     With k as the whole group, only the best episode gains: its lead over the second.
     """

@@ -1,4 +1,4 @@
-"""A stage's folder: its newest checkpoint and its final model, each whole or absent."""
+"""Writing a stage's checkpoints and final model atomically, and checking them on resume."""
 
 import contextlib
 import shutil
@@ -29,10 +29,10 @@ def claimed(out: Path) -> Iterator[None]:
         yield
 
 
-def check_shared(out: Path, card: CheckpointInfo, ranks: Ranks) -> None:
-    """Refuses nodes that would each train on their own data, or keep their own checkpoints."""
-    cards = ranks.gather([card])
-    if others := [index for index, other in enumerate(cards) if other != cards[0]]:
+def check_shared(out: Path, info: CheckpointInfo, ranks: Ranks) -> None:
+    """Refuses ranks that have different data, or that don't share the output folder."""
+    infos = ranks.gather([info])
+    if others := [index for index, other in enumerate(infos) if other != infos[0]]:
         raise InputError(f"rank {others[0]} has another recipe, snapshot or tasks than rank 0")
     if not all(found := ranks.gather([(out / _LOCK).exists()])):
         raise InputError(
@@ -40,16 +40,16 @@ def check_shared(out: Path, card: CheckpointInfo, ranks: Ranks) -> None:
         )
 
 
-def check_same(stage: Path, card: CheckpointInfo) -> None:
-    """Refuses a folder that holds the work of another recipe."""
+def check_same(stage: Path, info: CheckpointInfo) -> None:
+    """Refuses a folder that was written under another recipe, or by another program."""
     replaced = [*stage.glob("model"), *stage.glob("checkpoint-*")]
     if replaced and not (stage / "log.jsonl").exists() and not any(map(read_info, replaced)):
         raise InputError(
             f"`train` did not write {replaced[0]}, and would delete it: choose another `out`"
         )
-    now = dict(_flat(card.settings | {"snapshot": card.snapshot}))
+    now = dict(_flat(info.settings | {"snapshot": info.snapshot}))
     for found in filter(None, map(read_info, stage.glob("*/"))):
-        # A key that a later release adds is not in the stored card, and so is not compared.
+        # A key that a later release adds is not in the stored settings, and so is not compared.
         for key, stored in _flat(found.settings | {"snapshot": found.snapshot}):
             if now.get(key, {}) != stored:
                 raise InputError(
@@ -60,7 +60,7 @@ def check_same(stage: Path, card: CheckpointInfo) -> None:
 
 def newest_checkpoint(stage: Path) -> tuple[Path | None, int]:
     """Where to resume, and after how many steps."""
-    steps = {path: card.step for path in stage.glob("checkpoint-*") if (card := read_info(path))}
+    steps = {path: info.step for path in stage.glob("checkpoint-*") if (info := read_info(path))}
     return max(steps.items(), key=lambda found: found[1], default=(None, 0))
 
 
@@ -73,10 +73,10 @@ def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def publish(
-    folder: Path, write: Callable[[Path], None], card: CheckpointInfo, ranks: Ranks
+    folder: Path, write: Callable[[Path], None], info: CheckpointInfo, ranks: Ranks
 ) -> None:
-    """Has every rank write, then adds the card, without which a folder doesn't count."""
-    if ranks.leads:
+    """Every rank writes its part. `replaymap.json` goes last, and marks the folder complete."""
+    if ranks.is_main:
         (folder / INFO_FILE).unlink(missing_ok=True)
         shutil.rmtree(folder, ignore_errors=True)
     ranks.wait()
@@ -87,18 +87,18 @@ def publish(
         cause = str(error).partition("\n")[0]
         raise InputError(f"{folder} could not be written (is the disk full?): {cause}") from error
     ranks.wait()
-    if ranks.leads:
+    if ranks.is_main:
         for path in folder.iterdir():
             sync(path)
-        write_whole(folder / INFO_FILE, msgspec.json.encode(card))
+        write_whole(folder / INFO_FILE, msgspec.json.encode(info))
     ranks.wait()
 
 
 def save_checkpoint(
-    stage: Path, write: Callable[[Path], None], card: CheckpointInfo, ranks: Ranks
+    stage: Path, write: Callable[[Path], None], info: CheckpointInfo, ranks: Ranks
 ) -> None:
-    """The one before it goes once this one is whole."""
-    publish(folder := stage / f"checkpoint-{card.step}", write, card, ranks)
-    if ranks.leads:
+    """Writes a checkpoint, and deletes older ones once it is complete."""
+    publish(folder := stage / f"checkpoint-{info.step}", write, info, ranks)
+    if ranks.is_main:
         for older in set(stage.glob("checkpoint-*")) - {folder}:
             shutil.rmtree(older)

@@ -40,12 +40,12 @@ _ROLES: dict[str, Literal["system", "user", "assistant"]] = {
 class Conversation(NamedTuple):
     messages: tuple[Message, ...]
     task_hashes: tuple[str, ...]
-    """That of the task which its first picture alone would make."""
+    """The hash of a task that has only its first image, to detect overlap with test tasks."""
     reward: float | None
 
 
 class _Stored(msgspec.Struct):
-    """A picture as the `datasets` library writes one."""
+    """An image as the `datasets` library writes one."""
 
     content: bytes | None = msgspec.field(name="bytes", default=None)
     path: str | None = None
@@ -82,7 +82,7 @@ class _Turn(msgspec.Struct):
 def read_conversations(
     path: Path, options: ReadOptions = DEFAULT_OPTIONS
 ) -> Iterator[Conversation]:
-    """A picture's path is relative to the file."""
+    """An image's path is relative to the file."""
     for row in read_rows(path, _COLUMNS, ["conversations"], options):
         reward = row.number("reward")
         try:
@@ -94,19 +94,19 @@ def read_conversations(
 def _conversation(row: Row, reward: float | None) -> Conversation:
     turns, listed = row.values.get("conversations", []), row.values.get("images", [])
     turns = msgspec.convert(json.loads(turns) if isinstance(turns, str) else turns, list[_Turn])
-    album = _Album(row.path.parent, listed if isinstance(listed, list) else [listed])
+    row_images = _RowImages(row.path.parent, listed if isinstance(listed, list) else [listed])
     messages = [Message("system", (row.text("system"),))] if row.text("system") else []
-    messages += [_message(turn, album) for turn in turns]
-    if album.listed:
-        raise InputError(f"{len(album.listed)} of its images have no <image> mark")
+    messages += [_message(turn, row_images) for turn in turns]
+    if row_images.listed:
+        raise InputError(f"{len(row_images.listed)} of its images have no <image> mark")
     roles = [message.role for message in messages if message.role != "system"]
     if "assistant" not in roles or roles[0] != "user":
         raise InputError("a conversation needs a user's turn, and then a reply")
-    hashes = tuple(Task(id="", image_sha256=digest).hash for digest in album.digests[:1])
+    hashes = tuple(Task(id="", image_sha256=digest).hash for digest in row_images.digests[:1])
     return Conversation(tuple(messages), hashes, reward)
 
 
-def _message(turn: _Turn, album: "_Album") -> Message:
+def _message(turn: _Turn, row_images: "_RowImages") -> Message:
     speaker = (turn.role or turn.speaker or "").lower()
     if speaker not in _ROLES:
         raise InputError(f"a turn is from {speaker!r}, which is not one of {', '.join(_ROLES)}")
@@ -115,10 +115,10 @@ def _message(turn: _Turn, album: "_Album") -> Message:
     if isinstance(content, list):
         for block in content:
             source = block.image_url.url if block.image_url else block.image
-            parts.append(block.text or "" if block.type == "text" else album.take(source))
+            parts.append(block.text or "" if block.type == "text" else row_images.take(source))
     else:
         first, *rest = [content] if role == "assistant" else content.split("<image>")
-        parts += [first, *(part for text in rest for part in (album.take(), text))]
+        parts += [first, *(part for text in rest for part in (row_images.take(), text))]
     for call in turn.tool_calls or ():
         given = call.function.arguments
         arguments = json.loads(given) if isinstance(given, str) else given
@@ -132,12 +132,12 @@ def _message(turn: _Turn, album: "_Album") -> Message:
         parts = ["<tool_response>\n", *parts, "\n</tool_response>"]
     message = Message(role, tuple(filter(None, parts)))
     if role == "assistant" and message.images:
-        raise InputError("a reply can't hold a picture")
+        raise InputError("a reply can't hold an image")
     return message
 
 
-class _Album:
-    """A row's pictures, handed out in order."""
+class _RowImages:
+    """A row's images, taken in order by its `<image>` placeholders."""
 
     def __init__(self, folder: Path, listed: list[Any]) -> None:
         self.folder, self.listed = folder, list(listed)
@@ -155,7 +155,7 @@ class _Album:
                     return Image.of_bytes(content)
             return Image.of_pixels(decode_photo(content))
         except InputError as error:
-            raise InputError(f"its image {len(self.digests)} is not a picture: {error}") from None
+            raise InputError(f"its image {len(self.digests)} is not an image: {error}") from None
 
     def _content(self, source: Any) -> bytes:
         if isinstance(source, dict):

@@ -1,4 +1,4 @@
-"""What SFT imitates: the episodes of runs, of the scripted teacher, or published conversations."""
+"""SFT data: the episodes of runs or of the scripted teacher, and files of conversations."""
 
 import hashlib
 import logging
@@ -20,7 +20,7 @@ from replaymap.files import ReadOptions
 from replaymap.models.chat import Message
 from replaymap.training.conversations import read_conversations
 from replaymap.training.recipe import Sft, TaskSet
-from replaymap.training.task_specs import load_problems
+from replaymap.training.task_specs import load_task_specs
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def load_examples(settings: Sft, backend: ReplayBackend | None) -> list[Example]
     episodes = [episode for run in settings.runs for episode in open_run(run).episodes()]
     for tasks in settings.tasks:
         assert backend
-        episodes += _taught(tasks, backend)
+        episodes += _teacher_episodes(tasks, backend)
     examples = [example for episode in episodes for example in _examples_of(episode)]
     system = load_system(settings.system) if settings.system else None
     options = ReadOptions(settings.columns, settings.encoding, flag_prefix=None)
@@ -84,10 +84,10 @@ def _under(system: System, messages: Sequence[Message]) -> tuple[Message, ...]:
     return (*opening, *(message for message in messages if message.role != "system"))
 
 
-def _taught(tasks: TaskSet, backend: ReplayBackend) -> Iterator[Episode]:
+def _teacher_episodes(tasks: TaskSet, backend: ReplayBackend) -> Iterator[Episode]:
     column = tasks.teacher_column
-    for problem in load_problems([tasks], backend):
-        task, system = problem.task, problem.system
+    for spec in load_task_specs([tasks], backend):
+        task, system = spec.task, spec.system
         if not (task.extra.get(column) or task.clue):
             raise InputError(
                 f"task {task.id} has no {column} or clue for the scripted teacher to search for: "

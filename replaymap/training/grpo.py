@@ -1,4 +1,4 @@
-"""Multi-turn GRPO: play a group of episodes for each task, and move toward each group's best."""
+"""Multi-turn GRPO: sample a group of episodes for each task, and update on their advantages."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from replaymap.backends.base import Backend
 from replaymap.backends.misses import MissLog
 from replaymap.core.messages import Source
 from replaymap.errors import InputError
-from replaymap.models.folders import as_published
+from replaymap.models.folders import in_checkpoint_layout
 from replaymap.models.local import open_sampler
 from replaymap.models.sampler import MismatchError
 from replaymap.models.tokens import Tokens
@@ -28,17 +28,19 @@ Group = Sequence[Trajectory]
 
 @dataclass(frozen=True)
 class TrainingSample:
-    """A sequence to learn from."""
+    """One sequence of an episode, with all that its loss needs."""
 
     tokens: Tokens
     advantage: float
     weight: float
-    """Of each of its tokens, in the mini-batch's mean."""
+    """The weight of each of its tokens in the mini-batch's mean."""
     old: torch.Tensor | None = None
     reference: torch.Tensor | None = None
 
 
 class GrpoSteps:
+    """Call it to take one step: sync the sampler, collect rollouts, score them and update."""
+
     def __init__(self, settings: Grpo, learner: Learner, backend: Backend, misses: Path) -> None:
         self.settings, self.learner, self.backend = settings, learner, backend
         self.ranks, self.misses = learner.ranks, MissLog(misses)
@@ -49,67 +51,69 @@ class GrpoSteps:
             settings.sampler,
             learner.dtype,
             self.ranks.device,
-            features=learner.features,
+            embedding_cache=learner.embedding_cache,
             vllm_options={"max_model_len": context} | settings.vllm,
         )
-        self.player = RolloutCollector(self.sampler, folder.chat, settings.temperature, context)
+        self.collector = RolloutCollector(self.sampler, folder.chat, settings.temperature, context)
 
     def __call__(
-        self, problems: Sequence[TaskSpec], rate: float, seed: int, tally: Metrics
+        self, task_specs: Sequence[TaskSpec], learning_rate: float, seed: int, metrics: Metrics
     ) -> None:
-        """One step. Every rank is given all of its problems, and plays a share of them."""
-        with tally.phase("sync"):
+        """Every rank is given the whole batch of tasks, and plays its share of them."""
+        with metrics.phase("sync"):
             self.sync()
-        groups = self.play(problems, seed, tally)
-        with tally.phase("sync"):
-            self.sampler.rest()
-        size = self.settings.mini_batch or len(problems)
+        groups = self.play(task_specs, seed, metrics)
+        with metrics.phase("sync"):
+            self.sampler.sleep()
+        size = self.settings.mini_batch or len(task_specs)
         mini_batches = [
-            self.lessons([group for slot, group in groups.items() if slot // size == number], tally)
-            for number in range(len(problems) // size)
+            self.samples([group for slot, group in groups.items() if slot // size == n], metrics)
+            for n in range(len(task_specs) // size)
         ]
-        with tally.phase("score"):
-            # The first mini-batch meets the old policy itself, and needs no pass to record it.
+        with metrics.phase("score"):
+            # The first mini-batch is on-policy, so it needs no pass for old log-probabilities.
             mini_batches = [self.scored(some, old=n > 0) for n, some in enumerate(mini_batches)]
-        with tally.phase("update"):
-            for lessons in mini_batches:
-                self.update(lessons, rate, tally)
-        self.check_gap(tally)
+        with metrics.phase("update"):
+            for samples in mini_batches:
+                self.update(samples, learning_rate, metrics)
+        self.check_gap(metrics)
 
     def sync(self) -> None:
         whole = self.sampler.loads_checkpoints
         weights = self.learner.weights(frozen=whole)
-        self.sampler.load(as_published(self.learner.model, weights) if whole else weights)
+        self.sampler.load(in_checkpoint_layout(self.learner.model, weights) if whole else weights)
 
-    def play(self, problems: Sequence[TaskSpec], seed: int, tally: Metrics) -> dict[int, Group]:
-        """This rank's groups, by their problem's place in the batch."""
-        size, slots = self.settings.group_size, self.ranks.share(range(len(problems)))
+    def play(self, task_specs: Sequence[TaskSpec], seed: int, metrics: Metrics) -> dict[int, Group]:
+        """This rank's groups, by their task's index in the batch."""
+        size, slots = self.settings.group_size, self.ranks.share(range(len(task_specs)))
         rollouts = [
-            Rollout(problems[slot].system, problems[slot].task, self.backend, sample)
+            Rollout(task_specs[slot].system, task_specs[slot].task, self.backend, sample)
             for slot in slots
             for sample in range(slot * size, (slot + 1) * size)
         ]
         played: list[Trajectory] = []
         for start in range(0, len(rollouts), wave := self.settings.concurrent_episodes):
-            played += self.player.play(rollouts[start : start + wave], seed, tally)
+            played += self.collector.play(rollouts[start : start + wave], seed, metrics)
         if not any(self.ranks.gather([any(each.sequences for each in played)])):
             raise InputError(
-                f"no prompt of a whole batch fits context_tokens = {self.player.context_tokens}"
+                f"no prompt of a whole batch fits context_tokens = {self.collector.context_tokens}"
             )
         for trajectory in played:
-            tally.add_episode(trajectory.episode, trajectory.own_count)
+            metrics.add_episode(trajectory.episode, trajectory.policy_token_count)
         self.log_misses(played)
         return {slot: played[n * size : (n + 1) * size] for n, slot in enumerate(slots)}
 
-    def lessons(self, groups: Sequence[Group], tally: Metrics) -> list[TrainingSample]:
+    def samples(self, groups: Sequence[Group], metrics: Metrics) -> list[TrainingSample]:
         """Episodes with no gradient are left out, but still count in the mean's denominator."""
         settings = self.settings
         played = [trajectory for group in groups for trajectory in group]
         gains: list[float] = []
         for group in groups:
-            gains += (own := advantages([each.episode.reward for each in group], settings))
-            tally.add("flat_groups", not any(own))
-        counts = [0 if settings.mask_truncated and t.truncated else t.own_count for t in played]
+            gains += (of_group := advantages([each.episode.reward for each in group], settings))
+            metrics.add("flat_groups", not any(of_group))
+        counts = [
+            0 if settings.mask_truncated and t.truncated else t.policy_token_count for t in played
+        ]
         weights = token_weights(counts, self.ranks.gather(counts), settings)
         return [
             TrainingSample(tokens, gain, weight)
@@ -118,23 +122,24 @@ class GrpoSteps:
             for tokens in trajectory.sequences
         ]
 
-    def scored(self, lessons: list[TrainingSample], *, old: bool) -> list[TrainingSample]:
-        sequences, temperature = [each.tokens for each in lessons], self.settings.temperature
+    def scored(self, samples: list[TrainingSample], *, old: bool) -> list[TrainingSample]:
+        """Adds the log-probabilities under the old policy and, with a KL term, the reference."""
+        sequences, temperature = [each.tokens for each in samples], self.settings.temperature
         if old:
             scores = self.learner.logprobs(sequences, temperature)
-            lessons = [replace(each, old=s) for each, s in zip(lessons, scores, strict=True)]
+            samples = [replace(each, old=s) for each, s in zip(samples, scores, strict=True)]
         if self.settings.kl:
             scores = self.learner.logprobs(sequences, temperature, reference=True)
-            lessons = [replace(each, reference=s) for each, s in zip(lessons, scores, strict=True)]
-        return lessons
+            samples = [replace(each, reference=s) for each, s in zip(samples, scores, strict=True)]
+        return samples
 
-    def update(self, lessons: list[TrainingSample], rate: float, tally: Metrics) -> None:
+    def update(self, samples: list[TrainingSample], learning_rate: float, metrics: Metrics) -> None:
         def loss(indexes: list[int], logprobs: torch.Tensor) -> torch.Tensor:
-            return lessons_loss([lessons[i] for i in indexes], logprobs, self.settings, tally)
+            return samples_loss([samples[i] for i in indexes], logprobs, self.settings, metrics)
 
-        sequences = [each.tokens for each in lessons]
-        norm = self.learner.update(sequences, loss, rate, self.settings.temperature)
-        tally.add("grad_norm", norm)
+        sequences = [each.tokens for each in samples]
+        norm = self.learner.update(sequences, loss, learning_rate, self.settings.temperature)
+        metrics.add("grad_norm", norm)
 
     def log_misses(self, played: Sequence[Trajectory]) -> None:
         unrecorded = {
@@ -146,31 +151,31 @@ class GrpoSteps:
         for (_, _, task), receipt in unrecorded.items():
             self.misses.add(receipt.request, receipt.source, task)
 
-    def check_gap(self, tally: Metrics) -> None:
-        gap = Metrics.merged(self.ranks.gather([tally])).get("logprob_gap", 0)
+    def check_gap(self, metrics: Metrics) -> None:
+        gap = Metrics.merged(self.ranks.gather([metrics])).get("logprob_gap", 0)
         if not gap <= self.settings.max_gap:
             raise MismatchError(
                 f"the sampler's log-probabilities are {gap:.3g} a token from the trainer's, over "
-                f"max_gap = {self.settings.max_gap}: its weights or its prompts are not ours"
+                f"max_gap = {self.settings.max_gap}: their weights or prompts differ"
             )
 
 
-def lessons_loss(
-    lessons: Sequence[TrainingSample], logprobs: torch.Tensor, settings: Grpo, tally: Metrics
+def samples_loss(
+    samples: Sequence[TrainingSample], logprobs: torch.Tensor, settings: Grpo, metrics: Metrics
 ) -> torch.Tensor:
-    """Their part of the mini-batch's loss, from their tokens' log-probabilities end to end."""
+    """These samples' part of the mini-batch's loss. `logprobs` is concatenated over them."""
 
     def by_token(values: list[float]) -> torch.Tensor:
-        counts = torch.tensor([len(each.tokens.own) for each in lessons], device=logprobs.device)
-        return logprobs.new_tensor(values).repeat_interleave(counts)
+        counts = [len(each.tokens.loss_positions) for each in samples]
+        return logprobs.new_tensor(values).repeat_interleave(logprobs.new_tensor(counts).long())
 
-    olds = [each.old for each in lessons if each.old is not None]
-    references = [each.reference for each in lessons if each.reference is not None]
+    olds = [each.old for each in samples if each.old is not None]
+    references = [each.reference for each in samples if each.reference is not None]
     old = torch.cat(olds) if olds else logprobs.detach()
-    sampled = logprobs.new_tensor([value for each in lessons for value in each.tokens.logprobs])
+    sampled = logprobs.new_tensor([value for each in samples for value in each.tokens.logprobs])
     losses = grpo_losses(
         logprobs,
-        by_token([each.advantage for each in lessons]),
+        by_token([each.advantage for each in samples]),
         settings,
         old=old,
         reference=torch.cat(references) if references else None,
@@ -178,7 +183,7 @@ def lessons_loss(
     )
     gap = (old - sampled).abs()
     for name, values in {"logprob_gap": gap, "kl": losses.kl, "clipped": losses.clipped}.items():
-        tally.add(name, values.sum().item(), len(values))
-    loss = losses.loss @ by_token([each.weight for each in lessons])
-    tally.add_total("loss", loss.item())
+        metrics.add(name, values.sum().item(), len(values))
+    loss = losses.loss @ by_token([each.weight for each in samples])
+    metrics.add_total("loss", loss.item())
     return loss

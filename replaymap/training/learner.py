@@ -1,4 +1,4 @@
-"""The model in training, on DeepSpeed. All ranks call each method together."""
+"""The model and its optimiser, on DeepSpeed."""
 
 import contextlib
 import warnings
@@ -12,14 +12,14 @@ from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
 
 from replaymap.models.folders import ModelFolder, write_weights
-from replaymap.models.network import Features, Network, no_cudnn_attention
+from replaymap.models.network import EmbeddingCache, Network, no_cudnn_attention
 from replaymap.models.tokens import Tokens
 from replaymap.models.tree import PrefixTree
 from replaymap.training.ranks import Ranks
 from replaymap.training.recipe import Engine, Stage
 
 Loss = Callable[[list[int], torch.Tensor], torch.Tensor]
-"""From some sequences' indexes and their log-probabilities, their part of all ranks' loss."""
+"""Maps a micro-batch's indexes and log-probabilities to its part of the global loss."""
 
 _ADAPTER = "default"
 
@@ -61,13 +61,15 @@ def choose_trained(model: Any, engine: Engine) -> None:
 
 
 class Learner:
+    """Scores sequences and updates the weights. Each method is collective: all ranks call it."""
+
     def __init__(
         self, folder: ModelFolder, engine: Engine, stage: Stage, ranks: Ranks, *, seed: int
     ) -> None:
         self.folder, self.ranks, self._options = folder, ranks, engine
         self.dtype = torch.bfloat16 if engine.bf16 else torch.float32
-        self.features = None if engine.train_vision or engine.zero == 3 else Features()
-        """Set if a picture's features can be computed once and kept, by any rank at any time."""
+        self.embedding_cache = None if engine.train_vision or engine.zero == 3 else EmbeddingCache()
+        """None if the vision encoder is trained, or sharded so that all ranks must run it."""
         self._config = deepspeed_config(engine, stage.max_grad_norm)
         self.model = folder.load(self.dtype)
         torch.manual_seed(seed)
@@ -79,7 +81,7 @@ class Learner:
             # The new name is not in the releases of transformers that vLLM accepts.
             with warnings.catch_warnings(action="ignore", category=FutureWarning):
                 self.model.gradient_checkpointing_enable({"use_reentrant": False})
-            # That also asks for the gradient of every input, even through a frozen tower.
+            # That also asks for the gradient of every input, even through a frozen encoder.
             self.model.disable_input_require_grads()
         trained = [weight for weight in self.model.parameters() if weight.requires_grad]
         optimizer = torch.optim.AdamW(trained, weight_decay=stage.weight_decay, fused=True)
@@ -89,9 +91,13 @@ class Learner:
 
     @no_cudnn_attention()  # Gradient checkpointing runs attention again in the backward pass.
     def update(
-        self, sequences: Sequence[Tokens], loss: Loss, rate: float, temperature: float = 1.0
+        self,
+        sequences: Sequence[Tokens],
+        loss: Loss,
+        learning_rate: float,
+        temperature: float = 1.0,
     ) -> float:
-        """One step of the optimiser, unless no rank has a sequence. Gives the gradient's norm."""
+        """One optimiser step, unless no rank has a sequence. Returns the gradient norm."""
         batches = self._micro_batches(sequences)
         if not batches:
             return 0.0
@@ -103,7 +109,7 @@ class Learner:
                 # DeepSpeed takes the mean of the ranks' gradients, and the parts are to be summed.
                 self._engine.backward(part * self.ranks.count)
         for group in self._engine.optimizer.param_groups:
-            group["lr"] = rate
+            group["lr"] = learning_rate
         self._engine.step()
         return float(self._engine.get_global_grad_norm())
 
@@ -111,16 +117,16 @@ class Learner:
     def logprobs(
         self, sequences: Sequence[Tokens], temperature: float, *, reference: bool = False
     ) -> list[torch.Tensor]:
-        """For each sequence, by the policy or by the model that the stage started from."""
+        """Each sequence's token log-probabilities, under the policy or the reference model."""
         results: list[torch.Tensor] = []
         with self._as_reference() if reference else contextlib.nullcontext(self._engine) as network:
             for indexes, batch in self._micro_batches(sequences):
-                logprobs = network(batch, temperature).split([len(t.own) for t in batch])
+                logprobs = network(batch, temperature).split([len(t.loss_positions) for t in batch])
                 results += logprobs[: len(indexes)]
         return results
 
     def weights(self, *, frozen: bool = False) -> Iterator[tuple[str, torch.Tensor]]:
-        """Each trained weight, whole and with adapters merged. Every rank reads to the end."""
+        """Each trained weight, gathered and with LoRA merged. Every rank must exhaust it."""
         adapted = {n: m for n, m in self.model.named_modules() if isinstance(m, LoraLayer)}
         for name, weight in self.model.named_parameters():
             layer: Any = adapted.get(name.removesuffix(".base_layer.weight"))
@@ -133,8 +139,8 @@ class Learner:
 
     def save_model(self, folder: Path) -> None:
         """A folder that `from_pretrained` loads, with no need of DeepSpeed or PEFT."""
-        weights = [(name, w.cpu()) for name, w in self.weights(frozen=True) if self.ranks.leads]
-        if self.ranks.leads:
+        weights = [(name, w.cpu()) for name, w in self.weights(frozen=True) if self.ranks.is_main]
+        if self.ranks.is_main:
             # The starting model's top_k and penalties would become a server's defaults.
             start = self.model.generation_config
             kept = {k: getattr(start, k) for k in ("bos_token_id", "pad_token_id", "do_sample")}
@@ -159,7 +165,7 @@ class Learner:
                 weight.data, weight.ds_tensor = weight.new_empty(0), None
 
     def _start(self, model: Any, config: dict[str, Any], optimizer: Any = None) -> Any:
-        network = Network(model, self.folder.chat.pictures, self.features)
+        network = Network(model, self.folder.chat.image_processor, self.embedding_cache)
         if config["zero_optimization"]["stage"] == 3:
             # Shards one weight at a time, so the device never holds them all. Transformers can
             # shard as it loads, but then leaves Qwen3-VL's experts transposed.
@@ -180,16 +186,16 @@ class Learner:
             adapter.set_scale(_ADAPTER, 1)
 
     def _micro_batches(self, sequences: Sequence[Tokens]) -> list[tuple[list[int], list[Tokens]]]:
-        """As many on every rank. One that runs short adds fillers, which have no indexes."""
+        """Equally many on every rank: one with fewer adds dummy batches, with no indexes."""
         packed = pack(sequences, self._options.micro_batch_tokens)
         packed += [[]] * (max(self.ranks.gather([len(packed)])) - len(packed))
-        filler = Tokens((self.folder.chat.end_id,) * 2, own=(1,))
+        filler = Tokens((self.folder.chat.end_id,) * 2, loss_positions=(1,))
         return [(indexes, [sequences[i] for i in indexes] or [filler]) for indexes in packed]
 
 
 @contextlib.contextmanager
 def _repeatable() -> Iterator[None]:
-    """Left alone, a GPU sums gradients in any order, and no two runs end with the same weights."""
+    """Deterministic kernels. By default a GPU sums gradients in no fixed order."""
     options: Any = torch.utils.deterministic
     before, filled = torch.are_deterministic_algorithms_enabled(), options.fill_uninitialized_memory
     options.fill_uninitialized_memory = False
@@ -202,7 +208,10 @@ def _repeatable() -> Iterator[None]:
 
 
 def pack(sequences: Sequence[Tokens], limit: int) -> list[list[int]]:
-    """Runs of indexes whose prefix trees have at most `limit` nodes, or a single sequence."""
+    """Packs sequences into micro-batches whose prefix trees have at most `limit` nodes.
+
+    A longer sequence gets a micro-batch to itself.
+    """
     batches: list[list[int]] = []
     tree = PrefixTree()
     for index, tokens in enumerate(sequences):

@@ -1,4 +1,4 @@
-"""The GRPO objective, a token at a time."""
+"""The per-token GRPO loss: a clipped surrogate objective and a KL penalty."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -29,9 +29,10 @@ def grpo_losses(
     reference: torch.Tensor | None = None,
     sampled: torch.Tensor | None = None,
 ) -> TokenLosses:
-    """`old` is the policy before this step's updates, and `sampled` what the sampler made of it.
+    """The arguments are per token. `old` has log-probabilities from before this step's updates.
 
-    Given `sampled`, each token is weighted for having come from a slightly different policy.
+    `sampled` has the sampler's own. Given those, truncated importance sampling corrects for the
+    numerical differences between the sampler and the trainer.
     """
     ratio = (logprobs - old).clamp(max=_MAX_LOG_RATIO).exp()
     highest = 1 + (settings.clip_high or settings.clip)
@@ -44,19 +45,19 @@ def grpo_losses(
     loss = -bounded * advantages
     if sampled is not None:
         loss = loss * (old - sampled).exp().clamp(max=_MAX_CORRECTION)
-    drift = torch.zeros_like(logprobs) if reference is None else reference - logprobs
-    drift = drift.clamp(max=_MAX_LOG_RATIO)
-    kl = (drift.expm1() - drift).clamp(max=_MAX_KL)  # The k3 estimator.
+    log_ratio = torch.zeros_like(logprobs) if reference is None else reference - logprobs
+    log_ratio = log_ratio.clamp(max=_MAX_LOG_RATIO)
+    kl = (log_ratio.expm1() - log_ratio).clamp(max=_MAX_KL)  # The k3 estimator.
     return TokenLosses(loss + settings.kl * kl, kl, bounded * advantages != ratio * advantages)
 
 
 def token_weights(
-    own_counts: Sequence[int], all_counts: Sequence[int], settings: Grpo
+    local_counts: Sequence[int], all_counts: Sequence[int], settings: Grpo
 ) -> list[float]:
-    """What one token of each of this rank's episodes weighs in the mean over every rank's.
+    """The weight of a token of each of this rank's episodes, in the mean over all ranks.
 
-    The counts are of tokens that bear a loss, so a masked token is in no denominator.
+    The counts are of tokens that have a loss, so a masked token is in no denominator.
     """
     if settings.average == "token":
-        return [1 / max(1, sum(all_counts))] * len(own_counts)
-    return [1 / max(1, count * len(all_counts)) for count in own_counts]
+        return [1 / max(1, sum(all_counts))] * len(local_counts)
+    return [1 / max(1, count * len(all_counts)) for count in local_counts]

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import torch
 
-from replaymap.models.folders import open_model
+from replaymap.models.folders import open_model_folder
 from replaymap.models.tiny import write_tiny
 from replaymap.training.learner import choose_trained
 from replaymap.training.plan import TrainingPlan
@@ -22,13 +22,13 @@ _BUCKET = 5e8
 
 
 class Memory(msgspec.Struct, frozen=True):
-    """For one rank. The sampler leaves the device while the model learns, so take the greater."""
+    """For one rank. Sampling and learning take turns on the device, so its peak is the greater."""
 
     parameters: int
     trained_parameters: int
     learning_gib: float
     sampling_gib: float
-    """With the keys and values of one full context. More lets more episodes run at once."""
+    """With a KV cache for one full context. More lets more episodes run at once."""
     host_gib: float
 
 
@@ -36,15 +36,15 @@ def plan_memory(plan: TrainingPlan, rank_count: int) -> Memory:
     with tempfile.TemporaryDirectory() as scratch:
         if family := plan.recipe.tiny_family:
             write_tiny(family, Path(scratch), texts=plan.texts)
-        folder = open_model(scratch if family else plan.recipe.model)
-    return estimate_memory(plan.recipe, folder.kind, folder.config, rank_count)
+        folder = open_model_folder(scratch if family else plan.recipe.model)
+    return estimate_memory(plan.recipe, folder.model_class, folder.config, rank_count)
 
 
-def estimate_memory(recipe: Recipe, kind: Any, config: Any, rank_count: int) -> Memory:
-    """`kind` is the transformers class that builds a model from `config`."""
+def estimate_memory(recipe: Recipe, model_class: Any, config: Any, rank_count: int) -> Memory:
+    """`model_class` is the transformers class that builds a model from `config`."""
     engine, grpo, text = recipe.engine, recipe.grpo, config.get_text_config()
     with torch.device("meta"):
-        choose_trained(model := kind.from_config(config), engine)
+        choose_trained(model := model_class.from_config(config), engine)
     count = sum(weight.numel() for weight in model.parameters())
     trained = sum(weight.numel() for weight in model.parameters() if weight.requires_grad)
     size = 2 if engine.bf16 else 4
@@ -69,7 +69,7 @@ def estimate_memory(recipe: Recipe, kind: Any, config: Any, rank_count: int) -> 
     passing = (tokens * _numbers_a_token(config, engine) + _BUCKET) * size
     head_width = getattr(text, "head_dim", None) or text.hidden_size // text.num_attention_heads
     keys = text.num_hidden_layers * 2 * text.num_key_value_heads * head_width
-    # The store of keys and values keeps half as much again to grow into.
+    # The KV cache is over-allocated by half.
     reading = context * (1.5 * keys + _ACTIVATIONS * text.hidden_size) * size
     return Memory(
         count,
@@ -82,19 +82,19 @@ def estimate_memory(recipe: Recipe, kind: Any, config: Any, rank_count: int) -> 
 
 
 def _numbers_a_token(config: Any, engine: Engine) -> int:
-    """What a pass holds for a token that is the policy's own or, if dearer, part of a picture."""
+    """Activations per token, for a generated token or an image token, whichever has more."""
 
     def activations(part: Any, layers: int) -> int:
         widths = layers + _ACTIVATIONS if engine.gradient_checkpointing else layers * _ACTIVATIONS
         return int(widths * part.hidden_size)
 
-    text, tower = config.get_text_config(), 0
+    text, encoder = config.get_text_config(), 0
     if engine.train_vision and (vision := getattr(config, "vision_config", None)):
         side = getattr(vision, "spatial_merge_size", None) or config.scale_factor
         layers = getattr(vision, "depth", None) or vision.num_hidden_layers
-        tower = side**2 * activations(vision, layers)
+        encoder = side**2 * activations(vision, layers)
     logits_and_gradient = int(2 * text.vocab_size)
-    return activations(text, text.num_hidden_layers) + max(logits_and_gradient, tower)
+    return activations(text, text.num_hidden_layers) + max(logits_and_gradient, encoder)
 
 
 def _gib(size: float) -> float:

@@ -1,4 +1,4 @@
-"""What each step measured, and where that is written: JSONL, TensorBoard and the terminal."""
+"""Each step's metrics, and their logs: JSONL, TensorBoard and the terminal."""
 
 import contextlib
 import logging
@@ -27,18 +27,18 @@ class Metrics:
         self._counts: dict[str, float] = defaultdict(float)
 
     def add(self, name: str, total: float, count: int = 1) -> None:
-        """Toward a mean over all ranks."""
+        """Adds to a metric that is a mean over all ranks."""
         self._sums[name] += total
         self._counts[name] += count
 
     def add_total(self, name: str, part: float) -> None:
-        """Toward a sum over all ranks."""
+        """Adds to a metric that is a sum over all ranks."""
         self._sums[name] += part
 
-    def add_episode(self, episode: Episode, own_tokens: int) -> None:
+    def add_episode(self, episode: Episode, reply_tokens: int) -> None:
         self.add("reward", episode.reward)
         self.add("turns", len(episode.turns))
-        self.add("reply_tokens", own_tokens)
+        self.add("reply_tokens", reply_tokens)
         for stop in Stop:
             self.add(f"stop/{stop}", episode.stop is stop)
         for observation in episode.observations:
@@ -49,7 +49,7 @@ class Metrics:
 
     @contextlib.contextmanager
     def phase(self, name: str) -> Iterator[None]:
-        """Times a phase, toward the mean over ranks of each one's total."""
+        """Times a phase. Its metric is the mean over ranks of each one's total time."""
         starts = time.perf_counter(), time.process_time()
         yield
         ends = time.perf_counter(), time.process_time()
@@ -58,11 +58,11 @@ class Metrics:
             self._counts[f"{clock}/{name}"] = 1
 
     @staticmethod
-    def merged(tallies: Sequence["Metrics"]) -> dict[str, float]:
+    def merged(by_rank: Sequence["Metrics"]) -> dict[str, float]:
         return {
-            name: sum(tally._sums.get(name, 0) for tally in tallies)
-            / (sum(tally._counts.get(name, 0) for tally in tallies) or 1)
-            for name in sorted({name for tally in tallies for name in tally._sums})
+            name: sum(metrics._sums.get(name, 0) for metrics in by_rank)
+            / (sum(metrics._counts.get(name, 0) for metrics in by_rank) or 1)
+            for name in sorted({name for metrics in by_rank for name in metrics._sums})
         }
 
 
@@ -78,13 +78,13 @@ class MetricsLog(contextlib.AbstractContextManager["MetricsLog"]):
         write_whole(self._path, b"".join(kept))
         self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=done + 1)
 
-    def write(self, step: int, measures: dict[str, float]) -> None:
+    def write(self, step: int, values: dict[str, float]) -> None:
         with self._path.open("ab") as file:
-            file.write(msgspec.json.encode({"step": step} | measures) + b"\n")
-        for name, value in measures.items():
+            file.write(msgspec.json.encode({"step": step} | values) + b"\n")
+        for name, value in values.items():
             self._board.add_scalar(name, value, step)
-        shown = "  ".join(f"{name} {measures[name]:.3g}" for name in _SHOWN if name in measures)
-        stage, seconds = self._path.parent.name, measures["seconds/step"]
+        shown = "  ".join(f"{name} {values[name]:.3g}" for name in _SHOWN if name in values)
+        stage, seconds = self._path.parent.name, values["seconds/step"]
         log.info("%s %d/%d  %s  %.1f s", stage, step, self._step_count, shown, seconds)
 
     def __exit__(self, *_: object) -> None:
@@ -92,5 +92,5 @@ class MetricsLog(contextlib.AbstractContextManager["MetricsLog"]):
 
 
 def read_log(folder: Path) -> list[dict[str, float]]:
-    """Each step of the stage in this folder."""
+    """The metrics of each step of the stage in this folder."""
     return msgspec.json.Decoder().decode_lines((folder / "log.jsonl").read_bytes())

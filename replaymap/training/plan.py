@@ -11,7 +11,7 @@ from replaymap.agent.task import tasks_hash
 from replaymap.backends.replay import ReplayBackend
 from replaymap.training.examples import Example, examples_hash, load_examples
 from replaymap.training.recipe import Recipe
-from replaymap.training.task_specs import TaskSpec, load_problems
+from replaymap.training.task_specs import TaskSpec, load_task_specs
 
 # These may change between a stop and a resume. The data is compared by its hash, not its paths.
 _FREE_KEYS = ("save_every", "max_gap", "vllm", "tasks", "runs", "conversations")
@@ -23,7 +23,7 @@ class TrainingPlan:
     recipe: Recipe
     backend: ReplayBackend | None
     examples: list[Example]
-    problems: list[TaskSpec]
+    task_specs: list[TaskSpec]
     no_data: DataGaps | None
     """For how many of GRPO's tasks the tools have no data."""
 
@@ -41,7 +41,7 @@ class TrainingPlan:
         return [message.text for example in self.examples for message in example.messages]
 
     def items(self, stage: str) -> list[Any]:
-        return self.examples if stage == "sft" else self.problems
+        return self.examples if stage == "sft" else self.task_specs
 
     def step_count(self, stage: str) -> int:
         return int(getattr(self.recipe, stage).step_count(len(self.items(stage))))
@@ -49,7 +49,7 @@ class TrainingPlan:
     def task_hashes(self, stage: str) -> set[str]:
         if stage == "sft":
             return {digest for example in self.examples for digest in example.task_hashes}
-        return {problem.task.hash for problem in self.problems}
+        return {spec.task.hash for spec in self.task_specs}
 
     def settings(self, stage: str) -> dict[str, Any]:
         """All that a stage's weights depend on, but for how long it goes on."""
@@ -65,21 +65,21 @@ class TrainingPlan:
     def _data_hash(self, stage: str) -> Any:
         if stage == "sft":
             return examples_hash(self.examples)
-        systems = dict(enumerate({id(p.system): p.system for p in self.problems}.values()))
+        systems = dict(enumerate({id(p.system): p.system for p in self.task_specs}.values()))
         return {
-            "tasks": tasks_hash(problem.task for problem in self.problems),
+            "tasks": tasks_hash(spec.task for spec in self.task_specs),
             "systems": msgspec.to_builtins(systems, str_keys=True),
         }
 
 
 def make_plan(recipe: Recipe) -> TrainingPlan:
     sft, grpo = recipe.sft, recipe.grpo
-    backend, problems, no_data = None, [], None
+    backend, task_specs, no_data = None, [], None
     if recipe.snapshot:
         backend = ReplayBackend(recipe.snapshot, strict=bool(grpo and grpo.strict))
-        problems = load_problems(grpo.tasks, backend) if grpo else []
+        task_specs = load_task_specs(grpo.tasks, backend) if grpo else []
         backend.prepare()
-        no_data = find_gaps(backend, [(each.task, each.system) for each in problems])
+        no_data = find_gaps(backend, [(each.task, each.system) for each in task_specs])
     examples = load_examples(sft, backend) if sft else []
     log_gaps(no_data)
-    return TrainingPlan(recipe, backend, examples, problems, no_data)
+    return TrainingPlan(recipe, backend, examples, task_specs, no_data)

@@ -1,4 +1,4 @@
-"""The processes that train together: one, or those that `torchrun` or `deepspeed` started."""
+"""The distributed process group: one process, or those that `torchrun` or `deepspeed` start."""
 
 import gc
 import os
@@ -18,7 +18,7 @@ import torch.distributed
 T = TypeVar("T")
 
 # One rank may still be sampling long episodes, or writing a large model, while the others wait.
-_PATIENCE = timedelta(hours=3)
+_TIMEOUT = timedelta(hours=3)
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Ranks:
     device: torch.device
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         return self.index == 0
 
     @property
@@ -36,11 +36,11 @@ class Ranks:
         return self.device.type == "cuda"
 
     def share(self, items: Sequence[T]) -> list[T]:
-        """This rank's part of what all are to do."""
+        """This rank's shard of the items."""
         return list(items[self.index :: self.count])
 
     def gather(self, items: Sequence[T]) -> list[T]:
-        """Every rank's items. Like all that follows from it, each rank must call it in turn."""
+        """All-gather: every rank's items, in order of rank. All ranks must call it."""
         if self.count == 1:
             return list(items)
         parts: list[Sequence[T]] = [()] * self.count
@@ -51,13 +51,13 @@ class Ranks:
         self.gather([])
 
     def free_memory(self) -> None:
-        """Gives the GPU back what a finished stage held: DeepSpeed's objects are in cycles."""
+        """Frees a finished stage's GPU memory, which DeepSpeed holds in reference cycles."""
         if self.on_gpu:
             gc.collect()
             torch.cuda.empty_cache()
 
     def peak_gib(self) -> float:
-        """The most that any rank's tensors took of its GPU since the last call."""
+        """The peak GPU memory allocated on any rank since the last call."""
         peak = torch.cuda.max_memory_allocated() / 2**30
         torch.cuda.reset_peak_memory_stats()
         return max(self.gather([peak]))
@@ -83,7 +83,7 @@ def join_ranks(rendezvous: str | None = None) -> Ranks:
             rank=index,
             world_size=count,
             auto_mpi_discovery=False,
-            timeout=_PATIENCE,
+            timeout=_TIMEOUT,
         )
         # Finalizers run last to first, so vLLM can close its own groups before this one goes.
         weakref.finalize(torch, _leave)

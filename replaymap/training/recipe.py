@@ -88,11 +88,11 @@ class Stage(_Table, frozen=True, kw_only=True):
     def context_within(self, model_tokens: int) -> int:
         return min(self.context_tokens or model_tokens, model_tokens)
 
-    def rate_at(self, step: int, step_count: int) -> float:
+    def learning_rate_at(self, step: int, step_count: int) -> float:
         """The learning rate of a step, counted from 0."""
-        warmth = min(1, (step + 1) / (self.warmup_steps + 1))
+        warmup = min(1, (step + 1) / (self.warmup_steps + 1))
         left = 1 - step / step_count if self.decay == "linear" else 1
-        return self.learning_rate * warmth * left
+        return self.learning_rate * warmup * left
 
 
 class Sft(Stage, frozen=True, kw_only=True):

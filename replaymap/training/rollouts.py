@@ -1,4 +1,4 @@
-"""Episodes played by the policy in training, each with the tokens that it read and wrote."""
+"""Collecting episodes from the policy in training, with the exact tokens of each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from replaymap.agent.episode import Episode, Stop
 from replaymap.agent.rollout import Rollout
 from replaymap.models.chat import Message
-from replaymap.models.local import completion, replies_to
+from replaymap.models.local import completion, sample_replies
 from replaymap.models.sampler import Sampler, SampleRequest
 from replaymap.models.tokens import ChatFormat, Tokens
 from replaymap.training.metrics import Metrics
@@ -18,11 +18,11 @@ from replaymap.training.metrics import Metrics
 class Trajectory:
     episode: Episode
     sequences: tuple[Tokens, ...]
-    """One, unless the system restarts the context. Each ends with the policy's own token."""
+    """One, unless the system restarts the context. Each ends with a generated token."""
 
     @property
-    def own_count(self) -> int:
-        return sum(len(tokens.own) for tokens in self.sequences)
+    def policy_token_count(self) -> int:
+        return sum(len(tokens.loss_positions) for tokens in self.sequences)
 
     @property
     def truncated(self) -> bool:
@@ -36,27 +36,29 @@ class RolloutCollector:
     temperature: float
     context_tokens: int
 
-    def play(self, rollouts: Sequence[Rollout], seed: int, tally: Metrics) -> list[Trajectory]:
+    def play(self, rollouts: Sequence[Rollout], seed: int, metrics: Metrics) -> list[Trajectory]:
         """Runs episodes to their ends, each turn of all that are still going as one batch."""
         sequences: list[list[Tokens]] = [[] for _ in rollouts]
         contexts = {i: self._opening(rollout.messages) for i, rollout in enumerate(rollouts)}
         while contexts:
-            with tally.phase("sample"):
-                draws = [self._draw(rollouts[i], tokens, seed) for i, tokens in contexts.items()]
-                replies = replies_to(self.sampler, self.chat, draws, self.context_tokens)
+            with metrics.phase("sample"):
+                requests = [
+                    self._request(rollouts[i], tokens, seed) for i, tokens in contexts.items()
+                ]
+                replies = sample_replies(self.sampler, self.chat, requests, self.context_tokens)
             asked, contexts = contexts, {}
             for (i, context), reply in zip(asked.items(), replies, strict=True):
                 rollout = rollouts[i]
                 if not reply:
-                    # What didn't fit is left out whole, so no picture is ever cut.
+                    # What didn't fit is left out whole, so no image is ever cut.
                     rollout.cut_short()
                     continue
-                if context.own:
+                if context.loss_positions:
                     sequences[i].pop()
                 sequences[i].append(context + reply)
-                said = completion(self.chat, reply)
-                with tally.phase("tools"):
-                    shown = rollout.step(said.text, truncated=said.truncated)
+                completed = completion(self.chat, reply)
+                with metrics.phase("tools"):
+                    shown = rollout.step(completed.text, truncated=completed.truncated)
                 if rollout.done:
                     continue
                 if rollout.restarted:
@@ -66,11 +68,11 @@ class RolloutCollector:
         return [Trajectory(r.episode, tuple(s)) for r, s in zip(rollouts, sequences, strict=True)]
 
     def _opening(self, messages: Sequence[Message]) -> Tokens:
-        """Replies among the messages are only context: they bear a loss where they were made."""
+        """Encodes a fresh context. Earlier replies in it have no loss: they had theirs already."""
         tokens = self.chat.encode(messages)
-        return Tokens(tokens.ids, pictures=tokens.pictures)
+        return Tokens(tokens.ids, images=tokens.images)
 
-    def _draw(self, rollout: Rollout, context: Tokens, seed: int) -> SampleRequest:
+    def _request(self, rollout: Rollout, context: Tokens, seed: int) -> SampleRequest:
         prompt = rollout.view(seed).prompt
         # The loss takes the policy to be the whole distribution, with no tail cut off.
         sampling = replace(prompt.sampling, temperature=self.temperature, top_p=1.0, top_k=None)

@@ -17,15 +17,17 @@ class SftSteps:
         self.learner, self.ranks = learner, learner.ranks
         self.context_tokens = settings.context_within(learner.folder.context_tokens)
 
-    def __call__(self, examples: Sequence[Example], rate: float, seed: int, tally: Metrics) -> None:
-        """One step, on the mean loss over the reply tokens of every rank's share."""
+    def __call__(
+        self, examples: Sequence[Example], learning_rate: float, seed: int, metrics: Metrics
+    ) -> None:
+        """One step, on the mean cross-entropy over the reply tokens of the whole batch."""
         sequences: list[Tokens] = []
         for example in self.ranks.share(examples):
             whole = self.learner.folder.chat.encode(example.imitated)
-            tally.add("truncated", len(whole) > self.context_tokens)
-            if (tokens := whole.within(self.context_tokens)).own:
+            metrics.add("truncated", len(whole) > self.context_tokens)
+            if (tokens := whole.within(self.context_tokens)).loss_positions:
                 sequences.append(tokens)
-        count = sum(self.ranks.gather([len(tokens.own) for tokens in sequences]))
+        count = sum(self.ranks.gather([len(tokens.loss_positions) for tokens in sequences]))
 
         if not count and not all(example.unfinished for example in examples):
             raise InputError(
@@ -34,8 +36,8 @@ class SftSteps:
 
         def loss(indexes: list[int], logprobs: torch.Tensor) -> torch.Tensor:
             part = -logprobs.sum() / count
-            tally.add_total("loss", part.item())
+            metrics.add_total("loss", part.item())
             return part
 
-        with tally.phase("update"):
-            tally.add("grad_norm", self.learner.update(sequences, loss, rate))
+        with metrics.phase("update"):
+            metrics.add("grad_norm", self.learner.update(sequences, loss, learning_rate))

@@ -23,15 +23,15 @@ class TaskSpec:
     system: System
 
 
-def load_problems(sets: Sequence[TaskSet], backend: ReplayBackend) -> list[TaskSpec]:
-    problems = []
+def load_task_specs(sets: Sequence[TaskSet], backend: ReplayBackend) -> list[TaskSpec]:
+    task_specs = []
     for each in sets:
         system = load_system(each.system, each.options)
         tasks = _tasks(each, backend.snapshot)
         require_data(backend.snapshot, system, tasks)
         Rollout(system, tasks[0], backend)  # Refuses tasks of a kind that the system can't start.
-        problems += [TaskSpec(task, system) for task in tasks]
-    return problems
+        task_specs += [TaskSpec(task, system) for task in tasks]
+    return task_specs
 
 
 def _tasks(each: TaskSet, snapshot: Snapshot) -> list[Task]:

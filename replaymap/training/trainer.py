@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from replaymap.errors import InputError, ReplaymapError
-from replaymap.models.folders import open_model
+from replaymap.models.folders import open_model_folder
 from replaymap.models.provenance import INFO_FILE, CheckpointInfo, read_info
 from replaymap.models.tiny import write_tiny
 from replaymap.training.checkpoints import (
@@ -35,26 +35,26 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Step = Callable[[Sequence[Any], float, int, Metrics], None]
-"""Takes the batch, the learning rate, the step's seed and its tally."""
+"""Takes the batch, the learning rate, the step's seed and the metrics to add to."""
 
 
 class DivergedError(ReplaymapError):
-    """The loss is no longer a number. The last checkpoint is kept."""
+    """The loss or the gradient is NaN or infinite. The last checkpoint is kept."""
 
     exit_status = 1
 
 
 def train(plan: TrainingPlan, ranks: Ranks | None = None) -> Path:
-    """Gives the final model's folder."""
+    """Runs or resumes every stage, and returns the final model's folder."""
     ranks = ranks or join_ranks()
-    with claimed(plan.out) if ranks.leads else contextlib.nullcontext():
-        check_shared(plan.out, _card(plan, plan.stages[-1], ranks), ranks)
+    with claimed(plan.out) if ranks.is_main else contextlib.nullcontext():
+        check_shared(plan.out, _checkpoint_info(plan, plan.stages[-1], ranks), ranks)
         # Before any stage runs, as a later stage's checkpoints stand on an earlier one's model.
         for stage in plan.stages:
-            check_same(plan.out / stage, _card(plan, stage, ranks))
+            check_same(plan.out / stage, _checkpoint_info(plan, stage, ranks))
         model = starting_model(plan, ranks)
-        needs_vision = any(not spec.task.clue for spec in plan.problems)
-        if needs_vision and not open_model(model).chat.pictures:
+        needs_vision = any(not spec.task.clue for spec in plan.task_specs)
+        if needs_vision and not open_model_folder(model).chat.image_processor:
             raise InputError(f"{model} reads no images, and some GRPO tasks have no text clue")
         for stage in plan.stages:
             run_stage(plan, stage, model, ranks)
@@ -70,10 +70,8 @@ def run_stage(plan: TrainingPlan, stage: str, source: str, ranks: Ranks) -> None
     if (finished := read_info(folder / "model")) and finished.step >= max(step_count, done):
         log.info("%s is finished, at step %d.", folder, finished.step)
         return
-    card, model = (
-        _card(plan, stage, ranks, read_info(source)),
-        open_model(source, recipe.max_pixels),
-    )
+    info = _checkpoint_info(plan, stage, ranks, read_info(source))
+    model = open_model_folder(source, recipe.max_pixels)
 
     with contextlib.ExitStack() as stack:
         learner = Learner(model, recipe.engine, settings, ranks, seed=recipe.seed)
@@ -82,26 +80,26 @@ def run_stage(plan: TrainingPlan, stage: str, source: str, ranks: Ranks) -> None
             log.info("Resuming from %s.", checkpoint)
             learner.load_state(checkpoint)
         take_step = _steps(plan, stage, learner)
-        journal = stack.enter_context(MetricsLog(folder, done, step_count)) if ranks.leads else None
+        logs = stack.enter_context(MetricsLog(folder, done, step_count)) if ranks.is_main else None
         while done < step_count:
-            tally, rate = Metrics(), settings.rate_at(done, step_count)
+            metrics, learning_rate = Metrics(), settings.learning_rate_at(done, step_count)
             batch = batch_at(plan.items(stage), done, settings.batch, recipe.seed)
-            with tally.phase("step"):
-                take_step(batch, rate, recipe.seed << 32 | done, tally)
+            with metrics.phase("step"):
+                take_step(batch, learning_rate, recipe.seed << 32 | done, metrics)
             done += 1
-            measures = Metrics.merged(ranks.gather([tally])) | {"learning_rate": rate}
+            values = Metrics.merged(ranks.gather([metrics])) | {"learning_rate": learning_rate}
             if ranks.on_gpu:
-                measures["peak_gib"] = ranks.peak_gib()
-            if journal:
-                journal.write(done, measures)
-            if not math.isfinite(measures.get("loss", 0) + measures["grad_norm"]):
+                values["peak_gib"] = ranks.peak_gib()
+            if logs:
+                logs.write(done, values)
+            if not math.isfinite(values.get("loss", 0) + values["grad_norm"]):
                 raise DivergedError(f"{stage} diverged at step {done}: lower its learning_rate")
             if done % settings.save_every == 0 or done == step_count:
-                save_checkpoint(folder, learner.save_state, replace(card, step=done), ranks)
-        publish(folder / "model", learner.save_model, replace(card, step=done), ranks)
+                save_checkpoint(folder, learner.save_state, replace(info, step=done), ranks)
+        publish(folder / "model", learner.save_model, replace(info, step=done), ranks)
 
 
-def _card(
+def _checkpoint_info(
     plan: TrainingPlan, stage: str, ranks: Ranks, parent: CheckpointInfo | None = None
 ) -> CheckpointInfo:
     # The starting model may have been trained further since this run began.
@@ -124,7 +122,7 @@ def _steps(plan: TrainingPlan, stage: str, learner: Learner) -> Step:
 
 
 def batch_at(items: Sequence[T], step: int, size: int, seed: int) -> list[T]:
-    """A step's part of an endless run of shuffled epochs. A resumed run needs no state for it."""
+    """A step's batch, from an endless series of shuffled epochs. Resuming needs no state."""
     places = (divmod(place, len(items)) for place in range(step * size, (step + 1) * size))
     return [items[_shuffled(len(items), seed, epoch)[index]] for epoch, index in places]
 
@@ -141,7 +139,7 @@ def starting_model(plan: TrainingPlan, ranks: Ranks) -> str:
         return plan.recipe.model
     folder = plan.out / "tiny"
     # It is the start of whatever was saved, which this recipe has been checked against.
-    if ranks.leads and not any(plan.out.glob(f"*/*/{INFO_FILE}")):
+    if ranks.is_main and not any(plan.out.glob(f"*/*/{INFO_FILE}")):
         write_tiny(family, folder, seed=plan.recipe.seed, texts=plan.texts)
     ranks.wait()
     return str(folder)

@@ -21,8 +21,8 @@ def test_kill_9_at_any_step_leaves_a_whole_checkpoint(tmp_path):
             for name in names:
                 (folder / name).write_text(str(step))
 
-        card = CheckpointInfo(step=step, snapshot=None, settings={}, tasks=[])
-        save_checkpoint(stage, write, card, Ranks(0, 1, None))
+        info = CheckpointInfo(step=step, snapshot=None, settings={}, tasks=[])
+        save_checkpoint(stage, write, info, Ranks(0, 1, None))
 
     def restore():
         shutil.rmtree(stage, ignore_errors=True)

@@ -6,7 +6,7 @@ import transformers
 
 from replaymap.errors import InputError
 from replaymap.models import tree
-from replaymap.models.network import Features, Network
+from replaymap.models.network import EmbeddingCache, Network
 from replaymap.models.tiny import FAMILIES
 from replaymap.models.tokens import Tokens
 from replaymap.models.tree import PrefixTree
@@ -20,7 +20,7 @@ def test_a_tree_gives_the_stock_models_logprobs_and_gradients(family, monkeypatc
     sequences = [folder.chat.encode(messages) for messages in conversations()]
     stock = folder.load(torch.float32)
     expected = torch.cat([stock_logprobs(folder, stock, tokens, 0.7) for tokens in sequences])
-    network = Network(folder.load(torch.float32), folder.chat.pictures, None)
+    network = Network(folder.load(torch.float32), folder.chat.image_processor, None)
     got = network(sequences, 0.7)
     torch.testing.assert_close(got, expected)
     for logprobs in (got, expected):
@@ -35,22 +35,22 @@ def test_a_model_is_loaded_with_no_kernels_from_the_hub():
 
 def test_running_a_model_leaves_the_settings_of_the_process_as_they_were():
     torch.backends.cuda.enable_cudnn_sdp(True)
-    Network(tiny("text").load(torch.float32), None, None)([Tokens((1, 0), own=(1,))])
+    Network(tiny("text").load(torch.float32), None, None)([Tokens((1, 0), loss_positions=(1,))])
     assert transformers.logging.set_tqdm_hook(None) is None
     assert torch.backends.cuda.cudnn_sdp_enabled()
 
 
 def test_what_sequences_share_is_one_run_of_nodes():
     chat, shared = tiny("qwen3-vl").chat, PrefixTree()
-    north, nowhere, _, other_picture, _ = (shared.add(chat.encode(m)) for m in conversations())
-    assert len(north.pictures) == 3
-    assert (chat.tokenizer.decode(nowhere.ids), nowhere.pictures) == ("where<|im_end|>", ())
-    assert len(other_picture.pictures) == 1
+    north, nowhere, _, other_image, _ = (shared.add(chat.encode(m)) for m in conversations())
+    assert len(north.images) == 3
+    assert (chat.tokenizer.decode(nowhere.ids), nowhere.images) == ("where<|im_end|>", ())
+    assert len(other_image.images) == 1
 
 
-def test_a_frozen_tower_sees_each_picture_once():
+def test_a_frozen_tower_sees_each_image_once():
     folder = tiny("smolvlm")
-    network = Network(folder.load(torch.float32), folder.chat.pictures, Features())
+    network = Network(folder.load(torch.float32), folder.chat.image_processor, EmbeddingCache())
     calls = []
     network.model.model.vision_model.register_forward_hook(lambda *_: calls.append(1))
     sequences = [folder.chat.encode(messages) for messages in conversations()]
@@ -59,9 +59,9 @@ def test_a_frozen_tower_sees_each_picture_once():
 
 
 @pytest.mark.parametrize("family", ["smolvlm", "qwen3-vl"])
-def test_a_batch_with_no_picture_still_gives_the_tower_a_gradient_of_zero(family):
+def test_a_batch_with_no_image_still_gives_the_tower_a_gradient_of_zero(family):
     folder = tiny(family)
-    network = Network(folder.load(torch.float32), folder.chat.pictures, None)
+    network = Network(folder.load(torch.float32), folder.chat.image_processor, None)
     network([folder.chat.encode(conversations()[-1])]).sum().backward()
     tower = [weight.grad for name, weight in network.named_parameters() if ".vis" in name]
     assert tower
@@ -73,7 +73,7 @@ def test_a_likely_token_keeps_its_gradient_in_bfloat16():
     network = Network(folder.load(torch.bfloat16), None, None)
     logits = torch.tensor([[8.0, 0.0, 0.0]], dtype=torch.bfloat16, requires_grad=True)
     network.logits = lambda hidden: logits
-    network([Tokens((1, 0), own=(1,))]).sum().backward()
+    network([Tokens((1, 0), loss_positions=(1,))]).sum().backward()
     rest = 1 / (math.exp(8) + 2)
     assert logits.grad[0].tolist() == pytest.approx([2 * rest, -rest, -rest], rel=0.01)
 

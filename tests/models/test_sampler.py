@@ -6,7 +6,7 @@ import torch
 from replaymap.agent.systems import load_system
 from replaymap.errors import InputError
 from replaymap.models.chat import Prompt, Sampling
-from replaymap.models.local import LocalChat, replies_to
+from replaymap.models.local import LocalChat, sample_replies
 from replaymap.models.sampler import SampleRequest, TreeSampler
 from replaymap.models.tiny import FAMILIES
 from tests.models.tiny_models import conversations, noise, stock_inputs, stock_logprobs, tiny, user
@@ -50,11 +50,11 @@ def test_replies_over_two_turns_have_the_stock_models_logprobs(family):
 
 def test_a_reply_depends_on_its_seed_and_not_on_its_batch():
     folder = tiny("qwen3-vl")
-    draws = [SampleRequest(tokens, SHORT, seed) for seed, tokens in enumerate(openings(folder))]
-    together = [reply.ids for reply in sampler_of(folder).sample(draws)]
+    requests = [SampleRequest(tokens, SHORT, seed) for seed, tokens in enumerate(openings(folder))]
+    together = [reply.ids for reply in sampler_of(folder).sample(requests)]
     alone = sampler_of(folder)
-    assert together == [alone.sample([draw])[0].ids for draw in draws]
-    assert len(set(together)) == len(draws)
+    assert together == [alone.sample([request])[0].ids for request in requests]
+    assert len(set(together)) == len(requests)
 
 
 def test_a_group_reads_its_prompt_once_and_a_later_turn_only_what_is_new():
@@ -72,7 +72,7 @@ def test_a_group_reads_its_prompt_once_and_a_later_turn_only_what_is_new():
 
 
 @pytest.mark.parametrize(("options", "kept"), [({"top_k": 3}, 3), ({"top_p": 1e-6}, 1), ({}, None)])
-def test_tokens_are_drawn_by_their_odds_and_never_stand_for_a_picture(options, kept):
+def test_tokens_are_drawn_by_their_odds_and_never_stand_for_an_image(options, kept):
     folder = tiny("qwen3-vl")
     prompt, sampling = openings(folder)[0], Sampling(temperature=0.1, max_tokens=1, **options)
     replies = sampler_of(folder).sample(
@@ -82,30 +82,33 @@ def test_tokens_are_drawn_by_their_odds_and_never_stand_for_a_picture(options, k
     logits = folder.load(torch.float32)(**stock_inputs(folder, prompt)).logits[0, -1].detach()
     logits[folder.suppressed_token_ids] = -torch.inf
     logits[logits.argsort(descending=True)[kept or len(logits) :]] = -torch.inf
-    odds = (logits / sampling.temperature).softmax(0)
-    assert all(odds[token] > 0 for token in drawn)
-    assert max(abs(drawn[token] / 4000 - p) for token, p in enumerate(odds.tolist())) < 0.03
+    probs = (logits / sampling.temperature).softmax(0)
+    assert all(probs[token] > 0 for token in drawn)
+    assert max(abs(drawn[token] / 4000 - p) for token, p in enumerate(probs.tolist())) < 0.03
 
 
 def test_new_weights_are_used_and_old_keys_forgotten():
     folder = tiny("text")
-    sampler, draw = sampler_of(folder), SampleRequest(openings(folder)[0], SHORT, 0)
-    sampler.sample([draw])
+    sampler, request = sampler_of(folder), SampleRequest(openings(folder)[0], SHORT, 0)
+    sampler.sample([request])
     changed = folder.load(torch.float32).requires_grad_(False)
     for weight in changed.parameters():
         weight *= 2
     sampler.load(changed.named_parameters())
-    (reply,) = sampler.sample([draw])
-    expected = stock_logprobs(folder, changed, draw.context + reply, SHORT.temperature)
+    (reply,) = sampler.sample([request])
+    expected = stock_logprobs(folder, changed, request.context + reply, SHORT.temperature)
     torch.testing.assert_close(torch.tensor(reply.logprobs), expected)
 
 
 def test_a_reply_ends_with_the_context():
     folder = tiny("text")
     long, *_, short = openings(folder)[::-1]
-    draws = [SampleRequest(long, SHORT, 0), SampleRequest(short, SHORT, 0)]
+    requests = [SampleRequest(long, SHORT, 0), SampleRequest(short, SHORT, 0)]
     for room, lengths in ((len(short) + 2, [0, 2]), (1, [0, 0])):
-        assert list(map(len, replies_to(sampler_of(folder), folder.chat, draws, room))) == lengths
+        assert (
+            list(map(len, sample_replies(sampler_of(folder), folder.chat, requests, room)))
+            == lengths
+        )
 
 
 def test_a_local_chat_model_completes_prompts():

@@ -1,6 +1,6 @@
-"""A system that a random model can play: any reply is a look at a picture, a search or a guess.
+"""A system that a random model can play: any reply is a look at an image, a search or a guess.
 
-So episodes differ in turns, pictures and rewards from the first step. Run as a module, it takes
+So episodes differ in turns, images and rewards from the first step. Run as a module, it takes
 whole command lines of replaymap, and runs each in turn.
 """
 
@@ -26,7 +26,7 @@ from replaymap.cli.main import main
 from replaymap.files import cache_folder
 from replaymap.geo.point import Point
 from replaymap.models.chat import Sampling
-from replaymap.models.folders import open_model
+from replaymap.models.folders import open_model_folder
 from replaymap.models.tiny import write_tiny
 from tests.models.tiny_models import noise
 
@@ -74,8 +74,8 @@ def brief_model(family):
     embeddings[:, 0] = 0.5
     state["lm_head.weight"][2, 0] = 0.65  # The row of <|im_end|>.
     if family != "text":
-        # A picture's token is never sampled. vLLM leaves its odds out, so they must be slight.
-        state["lm_head.weight"][open_model(str(folder)).suppressed_token_ids, 0] = -2
+        # An image's token is never sampled. vLLM leaves its odds out, so they must be slight.
+        state["lm_head.weight"][open_model_folder(str(folder)).suppressed_token_ids, 0] = -2
     safetensors.torch.save_file(state, folder / "model.safetensors", {"format": "pt"})
     return folder
 

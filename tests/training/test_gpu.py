@@ -8,7 +8,7 @@ import pytest
 import torch
 from transformers import AutoProcessor
 
-from replaymap.models.folders import open_model
+from replaymap.models.folders import open_model_folder
 from replaymap.models.network import Network
 from replaymap.models.sampler import TreeSampler
 from replaymap.models.tiny import FAMILIES
@@ -59,7 +59,7 @@ def test_a_tree_gives_the_logprobs_and_gradients_of_the_stock_model_on_a_cpu(fam
     expected.mean().backward()
     for dtype, tolerance in ((torch.float32, 1e-3), (torch.bfloat16, 0.03)):
         model = with_every_expert(folder.load(dtype)).to(DEVICE)
-        network = Network(model, folder.chat.pictures, None)
+        network = Network(model, folder.chat.image_processor, None)
         (got := network(sequences)).mean().backward()
         assert (got.cpu() - expected).abs().mean() < tolerance / 5
         assert (gradient(network) - gradient(stock)).norm() < tolerance * gradient(stock).norm()
@@ -78,7 +78,7 @@ def test_sft_and_grpo_train_and_resume_bit_for_bit(family, name, game_recipe, tm
     train(recipe, "--set", "grpo.steps=1")
     train(recipe)
 
-    folder = open_model(str(brief_model(family)))
+    folder = open_model_folder(str(brief_model(family)))
     stock, examples = folder.load(torch.float32), make_plan(read_recipe(recipe)).examples
     scores = [stock_logprobs(folder, stock, folder.chat.encode(e.messages)) for e in examples]
     (loss := -torch.cat(scores).mean()).backward()
@@ -109,7 +109,7 @@ def test_a_resting_sampler_holds_none_of_the_gpu():
     before = torch.cuda.memory_allocated()
     sampler = TreeSampler(tiny("qwen3-vl"), torch.bfloat16, DEVICE)
     assert torch.cuda.memory_allocated() > before
-    sampler.rest()
+    sampler.sleep()
     assert torch.cuda.memory_allocated() == before
 
 
@@ -128,7 +128,9 @@ def test_memory_grows_with_a_sequences_length_and_not_its_square():
     def peak(length):
         torch.cuda.reset_peak_memory_stats()
         before = torch.cuda.memory_allocated()
-        branches = [Tokens((5,) * 100 + (word,) * length, own=(length,)) for word in (6, 7)]
+        branches = [
+            Tokens((5,) * 100 + (word,) * length, loss_positions=(length,)) for word in (6, 7)
+        ]
         network(branches).sum().backward()
         return torch.cuda.max_memory_allocated() - before
 
@@ -140,9 +142,9 @@ def test_memory_grows_with_a_sequences_length_and_not_its_square():
 def test_qwens_own_processor_reads_a_saved_model_as_we_do(family):
     """vLLM opens the SFT stage's model through that processor."""
     pytest.importorskip("torchvision")
-    folder, picture = tiny(family), noise(1, (200, 130))
+    folder, image = tiny(family), noise(1, (200, 130))
     processor = AutoProcessor.from_pretrained(folder.source)
     turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": "Where?"}]}
     text = processor.apply_chat_template([turn], add_generation_prompt=True)
-    (ids,) = processor(text=text, images=[picture.pixels()])["input_ids"]
-    assert tuple(ids) == folder.chat.encode([user(picture, "Where?")]).ids
+    (ids,) = processor(text=text, images=[image.pixels()])["input_ids"]
+    assert tuple(ids) == folder.chat.encode([user(image, "Where?")]).ids

@@ -10,7 +10,7 @@ from replaymap.agent.episode import Stop
 from replaymap.agent.rollout import Rollout
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
-from replaymap.models.folders import open_model
+from replaymap.models.folders import open_model_folder
 from replaymap.training.grpo import GrpoSteps
 from replaymap.training.learner import Learner
 from replaymap.training.losses import grpo_losses
@@ -30,11 +30,11 @@ def played(playable, game_recipe, tmp_path):
             plan = make_plan(read_recipe(game_recipe(tmp_path / "out", family, grpo=grpo)))
             recipe = plan.recipe
             learner = Learner(
-                open_model(recipe.model), recipe.engine, recipe.grpo, join_ranks(), seed=0
+                open_model_folder(recipe.model), recipe.engine, recipe.grpo, join_ranks(), seed=0
             )
             stack.callback(learner.close)
             steps = GrpoSteps(recipe.grpo, learner, plan.backend, tmp_path / "misses")
-            return steps, list(steps.play(plan.problems[:4], 0, Metrics()).values())
+            return steps, list(steps.play(plan.task_specs[:4], 0, Metrics()).values())
 
         yield play
 
@@ -44,12 +44,14 @@ def trl_batch(steps, trajectories, folder, **options):
     sequences = [trajectory.sequences[0] for trajectory in trajectories]
 
     def rollouts(prompts, trainer):
-        spans = [range(tokens.own[0], len(tokens)) for tokens in sequences]
+        spans = [range(tokens.loss_positions[0], len(tokens)) for tokens in sequences]
         pairs = list(zip(sequences, spans, strict=True))
         return {
             "prompt_ids": [list(tokens.ids[: span.start]) for tokens, span in pairs],
             "completion_ids": [list(tokens.ids[span.start :]) for tokens, span in pairs],
-            "env_mask": [[int(index in tokens.own) for index in span] for tokens, span in pairs],
+            "env_mask": [
+                [int(index in tokens.loss_positions) for index in span] for tokens, span in pairs
+            ],
             "logprobs": None,
         }
 
@@ -97,7 +99,7 @@ def test_loss_and_gradients_are_those_of_trl(loss_type, grpo, played, tmp_path):
     assert {Stop.TOKEN_LIMIT, Stop.ANSWERED} <= {each.episode.stop for each in trajectories}
     assert len({len(each.episode.turns) for each in trajectories}) > 1
     trainer, batch = trl_batch(steps, trajectories, tmp_path, loss_type=loss_type)
-    lessons = steps.scored(steps.lessons(groups, Metrics()), old=True)
+    samples = steps.scored(steps.samples(groups, Metrics()), old=True)
     ids = torch.cat([batch["prompt_ids"], batch["completion_ids"]], dim=1)
     mask = torch.cat([batch["prompt_mask"], batch["completion_mask"]], dim=1)
     with torch.no_grad():
@@ -113,10 +115,10 @@ def test_loss_and_gradients_are_those_of_trl(loss_type, grpo, played, tmp_path):
 
     expected = trainer._compute_loss(trainer.model, batch)
     expected.backward()
-    steps.update(lessons, 0.0, tally := Metrics())
-    measures = Metrics.merged([tally])
-    assert 0 < measures["clipped"] < 1
-    assert measures["loss"] == pytest.approx(expected.item(), rel=1e-4)
+    steps.update(samples, 0.0, metrics := Metrics())
+    values = Metrics.merged([metrics])
+    assert 0 < values["clipped"] < 1
+    assert values["loss"] == pytest.approx(expected.item(), rel=1e-4)
     for name, weight in trainer.model.named_parameters():
         # After one step, Adam's first moment is a tenth of the gradient.
         gradient = 10 * safe_get_full_optimizer_state(ours[name], "exp_avg")
@@ -125,33 +127,35 @@ def test_loss_and_gradients_are_those_of_trl(loss_type, grpo, played, tmp_path):
 
 def test_masked_episodes_are_in_no_denominator(played):
     steps, groups = played("text", mask_truncated=True, kl=0.1)
-    lessons = steps.lessons(groups, Metrics())
-    assert 0 < len(lessons) < 16
-    assert sum(each.weight * len(each.tokens.own) for each in lessons) == pytest.approx(1)
+    samples = steps.samples(groups, Metrics())
+    assert 0 < len(samples) < 16
+    assert sum(each.weight * len(each.tokens.loss_positions) for each in samples) == pytest.approx(
+        1
+    )
 
 
 def test_a_batch_with_no_advantage_makes_no_pass_and_no_update(played):
     steps, groups = played("text", weight_decay=0.5)
     before = [weight.clone() for weight in steps.learner.model.parameters()]
-    lessons = steps.lessons([[group[0]] * 4 for group in groups], tally := Metrics())
-    steps.update(lessons, 0.1, tally)
-    assert (lessons, Metrics.merged([tally])["flat_groups"]) == ([], 1)
+    samples = steps.samples([[group[0]] * 4 for group in groups], metrics := Metrics())
+    steps.update(samples, 0.1, metrics)
+    assert (samples, Metrics.merged([metrics])["flat_groups"]) == ([], 1)
     assert all(map(torch.equal, before, steps.learner.model.parameters()))
 
 
 @pytest.mark.parametrize("family", ["smolvlm", "qwen2.5-vl"])
-def test_a_tools_picture_that_overflows_the_context_is_left_out_whole(family, played):
+def test_a_tools_image_that_overflows_the_context_is_left_out_whole(family, played):
     steps, groups = played(family)
     stock, folder = steps.learner.folder.load(torch.float32), steps.learner.folder
     # The first task alone has a photo.
     sequences = [each.sequences[0] for group in groups[1:] for each in group]
-    first_picture = min(tokens.pictures[0][0] for tokens in sequences if tokens.pictures)
-    steps, groups = played(family, context_tokens=first_picture + 1)
+    first_image = min(tokens.images[0][0] for tokens in sequences if tokens.images)
+    steps, groups = played(family, context_tokens=first_image + 1)
     cut = [t for g in groups[1:] for t in g if any(seen.images for seen in t.episode.observations)]
     assert cut
     for trajectory in cut:
         (tokens,) = trajectory.sequences
-        assert (trajectory.episode.stop, tokens.pictures) == (Stop.TOKEN_LIMIT, ())
+        assert (trajectory.episode.stop, tokens.images) == (Stop.TOKEN_LIMIT, ())
         expected = stock_logprobs(folder, stock, tokens)
         torch.testing.assert_close(steps.learner.logprobs([tokens], 1.0)[0].cpu(), expected)
 
@@ -162,11 +166,13 @@ def test_a_system_that_restarts_its_context_trains_each_turn_once(played):
     rollouts = [
         Rollout(system, Task(id="1", clue="Sea"), steps.backend, sample) for sample in range(8)
     ]
-    trajectories = steps.player.play(rollouts, 0, Metrics())
+    trajectories = steps.collector.play(rollouts, 0, Metrics())
     assert max(len(each.sequences) for each in trajectories) > 1
     for each in trajectories:
-        own = ([tokens.ids[index] for index in tokens.own] for tokens in each.sequences)
-        texts = [steps.player.chat.tokenizer.decode(ids, skip_special_tokens=True) for ids in own]
+        own = ([tokens.ids[index] for index in tokens.loss_positions] for tokens in each.sequences)
+        texts = [
+            steps.collector.chat.tokenizer.decode(ids, skip_special_tokens=True) for ids in own
+        ]
         assert [text.strip() for text in texts] == [turn.reply for turn in each.episode.turns]
 
 

@@ -104,7 +104,7 @@ def one_rank(game_recipe, tmp_path_factory):
         *itertools.product(["three_ranks_on_two_nodes"], ["zero2-vision", "zero3-moe"]),
     ],
 )
-def test_ranks_with_uneven_turns_and_pictures_match_one(cluster, name, one_rank, request):
+def test_ranks_with_uneven_turns_and_images_match_one(cluster, name, one_rank, request):
     folder, count = request.getfixturevalue(cluster)
     one, many = one_rank(name), folder / name / "grpo"
     assert read_info(many / "model").settings["ranks"] == count

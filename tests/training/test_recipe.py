@@ -105,7 +105,7 @@ def test_a_recipe_can_mix_systems_and_datums(isles, tmp_path):
         "grpo.tasks": f'[{{path = "{path}", datum = "wgs84"}}, {{path = "{path}", datum = "gcj02", '
         'system = "thinking-with-map", options = {tools = ["amap_keyword_search"]}}]',
     }
-    west, china = make_plan(read_recipe(CPU, changes)).problems
+    west, china = make_plan(read_recipe(CPU, changes)).task_specs
     assert (west.system.datum, china.system.datum) == ("wgs84", "gcj02")
     assert west.task.truth.lon - china.task.truth.lon == pytest.approx(0.0062, abs=2e-4)
 
@@ -114,8 +114,8 @@ def test_a_recipe_can_mix_systems_and_datums(isles, tmp_path):
     ("name", "shape"), [("thinking-with-map", "Qwen3-VL-30B-A3B"), ("geovista", "Qwen2.5-VL-7B")]
 )
 def test_the_documented_memory_estimates_are_current(name, shape):
-    recipe, kind = read_recipe(CPU.with_stem(name)), transformers.AutoModelForImageTextToText
-    memory = estimate_memory(recipe, kind, SHAPES[shape](), 8)
+    recipe, model_class = read_recipe(CPU.with_stem(name)), transformers.AutoModelForImageTextToText
+    memory = estimate_memory(recipe, model_class, SHAPES[shape](), 8)
     sizes = " | ".join(
         f"{gib:.0f}" for gib in (memory.learning_gib, memory.sampling_gib, memory.host_gib)
     )

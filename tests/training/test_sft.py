@@ -15,7 +15,7 @@ from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
 from replaymap.geo.point import Point
 from replaymap.models.chat import Completion
-from replaymap.models.folders import open_model
+from replaymap.models.folders import open_model_folder
 from replaymap.training.conversations import read_conversations
 from replaymap.training.metrics import read_log
 from replaymap.training.plan import make_plan
@@ -68,7 +68,7 @@ def test_each_layout_gives_the_same_conversation(parquet, tmp_path):
         {"role": "assistant", "content": "Oslo"},
     ]
     chat, expected = (
-        open_model(str(brief_model("qwen2.5-vl"))).chat,
+        open_model_folder(str(brief_model("qwen2.5-vl"))).chat,
         next(read_conversations(parquet)),
     )
     assert [m.role for m in expected.messages] == ["system", *["user", "assistant"] * 2]
@@ -86,7 +86,7 @@ def test_each_layout_gives_the_same_conversation(parquet, tmp_path):
         (SHAREGPT | {"images": ["photo.jpg"]}, "more <image> marks than images"),
         (SHAREGPT | {"images": ["photo.jpg"] * 3}, "1 of its images have no <image> mark"),
         (SHAREGPT | {"images": ["absent.jpg"] * 2}, "absent.jpg"),
-        (SHAREGPT | {"images": ["rows.jsonl"] * 2}, "not a picture"),
+        (SHAREGPT | {"images": ["rows.jsonl"] * 2}, "not an image"),
         ({"messages": [{"role": "narrator", "content": "Once"}]}, "'narrator'"),
         ({"messages": [{"role": "user", "content": "Anyone?"}]}, "then a reply"),
         (SHAREGPT | {"reward": "inf"}, "reward"),
@@ -102,9 +102,11 @@ def test_a_broken_conversation_is_named_by_its_line(row, cause, tmp_path):
 def test_the_loss_is_the_mean_over_the_replies_tokens_alone(parquet, tmp_path):
     model, sft = brief_model("qwen2.5-vl"), STAGE | {"steps": 3, "conversations": [parquet]}
     train(write_recipe(tmp_path / "out", model=model, sft=sft))
-    folder = open_model(str(model))
+    folder = open_model_folder(str(model))
     sequences = [folder.chat.encode(found.messages) for found in read_conversations(parquet)]
-    own = "".join(folder.chat.tokenizer.decode([t.ids[i] for i in t.own]) for t in sequences)
+    own = "".join(
+        folder.chat.tokenizer.decode([t.ids[i] for i in t.loss_positions]) for t in sequences
+    )
     assert own == f"{CALL}<|im_end|>Oslo<|im_end|>{CALL}<|im_end|>"
     stock = folder.load(torch.float32)
     expected = -torch.cat([stock_logprobs(folder, stock, tokens) for tokens in sequences]).mean()

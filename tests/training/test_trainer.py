@@ -41,10 +41,10 @@ def test_an_interrupted_run_ends_bit_for_bit_as_an_unbroken_one(
     train(game_recipe(whole, family, engine=engine, grpo=grpo))
     recipe, real = game_recipe(broken, family, engine=engine, grpo=grpo), GrpoSteps.__call__
 
-    def interrupted(steps, problems, rate, seed, tally):
+    def interrupted(steps, task_specs, rate, seed, metrics):
         if seed == 3:
             raise KeyboardInterrupt
-        real(steps, problems, rate, seed, tally)
+        real(steps, task_specs, rate, seed, metrics)
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
         patch.setattr(GrpoSteps, "__call__", interrupted)
@@ -95,13 +95,13 @@ def test_a_run_leaves_logs_misses_and_a_model_that_others_load(game_recipe, isle
     board = EventAccumulator(str(out / "grpo/tensorboard")).Reload()
     assert board.Scalars("reward")[-1].value == pytest.approx(last["reward"])
 
-    card = json.loads((model / "replaymap.json").read_text())
-    assert card["snapshot"] == cli("info", isles, "--json").json["version"]
-    assert len(card["tasks"]) == 3 + 6
-    assert {task.hash for task in load_tasks(ISLES / "sft.csv")[:3]} < {*card["tasks"]}
+    info = json.loads((model / "replaymap.json").read_text())
+    assert info["snapshot"] == cli("info", isles, "--json").json["version"]
+    assert len(info["tasks"]) == 3 + 6
+    assert {task.hash for task in load_tasks(ISLES / "sft.csv")[:3]} < {*info["tasks"]}
     misses = [json.loads(line) for line in (out / "misses.jsonl").read_text().splitlines()]
     assert misses
-    assert all("Isle" in miss["url"] and miss["task"] in card["tasks"] for miss in misses)
+    assert all("Isle" in miss["url"] and miss["task"] in info["tasks"] for miss in misses)
 
     loaded, report = AutoModelForImageTextToText.from_pretrained(model, output_loading_info=True)
     assert not any(report.values())
@@ -232,13 +232,13 @@ def test_nodes_with_other_data_or_their_own_disk_are_refused(tmp_path):
         replies = iter(answers)
         return SimpleNamespace(gather=lambda items: [*items, next(replies)])
 
-    card, other = (CheckpointInfo(snapshot=version, settings={}, tasks=[]) for version in "ab")
+    info, other = (CheckpointInfo(snapshot=version, settings={}, tasks=[]) for version in "ab")
     with claimed(tmp_path):
-        check_shared(tmp_path, card, second_rank(card, True))
+        check_shared(tmp_path, info, second_rank(info, True))
         with pytest.raises(InputError, match="rank 1 has another recipe, snapshot"):
-            check_shared(tmp_path, card, second_rank(other))
+            check_shared(tmp_path, info, second_rank(other))
         with pytest.raises(InputError, match=r"rank 1 .* shared file system"):
-            check_shared(tmp_path, card, second_rank(card, False))
+            check_shared(tmp_path, info, second_rank(info, False))
 
 
 def test_each_epoch_has_every_item_once_in_an_order_of_its_own():

@@ -104,7 +104,7 @@ def test_each_of_two_sharded_ranks_keeps_its_own_vllm_in_step(python, game_recip
 
 
 @pytest.mark.parametrize("family", ["qwen2.5-vl", "qwen3-vl", "qwen3-vl-moe"])
-def test_vllm_reads_qwens_pictures_and_takes_its_weights(family, start, game_recipe, tmp_path):
+def test_vllm_reads_qwens_images_and_takes_its_weights(family, start, game_recipe, tmp_path):
     with (tmp_path / "log").open("w") as log:
         if start(log, "torchvision.version").wait():
             pytest.skip("vLLM needs torchvision to run Qwen")
@@ -132,11 +132,11 @@ def test_a_prompt_that_vllm_reads_differently_stops_training(in_process):
 def served(start, tmp_path_factory):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    pictures = json.dumps({"do_image_splitting": False})
+    images = json.dumps({"do_image_splitting": False})
     options = f"--model {SMOLVLM} --host 127.0.0.1 --port {port} --dtype float32 --enforce-eager"
     options += " --max-model-len 256 --max-num-seqs 2 --gpu-memory-utilization 0.05"
     options += " --kv-cache-memory-bytes 134217728 --distributed-executor-backend uni"
-    arguments = [*options.split(), "--skip-mm-profiling", "--mm-processor-kwargs", pictures]
+    arguments = [*options.split(), "--skip-mm-profiling", "--mm-processor-kwargs", images]
     path, url = tmp_path_factory.mktemp("server") / "log", f"http://127.0.0.1:{port}"
     with (
         path.open("w") as log,
@@ -158,7 +158,7 @@ def is_up(url):
         return False
 
 
-def test_the_openai_client_shows_a_vllm_server_a_picture(served):
+def test_the_openai_client_shows_a_vllm_server_an_image(served):
     (said,) = served.complete([sign_question()])
     assert "springfield" in said.text.lower()
     assert not said.truncated

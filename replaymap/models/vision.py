@@ -1,4 +1,4 @@
-"""Pictures as each family of vision models reads them: pixels, token ids and positions."""
+"""Image preprocessing for each family of vision models: pixels, token ids and positions."""
 
 import functools
 import math
@@ -14,42 +14,42 @@ from numpy.typing import NDArray
 from replaymap.errors import InputError
 from replaymap.models.chat import Image
 
-_PICTURES_KEPT, _PIXELS_KEPT = 256, 32
+_CACHED_IMAGES, _CACHED_PIXELS = 256, 32
 
 
 @dataclass(frozen=True, eq=False)
 class ProcessedImage:
     image: Image
     ids: tuple[int, ...]
-    """What the template's one placeholder becomes."""
+    """The token ids that replace the chat template's image placeholder."""
     offsets: NDArray[np.int64] = field(repr=False)
-    """Each id's position from the first, in time, row and column. Shape (3, len(ids))."""
+    """M-RoPE positions relative to the first id. Shape (3, len(ids))."""
 
 
-class PictureReader:
-    """One model's image processor, which remembers the pictures that it read last."""
+class ImageProcessor:
+    """Wraps a model's Hugging Face image processor, with LRU caches of its results."""
 
-    spatial = False
-    """Whether the text model takes a row and a column as well as a place in the sequence."""
+    uses_mrope = False
+    """Whether the model uses M-RoPE, whose positions have a time, a row and a column."""
 
     def __init__(self, tokenizer: Any, config: Any, processor: Any) -> None:
         self.tokenizer, self.config, self.processor = tokenizer, config, processor
         self.token_id: int = config.image_token_id
         self.placeholder: str = tokenizer.convert_ids_to_tokens(self.token_id)
-        self.read = functools.lru_cache(_PICTURES_KEPT)(self._read)
-        self.inputs = functools.lru_cache(_PIXELS_KEPT)(self._inputs)
+        self.read = functools.lru_cache(_CACHED_IMAGES)(self._read)
+        self.inputs = functools.lru_cache(_CACHED_PIXELS)(self._inputs)
 
     def blank(self) -> ProcessedImage:
         return self.read(Image.of_pixels(PIL.Image.new("RGB", (64, 64), "white")))
 
-    def batch(self, pictures: list[ProcessedImage]) -> dict[str, torch.Tensor]:
+    def batch(self, images: list[ProcessedImage]) -> dict[str, torch.Tensor]:
         """The arguments of the model's `get_image_features`."""
-        each = [self.inputs(picture.image) for picture in pictures]
+        each = [self.inputs(image.image) for image in images]
         return {name: torch.cat([inputs[name] for inputs in each]) for name in each[0]}
 
     @property
     def vllm_settings(self) -> dict[str, Any]:
-        """What makes vLLM's processor read pictures as we do."""
+        """The `mm_processor_kwargs` that make vLLM preprocess images in the same way."""
         return {"size": {name: px for name, px in dict(self.processor.size).items() if px}}
 
     def _inputs(self, image: Image) -> dict[str, torch.Tensor]:
@@ -59,12 +59,12 @@ class PictureReader:
         raise NotImplementedError
 
     def limit(self, max_pixels: int) -> None:
-        """Makes the processor shrink pictures to about this area."""
+        """Makes the processor shrink images to about this area."""
         raise NotImplementedError
 
 
-class QwenPictures(PictureReader):
-    spatial = True
+class QwenImageProcessor(ImageProcessor):
+    uses_mrope = True
 
     def limit(self, max_pixels: int) -> None:
         size = self.processor.size
@@ -81,8 +81,8 @@ class QwenPictures(PictureReader):
         return ProcessedImage(image, (self.token_id,) * offsets.shape[1], offsets)
 
 
-class SmolPictures(PictureReader):
-    """One square tile a picture. Split, as the model ships, each would take 17."""
+class SmolImageProcessor(ImageProcessor):
+    """Uses one square tile for each image. SmolVLM's default image splitting would use 17."""
 
     def __init__(self, tokenizer: Any, config: Any, processor: Any) -> None:
         super().__init__(tokenizer, config, processor)
@@ -105,7 +105,7 @@ class SmolPictures(PictureReader):
         side_px, full_px = self._side * self._token_px, self.config.vision_config.image_size
         if side_px != full_px:
             raise InputError(
-                f"vLLM runs SmolVLM only on {full_px} px pictures, and this one reads {side_px}: "
+                f"vLLM runs SmolVLM only on {full_px} px images, and this one reads {side_px}: "
                 f"use transformers, or set max_pixels = {full_px**2}"
             )
         return super().vllm_settings | {
@@ -118,25 +118,25 @@ class SmolPictures(PictureReader):
         return {"pixel_values": self.processor(image.pixels(), return_tensors="pt")["pixel_values"]}
 
     def _read(self, image: Image) -> ProcessedImage:
-        fence = "<fake_token_around_image>"
-        text = f"{fence}<global-img>{self.placeholder * self.token_count}{fence}"
+        delimiter = "<fake_token_around_image>"
+        text = f"{delimiter}<global-img>{self.placeholder * self.token_count}{delimiter}"
         ids = tuple(self.tokenizer.encode(text, add_special_tokens=False))
         return ProcessedImage(image, ids, np.tile(np.arange(len(ids)), (3, 1)))
 
 
 # The Pillow processors give the same pixels whether or not torchvision is installed.
 _FAMILIES = {
-    "idefics3": (SmolPictures, "Idefics3ImageProcessorPil"),
-    "qwen2_5_vl": (QwenPictures, "Qwen2VLImageProcessorPil"),
-    "qwen3_vl": (QwenPictures, "Qwen2VLImageProcessorPil"),
-    "qwen3_vl_moe": (QwenPictures, "Qwen2VLImageProcessorPil"),
+    "idefics3": (SmolImageProcessor, "Idefics3ImageProcessorPil"),
+    "qwen2_5_vl": (QwenImageProcessor, "Qwen2VLImageProcessorPil"),
+    "qwen3_vl": (QwenImageProcessor, "Qwen2VLImageProcessorPil"),
+    "qwen3_vl_moe": (QwenImageProcessor, "Qwen2VLImageProcessorPil"),
 }
 
 
-def picture_reader(
+def open_image_processor(
     source: str, tokenizer: Any, config: Any, max_pixels: int | None
-) -> PictureReader | None:
-    """None for a model that reads text alone."""
+) -> ImageProcessor | None:
+    """None for a text-only model."""
     if not hasattr(config, "vision_config"):
         return None
     if config.model_type not in _FAMILIES:
