@@ -86,7 +86,8 @@ class LiveOptions:
     backoff_s: float = 0.5
     """The pause before the first retry. It doubles each time, and is longer after an HTTP 429."""
     timeout_s: float = 30
-    """The longest silence from a server. A whole attempt may take twice as long."""
+    """The longest silence from a server. A whole attempt may take twice as long, and there is
+    no further retry once a request has taken five times as long."""
 
     def __post_init__(self) -> None:
         for name, url in self.upstreams.items():
@@ -123,7 +124,8 @@ class LiveBackend(Backend):
         provider = provider_for(request.url)
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(_is_transient),
-            stop=tenacity.stop_after_attempt(self.options.attempts),
+            stop=tenacity.stop_after_attempt(self.options.attempts)
+            | tenacity.stop_after_delay(5 * self.options.timeout_s),
             wait=self._pause_s,
             reraise=True,
         )

@@ -110,7 +110,8 @@ class Web(Provider):
         return fields
 
     def _scrubbed(self, request: Request, *, keep_public: bool = True) -> _Scrubbed:
-        host, hashed = split_url(request.url)[0], []
+        host = split_url(request.url)[0]
+        hashed: list[str] = []
         dropped = secrets.strip_url(request.url, ())[1] + secrets.header_secrets(request.headers)
 
         def is_declared(name: str) -> bool:

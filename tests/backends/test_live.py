@@ -92,6 +92,9 @@ def test_an_upstream_that_hangs_or_trickles_times_out(ask):
     for pause_s in (60, 0.01):
         with pytest.raises(LiveError, match="Timeout"):
             ask(trickle(pause_s), timeout_s=0.2, attempts=1)
+    with pytest.raises(LiveError, match="Timeout"):
+        ask(*(trickle(0.01) for _ in range(9)), timeout_s=0.1, attempts=9)
+    assert len(ask.server.requests) <= 5
     over.set()
 
 
