@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Final
 
 import msgspec
 
@@ -19,6 +20,9 @@ from replaymap.geo.point import Point
 from replaymap.tabular import Row
 
 log = logging.getLogger(__name__)
+
+# What spreadsheets and data frames write for no value. Nan and None are towns, and NA is Namibia.
+_NO_NAME: Final = frozenset({"-", "N/A", "n/a", "#N/A", "nan", "NaN", "null", "NULL"})
 
 
 def load_tasks(
@@ -48,7 +52,7 @@ def load_tasks(
     tasks: dict[str, Task] = {}
     bare: list[Row] = []
     for position, (row, layout) in enumerate(task_rows(path, options), 1):
-        if not (row.lat_lon() or any(map(row.text, ("city", "state", "country")))):
+        if not (row.lat_lon() or any(_name(row, level) for level in ("city", "state", "country"))):
             if not layout:
                 raise row.error(
                     "no label: give lat and lon, or a city, state or country "
@@ -56,7 +60,7 @@ def load_tasks(
                 )
             log.warning("%s", row.error("left out, as it has no label"))
             continue
-        task_id, photo = row.text("id") or str(position), row.values.get("image")
+        task_id, photo = row.text("id").strip() or str(position), row.values.get("image")
         has_question = not QUESTION_FIELDS.isdisjoint(row.values)
         if layout == "IMAGEO-Bench":  # Two of its three sets name a photo by its id alone.
             photo = photo or task_id
@@ -109,12 +113,17 @@ def _task(row: Row, layout: str, task_id: str, stated: Datum | None, photo: Path
         point=point,
         datum=datum,
         datum_assumed=assumed,
-        city=row.text("city"),
-        state=row.text("state"),
-        country=row.text("country"),
+        city=_name(row, "city"),
+        state=_name(row, "state"),
+        country=_name(row, "country"),
         names_estimated=row.text("names_estimated").lower() == "true",
         extra=row.others(COLUMNS),
     )
+
+
+def _name(row: Row, level: str) -> str:
+    name = row.text(level).strip()
+    return "" if name in _NO_NAME else name
 
 
 def _datum(row: Row, point: Point | None, layout: str, stated: Datum | None) -> tuple[Datum, bool]:

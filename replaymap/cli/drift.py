@@ -223,6 +223,7 @@ def fidelity(
     budget: Budget = None,
     upstream: Upstream = None,
     rate: Rate = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Send unrecorded requests to the simulator and to live, and say how often they agree."""
@@ -235,7 +236,7 @@ def fidelity(
     from replaymap.snapshot.store import open_snapshot
 
     snapshot, options = open_snapshot(snap), live_options(upstream, rate)
-    asked = [job.request for job in plan_requests(requests)]
+    asked = [job.request for job in plan_requests(requests, read_options(None, encoding))]
     if not (calls := calls_for(fidelity.worth_asking(snapshot, asked))):
         raise InputError(f"every request in {requests} is recorded, or of no simulated kind")
     cost = f"This takes {calls_text(calls)}."

@@ -100,7 +100,7 @@ def record(
     if (provider or keyword or zoom) and not (area or tasks):
         raise InputError("--provider, --keyword and --zoom are for --area and --tasks")
     options = read_options(column, encoding)
-    plan = plan_requests(requests, pages=pages) if requests else []
+    plan = plan_requests(requests, options, pages=pages) if requests else []
     if area or tasks:
         from replaymap.agent.task_files import load_tasks
         from replaymap.ingest.areas import Area

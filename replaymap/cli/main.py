@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import logging
 import os
 import sys
@@ -81,6 +82,8 @@ def _tune_process() -> None:
     # Commands make many objects and few cycles, so Python's default collects far too often.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # Nor need it collect on the way out.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A place's name must not crash an ASCII locale.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _fail(message: str, status: int) -> NoReturn:

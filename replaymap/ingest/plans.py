@@ -15,6 +15,7 @@ from replaymap.backends.misses import Miss
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import FindPanorama, StreetView
 from replaymap.errors import InputError
+from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.providers.ambiguous import has_hash
 from replaymap.providers.base import Provider
 from replaymap.providers.registry import WEB, provider_for
@@ -66,12 +67,14 @@ class Job:
         return [*jobs, *self.then(self, reply)] if self.then else jobs
 
 
-def plan_requests(path: Path, *, pages: int = 1) -> list[Job]:
+def plan_requests(
+    path: Path, options: ReadOptions = DEFAULT_OPTIONS, *, pages: int = 1
+) -> list[Job]:
     """The requests in a file of URLs or a miss log, the most frequent first."""
     counts: Counter[str] = Counter()
     jobs: dict[str, Job] = {}
     tasks: dict[str, set[str]] = {}
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_lines(path, options), 1):
         if not (text := line.strip()) or text.startswith("#"):
             continue
         try:

@@ -186,6 +186,14 @@ def test_labels_load_without_their_photos_but_not_with_a_summary_row(write):
         load_tasks(write("a.csv", *lines, "Mean,,1,2"), photos=False)
 
 
+def test_a_placeholder_is_no_label(write):
+    row = {"id": " a ", "clue": "x", "city": "N/A", "state": " Nan ", "country": "NA"}
+    (task,) = load_tasks(write("a.jsonl", row))
+    assert (task.id, task.city, task.state, task.country) == ("a", "", "Nan", "NA")
+    with pytest.raises(InputError, match="no label"):
+        load_tasks(write("a.csv", "clue,lat,lon,city", "x,nan,nan,nan"))
+
+
 def test_a_missing_photo_is_not_replaced_by_a_namesake(write):
     path = write("a.csv", "image,lat,lon", "/rome/a.jpg,41.9,12.5", "/paris/a.jpg,48.9,2.4")
     with pytest.raises(InputError, match=r"/rome/a\.jpg and /paris/a\.jpg can't both be"):
