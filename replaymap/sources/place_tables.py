@@ -156,7 +156,7 @@ def _plain_place(row: Row, origin: str, point: Point) -> Place:
         address["country_code"] = address["country_code"].lower()
     tag = osm_tags.category_of(texts | {"name": name}) if texts else None
     category = "=".join(tag) if tag else open_places.category_for([kind])
-    tags = osm_tags.facts_in(texts, tag[0] if tag else "")
+    tags = osm_tags.extra_tags(texts, tag[0] if tag else "")
     return Place(
         origin,
         given_id or _content_id(name, line, point),

@@ -1,7 +1,7 @@
-"""Working out addresses as Nominatim does.
+"""Computing each place's address by Nominatim's rules.
 
 A shop or house takes the address of its street. A street takes, at each rank, the boundary that
-holds it or else the nearest place node. Distances are in plain degrees, as they are there.
+holds it or else the nearest place node. Distances are in plain degrees, as they are in Nominatim.
 """
 
 import functools
@@ -29,8 +29,8 @@ _PART_AT_RANK = {
     2: "country", 3: "region", 4: "state", 5: "state_district", 6: "county", 7: "municipality",
     8: "city", 9: "city_district", 10: "suburb", 11: "neighbourhood", 12: "city_block",
 }  # fmt: skip
-# A city draws addresses from four times as far as a village does.
-_SETTLEMENT_PULL = {15: 5, 16: 4, 18: 2}
+# By rank, the divisor of the distance to a place node: a city's reaches four times a village's.
+_SETTLEMENT_WEIGHT = {15: 5, 16: 4, 18: 2}
 
 Address = list[tuple[str, str]]
 """Parts from small to large. Two may have the same key."""
@@ -38,7 +38,7 @@ Address = list[tuple[str, str]]
 
 @dataclass(eq=False, slots=True)
 class OsmPlace:
-    """An object that is a place."""
+    """An OpenStreetMap object that `tags` classifies as a place."""
 
     id: str
     key: str
@@ -75,7 +75,7 @@ class OsmPlace:
 
 
 class AddressCollector:
-    """Collects what addresses are made of, as an extract streams past."""
+    """Collects streets, areas, buildings and postcodes in one pass over an extract."""
 
     def __init__(self, relations: Relations) -> None:
         self.relations = relations
@@ -84,12 +84,12 @@ class AddressCollector:
         self.buildings: list[tuple[shapely.Geometry, dict[str, str]]] = []
         self.postcodes: dict[str, array[float]] = defaultdict(lambda: array("d"))
 
-    def note_postcode(self, tags: dict[str, str], geometry: shapely.Geometry) -> None:
+    def add_postcode(self, tags: dict[str, str], geometry: shapely.Geometry) -> None:
         if code := postcode_in(tags):
             self.postcodes[code].extend(shapely.get_coordinates(geometry)[0])
 
-    def keeps(self, feature: OsmPlace) -> bool:
-        """Takes note of a feature, and says whether it is now among `areas` or `streets`."""
+    def collect(self, feature: OsmPlace) -> bool:
+        """Indexes a feature, and returns whether it is now held in `areas` or `streets`."""
         if feature.rank == ranks.POI:
             if feature.is_area and (tags := address_tags(feature.tags)):
                 self.buildings.append((feature.geometry, tags))
@@ -102,10 +102,12 @@ class AddressCollector:
         return False
 
 
-class AddressBook:
-    def __init__(self, seen: AddressCollector) -> None:
-        self._seen = seen
-        self.areas = _linked(seen.areas, seen.relations.labels)
+class AddressResolver:
+    """Finds a place's street, enclosing areas, postcode and country, with R-trees."""
+
+    def __init__(self, collector: AddressCollector) -> None:
+        self._collector = collector
+        self.areas = _linked(collector.areas, collector.relations.labels)
         self._parts = [
             area for area in self.areas if ranks.COUNTRY < area.address_rank < ranks.STREET
         ]
@@ -119,64 +121,64 @@ class AddressBook:
             and (code := area.tags.get("ISO3166-1", "")).lower() in gazetteer.countries()
         }
         shapely.prepare([*self._countries.values(), *(area.geometry for area in self._parts)])
-        _sort_as_stored(seen.streets)
-        self._street_tree = shapely.STRtree([street.geometry for street in seen.streets])
-        self._street_numbers = {street.id: at for at, street in enumerate(seen.streets)}
+        _sort_by_hilbert_curve(collector.streets)
+        self._street_tree = shapely.STRtree([street.geometry for street in collector.streets])
+        self._street_numbers = {street.id: at for at, street in enumerate(collector.streets)}
         self._streets_named: dict[Words, list[int]] = defaultdict(list)
-        for at, street in enumerate(seen.streets):
+        for at, street in enumerate(collector.streets):
             for spelling in _spellings_of(street):
                 self._streets_named[spelling].append(at)
-        self._building_tree = shapely.STRtree([outline for outline, _ in seen.buildings])
-        self._above = functools.lru_cache(maxsize=1 << 16)(self._areas_above)
+        self._building_tree = shapely.STRtree([outline for outline, _ in collector.buildings])
+        self._parents = functools.lru_cache(maxsize=1 << 16)(self._parent_areas)
         self._country_near = functools.cache(self._nearest_country)
-        self._postcodes = _postcode_centres(seen.postcodes, self._country)
+        self._postcodes = _postcode_centres(collector.postcodes, self._country)
 
     def address(self, feature: OsmPlace) -> Address:
-        """Everything after the feature's own name."""
+        """The parts of a feature's address, without its own name."""
         if feature.rank >= ranks.ADDRESS:
             return self._house_address(feature)
-        areas, country = self._above(feature)
+        areas, country = self._parents(feature)
         postcode = (
             postcode_in(feature.tags)
             or _postcode_of(areas)
             or self._near_postcode(feature, country)
         )
-        return _written([], areas, postcode, country)
+        return _full_address([], areas, postcode, country)
 
     def _house_address(self, house: OsmPlace) -> Address:
-        tags = address_tags(house.tags) or (self._inherited(house) if house.is_point else {})
+        tags = address_tags(house.tags) or (self._building_address(house) if house.is_point else {})
         start = [("house_number", tags["addr:housenumber"])] if "addr:housenumber" in tags else []
         street = None
         if "addr:place" in tags and "addr:street" not in tags:
             start.append(("locality", tags["addr:place"]))
         elif street := self._street_of(house, tags.get("addr:street", "")):
             start.append(("road", street.name))
-        areas, country = self._above(street or house)
+        areas, country = self._parents(street or house)
         postcode = postcode_in(tags) or (street and postcode_in(street.tags)) or _postcode_of(areas)
-        for claimed in self._claimed_areas(house, tags, areas):
-            areas = [area for area in areas if area.address_rank != claimed.address_rank]
-            areas = sorted([*areas, claimed], key=lambda area: area.address_rank)
-        return _written(start, areas, postcode or self._near_postcode(house, country), country)
+        for tagged in self._tagged_areas(house, tags, areas):
+            areas = [area for area in areas if area.address_rank != tagged.address_rank]
+            areas = sorted([*areas, tagged], key=lambda area: area.address_rank)
+        return _full_address(start, areas, postcode or self._near_postcode(house, country), country)
 
-    def _inherited(self, node: OsmPlace) -> dict[str, str]:
+    def _building_address(self, node: OsmPlace) -> dict[str, str]:
         """The address of the building that a node is in."""
         inside = self._building_tree.query(node.geometry, "intersects")
-        return self._seen.buildings[inside.min()][1] if len(inside) else {}
+        return self._collector.buildings[inside.min()][1] if len(inside) else {}
 
     def _street_of(self, house: OsmPlace, name: str) -> OsmPlace | None:
         outline = house.geometry if house.is_point else house.geometry.envelope
-        members = self._seen.relations.streets.get(house.id, ())
+        members = self._collector.relations.streets.get(house.id, ())
         choices = [self._street_numbers[way] for way in members if way in self._street_numbers]
         if not choices:
             choices = [at for words in spellings(name) for at in self._streets_named.get(words, ())]
         if choices := sorted(choices):
             distances = shapely.distance(self._street_tree.geometries[choices], outline)
             if distances.min() < _STREET_REACH_DEG:
-                return self._seen.streets[choices[int(distances.argmin())]]
+                return self._collector.streets[choices[int(distances.argmin())]]
         nearest = self._street_tree.query_nearest(outline, _ANY_ROAD_REACH_DEG)
-        return self._seen.streets[nearest.min()] if len(nearest) else None
+        return self._collector.streets[nearest.min()] if len(nearest) else None
 
-    def _claimed_areas(
+    def _tagged_areas(
         self, feature: OsmPlace, tags: dict[str, str], known: Iterable[OsmPlace]
     ) -> Iterator[OsmPlace]:
         """The nearby areas that tags such as `addr:suburb` name, besides those known."""
@@ -190,8 +192,8 @@ class AddressBook:
                         yield area
                         break
 
-    def _areas_above(self, feature: OsmPlace) -> tuple[list[OsmPlace], str]:
-        """From large to small, and the country's code."""
+    def _parent_areas(self, feature: OsmPlace) -> tuple[list[OsmPlace], str]:
+        """The areas in a feature's address, from large to small, and its country's code."""
         limit = min(feature.address_rank or (feature.rank if feature.is_point else 23), 25)
         probe = feature.centre if feature.is_area else feature.geometry
         found = [self._parts[at] for at in sorted(self._part_tree.query(probe, "intersects"))]
@@ -201,8 +203,8 @@ class AddressBook:
         def order(pair: tuple[OsmPlace, float]) -> tuple[int, bool, bool, float]:
             area, distance = pair
             misses = area.is_area and not area.geometry.intersects(feature.centre)
-            pull = _SETTLEMENT_PULL.get(area.rank, 1) if area.address_rank == ranks.CITY else 1
-            return area.address_rank, not area.is_area, misses, distance / pull
+            weight = _SETTLEMENT_WEIGHT.get(area.rank, 1) if area.address_rank == ranks.CITY else 1
+            return area.address_rank, not area.is_area, misses, distance / weight
 
         chosen: list[OsmPlace] = []
         boundary = around_node = None
@@ -250,7 +252,9 @@ def own_parts(area: OsmPlace) -> Address:
     return parts
 
 
-def _written(start: Address, areas: list[OsmPlace], postcode: str, country_code: str) -> Address:
+def _full_address(
+    start: Address, areas: list[OsmPlace], postcode: str, country_code: str
+) -> Address:
     return [
         *start,
         *(part for area in reversed(areas) for part in own_parts(area)),
@@ -271,7 +275,7 @@ def _postcode_centres(
     centres: dict[str, dict[str, shapely.Point]] = defaultdict(dict)
     for code, lons_and_lats in positions.items():
         points = np.reshape(lons_and_lats, (-1, 2))
-        # Its middle may lie over a border that it curves around.
+        # A vote among its points, as a postcode's centroid may lie across a border.
         sample = shapely.points(points[:: len(points) // 5 + 1])
         country = statistics.mode(map(country_at, sample))
         centres[country][code] = shapely.points(points.mean(axis=0))
@@ -283,7 +287,7 @@ def _postcode_centres(
     return found
 
 
-def _sort_as_stored(streets: list[OsmPlace]) -> None:
+def _sort_by_hilbert_curve(streets: list[OsmPlace]) -> None:
     """Of the streets that touch a building, Nominatim takes the first along a Hilbert curve."""
     west, south, east, north = shapely.bounds([s.geometry for s in streets]).reshape(-1, 4).T
     order = hilbert_order((south + north) / 2, (west + east) / 2).argsort(kind="stable")
@@ -295,7 +299,7 @@ def _spellings_of(feature: OsmPlace) -> list[Words]:
 
 
 def _reach(area: OsmPlace) -> shapely.Geometry:
-    """The ground whose addresses may name an area. A node has no outline, so its size decides."""
+    """Where addresses may name an area: its outline or, for a node, a box sized by its rank."""
     if area.is_area:
         return area.geometry
     halves = Box.around(Point(area.centre.y, area.centre.x), ranks.reach_at(area.rank)).halves()
@@ -303,7 +307,7 @@ def _reach(area: OsmPlace) -> shapely.Geometry:
 
 
 def _linked(areas: list[OsmPlace], labels: dict[str, str]) -> list[OsmPlace]:
-    """Merges each place node into the outline that stands for the same place."""
+    """Nominatim's place linking: merges each place node into the boundary of the same place."""
     nodes = [area for area in areas if area.is_point and area.key == "place"]
     tree = shapely.STRtree([node.geometry for node in nodes])
     merged: set[OsmPlace] = set()
@@ -311,10 +315,10 @@ def _linked(areas: list[OsmPlace], labels: dict[str, str]) -> list[OsmPlace]:
         if not (area.is_area and area.address_rank):
             continue
         inside = [nodes[at] for at in np.sort(tree.query(area.geometry, "intersects"))]
-        twins = [node for node in inside if node.id == labels.get(area.id)] or [
-            node for node in inside if node not in merged and _are_one(area, node)
+        linked = [node for node in inside if node.id == labels.get(area.id)] or [
+            node for node in inside if node not in merged and _is_same_place(area, node)
         ]
-        for node in twins[:1]:
+        for node in linked[:1]:
             merged.add(node)
             area.names = node.names | area.names
             area.tags = {"linked_place": node.value} | node.tags | area.tags
@@ -324,7 +328,7 @@ def _linked(areas: list[OsmPlace], labels: dict[str, str]) -> list[OsmPlace]:
     return [area for area in areas if area not in merged]
 
 
-def _are_one(area: OsmPlace, node: OsmPlace) -> bool:
+def _is_same_place(area: OsmPlace, node: OsmPlace) -> bool:
     if "wikidata" in area.tags and "wikidata" in node.tags:
         return area.tags["wikidata"] == node.tags["wikidata"]
     is_alike = area.address_rank == node.address_rank or area.tags.get("place") == node.value
@@ -332,12 +336,12 @@ def _are_one(area: OsmPlace, node: OsmPlace) -> bool:
 
 
 def _rank_below_parents(areas: list[OsmPlace], tree: shapely.STRtree) -> None:
-    """A place inside a boundary of its own rank is a part of it, not its rival."""
+    """Demotes a place inside a boundary of its own rank, so that addresses can have both."""
     for area in sorted(areas, key=lambda area: (area.is_point, area.rank)):
-        holders = (areas[at] for at in tree.query(area.centre, "intersects"))
+        parents = (areas[at] for at in tree.query(area.centre, "intersects"))
         outer_ranks = [
             other.address_rank
-            for other in holders
+            for other in parents
             if other.id[0] == "R"
             and other.is_area
             and other is not area

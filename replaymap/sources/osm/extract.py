@@ -21,7 +21,7 @@ from replaymap.providers.nominatim.writing import display_parts
 from replaymap.sources.left_out import described, report_left_out
 from replaymap.sources.osm import objects as osm_objects
 from replaymap.sources.osm import tags as osm_tags
-from replaymap.sources.osm.addresses import AddressBook, AddressCollector, OsmPlace, own_parts
+from replaymap.sources.osm.addresses import AddressCollector, AddressResolver, OsmPlace, own_parts
 from replaymap.sources.osm.shapes import shape_of
 
 _DIMENSIONS = {shapely.Point: 0, shapely.LineString: 1}
@@ -37,12 +37,12 @@ def read_osm(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Rec
     left_out: Counter[str] = Counter()
     with tempfile.TemporaryFile() as spool:
         with osm_objects.opened(path, left_out, options) as (relations, objects):
-            seen, is_empty = AddressCollector(relations), True
+            collector, is_empty = AddressCollector(relations), True
             for item in objects:
                 if shape := shape_of(*item):
                     yield shape
-                seen.note_postcode(item.tags, item.geometry)
-                if (feature := _feature(*item)) and not seen.keeps(feature):
+                collector.add_postcode(item.tags, item.geometry)
+                if (feature := _feature(*item)) and not collector.collect(feature):
                     _spool(spool, feature)
                 if shape or feature:
                     is_empty = False
@@ -54,9 +54,9 @@ def read_osm(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Rec
                 ". In Overpass, end the query with `out geom` or `out center`"
             )
         report_left_out(path, left_out)
-        book = AddressBook(seen)
-        for feature in itertools.chain(book.areas, seen.streets, _unspooled(spool)):
-            yield _place(feature, book)
+        resolver = AddressResolver(collector)
+        for feature in itertools.chain(resolver.areas, collector.streets, _unspooled(spool)):
+            yield _place(feature, resolver)
 
 
 def _feature(osm_id: str, tags: dict[str, str], geometry: shapely.Geometry) -> OsmPlace | None:
@@ -78,8 +78,8 @@ def _feature(osm_id: str, tags: dict[str, str], geometry: shapely.Geometry) -> O
     else:
         centre = shapely.point_on_surface(geometry) if dimensions else geometry
     both_ranks = osm_tags.ranks_of(key, value, tags, dimensions=dimensions)
-    facts = osm_tags.facts_in(tags, key)
-    return OsmPlace(osm_id, key, value, names, facts, geometry, centre, *both_ranks)
+    extras = osm_tags.extra_tags(tags, key)
+    return OsmPlace(osm_id, key, value, names, extras, geometry, centre, *both_ranks)
 
 
 def _spool(file: IO[bytes], feature: OsmPlace) -> None:
@@ -100,8 +100,8 @@ def _unspooled(file: IO[bytes]) -> Iterator[OsmPlace]:
         yield OsmPlace(osm_id, key, value, names, tags, geometry, centre, rank, address_rank)
 
 
-def _place(feature: OsmPlace, book: AddressBook) -> Place:
-    parts = book.address(feature)
+def _place(feature: OsmPlace, resolver: AddressResolver) -> Place:
+    parts = resolver.address(feature)
     is_own_part = (
         feature.names
         and (feature.rank < ranks.STREET or feature.key == "highway")

@@ -113,7 +113,7 @@ def names_in(tags: Tags) -> dict[str, str]:
     return {key: text for key, text in tags.items() if _key_class(key) in ("name", "code")}
 
 
-def facts_in(tags: Tags, category_key: str) -> dict[str, str]:
+def extra_tags(tags: Tags, category_key: str) -> dict[str, str]:
     """Nominatim's `extratags`: all but the names, the category and mappers' notes."""
     return {
         key: text
