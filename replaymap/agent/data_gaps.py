@@ -112,8 +112,8 @@ def _has_near(backend: ReplayBackend, task: Task, layer: Need) -> bool:
         return False
     match layer:
         case "places":
-            # The smaller circle spares reading a thousand places in a city.
-            return any(places_near(snapshot, point, radius_m) for radius_m in (NEAR_M / 20, NEAR_M))
+            # The smaller circles spare reading a thousand places in a city.
+            return any(places_near(snapshot, point, NEAR_M / part) for part in (32, 12, 4, 1))
         case "streets":
             return bool(snapshot.panoramas.intersecting(Box.around(point, NEAR_M)))
         case "pages":
