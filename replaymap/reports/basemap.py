@@ -11,6 +11,7 @@ import shapely
 from numpy.typing import ArrayLike
 
 from replaymap.core.imagery import Shape
+from replaymap.core.shape_categories import Form
 from replaymap.geo import gazetteer
 from replaymap.geo.point import Box, Point
 from replaymap.simulate.maps import style
@@ -86,11 +87,11 @@ def _near(snapshot: Snapshot, table: Table[R], cells: list[Box]) -> list[R]:
 def _lines(shape: Shape) -> Iterator[tuple[str, shapely.Geometry]]:
     geometry = shapely.from_wkb(shape.geometry, on_invalid="ignore")
     dimensions = shapely.get_dimensions(geometry)
-    form = style.Form.AREA if dimensions == 2 else style.Form.LINE
+    form = Form.AREA if dimensions == 2 else style.Form.LINE
     look = style.style_of(shape.category, form) if dimensions > 0 else None
     if look and (layer := _LAYERS.get(look)):
         for part in shapely.get_parts(shapely.simplify(geometry, 1 / _UNITS_PER_DEGREE)):
-            yield layer, part.exterior if form is style.Form.AREA else part
+            yield layer, part.exterior if form is Form.AREA else part
 
 
 def _steps(coordinates: ArrayLike) -> list[int]:

@@ -36,20 +36,20 @@ MAX_ALIAS_GROWTH: Final = 20
 # vcrpy's loader is a safe one: it builds no object that a tag names. Ruby's tag for bytes is added.
 _YAML: Final = yamlserializer.with_custom_tags({"!binary": yaml.SafeLoader.construct_yaml_binary})
 
-# By content encoding: Arrow's name for it, and how its streams start.
+# By content encoding: Arrow's name for it, and its magic number.
 _CODECS: Final = {
     "gzip": ("gzip", b"\x1f\x8b"),
     "x-gzip": ("gzip", b"\x1f\x8b"),
     "zstd": ("zstd", b"\x28\xb5\x2f\xfd"),
     "br": ("brotli", b""),
 }
-_PHRASES: Final = {status.value: status.phrase for status in http.HTTPStatus}
+_REASON_PHRASES: Final = {status.value: status.phrase for status in http.HTTPStatus}
 
 _Code = Annotated[int, msgspec.Meta(ge=100, le=999)]
 
 
 class _Request(msgspec.Struct):
-    method: str
+    method: Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z-]+\Z")]
     uri: str
     headers: dict[str, Any] = {}
     body: Any = None
@@ -113,7 +113,7 @@ def write_cassette(path: Path, exchanges: Iterable[Exchange], metadata: Mapping[
         "metadata": metadata,
     }
     try:
-        with _collector_paused():
+        with _gc_paused():
             text = vcr.serialize.serialize(content, _serializer(path))
     except TypeError:
         raise InputError(f"{path}: a JSON cassette can't hold binary replies: use .yaml") from None
@@ -125,8 +125,8 @@ def _serializer(path: Path) -> Any:
 
 
 @contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """PyYAML makes so many objects that looking for cycles would be half of its time."""
+def _gc_paused() -> Iterator[None]:
+    """PyYAML makes so many objects that garbage collection would take half of its time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -136,12 +136,12 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-@_collector_paused()
+@_gc_paused()
 def _load(path: Path, options: ReadOptions) -> list[_Interaction]:
     text, serializer = read_document(path, options), _serializer(path)
     try:
         if serializer is _YAML:
-            _check_shape(text)
+            _check_yaml_limits(text)
         content = serializer.deserialize(text)
         if not (isinstance(content, dict) and "http_interactions" in content):
             return msgspec.convert(content, _Cassette).interactions
@@ -157,8 +157,8 @@ def _load(path: Path, options: ReadOptions) -> list[_Interaction]:
         raise InputError(f"{path} is not a vcrpy cassette: {error}") from None
 
 
-def _check_shape(text: str) -> None:
-    """Refuses nesting that would overflow libyaml's stack, and aliases that multiply."""
+def _check_yaml_limits(text: str) -> None:
+    """Refuses nesting that would overflow libyaml's stack, and alias bombs ("billion laughs")."""
     size, limit = 0, MAX_ALIAS_GROWTH * len(text)
     opened: list[tuple[str | None, int]] = []
     size_of: dict[str | None, int] = {}
@@ -181,17 +181,19 @@ def _check_shape(text: str) -> None:
 
 
 def _capture(interaction: _Interaction) -> Capture:
-    asked, response = interaction.request, interaction.response
-    if asked.parsed_body is not None or response.parsed_body is not None:
+    request, response = interaction.request, interaction.response
+    if request.parsed_body is not None or response.parsed_body is not None:
         raise InputError("a custom serializer saved `parsed_body` in place of the body's bytes")
     status = response.status.code if response.status else response.status_code
     if status is None:
         raise InputError("the response has no status")
     headers = _headers(response.headers)
     body = _bytes(response.body or response.content)
-    body = _unpacked(body, headers.get("content-encoding", "").lower())
+    body = _decompressed(body, headers.get("content-encoding", "").lower())
     return Capture(
-        Request(asked.uri, asked.method.upper(), _headers(asked.headers), _bytes(asked.body)),
+        Request(
+            request.uri, request.method.upper(), _headers(request.headers), _bytes(request.body)
+        ),
         Reply(status, headers, body),
         http_date(headers.get("date", "")) or _seconds(str(interaction.recorded_at)),
     )
@@ -241,7 +243,7 @@ def _bytes(body: Any) -> bytes:
     raise InputError(f"a body must be text or bytes, not {type(body).__name__}")
 
 
-def _unpacked(body: bytes, encoding: str) -> bytes:
+def _decompressed(body: bytes, encoding: str) -> bytes:
     """The body, decompressed if it needs it: many cassettes keep the header on a decoded body."""
     import pyarrow as pa
 
@@ -254,7 +256,7 @@ def _unpacked(body: bytes, encoding: str) -> bytes:
             inflated = inflater.decompress(body, MAX_REPLY_BYTES + 1)
             body = inflated if inflater.eof or inflater.unconsumed_tail else body
     except (OSError, zlib.error):
-        # Brotli and deflate have no mark: only failing shows that they were decoded already.
+        # Brotli and deflate have no magic number: only an error shows that they are decoded.
         if start:
             raise InputError(f"the {encoding} body is damaged") from None
     if len(body) > MAX_REPLY_BYTES:
@@ -267,7 +269,7 @@ def _response(exchange: Exchange) -> dict[str, Any]:
     if exchange.recorded_at is not None:
         headers["date"] = email.utils.formatdate(exchange.recorded_at, usegmt=True)
     return {
-        "status": {"code": exchange.status, "message": _PHRASES.get(exchange.status, "")},
+        "status": {"code": exchange.status, "message": _REASON_PHRASES.get(exchange.status, "")},
         "headers": {name: [value] for name, value in headers.items()},
         "body": {"string": exchange.body},
     }
