@@ -52,6 +52,8 @@ def load_examples(settings: Sft, backend: ReplayBackend | None) -> list[Example]
             examples.append(
                 Example(_under(system, messages) if system else messages, hashes, reward)
             )
+    if not any(message.role == "assistant" for each in examples for message in each.imitated):
+        raise InputError("SFT has no finished reply to imitate: all were cut off or refused")
     if settings.min_reward is None:
         return examples
     kept = [e for e in examples if e.reward is None or e.reward >= settings.min_reward]

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 import torch
 
-from replaymap.agent.policy import Policy
+from replaymap.agent.policy import Policy, ScriptedPolicy
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.errors import InputError
@@ -163,3 +163,12 @@ def test_a_reply_that_was_cut_off_or_refused_is_not_imitated(last, isles, tmp_pa
     sft = STAGE | {"runs": [tmp_path / "run"]}
     (example,) = make_plan(read_recipe(write_recipe(tmp_path / "out", model="-", sft=sft))).examples
     assert [m.text for m in example.imitated if m.role == "assistant"] == ["search: Isle 001"]
+
+
+def test_a_run_with_no_finished_reply_is_refused(isles, tmp_path, cli):
+    policy = ScriptedPolicy("cut off", str)
+    policy.act = lambda views: [Completion("answer: 6", truncated=True)] * len(views)
+    plan = Plan([Task(id="1", clue="Isle 001", point=Point(1, 2))], load_system("minimal"))
+    evaluate(isles, plan, policy, tmp_path / "run")
+    recipe = write_recipe(tmp_path / "out", model="-", sft=STAGE | {"runs": [tmp_path / "run"]})
+    assert cli("train", recipe).refuses("no finished reply")
