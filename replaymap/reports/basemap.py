@@ -87,7 +87,7 @@ def _near(snapshot: Snapshot, table: Table[R], cells: list[Box]) -> list[R]:
 def _lines(shape: Shape) -> Iterator[tuple[str, shapely.Geometry]]:
     geometry = shapely.from_wkb(shape.geometry, on_invalid="ignore")
     dimensions = shapely.get_dimensions(geometry)
-    form = Form.AREA if dimensions == 2 else style.Form.LINE
+    form = Form.AREA if dimensions == 2 else Form.LINE
     look = style.style_of(shape.category, form) if dimensions > 0 else None
     if look and (layer := _LAYERS.get(look)):
         for part in shapely.get_parts(shapely.simplify(geometry, 1 / _UNITS_PER_DEGREE)):
