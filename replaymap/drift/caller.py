@@ -39,8 +39,9 @@ class Failure:
 
 
 class Caller:
-    """Any backend may stand for live, and a miss from it is a call that failed.
+    """Makes an audit's calls to `live`, on `threads` threads and within `budget` calls.
 
+    Any backend may stand for live, and a miss from it is a call that failed.
     With a `checkpoint` folder, replies that an earlier audit left there are not asked for again.
     """
 
@@ -71,7 +72,7 @@ class Caller:
         """
         circuit = split_url(request.url)[0] + (" follow-ups" if follow_up else "")
         # Page tokens expire, so a walk that was cut short starts again.
-        if (walked := _walk(request, pages, self._kept)) is None:
+        if (walked := _walk(request, pages, self._cached)) is None:
             walked = _walk(request, pages, functools.partial(self._ask, circuit)) or []
             if self._journal is not None:
                 for exchange in itertools.filterfalse(is_refusal, walked):
@@ -100,7 +101,7 @@ class Caller:
                 if progress:
                     progress(done, len(items))
 
-    def _kept(self, request: Request) -> Exchange | None:
+    def _cached(self, request: Request) -> Exchange | None:
         key = exchange_key_of(request)
         if key in self.exchanges or self._journal is None:
             return self.exchanges.get(key)

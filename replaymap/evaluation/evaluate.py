@@ -69,18 +69,18 @@ def evaluate(
     `checkpoint` is the model's folder, where `policy` does not name it. `workers` is how many
     batches are under way at once. They run in threads, unless there is an `executor`.
     """
-    mode = (
+    spec = (
         snapshot if isinstance(snapshot, BackendSpec) else BackendSpec(os.fspath(snapshot))
     ).pinned()
     folder, trained = Path(out), _training_tasks(policy, checkpoint)
-    pinned = None if mode.record else open_snapshot(mode.snapshot)
+    pinned = None if spec.record else open_snapshot(spec.snapshot)
     if not pinned:
         require_live_spawns(plan.system, plan.tasks)
     elif not plan.like:  # A recorded run has no data for a tool that its model never called.
         require_data(pinned, plan.system, plan.tasks)
     if policy == "blind":
-        policy = blind_policy(pinned or open_snapshot(mode.snapshot), plan.system)
-    misses = MissLog(mode.misses) if mode.misses else None
+        policy = blind_policy(pinned or open_snapshot(spec.snapshot), plan.system)
+    misses = MissLog(spec.misses) if spec.misses else None
     # A model with several roles is loaded once.
     models = {
         m: open_model(m) if isinstance(m, str) else m for m in {plan.verifier, plan.judge} if m
@@ -92,7 +92,7 @@ def evaluate(
     protocol = protocol_named(plan.protocol).name
     # Episodes are read under the run's protocol, so that rewards and scores have the same answers.
     system = replace(plan.system, protocol=protocol)
-    player = RolloutWorker(dataclasses.replace(mode, misses=None), system, policy, plan.seed)
+    player = RolloutWorker(dataclasses.replace(spec, misses=None), system, policy, plan.seed)
 
     with contextlib.ExitStack() as stack:
         stack.callback(player.close)
@@ -100,8 +100,8 @@ def evaluate(
         lock = Lock(
             snapshot=pinned.version if pinned else "",
             simulator=SIMULATOR_VERSION,
-            strict=mode.strict,
-            record=mode.record,
+            strict=spec.strict,
+            record=spec.record,
             tasks=tasks_hash(plan.tasks),
             system=msgspec.json.decode(msgspec.json.encode(plan.system)),
             protocol=protocol,
@@ -112,7 +112,7 @@ def evaluate(
             judge=judge.model.name if judge else "",
             geocoder=GEOCODER if system.answer in NAME_FORMATS else GAZETTEER_ONLY,
             tasks_trained_on=None if trained is None else _among(plan, trained),
-            no_data=_gaps(plan, pinned, strict=mode.strict) if pinned else None,
+            no_data=_gaps(plan, pinned, strict=spec.strict) if pinned else None,
             packages=package_versions(),
         )
         if plan.like:
@@ -130,7 +130,7 @@ def evaluate(
         log_gaps(lock.no_data)
         episodes = _play(folder, plan, player, traits, workers, executor, progress)
         player.close()
-        final = pinned or open_snapshot(f"{mode.snapshot}@{commit(mode.snapshot).version}")
+        final = pinned or open_snapshot(f"{spec.snapshot}@{commit(spec.snapshot).version}")
         results = _finish(folder, plan, lock, final, episodes, verifier, judge)
     if misses:
         _log_misses(episodes, misses)

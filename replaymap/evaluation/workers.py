@@ -35,8 +35,8 @@ class Traits(NamedTuple):
 class RolloutWorker:
     """Its methods can be pickled. A worker process opens the snapshot and the policy just once."""
 
-    def __init__(self, mode: BackendSpec, system: System, policy: str | Policy, seed: int) -> None:
-        self._recipe = mode, system, policy, seed
+    def __init__(self, spec: BackendSpec, system: System, policy: str | Policy, seed: int) -> None:
+        self._recipe = spec, system, policy, seed
         self._opening, self._playing = threading.Lock(), threading.Lock()
         self._opened: tuple[Backend, Policy] | None = None
 
@@ -57,10 +57,10 @@ class RolloutWorker:
             self._opened = None
 
     def _open(self) -> tuple[Backend, Policy]:
-        mode, system, policy, _ = self._recipe
+        spec, system, policy, _ = self._recipe
         with self._opening:
             if self._opened is None:
-                backend = mode.open()
+                backend = spec.open()
                 opened = open_policy(policy, system) if isinstance(policy, str) else policy
                 self._opened = backend, opened
             return self._opened

@@ -108,7 +108,7 @@ class Provider:
         for name in self.keyed_headers:
             if value := request.headers.get(name):
                 key += f"\n{name}: {self._key_value(name, value.replace(' ', ''))}"
-        if body := self._stripped_body(request, found):
+        if request.body and (body := self._stripped_body(request, found)):
             key += f"\n\n{body.decode()}"
         for secret in found:
             if secret in key and secrets.looks_random(secret):
@@ -120,8 +120,7 @@ class Provider:
         return f"{self.name}:{self.key(request)}"
 
     def _stripped_body(self, request: Request, found: list[str]) -> bytes:
-        names, conceal = self.secret_names, self.conceal_links
-        return request.body and secrets.strip_body(request.body, names, found, conceal)
+        return secrets.strip_body(request.body, self.secret_names, found, self.conceal_links)
 
     def _key_path(self, host: str, path: str) -> str:
         return unquote(path, errors="backslashreplace").replace("?", "%3F") if "%" in path else path
@@ -233,7 +232,7 @@ class Provider:
         if self.ignored_params:
             url = secrets.strip_url(url, self.ignored_params)[0]
         found += secrets.header_secrets(request.headers)
-        body = self._stripped_body(request, found)
+        body = request.body and self._stripped_body(request, found)
         # A key can also be part of the path, or of another value.
         repeatable = list(filter(secrets.looks_random, found))
         headers = _redacted(self.keyed_headers, request.headers, repeatable)

@@ -30,7 +30,7 @@ def osm_id_of(key: str) -> str:
     return key.removeprefix("osm:") if _OSM_KEY.fullmatch(key) else f"N{number_of(key)}"
 
 
-def key_of(osm_id: str) -> str:
+def key_of_osm_id(osm_id: str) -> str:
     """The place's key or, where the id is a hash, its short key."""
     number = int(osm_id[1:])
     if number < FIRST_SIMULATED:

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from replaymap.core import ranks
 from replaymap.core.records import Place
 from replaymap.geo.point import Box, Point
-from replaymap.providers.nominatim.numeric_ids import key_of
+from replaymap.providers.nominatim.numeric_ids import key_of_osm_id
 
 
 def json_results(content: Any) -> list[dict[str, Any]]:
@@ -88,7 +88,7 @@ def read_place(result: dict[str, Any], language: str) -> Place:
     if "source_id" in result:
         key = str(result["source_id"])
     elif "osm_id" in result:
-        key = key_of(f"{result['osm_type'][0].upper()}{result['osm_id']}")
+        key = key_of_osm_id(f"{result['osm_type'][0].upper()}{result['osm_id']}")
     else:  # Postcodes and bare countries are no OSM object.
         key = f"osm:{tag_value}/{address.get('country_code', '')}/{shown or first}"
     origin, _, place_id = key.partition(":")

@@ -8,7 +8,7 @@ from replaymap.core.messages import Request
 from replaymap.core.queries import Lookup, Query, Reverse, Search
 from replaymap.errors import InputError
 from replaymap.geo.point import Box, Point
-from replaymap.providers.nominatim.numeric_ids import FIRST_SIMULATED, OSM_ID, key_of
+from replaymap.providers.nominatim.numeric_ids import FIRST_SIMULATED, OSM_ID, key_of_osm_id
 
 RANK_AT_ZOOM: Final = (2, 2, 2, 4, 4, 8, 10, 10, 12, 12, 16, 17, 18, 19, 22, 25, 26, 27, 30)
 
@@ -35,7 +35,7 @@ def read_query(endpoint: str, request: Request) -> Query | None:
             return Reverse(point, RANK_AT_ZOOM[zoom], language=language)
         case "/lookup":
             ids = (text.strip().upper() for text in params.get("osm_ids", "").split(","))
-            keys = tuple(key_of(text) for text in ids if OSM_ID.fullmatch(text))
+            keys = tuple(key_of_osm_id(text) for text in ids if OSM_ID.fullmatch(text))
             if len(keys) > _MAX_LIMIT:
                 raise InputError("Too many object IDs.")
             return Lookup(keys, language=language)
@@ -68,7 +68,9 @@ def _read_search(params: Mapping[str, str], language: str) -> Search:
     box = _viewbox(params["viewbox"]) if params.get("viewbox") else None
     bounded = flag(params, "bounded")
     seen = re.findall(r"([NWR]?)([0-9]{1,2000})", params.get("exclude_place_ids", "").upper())
-    own = tuple(key_of((kind or "N") + n) for kind, n in seen if kind or int(n) >= FIRST_SIMULATED)
+    own = tuple(
+        key_of_osm_id((kind or "N") + n) for kind, n in seen if kind or int(n) >= FIRST_SIMULATED
+    )
     return Search(
         params.get("q") or ", ".join(parts),
         limit=min(max(_integer(params, "limit", 10), 1), _MAX_LIMIT),
