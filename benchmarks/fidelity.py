@@ -16,11 +16,11 @@ from replaymap.backends.live import LiveBackend, LiveOptions
 from replaymap.backends.local_nominatim import local_nominatim
 from replaymap.core.messages import Request
 from replaymap.core.queries import Answer, Reverse, Search
-from replaymap.core.records import Place, Record
+from replaymap.core.records import Place, Record, Removal
 from replaymap.drift.fidelity import Agreement, Trial, fidelity
 from replaymap.geo import gazetteer
 from replaymap.geo.point import Point
-from replaymap.providers.exchanges import Removal, rows_of
+from replaymap.providers.exchanges import rows_of
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import commit
 from replaymap.sources.osm import objects as osm_objects

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from filelock import FileLock
 
@@ -10,15 +10,16 @@ from replaymap.backends.base import Backend
 from replaymap.backends.live import LiveBackend
 from replaymap.backends.matching import recorded_by_first_release
 from replaymap.core.messages import Reply, Request
-from replaymap.core.records import Exchange
+from replaymap.core.records import Exchange, Record, Removal
 from replaymap.core.terms import TERMS
 from replaymap.errors import InputError
 from replaymap.files import cache_folder
-from replaymap.providers.exchanges import reply_to, request_of
+from replaymap.providers.exchanges import reply_to, request_of, rows_of
 from replaymap.providers.registry import WEB, provider_for
-from replaymap.snapshot.commit import Commit, commit, writable
+from replaymap.snapshot.commit import Commit, commit, commit_journal, writable
 from replaymap.snapshot.journal import Journal, JournalEntry
 from replaymap.snapshot.manifest import short_hash
+from replaymap.snapshot.schemas import as_stored
 from replaymap.snapshot.store import Snapshot, SnapshotName
 
 log = logging.getLogger(__name__)
@@ -94,7 +95,7 @@ class RecordingBackend(Backend):
         return exchange, True
 
     def commit(self) -> Commit:
-        return commit(self.folder.path)
+        return commit_recordings(self.folder.path)
 
     def _warn_of_terms(self, origin: str) -> None:
         """Warns before a snapshot's first restricted content, in one process of all that record."""
@@ -109,3 +110,18 @@ class RecordingBackend(Backend):
             version = self.commit().version
             if not self._quiet:
                 log.info("Recorded %s. Version %s", f"{count:,}", version[:12])
+
+
+def commit_recordings(snapshot: SnapshotName) -> Commit:
+    """Commits the replies that wait in a snapshot's journal, and returns its latest version."""
+    commit_journal(snapshot, storable_rows)
+    return commit(snapshot)
+
+
+def storable_rows(exchange: Exchange) -> Iterator[Record | Removal]:
+    """An exchange and the records in its reply, less any that can't be stored."""
+    for row in rows_of(exchange):
+        try:
+            yield row if isinstance(row, Removal) else as_stored(row)[0]
+        except InputError as error:
+            log.warning("%s. Its reply is kept without it.", error)

@@ -27,6 +27,13 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         return None
 
 
+class Removal(msgspec.Struct, frozen=True):
+    """A tombstone: the record with this key no longer exists."""
+
+    kind: type[Record]
+    key: str
+
+
 class Exchange(Record, frozen=True, kw_only=True):
     """A request and the provider's reply, without secrets. Its id is the provider's request key."""
 

@@ -7,9 +7,10 @@ from typing import Any
 
 from replaymap.backends.base import Backend
 from replaymap.backends.live import LiveError
+from replaymap.backends.recording import storable_rows
 from replaymap.core.messages import Request
 from replaymap.core.queries import Answer, Query
-from replaymap.core.records import Exchange
+from replaymap.core.records import Exchange, Removal
 from replaymap.drift.caller import Caller, Failure, Progress
 from replaymap.drift.changes import Change, ChangeKind, by_severity, severity
 from replaymap.drift.compare import compare_exchanges, is_refusal, new_format
@@ -17,9 +18,9 @@ from replaymap.drift.followup import LiveHistory
 from replaymap.drift.plan import AuditPlan, AuditRequest, AuditScope, plan_audit
 from replaymap.drift.sampling import interval
 from replaymap.errors import ProviderError
-from replaymap.providers.exchanges import Removal, reply_of, request_of, rescrubbed
+from replaymap.providers.exchanges import reply_of, request_of, rescrubbed
 from replaymap.providers.registry import provider_named
-from replaymap.snapshot.commit import check_new_tag, commit_as_tag, storable_rows
+from replaymap.snapshot.commit import check_new_tag, commit_as_tag
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
 
 

@@ -25,6 +25,7 @@ from replaymap.agent.policy_loader import open_model
 from replaymap.agent.task import tasks_hash
 from replaymap.backends.misses import MissLog
 from replaymap.backends.mode import BackendSpec
+from replaymap.backends.recording import commit_recordings
 from replaymap.backends.replay import ReplayBackend
 from replaymap.core.messages import Source
 from replaymap.errors import InputError
@@ -44,7 +45,6 @@ from replaymap.scoring.grading import attempts_of, mark_all
 from replaymap.scoring.judges import CachedModel, ModelCall, verification
 from replaymap.scoring.protocols import protocol_named
 from replaymap.simulate.simulator import SIMULATOR_VERSION
-from replaymap.snapshot.commit import commit
 from replaymap.snapshot.store import Snapshot, open_snapshot
 
 log = logging.getLogger(__name__)
@@ -130,7 +130,9 @@ def evaluate(
         log_gaps(lock.no_data)
         episodes = _play(folder, plan, player, traits, workers, executor, progress)
         player.close()
-        final = pinned or open_snapshot(f"{spec.snapshot}@{commit(spec.snapshot).version}")
+        final = pinned or open_snapshot(
+            f"{spec.snapshot}@{commit_recordings(spec.snapshot).version}"
+        )
         results = _finish(folder, plan, lock, final, episodes, verifier, judge)
     if misses:
         _log_misses(episodes, misses)

@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from replaymap.backends.recording import storable_rows
 from replaymap.core.imagery import Shape
-from replaymap.core.records import Place, Record
+from replaymap.core.records import Place, Record, Removal
 from replaymap.core.terms import TERMS, Terms
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.geo.datum import Datum
 from replaymap.ingest.origins import OriginGuard, default_origin
-from replaymap.providers.exchanges import Removal
-from replaymap.snapshot.commit import commit, writable
+from replaymap.snapshot.commit import commit, commit_journal, writable
 from replaymap.snapshot.schemas import TABLE_OF
 from replaymap.snapshot.store import SnapshotName, open_snapshot
 from replaymap.sources import corpus, place_rows
@@ -93,6 +93,7 @@ def import_files(
     counts: dict[str, Counter[str]] = {}
     subject = Path(files[0]).name if len(files) == 1 else f"{len(inputs):,} files"
     before = _row_counts(snapshot) if replace else {}
+    commit_journal(snapshot, storable_rows)  # First, so that the import is the later word.
     done = commit(
         snapshot,
         _counted(rows, counts),

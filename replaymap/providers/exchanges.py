@@ -2,19 +2,10 @@
 
 from collections.abc import Iterator
 
-import msgspec
-
 from replaymap.core.messages import Reply, Request, Source
 from replaymap.core.queries import Lookup
-from replaymap.core.records import Exchange, Place, Record
+from replaymap.core.records import Exchange, Place, Record, Removal
 from replaymap.providers.registry import WEB, provider_for, provider_named
-
-
-class Removal(msgspec.Struct, frozen=True):
-    """A tombstone: the record with this key no longer exists."""
-
-    kind: type[Record]
-    key: str
 
 
 def request_of(exchange: Exchange) -> Request:

@@ -2,9 +2,8 @@
 
 import contextlib
 import itertools
-import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -12,18 +11,15 @@ from typing import Any
 from filelock import FileLock
 from msgspec import structs
 
-from replaymap.core.records import Exchange, Record
+from replaymap.core.records import Exchange, Record, Removal
 from replaymap.core.terms import TERMS, UNKNOWN, Terms
 from replaymap.errors import InputError
 from replaymap.files import partials
-from replaymap.providers.exchanges import Removal, rows_of
 from replaymap.snapshot.edit import TableEdit
 from replaymap.snapshot.journal import Journal
 from replaymap.snapshot.manifest import Catalogue, Folder, Manifest, TableState, version_id
-from replaymap.snapshot.schemas import TABLE_OF, as_stored
+from replaymap.snapshot.schemas import TABLE_OF
 from replaymap.snapshot.store import DEMO, EMBEDDED, SnapshotName, locate
-
-log = logging.getLogger(__name__)
 
 _LOCK = "write.lock"
 _OWN_FILES = {_LOCK, "journal", "tables", "versions"}
@@ -54,8 +50,8 @@ def commit(
 ) -> Commit:
     """Applies changes, in order, to the default version, and makes the result the default.
 
-    Replies that wait in the journal are committed first, as a version of their own. `terms` is for
-    origins that replaymap does not know; it is read after `changes`, as is `recorded_for`.
+    `terms` is for origins that replaymap does not know; it is read after `changes`, as is
+    `recorded_for`.
     `replace` removes whatever else the changed origins have in the changed tables.
     """
     folder = writable(name)
@@ -63,12 +59,33 @@ def commit(
     # An unreadable input fails here, before it can leave an empty folder behind.
     first = list(itertools.islice(changes, 1))
     with _locked(folder):
-        before = _head(folder)
-        _commit_journal(folder)
         parent = _head(folder)
         states = _apply(folder, parent, itertools.chain(first, changes), replace=replace)
         version = _publish(folder, parent, states, message, terms, recorded_for)
-    return Commit(version, changed=before is None or version != before.id)
+    return Commit(version, changed=parent is None or version != parent.id)
+
+
+def commit_journal(
+    name: SnapshotName, rows_of: Callable[[Exchange], Iterable[Record | Removal]]
+) -> None:
+    """Makes a version of the replies that wait in the journal, if any. `rows_of` parses each."""
+    folder, tasks = writable(name), set[str]()
+    journal = Journal(folder)
+    if not len(journal):
+        return
+
+    def rows() -> Iterator[Record | Removal]:
+        for entry in batch:
+            tasks.update(entry.recorded_for)
+            yield from rows_of(entry.exchange)
+
+    with _locked(folder):
+        if batch := journal.waiting():  # Else another writer has just committed them.
+            parent = _head(folder)
+            states = _apply(folder, parent, rows(), replace=False)
+            message = f"Record {len(batch):,} {'reply' if len(batch) == 1 else 'replies'}"
+            _publish(folder, parent, states, message, recorded_for=tasks)
+            batch.clear()
 
 
 def commit_as_tag(
@@ -103,15 +120,6 @@ def check_new_tag(folder: Folder, tag: str) -> None:
         raise InputError(f"the tag {tag} already names version {version[:12]}")
 
 
-def storable_rows(exchange: Exchange) -> Iterator[Record | Removal]:
-    """One odd value in a reply must not keep it, and all that were paid for, from a version."""
-    for row in rows_of(exchange):
-        try:
-            yield row if isinstance(row, Removal) else as_stored(row)[0]
-        except InputError as error:
-            log.warning("%s. Its reply is kept without it.", error)
-
-
 def _checked(folder: Folder, *, existing: bool = False) -> Folder:
     if folder.path == EMBEDDED / DEMO:
         raise InputError(f"{DEMO} is the embedded snapshot and can't be changed: name a folder")
@@ -140,24 +148,6 @@ def _locked(folder: Folder) -> Iterator[None]:
 
 def _head(folder: Folder) -> Manifest | None:
     return folder.manifest(folder.catalogue().head) if folder.exists else None
-
-
-def _commit_journal(folder: Folder) -> None:
-    batch = Journal(folder).waiting()
-    if not batch:
-        return
-    tasks: set[str] = set()
-
-    def rows() -> Iterator[Record | Removal]:
-        for entry in batch:
-            tasks.update(entry.recorded_for)
-            yield from storable_rows(entry.exchange)
-
-    parent = _head(folder)
-    states = _apply(folder, parent, rows(), replace=False)
-    message = f"Record {len(batch):,} {'reply' if len(batch) == 1 else 'replies'}"
-    _publish(folder, parent, states, message, recorded_for=tasks)
-    batch.clear()
 
 
 def _apply(

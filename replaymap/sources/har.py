@@ -11,10 +11,9 @@ from urllib.parse import urlencode
 import msgspec
 
 from replaymap.core.messages import Reply, Request
-from replaymap.core.records import Record
+from replaymap.core.records import Record, Removal
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
-from replaymap.providers.exchanges import Removal
 from replaymap.sources.documents import read_json
 from replaymap.sources.traffic import Capture, rows_of_traffic
 

@@ -10,14 +10,13 @@ import msgspec
 from msgspec import structs
 
 from replaymap.backends.live import verdict_on
+from replaymap.backends.recording import storable_rows
 from replaymap.core.messages import Reply, Request
-from replaymap.core.records import Record
+from replaymap.core.records import Record, Removal
 from replaymap.providers import secrets
 from replaymap.providers.ambiguous import hashed
 from replaymap.providers.base import Provider, Verdict
-from replaymap.providers.exchanges import Removal
 from replaymap.providers.registry import WEB, provider_for
-from replaymap.snapshot.commit import storable_rows
 from replaymap.sources.left_out import described
 
 log = logging.getLogger(__name__)

@@ -133,3 +133,13 @@ def test_closing_says_what_was_recorded(tmp_path, upstream, caplog):
     with recorder(tmp_path, upstream(echo).url) as backend:
         backend.send(search("a"))
     assert caplog.messages == [f"Recorded 1. Version {replaymap.open(tmp_path).version[:12]}"]
+
+
+def test_an_import_first_commits_the_replies_that_a_killed_recording_left(cli, tmp_path, upstream):
+    live = LiveBackend(LiveOptions({"web": upstream(lambda request: Reply(200, {}, b"")).url}))
+    with live:
+        RecordingBackend(tmp_path / "snap", live).send(Request("https://example.org/"))
+    (tmp_path / "places.csv").write_text("name,lat,lon\nOak,60,25\n")
+    assert cli("import", tmp_path / "snap", tmp_path / "places.csv").status == 0
+    counts = replaymap.open(tmp_path / "snap").counts
+    assert (counts["exchanges"], counts["places"]) == (1, 1)

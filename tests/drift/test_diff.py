@@ -3,10 +3,9 @@ from msgspec.structs import replace
 
 from replaymap.core.imagery import Panorama
 from replaymap.core.messages import Reply
-from replaymap.core.records import Place
+from replaymap.core.records import Place, Removal
 from replaymap.drift.diff import diff
 from replaymap.ingest.importing import import_files
-from replaymap.providers.exchanges import Removal
 from replaymap.snapshot.commit import commit
 from tests.drift.town import METRE, Town, found, store
 

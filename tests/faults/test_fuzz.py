@@ -20,6 +20,7 @@ from replaymap.agent.syntax import SYNTAXES
 from replaymap.agent.task_files import load_tasks
 from replaymap.agent.tool import ToolContext, ToolError
 from replaymap.backends.live import verdict_on
+from replaymap.backends.recording import storable_rows
 from replaymap.backends.replay import ReplayBackend
 from replaymap.core.messages import Reply, Request
 from replaymap.drift.diff import diff
@@ -30,7 +31,7 @@ from replaymap.ingest.plans import plan_requests
 from replaymap.providers.base import Verdict
 from replaymap.providers.registry import PROVIDERS
 from replaymap.scoring.predictions import read_predictions
-from replaymap.snapshot.commit import commit, storable_rows
+from replaymap.snapshot.commit import commit
 from replaymap.sources.cassettes import read_cassette
 from replaymap.sources.corpus import read_corpus
 from replaymap.sources.har import read_har

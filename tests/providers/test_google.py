@@ -17,9 +17,9 @@ from replaymap.core.queries import (
     Search,
     StreetView,
 )
-from replaymap.core.records import Place
+from replaymap.core.records import Place, Removal
 from replaymap.geo.point import Box, Point
-from replaymap.providers.exchanges import Removal, rows_of
+from replaymap.providers.exchanges import rows_of
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.commit import commit
 

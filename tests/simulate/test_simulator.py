@@ -20,10 +20,9 @@ from replaymap.core.queries import (
     StreetView,
     WebSearch,
 )
-from replaymap.core.records import Page, Place
+from replaymap.core.records import Page, Place, Removal
 from replaymap.errors import InputError
 from replaymap.geo.point import Point
-from replaymap.providers.exchanges import Removal
 from replaymap.providers.registry import PROVIDERS
 from replaymap.simulate.simulator import SIMULATOR_VERSION
 from replaymap.snapshot.commit import commit

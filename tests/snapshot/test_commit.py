@@ -9,11 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import replaymap
-from replaymap.core.records import Exchange, Place
+from replaymap.core.records import Exchange, Place, Removal
 from replaymap.core.terms import Terms
 from replaymap.errors import InputError
 from replaymap.geo.point import Box
-from replaymap.providers.exchanges import Removal
 from replaymap.snapshot import edit
 from replaymap.snapshot.commit import commit, commit_as_tag, set_tag
 from replaymap.snapshot.sql import run_sql

@@ -8,10 +8,11 @@ import pytest
 
 import replaymap
 from replaymap import Box, Reply, Request
+from replaymap.backends.recording import commit_recordings, storable_rows
 from replaymap.core.records import Place
 from replaymap.errors import SnapshotError
 from replaymap.providers.registry import provider_named
-from replaymap.snapshot.commit import commit, set_tag
+from replaymap.snapshot.commit import commit, commit_journal, set_tag
 from replaymap.snapshot.journal import Journal, JournalEntry
 from replaymap.snapshot.manifest import Folder
 from replaymap.snapshot.verify import verify
@@ -53,6 +54,12 @@ def search(text, **fields):
     return provider_named("nominatim").exchange(request, Reply.of_json([result | fields]), 0.0)
 
 
+def commit_after_journal(snap, rows):
+    """As an import does."""
+    commit_journal(snap, storable_rows)
+    return commit(snap, rows)
+
+
 def test_kill_9_while_the_journal_is_cleared_does_not_bring_earlier_news_back(tmp_path, cache):
     snap = tmp_path / "new"
 
@@ -61,15 +68,15 @@ def test_kill_9_while_the_journal_is_cleared_does_not_bring_earlier_news_back(tm
         leave(snap, *(search(n, name=f"Name {n}") for n in range(5)))
 
     restore()
-    final = commit(snap).version
-    for _ in kills(lambda: commit(snap), restore):
-        assert commit(snap).version == final
+    final = commit_recordings(snap).version
+    for _ in kills(lambda: commit_recordings(snap), restore):
+        assert commit_recordings(snap).version == final
 
 
 @pytest.mark.parametrize("odd", [{"name": 7}, {"place_rank": 2**63}])
 def test_an_odd_value_in_one_reply_does_not_block_the_journal(snap, odd):
     leave(snap, search("odd", **odd), PAID)
-    commit(snap)
+    commit_recordings(snap)
     assert replaymap.open(snap).counts["exchanges"] == 2
 
 
@@ -83,7 +90,7 @@ def test_a_reply_that_is_refreshed_during_a_commit_waits_for_the_next(snap):
     batch = Journal(Folder(snap)).waiting()
     leave(snap, search("a", name="New"))
     batch.clear()
-    commit(snap)
+    commit_recordings(snap)
     assert replaymap.open(snap).places.get("osm:N1").name == "New"
 
 
@@ -96,13 +103,13 @@ def test_kill_9_at_any_step_of_a_commit_leaves_a_whole_version_and_loses_no_repl
         shutil.copytree(snap, copy)
 
     restore()
-    final = commit(copy, PLACES[200:]).version
+    final = commit_after_journal(copy, PLACES[200:]).version
     seen = set()
-    for _ in kills(lambda: commit(copy, PLACES[200:]), restore):
+    for _ in kills(lambda: commit_after_journal(copy, PLACES[200:]), restore):
         assert verify(copy) == []
         counts = replaymap.open(copy).counts
         seen.add((counts["exchanges"], counts["places"]))
-        assert commit(copy, PLACES[200:]).version == final
+        assert commit_after_journal(copy, PLACES[200:]).version == final
         assert not list(copy.rglob("*.partial"))
     assert seen == {(0, 200), (1, 200), (1, 300)}
 
@@ -224,7 +231,7 @@ def test_a_commit_touches_nothing_outside_the_snapshot(snap, tmp_path, name):
     shutil.rmtree(snap / name, ignore_errors=True)
     (snap / name).symlink_to(outside)
     with pytest.raises(SnapshotError, match="leads out of the snapshot"):
-        commit(snap, [PAID])
+        commit_after_journal(snap, [PAID])
     assert set(outside.iterdir()) == before
 
 

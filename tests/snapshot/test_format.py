@@ -10,11 +10,11 @@ from msgspec import structs
 
 import replaymap
 from replaymap import Box, Reply, Request
+from replaymap.backends.recording import commit_recordings
 from replaymap.backends.replay import ReplayBackend
 from replaymap.core.imagery import Link, Panorama, Picture, Shape
-from replaymap.core.records import Page, Place
+from replaymap.core.records import Page, Place, Removal
 from replaymap.errors import SnapshotError
-from replaymap.providers.exchanges import Removal
 from replaymap.providers.registry import WEB, provider_for
 from replaymap.providers.web import FirstWebKeys
 from replaymap.snapshot.commit import commit, set_tag
@@ -96,7 +96,7 @@ def test_format_1_gives_back_its_rows_and_its_history(frozen):
 
 
 def test_format_1_answers_its_requests_and_commits_its_journal(frozen):
-    commit(frozen)
+    commit_recordings(frozen)
     backend = ReplayBackend(frozen, strict=True)
     for request in (*REQUESTS, WAITING):
         assert backend.send(request).body == request.url.encode()
