@@ -10,7 +10,7 @@ import PIL.Image
 import PIL.ImageDraw
 
 from replaymap.core.records import Place
-from replaymap.simulate.fonts import can_write, write
+from replaymap.simulate.fonts import draw_text, has_glyphs
 from replaymap.text.folding import fold
 
 SIZE_PX: Final = 512
@@ -18,7 +18,7 @@ SIZE_PX: Final = 512
 _LONGEST_LINE: Final = 28
 _TOWNS: Final = ("place=city", "place=town", "place=village")
 _SHOPS: Final = ("shop=", "amenity=", "tourism=", "office=", "craft=")
-_PAINTS: Final = (
+_COLOUR_SCHEMES: Final = (
     ("#0b5d34", "white"),
     ("#14459b", "white"),
     ("#f7f7f2", "#111111"),
@@ -41,7 +41,7 @@ class Sign:
     @property
     def can_be_drawn(self) -> bool:
         lines = self.place.name, self.region
-        return all(len(line) <= _LONGEST_LINE and can_write(line) for line in lines)
+        return all(len(line) <= _LONGEST_LINE and has_glyphs(line) for line in lines)
 
 
 def town_signs(places: Iterable[Place]) -> Iterator[Sign]:
@@ -74,15 +74,17 @@ def draw_sign(sign: Sign, rng: random.Random) -> PIL.Image.Image:
     """A board on two posts. Nothing but its words says where it is."""
     sky = (rng.randint(140, 200), rng.randint(185, 215), rng.randint(215, 250))
     ground = (rng.randint(80, 150), rng.randint(110, 150), rng.randint(60, 100))
-    picture = PIL.Image.new("RGB", (SIZE_PX, SIZE_PX), sky)
-    pen = PIL.ImageDraw.Draw(picture)
-    pen.rectangle((0, rng.randint(330, 420), SIZE_PX, SIZE_PX), ground)
+    image = PIL.Image.new("RGB", (SIZE_PX, SIZE_PX), sky)
+    draw = PIL.ImageDraw.Draw(image)
+    draw.rectangle((0, rng.randint(330, 420), SIZE_PX, SIZE_PX), ground)
     left, top = rng.randint(8, 32), rng.randint(40, 110)
     right, bottom = left + 472, top + 290
     for x in (left + 70, right - 84):
-        pen.rectangle((x, bottom, x + 14, 490), "#6d7075")
-    paint, ink = rng.choice(_PAINTS)
-    pen.rounded_rectangle((left, top, right, bottom), 18, paint, ink, 5)
-    write(picture, sign.place.name, (left + 20, top + 16, right - 20, top + 166), ink)
-    write(picture, sign.region, (left + 20, top + 176, right - 20, bottom - 26), ink, bold=False)
-    return picture
+        draw.rectangle((x, bottom, x + 14, 490), "#6d7075")
+    background, foreground = rng.choice(_COLOUR_SCHEMES)
+    draw.rounded_rectangle((left, top, right, bottom), 18, background, foreground, 5)
+    draw_text(image, sign.place.name, (left + 20, top + 16, right - 20, top + 166), foreground)
+    draw_text(
+        image, sign.region, (left + 20, top + 176, right - 20, bottom - 26), foreground, bold=False
+    )
+    return image

@@ -68,9 +68,9 @@ def _is_navigable(streets: Streets, start: Panorama, heading: float) -> bool:
         if not (link and (ahead := streets.answer(panorama_query(link.panorama)).panoramas)):
             return False
         route += ahead
-    # The smallest picture tells as well as any whether there is one.
-    glimpses = (replace(view_query(spot.key, heading), width=8, height=8) for spot in route)
-    return all(streets.answer(glimpse).picture for glimpse in glimpses)
+    # The smallest image tells as well as any whether there is one.
+    thumbnails = (replace(view_query(spot.key, heading), width=8, height=8) for spot in route)
+    return all(streets.answer(thumbnail).picture for thumbnail in thumbnails)
 
 
 def _labelled(simulator: Simulator, panorama: Panorama, extra: dict[str, str]) -> Task:

@@ -33,7 +33,7 @@ _BLOCK_M: Final = 400
 _MARGIN_M: Final = 60
 """Further than a sign can be read, so that none is seen from both splits."""
 
-_Draft = tuple[Task, Image | None]
+_TaskWithImage = tuple[Task, Image | None]
 
 
 def make_task_files(
@@ -75,13 +75,13 @@ def make_tasks(
     seed: int = 0,
     clues: bool = False,
 ) -> list[Task]:
-    """Tasks whose pictures are written to `folder`. With `clues`, they spell out their signs too.
+    """Tasks whose images are written to `folder`. With `clues`, they spell out their signs too.
 
     A place's split depends on nothing but the place, so no seed or count puts it in both.
     """
     if kind not in KINDS:
         raise InputError(f"no kind of task is called {kind!r}: use {', '.join(KINDS)}")
-    drafts: Iterator[_Draft]
+    candidates: Iterator[_TaskWithImage]
     if kind not in _SIGNS:
         if not len(snapshot.panoramas):
             raise InputError("the snapshot has no panoramas: import some, or --synthetic-streets")
@@ -90,12 +90,12 @@ def make_tasks(
             for row in snapshot.panoramas
             if split == "all" or _splits_around(row.point) == {split}
         )
-        shuffled = sorted(spots, key=lambda row: _rank(f"{seed} {row.key}"))
-        drafts = (street_views if kind == "streets" else spawns)(snapshot, shuffled, seed)
+        shuffled = sorted(spots, key=lambda row: _stable_hash(f"{seed} {row.key}"))
+        candidates = (street_views if kind == "streets" else spawns)(snapshot, shuffled, seed)
     else:
-        drafts = _sign_tasks(snapshot, kind, split, seed, count)
+        candidates = _sign_tasks(snapshot, kind, split, seed, count)
     tasks = []
-    for task, image in itertools.islice(drafts, count):
+    for task, image in itertools.islice(candidates, count):
         if image:
             path = folder.resolve() / f"{image.digest[:16]}.jpg"
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -116,7 +116,7 @@ def _check_enough(found: int, wanted: int, kind: str, split: Split) -> None:
 
 def split_of(group: str) -> Split:
     """One group of places in five is for testing."""
-    return "train" if _rank(group) % 5 else "test"
+    return "train" if _stable_hash(group) % 5 else "test"
 
 
 def _splits_around(point: Point) -> set[Split]:
@@ -130,20 +130,20 @@ def _splits_around(point: Point) -> set[Split]:
     return splits
 
 
-def _rank(text: str) -> int:
+def _stable_hash(text: str) -> int:
     return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])
 
 
 def _sign_tasks(
     snapshot: Snapshot, kind: str, split: Split, seed: int, count: int
-) -> Iterator[_Draft]:
+) -> Iterator[_TaskWithImage]:
     found: Iterable[signs.Sign]
     found = (signs.shop_signs if kind == "shops" else signs.town_signs)(snapshot.places)
     if kind == "namesakes":
         found = (sign for sign in found if sign.namesakes)
     # By name, so that a test sign never bears a name that was trained on.
     found = (sign for sign in found if split in ("all", split_of(fold(sign.place.name))))
-    shuffled = sorted(found, key=lambda sign: _rank(f"{seed} {sign.place.key}"))
+    shuffled = sorted(found, key=lambda sign: _stable_hash(f"{seed} {sign.place.key}"))
     chosen = list(itertools.islice((sign for sign in shuffled if sign.can_be_drawn), count))
     _check_enough(len(chosen), count, kind, split)
     for sign in chosen:

@@ -16,7 +16,7 @@ from replaymap.errors import ReplaymapError
 
 Colour = tuple[int, int, int]
 
-MAX_LETTERS: Final = 80
+MAX_CHARACTERS: Final = 80
 
 _FONTS: Final = (  # Package, file and SHA-256.
     (
@@ -33,46 +33,46 @@ _FONTS: Final = (  # Package, file and SHA-256.
 _LINE_HEIGHT = 1.3
 _MISSING = "\U0010ffff"  # No font has it, so each draws its box.
 _PLAIN_WEIGHT, _BOLD_WEIGHT, _NORMAL_WIDTH = 500, 680, 100
-# These scripts reorder and join their letters, which needs a shaper from the system.
-_SHAPED = range(0x0590, 0x1100)
+# These scripts need a text shaper such as HarfBuzz, which reorders and joins letters.
+_NEEDS_SHAPING = range(0x0590, 0x1100)
 
 
-def can_write(text: str) -> bool:
-    """Whether the fonts have every letter of a text."""
-    return all(_face_of(letter) is not None for letter in _tidy(text))
+def has_glyphs(text: str) -> bool:
+    """Whether the fonts have a glyph for every character of a text."""
+    return all(_face_of(char) is not None for char in _normalized(text))
 
 
 def measure(text: str, size_px: int, *, bold: bool = False) -> tuple[int, int]:
-    """The size of `lettering`'s mask."""
+    """The size of a `text_mask`."""
     lines = text.split("\n")
     width = max(_width(line, size_px, bold) for line in lines)
     return round(width) + 2 * (size_px // 8 + 1), round(_LINE_HEIGHT * size_px) * len(lines)
 
 
-def lettering(text: str, size_px: int, *, bold: bool = False) -> Image.Image:
-    """Centred lines of text as a mask. Letters that the fonts lack are drawn as boxes."""
+def text_mask(text: str, size_px: int, *, bold: bool = False) -> Image.Image:
+    """Centred lines of text as a mask. Characters that the fonts lack are drawn as boxes."""
     mask = Image.new("L", measure(text, size_px, bold=bold))
     for number, line in enumerate(text.split("\n")):
         x = (mask.width - _width(line, size_px, bold)) / 2
         baseline = size_px + number * round(_LINE_HEIGHT * size_px)
-        for letter in _tidy(line):
-            ink, (left, top) = _glyph(letter, size_px, bold)
-            mask.paste(255, (round(x) + left, baseline + top), ink)
-            x += _advance(letter, size_px, bold)
+        for char in _normalized(line):
+            glyph, (left, top) = _glyph(char, size_px, bold)
+            mask.paste(255, (round(x) + left, baseline + top), glyph)
+            x += _advance(char, size_px, bold)
     return mask
 
 
 def wrapped(text: str, columns: int) -> str:
     """A text broken between words into lines of about `columns` Latin letters."""
-    text = _tidy(text)
-    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
+    text = _normalized(text)
+    wide = sum(unicodedata.east_asian_width(char) in "WF" for char in text)
     unspaced = 2 * wide > len(text)
     lines = math.ceil((len(text) + wide) / columns)
     width = math.ceil(len(text) / lines) if unspaced else columns
     return "\n".join(textwrap.wrap(text, width, break_long_words=unspaced))
 
 
-def write(
+def draw_text(
     image: Image.Image,
     text: str,
     box: tuple[int, int, int, int],
@@ -80,7 +80,7 @@ def write(
     *,
     bold: bool = True,
 ) -> None:
-    """Writes a text as large as fits, centred in a box (left, top, right, bottom) of an image."""
+    """Draws a text as large as fits, centred in a box (left, top, right, bottom) of an image."""
     left, top, right, bottom = box
 
     def largest_px(layout: str) -> int:
@@ -89,18 +89,18 @@ def write(
 
     layouts = [text, *(wrapped(text, max(1, len(text) * share // 10)) for share in (7, 5))]
     layout = max(dict.fromkeys(layouts), key=largest_px)
-    mask = lettering(layout, max(1, largest_px(layout)), bold=bold)
+    mask = text_mask(layout, max(1, largest_px(layout)), bold=bold)
     corner = (left + right - mask.width) // 2, (top + bottom - mask.height) // 2
     image.paste(colour, corner, mask)
 
 
-def _tidy(text: str) -> str:
+def _normalized(text: str) -> str:
     words = unicodedata.normalize("NFC", text).split()
-    return "".join(filter(str.isprintable, " ".join(words)))[:MAX_LETTERS]
+    return "".join(filter(str.isprintable, " ".join(words)))[:MAX_CHARACTERS]
 
 
 def _width(line: str, size_px: int, bold: bool) -> float:
-    return sum(_advance(letter, size_px, bold) for letter in _tidy(line))
+    return sum(_advance(char, size_px, bold) for char in _normalized(line))
 
 
 @functools.cache
@@ -124,42 +124,42 @@ def _font(face: int, size_px: int, bold: bool) -> ImageFont.FreeTypeFont:
 
 
 @functools.lru_cache(maxsize=16384)
-def _face_of(letter: str) -> int | None:
-    if ord(letter) not in _SHAPED:
+def _face_of(char: str) -> int | None:
+    if ord(char) not in _NEEDS_SHAPING:
         for face in range(len(_FONTS)):
             font = _font(face, 16, False)
-            if bytes(font.getmask(letter)) != bytes(font.getmask(_MISSING)):
+            if bytes(font.getmask(char)) != bytes(font.getmask(_MISSING)):
                 return face
     return None
 
 
-def _set_in(letter: str) -> tuple[int, str]:
-    """The face for a letter, and what to draw with it."""
-    face = _face_of(letter)
-    return (0, _MISSING) if face is None else (face, letter)
+def _face_and_glyph(char: str) -> tuple[int, str]:
+    """The font for a character, and the character to draw: itself, or a box."""
+    face = _face_of(char)
+    return (0, _MISSING) if face is None else (face, char)
 
 
 @functools.lru_cache(maxsize=16384)
-def _advance(letter: str, size_px: int, bold: bool) -> float:
-    face, letter = _set_in(letter)
-    return _font(face, size_px, bold).getlength(letter)
+def _advance(char: str, size_px: int, bold: bool) -> float:
+    face, char = _face_and_glyph(char)
+    return _font(face, size_px, bold).getlength(char)
 
 
-def _glyph(letter: str, size_px: int, bold: bool) -> tuple[Image.Image, tuple[int, int]]:
-    # Only small glyphs are kept, so that the cache's size in bytes is bounded too.
-    return (_kept_glyph if size_px <= 64 else _drawn_glyph)(letter, size_px, bold)
+def _glyph(char: str, size_px: int, bold: bool) -> tuple[Image.Image, tuple[int, int]]:
+    # Only small glyphs are cached, so that the cache's size in bytes is bounded too.
+    return (_cached_glyph if size_px <= 64 else _render_glyph)(char, size_px, bold)
 
 
-def _drawn_glyph(letter: str, size_px: int, bold: bool) -> tuple[Image.Image, tuple[int, int]]:
-    """A letter's mask, and its offset from the pen."""
-    face, letter = _set_in(letter)
+def _render_glyph(char: str, size_px: int, bold: bool) -> tuple[Image.Image, tuple[int, int]]:
+    """A glyph's mask, and its offset from the text's origin."""
+    face, char = _face_and_glyph(char)
     font = _font(face, size_px, bold)
     # The CJK font has one weight, so an outline thickens it to match.
     stroke = size_px / (70 if bold else 140) if face else 0
-    left, top, right, bottom = map(round, font.getbbox(letter, anchor="ls", stroke_width=stroke))
-    ink = Image.new("L", (right - left + 2, bottom - top + 2))
-    ImageDraw.Draw(ink).text((1 - left, 1 - top), letter, 255, font, "ls", stroke_width=stroke)
-    return ink, (left - 1, top - 1)
+    left, top, right, bottom = map(round, font.getbbox(char, anchor="ls", stroke_width=stroke))
+    mask = Image.new("L", (right - left + 2, bottom - top + 2))
+    ImageDraw.Draw(mask).text((1 - left, 1 - top), char, 255, font, "ls", stroke_width=stroke)
+    return mask, (left - 1, top - 1)
 
 
-_kept_glyph = functools.lru_cache(maxsize=8192)(_drawn_glyph)
+_cached_glyph = functools.lru_cache(maxsize=8192)(_render_glyph)

@@ -1,4 +1,4 @@
-"""Finding a snapshot's stored pictures without reading them, and keeping some decoded."""
+"""An index of a snapshot's stored images, with an LRU cache of decoded ones."""
 
 import functools
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from replaymap.images import decode, raise_malloc_thresholds, sized_lru_cache
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
 
-_CARD = np.dtype([("layer", np.uint64), ("panorama", np.uint64), ("zoom", np.float64)])
+_METADATA = np.dtype([("layer", np.uint64), ("panorama", np.uint64), ("zoom", np.float64)])
 _DECODED_MB = 64
 
 
@@ -29,27 +29,31 @@ class ImageStore:
         self.image = sized_lru_cache(_DECODED_MB)(self.decoded)
 
     def prepare(self) -> None:
-        for segment in self._cards:
+        for segment in self._metadata:
             segment.rtree  # noqa: B018
 
     def of_ground(self, layer: str, box: Box, min_zoom: float, max_zoom: float) -> list[Picture]:
         found: list[Picture] = []
-        for segment, all_cards in self._cards.items():
+        for segment, all_metadata in self._metadata.items():
             positions = segment.rtree.intersecting(box)
-            cards = all_cards[positions]
-            in_range = (min_zoom <= cards["zoom"]) & (cards["zoom"] <= max_zoom)
-            found += self._rows(segment, positions[in_range & (cards["layer"] == hash_key(layer))])
+            metadata = all_metadata[positions]
+            in_range = (min_zoom <= metadata["zoom"]) & (metadata["zoom"] <= max_zoom)
+            found += self._rows(
+                segment, positions[in_range & (metadata["layer"] == hash_key(layer))]
+            )
         return found
 
     def of_panorama(self, key: str) -> list[Picture]:
         return [
             picture
-            for segment, cards in self._cards.items()
-            for picture in self._rows(segment, np.flatnonzero(cards["panorama"] == hash_key(key)))
+            for segment, metadata in self._metadata.items()
+            for picture in self._rows(
+                segment, np.flatnonzero(metadata["panorama"] == hash_key(key))
+            )
         ]
 
     def decoded(self, key: str) -> Image.Image | None:
-        """A picture in RGBA, or None if what the provider sent is no image."""
+        """An image in RGBA, or None if what the provider sent is no image."""
         picture = self._pictures.get(key)
         try:
             return decode(picture.content).convert("RGBA") if picture else None
@@ -60,20 +64,20 @@ class ImageStore:
         return filter(None, map(segment.row, self._pictures.in_force(segment, positions).tolist()))
 
     @functools.cached_property
-    def _cards(self) -> dict[Segment[Picture], NDArray[Any]]:
+    def _metadata(self) -> dict[Segment[Picture], NDArray[Any]]:
         return {
-            segment: segment.derived("cards", functools.partial(_build, segment), _load)
+            segment: segment.derived("metadata", functools.partial(_build, segment), _load)
             for segment in self._pictures.segments
         }
 
 
 def _build(segment: Segment[Picture], folder: Path) -> None:
-    cards = np.zeros(len(segment.hashes), _CARD)
+    metadata = np.zeros(len(segment.hashes), _METADATA)
     for position, row in segment:
         zoom = np.nan if row.zoom is None else row.zoom
-        cards[position] = hash_key(row.layer), hash_key(row.panorama), zoom
-    write_npy(folder / "cards.npy", cards)
+        metadata[position] = hash_key(row.layer), hash_key(row.panorama), zoom
+    write_npy(folder / "metadata.npy", metadata)
 
 
 def _load(folder: Path) -> NDArray[Any]:
-    return np.asarray(np.load(folder / "cards.npy", mmap_mode="r"))
+    return np.asarray(np.load(folder / "metadata.npy", mmap_mode="r"))

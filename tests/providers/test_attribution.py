@@ -69,7 +69,7 @@ def test_googles_dialects_credit_the_origin(backend):
 
 def test_a_drawn_map_credits_the_origins_in_view(backend, monkeypatch):
     printed = []
-    monkeypatch.setattr(LabelLayout, "print_on", lambda self, _: printed.extend(self.placed))
+    monkeypatch.setattr(LabelLayout, "draw_on", lambda self, _: printed.extend(self.placed))
     backend.simulator.answer(MapView(Point(60.03, 25), 18))
     texts = {placed.label.text for placed in printed}
     assert texts == {"Pharmacy Dd", OSM.credit, TERMS["overture"].credit}

@@ -3,23 +3,23 @@ from PIL import Image
 
 from replaymap.errors import ReplaymapError
 from replaymap.simulate import fonts
-from replaymap.simulate.fonts import can_write, lettering, wrapped, write
+from replaymap.simulate.fonts import draw_text, has_glyphs, text_mask, wrapped
 
 
 @pytest.mark.parametrize("text", ["Łódź", "Şişli", "Hà Nội", "Ἀθῆναι", "Тверь", "清华園", "서울"])
 def test_each_letter_has_a_glyph_of_its_own(text):
-    assert can_write(text)
-    masks = {lettering(letter, 20).tobytes() for letter in f"{text}\u0627"}
+    assert has_glyphs(text)
+    masks = {text_mask(letter, 20).tobytes() for letter in f"{text}\u0627"}
     assert len(masks) == len(set(text)) + 1
 
 
 @pytest.mark.parametrize("text", ["القاهرة", "กรุงเทพ", "दिल्ली", "Café 🍕"])
 def test_scripts_that_would_come_out_wrong_are_declined(text):
-    assert not can_write(text)
+    assert not has_glyphs(text)
 
 
 def test_a_separate_accent_joins_its_letter():
-    assert lettering("Ko\u0308ln", 20) == lettering("Köln", 20)
+    assert text_mask("Ko\u0308ln", 20) == text_mask("Köln", 20)
 
 
 def test_lines_break_between_words_or_evenly_where_there_are_none():
@@ -31,7 +31,7 @@ def test_lines_break_between_words_or_evenly_where_there_are_none():
 @pytest.mark.parametrize("text", ["Ii", "Llanfairpwllgwyngyll Railway Station", "東京都"])
 def test_writing_fills_its_box_and_stays_inside(text):
     image = Image.new("RGB", (400, 200))
-    write(image, text, (100, 50, 300, 150), "white")
+    draw_text(image, text, (100, 50, 300, 150), "white")
     left, top, right, bottom = image.getbbox()
     assert min(left - 100, top - 50, 300 - right, 150 - bottom) >= 0
     assert max((right - left) / 200, (bottom - top) / 100) > 0.5

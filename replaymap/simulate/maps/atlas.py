@@ -1,4 +1,4 @@
-"""A snapshot's shapes, projected and cut up once, in memory-mapped arrays."""
+"""A memory-mapped spatial index of a snapshot's projected shapes, by level of detail."""
 
 import itertools
 from array import array
@@ -22,7 +22,7 @@ from replaymap.snapshot.store import Snapshot
 _BATCH = 20_000
 _BLOCK = 128
 _DETAIL_ZOOMS = (0, 9, 12, 15, 17, 18, MAX_ZOOM + 1)
-_UNSEEN_PX = 0.4
+_SIMPLIFY_TOLERANCE_PX = 0.4
 
 _PART: Final = np.dtype(
     [
@@ -58,7 +58,7 @@ class Atlas:
         def load(name: str) -> NDArray[Any]:
             return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
 
-        self._parts, self._reach, self._blocks = load("parts"), load("reach"), load("blocks")
+        self._parts, self._ranges, self._blocks = load("parts"), load("ranges"), load("blocks")
         self._vertices = np.frombuffer(mapped(folder / "vertices"), np.int32).reshape(-1, 2)
         self._text, self._text_starts = mapped(folder / "text"), load("text_starts")
 
@@ -104,7 +104,7 @@ class Atlas:
         limits = (right * unit, bottom * unit, -window.left * unit, -window.top * unit, zoom, -zoom)
         column = np.clip(limits, -2 * WORLD, 2 * WORLD - 1).astype(np.int32)[:, None]
         blocks = np.flatnonzero((self._blocks <= column).all(axis=0))
-        block, member = np.nonzero((self._reach[blocks] <= column).all(axis=1))
+        block, member = np.nonzero((self._ranges[blocks] <= column).all(axis=1))
         return blocks[block] * _BLOCK + member
 
 
@@ -157,32 +157,32 @@ def _build(stream: Iterator[Part], folder: Path) -> None:
 def _levels_of_detail(
     parts: NDArray[Any], geometries: NDArray[Any]
 ) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
-    """Labels as they are, and the rest once for each range of zooms, with what shows there."""
+    """Labels as they are, and the other parts simplified for each range of zooms."""
     is_label = parts["role"] == Role.LABEL.value
     yield parts[is_label], geometries[is_label]
     for low, end in itertools.pairwise(_DETAIL_ZOOMS):
         shown = ~is_label & (parts["min_zoom"] < end)
         level = parts[shown]
         level["min_zoom"], level["max_zoom"] = level["min_zoom"].clip(low), end - 1
-        tolerance = _UNSEEN_PX * WORLD / TILE_PX / 2 ** (end - 1)
+        tolerance = _SIMPLIFY_TOLERANCE_PX * WORLD / TILE_PX / 2 ** (end - 1)
         yield level, shapely.simplify(geometries[shown], tolerance, preserve_topology=False)
 
 
 def _save_blocks(folder: Path, parts: NDArray[Any], bounds: NDArray[np.int32]) -> None:
-    """Groups neighbours that show from the same zoom, so that a view skips whole blocks.
+    """Sorts parts by zoom and Z-order curve into blocks, so that a view skips whole blocks.
 
-    A part's reach is its box and range of zooms, with the upper ends negated: it shows where all
-    six are below a view's limits. A block's reach is the minimum of its parts'.
+    A part's ranges are its box and its zooms, with the upper ends negated: it is visible where all
+    six numbers are below a view's limits. A block's ranges are the minimum of its parts'.
     """
     left, top, right, bottom = bounds.T
     order = np.lexsort((_z_order(left, top), parts["min_zoom"]))
     zooms = parts["min_zoom"], -parts["max_zoom"].astype(np.int32)
-    reach = np.stack((left, top, -right, -bottom, *zooms))[:, order]
-    reach = np.pad(reach, ((0, 0), (0, -len(parts) % _BLOCK)), constant_values=WORLD)
-    reach = reach.reshape(len(reach), -1, _BLOCK)
+    ranges = np.stack((left, top, -right, -bottom, *zooms))[:, order]
+    ranges = np.pad(ranges, ((0, 0), (0, -len(parts) % _BLOCK)), constant_values=WORLD)
+    ranges = ranges.reshape(len(ranges), -1, _BLOCK)
     write_npy(folder / "parts.npy", parts[order])
-    write_npy(folder / "reach.npy", np.ascontiguousarray(reach.swapaxes(0, 1)))
-    write_npy(folder / "blocks.npy", reach.min(axis=2))
+    write_npy(folder / "ranges.npy", np.ascontiguousarray(ranges.swapaxes(0, 1)))
+    write_npy(folder / "blocks.npy", ranges.min(axis=2))
 
 
 def _z_order(x: NDArray[np.int32], y: NDArray[np.int32]) -> NDArray[np.int64]:

@@ -1,8 +1,8 @@
-"""A surface for a map's few flat colours, with smooth edges.
+"""An anti-aliased surface for a map's few flat colours.
 
-Pillow does not smooth, so shapes are drawn at twice the size and averaged. They are drawn as colour
-numbers, a quarter of the memory, through the calls under `ImageDraw`, whose own overhead is more
-than a small shape costs.
+Pillow has no anti-aliasing, so shapes are supersampled: drawn at twice the size and averaged. They
+are drawn as palette indices, in a quarter of the memory, and through Pillow's C core, because
+`ImageDraw`'s own overhead is more than a small shape costs.
 """
 
 import itertools
@@ -17,7 +17,7 @@ from replaymap.simulate.maps.style import LAND, STYLES
 SUPERSAMPLING: Final = 2
 
 Path = list[float]
-"""x and y by turns, in the canvas's own pixels."""
+"""Flat coordinates (x0, y0, x1, y1, ...), in the canvas's own pixels."""
 
 _ROUNDED_FROM_PX = 8
 
@@ -29,7 +29,7 @@ _PAIR_SUMS = (_PALETTE[:, None] + _PALETTE + 1).view(np.uint64).ravel()
 
 
 def _mean(sums: NDArray[np.uint64]) -> NDArray[np.uint32]:
-    """The colours of pixels, from the sums of their four parts."""
+    """The colours of pixels, from the sums of their four subpixels."""
     return (sums.view(np.uint16) >> 2).astype(np.uint8).view(np.uint32)
 
 
@@ -39,27 +39,27 @@ _PAIR_COLOURS = _mean(_PAIR_SUMS + _PAIR_SUMS)
 class Canvas:
     def __init__(self, size: tuple[int, int]) -> None:
         self._size = size
-        self._numbers = Image.new("L", (size[0] * SUPERSAMPLING, size[1] * SUPERSAMPLING))
-        self._pen = ImageDraw.Draw(self._numbers).draw
+        self._indexed = Image.new("L", (size[0] * SUPERSAMPLING, size[1] * SUPERSAMPLING))
+        self._draw = ImageDraw.Draw(self._indexed).draw
 
     def fill(self, paths: list[Path], colour: str) -> None:
         ink = _COLOURS.index(colour)
         for path in paths:
-            self._pen.draw_polygon(path, ink, True)
+            self._draw.draw_polygon(path, ink, True)
 
     def stroke(self, paths: list[Path], colour: str, width_px: float) -> None:
         ink, width = _COLOURS.index(colour), max(1, round(width_px * SUPERSAMPLING))
         for path in paths:
-            self._pen.draw_lines(path, ink, width)
+            self._draw.draw_lines(path, ink, width)
         if width >= _ROUNDED_FROM_PX:
             # Pillow's own round joints are many times slower, and leave the ends square.
-            reach, flat = width // 2 - 1, list(itertools.chain.from_iterable(paths))
+            radius, flat = width // 2 - 1, list(itertools.chain.from_iterable(paths))
             for x, y in set(zip(flat[::2], flat[1::2], strict=True)):
-                self._pen.draw_ellipse((x - reach, y - reach, x + reach, y + reach), ink, True)
+                self._draw.draw_ellipse((x - radius, y - radius, x + radius, y + radius), ink, True)
 
     def image(self) -> Image.Image:
         width, height = self._size
-        pairs = np.frombuffer(self._numbers.tobytes(), np.uint16).reshape(height, 2, width)
+        pairs = np.frombuffer(self._indexed.tobytes(), np.uint16).reshape(height, 2, width)
         upper, lower = pairs[:, 0].ravel(), pairs[:, 1].ravel()
         # Nearly everywhere the two rows are alike, and one of them gives the colour.
         colours = _PAIR_COLOURS.take(upper)

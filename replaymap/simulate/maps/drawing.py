@@ -19,7 +19,7 @@ _OUTLINED_BELOW_M_PER_PX = 1.8
 def draw_ground(
     selection: Selection, size: tuple[int, int], m_per_px: float, scale: int
 ) -> Image.Image:
-    """`m_per_px` is before `scale`, which thickens lines as it enlarges the picture."""
+    """`m_per_px` is before `scale`, which thickens lines as it enlarges the image."""
     canvas = Canvas(size)
     fills, strokes = _paths(selection)
     for style, paths in fills.items():

@@ -1,4 +1,4 @@
-"""Names on a map, placed so that none overlaps another."""
+"""Greedy label placement, with an occupancy grid to detect collisions."""
 
 import functools
 import math
@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 
 from replaymap.core.shape_categories import Form
 from replaymap.images import sized_lru_cache
-from replaymap.simulate.fonts import lettering, measure, wrapped
+from replaymap.simulate.fonts import measure, text_mask, wrapped
 from replaymap.simulate.maps import style as styles
 from replaymap.simulate.maps.atlas import Selection
 from replaymap.simulate.maps.parts import Role
@@ -20,8 +20,8 @@ from replaymap.simulate.maps.style import STYLES, Style
 
 _CELL_PX = 4
 _COLUMNS = 16
-_FINENESS = 2
-"""Letters are drawn larger and then reduced, which spaces them evenly and turns them cleanly."""
+_SUPERSAMPLING = 2
+"""Text is drawn larger and then reduced, which spaces it evenly and rotates it cleanly."""
 _DOT_RADIUS_PX = 3
 _MARKED_WITHIN_PX = 3
 _STREET_REPEAT_PX, _PLACE_REPEAT_PX = 300, 150
@@ -30,11 +30,11 @@ _PX_PER_PLACE = 80**2
 
 
 class Label(NamedTuple):
-    """How a name looks, wherever it is."""
+    """A name and its appearance, without a position."""
 
     text: str
     size_px: int
-    ink: str
+    text_colour: str
     scale: int
     angle: int = 0
     """Degrees anticlockwise."""
@@ -46,17 +46,17 @@ class Placed(NamedTuple):
     label: Label
     x: int
     y: int
-    """Of the middle."""
+    """Of the label's centre."""
 
 
 class LabelLayout:
-    """A map's labels, and the cells that they have taken."""
+    """A map's labels, and the grid cells that they occupy."""
 
     def __init__(self, size: tuple[int, int], scale: int) -> None:
         self.size, self.scale = size, scale
         self.placed: list[Placed] = []
         self._taken = np.zeros((size[1] // _CELL_PX + 1, size[0] // _CELL_PX + 1), bool)
-        self._spots: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        self._positions: dict[str, list[tuple[float, float]]] = defaultdict(list)
 
     def reserve(self, left: float, top: float, right: float, bottom: float) -> None:
         x0, y0, x1, y1 = (max(0, int(edge) // _CELL_PX) for edge in (left, top, right, bottom))
@@ -68,8 +68,8 @@ class LabelLayout:
 
     def place(self, label: Label, x: float, y: float, repeat_px: float = 0) -> bool:
         """Adds a label if it fits whole, and its text is not already within `repeat_px`."""
-        spots = self._spots[label.text]
-        if any(math.dist(spot, (x, y)) < repeat_px * self.scale for spot in spots):
+        positions = self._positions[label.text]
+        if any(math.dist(position, (x, y)) < repeat_px * self.scale for position in positions):
             return False
         cells = _footprint(label)
         rows, columns = cells.shape
@@ -78,24 +78,24 @@ class LabelLayout:
         if min(left, top) < 0 or under.shape != cells.shape or np.count_nonzero(under & cells):
             return False
         under |= cells
-        spots.append((x, y))
+        positions.append((x, y))
         self.placed.append(Placed(label, round(x), round(y)))
         return True
 
-    def print_on(self, image: Image.Image) -> None:
+    def draw_on(self, image: Image.Image) -> None:
         for label, x, y in self.placed:
             sprite = _sprite(label)
             image.paste(sprite, (x - sprite.width // 2, y - sprite.height // 2), sprite)
 
 
 def place_names(
-    sheet: LabelLayout,
+    layout: LabelLayout,
     selection: Selection,
     name_of: Callable[[int], str],
     tips: Sequence[tuple[float, float]] = (),
 ) -> bool:
-    """What markers point at, towns and stations, streets, then smaller places. False if none."""
-    before = len(sheet.placed)
+    """Labels marked places, towns and stations, streets, then the rest. False if none fits."""
+    before = len(layout.placed)
     parts = selection.parts[selection.parts["role"] == Role.LABEL.value]
     # The order of names is that of their keys' hashes, which spreads the chosen ones evenly.
     parts = parts[np.lexsort((parts["names"], -parts["style"].astype(int), parts["min_zoom"]))]
@@ -103,30 +103,34 @@ def place_names(
     last = selection.pixels[parts["start"] + parts["count"] - 1]
     is_line = parts["count"] == 2
     is_major = parts["style"] >= STYLES.index(styles.STATION)
-    room = sheet.size[0] * sheet.size[1] // (_PX_PER_PLACE * sheet.scale**2) + 1
+    room = layout.size[0] * layout.size[1] // (_PX_PER_PLACE * layout.scale**2) + 1
 
     def place_points(chosen: NDArray[np.bool_]) -> None:
-        limit = len(sheet.placed) + room
+        limit = len(layout.placed) + room
         columns = (column[chosen].tolist() for column in (parts["style"], parts["names"], first))
         for style, names, (x, y) in zip(*columns, strict=True):
-            if len(sheet.placed) < limit and sheet.is_free(x, y):
-                label, drop_px = _point_label(name_of(names), STYLES[style], sheet.scale)
-                sheet.place(label, x, y + drop_px, _PLACE_REPEAT_PX)
+            if len(layout.placed) < limit and layout.is_free(x, y):
+                label, drop_px = _point_label(name_of(names), STYLES[style], layout.scale)
+                layout.place(label, x, y + drop_px, _PLACE_REPEAT_PX)
 
     for x, y in tips:
         away_px = np.where(is_line, np.inf, np.abs(first - (x, y)).max(axis=1))
-        if away_px.min(initial=np.inf) <= _MARKED_WITHIN_PX * sheet.scale:
+        if away_px.min(initial=np.inf) <= _MARKED_WITHIN_PX * layout.scale:
             part = parts[away_px.argmin()]
-            label, _ = _point_label(name_of(part["names"]), STYLES[part["style"]], sheet.scale)
+            label, _ = _point_label(name_of(part["names"]), STYLES[part["style"]], layout.scale)
             # The marker stands for the dot, and the name goes below the cells that it has taken.
             label = label._replace(dot=False)
-            sheet.place(label, x, (y // _CELL_PX + 1 + len(_footprint(label)) / 2) * _CELL_PX)
+            layout.place(label, x, (y // _CELL_PX + 1 + len(_footprint(label)) / 2) * _CELL_PX)
     place_points(is_major)
     lines = parts[is_line]
-    for index, stretch in _stretches(first[is_line], last[is_line], lines["style"], sheet.size):
-        _place_along(sheet, name_of(lines["names"][index]), STYLES[lines["style"][index]], *stretch)
+    for index, segment in _visible_segments(
+        first[is_line], last[is_line], lines["style"], layout.size
+    ):
+        _place_along(
+            layout, name_of(lines["names"][index]), STYLES[lines["style"][index]], *segment
+        )
     place_points(~is_major & ~is_line)
-    return len(sheet.placed) > before
+    return len(layout.placed) > before
 
 
 @functools.lru_cache(maxsize=16384)
@@ -135,17 +139,17 @@ def _point_label(name: str, style: Style, scale: int) -> tuple[Label, float]:
     is_point = style.form is Form.POINT
     dot = is_point and bool(style.fill)
     text = wrapped(name, _COLUMNS)
-    label = Label(text, style.size_px, style.ink, scale, dot=dot, bold=is_point and not dot)
+    label = Label(text, style.size_px, style.text_colour, scale, dot=dot, bold=is_point and not dot)
     return label, _size(label)[1] / 2 - (_DOT_RADIUS_PX + 1) * scale if dot else 0
 
 
-def _stretches(
+def _visible_segments(
     starts: NDArray[np.float64],
     ends: NDArray[np.float64],
     ranks: NDArray[np.uint8],
     size: tuple[int, int],
 ) -> Iterator[tuple[int, list[float]]]:
-    """The part of each segment that is in the picture, as x, y, dx and dy, the best first."""
+    """Each segment clipped to the image, as x, y, dx and dy, the best first."""
     steps = ends - starts
     crossings = np.stack((-starts, size - starts)) / np.where(steps == 0, 1e-9, steps)
     enters = crossings.min(axis=0).max(axis=1, initial=0)[:, None]
@@ -159,22 +163,22 @@ def _stretches(
 
 
 def _place_along(
-    sheet: LabelLayout, name: str, style: Style, x: float, y: float, dx: float, dy: float
+    layout: LabelLayout, name: str, style: Style, x: float, y: float, dx: float, dy: float
 ) -> None:
     upright = (round(math.degrees(math.atan2(-dy, dx))) + 85) % 180 - 85
-    label = Label(" ".join(name.split()), style.size_px, style.ink, sheet.scale, upright)
-    # A name may overhang its stretch a little, and slide along one that is longer.
+    label = Label(" ".join(name.split()), style.size_px, style.text_colour, layout.scale, upright)
+    # A name may overhang its segment a little, and slide along one that is longer.
     slack = 1 - _size(label)[0] / math.hypot(dx, dy)
     for along in (0.5, 0.5 - slack / 3, 0.5 + slack / 3) if slack > -0.25 else ():
-        if sheet.place(label, x + along * dx, y + along * dy, _STREET_REPEAT_PX):
+        if layout.place(label, x + along * dx, y + along * dy, _STREET_REPEAT_PX):
             return
 
 
 @functools.lru_cache(maxsize=16384)
 def _size(label: Label) -> tuple[int, int]:
-    """Before it is turned, with its halo and dot."""
-    fine = measure(label.text, label.size_px * label.scale * _FINENESS, bold=label.bold)
-    width, height = (math.ceil(side / _FINENESS) for side in fine)
+    """Before rotation, with its halo and dot."""
+    fine = measure(label.text, label.size_px * label.scale * _SUPERSAMPLING, bold=label.bold)
+    width, height = (math.ceil(side / _SUPERSAMPLING) for side in fine)
     return width + 2 * label.scale, height + label.dot * (2 * _DOT_RADIUS_PX + 2) * label.scale
 
 
@@ -186,17 +190,17 @@ def _footprint(label: Label) -> NDArray[np.bool_]:
 
 @sized_lru_cache(32)
 def _sprite(label: Label) -> Image.Image:
-    scale = label.scale * _FINENESS
-    letters = lettering(label.text, label.size_px * scale, bold=label.bold)
-    height = _size(label)[1] * _FINENESS
+    scale = label.scale * _SUPERSAMPLING
+    letters = text_mask(label.text, label.size_px * scale, bold=label.bold)
+    height = _size(label)[1] * _SUPERSAMPLING
     mask = Image.new("L", (letters.width + 2 * scale, height))
     mask.paste(letters, (scale, height - letters.height))
     if label.dot:
         side = 2 * _DOT_RADIUS_PX * scale
         mask.paste(_disc(side), ((mask.width - side) // 2, scale))
-    mask = mask.rotate(label.angle, Image.Resampling.BILINEAR, expand=True).reduce(_FINENESS)
+    mask = mask.rotate(label.angle, Image.Resampling.BILINEAR, expand=True).reduce(_SUPERSAMPLING)
     sprite = Image.new("RGBA", mask.size, "white")
-    sprite.paste(label.ink, mask=mask)
+    sprite.paste(label.text_colour, mask=mask)
     sprite.putalpha(_halo(mask, label.scale))
     return sprite
 

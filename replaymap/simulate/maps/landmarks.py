@@ -8,7 +8,7 @@ from replaymap.core import ranks
 from replaymap.core.records import Place
 from replaymap.core.shape_categories import Form
 from replaymap.geo.tiles import project
-from replaymap.simulate.maps.parts import WORLD, Part, Role, writable_names
+from replaymap.simulate.maps.parts import WORLD, Part, Role, drawable_names
 from replaymap.simulate.maps.style import AMENITY, Style, style_of
 from replaymap.snapshot.store import Snapshot
 
@@ -18,7 +18,7 @@ def landmarks_of(snapshot: Snapshot) -> Iterator[Part]:
         style, point = _style(place), place.point
         if style is None or point is None or place.closed or snapshot.shapes.get(place.key):
             continue
-        if (names := writable_names(place.name, place.names.get("name:en", "")))[0]:
+        if (names := drawable_names(place.name, place.names.get("name:en", "")))[0]:
             spot = shapely.Point([round(WORLD * value) for value in project(point)])
             yield Part(spot, style, Role.LABEL, style.min_zoom, names=names, origin=place.origin)
 

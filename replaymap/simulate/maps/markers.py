@@ -4,7 +4,7 @@ import functools
 
 from PIL import Image, ImageColor, ImageDraw
 
-from replaymap.simulate.fonts import write
+from replaymap.simulate.fonts import draw_text
 
 _PIN_RADIUS_PX, _PIN_HEIGHT_PX = 11, 34
 _PIN_COLOUR = (219, 48, 38)
@@ -34,5 +34,5 @@ def pin(text: str, colour: str, scale: int) -> Image.Image:
         shoulders = (right - shoulder_x, shoulder_y), (right + shoulder_x, shoulder_y)
         draw.polygon((*shoulders, (right, image.height - 2 * inset)), shade)
     ink = "black" if 2 * fill[0] + 5 * fill[1] + fill[2] > 1200 else "white"
-    write(image, text or "•", (3 * unit, 2 * unit, image.width - 3 * unit, 22 * unit), ink)
+    draw_text(image, text or "•", (3 * unit, 2 * unit, image.width - 3 * unit, 22 * unit), ink)
     return image.reduce(4)

@@ -1,4 +1,4 @@
-"""A view of the ground, joined from the tiles and pictures that a snapshot holds."""
+"""A map or satellite view, resampled from the recorded tiles and static maps that cover it."""
 
 import math
 from collections.abc import Iterator
@@ -11,26 +11,26 @@ from replaymap.geo.tiles import Viewport, project
 from replaymap.images import NO_DATA
 from replaymap.simulate.image_store import ImageStore
 
-# How many zoom levels a picture may be enlarged and reduced by. A road map's names must stay
+# How many zoom levels an image may be enlarged and reduced by. A road map's names must stay
 # readable, and imagery that is enlarged further is a blur.
-_STRETCH = {"road": (1, 0.5), "satellite": (3, 2)}
-LAYERS = tuple(_STRETCH)
+_ZOOM_TOLERANCE = {"road": (1, 0.5), "satellite": (3, 2)}
+LAYERS = tuple(_ZOOM_TOLERANCE)
 
 
 def mosaic(
-    album: ImageStore, layer: str, window: Viewport, zoom: float
+    store: ImageStore, layer: str, window: Viewport, zoom: float
 ) -> tuple[Image.Image, str] | None:
     """The view and its main origin. A road map must be whole; imagery must cover the centre."""
-    enlarged, reduced = _STRETCH[layer]
-    pictures = album.of_ground(layer, window.box, zoom - enlarged, zoom + reduced)
+    enlarged, reduced = _ZOOM_TOLERANCE[layer]
+    pictures = store.of_ground(layer, window.box, zoom - enlarged, zoom + reduced)
     if not pictures:
         return None
-    # The coarsest picture that is sharp enough comes first.
-    pictures.sort(key=lambda row: (_misfit(row.zoom or 0, zoom), row.key))
+    # The coarsest image that is sharp enough comes first.
+    pictures.sort(key=lambda row: (_zoom_error(row.zoom or 0, zoom), row.key))
     canvas = Image.new("RGBA", (window.width, window.height))
     origins = []
     for picture, edges in ((row, edges) for row in pictures for edges in _edges(row, window)):
-        if _fill_gaps(canvas, album, picture, edges):
+        if _fill_gaps(canvas, store, picture, edges):
             origins.append(picture.origin)
             if _is_opaque(canvas):
                 break
@@ -47,7 +47,7 @@ def mosaic(
     return image, origins[0]
 
 
-def _misfit(zoom: float, wanted: float) -> tuple[bool, float]:
+def _zoom_error(zoom: float, wanted: float) -> tuple[bool, float]:
     return zoom < wanted, abs(zoom - wanted)
 
 
@@ -56,7 +56,7 @@ def _is_opaque(image: Image.Image) -> bool:
 
 
 def _edges(picture: Picture, window: Viewport) -> Iterator[tuple[float, float, float, float]]:
-    """Where a picture lies in the window: once for each copy of the world."""
+    """Where an image lies in the window: once for each copy of the world."""
     assert picture.extent is not None
     box = picture.extent
     left, top = (value * window.world_px for value in project(Point(box.north, box.west)))
@@ -72,18 +72,18 @@ def _edges(picture: Picture, window: Viewport) -> Iterator[tuple[float, float, f
 
 def _fill_gaps(
     canvas: Image.Image,
-    album: ImageStore,
+    store: ImageStore,
     picture: Picture,
     edges: tuple[float, float, float, float],
 ) -> bool:
-    """Puts a picture under what the canvas has, unless none of it would show."""
+    """Puts an image under what the canvas has, unless none of it would show."""
     left, top, right, bottom = (round(edge, 2) for edge in edges)
     # Rounded outward, since tiles from another datum don't meet exactly.
     x0, y0 = max(0, math.floor(left)), max(0, math.floor(top))
     x1, y1 = min(canvas.width, math.ceil(right)), min(canvas.height, math.ceil(bottom))
     if x0 >= x1 or y0 >= y1 or _is_opaque(above := canvas.crop((x0, y0, x1, y1))):
         return False
-    if (image := album.image(picture.key)) is None:
+    if (image := store.image(picture.key)) is None:
         return False
     across, down = image.width / (right - left), image.height / (bottom - top)
     source = (

@@ -1,4 +1,4 @@
-"""Cutting shapes into parts that are quick to select and to draw."""
+"""Projecting shapes, and splitting them into simple parts that are quick to select and draw."""
 
 import enum
 import itertools
@@ -13,17 +13,17 @@ from numpy.typing import NDArray
 from replaymap.core.imagery import Shape
 from replaymap.core.shape_categories import Form
 from replaymap.geo.tiles import MAX_LAT, MAX_ZOOM, TILE_PX
-from replaymap.simulate.fonts import can_write
+from replaymap.simulate.fonts import has_glyphs
 from replaymap.simulate.maps import style as styles
 from replaymap.simulate.maps.sea import seas
 from replaymap.simulate.maps.style import Style, style_of
 
 WORLD: Final = 2**30
-"""Parts lie on a Web Mercator grid this wide. Whole numbers are the same on every CPU."""
+"""Parts lie on a Web Mercator grid this wide. Integers are the same on every CPU."""
 
 _BATCH = 20_000
 _MAX_VERTICES = 512
-# A street's name runs along a stretch that is straight to within this, in each range of zooms.
+# A street's name runs along a segment that is straight to within this, in each range of zooms.
 _STRAIGHT_PX = 2.5
 _LABEL_ZOOMS = ((12, 14), (15, MAX_ZOOM))
 _SMALLEST_AREA_PX, _SMALLEST_NAMED_AREA_PX, _SHORTEST_NAMED_LINE_PX = 1.5, 45, 30
@@ -57,7 +57,7 @@ def parts_of(shapes: Iterable[Shape]) -> Iterator[Part]:
         form = (Form.POINT, Form.LINE, Form.AREA)[shapely.get_dimensions(geometry)]
         if (style := style_of(shape.category, form)) is None:
             continue
-        names = writable_names(shape.name, shape.english_name)
+        names = drawable_names(shape.name, shape.english_name)
         if form is Form.AREA:
             yield from _area_parts(geometry, style, names, shape.height_m or 0)
         elif form is Form.LINE:
@@ -69,13 +69,13 @@ def parts_of(shapes: Iterable[Shape]) -> Iterator[Part]:
     for sea in seas(lines.pop(styles.COAST, []), gap=WORLD / 100_000):
         yield from _area_parts(sea, styles.SEA, ("", ""), 0)
     for style, ways in lines.items():
-        for line in _joined(ways):
+        for line in _merged(ways):
             yield Part(line, style, Role.STROKE, style.min_zoom)
     for (style, names), ways in named_lines.items():
-        yield from _line_labels(_joined(ways), style, names)
+        yield from _line_labels(_merged(ways), style, names)
 
 
-def _joined(ways: list[shapely.Geometry]) -> NDArray[Any]:
+def _merged(ways: list[shapely.Geometry]) -> NDArray[Any]:
     """OpenStreetMap splits a street at every change of tags."""
     return np.asarray(shapely.get_parts(shapely.line_merge(shapely.geometrycollections(ways))))
 
@@ -95,9 +95,9 @@ def _to_grid(lon_lat: NDArray[Any]) -> NDArray[Any]:
     return np.column_stack((x * WORLD, y * WORLD)).round()
 
 
-def writable_names(local: str, english: str) -> tuple[str, str]:
+def drawable_names(local: str, english: str) -> tuple[str, str]:
     """Each name stands in for the other where that is missing, or in a script that we lack."""
-    names = [name for name in (local, english) if name.strip() and can_write(name)]
+    names = [name for name in (local, english) if name.strip() and has_glyphs(name)]
     return (names[0], names[-1]) if names else ("", "")
 
 
@@ -114,19 +114,19 @@ def _area_parts(
     if names[0]:
         label_zoom = max(style.min_zoom, min(18, _zoom_for(side, _SMALLEST_NAMED_AREA_PX)))
         yield Part(area.point_on_surface(), style, Role.LABEL, label_zoom, names=names)
-    # With the inside always on one hand, a wall's direction says which way it faces.
+    # With one winding order, a wall's direction says which way it faces.
     area = shapely.orient_polygons(area)
-    if _is_plain(area):
+    if _is_simple(area):
         role = Role.FILL | Role.STROKE if style.edge else Role.FILL
         yield Part(area.exterior, style, role, min_zoom, height_m=height_m)
         return
-    for piece in _plain_pieces(shapely.make_valid(area)):
+    for piece in _simple_pieces(shapely.make_valid(area)):
         yield Part(piece.exterior, style, Role.FILL, min_zoom)
     for ring in shapely.get_rings(shapely.get_parts(area)) if style.edge else ():
         yield Part(ring, style, Role.STROKE, min_zoom, height_m=height_m)
 
 
-def _is_plain(area: shapely.Geometry) -> bool:
+def _is_simple(area: shapely.Geometry) -> bool:
     """Whether an area is one short ring."""
     return bool(
         isinstance(area, shapely.Polygon)
@@ -135,8 +135,8 @@ def _is_plain(area: shapely.Geometry) -> bool:
     )
 
 
-def _plain_pieces(area: shapely.Geometry) -> Iterator[shapely.Polygon]:
-    """Halves an area until no piece has a hole or is long."""
+def _simple_pieces(area: shapely.Geometry) -> Iterator[shapely.Polygon]:
+    """Bisects an area until no piece has a hole or too many vertices."""
     pending = [area]
     while pending:
         piece = pending.pop()
@@ -144,7 +144,7 @@ def _plain_pieces(area: shapely.Geometry) -> Iterator[shapely.Polygon]:
             pending += piece.geoms
         elif piece.area < 1:
             continue
-        elif _is_plain(piece):
+        elif _is_simple(piece):
             yield piece
         else:
             left, top, right, bottom = piece.bounds
@@ -158,11 +158,11 @@ def _plain_pieces(area: shapely.Geometry) -> Iterator[shapely.Polygon]:
 
 
 def _line_labels(lines: NDArray[Any], style: Style, names: tuple[str, str]) -> Iterator[Part]:
-    """The straight stretches of a street."""
+    """Label anchors on the straight segments of a street."""
     for low, high in _LABEL_ZOOMS:
         tolerance = _STRAIGHT_PX * WORLD / TILE_PX / 2 ** (low + 1)
         for line in shapely.simplify(lines, tolerance, preserve_topology=False):
-            for stretch in map(shapely.LineString, itertools.pairwise(line.coords)):
-                fits_from = _zoom_for(stretch.length, _SHORTEST_NAMED_LINE_PX)
+            for segment in map(shapely.LineString, itertools.pairwise(line.coords)):
+                fits_from = _zoom_for(segment.length, _SHORTEST_NAMED_LINE_PX)
                 if (min_zoom := max(low, style.min_zoom + 1, fits_from)) <= high:
-                    yield Part(stretch, style, Role.LABEL, min_zoom, high, names)
+                    yield Part(segment, style, Role.LABEL, min_zoom, high, names)

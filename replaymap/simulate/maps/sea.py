@@ -1,4 +1,4 @@
-"""The sea, which OpenStreetMap gives only as coastlines with the water on their right."""
+"""Sea polygons. OpenStreetMap gives only coastlines, with the water on their right."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,14 +20,16 @@ def seas(coast: Sequence[shapely.Geometry], gap: float) -> Iterator[shapely.Poly
         shapely.prepare(region)
         local = lines[shapely.contains(region, lines)]
         left, top, right, bottom = bounds = shapely.total_bounds(local)
-        yield from _wet_faces(local, _boxes(bounds, _MARGIN * (right - left + bottom - top) + 1))
+        yield from _water_faces(local, _boxes(bounds, _MARGIN * (right - left + bottom - top) + 1))
 
 
 def _boxes(bounds: NDArray[np.float64], margin: float) -> shapely.Geometry:
     return shapely.box(*(bounds + margin * np.array([-1, -1, 1, 1])).T)
 
 
-def _wet_faces(lines: Sequence[shapely.LineString], box: shapely.Polygon) -> list[shapely.Polygon]:
+def _water_faces(
+    lines: Sequence[shapely.LineString], box: shapely.Polygon
+) -> list[shapely.Polygon]:
     # An extract cuts its coast off, so each loose end is continued to the nearest edge.
     ends = [end for line in lines for end in line.boundary.geoms]
     cuts = [_to_edge(end, box) for end in ends]
@@ -40,12 +42,12 @@ def _wet_faces(lines: Sequence[shapely.LineString], box: shapely.Polygon) -> lis
     starts, steps = vertices[:-1][joined], np.diff(vertices, axis=0)[joined]
     lengths = np.sqrt((steps**2).sum(axis=1)).clip(1)
     rightward = steps[:, ::-1] * (-1, 1) / lengths[:, None]
-    wetness = np.zeros(len(faces))
+    votes = np.zeros(len(faces))
     for side in (1, -1):
         voters = shapely.STRtree(shapely.points(starts + steps / 2 + side * rightward))
         face, voter = voters.query(faces, predicate="contains")
-        np.add.at(wetness, face, side * lengths[voter])
-    return list(faces[wetness > 0])
+        np.add.at(votes, face, side * lengths[voter])
+    return list(faces[votes > 0])
 
 
 def _to_edge(end: shapely.Point, box: shapely.Polygon) -> shapely.LineString:

@@ -14,7 +14,7 @@ class Style(NamedTuple):
     """For a point, that of its label."""
     fill: str = ""
     edge: str = ""
-    ink: str = "#3c4043"
+    text_colour: str = "#3c4043"
     """The label's colour."""
     width_m: float = 0
     min_width_px: float = 0
@@ -22,38 +22,38 @@ class Style(NamedTuple):
     """The label's size."""
 
 
-def _area(min_zoom: int, fill: str, ink: str = "#5a5f66", edge: str = "") -> Style:
-    return Style(Form.AREA, min_zoom, fill, edge, ink)
+def _area(min_zoom: int, fill: str, text_colour: str = "#5a5f66", edge: str = "") -> Style:
+    return Style(Form.AREA, min_zoom, fill, edge, text_colour)
 
 
 def _line(min_zoom: int, fill: str, edge: str, width_m: float, min_width_px: float) -> Style:
     return Style(Form.LINE, min_zoom, fill, edge, width_m=width_m, min_width_px=min_width_px)
 
 
-def _point(min_zoom: int, ink: str) -> Style:
-    return Style(Form.POINT, min_zoom, fill=ink, ink=ink)
+def _point(min_zoom: int, text_colour: str) -> Style:
+    return Style(Form.POINT, min_zoom, fill=text_colour, text_colour=text_colour)
 
 
-def _settlement(min_zoom: int, size_px: int, ink: str = "#202124") -> Style:
-    return Style(Form.POINT, min_zoom, ink=ink, size_px=size_px)
+def _settlement(min_zoom: int, size_px: int, text_colour: str = "#202124") -> Style:
+    return Style(Form.POINT, min_zoom, text_colour=text_colour, size_px=size_px)
 
 
-_GREEN_INK, _BLUE, _BLUE_INK = "#1e6b34", "#a6d2ee", "#1c5f93"
+_GREEN_TEXT, _BLUE, _BLUE_TEXT = "#1e6b34", "#a6d2ee", "#1c5f93"
 
 BUILT_UP: Final = _area(10, "#ecebe7")
 FIELD: Final = _area(10, "#e8efd6")
 CAMPUS: Final = _area(13, "#f3edd9", "#6b5427")
-PARK: Final = _area(8, "#cdeac0", _GREEN_INK)
-WOOD: Final = _area(6, "#b5dba8", _GREEN_INK)
+PARK: Final = _area(8, "#cdeac0", _GREEN_TEXT)
+WOOD: Final = _area(6, "#b5dba8", _GREEN_TEXT)
 SAND: Final = _area(11, "#f5e9c6")
-WATER: Final = _area(0, _BLUE, _BLUE_INK)
-PITCH: Final = _area(15, "#aee0c6", _GREEN_INK)
+WATER: Final = _area(0, _BLUE, _BLUE_TEXT)
+PITCH: Final = _area(15, "#aee0c6", _GREEN_TEXT)
 SQUARE: Final = _area(15, "#e4e4ea")
 BUILDING: Final = _area(14, "#e0dad3", "#54483c", edge="#aea498")
 SEA: Final = _area(0, _BLUE)
 COAST: Final = _line(0, _BLUE, "", 0, 1)
-STREAM: Final = _line(14, _BLUE, "", 2, 1)._replace(ink=_BLUE_INK)
-RIVER: Final = _line(8, _BLUE, "", 10, 1.5)._replace(ink=_BLUE_INK)
+STREAM: Final = _line(14, _BLUE, "", 2, 1)._replace(text_colour=_BLUE_TEXT)
+RIVER: Final = _line(8, _BLUE, "", 10, 1.5)._replace(text_colour=_BLUE_TEXT)
 PATH: Final = _line(16, "#cfc2b0", "", 0.8, 1)
 SERVICE: Final = _line(15, "#ffffff", "#cbc8c2", 3.5, 1)
 WALKWAY: Final = _line(14, "#e9e9ef", "#c4c4cc", 5, 1.5)

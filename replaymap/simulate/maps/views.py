@@ -1,4 +1,4 @@
-"""Answering a request for a picture of the ground."""
+"""Answering a request for a road map or a satellite view."""
 
 import functools
 from typing import Final
@@ -32,10 +32,10 @@ _MARGIN_PX = 20
 class Maps:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._album = ImageStore(snapshot.pictures)
+        self._store = ImageStore(snapshot.pictures)
 
     def prepare(self) -> None:
-        self._album.prepare()
+        self._store.prepare()
         if len(self._snapshot.shapes):
             _ = self._atlas, self._landmarks
 
@@ -46,7 +46,7 @@ class Maps:
             return Answer()
         window = window_of(view)
         pins = [pin_box(*window.pixel(marker.point), view.scale) for marker in view.markers]
-        found = mosaic(self._album, view.layer, window, view.zoom)
+        found = mosaic(self._store, view.layer, window, view.zoom)
         if found is None and view.layer == "road":
             found = self._drawn(view, window, pins)
         if found is None:
@@ -68,20 +68,20 @@ class Maps:
         size = window.width, window.height
         m_per_px = world_width_m(view.centre.lat) / window.world_px * view.scale
         image = draw_ground(selection, size, m_per_px, view.scale)
-        sheet = LabelLayout(size, view.scale)
+        layout = LabelLayout(size, view.scale)
         landmarks = self._landmarks.select(window, view.zoom)
         if view.width > TILE_PX:
             origins = sorted(self._landmarks.origins(landmarks) - {"osm"})
-            _credit(sheet, [OSM, *(self._snapshot.terms.get(one, UNKNOWN) for one in origins)])
+            _credit(layout, [OSM, *(self._snapshot.terms.get(one, UNKNOWN) for one in origins)])
         for box in pins:
-            sheet.reserve(*box)
+            layout.reserve(*box)
         labelled = selection.with_labels(landmarks)
         name_of = functools.partial(self._name, english=view.language.lower().startswith("en"))
         tips = [((left + right) / 2, bottom) for left, _, right, bottom in pins]
-        named = place_names(sheet, labelled, name_of, tips)
+        named = place_names(layout, labelled, name_of, tips)
         if not named and is_blank(image):
             return None
-        sheet.print_on(image)
+        layout.draw_on(image)
         return image, "osm"
 
     def _name(self, number: int, *, english: bool) -> str:
@@ -114,10 +114,10 @@ def _check(view: MapView) -> None:
         raise InputError(f"a map takes {MAX_MARKERS} markers, not {len(view.markers)}")
 
 
-def _credit(sheet: LabelLayout, credited: list[Terms]) -> None:
+def _credit(layout: LabelLayout, credited: list[Terms]) -> None:
     """A line for each source, from the bottom right corner up."""
     for line, credit in enumerate(dict.fromkeys(terms.credit for terms in credited)):
-        label = Label(credit[:_MAX_CREDIT_LENGTH], 9, "#666666", sheet.scale)
-        width, height = measure(label.text, label.size_px * sheet.scale)
-        bottom = sheet.size[1] - 6 - line * _CREDIT_LINE_PX * sheet.scale
-        sheet.place(label, sheet.size[0] - width / 2 - 10, bottom - height / 2)
+        label = Label(credit[:_MAX_CREDIT_LENGTH], 9, "#666666", layout.scale)
+        width, height = measure(label.text, label.size_px * layout.scale)
+        bottom = layout.size[1] - 6 - line * _CREDIT_LINE_PX * layout.scale
+        layout.place(label, layout.size[0] - width / 2 - 10, bottom - height / 2)

@@ -1,4 +1,4 @@
-"""A pinhole camera at the origin of east, north and up.
+"""A pinhole camera at the origin of an east-north-up (ENU) frame.
 
 Nothing here multiplies matrices: BLAS rounds differently from one CPU to the next.
 """
@@ -14,7 +14,7 @@ from PIL import Image, ImageChops, ImageDraw
 Vectors = NDArray[np.float64]
 
 NEAR = 0.05
-"""Nothing is drawn that is less far ahead."""
+"""The depth of the near clipping plane."""
 
 
 def direction(heading: float, pitch: float = 0) -> Vectors:
@@ -25,7 +25,7 @@ def direction(heading: float, pitch: float = 0) -> Vectors:
 
 
 class Plane(NamedTuple):
-    """A flat picture in space: its top left corner, and its top and left edges."""
+    """A flat image in space: its top left corner, and its top and left edges."""
 
     corner: Vectors
     across: Vectors
@@ -56,14 +56,14 @@ class Camera(NamedTuple):
         return right, down, direction(self.heading, self.pitch)
 
     @property
-    def film(self) -> Plane:
-        """Where this camera's picture would have to hang to look like the world."""
+    def image_plane(self) -> Plane:
+        """The rectangle in space, at the focal length, that this camera's pixels lie on."""
         right, down, ahead = self.axes
         across, down = right * self.width, down * self.height
         return Plane(ahead * self.focal_px - across / 2 - down / 2, across, down)
 
     def project(self, points: Vectors) -> Vectors:
-        """Rows of x, y and depth, where the pixel is x and y divided by the depth."""
+        """Homogeneous coordinates (x, y, depth): the pixel is x and y divided by the depth."""
         east, north, up = points.T
         x, y, depth = (east * axis[0] + north * axis[1] + up * axis[2] for axis in self.axes)
         x, y = (
@@ -72,8 +72,8 @@ class Camera(NamedTuple):
         )
         return np.column_stack((x, y, depth))
 
-    def paste(self, canvas: Image.Image, picture: Image.Image, plane: Plane) -> None:
-        """Draws an RGBA picture that hangs in space."""
+    def paste(self, canvas: Image.Image, image: Image.Image, plane: Plane) -> None:
+        """Draws an RGBA image that lies on a plane, by homography."""
         outline = np.reshape(outline_of(self.project(plane.corners).tolist()), (-1, 2))
         if not len(outline):
             return
@@ -83,11 +83,11 @@ class Camera(NamedTuple):
         corner, across, down = self.project(np.array(plane))
         # The rows of an inverse, up to a factor, are the cross products of the columns.
         inverse = np.cross([down, corner, across], [corner, across, down])
-        inverse *= [[picture.width], [picture.height], [1]]
+        inverse *= [[image.width], [image.height], [1]]
         inverse[:, 2] += inverse[:, 0] * left + inverse[:, 1] * top
         if left == right or top == bottom or not inverse[2, 2]:
             return
-        piece = picture.transform(
+        piece = image.transform(
             (right - left, bottom - top),
             Image.Transform.PERSPECTIVE,
             (inverse / inverse[2, 2]).ravel()[:8].tolist(),
@@ -100,7 +100,7 @@ class Camera(NamedTuple):
 
 
 def outline_of(projected: Sequence[Sequence[float]]) -> list[float]:
-    """The pixels, x and y by turns, around the part of a projected polygon that is ahead."""
+    """A projected polygon, clipped to the near plane, as flat pixel coordinates."""
     outline = []
     for (x0, y0, depth0), (x, y, depth) in zip(
         [projected[-1], *projected[:-1]], projected, strict=True

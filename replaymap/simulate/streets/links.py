@@ -1,4 +1,4 @@
-"""Which panoramas are a step apart, where their source does not say."""
+"""Inferring the links between neighbouring panoramas, where their source gives none."""
 
 import math
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from replaymap.core.imagery import Link, Panorama
 
 LONGEST_STEP_M: Final = 30
 _SHORTEST_STEP_M = 0.3
-_NARROWEST_FORK = 50
+_MIN_ANGLE_BETWEEN_LINKS = 50
 """In degrees. Of two neighbours in closer directions, only the better is linked."""
 
 
@@ -20,12 +20,14 @@ def inferred_links(panorama: Panorama, nearest_first: Iterable[Panorama]) -> tup
         if (
             other.origin == panorama.origin
             and panorama.point.distance_m(other.point) >= _SHORTEST_STEP_M
-            and all(turn(link.heading, heading) >= _NARROWEST_FORK for link in links)
+            and all(
+                angle_between(link.heading, heading) >= _MIN_ANGLE_BETWEEN_LINKS for link in links
+            )
         ):
             links.append(Link(other.key, heading, inferred=True))
     return tuple(sorted(links, key=lambda link: link.heading))
 
 
-def turn(heading: float, other: float) -> float:
+def angle_between(heading: float, other: float) -> float:
     """The degrees between two headings, the short way round."""
     return abs(math.remainder(other - heading, 360))

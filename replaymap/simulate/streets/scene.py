@@ -1,4 +1,4 @@
-"""A synthetic street: flat ground, plain buildings and signs, painted from far to near."""
+"""A synthetic street: flat ground, extruded buildings and signs, by the painter's algorithm."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,8 +11,14 @@ from replaymap.simulate.maps import style as styles
 from replaymap.simulate.maps.canvas import SUPERSAMPLING
 from replaymap.simulate.maps.parts import Role
 from replaymap.simulate.streets.camera import NEAR, Camera, Vectors, outline_of
-from replaymap.simulate.streets.signs import StreetSign, board, signs_in
-from replaymap.simulate.streets.surroundings import EYE_M, Surroundings, Walls, lengths, spread
+from replaymap.simulate.streets.signs import StreetSign, sign_image, signs_in
+from replaymap.simulate.streets.surroundings import (
+    EYE_M,
+    Surroundings,
+    Walls,
+    group_indices,
+    lengths,
+)
 
 _SKY, _PAVING, _ASPHALT, _POST = "#bcd8f0", "#b9b5ad", "#55575c", "#3a3a3e"
 _AREAS = {
@@ -84,7 +90,7 @@ def paint(scene: Scene, camera: Camera) -> Image.Image:
     for start, end, colour in zip(*faces, strict=True):
         draw.polygon(outline_of(projected[start:end].tolist()), tuple(colour))
     for sign in scene.signs:
-        image, plane = board(sign.text, sign.is_street), sign.plane
+        image, plane = sign_image(sign.text, sign.is_street), sign.plane
         height_px = -plane.down[2] / sign.distance_m * large.focal_px
         large.paste(canvas, image.reduce(max(1, int(image.height / height_px))), plane)
     return canvas.reduce(SUPERSAMPLING)
@@ -117,7 +123,7 @@ def _buildings(walls: Walls) -> Faces:
     """Walls are cut into bays, which are narrow enough to be sorted by distance."""
     steps = walls.ends - walls.starts
     counts = np.rint(lengths(steps) / _BAY_M).clip(1).astype(int)
-    wall, nth = spread(counts)
+    wall, nth = group_indices(counts)
     steps = (steps / counts[:, None])[wall]
     starts, heights_m = walls.starts[wall] + nth[:, None] * steps, walls.heights_m[wall]
     bays = _upright(starts, starts + steps, 0 * heights_m, heights_m)
@@ -126,7 +132,7 @@ def _buildings(walls: Walls) -> Faces:
 
     distances = lengths(starts + steps / 2)
     has_windows = (distances < _WINDOWS_WITHIN_M) & (lengths(steps) > 2)
-    bay, storey = spread((heights_m / _STOREY_M).astype(int) * has_windows)
+    bay, storey = group_indices((heights_m / _STOREY_M).astype(int) * has_windows)
     # Shop windows are wider, and reach nearly to the ground.
     inset, sills_m = np.where(storey, 0.3, 0.14)[:, None], np.where(storey, 1.0, 0.5)
     left, right = starts[bay] + inset * steps[bay], starts[bay] + (1 - inset) * steps[bay]

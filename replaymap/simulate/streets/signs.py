@@ -1,4 +1,4 @@
-"""The shop and street signs of a synthetic panorama. Each faces the eye, and none hides another."""
+"""A synthetic panorama's shop and street signs: billboards that never hide one another."""
 
 import math
 import zlib
@@ -9,17 +9,17 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from replaymap.images import sized_lru_cache
-from replaymap.simulate.fonts import lettering, measure, wrapped
+from replaymap.simulate.fonts import measure, text_mask, wrapped
 from replaymap.simulate.maps import style as styles
 from replaymap.simulate.maps.parts import Role
 from replaymap.simulate.streets.camera import Plane, Vectors, direction
-from replaymap.simulate.streets.links import turn
+from replaymap.simulate.streets.links import angle_between
 from replaymap.simulate.streets.surroundings import EYE_M, Surroundings, cross, lengths, nearest_on
 
 READABLE_M: Final = 45
 
 _SIGNED = (styles.STATION, styles.SIGHT, styles.FOOD, styles.SHOP, styles.AMENITY, styles.BUILDING)
-_MOST_SHOPS = 12
+_MAX_SHOPS = 12
 _TO_FACADE_M = 20
 _POST_DISTANCE_M = 14
 _COLUMNS = 16
@@ -54,17 +54,17 @@ def signs_in(around: Surroundings) -> tuple[StreetSign, ...]:
     """Streets first, and then the nearest shops, as far as there is room."""
     placed: dict[str, StreetSign] = {}
     for wanted in (_street_signs(around), _shop_signs(around)):
-        limit = len(placed) + _MOST_SHOPS
+        limit = len(placed) + _MAX_SHOPS
         for sign in sorted(wanted, key=lambda sign: (sign.distance_m, sign)):
             is_wanted = sign.text not in placed and len(placed) < limit
-            if is_wanted and (raised := _raised_clear(sign, list(placed.values()))):
+            if is_wanted and (raised := _without_overlap(sign, list(placed.values()))):
                 placed[sign.text] = raised
     return tuple(placed.values())
 
 
 @sized_lru_cache(16)
-def board(text: str, is_street: bool) -> Image.Image:
-    letters = lettering(wrapped(text, _COLUMNS), _LETTER_PX, bold=True)
+def sign_image(text: str, is_street: bool) -> Image.Image:
+    letters = text_mask(wrapped(text, _COLUMNS), _LETTER_PX, bold=True)
     colour = _SHOP_COLOURS[zlib.crc32(text.encode()) % len(_SHOP_COLOURS)]
     size = letters.width + 2 * _PADDING_PX, letters.height + _PADDING_PX
     image = Image.new("RGBA", size, _STREET_BLUE if is_street else colour)
@@ -82,13 +82,13 @@ def _extent(sign: StreetSign) -> tuple[float, float]:
     return (width + 2 * _PADDING_PX) * unit, (height + _PADDING_PX) * unit
 
 
-def _raised_clear(sign: StreetSign, others: list[StreetSign]) -> StreetSign | None:
+def _without_overlap(sign: StreetSign, others: list[StreetSign]) -> StreetSign | None:
     """The sign, lifted above the door and any others in its direction, unless that is too high."""
     width, height = _extent(sign)
     bottom = min(0.15, (_LOWEST_M - EYE_M) / sign.distance_m)
     for other in sorted(others, key=lambda other: other.pitch):
         other_width, other_height = _extent(other)
-        apart = math.radians(turn(sign.heading, other.heading))
+        apart = math.radians(angle_between(sign.heading, other.heading))
         if apart < math.atan(width / 2) + math.atan(other_width / 2) + 0.01:
             middle = math.tan(math.radians(other.pitch))
             if abs(middle - bottom - height / 2) < (height + other_height) / 2 + 0.015:
@@ -107,7 +107,7 @@ def _street_signs(around: Surroundings) -> Iterator[StreetSign]:
         along *= np.where(lengths(ends) > lengths(starts), 1, -1)[:, None]
         onward = (_POST_DISTANCE_M - lengths(nearest)).clip(0)[:, None]
         posts = nearest + onward * along + along[:, ::-1] * (1, -1) * style.width_m / 2
-        signs = _in_sight(around, stretches["names"][owners].tolist(), posts, is_street=True)
+        signs = _visible_signs(around, stretches["names"][owners].tolist(), posts, is_street=True)
         yield from (sign for sign in signs if sign.distance_m > _POST_DISTANCE_M / 2)
 
 
@@ -120,10 +120,10 @@ def _shop_signs(around: Surroundings) -> Iterator[StreetSign]:
         ways = nearest_on(walls.starts - spots[:, None], walls.ends - spots[:, None])
         way = ways[np.arange(len(spots)), lengths(ways).argmin(axis=1)]
         spots = spots + way * (lengths(way) < _TO_FACADE_M)[:, None]
-    return _in_sight(around, shops["names"].tolist(), spots, is_street=False)
+    return _visible_signs(around, shops["names"].tolist(), spots, is_street=False)
 
 
-def _in_sight(
+def _visible_signs(
     around: Surroundings, names: list[int], spots: Vectors, *, is_street: bool
 ) -> Iterator[StreetSign]:
     # A little short of the spot, so that a sign's own wall does not hide it.

@@ -22,10 +22,10 @@ _STEPS_PER_PX = 32
 Map = NDArray[np.float32]
 
 
-def look(sphere: NDArray[np.uint8], heading: float, camera: Camera) -> Image.Image:
+def perspective_view(sphere: NDArray[np.uint8], heading: float, camera: Camera) -> Image.Image:
     """`sphere` has four channels, and its middle column looks along `heading`."""
     height, width = sphere.shape[:2]
-    across, down = _maps(camera._replace(heading=0), width, height)
+    across, down = _remap_tables(camera._replace(heading=0), width, height)
     turn = ((camera.heading - heading) / 360 + 0.5) % 1 * width - 0.5
     across = across + np.float32(round(turn * _STEPS_PER_PX) / _STEPS_PER_PX)
     pixels = cv2.remap(sphere, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
@@ -33,8 +33,8 @@ def look(sphere: NDArray[np.uint8], heading: float, camera: Camera) -> Image.Ima
 
 
 @sized_lru_cache(48)
-def _maps(camera: Camera, width: int, height: int) -> tuple[Map, Map]:
-    """For each pixel of a view that faces north: its column from the sphere's middle, its row."""
+def _remap_tables(camera: Camera, width: int, height: int) -> tuple[Map, Map]:
+    """The source column (from the middle) and row of each pixel of a view that faces north."""
     _, down, ahead = camera.axes
     # The left half mirrors the right.
     east = np.arange(camera.width // 2, camera.width) + 0.5 - camera.width / 2

@@ -1,4 +1,4 @@
-"""What an atlas has around a spot, in metres east and north of it."""
+"""The shapes around a viewpoint, in metres east and north of it."""
 
 from typing import Any, Final, NamedTuple
 
@@ -12,7 +12,7 @@ from replaymap.simulate.maps.parts import WORLD, Role
 from replaymap.simulate.maps.style import BUILDING, STYLES, Style
 from replaymap.simulate.streets.camera import Vectors
 
-SIGHT_M: Final = 160
+VIEW_DISTANCE_M: Final = 160
 EYE_M: Final = 2.2
 
 _ZOOM = 19
@@ -22,7 +22,7 @@ _GUESSED_HEIGHTS_M = np.array([10, 13, 16, 19])
 
 
 class Walls(NamedTuple):
-    """Those that face the spot."""
+    """Those that face the viewpoint: the others are culled."""
 
     starts: Vectors
     ends: Vectors
@@ -35,11 +35,11 @@ class Surroundings:
     def __init__(self, atlas: Atlas, spot: Point) -> None:
         self.atlas = atlas
         world_m = world_width_m(spot.lat)
-        left, top = (value * world_m - SIGHT_M for value in project(spot))
+        left, top = (value * world_m - VIEW_DISTANCE_M for value in project(spot))
         # On this map a pixel is a metre.
-        window = Viewport(left, top, 2 * SIGHT_M, 2 * SIGHT_M, world_m)
+        window = Viewport(left, top, 2 * VIEW_DISTANCE_M, 2 * VIEW_DISTANCE_M, world_m)
         self._parts, pixels = atlas.select(window, _ZOOM)
-        self.points = (pixels - SIGHT_M) * (1, -1)
+        self.points = (pixels - VIEW_DISTANCE_M) * (1, -1)
         grid = np.rint(np.add(pixels, (left, top)) * (WORLD / world_m)).astype(np.int64) % WORLD
         self.walls = self._walls(grid)
 
@@ -49,16 +49,18 @@ class Surroundings:
 
     def segments(self, parts: NDArray[Any]) -> tuple[Vectors, Vectors, NDArray[np.int64]]:
         """The start and end of each segment of some lines, and the index of its line."""
-        owners, nth = spread(parts["count"] - 1)
+        owners, nth = group_indices(parts["count"] - 1)
         rows = parts["start"][owners] + nth
         starts, ends = self.points[rows], self.points[rows + 1]
-        kept = (lengths(ends - starts) > 0.01) & (lengths(nearest_on(starts, ends)) < SIGHT_M)
+        kept = (lengths(ends - starts) > 0.01) & (
+            lengths(nearest_on(starts, ends)) < VIEW_DISTANCE_M
+        )
         return starts[kept], ends[kept], owners[kept]
 
     def _walls(self, grid: NDArray[np.int64]) -> Walls:
         rings = self.parts(BUILDING, Role.STROKE)
         seeds = (grid[rings["start"]] * (7919, 104_729)).sum(axis=1) % 1009
-        owners, nth = spread(rings["count"] - 1)
+        owners, nth = group_indices(rings["count"] - 1)
         rows = rings["start"][owners] + nth
         sides = lengths(self.points[rows + 1] - self.points[rows])
         is_shed = np.bincount(owners, sides, len(rings)) < _SHED_PERIMETER_M
@@ -69,7 +71,7 @@ class Surroundings:
         return Walls(starts[facing], ends[facing], heights[owners[facing]], seeds[owners[facing]])
 
 
-def spread(counts: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def group_indices(counts: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """For groups of these sizes, each member's group and its place in that group."""
     groups = np.repeat(np.arange(len(counts)), counts)
     return groups, np.arange(len(groups)) - (counts.cumsum() - counts)[groups]

@@ -26,20 +26,20 @@ MIN_FOV: Final = 1
 MAX_FOV: Final = 160
 
 _FIRST_RADIUS_M, _ANTIPODE_M = 25, 2.1e7
-_MOST_TRIED = 4
-"""A view asked by position comes from the nearest of this many panoramas that has pictures."""
+_MAX_CANDIDATES = 4
+"""A view asked by position comes from the nearest of this many panoramas that has images."""
 _SCENES_MB = 48
 
 
 class Streets:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._album = ImageStore(snapshot.pictures)
-        self._photographs = Photographs(self._album)
+        self._store = ImageStore(snapshot.pictures)
+        self._photographs = Photographs(self._store)
         self._scene = sized_lru_cache(_SCENES_MB)(self._scene_at)
 
     def prepare(self) -> None:
-        self._album.prepare()
+        self._store.prepare()
         self._snapshot.panoramas.intersecting(Box(0, 0, 0, 0))
 
     def answer(self, query: FindPanorama | StreetView) -> Answer:
@@ -47,23 +47,25 @@ class Streets:
         if isinstance(query, FindPanorama):
             return Answer(panoramas=tuple(map(self._linked, self._find(query))))
         _check(query)
-        found = self._find(structs.replace(query.spot, limit=_MOST_TRIED))
-        # A picture that was recorded by its panorama's id may have come with no metadata.
+        found = self._find(structs.replace(query.spot, limit=_MAX_CANDIDATES))
+        # An image that was recorded by its panorama's id may have come with no metadata.
         for key in [query.spot.key] if query.spot.key else [row.key for row in found]:
             panorama = next((row for row in found if row.key == key), None)
             camera = _camera(query, panorama)
             if panorama and panorama.origin == SYNTHETIC:
-                return self._seen(key, panorama, camera, paint(self._scene(panorama.point), camera))
-            if pictures := self._album.of_panorama(key):
+                return self._view_answer(
+                    key, panorama, camera, paint(self._scene(panorama.point), camera)
+                )
+            if pictures := self._store.of_panorama(key):
                 image = self._photographs.view(panorama, pictures, camera)
-                return self._seen(key, panorama, camera, image) if image else Answer()
+                return self._view_answer(key, panorama, camera, image) if image else Answer()
         return Answer()
 
     def signs(self, panorama: Panorama) -> tuple[StreetSign, ...]:
         """What can be read from a synthetic panorama."""
         return self._scene(panorama.point).signs if panorama.origin == SYNTHETIC else ()
 
-    def _seen(
+    def _view_answer(
         self, key: str, panorama: Panorama | None, camera: Camera, image: Image.Image
     ) -> Answer:
         picture = Picture.of_street(

@@ -21,9 +21,9 @@ BLOCK = "POLYGON ((10 10, 70 10, 70 70, 10 70, 10 10), (30 30, 50 30, 50 50, 30 
 
 def sheet_of(snapshot, view, english=False):
     atlas, window = atlas_of(snapshot), window_of(view)
-    sheet = LabelLayout((window.width, window.height), view.scale)
-    place_names(sheet, atlas.select(window, view.zoom), lambda n: atlas.name(n, english=english))
-    return sheet
+    layout = LabelLayout((window.width, window.height), view.scale)
+    place_names(layout, atlas.select(window, view.zoom), lambda n: atlas.name(n, english=english))
+    return layout
 
 
 def names_on(*arguments, **options):
@@ -87,12 +87,12 @@ def test_any_zoom_draws(zoom):
 
 @pytest.mark.parametrize(("zoom", "scale"), [(15, 1), (16, 2), (17, 1), (18, 1)])
 def test_labels_are_whole_and_do_not_overlap(zoom, scale):
-    sheet = sheet_of(open_snapshot("demo"), MapView(HELSINKI, zoom, 400, 400, scale=scale))
-    placed, inked = list(sheet.placed), np.zeros(sheet.size, int)
+    layout = sheet_of(open_snapshot("demo"), MapView(HELSINKI, zoom, 400, 400, scale=scale))
+    placed, inked = list(layout.placed), np.zeros(layout.size, int)
     assert len(placed) >= 12
     for one in placed:
-        sheet.placed, alone = [one], Image.new("RGB", sheet.size)
-        sheet.print_on(alone)
+        layout.placed, alone = [one], Image.new("RGB", layout.size)
+        layout.draw_on(alone)
         inked += np.asarray(alone.convert("L")) > 0
     assert inked.max() == 1
     assert not inked[[0, -1]].any()
@@ -111,10 +111,10 @@ def printed(monkeypatch):
     """The names that a whole answer writes on its map, but for the credit."""
 
     def names(snapshot, view):
-        sheets = []
-        monkeypatch.setattr(LabelLayout, "print_on", lambda sheet, _: sheets.append(sheet))
+        layouts = []
+        monkeypatch.setattr(LabelLayout, "draw_on", lambda layout, _: layouts.append(layout))
         assert Maps(snapshot).answer(view)
-        texts = (" ".join(label.text.split()) for label, *_ in sheets[0].placed)
+        texts = (" ".join(label.text.split()) for label, *_ in layouts[0].placed)
         return sorted(text for text in texts if not text.startswith("©"))
 
     return names

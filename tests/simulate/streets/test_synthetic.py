@@ -10,7 +10,7 @@ from PIL import Image
 from replaymap.core.queries import FindPanorama, StreetView
 from replaymap.geo.point import Point
 from replaymap.simulate.streets.camera import Camera
-from replaymap.simulate.streets.signs import board
+from replaymap.simulate.streets.signs import sign_image
 from replaymap.simulate.streets.views import Streets
 from replaymap.snapshot.store import open_snapshot
 from replaymap.sources.panoramas import synthetic_panoramas
@@ -62,7 +62,7 @@ def test_a_sign_reads_the_right_way_round_in_large_letters(street):
     seen = look(street, sign.heading).crop(
         (x[0] / depth[0], y[0] / depth[0], x[2] / depth[2], y[2] / depth[2])
     )
-    wanted = board(sign.text, False).resize(seen.size, Image.Resampling.LANCZOS)
+    wanted = sign_image(sign.text, False).resize(seen.size, Image.Resampling.LANCZOS)
     assert seen.height >= 30
     assert np.corrcoef(np.ravel(seen.convert("L")), np.ravel(wanted.convert("L")))[0, 1] > 0.8
 
