@@ -82,7 +82,8 @@ def mapnik_layers(snapshot: Snapshot, zoom: int) -> Iterator[tuple[str, list[Any
         # Mapnik is faster with its own font than ours. The margin keeps its labels about as few.
         along = 'placement="line" repeat-distance="300"'
         placement = along if style.form is Form.LINE else 'wrap-width="100" margin="14"'
-        text = f'face-name="DejaVu Sans Book" size="{style.size_px}" fill="{style.text_colour}" {placement}'
+        font = f'face-name="DejaVu Sans Book" size="{style.size_px}"'
+        text = f'{font} fill="{style.text_colour}" {placement}'
         halo = 'halo-radius="1" halo-rasterizer="fast" avoid-edges="true"'
         yield f"<TextSymbolizer {text} {halo}>[name]</TextSymbolizer>", features(style, Role.LABEL)
 

@@ -7,8 +7,6 @@ from replaymap.core.messages import Reply
 from replaymap.errors import InputError
 from replaymap.images import image_type, open_image, to_jpeg
 
-picture_type = image_type
-
 _GOOGLE_GREY = (228, 227, 223)
 _ESRI_GREY = (204, 204, 204)
 # A flat field with a line of text compresses to less than this, so larger images skip decoding.

@@ -90,7 +90,5 @@ def _candidates(titles: Mapping[int, str], names: Sequence[str]) -> list[int]:
 
 def _tiers(names: Sequence[str]) -> list[list[str]]:
     """The proper names, and then each fallback on its own."""
-    return [
-        [name for name in names if not isinstance(name, _Fallback)],
-        *([name] for name in names if isinstance(name, _Fallback)),
-    ]
+    tiers = [[name for name in names if not isinstance(name, _Fallback)]]
+    return tiers + [[name] for name in names if isinstance(name, _Fallback)]

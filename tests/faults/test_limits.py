@@ -11,9 +11,11 @@ import pytest
 
 from replaymap.agent.syntax import SYNTAXES
 from replaymap.agent.tool import ToolError
+from replaymap.core.records import Place
 from replaymap.errors import InputError
 from replaymap.images import decode_photo
 from replaymap.providers.image_replies import is_damaged
+from replaymap.snapshot.commit import commit
 from tests.support.captures import SEARCH, interaction, write_cassette
 from tests.support.scenery import flat
 
@@ -78,6 +80,16 @@ def test_a_file_past_a_limit_is_refused(cli, tmp_path, name):
     result = cli("import", tmp_path / "snap", tmp_path / name)
     assert result.refuses(cause), result.err
     assert not (tmp_path / "snap").exists()
+
+
+@pytest.mark.parametrize("command", [("verify",), ("sql", "select count(*) from places")])
+def test_a_snapshot_is_not_decompressed_past_the_limit(cli, tmp_path, monkeypatch, command):
+    commit(tmp_path / "snap", [Place("t", "1", name="x" * 2**22)])
+    monkeypatch.setenv("REPLAYMAP_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("replaymap.tabular.parquet.ALWAYS_ALLOWED_BYTES", 2**20)
+    result = cli(command[0], tmp_path / "snap", *command[1:])
+    assert result.status
+    assert "decompresses to over 1 MB and over 200 times its size" in result.out + result.err
 
 
 def test_a_task_s_photo_is_refused_for_its_size_or_for_a_format_that_runs_a_program(tmp_path):
