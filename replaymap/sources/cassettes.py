@@ -23,10 +23,9 @@ from vcr.serializers import jsonserializer, yamlserializer
 
 from replaymap.backends.http_client import MAX_REPLY_BYTES, http_date
 from replaymap.core.messages import Reply, Request
-from replaymap.core.records import Exchange, Record
+from replaymap.core.records import Exchange, Record, Removal
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions, write_whole
-from replaymap.providers.exchanges import Removal
 from replaymap.sources.documents import MAX_NESTING, read_document
 from replaymap.sources.traffic import Capture, rows_of_traffic
 from replaymap.tabular import format_suffix
