@@ -58,9 +58,11 @@ def _quiet_deepspeed() -> None:
 
 
 def _show_estimate(plan: "TrainingPlan", rank_count: int, *, as_json: bool) -> None:
+    from replaymap.agent.data_gaps import log_gaps
     from replaymap.training.memory import plan_memory
 
     memory = plan_memory(plan, rank_count)
+    log_gaps(plan.no_data)
     steps = {stage: plan.step_count(stage) for stage in plan.stages}
     rows = [
         *((f"Steps of {stage.upper()}", f"{count:,}") for stage, count in steps.items()),

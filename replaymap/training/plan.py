@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from replaymap.agent.data_gaps import DataGaps, find_gaps, log_gaps
+from replaymap.agent.data_gaps import DataGaps, find_gaps
 from replaymap.agent.task import tasks_hash
 from replaymap.backends.replay import ReplayBackend
 from replaymap.training.examples import Example, examples_hash, load_examples
@@ -81,5 +81,4 @@ def make_plan(recipe: Recipe) -> TrainingPlan:
         backend.prepare()
         no_data = find_gaps(backend, [(each.task, each.system) for each in task_specs])
     examples = load_examples(sft, backend) if sft else []
-    log_gaps(no_data)
     return TrainingPlan(recipe, backend, examples, task_specs, no_data)

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from replaymap.agent.data_gaps import log_gaps
 from replaymap.errors import InputError, ReplaymapError
 from replaymap.models.folders import open_model_folder
 from replaymap.models.provenance import INFO_FILE, CheckpointInfo, read_info
@@ -56,6 +57,8 @@ def train(plan: TrainingPlan, ranks: Ranks | None = None) -> Path:
         needs_vision = any(not spec.task.clue for spec in plan.task_specs)
         if needs_vision and not open_model_folder(model).chat.image_processor:
             raise InputError(f"{model} reads no images, and some GRPO tasks have no text clue")
+        if ranks.is_main:
+            log_gaps(plan.no_data)
         for stage in plan.stages:
             run_stage(plan, stage, model, ranks)
             ranks.free_memory()

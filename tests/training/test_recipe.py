@@ -131,8 +131,7 @@ def test_an_estimate_trains_nothing(cli, game_recipe, playable, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_plan_says_how_many_tasks_have_no_data(tmp_path, caplog):
+def test_a_plan_says_how_many_tasks_have_no_data(tmp_path):
     (tasks := tmp_path / "t.csv").write_text("clue,lat,lon\nA,60.17,24.94\nB,-33.86,151.21\n")
     recipe = read_recipe(CPU, {"snapshot": "demo", "grpo.tasks": f"[{{path = '{tasks}'}}]"})
     assert make_plan(msgspec.structs.replace(recipe, sft=None)).no_data.percent == 50
-    assert "50% of 2 tasks have no data" in caplog.text

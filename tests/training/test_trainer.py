@@ -85,6 +85,7 @@ def test_a_run_leaves_logs_misses_and_a_model_that_others_load(game_recipe, isle
     result = cli("train", recipe, "--json")
     model = out / "grpo/model"
     assert (result.json["model"], result.json["no_data"]["percent"]) == (str(model), 0)
+    assert result.err.index("0% of 6 tasks have no data") < result.err.index("sft 1/1")
     assert "grpo 2/2  reward" in result.err
 
     names = {"reward", "kl", "turns", "tool_errors", "recorded", "simulated", "miss", "logprob_gap"}
@@ -214,7 +215,7 @@ def test_a_gradient_that_is_no_number_stops_the_run_though_the_loss_is_one(
 
 def test_a_context_that_no_prompt_fits_is_refused(game_recipe, tmp_path, cli):
     result = cli("train", game_recipe(tmp_path / "out", "text", grpo={"context_tokens": 5}))
-    assert result.refuses("context_tokens = 5")
+    assert (result.status, "context_tokens = 5" in result.err.splitlines()[-1]) == (2, True)
 
 
 def test_a_full_disk_is_named_and_the_last_checkpoint_kept(game_recipe, tmp_path, cli, monkeypatch):
