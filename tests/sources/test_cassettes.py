@@ -15,6 +15,7 @@ import yaml
 
 import replaymap
 from replaymap.core.messages import Request
+from replaymap.providers.ambiguous import hashed
 from replaymap.providers.registry import provider_for
 from replaymap.sources import cassettes, documents
 from tests.support.captures import GEOCODE, KEY, SEARCH, interaction, stored_bytes, write_cassette
@@ -31,9 +32,9 @@ def real_interactions(path):
     if path.suffix == ".har":
         for entry in json.loads(path.read_text())["log"]["entries"]:
             response = entry["response"]
-            # One body repeats its client's key.
-            text = re.sub(r'(?<="api_key":")[^"]+', "REDACTED", response["content"]["text"])
-            body = text.encode()
+            # One body holds a key that its request did not carry.
+            text = response["content"]["text"]
+            body = re.sub(r'(?<="api_key":")[^"]+', lambda key: hashed(key[0]), text).encode()
             yield Request(entry["request"]["url"]), response["status"], body
         return
     for item in yaml.load(path.read_text(), LenientLoader)["interactions"]:
