@@ -56,19 +56,28 @@ def is_named(label: Label) -> bool:
 
 
 def row_of(half: str, dataset: str, labels: Sequence[Label]) -> tuple[object, ...]:
-    shares = (statistics.mean(map(test, labels)) for test in (is_resolved, is_named))
+    distinct = list({label.text: label for label in reversed(labels)}.values())
+    tests = ((is_resolved, labels), (is_resolved, distinct), (is_named, labels))
+    shares = (statistics.mean(map(test, some)) for test, some in tests)
     return half, dataset, len(labels), *(f"{share:.1%}" for share in shares)
 
 
 def main(folder: Path, halves: Sequence[str]) -> None:
     labels, rows = list(read_labels(folder)), []
     for half in halves:
-        some = [label for label in labels if label.half == half]
+        some = [label for label in labels if half in (label.half, "both")]
         rows += [row_of(half, str(n), [one for one in some if one.dataset == n]) for n in (1, 2, 3)]
         rows.append(row_of(half, "all", some))
-    header = ("Half", "Dataset", "Labels", "Name within 25 km", "Position gives the city")
+    header = (
+        "Half",
+        "Dataset",
+        "Labels",
+        "Name within 25 km",
+        "Each text once",
+        "Position gives the city",
+    )
     print_table("Place names", header, rows)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:] or HALVES)
+    main(Path(sys.argv[1]), sys.argv[2:] or (*HALVES, "both"))

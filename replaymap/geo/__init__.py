@@ -1,1 +1,1 @@
-"""Points, distances, datums and tile maths."""
+"""Points, distances, datums, tile maths, and the gazetteer with its resolver of place names."""

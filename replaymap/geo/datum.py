@@ -28,6 +28,8 @@ DATUM_CHOICES = "gcj02 (AMAP, Tencent), bd09 (Baidu) or wgs84 (GPS, OpenStreetMa
 
 
 class Datum(enum.StrEnum):
+    """A geodetic datum: the coordinate system that a latitude and longitude are in."""
+
     WGS84 = "wgs84"
     GCJ02 = "gcj02"
     BD09 = "bd09"
@@ -55,6 +57,7 @@ def convert(point: Point, source: Datum, target: Datum) -> Point:
 
 
 def to_gcj02(point: Point) -> Point:
+    """A WGS-84 position in GCJ-02."""
     if not is_shifted(point):
         return point
     north, east = _shift_degrees(point)
@@ -108,6 +111,7 @@ def is_on_mainland(point: Point) -> bool:
 
 
 def _is_within(outline: str, point: Point) -> bool:
+    """A point-in-polygon test, by ray casting."""
     lat, lon = point.lat, point.lon
     crossings = sum(
         lon < a.lon + (lat - a.lat) * (b.lon - a.lon) / (b.lat - a.lat)

@@ -10,11 +10,12 @@ if TYPE_CHECKING:
 
 
 def geodesic_m(one: Point, other: Point) -> float:
+    """The geodesic distance, as geopy measures it."""
     return float(_wgs84().inv(one.lon, one.lat, other.lon, other.lat)[2])
 
 
 def moved(start: Point, heading: float, distance_m: float) -> Point:
-    """Where one ends up, going straight from a point in a compass direction."""
+    """The destination at a distance and compass heading from a point."""
     lon, lat, _ = _wgs84().fwd(start.lon, start.lat, heading, distance_m)
     return Point(round(lat, 7), round(lon, 7))
 

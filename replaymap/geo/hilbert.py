@@ -1,4 +1,4 @@
-"""An order of positions in which neighbours are mostly close together."""
+"""The Hilbert curve, which sorts positions so that neighbours are mostly close together."""
 
 from typing import Final
 

@@ -1,5 +1,6 @@
 """Toponym recognition: the pieces of a text, and the gazetteer entries that each could mean."""
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ _INNER_SEPARATORS: Final = re.compile(r"[/()（）]")
 _HAN_OR_WORD: Final = re.compile(rf"[{HAN}]|[^\s{HAN}]+")
 _CODE: Final = re.compile(r"([A-Za-z]{2,3})(?:[ -]+(?:[\d -]+|[A-Z]\d[A-Z] ?\d[A-Z]\d))?")
 """A state's or country's code, perhaps with a postcode after it."""
+_SETTLEMENT_FORMS: Final = ("{} Center", "{} Village", "North {}", "South {}", "East {}", "West {}")
 _NO_ANSWER: Final = frozenset({"na", "nan", "no", "none", "null", "ok", "okay", "unknown", "yes"})
 """Words that are some place's name or code, but that a reply doesn't mean as one."""
 
@@ -29,6 +31,8 @@ class Mention:
 
     text: str
     entries: Sequence[Entry] = ()
+    settlements: Sequence[Entry] = ()
+    """Parts of a town by this name, such as `Westbrook Center`, for a town that is not listed."""
     key: str = ""
     """The `name_key` of the name, without any word for its rank."""
     rank: Rank = ""
@@ -40,6 +44,15 @@ class Mention:
     is_last: bool = False
     is_fragment: bool = False
     """Whether it seems to be a part of a longer name, as `Tower` is of `Eiffel Tower`."""
+
+    @functools.cached_property
+    def areas_by_country(self) -> dict[str, list[Entry]]:
+        """The entries that could hold another place, which villages can't, by country code."""
+        areas: dict[str, list[Entry]] = {}
+        for entry in self.entries:
+            if not entry.is_village:
+                areas.setdefault(entry.country_code, []).append(entry)
+        return areas
 
     def can_mean(self, entry: Entry, context: Sequence["Mention"]) -> bool:
         """Whether an entry is a credible meaning, given the mentions that contain it.
@@ -64,11 +77,11 @@ class Mention:
         return self.key in accumulate(map(name_key, words(entry.name)))
 
     def is_state_of(self, town: Entry) -> bool:
-        own = ("state", town.state, town.country_code)
-        return any((one.kind, one.name, one.country_code) == own for one in self.entries)
+        areas = self.areas_by_country.get(town.country_code, ())
+        return any(area.kind == "state" and area.name == town.state for area in areas)
 
     def is_county_of(self, town: Entry) -> bool:
-        return bool(self.key and town.county) and self.key == name_key(without_rank(town.county)[0])
+        return bool(self.key and town.county) and self.key == _county_key(town.county)
 
 
 def address_parts(text: str) -> list[str]:
@@ -91,21 +104,35 @@ def find_mentions(text: str) -> list[Mention]:
     ]
 
 
+@functools.lru_cache(maxsize=1 << 12)
+def _county_key(county: str) -> str:
+    return name_key(without_rank(county)[0])
+
+
 def _split(separators: re.Pattern[str], text: str) -> list[str]:
     parts = (part.strip(" .*\"'\t\r") for part in separators.split(text[:_LONGEST_TEXT]))
     return [part for part in parts if fold(part)]
 
 
 def _in_part(part: str, *, is_first: bool, is_last: bool) -> Iterator[Mention]:
+    """The mentions between two commas: one name if there is such, or else those in the phrase."""
     whole = replace(_looked_up(part, may_be_code=True), is_first=is_first, is_last=is_last)
     if whole.is_code and is_first and not part.isupper():  # `Ulm` is the town.
         whole = replace(_looked_up(part, may_be_code=False), is_first=True, is_last=is_last)
-    if whole.entries or whole.rank == "county" or is_street(part):  # Often named for other towns.
+    if not (is_last or whole.is_code) and part.isascii():
+        whole = replace(whole, settlements=_settlements_of(without_rank(part)[0]))
+    # Streets and counties are often named for other towns, so their words are not looked up.
+    if whole.entries or whole.settlements or whole.rank == "county" or is_street(part):
         yield replace(whole, is_whole=True)
         return
     found = _town_and_area(part) if part.islower() and part.isascii() else []
     found = found or list(_in_phrase(part, is_first))
     yield from found if any(one.entries for one in found) else [whole]
+
+
+def _settlements_of(name: str) -> list[Entry]:
+    found = (gazetteer.named(form.format(name), villages=True) for form in _SETTLEMENT_FORMS)
+    return [entry for some in found for entry in some if entry.kind == "town"]
 
 
 def _town_and_area(part: str) -> list[Mention]:
@@ -130,12 +157,12 @@ def _looked_up(text: str, *, may_be_code: bool) -> Mention:
             return Mention(text, list(dict.fromkeys(countries + coded)), is_code=True)
     if entries and not is_han(text):
         # `Kansas City` is no city of Kansas, but `Quebec City` says which Quebec.
-        return Mention(text, entries, name_key(text), rank)
+        return Mention(text, entries, key=name_key(text), rank=rank)
     if rank and not entries:
         entries = gazetteer.named(bare, villages=True)
         if rank == "state":
             entries = [entry for entry in entries if entry.kind != "town"] or entries
-    return Mention(text, entries, name_key(bare), rank)
+    return Mention(text, entries, key=name_key(bare), rank=rank)
 
 
 def _in_phrase(phrase: str, is_first: bool) -> Iterator[Mention]:

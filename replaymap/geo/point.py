@@ -18,7 +18,7 @@ class Point(msgspec.Struct, frozen=True, gc=False):
 
     @classmethod
     def parse(cls, *, lat: str | float, lon: str | float) -> Self:
-        """A point from outside the program, checked."""
+        """A point from user input. Raises `InputError` unless both are numbers in range."""
         try:
             point = cls(float(lat), float(lon))
         except (TypeError, ValueError, OverflowError):
@@ -43,7 +43,7 @@ class Point(msgspec.Struct, frozen=True, gc=False):
 
 
 class Box(msgspec.Struct, frozen=True, gc=False):
-    """An area between two parallels and two meridians. West > east crosses the antimeridian."""
+    """A bounding box. If west > east, it crosses the antimeridian."""
 
     south: float
     west: float

@@ -5,6 +5,7 @@ other mentions contain wins, so `TX` picks the Paris in Texas. Population breaks
 """
 
 import functools
+import re
 from collections.abc import Sequence
 from typing import Final, NamedTuple
 
@@ -16,7 +17,10 @@ from replaymap.text.place_words import without_rank
 METROPOLIS_M: Final = 40_000
 """How far from a city's centre a place may be and still be given with that city's name."""
 
+_MOST_NAMES: Final = 10
+"""An address ends with its largest areas, so the last names of a longer text are kept."""
 _FAMOUS_POPULATION: Final = 500_000
+_MAY_HAVE_CODE: Final = re.compile(r"[, ][A-Za-z]\.?[A-Za-z]\.?[A-Z]?(,|$| \w?\d)")
 _SOVEREIGNS: Final = {
     "hk": "cn",
     "mo": "cn",
@@ -42,6 +46,8 @@ class Resolution(NamedTuple):
     """The pieces of the text that name neither the place nor anything around it."""
     has_region: bool
     """Whether the text also names a state, county or city around it, which rules out namesakes."""
+    codes: tuple[tuple[str, Entry], ...]
+    """Each code that was used, as it is written, and the state or country that it stands for."""
 
 
 class _Candidate(NamedTuple):
@@ -52,12 +58,17 @@ class _Candidate(NamedTuple):
     context: list[Mention]
     """The other mentions that contain it."""
 
+    @property
+    def is_in_named_state(self) -> bool:
+        return any(mention.is_state_of(self.entry) for mention in self.context)
+
 
 @functools.lru_cache(maxsize=1 << 10)
 def resolve_name(text: str) -> Resolution | None:
     """The town, or else the state or country, that most of a text's names agree on."""
     mentions = find_mentions(text)
-    meanings = filter(None, (_likeliest(mention, mentions) for mention in mentions))
+    names = [mention for mention in mentions if mention.entries or mention.key][-_MOST_NAMES:]
+    meanings = filter(None, (_likeliest(mention, names) for mention in names))
     if (best := max(meanings, key=_strength, default=None)) is None:
         return None
     used = [best.mention, *best.context]
@@ -66,7 +77,18 @@ def resolve_name(text: str) -> Resolution | None:
         _city_of(best),
         tuple(mention.text for mention in mentions if mention not in used),
         any(best.entry.country not in mention.entries for mention in best.context),
+        tuple((one.text, _meaning_of_code(one, best.entry)) for one in used if one.is_code),
     )
+
+
+def with_codes_spelled_out(text: str) -> str:
+    """`Paris, Texas` for `Paris, TX`. A text with no state's or country's code is unchanged."""
+    found = resolve_name(text) if _MAY_HAVE_CODE.search(text) else None
+    for written, area in found.codes if found else ():
+        before, _, after = text.rpartition(written)
+        postcode = written.partition(" ")[2]
+        text = f"{before}{area.name} {postcode}".rstrip() + after
+    return text
 
 
 def contains(outer: Entry, inner: Entry) -> bool:
@@ -86,14 +108,26 @@ def is_district_of(city: Entry, town: Entry) -> bool:
     return contains(city, town) and gazetteer.city_at(town.point) == city
 
 
+def _meaning_of_code(code: Mention, place: Entry) -> Entry:
+    """The smallest of a code's areas that is the place or holds it."""
+    areas = (area for area in code.entries if area == place or contains(area, place))
+    return min(areas, key=lambda area: area.population)
+
+
 def _likeliest(mention: Mention, mentions: Sequence[Mention]) -> _Candidate | None:
     """The likeliest of those meanings of a mention that have the most context."""
-    found = []
-    for entry in mention.entries:
+
+    def candidate(entry: Entry) -> _Candidate:
         context = [one for one in mentions if one is not mention and _supports(one, entry)]
-        candidate = _Candidate(entry, mention, context)
-        if mention.can_mean(entry, context) and not _is_far_fetched(candidate):
-            found.append(candidate)
+        return _Candidate(entry, mention, context)
+
+    found = [
+        one
+        for one in map(candidate, mention.entries)
+        if mention.can_mean(one.entry, one.context) and not _is_far_fetched(one)
+    ]
+    if not any(one.is_in_named_state or one.entry.kind != "town" for one in found):
+        found += (one for one in map(candidate, mention.settlements) if one.is_in_named_state)
     most = max((len(one.context) for one in found), default=0)
     best = [one for one in found if len(one.context) == most]
     rivals = [one.entry for one in best]
@@ -101,7 +135,10 @@ def _likeliest(mention: Mention, mentions: Sequence[Mention]) -> _Candidate | No
 
 
 def _supports(mention: Mention, entry: Entry) -> bool:
-    return mention.is_county_of(entry) or any(contains(outer, entry) for outer in mention.entries)
+    """Whether a mention names something around an entry."""
+    codes = (entry.country_code, _SOVEREIGNS.get(entry.country_code, ""))
+    areas = (area for code in codes for area in mention.areas_by_country.get(code, ()))
+    return any(contains(area, entry) for area in areas) or mention.is_county_of(entry)
 
 
 def _strength(candidate: _Candidate) -> tuple[int, bool, int]:
@@ -124,7 +161,8 @@ def _likelihood(candidate: _Candidate, rivals: Sequence[Entry]) -> tuple[bool, f
         if towns and not (mention.is_first and is_city_too):
             prominence = max(prominence, entry.population)
     elif not mention.is_main_name_of(entry):
-        prominence /= 10  # An old or a foreign name.
+        # A foreign name, or one so rare that it may be obsolete.
+        prominence /= 10 if entry in gazetteer.named(mention.key) else 30
     if any(one.is_code and one.is_state_of(entry) for one in context):
         prominence *= _STATE_CODE_WEIGHTS.get(entry.country_code, 0.01)
     return entry.kind == mention.rank, prominence
@@ -160,6 +198,7 @@ def _is_far_fetched(candidate: _Candidate) -> bool:
 
 
 def _city_of(candidate: _Candidate) -> Entry | None:
+    """A town itself, or the city in its context that it is a district of."""
     if (town := candidate.entry).kind != "town":
         return None
     named = (one for mention in candidate.context for one in mention.entries if one.kind == "town")

@@ -22,6 +22,7 @@ def project(point: Point) -> tuple[float, float]:
 
 
 def unproject(x: float, y: float) -> Point:
+    """The inverse of `project`."""
     lat = math.atan(math.sinh((0.5 - max(0.0, min(1.0, y))) * math.tau))
     return Point(math.degrees(lat), wrap_lon((x - 0.5) * 360))
 
@@ -32,13 +33,15 @@ def world_width_m(lat: float) -> float:
 
 
 class Tile(msgspec.Struct, frozen=True, gc=False):
+    """A map tile in the XYZ scheme, numbered from the north-west corner."""
+
     zoom: int
     x: int
     y: int
 
     @classmethod
     def parse(cls, *, zoom: str | int, x: str | int, y: str | int) -> Self:
-        """A tile from outside the program, checked."""
+        """A tile from user input. Raises `InputError` if there is no such tile."""
         try:
             tile = cls(int(zoom), int(x), int(y))
         except ValueError:
@@ -89,6 +92,7 @@ class Viewport(msgspec.Struct, frozen=True, gc=False):
 
     @classmethod
     def around(cls, centre: Point, zoom: float, width: int, height: int) -> Self:
+        """The window of a map with this centre, zoom level and size in pixels."""
         world_px = TILE_PX * 2.0**zoom
         x, y = project(centre)
         return cls(x * world_px - width / 2, y * world_px - height / 2, width, height, world_px)
@@ -108,6 +112,7 @@ class Viewport(msgspec.Struct, frozen=True, gc=False):
         return within_poles and (self.width < self.world_px or is_world)
 
     def point(self, x: float, y: float) -> Point:
+        """The position at a pixel of the window."""
         return unproject((self.left + x) / self.world_px, (self.top + y) / self.world_px)
 
     def pixel(self, point: Point) -> tuple[float, float]:

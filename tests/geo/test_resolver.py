@@ -2,7 +2,7 @@
 
 import pytest
 
-from replaymap.geo.resolver import resolve_name
+from replaymap.geo.resolver import resolve_name, with_codes_spelled_out
 
 
 def resolved(text):
@@ -41,6 +41,7 @@ def test_a_code_is_the_state_or_country_that_holds_the_town(text, expected):
         ("Santiago, Panama", "town Santiago de Veraguas, Veraguas Province"),
         ("Truro, Cornwall", "town Truro, England"),
         ("Jackson, AL", "town Jackson, Alabama"),
+        ("Westbrook, CT", "town Westbrook Center, Connecticut"),
         ("Roma", "town Rome, Lazio"),
         ("Texas", "state Texas, Texas"),
         ("Washington State, USA", "state Washington, Washington"),
@@ -70,6 +71,20 @@ def test_the_other_names_of_a_text_pick_among_namesakes(text, expected):
 )
 def test_a_street_or_a_word_that_is_also_a_town_is_not_taken_for_it(text, expected):
     assert resolved(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Toronto, CA", "Toronto, Canada"),
+        ("1 Elm St, Salem, OR 97301, US", "1 Elm St, Salem, Oregon 97301, United States"),
+        ("Joe's Diner, TX", "Joe's Diner, Texas"),
+        ("1 Elm St", "1 Elm St"),
+        ("Cafe de Flore", "Cafe de Flore"),
+    ],
+)
+def test_codes_are_spelled_out(text, expected):
+    assert with_codes_spelled_out(text) == expected
 
 
 def test_what_names_no_place_around_the_town_is_left_over():

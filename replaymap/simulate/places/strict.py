@@ -14,6 +14,7 @@ from typing import Final
 from rapidfuzz.distance import Indel
 
 from replaymap.geo import gazetteer
+from replaymap.geo.resolver import resolve_name, with_codes_spelled_out
 from replaymap.simulate.places.index import PlaceIndex, Scope, importance
 from replaymap.simulate.places.localities import Localities
 from replaymap.simulate.places.parse_scorer import IN_ADDRESS, IN_NAME, ParseScorer, terms_in
@@ -41,6 +42,16 @@ _AS_WHOLE = (WHOLE, BUILDING, ADDRESS_PART)
 
 
 def attempts(index: PlaceIndex, text: str, scopes: list[Scope]) -> Iterator[Iterator[Match]]:
+    """The searches to try in turn. Nominatim knows each state and country by its code too."""
+    texts = list(dict.fromkeys((text, with_codes_spelled_out(text))))
+    # `Austin, TX` is the town, and not a shop with `TX` in its address.
+    if len(texts) > 1 and (found := resolve_name(text)) and not found.rest:
+        texts.reverse()
+    for one in texts:
+        yield from _relaxations(index, one, scopes)
+
+
+def _relaxations(index: PlaceIndex, text: str, scopes: list[Scope]) -> Iterator[Iterator[Match]]:
     """The text as it stands, then with a country as a filter, then without its postcode."""
     typed = _typed_words(" ".join(part for one in text.split(",") for part in divisions(one)))
     if not (whole := phrases_in(text)):
