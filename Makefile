@@ -62,7 +62,7 @@ $(VENV)/.live: $(VENV)/.dev
 
 $(VENV)/.bench: $(VENV)/.live
 	scripts/install_system_packages.sh wrk python3-mapnik default-jre-headless
-	$(PIP) cassetter py360convert requests-cache
+	$(PIP) cassetter py360convert requests-cache wordfreq
 	$(PYTHON) -m venv $(VENV)-peers/mitm
 	$(VENV)-peers/mitm/bin/pip install --quiet mitmproxy
 	npm install --prefix $(VENV)-peers wiremock@3

@@ -1,36 +1,45 @@
-"""Ranking a snapshot's web pages by the words of a search: rare words, titles and repeats count."""
+"""Full-text search over a snapshot's web pages, with tantivy's BM25.
+
+BM25's statistics would count replaced rows, and tantivy breaks ties by where a page is stored.
+So the index is built from the rows in force, in the order of their keys' hashes and by one thread.
+Equal tables then have equal indexes, however their files are laid out.
+"""
 
 import functools
 import math
-from array import array
-from collections import Counter
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Final, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+import tantivy
+from tantivy import Occur, Query
 
 from replaymap.core.messages import split_url
 from replaymap.core.records import Page
-from replaymap.simulate.postings import Postings, PostingsWriter, load_array, term, union
-from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
-from replaymap.text.excerpts import SEARCHED_CHARACTERS, keywords
+from replaymap.text.keywords import is_bigram, keywords, tokenize
+from replaymap.text.web_query import Phrase, WebQuery
 
-_LAYOUT = "words1"
-_ANYWHERE, _TITLE, _DOMAIN = "a", "t", "d"
-# What a word's second, fourth and eighth use add: about what they do in BM25.
-_REPEATS = {2: 0.4, 4: 0.3, 8: 0.2}
-_TITLE_WEIGHT = 3.0
-_USUAL_WORDS = 300
-LEAST_SHARE: Final = 1 / 3
+# A shard must fit in the writer's memory, since merges of what it spills run in no fixed order.
+_PAGES_PER_SHARD = 250_000
+_WRITER_BYTES = 3_000_000_000
+_DEPTHS = (12, 100)
+"""How many pages are ranked: few at first, and more if the caller reads on."""
+_TITLE_BOOST = 0.75
+"""On top of a title's words counting as text."""
+_BREAK = "¶"
+"""A token that no search has, so that no phrase runs from the title into the text."""
 
-
-class RankedPage(NamedTuple):
-    share: float
-    """How much of the search, in letters, is on the page."""
-    page: Page
+_SCHEMA: Final = (
+    tantivy.SchemaBuilder()
+    .add_text_field("key", stored=True, tokenizer_name="raw", index_option="basic")
+    .add_text_field("site", tokenizer_name="whitespace", index_option="basic")
+    .add_text_field("title", tokenizer_name="whitespace", index_option="freq")
+    .add_text_field("text", tokenizer_name="whitespace", index_option="position")
+    .add_text_field("bigrams", tokenizer_name="whitespace", index_option="freq")
+    .build()
+)
 
 
 def domains_of(url: str) -> list[str]:
@@ -39,76 +48,108 @@ def domains_of(url: str) -> list[str]:
     return [".".join(labels[start:]) for start in range(len(labels))]
 
 
+class _Hit(NamedTuple):
+    cost: float
+    shard: int
+    document: int
+    segment: int
+
+
 class PageIndex:
+    """The pages of one version. Each shard is a uniform sample, with its own BM25 statistics."""
+
     def __init__(self, table: Table[Page]) -> None:
-        self._table = table
-        self._parts = [
-            (segment, *segment.derived(_LAYOUT, functools.partial(_build, segment), _load))
-            for segment in table.segments
+        self._table, count = table, math.ceil(len(table) / _PAGES_PER_SHARD)
+        self._shards = [
+            table.derived(
+                f"words{at}of{count}", functools.partial(_build, table.shard(at, count)), _open
+            )
+            for at in range(count)
         ]
 
-    def best(
-        self, sought: Sequence[str], count: int, within: Sequence[str], outside: Sequence[str]
-    ) -> list[RankedPage]:
-        """`within` and `outside` are domains."""
-        # Counted over the rows in force, so that a word's weight doesn't depend on the layout.
-        having = [
-            [self._table.in_force(segment, _pages(index, _ANYWHERE, word)) for word in sought]
-            for segment, index, _ in self._parts
-        ]
-        rarities = [
-            math.log(1 + len(self._table) / (1 + sum(map(len, lists))))
-            for lists in zip(*having, strict=True)
-        ]
-        letters, found = sum(map(len, sought)), []
-        for (segment, index, brevity), lists in zip(self._parts, having, strict=True):
-            body, title, shares = np.zeros((3, len(brevity)))
-            for word, rarity, pages in zip(sought, rarities, lists, strict=True):
-                shares[pages] += len(word) / letters
-                body[pages] += rarity
-                title[_pages(index, _TITLE, word)] += rarity * _TITLE_WEIGHT
-                for uses, weight in _REPEATS.items():
-                    body[_pages(index, str(uses), word)] += rarity * weight
-            positions = np.flatnonzero(shares >= LEAST_SHARE)
-            if within:
-                positions = positions[np.isin(positions, _pages(index, _DOMAIN, *within))]
-            positions = positions[~np.isin(positions, _pages(index, _DOMAIN, *outside))]
-            text_brevity, title_brevity = brevity[positions].T
-            scores = body[positions] * text_brevity + title[positions] * title_brevity
-            scores *= shares[positions]
-            for at in (-scores).argsort(kind="stable")[:count].tolist():
-                position = int(positions[at])
-                found.append(
-                    (-scores[at], segment.hashes[position], segment, position, shares[position])
-                )
-        return [
-            RankedPage(float(share), page)
-            for _, _, segment, position, share in sorted(found)[:count]
-            if (page := segment.row(position))
-        ]
+    def search(self, query: WebQuery, sites: Sequence[Sequence[str]]) -> Iterator[Page]:
+        """The pages that the query's operators allow, at one site of each list, best first."""
+        compiled, seen = _compile(query, sites), set()
+        for depth in _DEPTHS:
+            keys = self._best_keys(compiled, depth)
+            yield from filter(None, (self._table.get(key) for key in keys if key not in seen))
+            if len(keys) < depth:
+                return
+            seen.update(keys)
 
-
-def _pages(index: Postings, field: str, *texts: str) -> NDArray[np.int64]:
-    return union(index.lists(term(field, text) for text in texts)).astype(np.int64)
-
-
-def _build(segment: Segment[Page], folder: Path) -> None:
-    writer, brevity = PostingsWriter(folder / "pages"), array("d")
-    for position in range(len(segment.hashes)):
-        page = segment.row(position) or Page("", "")
-        title, uses = set(keywords(page.title)), Counter(keywords(page.text[:SEARCHED_CHARACTERS]))
-        terms = {term(_ANYWHERE, word) for word in title.union(uses)}
-        terms.update(term(_TITLE, word) for word in title)
-        terms.update(term(_DOMAIN, domain) for domain in domains_of(page.url))
-        for least in _REPEATS:
-            terms.update(term(str(least), word) for word, count in uses.items() if count >= least)
-        writer.add(terms)
-        brevity.extend(
-            (1 / (0.9 + 0.1 * uses.total() / _USUAL_WORDS), 1 / math.sqrt(len(title) or 1))
+    def _best_keys(self, query: Query, count: int) -> list[str]:
+        hits = sorted(
+            _Hit(-score, at, address.doc, address.segment_ord)
+            for at, shard in enumerate(self._shards)
+            for score, address in shard.search(query, count, count=False).hits
         )
-    writer.finish()
-    (folder / "brevity").write_bytes(brevity)
+        return [
+            self._shards[hit.shard].doc(tantivy.DocAddress(hit.segment, hit.document))["key"][0]
+            for hit in hits[:count]
+        ]
 
 
-def _load(folder: Path) -> tuple[Postings, NDArray[np.float64]]:
-    return Postings(folder / "pages"), load_array(folder / "brevity", np.float64).reshape(-1, 2)
+def _compile(query: WebQuery, sites: Sequence[Sequence[str]]) -> Query:
+    """One flat union of terms is scored, which lets tantivy skip blocks (block-max WAND)."""
+    terms = [_term("bigrams" if is_bigram(word) else "text", word) for word in query.keywords]
+    terms += [Query.boost_query(_term("title", word), _TITLE_BOOST) for word in query.keywords]
+    clauses = [(Occur.Should, term) for term in terms]
+    if not (query.required or query.excluded or query.excluded_sites or sites):
+        return Query.boolean_query(clauses)
+    clauses = [(Occur.Should if query.required else Occur.Must, Query.boolean_query(clauses))]
+    for group in query.required:
+        phrases = [(Occur.Should, _phrase(phrase)) for phrase in group]
+        clauses.append((Occur.Must, Query.boolean_query(phrases)))
+    clauses += [(Occur.Must, Query.const_score_query(_at_any(some), 0)) for some in sites]
+    clauses += [(Occur.MustNot, _phrase(phrase)) for phrase in query.excluded]
+    if query.excluded_sites:
+        clauses.append((Occur.MustNot, _at_any(query.excluded_sites)))
+    return Query.boolean_query(clauses)
+
+
+def _term(field: str, token: str) -> Query:
+    return Query.term_query(_SCHEMA, field, token, index_option="freq")
+
+
+def _phrase(tokens: Phrase) -> Query:
+    if len(tokens) == 1:
+        return _term("text", tokens[0])
+    return Query.phrase_query(_SCHEMA, "text", list(tokens))
+
+
+def _at_any(sites: Sequence[str]) -> Query:
+    terms = (Query.term_query(_SCHEMA, "site", site, index_option="basic") for site in sites)
+    return Query.boolean_query([(Occur.Should, term) for term in terms])
+
+
+def _build(pages: Iterable[Page], folder: Path) -> None:
+    try:
+        _write(pages, folder)
+    except ValueError as error:  # tantivy's only exception, even for a full disk.
+        raise OSError(f"the index of web pages could not be written: {error}") from error
+
+
+def _write(pages: Iterable[Page], folder: Path) -> None:
+    writer = tantivy.Index(_SCHEMA, str(folder)).writer(_WRITER_BYTES, num_threads=1)
+    for page in pages:
+        (title, title_bigrams), (text, bigrams) = tokenize(page.title), tokenize(page.text)
+        document = tantivy.Document()
+        document.add_text("key", page.key)
+        document.add_text("site", " ".join(domains_of(page.url)))
+        document.add_text("title", " ".join(keywords(page.title)))
+        document.add_text("text", f"{title} {_BREAK} {text}")
+        document.add_text("bigrams", f"{title_bigrams} {bigrams}")
+        writer.add_document(document)
+    writer.commit()
+    writer.wait_merging_threads()
+
+
+def _open(folder: Path) -> tantivy.Searcher:
+    """Through links, because tantivy writes a lock file and the cache may be read-only."""
+    with tempfile.TemporaryDirectory() as links:
+        for path in folder.iterdir():
+            if path.suffix != ".lock":
+                Path(links, path.name).symlink_to(path.resolve())
+        index = tantivy.Index.open(links)
+        index.config_reader("manual")
+        return index.searcher()

@@ -78,7 +78,7 @@ class Simulator:
                 places = map(self._snapshot.places.get, self._full_keys(query.keys))
                 return Answer(tuple(filter(None, places)))
             case WebSearch():
-                return web_search(self._pages, self._names, query)
+                return web_search(self._pages, self._answer, query)
             case MapView():
                 return self._maps.answer(query)
             case FindPanorama() | StreetView():

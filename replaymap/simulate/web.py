@@ -1,81 +1,97 @@
 """Simulated web search: the snapshot's pages, and a page of facts for each of its places."""
 
+import dataclasses
+import functools
 import heapq
-import itertools
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from replaymap.core.queries import Answer, Search, WebSearch
 from replaymap.core.records import Page, Place
-from replaymap.simulate.pages import LEAST_SHARE, PageIndex, RankedPage, domains_of
-from replaymap.simulate.places import forgiving
-from replaymap.simulate.places.duplicates import Distinct
-from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope, importance
-from replaymap.simulate.places.phrases import MAX_CHARACTERS, MAX_WORDS, read_phrases
-from replaymap.simulate.places.search import search
-from replaymap.simulate.places.wording import NAME, WHOLE
-from replaymap.simulate.postings import term
-from replaymap.text.excerpts import FILLER, keywords
+from replaymap.simulate.pages import PageIndex, domains_of
+from replaymap.text.keywords import tokenize
+from replaymap.text.web_query import WebQuery, parse_web_query
 
-_MOST_PAGES = 100
+# A result must hold this share of the search's letters, or this many of its keywords.
+_LEAST_COVERAGE, _LEAST_KEYWORDS = 1 / 3, 2
 _MOST_PLACES = 10
 _MOST_NAMES = 8
-_SITE = re.compile(r"(-?)\bsite:(?:https?://)?([\w.-]+)\S*")
+_LONGEST_MISSPELT_KEYWORDS = 2
 _OSM_TYPES = {"N": "node", "W": "way", "R": "relation"}
 _FACTS = ("description", "cuisine", "population", "opening_hours", "phone", "website", "wikipedia")
 
 
-def web_search(pages: PageIndex, places: PlaceIndex, query: WebSearch) -> Answer:
-    sites = _SITE.findall(query.text[:MAX_CHARACTERS].lower())
-    within = [*query.domains, *(site for minus, site in sites if not minus)]
-    outside = [*query.excluded_domains, *(site for minus, site in sites if minus)]
-    text = _SITE.sub(" ", query.text[: MAX_CHARACTERS - 1])
-    if not (sought := list(dict.fromkeys(keywords(text)))[:MAX_WORDS]):
+class _Result(NamedTuple):
+    page: Page
+    coverage: float
+    is_relevant: bool
+
+
+def web_search(
+    index: PageIndex, find_places: Callable[[Search], Answer], asked: WebSearch
+) -> Answer:
+    """Pages in the order of their BM25 scores, among the places that a map search finds."""
+    query = parse_web_query(asked.text)
+    if not (query.keywords or query.required):
         return Answer()
+    query = dataclasses.replace(query, excluded_sites=query.excluded_sites + asked.excluded_domains)
+    sites, end = [some for some in (query.sites, asked.domains) if some], asked.offset + asked.limit
+    places = find_places(Search(query.text, limit=_MOST_PLACES, forgiving=True)).places
+    best = functools.partial(_best_pages, index, list(map(_page_of, places)), sites, end + 1)
+    pages = best(query)
+    # As live engines do, quotes that match nothing count as plain words, unless they are all.
+    if not pages and query.required and len(query.groups) > 1:
+        pages = best(dataclasses.replace(query, required=()))
+    return Answer(pages=tuple(pages[asked.offset : end]), more=len(pages) > end)
+
+
+def _best_pages(
+    index: PageIndex,
+    place_pages: Sequence[Page],
+    sites: Sequence[Sequence[str]],
+    count: int,
+    query: WebQuery,
+) -> list[Page]:
+    """Up to `count` pages, one for each URL."""
+    ranked = (_measured(query, page) for page in index.search(query, sites))
     # Each list keeps its own order. They take turns by how much of the search a result covers.
     merged = heapq.merge(
-        pages.best(sought, _MOST_PAGES, within, outside),
-        _place_pages(places, text),
-        key=lambda ranked: -round(ranked.share, 6),
+        (result for result in ranked if query.required or result.is_relevant),
+        _fitting_places(query, sites, place_pages),
+        key=lambda result: -result.coverage,
     )
     by_url: dict[str, Page] = {}
-    for _, page in merged:
-        domains = set(domains_of(page.url))
-        if domains.isdisjoint(outside) and not (within and domains.isdisjoint(within)):
-            by_url.setdefault(page.url or page.key, page)
-    end = query.offset + query.limit
-    return Answer(pages=tuple(by_url.values())[query.offset : end], more=len(by_url) > end)
+    for page, _, _ in merged:
+        by_url.setdefault(page.url or page.key, page)
+        if len(by_url) == count:
+            break
+    return list(by_url.values())
 
 
-def _place_pages(index: PlaceIndex, text: str) -> Iterator[RankedPage]:
-    ranked = itertools.islice(_mentioned(index, text), _MOST_PLACES)
-    found = [(share, place) for share, place in ranked if share >= LEAST_SHARE]
-    if not found:  # A map search also knows prefixes and misread names.
-        places = search(index, Search(text, limit=_MOST_PLACES, forgiving=True)).places
-        found = [(LEAST_SHARE, place) for place in places]
-    return (RankedPage(share, _page_of(place)) for share, place in found)
+def _fitting_places(
+    query: WebQuery, sites: Sequence[Sequence[str]], pages: Sequence[Page]
+) -> Iterator[_Result]:
+    """The pages of places that pass the tests which the index applies to its own."""
+    for page in pages:
+        domains, result = set(domains_of(page.url)), _measured(query, page)
+        is_at_site = domains.isdisjoint(query.excluded_sites) and all(
+            map(domains.intersection, sites)
+        )
+        # A map search also knows misspelt names.
+        is_enough = result.is_relevant or len(query.keywords) <= _LONGEST_MISSPELT_KEYWORDS
+        if is_at_site and is_enough and query.allows(page.text):
+            yield result
 
 
-def _mentioned(index: PlaceIndex, text: str) -> Iterator[tuple[float, Place]]:
-    """Places with a word of a text in their name, each with the share of the text that it fits."""
-    phrases = read_phrases(text)
-    sought = [word for word in dict.fromkeys(phrases.words) if word not in FILLER]
-    names = [term(WHOLE, "".join(run)) for run in forgiving.runs(phrases.words)]
-    pools = [[AnyOf([name])] for name in names] + [[AnyOf([term(NAME, word)])] for word in sought]
-    found = {w.place.key: w for needs in pools for w in index.best(needs, Scope(), _MOST_PLACES)}
-    ranked = []
-    for key, wording in found.items():
-        known = wording.name_words.union(wording.address_words, wording.kind_words)
-        letters = sum(len(word) for word in sought if word in known)
-        is_whole = any(set(name) <= set(phrases.words) for name in wording.names)
-        ranked.append((-letters, not is_whole, -importance(wording.place), key))
-    distinct = Distinct(whole_streets=True)
-    for letters, _, _, key in sorted(ranked):
-        if letters and distinct.is_new(found[key]):
-            yield -letters / sum(map(len, sought)), found[key].place
+def _measured(query: WebQuery, page: Page) -> _Result:
+    tokens = " {} {} ".format(*tokenize(f"{page.title} {page.text}"))
+    found = {word for word in query.keywords if f" {word} " in tokens}
+    coverage = query.coverage(found)
+    return _Result(page, coverage, coverage >= _LEAST_COVERAGE or len(found) >= _LEAST_KEYWORDS)
 
 
 def _page_of(place: Place) -> Page:
+    """A page that lists a place's stored facts."""
     key, _, value = place.category.partition("=")
     kind = (key if value == "yes" else "street" if place.rank in (26, 27) else value).replace(
         "_", " "

@@ -3,18 +3,22 @@
 import bisect
 import functools
 import heapq
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Generic
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from replaymap.core.keys import SHORT_HASH_BITS, SHORT_KEY_PREFIX, hash_key, short_hash_of
 from replaymap.geo.point import Box
-from replaymap.snapshot.manifest import Folder, TableState
-from replaymap.snapshot.schemas import R
+from replaymap.snapshot.cache import derived
+from replaymap.snapshot.manifest import Folder, TableState, short_hash
+from replaymap.snapshot.schemas import TABLE_OF, R
 from replaymap.snapshot.segment import Segment, runs_of
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+T = TypeVar("T")
 
 
 class Table(Generic[R]):
@@ -53,10 +57,19 @@ class Table(Generic[R]):
 
     def __iter__(self) -> Iterator[R]:
         """Every row, in the order of the keys' hashes."""
+        return self.shard(0, 1)
+
+    def shard(self, number: int, count: int) -> Iterator[R]:
+        """One of `count` parts of the rows, in order. The key's hash decides a row's part."""
         streams = [self._by_hash(segment) for segment in self.segments]
-        for _, segment, position in heapq.merge(*streams):
-            if (row := segment.row(position)) is not None:
+        for key_hash, segment, position in heapq.merge(*streams):
+            if key_hash % count == number and (row := segment.row(position)) is not None:
                 yield row
+
+    def derived(self, name: str, build: Callable[[Path], None], load: Callable[[Path], T]) -> T:
+        """An index over the rows in force, built again when any changes. See `cache.derived`."""
+        rows = f"{TABLE_OF[self._kind]}-{short_hash(self._state.digest)}"
+        return derived(f"{rows}-{name}", build, load, stacklevel=2)
 
     def intersecting(self, box: Box) -> list[R]:
         """The rows whose bounds touch a box, in the order of their keys."""

@@ -62,6 +62,8 @@ def test_any_damaged_file_of_any_index_is_built_again(town, indexes, right, dama
     while by_index := {path.parent: path for path in paths}:
         for path in by_index.values():
             paths.remove(path)
+            if not path.exists():  # tantivy names its files afresh in each build.
+                [path] = path.parent.glob(f"*{path.suffix}")
             content = path.read_bytes()
             path.unlink()  # Earlier rounds may have it mapped still.
             if damage != "gone":

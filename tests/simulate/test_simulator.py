@@ -32,7 +32,7 @@ from tests.simulate.places.world import PAGES, PLACES
 PROBE_DIGESTS = {
     1: "96e6790c820e928f",
     2: "e7fc775145b836eb",
-    3: "d613f1f2170d4225",
+    3: "754551394503cb4e",
 }
 
 ANSWER_ALL = """

@@ -2,7 +2,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from replaymap.text.excerpts import excerpt, keywords
 from replaymap.text.folding import fold, words
 from replaymap.text.romanize import romanize
 from replaymap.text.spellings import spellings, without_division
@@ -84,15 +83,3 @@ def test_a_division_is_dropped_unless_it_is_half_of_the_name():
         "沙市",
         "Paris",
     ]
-
-
-def test_keywords_pair_chinese_and_leave_out_filler():
-    assert keywords("Where is the 天安门 gate") == ["天安", "安门", "gate"]
-
-
-def test_an_excerpt_starts_at_the_sentence_that_answers():
-    text = (
-        "Kiasma is a museum. " + "It is big. " * 40 + "Steven Holl designed it. It opened in 1998."
-    )
-    assert excerpt(text, "designed Holl", 40).startswith("Steven Holl designed it.")
-    assert excerpt(text, "Kiasma", 19) == excerpt(text, "nothing", 19) == "Kiasma is a museum."
