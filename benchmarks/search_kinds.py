@@ -282,9 +282,9 @@ class Extract:
     def _pick(self, alternatives: tuple[str, str, str]) -> str:
         return self._rng.choice(alternatives[self._column].split("|"))
 
-    def _text(self, kind: str, place: Place, **words: str) -> str:
+    def _text(self, template: str, place: Place, **words: str) -> str:
         words = {"name": place.name, "town": self._town_of(place)} | words
-        return self._pick(TEMPLATES[kind]).format(**words)
+        return self._pick(TEMPLATES[template]).format(**words)
 
 
 KINDS: dict[str, Callable[[Extract], Iterator[Case]]] = {

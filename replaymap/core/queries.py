@@ -46,6 +46,8 @@ class Search(Query, frozen=True):
     """Keys of places to leave out."""
     strict_categories: bool = True
     """If false, `categories` are dropped when no place in them matches."""
+    strict_city: bool = True
+    """If false, `city` is a preference: its places come first among equals."""
 
 
 class Nearby(Query, frozen=True):

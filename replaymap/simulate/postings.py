@@ -87,6 +87,10 @@ class Postings:
         self._starts = mapped(stem.with_suffix(".starts")).cast("q")
         self._items = load_array(stem.with_suffix(".items"), np.uint32)
 
+    def has_each(self, terms: Numbers) -> NDArray[np.bool_]:
+        known = np.frombuffer(self._terms, np.uint32)
+        return among(terms, known) if len(known) else np.zeros(len(terms), bool)
+
     def lists(self, terms: Iterable[int]) -> Clause:
         """The list of each term that has one."""
         known, starts, found = self._terms, self._starts, []
@@ -121,11 +125,8 @@ def intersection(clauses: Sequence[Clause], first_batch: int) -> Iterator[Number
         for one in others
     ]
     for numbers in _batches(shortest, first_batch):
-        for first, *rest in others:
-            kept = _among(numbers, first)
-            for listed in rest:
-                kept |= _among(numbers, listed)
-            numbers = numbers[kept]
+        for clause in others:
+            numbers = numbers[among_any(numbers, clause)]
             if not len(numbers):
                 break
         else:
@@ -143,6 +144,14 @@ def _batches(clause: Clause, batch: int) -> Iterator[Numbers]:
     yield union(clause)
 
 
-def _among(numbers: Numbers, listed: Numbers) -> NDArray[np.bool_]:
+def among_any(numbers: Numbers, clause: Clause) -> NDArray[np.bool_]:
+    found = among(numbers, clause[0])
+    for listed in clause[1:]:
+        found |= among(numbers, listed)
+    return found
+
+
+def among(numbers: Numbers, listed: Numbers) -> NDArray[np.bool_]:
+    """For each number, whether it is in a sorted list that is not empty."""
     found: NDArray[np.bool_] = listed.take(listed.searchsorted(numbers), mode="clip") == numbers
     return found

@@ -19,10 +19,12 @@ from replaymap.core.queries import (
     StreetView,
     WebSearch,
 )
+from replaymap.core.records import Place
 from replaymap.core.terms import TERMS
+from replaymap.geo.point import Point
 from replaymap.simulate.pages import PageIndex
-from replaymap.simulate.places.index import PlaceIndex
-from replaymap.simulate.places.search import nearby, search
+from replaymap.simulate.places.fuzzy.crossings import crossing_with_key
+from replaymap.simulate.places.search import PlaceSearch
 from replaymap.simulate.places.translation import Translator
 from replaymap.simulate.web import web_search
 from replaymap.snapshot.store import Snapshot
@@ -47,10 +49,11 @@ class Simulator:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
+        self._places = PlaceSearch(snapshot.places, self._place_at)
 
     def prepare(self) -> None:
         """Builds the indexes that queries would otherwise build on first use."""
-        _ = self._names, self._reverse, self._pages
+        _ = self._places.strict_index, self._places.fuzzy_index, self._reverse, self._pages
         self._maps.prepare()
         self._streets.prepare()
 
@@ -69,13 +72,13 @@ class Simulator:
             case Search():
                 if query.exclude:
                     query = msgspec.structs.replace(query, exclude=self._full_keys(query.exclude))
-                return search(self._names, query)
+                return self._places.search(query)
             case Nearby():
-                return nearby(self._names, query)
+                return self._places.nearby(query)
             case Reverse():
                 return self._with_surroundings(query, self._reverse.answer(query))
             case Lookup():
-                places = map(self._snapshot.places.get, self._full_keys(query.keys))
+                places = map(self._place_with_key, self._full_keys(query.keys))
                 return Answer(tuple(filter(None, places)))
             case WebSearch():
                 return web_search(self._pages, self._answer, query)
@@ -85,6 +88,13 @@ class Simulator:
                 return self._streets.answer(query)
         return Answer()
 
+    def _place_at(self, point: Point) -> Place | None:
+        return next(iter(self._reverse.answer(Reverse(point)).places), None)
+
+    def _place_with_key(self, key: str) -> Place | None:
+        get = self._snapshot.places.get
+        return get(key) or crossing_with_key(key, get)
+
     def _full_keys(self, keys: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(map(self._snapshot.places.full_key, keys)))
 
@@ -92,22 +102,18 @@ class Simulator:
         if not (address and query.surroundings_m):
             return address
         circle = query.point, query.surroundings_m
-        found = nearby(self._names, Nearby(*circle, "", query.categories, _MAX_POIS)).places
+        found = self._places.nearby(Nearby(*circle, "", query.categories, _MAX_POIS)).places
         pois = (place for place in found if place.effective_rank >= ranks.ADDRESS)
         streets = itertools.islice(self._reverse.streets_around(*circle), _MAX_STREETS)
         return Answer((*address.places, *pois, *streets))
 
     @functools.cached_property
     def _translator(self) -> Translator:
-        return Translator(self._names)
+        return Translator(self._places.strict_index)
 
     @functools.cached_property
     def _pages(self) -> PageIndex:
         return PageIndex(self._snapshot.pages)
-
-    @functools.cached_property
-    def _names(self) -> PlaceIndex:
-        return PlaceIndex(self._snapshot.places)
 
     @functools.cached_property
     def _reverse(self) -> "ReverseGeocoder":

@@ -4,7 +4,6 @@ import math
 import re
 from collections import Counter
 
-from replaymap.text.keywords import FILLER as FILLER
 from replaymap.text.keywords import is_bigram
 from replaymap.text.web_query import Phrase, has_phrase, parse_web_query, token_line
 

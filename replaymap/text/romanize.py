@@ -5,13 +5,16 @@ ends only before a Chinese character, and not next to a number: `2号馆` is `2h
 """
 
 import functools
+import itertools
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from replaymap.text.folding import HAN, normalized
 
 _HAN_SOUNDS = Path(__file__).parents[1] / "data" / "han-sounds.txt"
+_HAN_PHRASES = _HAN_SOUNDS.with_name("han-phrases.txt")
 _NUMERALS = dict(zip("零〇一二三四五六七八九十", (0, *range(11)), strict=True))
 _SILENT = "ー々〆ゝゞヽヾ"
 _WORD_START = re.compile("(?<![0-9{0}])(?![{0}々])(?=[{1}])".format("".join(_NUMERALS), HAN))
@@ -41,17 +44,53 @@ def is_east_asian(text: str) -> bool:
     return not text.isascii() and _EAST_ASIAN.search(text) is not None
 
 
+def syllables(tokens: Sequence[str]) -> tuple[str, ...]:
+    """How people spell each token of `tokens.tokenize` in Latin letters: 银行 is `yin hang`."""
+    pinyin, phrases = _pinyin(), _phrases()
+    found = [
+        pinyin.get(token) or ("" if token in _SILENT else _KANA.sub(_marked, token))
+        for token in tokens
+    ]
+    for at, pair in enumerate(itertools.pairwise(tokens)):
+        if irregular := phrases.get("".join(pair)):
+            found[at : at + 2] = irregular
+    return tuple(found)
+
+
+def join_syllables(parts: Iterable[str]) -> str:
+    """One word from `syllables`, in which small kana have changed their neighbours."""
+    text = "".join(parts)
+    if "~" not in text:
+        return text
+    return _SMALL_KANA.sub(lambda small: (small[1] or "").replace("c", "t"), text)
+
+
+@functools.cache
+def _pinyin() -> dict[str, str]:
+    return {one: sound for sound, characters in _rows(_HAN_SOUNDS) for one in characters}
+
+
+@functools.cache
+def _phrases() -> dict[str, list[str]]:
+    return {pair: sounds for pair, *sounds in _rows(_HAN_PHRASES)}
+
+
+def _rows(path: Path) -> Iterator[list[str]]:
+    return map(str.split, path.read_text(encoding="utf-8").splitlines())
+
+
 @functools.cache
 def _readings() -> dict[int, str]:
-    lines = map(str.split, _HAN_SOUNDS.read_text(encoding="utf-8").splitlines())
-    pinyin = {one: sound for sound, characters in lines for one in characters}
-    readings = pinyin | _NUMERALS | dict.fromkeys(_SILENT, "")
+    readings = _pinyin() | _NUMERALS | dict.fromkeys(_SILENT, "")
     return {ord(character): str(sound) for character, sound in readings.items()}
 
 
 def _in_latin(kana: re.Match[str]) -> str:
-    marked = "".join(map(_kana_sound, kana[0]))
-    return _SMALL_KANA.sub(lambda small: (small[1] or "").replace("c", "t"), marked)
+    return join_syllables(map(_kana_sound, kana[0]))
+
+
+def _marked(kana: re.Match[str]) -> str:
+    return _kana_sound(kana[0])
 
 
 @functools.cache

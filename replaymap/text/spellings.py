@@ -36,7 +36,7 @@ def spellings(name: str, split: Splitter = words) -> tuple[Words, ...]:
     texts = name.lower().split(";")
     texts += [text.partition("(")[0] for text in texts if "(" in text]
     if not name.isascii():
-        texts += [longer for text in texts if (longer := text.translate(_UMLAUTS)) != text]
+        texts += [longer for text in texts if (longer := with_umlauts_spelt_out(text)) != text]
     found = [split(text) for text in texts]
     if (
         len(found) == 1
@@ -56,6 +56,10 @@ def spellings(name: str, split: Splitter = words) -> tuple[Words, ...]:
         for table in (_SHORT, _SHORT_IN_FRENCH)
     ]
     return tuple(dict.fromkeys(filter(None, found)))
+
+
+def with_umlauts_spelt_out(name: str) -> str:
+    return name.lower().translate(_UMLAUTS)
 
 
 def without_division(name: str) -> str:

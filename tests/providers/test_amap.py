@@ -41,7 +41,9 @@ def test_a_recorded_poi_answers_a_new_request_as_amap_sent_it(recording, tmp_pat
     shown = ("id", "name", "location", "address", "business_area", "cityname", "type", "alias")
     for field in (*shown, "typecode", "adcode", "tel", "website"):
         assert ours[field] == real[field]
-    assert not backend.send(get("/v3/place/text", keywords="武侯祠", city="010")).json()["pois"]
+    elsewhere = {"keywords": "武侯祠", "city": "010"}
+    assert backend.send(get("/v3/place/text", **elsewhere)).json()["pois"]
+    assert not backend.send(get("/v3/place/text", **elsewhere, citylimit="true")).json()["pois"]
 
 
 def test_real_addresses_are_read(cassette, recording):

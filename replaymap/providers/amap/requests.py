@@ -35,20 +35,7 @@ _MAX_SIDE_PX = 1024
 # With no keyword and no types, AMAP searches only three of these.
 _ALL_TYPES = "|".join(f"{group:02}0000" for group in range(1, 21))
 
-# Clients name a city by its adcode or its dialling code as often as by name.
-_CITIES = """
-北京 110000 010, 天津 120000 022, 上海 310000 021, 重庆 500000 023, 石家庄 130100 0311,
-太原 140100 0351, 呼和浩特 150100 0471, 沈阳 210100 024, 大连 210200 0411, 长春 220100 0431,
-哈尔滨 230100 0451, 南京 320100 025, 苏州 320500 0512, 杭州 330100 0571, 宁波 330200 0574,
-合肥 340100 0551, 福州 350100 0591, 厦门 350200 0592, 南昌 360100 0791, 济南 370100 0531,
-青岛 370200 0532, 郑州 410100 0371, 武汉 420100 027, 长沙 430100 0731, 广州 440100 020,
-深圳 440300 0755, 南宁 450100 0771, 海口 460100 0898, 成都 510100 028, 贵阳 520100 0851,
-昆明 530100 0871, 拉萨 540100 0891, 西安 610100 029, 兰州 620100 0931, 西宁 630100 0971,
-银川 640100 0951, 乌鲁木齐 650100 0991, 香港 810000 1852, 澳门 820000 1853
-"""
-_CITY_BY_CODE = {
-    code: name for name, *codes in map(str.split, _CITIES.split(",")) for code in codes
-} | {"全国": "", "100000": ""}
+_EVERYWHERE = ("全国", "100000")
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=10_000)]
 
@@ -61,6 +48,8 @@ class _Arguments(msgspec.Struct, frozen=True):
     type: str = ""
     city: str = ""
     region: str = ""
+    citylimit: str = ""
+    city_limit: str = ""
     location: str = ""
     polygon: str = ""
     radius: Annotated[float, msgspec.Meta(ge=0)] | None = None
@@ -90,8 +79,7 @@ def paging(request: Request) -> tuple[int, int]:
 
 def read_query(endpoint: str, request: Request) -> Query | None:
     given = request.arguments(_Arguments)
-    city = given.region or given.city
-    city = _CITY_BY_CODE.get(city, city)
+    city = "" if (named := given.region or given.city) in _EVERYWHERE else named
     match endpoint.removeprefix("/v3").removeprefix("/v5"):
         case "/place/text" | "/place/around" | "/place/polygon":
             return _read_search(endpoint, given, city, *paging(request))
@@ -106,6 +94,7 @@ def read_query(endpoint: str, request: Request) -> Query | None:
                 Purpose.SUGGEST,
                 forgiving=True,
                 city=city,
+                strict_city=_limits_city(endpoint, given),
                 near=read_location(given.location) if given.location else None,
                 categories=categories.amap_filter(given.type),
             )
@@ -126,6 +115,12 @@ def _required(value: str, name: str) -> str:
     if not value.strip():
         raise InputError(f"{name} is missing")
     return value
+
+
+def _limits_city(endpoint: str, given: _Arguments) -> bool:
+    """Whether the city is a filter. By default it is only a preference."""
+    limit = given.city_limit if endpoint.startswith("/v5") else given.citylimit
+    return limit.lower() == "true" or not (given.region or given.city)
 
 
 def _read_reverse(given: _Arguments) -> Reverse:
@@ -149,7 +144,8 @@ def _read_search(endpoint: str, given: _Arguments, city: str, size: int, page: i
         return Nearby(centre, radius_m, text, by_prominence=given.sortrule == "weight", **shared)
     if endpoint.endswith("/text"):
         _required(text or given.types, "keywords or types")
-        return Search(text, forgiving=True, city=city, **shared)
+        strict_city = _limits_city(endpoint, given)
+        return Search(text, forgiving=True, city=city, strict_city=strict_city, **shared)
     corners = re.split("[|;]", _required(given.polygon, "polygon"))
     if len(corners) != 2:
         return None
@@ -190,14 +186,14 @@ def write_query(query: Query) -> tuple[str, dict[str, object]] | None:
                 "keywords": query.text,
                 "type": _write_types(query.categories),
                 "location": write_location(query.near) or None,
-                **_write_city(query.city),
+                **_write_city(query),
             }
         case Search(within=Box() as box):
             corners = (Point(box.north, box.west), Point(box.south, box.east))
             polygon = "|".join(map(write_location, corners))
             return "/v3/place/polygon", {"polygon": polygon, **_write_search(query)}
         case Search():
-            return "/v3/place/text", _write_search(query) | _write_city(query.city)
+            return "/v3/place/text", _write_search(query) | _write_city(query)
         case Nearby():
             circle = {"location": write_location(query.centre), "radius": round(query.radius_m)}
             order = {"sortrule": "weight" if query.by_prominence else None}
@@ -233,8 +229,9 @@ def _write_colour(colour: str) -> str:
     return colour.replace("#", "0x") if colour.startswith("#") else ""
 
 
-def _write_city(city: str) -> dict[str, object]:
-    return {"city": city, "citylimit": "true"} if city else {}
+def _write_city(query: Search) -> dict[str, object]:
+    limit = "true" if query.strict_city else None
+    return {"city": query.city, "citylimit": limit} if query.city else {}
 
 
 def _write_types(tags: tuple[str, ...]) -> str | None:

@@ -1,1 +1,14 @@
-"""Simulated search and geocoding over the places of a snapshot."""
+"""Simulated search for places, and reverse geocoding.
+
+`search` answers a query with one of two matchers, then deduplicates and pages the matches:
+
+- `fuzzy` is for AMAP, Google and Serper. It parses a text, retrieves candidates, and ranks them
+  with one score.
+- `strict` follows Nominatim, where every word must match. `parses` lists the ways to divide a text
+  into a name and an address, `parse_scorer` scores candidates under one parse, and `localities`
+  adds the other names of an address's parts.
+
+Each matcher has its own inverted index (`index`), whose terms come from `fuzzy.documents` or from
+`place_terms`. Both have the filter terms of `filters`, a spatial `grid` and one order of places.
+`areas` says whether a place is in a town, and `reverse` finds what is at a position.
+"""

@@ -3,7 +3,8 @@
 from collections.abc import Hashable
 
 from replaymap.core import ranks
-from replaymap.simulate.places.wording import TOWN_PARTS, PlaceTerms
+from replaymap.simulate.places.filters import TOWN_PARTS
+from replaymap.simulate.places.index import Indexed
 
 _SAME_SHOP_M = 150
 _SAME_STREET_M = 1_000
@@ -11,7 +12,7 @@ _SAME_TOWN_M = 15_000
 _SAME_REGION_M = 3_000_000
 
 
-class Distinct:
+class Deduplicator:
     """Remembers the results so far, to detect duplicates.
 
     Nominatim lists a street again in each suburb. `whole_streets` lists it once in each town.
@@ -20,9 +21,9 @@ class Distinct:
     def __init__(self, *, whole_streets: bool) -> None:
         self._whole_streets = whole_streets
         self._lines: set[Hashable] = set()
-        self._by_origin: dict[str, list[PlaceTerms]] = {}
+        self._by_origin: dict[str, list[Indexed]] = {}
 
-    def is_new(self, entry: PlaceTerms) -> bool:
+    def is_new(self, entry: Indexed) -> bool:
         place = entry.place
         line = self._line(entry)
         if line in self._lines:
@@ -34,18 +35,19 @@ class Distinct:
         self._by_origin.setdefault(place.origin, []).append(entry)
         return True
 
-    def _line(self, entry: PlaceTerms) -> Hashable:
+    def _line(self, entry: Indexed) -> Hashable:
         place = entry.place
         if place.origin != "osm":
             return place.key
-        if self._whole_streets and entry.is_locality and place.category.startswith("highway="):
+        is_street = place.effective_rank < ranks.ADDRESS and place.category.startswith("highway=")
+        if self._whole_streets and is_street and place.geometry:
             return place.label, *map(place.address.get, TOWN_PARTS)
         if self._whole_streets:
             return place.key
         return place.id[0], place.category, place.label, place.address_line, *place.address.values()
 
 
-def is_same_place(a: PlaceTerms, b: PlaceTerms) -> bool:
+def is_same_place(a: Indexed, b: Indexed) -> bool:
     """Whether two origins describe one place: a name in common, about the same size and spot."""
     here, there = a.place.point, b.place.point
     if here is None or there is None or a.names.isdisjoint(b.names):

@@ -9,43 +9,61 @@ import heapq
 import itertools
 import math
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from replaymap.core.ranks import importance_at
 from replaymap.core.records import Place
 from replaymap.files import write_array
 from replaymap.geo import hilbert
 from replaymap.geo.point import EARTH_RADIUS_M, Box, Point
 from replaymap.simulate import postings
+from replaymap.simulate.places.fuzzy.documents import NAME, Document
 from replaymap.simulate.places.grid import Grid
 from replaymap.simulate.places.vocabulary import Vocabulary
-from replaymap.simulate.places.wording import (
-    LONGEST_START,
-    NAME,
-    START,
-    PlaceTerms,
-    terms_of,
-)
+from replaymap.simulate.places.wording import PlaceTerms
 from replaymap.simulate.postings import Clause, Numbers, Postings, PostingsWriter, load_array, term
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
 
 # With more matches than this, the grid finds the nearest sooner than measuring each one does.
 _MOST_TO_MEASURE = 1_000
-_MOST_TO_COUNT = 256
+_OUTSIDE_THE_FENCES = 0.4
+_NO_NUMBER = 0xFFFF_FFFF
+
+
+Indexed = PlaceTerms | Document
+"""A place with its index terms, for Nominatim's dialect or for fuzzy search."""
+E = TypeVar("E", bound=Indexed)
 
 
 class AnyOf(NamedTuple):
-    """An OR clause: one of the terms, or a name word with this prefix or one typo away."""
+    """An OR clause: a place must have one of the terms."""
 
     terms: Sequence[int]
-    starting_with: str = ""
-    misread_as: str = ""
+
+
+class Weighted(NamedTuple):
+    """A place that has one of the terms gains the weight."""
+
+    terms: Sequence[int]
+    weight: float
+
+
+class WeightedOr(NamedTuple):
+    """A query for the places that gain the most weight, among those with a seed term."""
+
+    seeds: Sequence[int]
+    clauses: Sequence[Weighted]
+    centres: Sequence[tuple[Point, float]] = ()
+    """With a radius in metres. A place gains a quarter more at one, and half that at its radius."""
+    fences: Sequence[tuple[Point, float]] = ()
+    """Circles. A place outside all of them keeps only a part of its gain."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,21 +77,22 @@ class Scope:
     radius_m: float = math.inf
 
 
-def importance_at(rank: int) -> float:
-    """The importance that Nominatim gives a place of which it knows only the size."""
-    return 0.40001 - rank / 75
-
-
 def importance(place: Place) -> float:
     return importance_at(place.effective_rank) if place.importance is None else place.importance
 
 
-class PlaceIndex:
-    def __init__(self, table: Table[Place]) -> None:
-        self._parts = [_SegmentIndex(table, segment) for segment in table.segments]
+class PlaceIndex(Generic[E]):
+    def __init__(self, table: Table[Place], kind: type[E]) -> None:
+        self._table = table
+        self._parts: list[_SegmentIndex[E]] = [
+            _SegmentIndex(table, one, kind) for one in table.segments
+        ]
         self.count = functools.lru_cache(maxsize=1 << 14)(self._count)
 
-    def best(self, needs: Sequence[AnyOf], scope: Scope, count: int) -> list[PlaceTerms]:
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def best(self, needs: Sequence[AnyOf], scope: Scope, count: int) -> list[E]:
         """The first places that meet every need, by distance if the scope has a centre."""
         needs, found = [*needs, *scope.needs], []
         for part in reversed(self._parts):
@@ -90,72 +109,118 @@ class PlaceIndex:
         )
         return [part.entry(number) for _, number, part in itertools.islice(merged, count)]
 
+    def top_weighted(self, query: WeightedOr, scope: Scope, count: int) -> list[E]:
+        """The places that gain the most, down to a third of the best. `scope.near` is ignored."""
+        found = (part.top_weighted(query, scope, count) for part in self._parts)
+        best = list(itertools.islice(heapq.merge(*found), count))
+        return [part.entry(number) for key, number, part in best if 3 * key[0] <= best[0][0][0]]
+
     def has(self, terms: Sequence[int]) -> bool:
         """Whether any place has one of the terms."""
-        return any(part.has(terms) for part in self._parts)
+        return any(map(self.count, terms))
+
+    def has_each(self, terms: Sequence[int]) -> list[bool]:
+        """For each term, whether any place has it. This is quick for many terms that none has."""
+        wanted, listed = np.array(terms, np.uint32), np.zeros(len(terms), bool)
+        for part in self._parts:
+            listed |= part.postings.has_each(wanted)
+        return [
+            is_listed and self.count(one) > 0
+            for one, is_listed in zip(terms, listed.tolist(), strict=True)
+        ]
+
+    def corrections(self, word: str) -> set[str]:
+        """The words of names that are one typo away."""
+        words = (one for part in self._parts for one in part.vocabulary.corrections(word))
+        return {one for one in words if self.count(term(NAME, one))}
+
+    def completions(self, prefix: str, count: int) -> list[str]:
+        """The first words of names with a prefix, in alphabetical order."""
+        words = heapq.merge(*(part.vocabulary.completions(prefix) for part in self._parts))
+        distinct = (word for word, _ in itertools.groupby(words))
+        return list(
+            itertools.islice((one for one in distinct if self.count(term(NAME, one))), count)
+        )
 
     def _count(self, wanted: int) -> int:
-        """How many places have a term, up to a few hundred."""
-        total = 0
-        for part in self._parts:
-            if total < _MOST_TO_COUNT:
-                total += len(part.best([AnyOf([wanted])], Scope(), _MOST_TO_COUNT - total)[0])
-        return total
+        """A term's document frequency. Rows that a newer segment replaces don't count."""
+        return sum(part.count(wanted) for part in self._parts)
 
 
-class _SegmentIndex:
-    def __init__(self, table: Table[Place], segment: Segment[Place]) -> None:
+class _SegmentIndex(Generic[E]):
+    def __init__(self, table: Table[Place], segment: Segment[Place], kind: type[E]) -> None:
         self._table, self._segment = table, segment
-        self._is_newest = segment is table.segments[0]
-        segment.derived("names", functools.partial(_build, segment), self._load)
-        self._grid = segment.derived("grid", functools.partial(Grid.build, self._points), Grid)
-        self.entry = functools.lru_cache(maxsize=1 << 11)(self._entry)
+        self._kind: type[E] = kind
+        name = "fuzzy" if kind is Document else "names"
+        segment.derived(name, functools.partial(_build, segment, kind), self._load)
+        self._grid = segment.derived(
+            f"{name}-grid", functools.partial(Grid.build, self._points), Grid
+        )
+        self.entry: Callable[[int], E] = functools.lru_cache(maxsize=1 << 11)(self._entry)
 
     def _load(self, folder: Path) -> None:
-        self._postings, self._vocabulary = Postings(folder / "places"), Vocabulary(folder)
+        self.postings, self.vocabulary = Postings(folder / "places"), Vocabulary(folder)
         self._positions = load_array(folder / "positions", np.int64)
         self._numbers = load_array(folder / "numbers", np.uint32)
         self._sort_keys = load_array(folder / "sort_keys", np.uint64)
         self._points = load_array(folder / "points", np.float64).reshape(-1, 2)
 
+    @functools.cached_property
+    def _replaced(self) -> Numbers:
+        """The numbers of the places that newer segments override, in order."""
+        segments, hashes = self._table.segments, np.frombuffer(self._segment.hashes, np.uint64)
+        found = []
+        for newer in segments[: segments.index(self._segment)]:
+            overriding = np.frombuffer(newer.hashes, np.uint64)
+            positions = np.minimum(hashes.searchsorted(overriding), len(hashes) - 1)
+            numbers = self._numbers[positions[hashes[positions] == overriding]]
+            found.append(np.sort(numbers[numbers != _NO_NUMBER]))
+        return postings.union(found)
+
+    def count(self, wanted: int) -> int:
+        total = 0
+        for listed in self.postings.lists([wanted]):
+            shorter, longer = sorted((self._replaced, listed), key=len)
+            total = len(listed) - (
+                int(postings.among(shorter, longer).sum()) if len(shorter) else 0
+            )
+        return total
+
+    def top_weighted(self, query: WeightedOr, scope: Scope, count: int) -> Iterator["_Keyed[E]"]:
+        lists = self.postings.lists
+        needed = [lists(query.seeds), *(lists(need.terms) for need in scope.needs)]
+        numbers = next(self._matching(needed, scope, 1 << 32), _NONE) if all(needed) else _NONE
+        if not len(numbers := self._in_force(numbers)):
+            return iter(())
+        gains = np.zeros(len(numbers))
+        for terms, weight in query.clauses:
+            if clause := lists(terms):
+                gains += weight * postings.among_any(numbers, clause)
+        if query.centres or query.fences:
+            gains *= _location_factors(self._points[numbers], query)
+        order = (costs := -gains.round(6)).argsort(kind="stable")[:count]
+        return self.keyed(numbers[order], costs[order].tolist())
+
     def best(self, needs: Sequence[AnyOf], scope: Scope, count: int) -> tuple[Numbers, list[float]]:
         """The numbers and distances of this segment's best."""
-        clauses = []
-        for need in needs:
-            if not (clause := self._clause(need)):
-                return _NONE, []
-            clauses.append(clause)
+        clauses = [self.postings.lists(need.terms) for need in needs]
+        if not all(clauses):
+            return _NONE, []
         if scope.near is not None:
             return self._nearest(clauses, scope, scope.near, count)
         numbers = self._first(clauses, scope, count)
         return numbers, [0.0] * len(numbers)
 
-    def has(self, terms: Sequence[int]) -> bool:
-        clause = self._postings.lists(terms)
-        return bool(clause) and (self._is_newest or len(self._first([clause], Scope(), 1)) > 0)
-
-    def keyed(
-        self, numbers: Numbers, distances: list[float]
-    ) -> Iterator[tuple[tuple[float, int, int], int, "_SegmentIndex"]]:
+    def keyed(self, numbers: Numbers, distances: list[float]) -> Iterator["_Keyed[E]"]:
         """With the keys that order places across segments."""
         hashes = map(self._segment.hashes.__getitem__, self._positions[numbers].tolist())
         keys = zip(distances, self._sort_keys[numbers].tolist(), hashes, strict=True)
         return zip(keys, numbers.tolist(), itertools.repeat(self))
 
-    def _entry(self, number: int) -> PlaceTerms:
+    def _entry(self, number: int) -> E:
         place = self._segment.row(int(self._positions[number]))
         assert place is not None
-        return PlaceTerms(place)
-
-    def _clause(self, need: AnyOf) -> Clause:
-        terms = list(need.terms)
-        if len(need.starting_with) > LONGEST_START:
-            terms += [term(NAME, word) for word in self._vocabulary.completions(need.starting_with)]
-        elif need.starting_with:
-            terms.append(term(START, need.starting_with))
-        if need.misread_as:
-            terms += [term(NAME, word) for word in self._vocabulary.corrections(need.misread_as)]
-        return self._postings.lists(terms)
+        return cast(E, self._kind(place))
 
     def _matching(self, clauses: list[Clause], scope: Scope, first_batch: int) -> Iterator[Numbers]:
         for numbers in postings.intersection(clauses, first_batch):
@@ -163,19 +228,15 @@ class _SegmentIndex:
                 numbers = numbers[_inside(self._points[numbers], box)]
             yield numbers
 
-    def _first_in_force(self, numbers: Numbers, count: int) -> Numbers:
-        if self._is_newest or not len(numbers):
-            return numbers[:count]
-        # Few rows are ever overridden, so check only the first ones if that is enough.
-        kept = self._table.in_force(self._segment, self._positions[numbers[:count]])
-        if len(kept) < count < len(numbers):
-            kept = self._table.in_force(self._segment, self._positions[numbers])[:count]
-        return self._numbers[kept]
+    def _in_force(self, numbers: Numbers) -> Numbers:
+        if not (len(self._replaced) and len(numbers)):
+            return numbers
+        return numbers[~postings.among(numbers, self._replaced)]
 
     def _first(self, clauses: list[Clause], scope: Scope, count: int) -> Numbers:
         found = _NONE
         for numbers in self._matching(clauses, scope, first_batch=max(count, 256)):
-            more = self._first_in_force(numbers, count - len(found))
+            more = self._in_force(numbers)[: count - len(found)]
             found = np.concatenate((found, more)) if len(found) else more
             if len(found) == count:
                 break
@@ -199,13 +260,24 @@ class _SegmentIndex:
             distances = _distances_m(self._points[numbers], centre)
             within = np.flatnonzero(distances <= reach_m)
             in_order = numbers[within[distances[within].argsort(kind="stable")]]
-            nearest = self._first_in_force(in_order, count)
+            nearest = self._in_force(in_order)[:count]
             if len(nearest) == count or not reach_m < scope.radius_m:
                 return nearest, distances[numbers.searchsorted(nearest)].tolist()
             sample *= 4
 
 
 _NONE: Numbers = np.empty(0, np.uint32)
+_Keyed = tuple[tuple[float, int, int], int, _SegmentIndex[E]]
+
+
+def _location_factors(points: NDArray[np.float64], query: WeightedOr) -> NDArray[np.float64]:
+    factors = np.ones(len(points))
+    for centre, radius_m in query.centres:
+        factors = np.maximum(factors, 1 + 0.25 / (1 + _distances_m(points, centre) / radius_m))
+    if query.fences:
+        inside = [_distances_m(points, centre) < radius_m for centre, radius_m in query.fences]
+        factors[~np.any(inside, axis=0)] *= _OUTSIDE_THE_FENCES
+    return factors
 
 
 def _inside(points: NDArray[np.float64], box: Box) -> NDArray[np.bool_]:
@@ -228,13 +300,14 @@ def _distances_m(points: NDArray[np.float64], centre: Point) -> NDArray[np.float
     return distances
 
 
-def _build(segment: Segment[Place], folder: Path) -> None:
+def _build(segment: Segment[Place], kind: type[Indexed], folder: Path) -> None:
     writer, vocabulary = PostingsWriter(folder / "places"), set[str]()
     positions, weights, points, middles = array("q"), array("d"), array("d"), array("d")
     for position, place in segment:
-        entry = PlaceTerms(place)
-        writer.add(() if place.closed else terms_of(entry))
-        vocabulary |= entry.name_words
+        entry = kind(place)
+        writer.add(() if place.closed else entry.terms())
+        if isinstance(entry, Document):
+            vocabulary |= entry.name_words
         positions.append(position)
         weights.append(importance(place))
         point = place.point
@@ -247,7 +320,7 @@ def _build(segment: Segment[Place], folder: Path) -> None:
     # Positions follow the keys' hashes, so a stable sort breaks ties alike in every segment.
     order = sort_keys.argsort(kind="stable")
     renumbered = order.argsort().astype(np.uint32)
-    numbers = np.zeros(len(segment.hashes), np.uint32)
+    numbers = np.full(len(segment.hashes), _NO_NUMBER, np.uint32)
     numbers[np.array(positions)] = renumbered
     write_array(folder / "numbers", numbers)
     write_array(folder / "positions", np.array(positions)[order])

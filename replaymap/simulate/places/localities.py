@@ -7,8 +7,9 @@ neighbouring suburb.
 from collections.abc import Iterable
 
 from replaymap.geo.point import Box
+from replaymap.simulate.places.filters import CATEGORY
 from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
-from replaymap.simulate.places.wording import CATEGORY, LOCALITY, OTHER_NAME, PlaceTerms, reach_m
+from replaymap.simulate.places.wording import LOCALITY, OTHER_NAME, PlaceTerms, reach_m
 from replaymap.simulate.postings import term
 from replaymap.text.romanize import romanize
 from replaymap.text.spellings import Words
@@ -19,7 +20,7 @@ _MOST_NAMESAKES = 40
 class Locality:
     """A street or an area."""
 
-    def __init__(self, entry: PlaceTerms, index: PlaceIndex) -> None:
+    def __init__(self, entry: PlaceTerms, index: PlaceIndex[PlaceTerms]) -> None:
         self._index, self._place = index, entry.place
         self.written, self.romanized = entry, entry.romanized
         self.label = romanize(self._place.label)
@@ -41,7 +42,7 @@ class Locality:
 class Localities:
     """A cache of the localities that one search looks up."""
 
-    def __init__(self, index: PlaceIndex) -> None:
+    def __init__(self, index: PlaceIndex[PlaceTerms]) -> None:
         self._index = index
         self._by_term: dict[int, list[Locality]] = {}
 

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import Final, NamedTuple, TypeVar
+from typing import Final, Generic, NamedTuple, TypeVar
 
 from replaymap.geo.point import Box, Point
 from replaymap.simulate.places.duplicates import is_same_place
-from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
-from replaymap.simulate.places.wording import PlaceTerms
+from replaymap.simulate.places.index import AnyOf, E, Indexed, PlaceIndex, Scope
 
 T = TypeVar("T")
 
@@ -15,14 +14,14 @@ BATCHES: Final = (20, 80, 320, 1280)
 """Candidates are ranked this many at a time, whatever the page size, so pages never overlap."""
 
 
-class Pool:
+class Pool(Generic[E]):
     """The candidates that satisfy some clauses, cached by batch size."""
 
-    def __init__(self, index: PlaceIndex, needs: list[AnyOf], scope: Scope) -> None:
+    def __init__(self, index: PlaceIndex[E], needs: list[AnyOf], scope: Scope) -> None:
         self._index, self._needs, self.scope = index, needs, scope
-        self._found: dict[int, list[PlaceTerms]] = {}
+        self._found: dict[int, list[E]] = {}
 
-    def best(self, count: int) -> list[PlaceTerms]:
+    def best(self, count: int) -> list[E]:
         if count not in self._found:
             self._found[count] = self._index.best(self._needs, self.scope, count)
         return self._found[count]
@@ -30,7 +29,7 @@ class Pool:
 
 class Match(NamedTuple):
     cost: float
-    entry: PlaceTerms
+    entry: Indexed
     partial: bool = False
 
 
@@ -43,7 +42,7 @@ def first_nonempty(attempts: Iterable[Iterator[T]]) -> Iterator[T]:
             return
 
 
-def ranked(pools: list[Pool], cost: Callable[[PlaceTerms], float]) -> Iterator[Match]:
+def ranked(pools: list[Pool[E]], cost: Callable[[E], float]) -> Iterator[Match]:
     seen: set[str] = set()
     for count in BATCHES:
         batch, unfinished = [], []
@@ -59,13 +58,13 @@ def ranked(pools: list[Pool], cost: Callable[[PlaceTerms], float]) -> Iterator[M
                             Match(total + _distance_penalty(entry, pool.scope.near), entry)
                         )
         batch.sort(key=lambda match: (round(match.cost, 6), -_area(match.entry.place.extent)))
-        yield from _gazetteer_last(batch)
+        yield from gazetteer_last(batch)
         # If a hundred candidates gave no match, a thousand more are unlikely to.
         if not (pools := unfinished) or (not batch and count > BATCHES[0]):
             return
 
 
-def _distance_penalty(entry: PlaceTerms, centre: Point | None) -> float:
+def _distance_penalty(entry: Indexed, centre: Point | None) -> float:
     """From 0 at the centre, through 0.3 at 10 km, to 1 on the far side of the world."""
     if centre is None:
         return 0
@@ -77,7 +76,7 @@ def _area(box: Box | None) -> float:
     return (box.north - box.south) * ((box.east - box.west) % 360) if box else 0
 
 
-def _gazetteer_last(batch: list[Match]) -> Iterator[Match]:
+def gazetteer_last(batch: list[Match]) -> Iterator[Match]:
     """A map's record of a town has more detail than the gazetteer's, so it takes that rank."""
     mapped = [match.entry for match in batch if match.entry.place.origin != "geonames"]
     for match in batch:

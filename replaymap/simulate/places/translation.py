@@ -6,14 +6,15 @@ from msgspec import structs
 
 from replaymap.core.records import Place
 from replaymap.geo import gazetteer
+from replaymap.simulate.places.filters import COUNTRY
 from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
-from replaymap.simulate.places.wording import COUNTRY, LOCALITY
+from replaymap.simulate.places.wording import LOCALITY, PlaceTerms
 from replaymap.simulate.postings import term
 from replaymap.text.folding import words
 
 
 class Translator:
-    def __init__(self, index: PlaceIndex) -> None:
+    def __init__(self, index: PlaceIndex[PlaceTerms]) -> None:
         self._index = index
         self._name = functools.lru_cache(maxsize=1 << 12)(self._find_name)
 

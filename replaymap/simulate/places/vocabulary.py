@@ -1,7 +1,7 @@
 """The words of a segment's names: prefix completion, and a symmetric-delete index for typos."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -47,9 +47,9 @@ class Vocabulary:
     def __getitem__(self, number: int) -> str:
         return str(self._text[self._ends[number] : self._ends[number + 1]], "utf-8")
 
-    def completions(self, prefix: str) -> list[str]:
+    def completions(self, prefix: str) -> Iterator[str]:
         start, end = bisect_left(self, prefix), bisect_left(self, prefix + "\U0010ffff")
-        return [self[number] for number in range(start, end)]
+        return map(self.__getitem__, range(start, end))
 
     def corrections(self, word: str) -> list[str]:
         numbers = union(self._by_deletion.lists(_deletions(word))).tolist()

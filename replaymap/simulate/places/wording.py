@@ -7,10 +7,9 @@ from typing import Final
 
 from replaymap.core import ranks
 from replaymap.core.records import Place
-from replaymap.geo import gazetteer
-from replaymap.geo.point import Point
+from replaymap.simulate.places.filters import AREA_PARTS, filter_terms
 from replaymap.simulate.postings import term
-from replaymap.text.folding import fold, is_han, words
+from replaymap.text.folding import is_han, words
 from replaymap.text.romanize import is_east_asian, romanize
 from replaymap.text.spellings import Splitter, Words, spellings, without_division
 
@@ -32,36 +31,10 @@ ADDRESS_PART: Final = "d"
 """The same, of a part of the address."""
 OTHER_NAME: Final = "o"
 """A word of a street's or an area's names that the addresses in it do not show."""
-START: Final = "s"
-"""The first few letters of a word of a name."""
-ONE_TYPO: Final = "m"
-"""A whole name with every third letter left out."""
 HOUSE: Final = "h"
 """A house number, without spaces, or its first word."""
-NOTABLE: Final = "p"
-"""With no text, a place that Wikipedia or Wikidata knows."""
-KIND: Final = "k"
-"""A word of the category."""
-CATEGORY: Final = "c"
-"""The tag or its key. With no text, any named place but a street or a town."""
-COUNTRY: Final = "y"
-AREA: Final = "r"
-"""A town or larger area in the address. With no text, an address that names no town."""
 
-LONGEST_START: Final = 4
-SHORTEST_TYPO: Final = 7
-
-# Commas and postcodes, between which a printed address has its towns.
-_LINE_BREAK = re.compile(r"\s*[,\d][-,\d\s]*")
-
-TOWN_PARTS: Final = ("city", "town", "village", "municipality")
-_AREA_PARTS = {
-    *TOWN_PARTS,
-    *("borough", "city_district", "district", "suburb", "county", "state_district"),
-    *("state", "province", "region", "country", "adcode", "citycode"),
-}
-_REACH_M = ((16, 15_000), (18, 4_000), (19, 2_000), (20, 1_000))
-_AREA_TAGS = {f"addr:{part}" for part in _AREA_PARTS}
+_AREA_TAGS = {f"addr:{part}" for part in AREA_PARTS}
 
 
 class PlaceTerms:
@@ -106,17 +79,16 @@ class PlaceTerms:
         return _house_numbers(number, self._split)
 
     @property
-    def kind_words(self) -> Words:
-        return _words(self.place.category.partition("=")[2])
-
-    @property
     def is_locality(self) -> bool:
         return self.place.effective_rank < ranks.ADDRESS
 
+    def terms(self) -> set[int]:
+        return _terms_of(self)
 
-def terms_of(entry: PlaceTerms) -> set[int]:
+
+def _terms_of(entry: PlaceTerms) -> set[int]:
     place = entry.place
-    terms = {*_category_terms(place.category), *_whole_terms(entry, words)}
+    terms = {*filter_terms(place), *_whole_terms(entry, words)}
     terms.update(map(_name_term, entry.name_words), map(_address_term, entry.address_words))
     if (romanized := entry.romanized) is not entry:
         terms.update(_whole_terms(romanized, romanize))
@@ -127,26 +99,8 @@ def terms_of(entry: PlaceTerms) -> set[int]:
     if entry.is_locality:
         unshown = romanized.name_words.difference(() if reach_m(place) else romanize(place.label))
         terms.update(term(OTHER_NAME, word) for word in unshown)
-    for word in entry.name_words:
-        terms.update(_start_terms(word))
-    for name in entry.names:
-        terms.update(typo_terms(name))
-    for part, text in place.address.items():
-        if part in _AREA_PARTS:
-            terms.add(area_term(text))
-    if place.address.keys().isdisjoint(TOWN_PARTS):
-        terms.add(term(AREA, ""))
-        terms.update(map(area_term, filter(None, _LINE_BREAK.split(place.address_line))))
-    if is_notable(place):
-        terms.add(term(NOTABLE, ""))
     if entry.is_locality:
         terms.add(term(LOCALITY, ""))
-    if _is_sight(place):
-        terms.add(term(CATEGORY, ""))
-    if code := place.address.get("country_code"):
-        terms.add(term(COUNTRY, code.lower()))
-    elif point := place.point:
-        terms.add(_country_term(round(point.lat, 1), round(point.lon, 1)))
     return terms
 
 
@@ -166,45 +120,14 @@ def _whole_terms(entry: PlaceTerms, split: Splitter) -> list[int]:
     return terms
 
 
-def reach_at(rank: int) -> float:
-    """How far, in metres, Nominatim takes an area that has no outline to reach."""
-    return next((radius_m for largest, radius_m in _REACH_M if rank <= largest), 500)
-
-
 def reach_m(place: Place) -> float:
     """How far around a village or a suburb that has no outline its name is good for an address."""
     is_point = place.origin == "osm" and place.category.startswith("place=") and not place.extent
     return (
-        reach_at(rank)
+        ranks.reach_at(rank)
         if is_point and ranks.VILLAGE <= (rank := place.effective_rank) < ranks.STREET
         else 0
     )
-
-
-def is_notable(place: Place) -> bool:
-    return "wikidata" in place.tags or "wikipedia" in place.tags
-
-
-def _is_sight(place: Place) -> bool:
-    """Whether a search of the surroundings lists it unasked: not a street, town or bare house."""
-    is_address = place.effective_rank < ranks.ADDRESS and place.category.startswith(
-        ("highway=", "place=", "boundary=", "landuse=", "railway=")
-    )
-    return bool(place.label) and not is_address
-
-
-@functools.lru_cache(maxsize=1 << 14)
-def area_term(name: str) -> int:
-    return term(AREA, fold(without_division(name.strip())))
-
-
-def typo_terms(name: Words) -> list[int]:
-    """One of these is the same for a name and for that name with a letter misread."""
-    text = " ".join(name)
-    if len(text) < SHORTEST_TYPO:
-        return []
-    a, b, c = text[0::3], text[1::3], text[2::3]
-    return [term(ONE_TYPO, kept) for kept in (f"|{b}|{c}", f"{a}||{c}", f"{a}|{b}|")]
 
 
 def _names_in_han(place: Place) -> Iterator[str]:
@@ -234,9 +157,6 @@ def _house_numbers(text: str, split: Splitter) -> frozenset[Words]:
     return frozenset(found - {()})
 
 
-_words = functools.lru_cache(maxsize=1 << 12)(words)
-
-
 _name_term = functools.lru_cache(maxsize=1 << 17)(functools.partial(term, NAME))
 _address_term = functools.lru_cache(maxsize=1 << 17)(functools.partial(term, ADDRESS))
 
@@ -244,20 +164,3 @@ _address_term = functools.lru_cache(maxsize=1 << 17)(functools.partial(term, ADD
 @functools.lru_cache(maxsize=1 << 16)
 def _part_term(part: Words) -> int:
     return term(ADDRESS_PART, "".join(part))
-
-
-@functools.lru_cache(maxsize=1 << 17)
-def _start_terms(word: str) -> list[int]:
-    return [term(START, word[:length]) for length in range(1, min(len(word), LONGEST_START + 1))]
-
-
-@functools.lru_cache(maxsize=1 << 17)
-def _country_term(lat: float, lon: float) -> int:
-    return term(COUNTRY, gazetteer.nearest_town(Point(lat, lon)).country_code)
-
-
-@functools.lru_cache(maxsize=1 << 12)
-def _category_terms(category: str) -> tuple[int, ...]:
-    key, _, value = category.partition("=")
-    tags = (term(CATEGORY, text) for text in (category, key) if text)
-    return *tags, *(term(KIND, word) for word in words(value))

@@ -12,6 +12,7 @@ from replaymap.geo.point import Point, wrap_lon
 from replaymap.simulate import postings
 from replaymap.simulate.places import index
 from replaymap.simulate.places.vocabulary import Vocabulary, is_misreading
+from replaymap.simulate.places.wording import PlaceTerms
 from replaymap.simulate.simulator import Simulator
 from replaymap.snapshot.commit import commit
 
@@ -41,7 +42,7 @@ def test_the_vocabulary_finds_what_comparing_every_word_does(tmp_path):
     Vocabulary.build(tmp_path, words)
     vocabulary = Vocabulary(tmp_path)
     for word in sorted(words)[::10]:
-        assert vocabulary.completions(word) == sorted(w for w in words if w.startswith(word))
+        assert [*vocabulary.completions(word)] == sorted(w for w in words if w.startswith(word))
         assert vocabulary.corrections(word) == sorted(w for w in words if is_misreading(word, w))
 
 
@@ -83,10 +84,8 @@ def test_a_small_commit_leaves_the_large_index_alone_and_overrides_it(tmp_path, 
     commit(tmp_path / "s", [Place("t", str(n), f"Old {n}", 1, 1) for n in range(50)])
     Simulator(replaymap.open(tmp_path / "s")).answer(Search("old"))
     commit(tmp_path / "s", [Place("t", "7", "New")])
-    indexed, terms_of = [], index.terms_of
-    monkeypatch.setattr(
-        index, "terms_of", lambda one: indexed.append(one.place.id) or terms_of(one)
-    )
+    indexed, terms = [], PlaceTerms.terms
+    monkeypatch.setattr(PlaceTerms, "terms", lambda one: indexed.append(one.place.id) or terms(one))
     simulator = Simulator(replaymap.open(tmp_path / "s"))
     assert [place.id for place in simulator.answer(Search("new")).places] == indexed == ["7"]
     assert "7" not in [place.id for place in simulator.answer(Search("old", limit=50)).places]

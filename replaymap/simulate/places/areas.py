@@ -1,0 +1,152 @@
+"""Whether a place is in a town, a state or a country, by its address or else by its position."""
+
+import functools
+import math
+import re
+from dataclasses import dataclass
+
+from msgspec import structs
+
+from replaymap.core import ranks
+from replaymap.core.records import Place
+from replaymap.geo import adcodes, gazetteer
+from replaymap.geo.adcodes import Division
+from replaymap.geo.datum import is_on_mainland
+from replaymap.geo.gazetteer import Entry
+from replaymap.geo.point import Box, Point
+from replaymap.geo.resolver import METROPOLIS_M, resolve_name
+from replaymap.simulate.places.filters import AREA_PARTS, TOWN_PARTS
+from replaymap.text.spellings import without_division
+from replaymap.text.tokens import key_of_text
+
+_METROPOLIS_POPULATION = 1_000_000
+_CITY_POPULATION = 100_000
+_SMALLEST_REACH_M = 3_000
+_DIVISION_RADIUS_M = {2: 200_000, 4: 30_000, 6: 10_000}
+# Commas and postcodes, between which a printed address has its towns.
+_LINE_BREAK = re.compile(r"\s*[,\d][-,\d\s]*")
+_ABOVE_A_TOWN = ("county", "state_district", "state", "province", "postcode", "country")
+
+
+@dataclass(frozen=True, slots=True)
+class Area:
+    """What one name may stand for. With no entry or division, only addresses know it."""
+
+    name: str
+    entries: tuple[Entry, ...] = ()
+    divisions: tuple[Division, ...] = ()
+
+    @property
+    def circles(self) -> list[tuple[Point, float]]:
+        """The centre and the radius in metres of each meaning, likeliest first."""
+        found = [(one.point, _radius_m(one)) for one in self.entries]
+        return found or [(one.seat, _DIVISION_RADIUS_M[len(one.prefix)]) for one in self.divisions]
+
+    def holds(self, place: Place) -> bool:
+        named = area_keys(place)
+        if area_key(self.name) in named:
+            return True
+        if any(not named.isdisjoint(_keys_of(entry)) for entry in self.entries):
+            return True
+        if (point := place.point) is None:
+            return False
+        if self.divisions and is_on_mainland(point):
+            return any(one.may_contain(point) for one in self.divisions)
+        return any(_is_in(entry, place, point) for entry in self.entries)
+
+
+@functools.lru_cache(maxsize=1 << 10)
+def area_named(name: str) -> Area:
+    """The area of a `city` parameter: a name, an adcode or a dialling code."""
+    if division := adcodes.coded(name):
+        return Area(division.name, divisions=(division,))
+    if divisions := adcodes.named(name):
+        return Area(name, divisions=tuple(divisions))
+    found = resolve_name(name if name != name.lower() else name.title())
+    return Area(name, (found.entry,) if found and not found.rest else ())
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def area_key(name: str) -> str:
+    return key_of_text(without_division(name.strip()))
+
+
+def area_keys(place: Place) -> set[str]:
+    """The keys of the areas that a place's address names."""
+    address = place.address
+    names = [address[part] for part in AREA_PARTS if part in address]
+    if not town_of(place):
+        names += _LINE_BREAK.split(place.address_line)[1:]
+    return set(map(area_key, names)) - {""}
+
+
+def town_of(place: Place) -> str:
+    return next(filter(None, map(place.address.get, TOWN_PARTS)), "")
+
+
+def with_city(place: Place) -> Place:
+    """A place whose address names no town gets the one that its position suggests."""
+    is_printed = place.address_line and place.origin != "osm"
+    point = place.point
+    if town_of(place) or is_printed or point is None or place.effective_rank < ranks.HAMLET:
+        return place
+    if not (city := adcodes.city_at(point) or _city_at(point)):
+        return place
+    # An address runs from small to large.
+    small = {part: text for part, text in place.address.items() if part not in _ABOVE_A_TOWN}
+    code = {"country_code": small.pop("country_code")} if "country_code" in small else {}
+    return structs.replace(place, address=small | {"city": city.name} | place.address | code)
+
+
+def _is_in(entry: Entry, place: Place, point: Point) -> bool:
+    if entry.kind == "country" and (code := place.address.get("country_code")):
+        return code == entry.country_code
+    if entry.kind != "town":
+        if entry.kind == "state" and entry.extent and not _is_close(entry.extent, point):
+            return False
+        town = _city_at(point) or gazetteer.nearest_town(point)
+        is_same_state = entry.kind == "country" or town.state == entry.name
+        return town.country_code == entry.country_code and is_same_state
+    distance_m = point.distance_m(entry.point)
+    if distance_m > max(METROPOLIS_M, 2 * entry.radius_m):
+        return False
+    if own := town_of(place):
+        if entry in gazetteer.named(own, villages=True):
+            return True
+        if entry.population >= _METROPOLIS_POPULATION:  # Its wards and boroughs are towns too.
+            return _city_at(point) == entry
+        # The gazetteer also lists a city's districts as towns.
+        city = _city_at(entry.point)
+        is_district = (
+            city and city.population >= _CITY_POPULATION and area_key(own) in _keys_of(city)
+        )
+        return bool(is_district) and distance_m < max(entry.radius_m, _SMALLEST_REACH_M / 2)
+    if (here := _city_at(point)) is None:
+        return False
+    reach_m = max(1.5 * entry.radius_m, _SMALLEST_REACH_M)
+    return here == entry or (here.state == entry.state and distance_m < reach_m)
+
+
+def _is_close(box: Box, point: Point) -> bool:
+    return any(half.south - 1 < point.lat < half.north + 1 for half in box.halves())
+
+
+def _radius_m(entry: Entry) -> float:
+    if (box := entry.extent) is None:
+        return max(entry.radius_m, _SMALLEST_REACH_M)
+    half_deg = math.hypot(box.north - box.south, (box.east - box.west) % 360) / 2
+    return max(111_000 * half_deg, _SMALLEST_REACH_M)
+
+
+@functools.lru_cache(maxsize=1 << 10)
+def _keys_of(entry: Entry) -> frozenset[str]:
+    return frozenset(map(area_key, (entry.name, *entry.alternates)))
+
+
+def _city_at(point: Point) -> Entry | None:
+    return _city_of_cell(round(point.lat, 2), round(point.lon, 2))
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _city_of_cell(lat: float, lon: float) -> Entry | None:
+    return gazetteer.city_at(Point(lat, lon))

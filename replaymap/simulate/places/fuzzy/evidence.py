@@ -1,0 +1,124 @@
+"""How a candidate explains a query's tokens, other than by its name.
+
+Each token gets a credit from 0 to 1, for the best of: the place's address, its category, a landmark
+near it, and a town that holds it.
+"""
+
+import functools
+import math
+from typing import Final
+
+from replaymap.core import ranks
+from replaymap.core.categories import is_among, kind_of
+from replaymap.core.records import Place
+from replaymap.geo.point import Point
+from replaymap.simulate.places.fuzzy.alignment import Alignment
+from replaymap.simulate.places.fuzzy.documents import Document, Name, bigrams, name_of
+from replaymap.simulate.places.fuzzy.parsing import Parse
+from replaymap.simulate.places.fuzzy.where import Context
+from replaymap.text.tokens import is_cjk
+
+BY_CONTEXT: Final = 0.9
+"""A little less than a name's credit, so that a street comes before the shops on it."""
+
+_BY_ADDRESS_WORD, _BY_RELATED_CATEGORY = 0.65, 0.5
+_LANDMARK_REACH_M = 3_000
+_POSTCODE_DIGITS = 5
+
+
+class Explainer:
+    """Each method raises the credits in a list that has one for each token."""
+
+    def __init__(self, parse: Parse, context: Context) -> None:
+        self._parse, self._text, self._context = parse, parse.text, context
+        words, in_toponyms = parse.text.words, parse.in_toponyms
+        # `Rue de Paris` does not put a place in Paris.
+        self._loose = {at for at in parse.text.content if at not in in_toponyms}
+        self._words = [(at, parse.text.stems[at]) for at in self._loose if not is_cjk(words[at])]
+        self._postcodes = [
+            at for at in self._loose if words[at].isdecimal() and len(words[at]) >= _POSTCODE_DIGITS
+        ]
+        self._of_part = functools.cache(self._credits_of_part)
+        self._of_category = functools.cache(self._credits_of_category)
+
+    def by_address(self, document: Document, credit: list[float]) -> None:
+        for part in document.address:
+            for at, share in self._of_part(part):
+                credit[at] = max(credit[at], share)
+
+    def by_category(self, place: Place, credit: list[float]) -> set[int]:
+        """Also gives the tokens that name the place's own category."""
+        found = self._of_category(place.category)
+        for at, share in found:
+            credit[at] = max(credit[at], share)
+        return {at for at, share in found if share == 1}
+
+    def by_landmark(self, document: Document, credit: list[float]) -> float:
+        """Also gives the distance from the landmark, in metres."""
+        if not (landmarks := self._context.landmarks):
+            return 0
+        distance_m = min(_distance_m(document, one) for one in landmarks)
+        share = BY_CONTEXT * min(1, _LANDMARK_REACH_M / max(distance_m, 1))
+        for at in self._context.explained:
+            credit[at] = max(credit[at], share)
+        return distance_m
+
+    def by_toponyms(self, document: Document, name: Alignment, credit: list[float]) -> bool:
+        """False if the text names a town that the place is not in."""
+        # A postcode is surer than the name of a neighbourhood, which has no boundary.
+        has_postcode = any(credit[at] for at in self._postcodes)
+        for span, area, is_binding in self._parse.toponyms:
+            if all(credit[at] >= BY_CONTEXT for at in span if self._text.weights[at] > 0.1):
+                continue
+            if area.holds(document.place):
+                credit[span.start : span.stop] = [BY_CONTEXT] * len(span)
+            elif is_binding and not has_postcode and not self._is_in_name(span, document, name):
+                return False
+        return True
+
+    def _is_in_name(self, span: range, document: Document, name: Alignment) -> bool:
+        """Whether a town's name is only a misread or shortened part of the place's own."""
+        if name.coverage < 0.55 or not name.qualities.keys() > set(span):
+            return False
+        typed = set(self._text.words[span.start : span.stop])
+        return not is_cjk(min(typed)) or any(not typed.isdisjoint(one) for one in document.names)
+
+    def _credits_of_part(self, part: Name) -> list[tuple[int, float]]:
+        text = self._text
+        if hit := text.keys.get(part.key):
+            return [(at, BY_CONTEXT) for at in hit.span]
+        found = [at for at, one in self._words if one in part.stems]
+        for pair in bigrams(part.tokens) if part.is_cjk and text.has_cjk else ():
+            found += text.keys[pair].span if pair in text.keys else ()
+        return [(at, _BY_ADDRESS_WORD) for at in found if at in self._loose]
+
+    def _credits_of_category(self, category: str) -> list[tuple[int, float]]:
+        found: list[tuple[int, float]] = []
+        for span, tags in self._text.categories.items():
+            if is_among(category, tags):
+                found += ((at, 1) for at in span)
+            elif _family(category) and _family(category) in map(_family, tags):
+                found += ((at, _BY_RELATED_CATEGORY) for at in span)
+        # The tag's own words describe a place, also where the lexicon lacks them.
+        return found + self._of_part(name_of(category.partition("=")[2]))
+
+
+def _family(category: str) -> str:
+    """AMAP's top level, such as food or shopping."""
+    kind = kind_of(category)
+    return kind.amap_code[:2] if kind.tag else ""
+
+
+def _distance_m(document: Document, landmark: Place) -> float:
+    """Halfway between the distances to a landmark's centre and to its edge."""
+    point, centre, box = document.place.point, landmark.point, landmark.extent
+    if point is None or centre is None:
+        return math.inf
+    to_centre_m = to_edge_m = point.distance_m(centre)
+    is_locality = landmark.effective_rank < ranks.ADDRESS and to_centre_m < 10 * _LANDMARK_REACH_M
+    if is_locality and name_of(landmark.label) in document.address:
+        to_edge_m = 0
+    elif box and box.west <= box.east:
+        lat = min(max(point.lat, box.south), box.north)
+        to_edge_m = point.distance_m(Point(lat, min(max(point.lon, box.west), box.east)))
+    return (min(to_centre_m, to_edge_m + _LANDMARK_REACH_M) + to_edge_m) / 2

@@ -1,0 +1,209 @@
+"""Step 1: what a text asks for, where it says that is, and which of its words add nothing.
+
+Spans may have several meanings: `Boston University` is a name, and also a town and a category. The
+parse keeps them all, and scoring takes whichever explains a place best. It decides only one thing:
+which of two names is the target and which the landmark.
+"""
+
+import unicodedata
+from dataclasses import dataclass, field
+
+from replaymap.core import ranks
+from replaymap.core.records import Place
+from replaymap.geo.point import Point
+from replaymap.simulate.places.fuzzy.documents import (
+    BRAND,
+    NAME,
+    PHONE,
+    PHONE_DIGITS,
+    WHOLE,
+    Document,
+    name_of,
+)
+from replaymap.simulate.places.fuzzy.literals import take_coordinates, take_phone
+from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Hit, Spans, Token, tokens_of
+from replaymap.simulate.places.fuzzy.toponyms import Toponym, find_toponyms
+from replaymap.simulate.places.index import AnyOf, Scope
+from replaymap.simulate.postings import term
+from replaymap.text.cues import Cue
+from replaymap.text.tokens import is_cjk
+
+_LARGE_M = 150
+_LARGE_CATEGORIES = (
+    "railway=station", "public_transport=station", "station=", "shop=mall", "amenity=university",
+    "aeroway=aerodrome",
+)  # fmt: skip
+
+
+@dataclass(slots=True)
+class Parse:
+    raw: str
+    text: Spans
+    toponyms: list[Toponym]
+    landmark: list[int] = field(default_factory=list)
+    """The tokens that name what the target is near or in."""
+    is_cued: bool = False
+    """Whether a word such as `near` marks the landmark, so that it can't be the target."""
+    target: range | None = None
+    """The name on the map that is most likely what is wanted."""
+    phone: str = ""
+    points: list[Point] = field(default_factory=list)
+    """The positions that coordinates in the text can mean."""
+
+    @property
+    def in_toponyms(self) -> set[int]:
+        return {at for one in self.toponyms if one.is_binding for at in one.span}
+
+    @property
+    def wanted(self) -> list[int]:
+        """The tokens that say what is wanted. A text that only says where wants that place."""
+        where = self.in_toponyms.union(self.landmark)
+        return [at for at in self.text.content if at not in where] or self.text.content
+
+    @property
+    def typo_spans(self) -> list[range]:
+        """The spans that may be one misread name: the text, its first phrase, or the target."""
+        tokens, wanted = self.text.tokens, self.wanted
+        stop = next(
+            (at for at, token in enumerate(tokens) if at and token.starts_phrase), len(tokens)
+        )
+        spans = (
+            [range(len(tokens)), range(stop), range(wanted[0], wanted[-1] + 1)] if wanted else []
+        )
+        return list(dict.fromkeys(spans))
+
+    def set_landmark(self, tokens: list[int], *, is_cued: bool) -> None:
+        self.landmark, self.is_cued = tokens, is_cued
+        self.target = next(iter(_names_among(self, self.wanted)), None)
+
+
+def parse(raw: str, index: FuzzyIndex) -> Parse:
+    rest, points = take_coordinates(unicodedata.normalize("NFKC", raw))
+    rest, phone = take_phone(rest, lambda digits: index.has([term(PHONE, digits[-PHONE_DIGITS:])]))
+    parsed = parse_tokens(tokens_of(rest), index)
+    parsed.raw, parsed.phone, parsed.points = raw, phone, points
+    if not (parsed.text.content or phone or points):  # A name such as `The Map`.
+        parsed.text.content = list(range(len(parsed.text.words)))
+    _add_main_street_names(parsed.text, index)
+    if not _take_cued_landmark(parsed):
+        _take_uncued_landmark(parsed, index)
+    return parsed
+
+
+def parse_tokens(tokens: list[Token], index: FuzzyIndex) -> Parse:
+    """A parse without a landmark, such as that of the landmark's own words."""
+    text = Spans(tokens, index)
+    is_one_name = any(len(span) == len(tokens) for span in text.names)
+    toponyms = [] if is_one_name else find_toponyms(text, index)
+    parsed = Parse(" ".join(text.words), text, toponyms)
+    parsed.set_landmark([], is_cued=False)
+    return parsed
+
+
+def is_large(place: Place) -> bool:
+    """Whether people name it to say where something else is."""
+    if place.effective_rank < ranks.ADDRESS or place.category.startswith(_LARGE_CATEGORIES):
+        return True
+    box = place.extent
+    return bool(
+        box and Point(box.south, box.west).distance_m(Point(box.north, box.east)) > 2 * _LARGE_M
+    )
+
+
+def _names_among(parsed: Parse, positions: list[int]) -> list[range]:
+    """The names on the map within some tokens, likeliest first."""
+    text, within = parsed.text, set(positions)
+    names = [span for span in text.names if within.issuperset(set(span) & set(text.content))]
+    return sorted(names, key=lambda span: -round(text.weight_of(span), 1))
+
+
+def _take_cued_landmark(parsed: Parse) -> bool:
+    """`Starbucks near Ateneum`, `五道口附近的银行`."""
+    text = parsed.text
+    by_strength = sorted(text.cues.items(), key=lambda pair: pair[1] in (Cue.IN, Cue.IN_THAT))
+    for span, cue in by_strength:
+        if cue in (Cue.NEAR, Cue.IN) or (cue is Cue.TO and Cue.NEAREST in text.cues.values()):
+            side = range(span.stop, len(text.words))
+        elif cue in (Cue.NEAR_THAT, Cue.IN_THAT):
+            side = range(span.start)
+        else:
+            continue
+        wanted = [at for at in text.content if at not in side and at not in parsed.in_toponyms]
+        names = _names_among(parsed, wanted)
+        is_sought = (
+            names
+            or any(one.start in wanted for one in text.categories)
+            or any(text.is_proper(at) for at in wanted)
+        )
+        landmark = [at for at in text.content if at in side]
+        if cue in (Cue.IN, Cue.IN_THAT) and parsed.in_toponyms.issuperset(landmark):
+            landmark = [at for span in _names_among(parsed, landmark)[:1] for at in span]
+        if landmark and is_sought:
+            # `Jazz on Main` may be a name that the map spells otherwise.
+            parsed.set_landmark(landmark, is_cued=cue not in (Cue.IN, Cue.IN_THAT))
+            return True
+    return False
+
+
+def _take_uncued_landmark(parsed: Parse, index: FuzzyIndex) -> None:
+    """`Starbucks Ateneum`, `清华大学二校门`, `Kamppi pharmacy`."""
+    text = parsed.text
+    names = _names_among(parsed, parsed.wanted)[:3]
+    if not names:
+        return
+    if len(names) > 1:
+        parsed.target = max(names, key=lambda span: _odds_of_target(text, span, index))
+        parsed.landmark = _with_its_kind(text, next(one for one in names if one != parsed.target))
+        return
+    name = names[0]
+    rest = [at for at in text.content if at not in name]
+    others = [at for at in rest if at not in parsed.in_toponyms]
+    kinds = [span for span in text.categories if span.start in others]
+    if _chain_odds(text, name, index) and not text.generic.issuperset(rest):
+        parsed.set_landmark(others or rest, is_cued=False)
+    elif kinds and text.generic.issuperset(others):
+        parsed.set_landmark(_with_its_kind(text, name) if kinds[1:] else list(name), is_cued=False)
+    elif any(text.is_proper(at) and index.count(term(NAME, text.gram(at))) for at in others):
+        parsed.set_landmark(list(name), is_cued=False)  # The rest may be a part of another name.
+
+
+def _odds_of_target(text: Spans, span: range, index: FuzzyIndex) -> float:
+    """A chain is sought near a landmark, and a small place in a large one. Order decides ties."""
+    is_where = any(is_large(one.place) for one in _namesakes(text, span, index))
+    is_description = not any(map(text.is_proper, span))
+    is_guess = max(text.keys[key].quality for key in text.keys_of(span)) < 0.85
+    # Chinese and Japanese go from the large to the small, and English the other way.
+    order = span.start if is_cjk(text.words[span.start]) else -span.start
+    odds = _chain_odds(text, span, index) - 2 * is_where - 5 * is_description - 1.5 * is_guess
+    return odds + order / 100
+
+
+def _chain_odds(text: Spans, span: range, index: FuzzyIndex) -> int:
+    """3 for a known brand, 2 for a name that several shops have, and else 0."""
+    if any(key.startswith(BRAND) for key in text.keys_of(span)):
+        return 3
+    # A street or a station is many rows too.
+    places = [one.place for one in _namesakes(text, span, index)]
+    return 2 * (sum(not is_large(one) and "highway=" not in one.category for one in places) > 1)
+
+
+def _namesakes(text: Spans, span: range, index: FuzzyIndex) -> list[Document]:
+    return index.best([AnyOf([term(WHOLE, key) for key in text.keys_of(span)])], Scope(), 3)
+
+
+def _with_its_kind(text: Spans, name: range) -> list[int]:
+    """A name and the category word after it: `Kamppi station`."""
+    return [*name, *next((span for span in text.categories if span.start == name.stop), ())]
+
+
+def _add_main_street_names(text: Spans, index: FuzzyIndex) -> None:
+    """An address has only its street's main name, where the text may use another."""
+    for span in text.names:
+        beside = (
+            text.stems[max(span.start - 1, 0) : span.start] + text.stems[span.stop : span.stop + 1]
+        )
+        if any(map(str.isdecimal, beside)):
+            for one in _namesakes(text, span, index):
+                if one.is_street:
+                    text.keys.setdefault((main := name_of(one.place.label)).key, Hit(span, 0.99))
+                    text.main_street_keys.append(main.street_key)

@@ -1,0 +1,197 @@
+"""Step 2: the candidates of a parse.
+
+Rare terms are merged by weight, so that a place need not have every word (a weighted OR). Where the
+target has only common terms, as a chain or a category does, the nearest or the most important
+places that have them all are taken instead (an AND). No posting list is ever read to its end unless
+it is short, which keeps the time flat as a snapshot grows.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Final
+
+from replaymap.simulate.places.filters import CATEGORY
+from replaymap.simulate.places.fuzzy.documents import (
+    ADDRESS,
+    LONGEST_PREFIX,
+    NAME,
+    PHONE,
+    PHONE_DIGITS,
+    PREFIX,
+    WHOLE,
+    Document,
+    house_term,
+    street_key,
+    typo_terms,
+)
+from replaymap.simulate.places.fuzzy.parsing import Parse
+from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Spans
+from replaymap.simulate.places.fuzzy.where import Context, circles, town_circles
+from replaymap.simulate.places.index import AnyOf, Scope, Weighted, WeightedOr
+from replaymap.simulate.postings import term
+from replaymap.text.tokens import is_cjk, stem
+
+MAX_SEEDS: Final = 1_500
+"""The total length of the posting lists that a weighted OR reads."""
+
+_WHERE_SHARE = 0.3
+_RARE_WORD = 2
+_MOST_COMPLETIONS = 30
+_LONGEST_STREET = 6
+_SMALLEST_FENCE_M = 50_000
+
+
+class Retriever:
+    def __init__(
+        self,
+        parse: Parse,
+        index: FuzzyIndex,
+        scope: Scope,
+        context: Context,
+        *,
+        is_typing: bool = False,
+    ) -> None:
+        self._parse, self._text, self._index, self._scope = parse, parse.text, index, scope
+        self._circles, self._wanted = circles(parse, context), parse.wanted
+        self._is_named = any(set(span).issuperset(self._wanted) for span in parse.text.names)
+        self._words = {at: self._word_terms(at, is_typing) for at in parse.text.content}
+        clauses = [*self._whole_clauses(), *self._token_clauses()]
+        self._seeds = self._rarest(clauses)
+        towns = town_circles(parse)
+        fences = [(centre, max(3 * radius_m, _SMALLEST_FENCE_M)) for centre, radius_m in towns]
+        centres = [one for one in self._circles if one not in towns[1:]][:2]
+        self._query = WeightedOr(self._seeds, clauses, centres, fences)
+
+    def candidates(self, count: int) -> tuple[list[Document], bool]:
+        """About `count` candidates, and whether a larger count would give more."""
+        by_weight, by_all = self._index.top_weighted(self._query, self._scope, count), []
+        scope = replace(self._scope, near=self._circles[0][0]) if self._circles else self._scope
+        for needs in self._conjunctions():
+            if by_all := self._index.best(needs, scope, count):
+                break
+        return [*by_all, *by_weight], count in (len(by_all), len(by_weight))
+
+    def needs(self, positions: Sequence[int] = ()) -> list[AnyOf]:
+        """That a place has each token that is wanted, or a name or category with that token."""
+        text, found = self._text, {}
+        for at in positions or self._wanted:
+            terms = [*self._words[at], term(ADDRESS, text.stems[at])]
+            terms += (term(ADDRESS, pair) for pair in _bigrams_at(text, at))
+            terms += (
+                term(WHOLE, key)
+                for key in text.known
+                if at in text.keys[key].span and not key[0].isalnum()
+            )
+            terms += (
+                term(CATEGORY, tag)
+                for span, tags in text.categories.items()
+                if at in span
+                for tag in tags
+            )
+            found[tuple(terms)] = AnyOf(terms)
+        return list(found.values())
+
+    def _conjunctions(self) -> Iterator[list[AnyOf]]:
+        """The ANDs that the seeds don't already cover, strictest first."""
+        text, target = self._text, self._parse.target
+        kinds = [tags for span, tags in text.categories.items() if span.start in self._wanted]
+        of_kind = [AnyOf([term(CATEGORY, tag) for tag in tags]) for tags in kinds]
+        if target:
+            whole = [term(WHOLE, key) for key in text.keys_of(target)]
+            if not self._is_seeded(whole):
+                yield [AnyOf(whole)]
+            elif of_kind and self._circles and text.tokens[target.start].is_lower:
+                yield of_kind[:1]
+            return
+        known = [
+            at for at in self._wanted if at in text.generic or self._index.has(self._words[at])
+        ]
+        specific = [at for at in known if at not in text.generic]
+        if not specific and of_kind:
+            yield of_kind[-1:]
+        if known and not any(self._is_seeded(self._words[at]) for at in specific):
+            yield self.needs(known)
+        if specific and of_kind and self._circles:
+            yield of_kind[-1:]
+
+    def _is_seeded(self, terms: list[int]) -> bool:
+        return all(one in self._seeds or not self._index.count(one) for one in terms)
+
+    def _word_terms(self, at: int, is_typing: bool) -> list[int]:
+        """A token's terms, with those of the words that it may be a typo or the start of."""
+        word, index = self._text.words[at], self._index
+        words, terms = {word}, []
+        if word.isalpha() and not is_cjk(word):
+            is_doubtful = not self._is_named and at not in self._text.generic
+            count = index.count(term(NAME, stem(word)))
+            if is_doubtful and count <= _RARE_WORD:
+                words.update(index.corrections(word))
+            if at == len(self._text.words) - 1 and (is_typing or (is_doubtful and not count)):
+                if len(word) > LONGEST_PREFIX:
+                    words.update(index.completions(word, _MOST_COMPLETIONS))
+                else:
+                    terms.append(term(PREFIX, word))
+        return terms + sorted({term(NAME, stem(one)) for one in words})
+
+    def _share(self, span: Sequence[int]) -> float:
+        return 1 if any(at in self._wanted for at in span) else _WHERE_SHARE
+
+    def _whole_clauses(self) -> Iterator[Weighted]:
+        parse, text = self._parse, self._text
+        if parse.phone:
+            yield Weighted([term(PHONE, parse.phone[-PHONE_DIGITS:])], 10)
+        for key in text.known:
+            span, quality = text.keys[key]
+            weight = text.weight_of(span) * quality * self._share(span)
+            yield Weighted([term(WHOLE, key)], weight * (1 if span in text.names else 0.3))
+        for at in text.content:
+            if text.stems[at].isdecimal():
+                yield Weighted(
+                    [house_term(key, text.stems[at]) for key in _streets_beside(text, at)], 2
+                )
+        for span in () if self._is_named else parse.typo_spans:
+            for one in typo_terms("".join(text.words[span.start : span.stop])):
+                yield Weighted([one], text.weight_of(span) / 3)
+
+    def _token_clauses(self) -> Iterator[Weighted]:
+        text = self._text
+        for at in text.content:
+            weight = text.weights[at] * self._share([at])
+            if not is_cjk(text.words[at]):
+                yield Weighted(self._words[at], weight)
+                yield Weighted([term(ADDRESS, text.stems[at])], weight / 2)
+                continue
+            yield Weighted(self._words[at], weight / 2)
+            for pair in _bigrams_at(text, at, ending=False):
+                yield Weighted([term(NAME, pair)], weight)
+                yield Weighted([term(ADDRESS, pair)], weight * 0.7)
+        for span, tags in text.categories.items():
+            yield Weighted(
+                [term(CATEGORY, tag) for tag in tags], text.weight_of(span) * self._share(span)
+            )
+
+    def _rarest(self, clauses: list[Weighted]) -> list[int]:
+        """The terms with the shortest lists, as many as the budget allows."""
+        terms = list({one: None for clause in clauses for one in clause.terms})
+        present = itertools.compress(terms, self._index.has_each(terms))
+        counted = sorted((self._index.count(one), one) for one in present)
+        totals = itertools.accumulate(count for count, _ in counted)
+        return [one for (_, one), total in zip(counted, totals, strict=True) if total <= MAX_SEEDS]
+
+
+def _bigrams_at(text: Spans, at: int, *, ending: bool = True) -> list[str]:
+    """The CJK bigrams that start at a token, and also end at it."""
+    pairs = (text.words[start : start + 2] for start in range(max(at - ending, 0), at + 1))
+    return ["".join(pair) for pair in pairs if len(pair) == 2 and all(map(is_cjk, pair))]
+
+
+def _streets_beside(text: Spans, at: int) -> set[str]:
+    """The key of each span next to a number, as a street's name."""
+    stems, lengths = text.stems, range(1, _LONGEST_STREET + 1)
+    after = at + 1 + (not text.tokens[min(at + 1, len(stems) - 1)].starts_word)
+    spans = [stems[max(at - length, 0) : at] for length in lengths]
+    spans += [
+        stems[start : start + length] for start in {at + 1, after, after + 1} for length in lengths
+    ]
+    return {*map(street_key, spans), *text.main_street_keys} - {""}

@@ -1,0 +1,271 @@
+"""Step 3: one score for a candidate. Higher is better.
+
+    score = the IDF weights of the tokens that it explains
+          + the share of its name that the text covers
+          + its prominence
+          - its distance from the "where"
+
+A street address counts as a name, and a category as a part of one.
+"""
+
+import enum
+import math
+import operator
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rapidfuzz.distance import Indel
+
+from replaymap.core import ranks
+from replaymap.core.records import Place
+from replaymap.simulate.places.filters import is_notable
+from replaymap.simulate.places.fuzzy.alignment import Aligner, Alignment
+from replaymap.simulate.places.fuzzy.documents import Document, Name
+from replaymap.simulate.places.fuzzy.evidence import Explainer
+from replaymap.simulate.places.fuzzy.literals import is_same_phone
+from replaymap.simulate.places.fuzzy.parsing import Parse, is_large
+from replaymap.simulate.places.fuzzy.spans import FuzzyIndex
+from replaymap.simulate.places.fuzzy.where import Context
+from replaymap.simulate.places.index import importance
+from replaymap.text.tokens import FUNCTION_WORDS, STREET_TYPES
+
+# The score of a whole name, and the coverage that other kinds of match count as.
+_COVERAGE = 0.8
+_AS_CATEGORY, _AS_CATEGORY_IN_AREA, _AS_NEIGHBOUR, _AS_WHERE = 0.5, 0.85, 0.3, 0.6
+_PHONE, _TARGET, _OUTSIDE_THE_CITY, _NOTABLE, _SPELLING = 5, 0.15, 0.2, 0.08, 0.1
+_WHOLE = 0.85
+"""The coverage of a name that the text has whole, if only as another of the place's names."""
+_FARTHEST_OF_A_CATEGORY_M = 50_000
+# These are often named after the place that they serve.
+_NAMED_AFTER = (
+    "highway=bus_stop", "highway=platform", "railway=platform", "railway=stop", "railway=tram_stop",
+    "railway=subway_entrance", "public_transport=platform", "public_transport=stop_position",
+    "amenity=bicycle_rental", "amenity=parking", "amenity=parking_entrance", "amenity=atm",
+    "amenity=taxi", "tourism=information",
+)  # fmt: skip
+
+
+class Fit(enum.IntEnum):
+    NONE = 0
+    GUESS = 1
+    """It shares a little with the text, in the right town. It is shown if nothing fits better."""
+    ANSWER = 2
+
+
+class Score(NamedTuple):
+    fit: Fit
+    total: float
+    credit: list[float]
+    """How well it explains each token, from 0 to 1."""
+    partial: bool
+    """Whether it is only the street or the town of the address that was asked for."""
+
+
+class _Identity(NamedTuple):
+    """A match of one name, or of the street address."""
+
+    alignment: Alignment
+    is_neighbour: bool = False
+    """Whether it is another house of the street."""
+
+
+_NO_IDENTITY = _Identity(Alignment({}, 0))
+
+
+class Scorer:
+    def __init__(
+        self,
+        parse: Parse,
+        index: FuzzyIndex,
+        context: Context,
+        *,
+        is_typing: bool = False,
+        is_geocoding: bool = False,
+    ) -> None:
+        self._parse, self._context, self._is_geocoding = parse, context, is_geocoding
+        self._text = text = parse.text
+        self._align = Aligner(text, index, parse.typo_spans, is_typing=is_typing).align
+        self._explain = Explainer(parse, context)
+        self._in_toponyms = parse.in_toponyms
+        self._wanted = set(parse.wanted)
+        self._specific = self._wanted - text.generic
+        self._proper = [at for at in sorted(self._specific) if text.is_proper(at)]
+        self._numbers = [at for at in text.content if text.stems[at].isdecimal()]
+        self._is_in_area = bool(
+            self._in_toponyms or parse.is_cued or any(map(is_large, context.landmarks))
+        )
+
+    def score(self, document: Document) -> Score | None:
+        """None if the place is no answer."""
+        place, weights, explain = document.place, self._text.weights, self._explain
+        credit = [0.0] * len(weights)
+        explain.by_address(document, credit)
+        is_of_kind = not self._wanted.isdisjoint(explain.by_category(place, credit))
+        landmark_m = explain.by_landmark(document, credit)
+        identity = self._best_identity(document, credit)
+        name = identity.alignment
+        for at, quality in name.qualities.items():
+            credit[at] = max(credit[at], quality)
+
+        phone = self._parse.phone
+        has_phone = bool(phone) and any(is_same_phone(phone, one) for one in document.phones)
+        is_complete = all(credit[at] for at in self._proper)
+        is_of_kind = is_of_kind and is_complete and landmark_m < _FARTHEST_OF_A_CATEGORY_M
+        fit = Fit.ANSWER if has_phone or is_of_kind else self._fit(place, identity, credit)
+        if not fit or not (
+            explain.by_toponyms(document, name, credit) or self._is_settled_for(place, name)
+        ):
+            return None
+
+        coverage = self._counted_coverage(name)
+        if is_of_kind:
+            coverage = max(coverage, _AS_CATEGORY_IN_AREA if self._is_in_area else _AS_CATEGORY)
+        total = sum(map(operator.mul, credit, weights)) + _COVERAGE * coverage + _PHONE * has_phone
+        total += self._prominence(place, coverage) - self._distance_penalty(place, landmark_m)
+        # A postcode that the map lacks does not make a match partial.
+        asked = self._proper if place.effective_rank < ranks.HAMLET else self._numbers
+        lacks_part = any(not credit[at] and weights[at] > 0.3 for at in asked)
+        is_partial = identity.is_neighbour or (lacks_part and place.effective_rank < ranks.ADDRESS)
+        return Score(fit, round(total, 6), credit, is_partial)
+
+    def _best_identity(self, document: Document, credit: list[float]) -> _Identity:
+        """The match that adds the most to the score."""
+        weights = self._text.weights
+
+        def gain(identity: _Identity) -> float:
+            name = identity.alignment
+            added = (weights[at] * max(0, one - credit[at]) for at, one in name.qualities.items())
+            return sum(added) + _COVERAGE * self._counted_coverage(name)
+
+        found = [
+            _Identity(Alignment(self._sparing_known_names(qualities), coverage * weight))
+            for name, weight in document.weighted_names.items()
+            for qualities, coverage in self._align(name)
+        ]
+        if self._numbers and document.house:
+            found += self._as_address(*document.house, is_named=bool(document.place.label))
+        return found[0] if len(found) == 1 else max(found, key=gain, default=_NO_IDENTITY)
+
+    def _as_address(
+        self, street: Name, numbers: list[Name], *, is_named: bool
+    ) -> Iterator[_Identity]:
+        text = self._text
+        for matched, coverage in self._align(street):
+            is_type_only = all(
+                text.stems[at] in STREET_TYPES or text.stems[at] in FUNCTION_WORDS for at in matched
+            )
+            if coverage < 0.5 or is_type_only:
+                continue
+            qualities = self._sparing_known_names(matched)
+            free = [at for at in self._numbers if at not in matched]
+            if number := self._house_number(free, numbers):
+                yield _Identity(Alignment(qualities | number, coverage * (0.95 if is_named else 1)))
+            elif free and coverage > _WHOLE:
+                typed, own = text.stems[free[0]], numbers[0].stems[0]
+                gap = abs(int(typed[:6]) - int(own[:6])) if own.isdecimal() else math.inf
+                yield _Identity(
+                    Alignment(qualities, _AS_NEIGHBOUR / (1 + gap / 200)), is_neighbour=True
+                )
+
+    def _house_number(self, positions: list[int], numbers: list[Name]) -> dict[int, float]:
+        """The tokens that are one of a place's house numbers, or its leading digits."""
+        for at in positions:
+            for number in numbers:
+                if self._text.stems[at : at + len(number.stems)] == number.stems:
+                    return dict.fromkeys(range(at, at + len(number.stems)), 1)
+                if self._text.stems[at] == number.stems[0]:
+                    return {at: 0.8}
+        return {}
+
+    def _sparing_known_names(self, qualities: dict[int, float]) -> dict[int, float]:
+        """In an address, a street that is on the map as typed is no misreading of another."""
+        for span in self._text.names if self._numbers else ():
+            if 0 < sum(qualities.get(at, 0) for at in span) < 0.9 * len(span):
+                qualities = qualities | {at: qualities[at] / 2 for at in span if at in qualities}
+        return qualities
+
+    def _counted_coverage(self, name: Alignment) -> float:
+        """A name counts in full if it is what is wanted, and less if it is only where that is."""
+        text, matched, target = self._text, name.qualities.keys(), self._parse.target
+        if not self._specific.isdisjoint(matched):
+            is_target = target is not None and matched >= set(target)
+            return name.coverage * min(1, 0.4 + text.weight_of(matched)) + _TARGET * is_target
+        if self._parse.is_cued:
+            return 0
+        if self._wanted.isdisjoint(matched):
+            # With no rival for the target, the other words may just describe the landmark.
+            is_sought = self._context.landmarks and not (
+                target or (self._is_in_area and not self._proper)
+            )
+            return name.coverage * (1 if is_sought else _AS_WHERE)
+        is_just_a_category = self._is_in_area and text.generic.issuperset(matched)
+        return name.coverage * (_AS_WHERE if self._proper or is_just_a_category else 1)
+
+    def _fit(self, place: Place, identity: _Identity, credit: list[float]) -> Fit:
+        """Whether the text has enough of a name, and the place explains enough of the text."""
+        text, (matched, coverage) = self._text, identity.alignment
+        if not self._wanted:
+            return Fit.NONE
+        is_complete = all(credit[at] for at in self._proper)
+        share = sum(credit[at] * text.weights[at] for at in self._wanted) / text.weight_of(
+            self._wanted
+        )
+        if not self._specific.isdisjoint(matched):
+            is_enough = (
+                identity.is_neighbour or coverage + share > 0.85 or (is_complete and share > 0.5)
+            )
+        elif self._wanted.isdisjoint(matched) and coverage > _WHOLE:
+            # Only the "where" matches. A search settles for a landmark, and a geocoder for a town.
+            if self._in_toponyms.issuperset(matched) or place.effective_rank < ranks.HAMLET:
+                is_enough = is_complete or (self._is_geocoding and _may_be_area(place))
+            else:
+                is_enough = is_complete or place in self._context.landmarks
+            is_enough = is_enough and not (self._parse.is_cued and not self._proper)
+        else:
+            # The name has only common words, such as `Coffee Bar`, or the address has the text.
+            has_all = all(credit[at] for at in self._specific or self._wanted)
+            is_enough = has_all and (bool(self._specific) or not self._wanted.isdisjoint(matched))
+            is_enough = is_enough or (is_complete and coverage > _WHOLE)
+        if is_enough:
+            return Fit.ANSWER
+        is_close = share > 0.25 and (text.has_cjk or any(credit[at] for at in self._specific))
+        return Fit.GUESS if is_close and (self._in_toponyms or self._context.city) else Fit.NONE
+
+    def _is_settled_for(self, place: Place, name: Alignment) -> bool:
+        """Whether it is the last town of an address whose smaller town is not inside it."""
+        toponyms = [one.span for one in self._parse.toponyms if one.is_binding]
+        is_named = self._is_geocoding and name.coverage > _WHOLE and _may_be_area(place)
+        if not is_named or name.qualities.keys() != set(toponyms[min(1, len(toponyms) - 1)]):
+            return False
+        return all(
+            one.area.holds(place)
+            for one in self._parse.toponyms
+            if one.span.start > toponyms[0].start
+        )
+
+    def _prominence(self, place: Place, coverage: float) -> float:
+        # Size decides between namesakes, but a town does not outrank every shop that shares a word.
+        size = importance(place) * (1 if coverage > _WHOLE else 0.2) + _NOTABLE * is_notable(place)
+        size -= 0.05 * (place.category in _NAMED_AFTER)
+        unnamed = 0.1 * (not place.label and not self._numbers)
+        if self._context.landmarks and place not in self._context.landmarks:
+            return size / 5 - unnamed  # Near a landmark, distance decides.
+        spelling = Indel.normalized_similarity(self._parse.raw.casefold(), place.name.casefold())
+        return size - unnamed + _SPELLING * spelling * (not self._numbers or coverage < _WHOLE)
+
+    def _distance_penalty(self, place: Place, landmark_m: float) -> float:
+        """Logarithmic: 0.1 at 100 m from a landmark, and 0.3 at 10 km from a location bias."""
+        point, near, city = place.point, self._context.near, self._context.city
+        penalty = min(0.1 * math.log2(1 + landmark_m / 100), 1)
+        if near:
+            penalty += math.log10(1 + point.distance_m(near) / 500) / 4.6 if point else 1
+        if city and not city.holds(place):
+            away_m = point.distance_m(city.circles[0][0]) if point and city.circles else math.inf
+            penalty += _OUTSIDE_THE_CITY * (1 + min(away_m / 1e6, 1))
+        return penalty
+
+
+def _may_be_area(place: Place) -> bool:
+    """A table of places often gives a town no rank and no category."""
+    is_area = place.effective_rank < ranks.STREET or place.category.startswith("place=")
+    return is_area or not place.category

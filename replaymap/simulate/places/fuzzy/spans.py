@@ -1,0 +1,246 @@
+"""A tokenized query, and the spans of it that are cue words, categories or names on the map."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterable
+from typing import Final, NamedTuple
+
+from replaymap.simulate.places.fuzzy.documents import (
+    ADDRESS,
+    BRAND,
+    INITIALS,
+    NAME,
+    SOUND,
+    WHOLE,
+    Document,
+)
+from replaymap.simulate.places.index import PlaceIndex
+from replaymap.simulate.postings import term
+from replaymap.text.cues import CUES, DESCRIPTIVE_WORDS, Cue
+from replaymap.text.lexicon import brands, categories_named
+from replaymap.text.romanize import join_syllables, syllables
+from replaymap.text.tokens import FUNCTION_WORDS, STREET_TYPES, is_cjk, stem, tokenize
+
+FuzzyIndex = PlaceIndex[Document]
+
+MINOR: Final = 0.05
+"""The weight of a token that says nothing about the place."""
+
+_LONGEST_NAME, _LONGEST_CJK_NAME, _LONGEST_PHRASE = 9, 16, 8
+_BRAND_QUALITY, _PINYIN_QUALITY, _HOMOPHONE_QUALITY, _INITIALS_QUALITY = 0.92, 0.9, 0.7, 0.8
+_UNKNOWN_WEIGHT, _COMMONEST_WEIGHT, _GENERIC_WEIGHT, _NUMBER_WEIGHT = 0.8, 0.35, 0.5, 0.6
+_CHUNK = re.compile(r"[,;\n、。()|+]|[^\s,;、。()|+]+")
+
+
+class Token(NamedTuple):
+    text: str
+    is_lower: bool
+    """Whether it was typed in lower case."""
+    is_upper: bool
+    starts_phrase: bool
+    """Whether a comma, a bracket or the start of the text is before it."""
+    starts_word: bool
+    """Whether that or a space is."""
+
+
+class Hit(NamedTuple):
+    """A span that spells a key."""
+
+    span: range
+    quality: float = 1
+
+
+def tokens_of(text: str) -> list[Token]:
+    found, starts_phrase = [], True
+    for chunk in _CHUNK.findall(text):
+        for at, one in enumerate(pieces := tokenize(chunk)):
+            is_start = starts_phrase and not at
+            found.append(
+                Token(one, chunk.islower() and one.islower(), chunk.isupper(), is_start, not at)
+            )
+        starts_phrase = not pieces
+    return found
+
+
+def rarity(index: FuzzyIndex, token: str) -> float:
+    """A stem's weight in a name: its inverse document frequency (IDF), scaled to at most 1."""
+    if token in FUNCTION_WORDS:
+        return MINOR
+    if token in STREET_TYPES:
+        return 0.2
+    if token.isdecimal():
+        return _NUMBER_WEIGHT
+    weight = _UNKNOWN_WEIGHT
+    if count := index.count(term(NAME, token)) or index.count(term(ADDRESS, token)):
+        weight = 1 - (1 - _COMMONEST_WEIGHT) * math.log(count) / math.log(len(index) + 100)
+    # Rounding hides that processors differ in a logarithm's last bit.
+    return round(weight * (0.55 if len(token) == 1 else 1), 4)
+
+
+class Spans:
+    """Everything that the lexicons and the index know about the spans of a text."""
+
+    def __init__(self, tokens: list[Token], index: FuzzyIndex) -> None:
+        self.tokens = tokens
+        self.words = tuple(token.text for token in tokens)
+        self.stems = tuple(map(stem, self.words))
+        self.has_cjk = any(map(is_cjk, self.words))
+        self.has_case = any(one.text.islower() and not one.is_lower for one in tokens)
+        self.main_street_keys: list[str] = []
+        """For streets that the text calls by another name."""
+        self.keys: dict[str, Hit] = {}
+        """The span of each key and alias that the text spells."""
+        cues, categories = self._look_up()
+        self._add_aliases(index)
+        keys = list(self.keys)
+        self.known = [*itertools.compress(keys, index.has_each([term(WHOLE, key) for key in keys]))]
+        """The keys that are some place's whole name."""
+
+        phrases = _longest_first([*cues, *categories])
+        self.categories = {span: categories[span] for span in phrases if span not in cues}
+        """The tags that each category word names."""
+        self.generic = {at for span in phrases for at in span}
+        self.generic.update(
+            at for at, one in enumerate(self.stems) if one in FUNCTION_WORDS or one in STREET_TYPES
+        )
+        """The tokens that could describe any place."""
+        spans = (self.keys[key].span for key in self.known)
+        self.names = _longest_first(span for span in spans if self._may_be_name(span, phrases))
+        """The longest spans that are names on the map, which don't overlap."""
+        in_names = {at for span in self.names for at in span}
+        self.cues = {
+            span: cues[span] for span in phrases if span in cues and in_names.isdisjoint(span)
+        }
+        self.weights = self._weigh(index, in_names)
+        self.content = [at for at, weight in enumerate(self.weights) if weight > MINOR]
+        """The tokens that say something about the place."""
+
+    def weight_of(self, positions: Iterable[int]) -> float:
+        return sum(map(self.weights.__getitem__, positions))
+
+    def is_proper(self, at: int) -> bool:
+        """Whether a token may be a name. In a text with capitals, a word without one describes."""
+        if self.words[at] in DESCRIPTIVE_WORDS and (not at or self.tokens[at].is_lower):
+            return False
+        return not (self.has_case and self.tokens[at].is_lower)
+
+    def gram(self, at: int) -> str:
+        """A token's stem, or in CJK the bigram that starts with it."""
+        return "".join(self.words[at : at + 2]) if is_cjk(self.words[at]) else self.stems[at]
+
+    def some_tokens(self, positions: list[int]) -> list[Token]:
+        """Some of the tokens as a text of their own, with a comma at each gap."""
+        return [
+            self.tokens[at]
+            if at - 1 in positions
+            else self.tokens[at]._replace(starts_phrase=True, starts_word=True)
+            for at in positions
+        ]
+
+    def keys_of(self, span: range) -> list[str]:
+        """The whole names on the map that a span spells."""
+        return [key for key in self.known if self.keys[key].span == span]
+
+    def _look_up(self) -> tuple[dict[range, Cue], dict[range, tuple[str, ...]]]:
+        cues, categories, stems = {}, {}, self.stems
+        longest = _LONGEST_CJK_NAME if self.has_cjk else _LONGEST_NAME
+        for start in range(len(stems)):
+            key = phrase = ""
+            for at in range(start, min(start + longest, len(stems))):
+                span, phrase = range(start, at + 1), phrase + stems[at]
+                if len(span) <= _LONGEST_PHRASE and phrase in CUES:
+                    cues[span] = CUES[phrase]
+                if stems[at] in ("and", "the") or stems[start] in ("and", "the"):
+                    continue
+                key += stems[at]
+                self.keys.setdefault(key, Hit(span))
+                if len(span) <= _LONGEST_PHRASE and (tags := categories_named(key)):
+                    categories[span] = tags
+        return cues, categories
+
+    def _add_aliases(self, index: FuzzyIndex) -> None:
+        keys, known = self.keys, brands()
+        sounds = syllables(self.words) if self.has_cjk else ()
+        for key, (span, _) in list(keys.items()):
+            if key in known:
+                keys[BRAND + known[key]] = max(
+                    Hit(span, _BRAND_QUALITY),
+                    keys.get(BRAND + known[key], Hit(range(0))),
+                    key=lambda hit: len(hit.span),
+                )
+            if key.isascii():
+                if len(key) > 3:
+                    keys[SOUND + "".join(self.words[span.start : span.stop])] = Hit(
+                        span, _PINYIN_QUALITY
+                    )
+                if self._may_be_initials(span, key, index):
+                    keys[INITIALS + key] = Hit(span, _INITIALS_QUALITY)
+            elif sounds and self._may_be_homophone(span):
+                sound = join_syllables(sounds[span.start : span.stop])
+                keys.setdefault(SOUND + sound, Hit(span, _HOMOPHONE_QUALITY))
+
+    def _may_be_homophone(self, span: range) -> bool:
+        """Any two characters sound like some name."""
+        is_one_word = not any(self.tokens[at].starts_word for at in span[1:])
+        return is_one_word and (len(span) > 2 or len(span) == len(self.words) > 1)
+
+    def _may_be_initials(self, span: range, key: str, index: FuzzyIndex) -> bool:
+        is_alone = len(span) == len(self.words)
+        if not (key.isalpha() and (2 if is_alone else 3) <= len(key) <= 7):
+            return False
+        if len(span) > 1:  # U.C.L.A.
+            return len(span) == len(key)
+        is_upper = self.tokens[span.start].is_upper and not all(one.is_upper for one in self.tokens)
+        return is_upper or is_alone or not (key in CUES or index.count(term(NAME, key)))
+
+    def _may_be_name(self, span: range, phrases: list[range]) -> bool:
+        words = self.words[span.start : span.stop]
+        if len("".join(words)) < 2 or all(map(str.isdecimal, words)):
+            return False
+        for phrase in phrases:
+            # `Migros Next` is no name in `Migros next to X`. In Chinese, overlaps are chance.
+            is_cut = phrase.start < span.stop < phrase.stop and not is_cjk(words[-1])
+            if is_cut or (phrase.start <= span.start and span.stop <= phrase.stop):
+                return False
+        return len(span) > 1 or span.start not in self.generic
+
+    def _weigh(self, index: FuzzyIndex, in_names: set[int]) -> list[float]:
+        weights = [rarity(index, one) for one in self.stems]
+        for at, weight in enumerate(weights):
+            if weight > MINOR and not self.is_proper(at):
+                weights[at] = max(0.6 * weight, 0.2)
+        for span in self.categories:
+            share = _GENERIC_WEIGHT / len(span)
+            weights[span.start : span.stop] = (
+                max(min(weights[at], share), 2 * MINOR) for at in span
+            )
+        for span, cue in self.cues.items():
+            for at in (*span, *(self._unit_number(span) if cue is Cue.UNIT else ())):
+                weights[at] = MINOR
+        for at, word in enumerate(self.words):
+            if word.isdecimal() and len(word) in (5, 6, 7) and at not in in_names:
+                weights[at] = 0.3  # A postcode, which people often get wrong.
+        return weights
+
+    def _unit_number(self, cue: range) -> list[int]:
+        """The tokens of `4B` in `Apt 4B`, or of `3rd` in `3rd floor`."""
+        for at in (cue.stop, cue.start - 1)[:: -1 if is_cjk(self.words[cue.start]) else 1]:
+            is_inside = (
+                0 <= at < len(self.words) and not self.tokens[max(at, cue.start)].starts_phrase
+            )
+            if is_inside and (self.stems[at].isdecimal() or len(self.words[at]) == 1):
+                joined = range(at + 1, len(self.words)) if at == cue.stop else ()
+                return [at, *itertools.takewhile(lambda n: not self.tokens[n].starts_word, joined)]
+        return []
+
+
+def _longest_first(spans: Iterable[range]) -> list[range]:
+    """Greedy longest match: spans that don't overlap, in the text's order."""
+    taken: set[int] = set()
+    kept = []
+    for span in sorted(spans, key=lambda span: (-len(span), span.start)):
+        if taken.isdisjoint(span):
+            taken.update(span)
+            kept.append(span)
+    return sorted(kept, key=lambda span: span.start)

@@ -1,0 +1,190 @@
+"""The towns, states and countries that a query names."""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from replaymap.geo import adcodes, gazetteer
+from replaymap.geo.mentions import Mention, find_mentions
+from replaymap.simulate.places.areas import Area, area_key
+from replaymap.simulate.places.fuzzy.documents import TOWN
+from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Spans
+from replaymap.simulate.postings import term
+from replaymap.text.cues import DESCRIPTIVE_WORDS, Cue
+from replaymap.text.place_words import starts_with_street_ending
+from replaymap.text.tokens import DIRECTIONS, STREET_TYPES, is_cjk, tokenize
+
+_LONGEST_TOWN, _LONGEST_CJK_TOWN = 5, 10
+_WELL_KNOWN, _WORLD_FAMOUS = 100_000, 1_000_000
+_CJK_COUNTRIES = ("cn", "hk", "jp", "kr", "mo", "tw")
+
+
+class Toponym(NamedTuple):
+    span: range
+    area: Area
+    is_binding: bool
+    """Whether it rules out places elsewhere. A word that is also some village's name does not."""
+
+
+def find_toponyms(text: Spans, index: FuzzyIndex) -> list[Toponym]:
+    """The toponyms in the text's order. They don't overlap, and none is a part of a longer name."""
+    found: list[Toponym] = []
+    candidates = [*_in_cjk(text, index), *_in_gazetteer(text), *_in_addresses(text, index)]
+    for one in sorted(candidates, key=lambda one: (-len(one.span), not one.is_binding)):
+        span = one.span
+        is_in_name = any(span != name and {*span} < {*name} for name in text.names)
+        is_free = all(set(span).isdisjoint(other.span) for other in found)
+        if is_free and not is_in_name and not text.generic.issuperset(span):
+            found.append(one)
+    return sorted(found, key=lambda one: one.span.start)
+
+
+def _in_gazetteer(text: Spans) -> Iterator[Toponym]:
+    """The resolver's mentions, outside Chinese, Japanese and Korean."""
+    mentions = find_mentions(_for_resolver(text))
+    end = 0
+    for mention in mentions:
+        words = tokenize(mention.text)
+        starts = (
+            at for at in range(end, len(text.words)) if text.words[at : at + len(words)] == words
+        )
+        if (start := next(starts, None)) is None:
+            continue
+        end = start + len(words)
+        span = range(start, start + sum(not word.isdecimal() for word in words))  # No postcode.
+        if span and mention.entries and not _is_in_street(text, span):
+            yield _toponym(text, span, mention, mentions)
+
+
+def _for_resolver(text: Spans) -> str:
+    """The text with commas for cue words and for names, in which the resolver need not look."""
+    skipped = {at for span in text.cues for at in span}
+    skipped.update(at for span in text.names if len(span) > 3 for at in span)
+    pieces = []
+    for at, token in enumerate(text.tokens):
+        word, is_last = token.text, at == len(text.tokens) - 1
+        is_alone = token.starts_phrase and (is_last or text.tokens[at + 1].starts_phrase)
+        if is_cjk(word) or (at in skipped and not (token.is_upper or (is_alone and at))):
+            word = ","
+        elif len(word) <= 3 and (token.is_upper or (is_last and not text.has_case)):
+            word = word.upper()
+        elif text.is_proper(at) or is_alone or (is_last and word not in DESCRIPTIVE_WORDS):
+            word = word.title()
+        pieces.append(f", {word}" if token.starts_phrase else word)
+    return " ".join(pieces)
+
+
+def _toponym(text: Spans, span: range, mention: Mention, mentions: list[Mention]) -> Toponym:
+    credible = [
+        entry
+        for entry in mention.entries
+        if mention.can_mean(entry, [one for one in mentions if one.is_state_of(entry)])
+    ]
+    # A capitalized word beside another is often a part of a name that the map spells otherwise.
+    is_apart = not mention.is_fragment or _is_at_an_edge(text, span)
+    is_binding = bool(credible) and is_apart
+    if text.tokens[span.start].is_lower and not text.tokens[span.start].starts_phrase:
+        is_binding = is_binding and any(one.population > _WELL_KNOWN for one in credible)
+    if len(span) == len(text.words):  # `Atene` is Athens in Italian, and also how `Ateneum` starts.
+        is_binding = any(map(mention.is_main_name_of, credible))
+    if is_binding and all(entry.is_village for entry in credible):
+        is_binding = text.tokens[span.start].starts_phrase or _follows_cue(text, span)
+    return Toponym(span, Area(mention.text, tuple(mention.entries)), is_binding)
+
+
+def _in_addresses(text: Spans, index: FuzzyIndex) -> Iterator[Toponym]:
+    """Towns that the snapshot's addresses name, however small."""
+    keys = [
+        key for key, hit in text.keys.items() if hit.quality == 1 and len(hit.span) <= _LONGEST_TOWN
+    ]
+    for key in itertools.compress(keys, index.has_each([term(TOWN, key) for key in keys])):
+        span = text.keys[key].span
+        name = " ".join(text.words[span.start : span.stop])
+        if not (is_cjk(name) or name.isdecimal() or _is_in_street(text, span)):
+            is_binding = text.is_proper(span.start) and (
+                text.has_case or _is_at_an_edge(text, span)
+            )
+            yield Toponym(span, Area(name, tuple(gazetteer.named(name, villages=True))), is_binding)
+
+
+def _in_cjk(text: Spans, index: FuzzyIndex) -> Iterator[Toponym]:
+    """With no spaces to go by, a town must start or end a word, or follow another town."""
+    if not text.has_cjk:
+        return
+    words, count = text.words, len(text.words)
+    spaces = {at for at, token in enumerate(text.tokens) if token.starts_word}
+    edges = spaces | {count}
+    edges.update(edge for span in text.cues for edge in (span.start, span.stop))
+    outer: Toponym | None = None
+    for start in range(count - 1):
+        follows = outer is not None and outer.span.stop == start
+        for stop in range(min(count, start + _LONGEST_CJK_TOWN), start + 1, -1):
+            may_fit = start in edges or follows or (stop in edges and stop - start <= 4)
+            span = range(start, stop)
+            if not may_fit or not all(
+                is_cjk(words[at]) and (at == start or at not in spaces) for at in span
+            ):
+                continue
+            area = _cjk_area("".join(words[start:stop]), index)
+            if area and (stop in edges or not _continues(words[stop - 1], words[stop : stop + 3])):
+                if outer and follows:
+                    is_binding = outer.is_binding and _overlap(outer.area, area)
+                    is_binding = is_binding or (
+                        start in spaces and stop in edges and bool(area.divisions)
+                    )
+                else:
+                    is_binding = start in edges and (stop in edges or _is_well_known(area))
+                yield (outer := Toponym(span, area, is_binding))
+                break
+
+
+def _continues(last: str, after: tuple[str, ...]) -> bool:
+    """Whether a name is only the start of a street's, or of a word in katakana."""
+    return starts_with_street_ending("".join(after)) or all(
+        "ァ" <= one <= "ー" for one in (last, after[0])
+    )
+
+
+def _overlap(outer: Area, inner: Area) -> bool:
+    pairs = itertools.product(outer.circles, inner.circles)
+    return not inner.circles or any(
+        a.distance_m(b) < 5 * radius_m for (a, radius_m), (b, _) in pairs
+    )
+
+
+def _is_well_known(area: Area) -> bool:
+    """Any two characters are some foreign town's name."""
+    return bool(area.divisions or not area.entries) or any(
+        one.population > (_WELL_KNOWN if one.country_code in _CJK_COUNTRIES else _WORLD_FAMOUS)
+        for one in area.entries
+    )
+
+
+def _cjk_area(name: str, index: FuzzyIndex) -> Area | None:
+    entries, divisions = gazetteer.named(name), adcodes.named(name)
+    if entries or divisions or index.count(term(TOWN, area_key(name))):
+        return Area(name, tuple(entries), tuple(divisions))
+    return None
+
+
+def _is_at_an_edge(text: Spans, span: range) -> bool:
+    """Whether only postcodes, codes and filler stand between it and an end of the text."""
+    solid = [at for at in text.content if len(text.words[at]) > 3 and text.words[at].isalpha()]
+    return not solid or span.start <= solid[0] or span.stop > solid[-1]
+
+
+def _is_in_street(text: Spans, span: range) -> bool:
+    """`Boston Rd` and `Rue de Paris` say nothing about the town."""
+    after = text.stems[span.stop] if span.stop < len(text.stems) else ""
+    before = [one for one in text.stems[: span.start][-2:] if one not in ("de", "di", "d")][-1:]
+    is_joined = bool(after) and not text.tokens[span.stop].starts_phrase
+    leads = not text.tokens[span.start].starts_phrase and {"rue", "rua", "via", "calle"} & {*before}
+    return (
+        (is_joined and after in STREET_TYPES)
+        or bool(leads)
+        or text.stems[span.start : span.stop] in [(one,) for one in DIRECTIONS]
+    )
+
+
+def _follows_cue(text: Spans, span: range) -> bool:
+    return any(one.stop == span.start and cue is Cue.IN for one, cue in text.cues.items())

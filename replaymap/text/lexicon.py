@@ -1,0 +1,36 @@
+"""Brands and category words, from open data. See `data/README.md` for the sources.
+
+Both are looked up by the keys of `tokens`, so the files must be built again if those change.
+"""
+
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+
+_DATA = Path(__file__).parents[1] / "data"
+
+
+@functools.cache
+def brands() -> dict[str, str]:
+    """An id for each of a brand's names, in any language: `kfc` and `肯德基` have the same."""
+    return {key: keys[0] for keys in _rows("brands.txt") for key in keys}
+
+
+def categories_named(key: str) -> tuple[str, ...]:
+    """The OpenStreetMap tags that a word or phrase names, such as `coffeeshops` or `银行`."""
+    known = _category_words()
+    if (tags := known.get(key)) is None and key.endswith("s"):
+        singulars = key[:-1], key.removesuffix("es"), f"{key.removesuffix('ies')}y"
+        tags = next(filter(None, map(known.get, singulars)), None)
+    return tags or ()
+
+
+@functools.cache
+def _category_words() -> dict[str, tuple[str, ...]]:
+    shared: dict[tuple[str, ...], tuple[str, ...]] = {}
+    rows = ((key, tuple(tags)) for key, *tags in _rows("category-words.txt"))
+    return {key: shared.setdefault(tags, tags) for key, tags in rows}
+
+
+def _rows(name: str) -> Iterator[list[str]]:
+    return map(str.split, (_DATA / name).read_text(encoding="utf-8").splitlines())
