@@ -1,58 +1,38 @@
-"""Record map APIs once, then train, evaluate and audit geolocalization agents offline."""
+"""Record map APIs once, then train, evaluate and audit geolocalization agents offline.
 
+`__init__.pyi` lists the public names. Each is imported on first use, so that `import replaymap`
+loads no heavy library.
+"""
+
+import functools
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 __version__ = "0.1.0"
 
-if TYPE_CHECKING:
-    from replaymap.backends.intercept.scope import replay
-    from replaymap.backends.live import LiveBackend, LiveOptions
-    from replaymap.backends.recording import RecordingBackend
-    from replaymap.backends.replay import ReplayBackend
-    from replaymap.core.messages import Reply, Request, Source
-    from replaymap.errors import ReplaymapError
-    from replaymap.geo.point import Box, Point
-    from replaymap.snapshot.store import Snapshot
-    from replaymap.snapshot.store import open_snapshot as open  # noqa: A004
 
-__all__ = [
-    "Box",
-    "LiveBackend",
-    "LiveOptions",
-    "Point",
-    "RecordingBackend",
-    "ReplayBackend",
-    "ReplaymapError",
-    "Reply",
-    "Request",
-    "Snapshot",
-    "Source",
-    "open",
-    "replay",
-]
+@functools.cache
+def _exports() -> dict[str, tuple[str, str]]:
+    """Each public name's module and attribute, from the stub that type checkers read too."""
+    import ast
+    from pathlib import Path
 
-# Each name loads on first use, so that a program pays only for what it uses.
-_HOMES = {
-    "Box": "geo.point:Box",
-    "LiveBackend": "backends.live:LiveBackend",
-    "LiveOptions": "backends.live:LiveOptions",
-    "Point": "geo.point:Point",
-    "RecordingBackend": "backends.recording:RecordingBackend",
-    "ReplayBackend": "backends.replay:ReplayBackend",
-    "ReplaymapError": "errors:ReplaymapError",
-    "Reply": "core.messages:Reply",
-    "Request": "core.messages:Request",
-    "Snapshot": "snapshot.store:Snapshot",
-    "Source": "core.messages:Source",
-    "open": "snapshot.store:open_snapshot",
-    "replay": "backends.intercept.scope:replay",
-}
+    stub = ast.parse(Path(__file__).with_suffix(".pyi").read_bytes())
+    imports = (node for node in stub.body if isinstance(node, ast.ImportFrom))
+    homes = {one.name: (str(node.module), one.name) for node in imports for one in node.names}
+    homes["open"] = homes.pop("open_snapshot")
+    return homes
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name == "__all__":
+        return sorted(_exports())
+    if name not in _exports():
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module, _, attribute = _HOMES[name].partition(":")
-    value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), attribute)
+    module, attribute = _exports()[name]
+    value = globals()[name] = getattr(importlib.import_module(module), attribute)
     return value
+
+
+def __dir__() -> list[str]:
+    return sorted([*_exports(), "__version__"])

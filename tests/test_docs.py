@@ -11,6 +11,12 @@ from tests.support.examples import CHECKOUT, blocks, run_examples
 # The integrations' guides are run by their own tests, which set up what each needs.
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 ALL_PAGES = [*PAGES, *CHECKOUT.glob("docs/*/*.md"), *CHECKOUT.glob("[!.]*/README.md")]
+# test_plugins.py runs extending.md, and checks what it trains.
+RUNNABLE = [
+    page
+    for page in PAGES
+    if page.stem != "extending" and (blocks(page, "sh") or blocks(page, "python"))
+]
 COMMANDS = typer.main.get_command(app).commands
 
 
@@ -18,9 +24,7 @@ def name_of(page):
     return str(page.relative_to(CHECKOUT))
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "sh") or blocks(page, "python")], ids=name_of
-)
+@pytest.mark.parametrize("page", RUNNABLE, ids=name_of)
 def test_the_examples_run(page, tmp_path):
     assert run_examples(page, tmp_path)
 

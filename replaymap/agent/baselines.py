@@ -11,7 +11,7 @@ from replaymap.agent.answers import Guess
 from replaymap.agent.builtin_tools.street import NO_ROAD
 from replaymap.agent.policy import Policy, PolicyInput, ScriptedPolicy
 from replaymap.agent.prompts import CLUE
-from replaymap.agent.syntax import SYNTAXES
+from replaymap.agent.syntax import syntax_named
 from replaymap.agent.system_spec import System
 from replaymap.agent.task import Task
 from replaymap.agent.tool import ToolCall
@@ -66,7 +66,7 @@ def _follow_clue(system: System, prompt: Prompt, told: str = "") -> str:
     clue, latest = told or question.partition(CLUE)[2], "".join(results[-1:])
     if system.syntax == "action":
         return json.dumps({"guess": clue, "action": _next_step(system, latest or question)})
-    write = SYNTAXES[system.syntax].write
+    write = syntax_named(system.syntax).write
     search = next((name for name in _SEARCHES if name in system.tools), None)
     if search and clue and not results:
         return write(ToolCall(search, {"query": clue}))

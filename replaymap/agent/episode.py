@@ -47,6 +47,8 @@ class Episode(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     stop: Stop
     guess: Guess | None = None
     reward: float
+    rewards: dict[str, float] = {}
+    """Each reward before weighting, if the system weights several."""
     blocked_moves: int = 0
     """Moves and views that failed for want of a recording."""
     own_receipts: tuple[CallRecord, ...] = ()

@@ -6,6 +6,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
+from replaymap import plugins
 from replaymap.agent.answers import (
     READERS,
     Guess,
@@ -30,6 +31,10 @@ _LONGEST_ADDRESS_CHARS: Final = 200
 _AMBIGUOUS: Final = re.compile(r"[\n?？或不]|\b(or|not|lat|lon)\b|n['’]t\b", re.I)
 
 
+def reader_named(name: str) -> Callable[[str], Guess | None]:
+    return plugins.find("answer format", name, READERS, callable)
+
+
 def read_answer(
     reply: str,
     datum: Datum,
@@ -45,7 +50,7 @@ def read_answer(
     """
     others = (read_any, read_place_name, read_city_json, read_bare_address) if lenient else ()
     unresolved = None
-    for read in dict.fromkeys((READERS[answer_format], *others)):
+    for read in dict.fromkeys((reader_named(answer_format), *others)):
         if guess := read(reply):
             guess = in_datum(guess, datum, Datum.WGS84) if guess.point else geocoder(guess.place)
             if guess and guess.point:

@@ -1,11 +1,18 @@
-"""The built-in reward functions: by distance, and by administrative level."""
+"""Rewards: the built-in ones, by distance and by administrative level, and weighted sums."""
 
-from collections.abc import Callable
+import math
+import numbers
+from collections.abc import Callable, Mapping
 from typing import Final, Literal
 
+from msgspec.structs import replace
+
+from replaymap import plugins
 from replaymap.agent.answers import Guess
+from replaymap.agent.episode import Episode
 from replaymap.agent.geocoding import resolve_area, unresolved_parts
 from replaymap.agent.task import Task, with_estimated_names
+from replaymap.errors import InputError
 from replaymap.geo.ellipsoid import geodesic_m
 from replaymap.geo.gazetteer import Kind, named
 from replaymap.geo.resolver import is_district_of, resolve_name
@@ -98,7 +105,27 @@ def level_reward(guess: Guess, task: Task) -> float:
     return {"city": 4.0, "state": 2.0, "country": 1.0, None: 0.0}[matched_level(guess, task)]
 
 
-REWARDS: Final[dict[str, Callable[[Guess, Task], float]]] = {
-    "distance-ladder": distance_ladder,
-    "levels": level_reward,
+REWARDS: Final[dict[str, Callable[[Episode, Task], float]]] = {
+    "distance-ladder": lambda e, task: distance_ladder(e.guess, task) if e.guess else 0.0,
+    "levels": lambda e, task: level_reward(e.guess, task) if e.guess else 0.0,
 }
+
+
+def reward_named(name: str) -> Callable[[Episode, Task], float]:
+    return plugins.find("reward", name, REWARDS, callable)
+
+
+def with_reward(episode: Episode, task: Task, reward: str | Mapping[str, float]) -> Episode:
+    """An episode with its `reward` filled in: one function's, or the weighted sum of several."""
+    if isinstance(reward, str):
+        return replace(episode, reward=_checked(reward, episode, task))
+    values = {name: _checked(name, episode, task) for name in reward}
+    total = math.fsum(weight * values[name] for name, weight in reward.items())
+    return replace(episode, reward=total, rewards=values)
+
+
+def _checked(name: str, episode: Episode, task: Task) -> float:
+    value: object = reward_named(name)(episode, task)
+    if not (isinstance(value, numbers.Real) and math.isfinite(value)):
+        raise InputError(f"the reward {name} gave {value!r} for task {task.id}, not a number")
+    return float(value)

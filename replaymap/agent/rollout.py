@@ -11,36 +11,55 @@ import hashlib
 import random
 from collections import Counter
 from collections.abc import Sequence
+from os import PathLike
 
 from msgspec.structs import replace
 
 from replaymap.agent.answers import Guess
-from replaymap.agent.builtin_tools import TOOLS
+from replaymap.agent.builtin_tools import tool_named
 from replaymap.agent.builtin_tools.street import random_action
 from replaymap.agent.episode import Episode, Stop, Turn
 from replaymap.agent.final_answer import NAME_FORMATS, read_answer
 from replaymap.agent.geocoding import resolve, resolve_area
 from replaymap.agent.policy import Policy, PolicyInput
 from replaymap.agent.prompts import observation_text, opening_messages, recap, set_scene
-from replaymap.agent.rewards import REWARDS
-from replaymap.agent.syntax import SYNTAXES
+from replaymap.agent.rewards import with_reward
+from replaymap.agent.syntax import syntax_named
 from replaymap.agent.system_spec import System
+from replaymap.agent.systems import SystemName, load_system
 from replaymap.agent.task import Task
 from replaymap.agent.tool import CallRecord, Observation, ToolCall, ToolContext, ToolError, refusal
 from replaymap.backends.base import Backend
+from replaymap.backends.replay import ReplayBackend
 from replaymap.models.chat import Message, Prompt
+from replaymap.snapshot.store import Snapshot, SnapshotName
 
 
 class Rollout:
-    """An episode in progress."""
+    """An episode in progress: show a model its `messages`, and `step` with each reply until `done`.
 
-    def __init__(self, system: System, task: Task, backend: Backend, sample: int = 0) -> None:
+    `system` is as for `load_system`. `backend` is a `Backend`, or a snapshot to replay: share one
+    backend among many rollouts, for speed. `sample` numbers the episodes of one `task`. Raises
+    InputError if the task lacks what the system opens with, such as a panorama.
+    """
+
+    def __init__(
+        self,
+        system: SystemName,
+        task: Task,
+        backend: Backend | SnapshotName | Snapshot,
+        sample: int = 0,
+    ) -> None:
+        system = load_system(system)
+        backend = (
+            ReplayBackend(backend) if isinstance(backend, str | PathLike | Snapshot) else backend
+        )
         self.system, self.task, self.sample = system, task, sample
         self.turns: list[Turn] = []
         self.stop: Stop | None = None
         self.restarted = False
         """Whether the last step replaced the messages. Without `System.memory`, they only grow."""
-        self._syntax = SYNTAXES[system.syntax]
+        self._syntax = syntax_named(system.syntax)
         self._scene = ToolContext(backend, system.datum, task.image)
         self._calls: Counter[str] = Counter()
         self._blocked = set_scene(self._scene, system, task)
@@ -98,27 +117,23 @@ class Rollout:
             return refusal(ToolError(f"no such tool; you have {', '.join(keys) or 'none'}"))
         if self._calls[key] == system.max_calls.get(key):
             return refusal(ToolError(f"you have used up your calls of {call.name}"))
-        observation = TOOLS[key].call(self._scene, call.arguments)
+        observation = tool_named(key).call(self._scene, call.arguments)
         self._calls[key] += not observation.error
         self._blocked += observation.blocked
         return replace(observation, text=observation_text(observation, system))
 
     def read_guess(self, reply: str, *, is_last: bool = True) -> Guess | None:
-        """The answer in a reply. Under a paper's protocol, only the system's own format counts."""
-        system = self.system
-        by_name = system.answer in NAME_FORMATS
-        geocoder = functools.partial(resolve, self._scene) if by_name else resolve_area
-        lenient = is_last and system.protocol == "fair"
-        guess = read_answer(reply, system.datum, geocoder, system.answer, lenient=lenient)
+        guess = read_guess(reply, self.system, self._scene, is_last=is_last)
         self._own_receipts += self._scene.take_receipts()
         return guess
 
-    @property
+    @functools.cached_property
     def episode(self) -> Episode:
+        """The finished episode, with its reward."""
         if self.stop is None:
             raise RuntimeError("the episode is not over")
         guess = next((turn.guess for turn in reversed(self.turns) if turn.guess), None)
-        return Episode(
+        episode = Episode(
             task=self.task.id,
             task_hash=self.task.hash,
             sample=self.sample,
@@ -126,11 +141,12 @@ class Rollout:
             turns=tuple(self.turns),
             stop=self.stop,
             guess=guess,
-            reward=REWARDS[self.system.reward](guess, self.task) if guess else 0.0,
+            reward=0.0,
             blocked_moves=self._blocked,
             own_receipts=self._own_receipts,
             opening_receipts=self._opening_receipts,
         )
+        return with_reward(episode, self.task, self.system.reward)
 
     def view(self, seed: int = 0) -> PolicyInput:
         """What a policy is given."""
@@ -165,6 +181,16 @@ class Rollout:
             self._unseen = opening_messages(self._scene, system, self.task.clue, notes)
             self.messages, self.restarted = self._unseen, True
         return self._unseen
+
+
+def read_guess(
+    reply: str, system: System, scene: ToolContext, *, is_last: bool = True
+) -> Guess | None:
+    """The answer in a reply. Under a paper's protocol, only the system's own format counts."""
+    by_name = system.answer in NAME_FORMATS
+    geocoder = functools.partial(resolve, scene) if by_name else resolve_area
+    lenient = is_last and system.protocol == "fair"
+    return read_answer(reply, system.datum, geocoder, system.answer, lenient=lenient)
 
 
 def play(rollouts: Sequence[Rollout], policy: Policy, seed: int = 0) -> list[Episode]:

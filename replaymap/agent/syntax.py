@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import Any, Final, Protocol
+from typing import Any, Final, Protocol, runtime_checkable
 
 import msgspec
 
+from replaymap import plugins
 from replaymap.agent.answers import reply_field, without_thinking
 from replaymap.agent.tool import Observation, Tool, ToolCall, ToolError
 from replaymap.models.chat import Part
@@ -14,7 +15,10 @@ from replaymap.models.chat import Part
 _MOST_BRACKETS: Final = 64
 
 
+@runtime_checkable
 class Syntax(Protocol):
+    """A format for tool calls. A system's `syntax` may name an object with these members."""
+
     guesses_as_it_goes: bool
     """Whether a reply that calls a tool holds a guess too."""
 
@@ -27,7 +31,8 @@ class Syntax(Protocol):
     def write(self, call: ToolCall) -> str:
         """A call as a model would make it."""
 
-    def present(self, observation: Observation) -> tuple[Part, ...]: ...
+    def present(self, observation: Observation) -> tuple[Part, ...]:
+        """The text and images of the message that returns a tool's result."""
 
 
 class Hermes:
@@ -138,3 +143,9 @@ def _storable(text: str) -> dict[str, Any] | None:
 
 
 SYNTAXES: Final[dict[str, Syntax]] = {"hermes": Hermes(), "line": Line(), "action": Action()}
+
+
+def syntax_named(name: str) -> Syntax:
+    return plugins.find(
+        "syntax", name, SYNTAXES, lambda part: isinstance(part, Syntax) and not callable(part)
+    )

@@ -1,14 +1,14 @@
 """A system is data: its prompts, tools, limits, answer format and reward."""
 
-from collections.abc import Iterable
+import math
 from typing import Literal
 
 import msgspec
 
-from replaymap.agent.answers import READERS
-from replaymap.agent.builtin_tools import TOOLS
-from replaymap.agent.rewards import REWARDS
-from replaymap.agent.syntax import SYNTAXES
+from replaymap.agent.builtin_tools import tool_named
+from replaymap.agent.final_answer import reader_named
+from replaymap.agent.rewards import reward_named
+from replaymap.agent.syntax import syntax_named
 from replaymap.agent.tool import Need, Tool
 from replaymap.errors import InputError
 from replaymap.geo.datum import Datum
@@ -55,16 +55,20 @@ class System(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     sampling: Sampling = Sampling()
 
     answer: str = "any"
-    reward: str = "distance-ladder"
+    reward: str | dict[str, float] = "distance-ladder"
+    """One reward, or several with their weights."""
     protocol: str = "fair"
     """The scoring protocol of the system's paper."""
 
     def __post_init__(self) -> None:
-        _check_known("tool", self.tools, TOOLS)
-        _check_known("syntax", [self.syntax], SYNTAXES)
-        _check_known("answer format", [self.answer], READERS)
-        _check_known("reward", [self.reward], REWARDS)
-        _check_known("tool", self.max_calls, TOOLS)
+        for name in (*self.tools, *self.max_calls):
+            tool_named(name)
+        for name in self.weights:
+            reward_named(name)
+        syntax_named(self.syntax)
+        reader_named(self.answer)
+        if not (self.weights and all(map(math.isfinite, self.weights.values()))):
+            raise InputError("`reward` needs at least one reward, each with a finite weight")
         counts = (self.memory, self.max_observation_chars, *self.max_calls.values())
         if min(self.max_turns, self.sampling.max_tokens) < 1 or min(n or 0 for n in counts) < 0:
             raise InputError("max_turns and max_tokens must be positive, and no limit negative")
@@ -77,19 +81,23 @@ class System(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     @property
     def toolset(self) -> tuple[Tool, ...]:
-        return tuple(TOOLS[name] for name in self.tools)
+        return tuple(map(tool_named, self.tools))
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return {self.reward: 1.0} if isinstance(self.reward, str) else self.reward
+
+    @property
+    def parts(self) -> list[str]:
+        """The names of its tools, syntax, answer reader and rewards."""
+        return [*self.tools, *self.max_calls, self.syntax, self.answer, *self.weights]
 
     @property
     def needs(self) -> set[Need]:
         """The kinds of data that its episodes draw on."""
-        needs = {tool.needs for tool in self.toolset}
+        needs = {tool.needs for tool in self.toolset if tool.needs}
         return needs if self.opening == "photo" else needs | {"streets"}
 
     def filled(self, prompt: str) -> str:
-        tools = SYNTAXES[self.syntax].describe(self.toolset)
+        tools = syntax_named(self.syntax).describe(self.toolset)
         return prompt.replace("{max_turns}", str(self.max_turns)).replace("{tools}", tools).strip()
-
-
-def _check_known(kind: str, names: Iterable[str], known: Iterable[str]) -> None:
-    if unknown := sorted({*names} - {*known}):
-        raise InputError(f"no {kind} is called {unknown[0]!r}: use {', '.join(known)}")

@@ -1,5 +1,6 @@
 """The built-in systems, and users' own."""
 
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,12 +9,19 @@ from typing import Any, Final
 import msgspec
 from msgspec.structs import replace
 
-from replaymap.agent.builtin_tools import TOOLS, maps, street
+from replaymap import plugins
+from replaymap.agent.builtin_tools import maps, street
+from replaymap.agent.syntax import Syntax
 from replaymap.agent.system_spec import Reminder, System
+from replaymap.agent.tool import Tool
 from replaymap.errors import InputError
 from replaymap.files import read_text
 from replaymap.geo.datum import Datum
 from replaymap.models.chat import Sampling
+
+SystemName = str | os.PathLike[str] | System
+
+_PART_FIELDS: Final = ("tools", "max_calls", "syntax", "answer", "reward")
 
 MINIMAL: Final = System(
     name="minimal",
@@ -151,8 +159,16 @@ SYSTEMS: Final = {
 }
 
 
-def load_system(name: str, options: Mapping[str, Any] | None = None) -> System:
-    """A built-in system or a TOML file, with `options` in place of some of its fields."""
+def load_system(name: SystemName, options: Mapping[str, Any] | None = None) -> System:
+    """A system, with `options` in place of some of its fields.
+
+    `name` is a built-in system's name, the path of a TOML file, or a `System`. In `options`, a
+    tool, reward, syntax or answer reader is a built-in's name, `module:attribute`, or the object.
+    Raises InputError for an unknown name or field, a bad value, or a module that fails to import.
+    """
+    if isinstance(name, System):
+        return _changed(name, options, name.name) if options else name
+    name = os.fspath(name)
     if name in SYSTEMS:
         return _changed(SYSTEMS[name], options or {}, name)
     if not name.lower().endswith(".toml"):
@@ -164,19 +180,30 @@ def load_system(name: str, options: Mapping[str, Any] | None = None) -> System:
     base = fields.pop("base", None)
     if not isinstance(base, str) or base not in SYSTEMS:
         raise InputError(f"{name} needs a `base`, one of {', '.join(SYSTEMS)}")
-    own = _changed(SYSTEMS[base], {"name": Path(name).stem} | fields, name)
-    return _changed(own, options or {}, name)
+    with plugins.searching(Path(name).parent):
+        own = _changed(SYSTEMS[base], {"name": Path(name).stem} | fields, name)
+        return _changed(own, options or {}, name)
 
 
 def _changed(system: System, options: Mapping[str, Any], source: str) -> System:
     fields = msgspec.to_builtins(system)
-    for key, value in options.items():
+    for key, given in options.items():
+        value = _by_name(given) if key in _PART_FIELDS else given
         is_table = isinstance(value, dict) and isinstance(fields.get(key), dict)
         fields[key] = fields[key] | value if is_table else value
     # Two papers give one name to different tools: a name means this system's tool of that name.
-    own = {TOOLS[key].name: key for key in system.tools}
+    own = {tool.name: key for key, tool in zip(system.tools, system.toolset, strict=True)}
     try:
         names = msgspec.convert(fields["tools"], list[str])
         return msgspec.convert(fields | {"tools": [own.get(n, n) for n in names]}, System)
     except msgspec.ValidationError as error:
         raise InputError(f"system {source}: {error}") from None
+
+
+def _by_name(value: Any) -> Any:
+    """Objects become names, which a lock can store and a worker process can import."""
+    if isinstance(value, list | tuple):
+        return list(map(_by_name, value))
+    if isinstance(value, dict):
+        return {_by_name(key): item for key, item in value.items()}
+    return plugins.name_of(value) if callable(value) or isinstance(value, Tool | Syntax) else value

@@ -11,13 +11,13 @@ import msgspec
 
 from replaymap.backends.base import Backend
 from replaymap.core.imagery import Panorama
-from replaymap.core.messages import Request, Source
+from replaymap.core.messages import Reply, Request, Source
 from replaymap.core.queries import Answer, Query
 from replaymap.errors import InputError
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import Point
 from replaymap.models.chat import Image
-from replaymap.providers.registry import provider_named
+from replaymap.providers.registry import provider_for, provider_named
 
 LONGEST_ARGUMENT = 1000
 """In characters."""
@@ -83,9 +83,19 @@ class ToolContext:
     def ask(self, provider_name: str, query: Query) -> Answer:
         provider = provider_named(provider_name)
         call = self.backend.ask(provider, query)
-        digest = hashlib.sha256(call.reply.body).hexdigest()
-        self.receipts.append(CallRecord(provider.scrub(call.request)[0], call.reply.source, digest))
+        self._record(call.request, call.reply)
         return call.answer
+
+    def send(self, request: Request | str) -> Reply:
+        """The backend's reply to an HTTP request, or to a GET of a URL. The episode records it."""
+        request = Request(request) if isinstance(request, str) else request
+        self._record(request, reply := self.backend.send(request))
+        return reply
+
+    def _record(self, request: Request, reply: Reply) -> None:
+        clean = provider_for(request.url).scrub(request)[0]
+        digest = hashlib.sha256(reply.body).hexdigest()
+        self.receipts.append(CallRecord(clean, reply.source, digest))
 
     def picture(self, provider_name: str, query: Query) -> Image | None:
         """A map or street view. Its metadata, which may hold a position, is left behind."""
@@ -107,10 +117,13 @@ class ToolContext:
             raise ToolError(str(error)) from None
 
 
+ParameterKind = Literal["string", "number", "integer", "boolean", "box"]
+
+
 @dataclass(frozen=True)
 class Parameter:
     name: str
-    kind: Literal["string", "number", "box"]
+    kind: ParameterKind
     description: str
     required: bool = True
     aliases: tuple[str, ...] = ()
@@ -125,6 +138,14 @@ class Parameter:
     def read(self, value: Any) -> str | float | tuple[float, ...]:
         if self.kind == "number":
             return self._number(value)
+        if self.kind == "integer":
+            if not (number := self._number(value)).is_integer():
+                raise ToolError(f"{self.name} must be a whole number")
+            return int(number)
+        if self.kind == "boolean":
+            if (word := str(value).lower()) not in ("true", "false"):
+                raise ToolError(f"{self.name} must be true or false")
+            return word == "true"
         if self.kind == "box":
             corners = value.strip("[]() ").split(",") if isinstance(value, str) else value
             if not isinstance(corners, list | tuple) or len(corners) != 4:
@@ -156,7 +177,7 @@ class Tool:
     parameters: tuple[Parameter, ...]
     run: Callable[..., Observation]
     """Takes the scene, then the checked arguments by name."""
-    needs: Need
+    needs: Need | None = None
     datum: Datum = Datum.WGS84
     """Its dialect's. Within an episode, every tool speaks the system's."""
 

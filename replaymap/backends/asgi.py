@@ -14,7 +14,7 @@ from replaymap.backends.recording import RecordingBackend
 from replaymap.core.messages import Reply, Request, Source
 from replaymap.errors import InputError, SnapshotError
 from replaymap.providers.base import Provider
-from replaymap.providers.registry import PROVIDERS
+from replaymap.providers.registry import PROVIDERS, add_installed
 
 MAX_BODY_BYTES: Final = 2**20
 MAX_TARGET_BYTES: Final = 16 * 2**10
@@ -36,6 +36,7 @@ class App:
     def __init__(
         self, backend: Backend, routes: Mapping[str, Route] | None = None, *, is_local: bool = True
     ) -> None:
+        add_installed()
         self._backend, self._is_local = backend, is_local
         self._routes = {"/healthz": _health, **(routes or {})}
         # Only recording waits. A replay is over before a thread could have been woken.

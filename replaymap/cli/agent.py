@@ -27,7 +27,7 @@ from replaymap.errors import InputError
 @app.command()
 def call(
     snap: Snap,
-    tool: Annotated[str, typer.Argument(help="Such as search or amap_keyword_search.")],
+    tool: Annotated[str, typer.Argument(help="Such as search, or MODULE:ATTRIBUTE.")],
     arguments: Annotated[list[str] | None, typer.Argument(metavar="NAME=VALUE...")] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the image that the tool gives.")
@@ -51,9 +51,9 @@ def call(
         raise InputError(f"{tool} has no argument {min(unknown)}: use {', '.join(known)}")
     with ReplayBackend(snap, strict=strict, misses=misses) as backend:
         observation = chosen.call(ToolContext(backend, chosen.datum), given)
-    if not observation.receipts:
+    if observation.error and not observation.receipts:
         raise InputError(observation.text.removeprefix("Error: ").removesuffix("."))
-    source, saved = observation.receipts[-1].source, None
+    source, saved = observation.receipts[-1].source if observation.receipts else None, None
     if observation.images and out:
         from replaymap.images import to_jpeg, to_png
 
@@ -67,7 +67,8 @@ def call(
         as_json=as_json,
     )
     if not as_json:
-        say(f"Source: {source}")
+        if source:
+            say(f"Source: {source}")
         if observation.images and not out:
             say("--out FILE saves the image.")
 

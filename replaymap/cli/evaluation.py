@@ -56,7 +56,9 @@ def evaluate(
     policy: Annotated[
         str,
         _option(
-            "SPEC", "openai:MODEL@URL, transformers:MODEL, vllm:MODEL, baseline, random or blind."
+            "SPEC",
+            "openai:MODEL@URL, transformers:MODEL, vllm:MODEL, baseline, random, blind "
+            "or MODULE:ATTRIBUTE.",
         ),
     ],
     out: Annotated[Path, _option("RUN", "A new folder, or an interrupted run to resume.")],

@@ -1,6 +1,7 @@
 """The entry point: gathers the commands, and turns errors into a line and an exit status."""
 
 import atexit
+import functools
 import gc
 import importlib
 import io
@@ -9,11 +10,11 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
-from replaymap import __version__
+from replaymap import __version__, plugins
 from replaymap.cli.app import app, say
 from replaymap.errors import ReplaymapError
 
@@ -34,6 +35,41 @@ _MODULES = (
 )
 for _module in _MODULES:
     importlib.import_module(f"replaymap.cli.{_module}")
+
+
+def _load_plugins(names: list[str] | None) -> None:
+    for name in names or ():
+        from replaymap.providers.registry import load_plugin
+
+        load_plugin(name)
+
+
+@functools.cache
+def _shared_options() -> list[Any]:
+    option = typer.Option(
+        metavar="MODULE[:ATTRIBUTE]",
+        help="Load your own provider, or code that a run names.",
+        callback=_load_plugins,
+        expose_value=False,
+    )
+    holder = typer.Typer(add_completion=False)
+
+    @holder.command()
+    def options(plugin: Annotated[list[str] | None, option] = None) -> None: ...
+
+    return list(typer.main.get_command(holder).params)
+
+
+class _Command(typer.core.TyperCommand):
+    """A command with the options that all of them have."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params += _shared_options()
+
+
+for _command in app.registered_commands:
+    _command.cls = _Command
 
 
 def _print_version(asked: bool) -> None:
@@ -71,8 +107,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except OSError as error:
         subject = f"{error.filename}: " if error.filename else ""
         _fail(f"{subject}{os.strerror(error.errno) if error.errno else error}", 2)
-    except Exception:
+    except Exception as error:
         traceback.print_exc()
+        if plugins.raised_by_plugin(error):
+            _fail("a plugin raised the error above", 2)
         _fail("this is a bug in replaymap; please report it with the lines above", _CRASH)
     sys.exit(0)
 

@@ -34,10 +34,9 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model by SFT, GRPO or both, against a snapshot. Run it again to resume."""
-    from replaymap.training.plan import make_plan
-    from replaymap.training.recipe import read_recipe
+    from replaymap.training.plan import load_plan
 
-    plan = make_plan(read_recipe(recipe, pairs(changes, "--set KEY=VALUE")))
+    plan = load_plan(recipe, pairs(changes, "--set KEY=VALUE"))
     _quiet_deepspeed()
     with needs_extra("train"):
         from replaymap.training import trainer

@@ -1,8 +1,6 @@
 """Whether a snapshot can serve a task set, and whether it gives the answers away."""
 
 import functools
-import itertools
-import json
 import random
 from collections import Counter
 from collections.abc import Sequence
@@ -10,30 +8,26 @@ from statistics import fmean, median
 from typing import Final
 
 import msgspec
-import numpy as np
 
+from replaymap.agent.blind import blind_reply, busiest_spot
 from replaymap.agent.data_gaps import NEAR_M, has_map, pages_about, place_name, places_near
-from replaymap.agent.policy import Policy, ScriptedPolicy
-from replaymap.agent.system_spec import System
 from replaymap.agent.task import Task
 from replaymap.backends.base import Backend
 from replaymap.backends.replay import ReplayBackend
 from replaymap.core.queries import Search
 from replaymap.core.records import Place
 from replaymap.errors import InputError
-from replaymap.geo.datum import Datum, convert
-from replaymap.geo.point import EARTH_RADIUS_M, Box, Point
-from replaymap.models.chat import Prompt
+from replaymap.geo.datum import Datum
+from replaymap.geo.point import Box, Point
 from replaymap.providers.base import Provider
 from replaymap.providers.registry import provider_named
 from replaymap.scoring.grading import mark_all
-from replaymap.scoring.metrics import RADII_M, Scores, summarise
+from replaymap.scoring.metrics import Scores, summarise
 from replaymap.scoring.protocols import FAIR, Prediction
 from replaymap.snapshot.store import Snapshot
 from replaymap.text.folding import fold
 
 KINDS: Final = ("places", "roads", "satellite", "streets", "pages")
-_BLIND_SAMPLE: Final = 2000
 _MOST_RESULTS: Final = 20
 
 
@@ -151,39 +145,8 @@ def _namesakes(
     return Namesakes(round(fmean(counts), 2), round(100 * counts.count(0) / len(counts), 2))
 
 
-def busiest_spot(snapshot: Snapshot) -> Point | None:
-    """The best answer, were tasks spread like the snapshot's places and panoramas."""
-    # Tables are in the order of their keys' hashes, so their first rows are a random sample.
-    share = _BLIND_SAMPLE / max(_BLIND_SAMPLE, len(snapshot.places) + len(snapshot.panoramas))
-    places = itertools.islice(snapshot.places, round(share * len(snapshot.places)))
-    panoramas = itertools.islice(snapshot.panoramas, round(share * len(snapshot.panoramas)))
-    points = [place.point for place in places if place.point] + [each.point for each in panoramas]
-    if not points:
-        return None
-    lat, lon = np.radians([(point.lat, point.lon) for point in points]).T
-    vectors = np.column_stack((np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)))
-    closeness = vectors @ vectors.T
-    hits = [(closeness > np.cos(m / EARTH_RADIUS_M)).sum(axis=1) for m in RADII_M.values()]
-    return points[int(np.sum(hits, axis=0).argmax())]
-
-
-def blind_policy(snapshot: Snapshot, system: System) -> Policy:
-    if (spot := busiest_spot(snapshot)) is None:
-        raise InputError("the snapshot has no places or panoramas for `blind` to go by")
-    return ScriptedPolicy("blind", functools.partial(_always, _answer(spot, system.datum)))
-
-
-def _always(reply: str, prompt: Prompt) -> str:
-    return reply
-
-
-def _answer(wgs84: Point, datum: Datum) -> str:
-    point = convert(wgs84, Datum.WGS84, datum)
-    return json.dumps({"lat": point.lat, "lon": point.lon, "city": "", "country": ""})
-
-
 def _blind_scores(snapshot: Snapshot, tasks: Sequence[Task]) -> Scores | None:
     if (spot := busiest_spot(snapshot)) is None:
         return None
-    reply = _answer(spot, Datum.WGS84)
+    reply = blind_reply(spot, Datum.WGS84)
     return summarise(mark_all([Prediction(task, reply, Datum.WGS84) for task in tasks], FAIR))

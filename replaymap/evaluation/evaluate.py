@@ -16,6 +16,7 @@ from typing import Final
 import msgspec
 from msgspec.structs import replace
 
+from replaymap import plugins
 from replaymap.agent.data_gaps import DataGaps, find_gaps, log_gaps, require_data
 from replaymap.agent.episode import Episode
 from replaymap.agent.final_answer import NAME_FORMATS
@@ -30,7 +31,6 @@ from replaymap.backends.replay import ReplayBackend
 from replaymap.core.messages import Source
 from replaymap.errors import InputError
 from replaymap.evaluation import runs
-from replaymap.evaluation.coverage import blind_policy
 from replaymap.evaluation.live_run import require_live_spawns
 from replaymap.evaluation.lock import Lock, first_difference, package_versions
 from replaymap.evaluation.plan import Plan, remember_photos
@@ -40,6 +40,7 @@ from replaymap.evaluation.workers import Batch, RolloutWorker, Traits, play_on
 from replaymap.files import partials
 from replaymap.models.provenance import INFO_FILE, read_info
 from replaymap.models.threads import DaemonExecutor
+from replaymap.providers.registry import plugin_providers, provider_for
 from replaymap.scoring.append_log import AppendLog
 from replaymap.scoring.grading import attempts_of, mark_all
 from replaymap.scoring.judges import CachedModel, ModelCall, verification
@@ -78,8 +79,6 @@ def evaluate(
         require_live_spawns(plan.system, plan.tasks)
     elif not plan.like:  # A recorded run has no data for a tool that its model never called.
         require_data(pinned, plan.system, plan.tasks)
-    if policy == "blind":
-        policy = blind_policy(pinned or open_snapshot(spec.snapshot), plan.system)
     misses = MissLog(spec.misses) if spec.misses else None
     # A model with several roles is loaded once.
     models = {
@@ -104,10 +103,12 @@ def evaluate(
             record=spec.record,
             tasks=tasks_hash(plan.tasks),
             system=msgspec.json.decode(msgspec.json.encode(plan.system)),
+            plugins=plugins.hashes(system.parts),
             protocol=protocol,
             samples=plan.samples,
             seed=plan.seed,
             model=traits.name,
+            policy=plugins.hashes(player.plugin_policy),
             verifier=verifier.model.name if verifier else "",
             judge=judge.model.name if judge else "",
             geocoder=GEOCODER if system.answer in NAME_FORMATS else GAZETTEER_ONLY,
@@ -200,6 +201,7 @@ def _finish(
     lock = replace(
         lock, snapshot=snapshot.version, terms=snapshot.terms, tasks_recorded_for=steered
     )
+    lock = replace(lock, providers=_providers_called(episodes))
     if lock.record:
         lock = replace(lock, no_data=_gaps(plan, snapshot, strict=False))
     results = results_of(sheet, lock.judge, lock.geocoder, lock, episodes)
@@ -234,7 +236,9 @@ def _claimed(folder: Path, lock: Lock) -> Iterator[None]:
             if not (folder / runs.HASHES).exists():
                 # No episode depends on these, and a wrong one shows only after the last.
                 begun = replace(begun, verifier=lock.verifier, judge=lock.judge)
-            _require_same(begun, lock, f"name a new folder: the run in {folder} has", "model")
+            _require_same(
+                begun, lock, f"name a new folder: the run in {folder} has", "model", "policy"
+            )
         else:
             runs.write_document(folder / runs.LOCK, lock)
         for path in partials(folder, folder / "images"):
@@ -259,6 +263,12 @@ def _training_tasks(policy: str | Policy, checkpoint: Path | None) -> frozenset[
     if checkpoint and not info:
         raise InputError(f"{checkpoint} has no {INFO_FILE} to say what it was trained on")
     return frozenset(info.tasks) if info else None
+
+
+def _providers_called(episodes: Sequence[Episode]) -> dict[str, str]:
+    urls = {call.request.url for episode in episodes for call in episode.all_receipts}
+    called = {provider_for(url).name for url in urls}
+    return plugins.hashes(own for name, own in plugin_providers().items() if name in called)
 
 
 def _gaps(plan: Plan, snapshot: Snapshot, *, strict: bool) -> DataGaps | None:

@@ -7,10 +7,11 @@ from typing import Any, Final
 
 import msgspec
 
-from replaymap import __version__
+from replaymap import __version__, plugins
 from replaymap.agent.data_gaps import DataGaps
 from replaymap.core.terms import Terms
 from replaymap.errors import InputError
+from replaymap.providers.registry import add_installed, plugin_providers
 from replaymap.snapshot.store import Snapshot
 
 FORMAT: Final = 1
@@ -19,7 +20,7 @@ IMAGING_PACKAGES: Final = ("pillow", "numpy", "shapely")
 _PACKAGES: Final = (*IMAGING_PACKAGES, "rapidfuzz", "torch", "transformers", "vllm")
 _CONDITIONS: Final = (
     "record", "strict", "snapshot", "simulator", "tasks", "system", "protocol", "samples", "seed",
-    "verifier", "judge",
+    "verifier", "judge", "plugins",
 )  # fmt: skip
 
 
@@ -41,11 +42,17 @@ class Lock(msgspec.Struct, frozen=True, kw_only=True):
     """The hash of the task set."""
     system: dict[str, Any]
     """Prompts included. Plain data, so that a run opens even when its tools no longer exist."""
+    plugins: dict[str, str] = {}
+    """The source hash of each part of the system that is not built in, by `module:attribute`."""
+    providers: dict[str, str] = {}
+    """The same for the providers that its episodes called."""
     protocol: str
     samples: int = 1
     seed: int = 0
 
     model: str
+    policy: dict[str, str] = {}
+    """As `plugins`, for a policy that was named as `module:attribute`."""
     verifier: str = ""
     judge: str = ""
     geocoder: str = ""
@@ -75,6 +82,14 @@ def check_snapshot(lock: Lock, snapshot: Snapshot) -> None:
             f"the run used snapshot version {lock.snapshot[:12]} (with replaymap {lock.release}), "
             f"and this is {snapshot.version[:12]}{advice}"
         )
+
+
+def check_providers(lock: Lock) -> None:
+    """Refuses, and imports nothing, unless the user has loaded or installed the run's providers."""
+    if lock.providers:
+        add_installed()
+        if absent := lock.providers.keys() - plugin_providers().values():
+            raise plugins.UnnamedPluginError(min(absent))
 
 
 def package_versions() -> dict[str, str]:

@@ -8,13 +8,20 @@ from pathlib import Path
 
 import msgspec
 
+from replaymap import plugins
 from replaymap.agent.episode import Episode
 from replaymap.agent.overrides import apply_overrides
 from replaymap.agent.system_spec import System
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task, tasks_hash
 from replaymap.errors import InputError
-from replaymap.evaluation.lock import IMAGING_PACKAGES, Lock, check_snapshot, package_versions
+from replaymap.evaluation.lock import (
+    IMAGING_PACKAGES,
+    Lock,
+    check_providers,
+    check_snapshot,
+    package_versions,
+)
 from replaymap.evaluation.runs import Run
 from replaymap.files import cache_folder, write_whole
 from replaymap.models.chat import ChatModel
@@ -50,12 +57,13 @@ def tailored_system(
     name: str, settings: Mapping[str, str], tools: str | None = None, without: Collection[str] = ()
 ) -> System:
     """A system with some fields changed, each named with dots and given in TOML or as bare text."""
-    options = apply_overrides({}, settings)
-    own = [tool.name for tool in load_system(name, options).toolset]
-    if unknown := sorted({*without} - {*own}):
+    system = load_system(name, apply_overrides({}, settings))
+    own = {tool.name: key for key, tool in zip(system.tools, system.toolset, strict=True)}
+    dropped = {own.get(tool, tool) for tool in without}
+    if unknown := sorted(dropped - {*system.tools}):
         raise InputError(f"{name} has no tool {unknown[0]} to leave out: it has {', '.join(own)}")
-    kept = own if tools is None else tools.replace(",", " ").split()
-    return load_system(name, options | {"tools": [tool for tool in kept if tool not in without]})
+    kept = (own.get(n, n) for n in (own if tools is None else tools.replace(",", " ").split()))
+    return load_system(system, {"tools": [tool for tool in kept if tool not in dropped]})
 
 
 def plan_like(run: Run, snapshot: Snapshot, tasks: Sequence[Task] | None = None) -> Plan:
@@ -71,18 +79,25 @@ def plan_like(run: Run, snapshot: Snapshot, tasks: Sequence[Task] | None = None)
             f"install replaymap {lock.release}"
         )
     try:
-        system = msgspec.convert(lock.system, System)
+        with plugins.no_new_imports():
+            system = msgspec.convert(lock.system, System)
+    except plugins.UnnamedPluginError:
+        raise
     except (msgspec.ValidationError, InputError) as error:
         message = f"{run.path} has an unknown system ({error}): install replaymap {lock.release}"
         raise InputError(message) from error
+    check_providers(lock)
+    then, now = lock.plugins | lock.providers, plugins.hashes([*system.parts, *lock.providers])
+    if changed := [name for name in now if now[name] != then.get(name)]:
+        raise InputError(f"the source of {changed[0]} is not that which {run.path} used")
     if not _words_alike(system, run.transcripts[0]):
         raise InputError(
             f"{run.path} described its tools in other words: install replaymap {lock.release}"
         )
     now = package_versions()
     for name in IMAGING_PACKAGES:
-        if (then := lock.packages.get(name)) != now.get(name):
-            log.warning("%s used %s %s, so drawn pictures may differ.", run.path, name, then)
+        if (old := lock.packages.get(name)) != now.get(name):
+            log.warning("%s used %s %s, so drawn pictures may differ.", run.path, name, old)
     if tasks is not None and tasks_hash(_among(tasks, run.tasks)) != tasks_hash(run.tasks):
         raise InputError(f"these are not the tasks of {run.path}")
     tasks = _with_photos(run) if tasks is None else _among(tasks, run.tasks)

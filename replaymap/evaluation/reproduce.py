@@ -16,7 +16,7 @@ from replaymap.backends.replay import ReplayBackend
 from replaymap.core.messages import Source
 from replaymap.errors import InputError
 from replaymap.evaluation import runs
-from replaymap.evaluation.lock import check_snapshot, first_difference
+from replaymap.evaluation.lock import check_providers, check_snapshot, first_difference
 from replaymap.evaluation.results import Results
 from replaymap.evaluation.runs import AlteredRunError, Run
 from replaymap.evaluation.score import run_attempts, run_results
@@ -125,6 +125,7 @@ def _calls_again(run: Run, snapshot: Snapshot) -> Iterator[bool]:
         check_snapshot(run.lock, snapshot)
     except InputError as error:
         raise AlteredRunError(str(error)) from error
+    check_providers(run.lock)
     backend = ReplayBackend(snapshot, strict=run.lock.strict)
     for episode in run.transcripts:
         for then in episode.all_receipts:

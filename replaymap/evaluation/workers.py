@@ -11,9 +11,10 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, Future
 from typing import NamedTuple
 
+from replaymap import plugins
 from replaymap.agent.episode import Episode
 from replaymap.agent.policy import Policy
-from replaymap.agent.policy_loader import open_policy
+from replaymap.agent.policy_loader import is_plugin_policy, open_policy
 from replaymap.agent.rollout import Rollout, play
 from replaymap.agent.system_spec import System
 from replaymap.agent.task import Task
@@ -21,6 +22,7 @@ from replaymap.backends.base import Backend
 from replaymap.backends.mode import BackendSpec
 from replaymap.backends.recording import RecordingBackend
 from replaymap.evaluation.live_run import RecordingFor
+from replaymap.providers.registry import plugin_providers, restore_plugins
 
 Batch = Sequence[tuple[Task, int]]
 """Episodes to play in lock step, each as its task and its sample number."""
@@ -37,6 +39,9 @@ class RolloutWorker:
 
     def __init__(self, spec: BackendSpec, system: System, policy: str | Policy, seed: int) -> None:
         self._recipe = spec, system, policy, seed
+        self.plugin_policy = (
+            [policy] if isinstance(policy, str) and is_plugin_policy(policy) else []
+        )
         self._opening, self._playing = threading.Lock(), threading.Lock()
         self._opened: tuple[Backend, Policy] | None = None
 
@@ -60,23 +65,36 @@ class RolloutWorker:
         spec, system, policy, _ = self._recipe
         with self._opening:
             if self._opened is None:
-                backend = spec.open()
-                opened = open_policy(policy, system) if isinstance(policy, str) else policy
-                self._opened = backend, opened
+                self._opened = spec.open(), open_policy(policy, system, spec.snapshot)
             return self._opened
 
     @functools.cached_property
     def _pickled(self) -> bytes:
+        names = *self._recipe[1].parts, *self.plugin_policy, *plugin_providers().values()
         # Unique, as a later run may name a model whose folder has changed.
-        return pickle.dumps((uuid.uuid4(), self._recipe))
+        return pickle.dumps((uuid.uuid4(), plugins.describe(names), pickle.dumps(self._recipe)))
 
-    def __reduce__(self) -> tuple[Callable[[bytes], "RolloutWorker"], tuple[bytes]]:
-        return _revived, (self._pickled,)
+    def __reduce__(self) -> tuple[type["_Remote"], tuple[bytes]]:
+        return _Remote, (self._pickled,)
+
+
+class _Remote(NamedTuple):
+    """A worker in another process. It loads on use, as an error in unpickling breaks the pool."""
+
+    pickled: bytes
+
+    def traits(self) -> Traits:
+        return _revived(self.pickled).traits()
+
+    def play(self, batch: Batch) -> list[Episode]:
+        return _revived(self.pickled).play(batch)
 
 
 @functools.lru_cache(maxsize=1)
-def _revived(recipe: bytes) -> RolloutWorker:
-    return RolloutWorker(*pickle.loads(recipe)[1])
+def _revived(pickled: bytes) -> RolloutWorker:
+    _, described, recipe = pickle.loads(pickled)
+    restore_plugins(described)
+    return RolloutWorker(*pickle.loads(recipe))
 
 
 def _for(task: Task, backend: Backend) -> Backend:

@@ -3,20 +3,27 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
+from replaymap import plugins
+from replaymap.agent.answers import without_thinking
 from replaymap.agent.data_gaps import find_gaps, log_gaps, require_data
-from replaymap.agent.episode import Episode
-from replaymap.agent.rollout import Rollout
+from replaymap.agent.episode import Episode, Stop, Turn
+from replaymap.agent.rewards import with_reward
+from replaymap.agent.rollout import Rollout, read_guess
+from replaymap.agent.syntax import SYNTAXES
 from replaymap.agent.system_spec import System
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
+from replaymap.agent.tool import Observation, ToolCall, ToolContext, ToolError
 from replaymap.backends.replay import ReplayBackend
 from replaymap.errors import InputError
 from replaymap.models.chat import Part
+from replaymap.providers.registry import restore_plugins
 
 Content = str | list[dict[str, Any]]
 """Of a message, as transformers' chat templates take it."""
@@ -50,12 +57,28 @@ class Hosted:
         """An episode to call `use` on, whose prompts leave the tools to the chat template."""
         return Rollout(self._undescribed, task, self.backend)
 
-    def marked(self, task: Task, last_reply: str) -> Episode:
-        """An episode of the model's last turn alone. One that calls a tool has not answered."""
-        system = replace(self._undescribed, opening="photo", tools=(), max_turns=1)
-        rollout = Rollout(system, replace(task, image="", clue="unused"), self.backend)
-        rollout.step(last_reply)
-        return rollout.episode
+    def episode(self, task: Task, steps: Sequence[tuple[str, Observation | None]]) -> Episode:
+        """The rewarded episode of a trainer's transcript: each reply, with any tool's result.
+
+        Only the last reply is read for an answer, and one that calls a tool has none.
+        """
+        turns = [Turn((), reply, call=_call_in(reply), observation=seen) for reply, seen in steps]
+        last, context = turns[-1], ToolContext(self.backend, self.system.datum)
+        guess, stop = None, Stop.TURN_LIMIT
+        if not (last.observation or "<tool_call>" in without_thinking(last.reply)):
+            guess = read_guess(last.reply, self.system, context)
+            stop = Stop.ANSWERED if guess else Stop.NO_ANSWER
+        episode = Episode(
+            task=task.id,
+            task_hash=task.hash,
+            datum=self.system.datum,
+            turns=(*turns[:-1], replace(last, guess=guess)),
+            stop=stop,
+            guess=guess,
+            reward=0.0,
+            own_receipts=context.take_receipts(),
+        )
+        return with_reward(episode, task, self.system.reward)
 
     @functools.cached_property
     def _undescribed(self) -> System:
@@ -67,9 +90,19 @@ class Hosted:
         )
 
 
+def _call_in(reply: str) -> ToolCall | None:
+    try:
+        return SYNTAXES["hermes"].read(reply, ())
+    except ToolError:
+        return None
+
+
 @functools.cache
-def open_hosted(snapshot: str, system: str) -> Hosted:
+def open_hosted(snapshot: str, system: str, plugin_file: str = "") -> Hosted:
     """Once in a process, however often a trainer makes its tools and loops."""
+    if plugin_file:
+        content = Path(plugin_file).read_bytes()
+        restore_plugins(msgspec.json.decode(content, type=list[plugins.Plugin]))
     return Hosted(ReplayBackend(snapshot), load_system(system))
 
 

@@ -5,20 +5,26 @@ from collections.abc import Callable, Sequence
 from typing import Any, Final
 
 from replaymap.agent.rollout import Rollout
-from replaymap.agent.system_spec import System
-from replaymap.agent.systems import load_system
+from replaymap.agent.syntax import SYNTAXES
+from replaymap.agent.systems import SystemName, load_system
 from replaymap.agent.task import Task
-from replaymap.agent.tool import Tool, ToolCall
+from replaymap.agent.tool import Observation, Tool, ToolCall
 from replaymap.backends.replay import ReplayBackend
 from replaymap.errors import InputError, needs_extra
 from replaymap.integrations.hosting import Content, Hosted, content_of, packed, unpacked
 from replaymap.snapshot.store import Snapshot, SnapshotName
 
-_TYPES: Final = {"string": str, "number": float, "box": list[float]}
+_TYPES: Final = {
+    "string": str,
+    "number": float,
+    "integer": int,
+    "boolean": bool,
+    "box": list[float],
+}
 
 
 def trainer_arguments(
-    snapshot: SnapshotName | Snapshot, system: str | System, tasks: Sequence[Task]
+    snapshot: SnapshotName | Snapshot, system: SystemName, tasks: Sequence[Task]
 ) -> dict[str, Any]:
     """The `train_dataset`, `environment_factory` and `reward_funcs` of a `GRPOTrainer`."""
     with needs_extra("trl"):
@@ -26,7 +32,7 @@ def trainer_arguments(
 
     if not tasks:
         raise InputError("there are no tasks to train on")
-    chosen = load_system(system) if isinstance(system, str) else system
+    chosen = load_system(system)
     hosted = Hosted(ReplayBackend(snapshot), chosen)
     hosted.require_data(tasks)
     # The question, with its photo, comes from `reset`: no picture is copied into the data set.
@@ -49,9 +55,11 @@ class _Environment:
     _hosted: Hosted
     _rollout: Rollout
     _failure: Exception | None
+    _used: list[tuple[ToolCall, Observation]]
 
     def reset(self, task: str, **row: object) -> Content:
         self._rollout, self._failure = self._hosted.rollout(unpacked(task)), None
+        self._used = []
         return content_of(*self._rollout.messages[-1].parts)
 
     def _use(self, call: ToolCall) -> Content:
@@ -61,22 +69,35 @@ class _Environment:
             # TRL would show it to the model and train on. The reward raises it again.
             self._failure = error
             raise
+        self._used.append((call, observation))
         return content_of(*observation.images, observation.text)
 
-    def _reward(self, last: dict[str, Any]) -> float:
+    def _reward(self, messages: Sequence[dict[str, Any]]) -> float:
         if self._failure:
             raise self._failure
-        if last["role"] != "assistant" or last.get("tool_calls"):
-            return 0.0
-        return self._hosted.marked(self._rollout.task, last.get("content") or "").reward
+        steps: list[tuple[str, Observation | None]] = []
+        used = list(self._used)
+        for message in messages:
+            if message["role"] != "assistant":
+                continue
+            reply, results = message.get("content") or "", []
+            for entry in message.get("tool_calls") or ():
+                function = entry.get("function", {})
+                call = ToolCall(function.get("name", ""), function.get("arguments") or {})
+                reply += SYNTAXES["hermes"].write(call)
+                # TRL refuses some calls itself, and runs none in the last turn.
+                if used and used[0][0] == call:
+                    results.append(used.pop(0)[1])
+            steps.append((reply, results[0] if results else None))
+        return self._hosted.episode(self._rollout.task, steps or [("", None)]).reward
 
 
 def answer_reward(
     completions: Sequence[Sequence[dict[str, Any]]], environments: Sequence[_Environment], **_: Any
 ) -> list[float]:
-    """The system's reward for each completion's last message."""
+    """The system's reward for each completion."""
     pairs = zip(environments, completions, strict=True)
-    return [environment._reward(messages[-1]) for environment, messages in pairs]
+    return [environment._reward(messages) for environment, messages in pairs]
 
 
 def _method(tool: Tool) -> Callable[..., Content]:

@@ -14,6 +14,7 @@ import msgspec
 from replaymap.core.messages import Reply, Request, split_url
 from replaymap.core.queries import Answer, Lookup, Query
 from replaymap.core.records import Exchange
+from replaymap.core.terms import UNKNOWN, Terms
 from replaymap.errors import InputError, ProviderError
 from replaymap.geo.datum import Datum
 from replaymap.images import image_type
@@ -48,9 +49,17 @@ class MissingKeyError(ProviderError):
 
 
 class Provider:
+    """Describes one API. Subclass it, and register the class with `add_provider`.
+
+    `name`, `hosts` and `terms` are enough to record and replay. With `read_query` and
+    `write_reply`, the simulator answers in the API's format too.
+    """
+
     name: ClassVar[str]
     hosts: ClassVar[tuple[str, ...]] = ()
     """The first is the main one. All share one set of recordings."""
+    terms: ClassVar[Terms] = UNKNOWN
+    """Of its replies. Unless they are stated, exports leave the replies out."""
     datum: ClassVar[Datum] = Datum.WGS84
     rate: ClassVar[float | None] = None
     """Requests a second that the public host allows."""

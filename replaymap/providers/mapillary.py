@@ -13,6 +13,7 @@ import msgspec
 from replaymap.core.imagery import Panorama, Picture
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, FindPanorama, Query, StreetView
+from replaymap.core.terms import Terms
 from replaymap.errors import InputError
 from replaymap.geo.point import Box, Point
 from replaymap.images import image_type
@@ -50,6 +51,11 @@ class _Arguments(msgspec.Struct, frozen=True):
 
 class Mapillary(Provider):
     name = "mapillary"
+    terms = Terms(
+        "Mapillary contributors (mapillary.com)",
+        "CC BY-SA 4.0",
+        note="Credit each picture's author, and share derived pictures under the same licence.",
+    )
     hosts = ("graph.mapillary.com",)
     rate = 10_000 / 60
     sweeps_allowed = True

@@ -10,6 +10,7 @@ from replaymap.core import categories
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, Lookup, Query, Search, WebSearch
 from replaymap.core.records import Page, Place
+from replaymap.core.terms import Terms
 from replaymap.errors import InputError
 from replaymap.geo.point import Point
 from replaymap.providers.base import Provider, Verdict
@@ -38,6 +39,12 @@ class _Arguments(msgspec.Struct, frozen=True, rename="camel"):
 
 class Serper(Provider):
     name = "serper"
+    terms = Terms(
+        "Google results through Serper (serper.dev)",
+        "Serper terms of service",
+        restricted=True,
+        note="You may keep results, but they come from Google and are other people's work.",
+    )
     hosts = ("google.serper.dev",)
     rate = 50.0
     key_variable = "SERPER_API_KEY"

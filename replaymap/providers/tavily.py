@@ -9,6 +9,7 @@ import msgspec
 from replaymap.core.messages import Reply, Request, split_url
 from replaymap.core.queries import Answer, Query, WebSearch
 from replaymap.core.records import Page
+from replaymap.core.terms import Terms
 from replaymap.providers.base import Provider, Verdict
 
 _MAX_RESULTS = 20
@@ -30,6 +31,12 @@ class _Arguments(msgspec.Struct, frozen=True):
 
 class Tavily(Provider):
     name = "tavily"
+    terms = Terms(
+        "each site's owner, through Tavily (tavily.com)",
+        "Tavily terms of service",
+        restricted=True,
+        note="You may use results in your own application, but they are other people's work.",
+    )
     hosts = ("api.tavily.com",)
     rate = 100 / 60
     key_variable = "TAVILY_API_KEY"

@@ -6,6 +6,7 @@ from typing import ClassVar
 from replaymap.core.imagery import Picture
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, MapView, Query
+from replaymap.core.terms import AMAP, OSM, Terms
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.tiles import TILE_PX, Tile
 from replaymap.images import image_type
@@ -77,6 +78,12 @@ class Tiles(Provider):
 
 class OsmTiles(Tiles):
     name = "osm-tiles"
+    terms = Terms(
+        OSM.credit,
+        "OpenStreetMap Foundation tile usage policy",
+        restricted=True,
+        note="The public tile servers forbid bulk downloads, offline use and tile archives.",
+    )
     hosts = tuple(f"{prefix}tile.openstreetmap.org" for prefix in ("", "a.", "b.", "c."))
     rate = 2.0
     templates = {"road": "/{zoom}/{x}/{y}.png"}
@@ -85,6 +92,12 @@ class OsmTiles(Tiles):
 
 class Esri(Tiles):
     name = "esri"
+    terms = Terms(
+        "Esri and its imagery suppliers",
+        "Esri Master Agreement",
+        restricted=True,
+        note="Esri forbids downloading or storing its imagery, and training models on it.",
+    )
     hosts = ("server.arcgisonline.com", "services.arcgisonline.com")
     rate = 10.0
     sweeps_allowed = True
@@ -97,6 +110,7 @@ class Esri(Tiles):
 
 class AmapTiles(Tiles):
     name = "amap-tiles"
+    terms = AMAP
     hosts = tuple(f"web{kind}0{n}.is.autonavi.com" for kind in ("rd", "st") for n in range(1, 5))
     datum = Datum.GCJ02
     rate = 10.0

@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote, unquote_to_bytes
 from msgspec import structs
 
 from replaymap.core.messages import Reply, Request, split_url
+from replaymap.core.terms import Terms
 from replaymap.images import image_type
 from replaymap.providers import ambiguous, secrets
 from replaymap.providers.ambiguous import CREDENTIALS_VARIABLE, PUBLIC_VARIABLE
@@ -30,6 +31,12 @@ class Web(Provider):
     """The provider of all unknown hosts. See `ambiguous` for how credentials are recognised."""
 
     name = "web"
+    terms = Terms(
+        "each site's owner",
+        "each site's own terms",
+        restricted=True,
+        note="Web pages are other people's work: check before you share them.",
+    )
     secret_names = frozenset()  # A key is made from a request that is scrubbed already.
     keyed_headers = ("accept", "accept-language")
 

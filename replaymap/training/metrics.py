@@ -37,6 +37,8 @@ class Metrics:
 
     def add_episode(self, episode: Episode, reply_tokens: int) -> None:
         self.add("reward", episode.reward)
+        for name, value in episode.rewards.items():
+            self.add(f"reward/{name}", value)
         self.add("turns", len(episode.turns))
         self.add("reply_tokens", reply_tokens)
         for stop in Stop:

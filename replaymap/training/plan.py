@@ -1,16 +1,20 @@
 """A recipe with its tasks and examples loaded and checked. Nothing here needs torch."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from replaymap import plugins
 from replaymap.agent.data_gaps import DataGaps, find_gaps
+from replaymap.agent.systems import load_system
 from replaymap.agent.task import tasks_hash
 from replaymap.backends.replay import ReplayBackend
+from replaymap.providers.registry import plugin_providers
 from replaymap.training.examples import Example, examples_hash, load_examples
-from replaymap.training.recipe import Recipe
+from replaymap.training.recipe import Recipe, Stage, read_recipe
 from replaymap.training.task_specs import TaskSpec, load_task_specs
 
 # These may change between a stop and a resume. The data is compared by its hash, not its paths.
@@ -26,6 +30,8 @@ class TrainingPlan:
     task_specs: list[TaskSpec]
     no_data: DataGaps | None
     """For how many of GRPO's tasks the tools have no data."""
+    plugins: dict[str, dict[str, str]]
+    """By stage, the source hash of each part that is not built in."""
 
     @property
     def out(self) -> Path:
@@ -60,16 +66,25 @@ class TrainingPlan:
             free = _FREE_KEYS + _LENGTH_KEYS * (name == stage)
             settings[name] = {key: value for key, value in fields[name].items() if key not in free}
             settings[name]["data"] = self._data_hash(name)
+            settings[name]["plugins"] = self.plugins[name]
         return settings
 
     def _data_hash(self, stage: str) -> Any:
         if stage == "sft":
             return examples_hash(self.examples)
-        systems = dict(enumerate({id(p.system): p.system for p in self.task_specs}.values()))
+        systems = msgspec.to_builtins([*{id(p.system): p.system for p in self.task_specs}.values()])
+        for system in systems:
+            if isinstance(system["reward"], dict):  # As one value, so that a new reward is noticed.
+                system["reward"] = sorted(system["reward"].items())
         return {
             "tasks": tasks_hash(spec.task for spec in self.task_specs),
-            "systems": msgspec.to_builtins(systems, str_keys=True),
+            "systems": {str(index): system for index, system in enumerate(systems)},
         }
+
+
+def load_plan(path: Path, changes: Mapping[str, str] | None = None) -> TrainingPlan:
+    with plugins.searching(path.parent):
+        return make_plan(read_recipe(path, changes))
 
 
 def make_plan(recipe: Recipe) -> TrainingPlan:
@@ -81,4 +96,10 @@ def make_plan(recipe: Recipe) -> TrainingPlan:
         backend.prepare()
         no_data = find_gaps(backend, [(each.task, each.system) for each in task_specs])
     examples = load_examples(sft, backend) if sft else []
-    return TrainingPlan(recipe, backend, examples, task_specs, no_data)
+    hashes = {name: _plugins(stage) for name, stage in (("sft", sft), ("grpo", grpo)) if stage}
+    return TrainingPlan(recipe, backend, examples, task_specs, no_data, hashes)
+
+
+def _plugins(stage: Stage) -> dict[str, str]:
+    parts = [name for each in stage.tasks for name in load_system(each.system, each.options).parts]
+    return plugins.hashes([*parts, *plugin_providers().values()])

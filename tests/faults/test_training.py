@@ -2,14 +2,12 @@
 
 import shutil
 
-import pytest
-
 from replaymap.models.provenance import CheckpointInfo
 from replaymap.training.checkpoints import newest_checkpoint, save_checkpoint
 from replaymap.training.metrics import read_log
 from replaymap.training.ranks import Ranks
 from tests.support.faults import full_disk, kills
-from tests.training.conftest import _own_environment, game, game_recipe, isles, playable  # noqa: F401
+from tests.training.conftest import _own_environment, game, game_recipe, isles  # noqa: F401
 
 
 def test_kill_9_at_any_step_leaves_a_whole_checkpoint(tmp_path):
@@ -38,7 +36,6 @@ def test_kill_9_at_any_step_leaves_a_whole_checkpoint(tmp_path):
     assert steps == {1, 2}
 
 
-@pytest.mark.usefixtures("playable")
 def test_a_full_disk_is_one_line_and_the_run_resumes(game_recipe, cli, tmp_path):  # noqa: F811
     recipe, stage = game_recipe(tmp_path / "out", "text"), tmp_path / "out/grpo"
     assert cli("train", recipe, "--set", "grpo.steps=1").status == 0

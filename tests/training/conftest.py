@@ -38,15 +38,9 @@ def game_recipe(game, isles, tmp_path_factory):
     (folder / "tasks.csv").write_text("\n".join(["id,clue,image,lat,lon", *rows]))
 
     def write(out, family="qwen3-vl", *, grpo=None, **fields):
-        tasks = [{"path": folder / "tasks.csv", "system": "game"}]
+        tasks = [{"path": folder / "tasks.csv", "system": game.SYSTEM}]
         stage = {"steps": 2, "batch": 4, "group_size": 4, "learning_rate": 1e-3, "tasks": tasks}
         defaults = {"model": game.brief_model(family), "snapshot": isles}
         return game.write_recipe(out, grpo=stage | (grpo or {}), **defaults | fields)
 
     return write
-
-
-@pytest.fixture
-def playable(game):
-    with game.installed():
-        yield

@@ -4,32 +4,28 @@ So episodes differ in turns, images and rewards from the first step. Run as a mo
 whole command lines of replaymap, and runs each in turn.
 """
 
-import contextlib
 import functools
 import json
 import sys
 import tempfile
 import zlib
 from pathlib import Path
-from unittest import mock
 
 import safetensors.torch
 import torch
-from msgspec.structs import replace
 
-from replaymap.agent.answers import READERS, Guess
-from replaymap.agent.builtin_tools import TOOLS
-from replaymap.agent.syntax import SYNTAXES, Line
-from replaymap.agent.systems import MINIMAL, SYSTEMS
-from replaymap.agent.tool import Observation, Parameter, Tool, ToolCall
+import replaymap
+from replaymap.agent.answers import Guess
+from replaymap.agent.syntax import Line
+from replaymap.agent.tool import ToolCall
 from replaymap.cli.main import main
 from replaymap.files import cache_folder
 from replaymap.geo.point import Point
-from replaymap.models.chat import Sampling
 from replaymap.models.folders import open_model_folder
 from replaymap.models.tiny import write_tiny
 from tests.models.tiny_models import noise
 
+SYSTEM = Path(__file__).with_suffix(".toml")
 ISLES = Path(__file__).parents[2] / "train" / "isles"
 
 
@@ -44,24 +40,21 @@ class Dice(Line):
         return (look, look, search, found, None, None, None)[roll(reply, 7)] if reply else None
 
 
-def look(scene, at):
-    return Observation("Seen.", (noise(at, (64, 32 + 32 * (int(at) % 2))),))
+DICE = Dice()
 
 
-@contextlib.contextmanager
-def installed():
-    tool = Tool("look", "Look.", (Parameter("at", "number", "Where."),), look, needs="places")
-    with (
-        mock.patch.dict(TOOLS, look=tool),
-        mock.patch.dict(SYNTAXES, dice=Dice()),
-        mock.patch.dict(
-            READERS, dice=lambda reply: Guess(Point(10 + roll(reply, 11) ** 2 / 50, -30))
-        ),
-    ):
-        fields = {"tools": ("look", "search"), "syntax": "dice", "answer": "dice"}
-        game = replace(MINIMAL, question="Where?", sampling=Sampling(max_tokens=6), **fields)
-        with mock.patch.dict(SYSTEMS, game=game):
-            yield
+@replaymap.tool
+def look(at: float):
+    """Look.
+
+    Args:
+        at: Where.
+    """
+    return "Seen.", noise(at, (64, 32 + 32 * (int(at) % 2)))
+
+
+def read_guess(reply):
+    return Guess(Point(10 + roll(reply, 11) ** 2 / 50, -30))
 
 
 @functools.cache
@@ -124,6 +117,5 @@ def run(*arguments):
 
 
 if __name__ == "__main__":
-    with installed():
-        for job in sys.argv[1:]:
-            run(*job.split())
+    for job in sys.argv[1:]:
+        run(*job.split())

@@ -65,7 +65,6 @@ def test_a_tree_gives_the_logprobs_and_gradients_of_the_stock_model_on_a_cpu(fam
         assert (gradient(network) - gradient(stock)).norm() < tolerance * gradient(stock).norm()
 
 
-@pytest.mark.usefixtures("playable")
 @pytest.mark.parametrize(("family", "name"), list(itertools.product(FAMILIES, ENGINES)))
 def test_sft_and_grpo_train_and_resume_bit_for_bit(family, name, game_recipe, tmp_path):
     engine = ENGINES[name] | {"bf16": True, "micro_batch_tokens": 300}
@@ -91,7 +90,6 @@ def test_sft_and_grpo_train_and_resume_bit_for_bit(family, name, game_recipe, tm
     assert identical(whole / "grpo/model", resumed / "grpo/model")
 
 
-@pytest.mark.usefixtures("playable")
 @pytest.mark.parametrize("name", ENGINES)
 def test_a_finished_stage_leaves_the_gpu_to_the_next(name, game_recipe, tmp_path):
     def held_after(out):

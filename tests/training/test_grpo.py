@@ -22,7 +22,7 @@ from tests.models.tiny_models import stock_logprobs
 
 
 @pytest.fixture
-def played(playable, game_recipe, tmp_path):
+def played(game_recipe, tmp_path):
     """The steps of a recipe, and their groups for its first four tasks."""
     with contextlib.ExitStack() as stack:
 
@@ -160,9 +160,9 @@ def test_a_tools_image_that_overflows_the_context_is_left_out_whole(family, play
         torch.testing.assert_close(steps.learner.logprobs([tokens], 1.0)[0].cpu(), expected)
 
 
-def test_a_system_that_restarts_its_context_trains_each_turn_once(played):
+def test_a_system_that_restarts_its_context_trains_each_turn_once(played, game):
     steps, _ = played("qwen3-vl")
-    system = load_system("game", {"memory": 1})
+    system = load_system(game.SYSTEM, {"memory": 1})
     rollouts = [
         Rollout(system, Task(id="1", clue="Sea"), steps.backend, sample) for sample in range(8)
     ]

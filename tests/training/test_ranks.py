@@ -96,7 +96,6 @@ def one_rank(game_recipe, tmp_path_factory):
     return trained
 
 
-@pytest.mark.usefixtures("playable")
 @pytest.mark.parametrize(
     ("cluster", "name"),
     [

@@ -123,7 +123,7 @@ def test_the_documented_memory_estimates_are_current(name, shape):
     assert row in (ROOT / "docs" / "training.md").read_text()
 
 
-def test_an_estimate_trains_nothing(cli, game_recipe, playable, tmp_path):
+def test_an_estimate_trains_nothing(cli, game_recipe, tmp_path):
     recipe = game_recipe(tmp_path / "out", model="tiny:qwen3-vl-moe", engine={"lora_rank": 2})
     found = cli("train", recipe, "--estimate", 8, "--json").json
     assert found["steps"] == {"grpo": 2}

@@ -19,8 +19,6 @@ from replaymap.training.trainer import batch_at
 from tests.models.tiny_models import noise
 from tests.training.game import ISLES, brief_model, change, identical, train, weights
 
-pytestmark = pytest.mark.usefixtures("playable")
-
 LORA = {"lora_rank": 4}
 SETUPS = {
     "text": ("text", {}, {}),

@@ -1,8 +1,8 @@
 """Every tool, by the name that a system lists it under."""
 
+from replaymap import plugins
 from replaymap.agent.builtin_tools import compact, maps, street, web, zoom
 from replaymap.agent.tool import Tool
-from replaymap.errors import InputError
 
 TOOLS: dict[str, Tool] = {
     tool.name: tool
@@ -20,7 +20,4 @@ TOOLS["crop_and_zoom"] = zoom.PIXELS
 
 
 def tool_named(name: str) -> Tool:
-    try:
-        return TOOLS[name]
-    except KeyError:
-        raise InputError(f"no tool is called {name!r}: use {', '.join(TOOLS)}") from None
+    return plugins.find("tool", name, TOOLS, lambda part: isinstance(part, Tool))

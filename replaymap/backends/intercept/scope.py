@@ -10,12 +10,14 @@ from typing import Final
 
 import msgspec
 
+from replaymap import plugins
 from replaymap.backends.base import Backend
 from replaymap.backends.intercept import clients
 from replaymap.backends.intercept.interceptor import ACTIVE, Interceptor
 from replaymap.backends.live import LiveOptions
 from replaymap.backends.mode import BackendSpec
 from replaymap.errors import InputError
+from replaymap.providers.registry import plugin_providers, restore_plugins
 from replaymap.snapshot.store import Snapshot, SnapshotName
 
 _VARIABLE: Final = "REPLAYMAP_INTERCEPT"
@@ -69,19 +71,24 @@ def run(spec: BackendSpec, command: Sequence[str], pass_hosts: Iterable[str] = (
 
 def join_parent() -> None:
     """In a child process, intercepts as its parent does. The parent commits for both."""
-    spec, pass_hosts = msgspec.json.decode(
+    spec, pass_hosts, providers = msgspec.json.decode(
         os.environ[_VARIABLE],
-        type=tuple[BackendSpec, list[str]],
+        type=tuple[BackendSpec, list[str], list[plugins.Plugin]],
         dec_hook=lambda kind, text: kind(text),
     )
     clients.install()
     ACTIVE.append(Interceptor(spec, pass_hosts))
+    restore_plugins(providers)
 
 
 @contextlib.contextmanager
 def _intercepting(spec: BackendSpec, pass_hosts: Iterable[str]) -> Iterator[Backend]:
     interceptor = Interceptor(spec.pinned(), pass_hosts)
-    settings = msgspec.json.encode((interceptor.spec, interceptor.pass_hosts), enc_hook=str)
+    # A child's `__main__` is another program.
+    providers = plugins.describe(n for n in plugin_providers().values() if "__main__:" not in n)
+    settings = msgspec.json.encode(
+        (interceptor.spec, interceptor.pass_hosts, providers), enc_hook=str
+    )
     paths = filter(None, (str(_STARTUP), os.environ.get("PYTHONPATH")))
     for_children = {_VARIABLE: settings.decode(), "PYTHONPATH": os.pathsep.join(paths)}
     before = {name: os.environ.get(name) for name in for_children}

@@ -10,11 +10,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 
+from replaymap import plugins
 from replaymap.agent.task import Task
 from replaymap.backends.mode import BackendSpec
 from replaymap.errors import InputError
 from replaymap.files import replacing, write_whole
 from replaymap.integrations.hosting import Hosted, open_hosted, packed
+from replaymap.providers.registry import plugin_providers
 
 _PACKAGE: Final = "replaymap.integrations.verl"
 _ROLLOUT: Final = "actor_rollout_ref.rollout"
@@ -59,6 +61,10 @@ def export(
         raise InputError(f"another export is writing to {out}") from None
     _write_rows(hosted, train, folder / "train.parquet")
     _write_rows(hosted, test, folder / "test.parquet")
+    if described := plugins.describe([*hosted.system.parts, *plugin_providers().values()]):
+        # verl's workers start in any folder, so they are told where the modules are.
+        where["plugin_file"] = str(folder / "plugins.json")
+        write_whole(folder / "plugins.json", json.dumps(described).encode())
 
     tools = [
         {"class_name": f"{_PACKAGE}.tool.Tool", "config": {"type": "native", "tool": name, **where}}

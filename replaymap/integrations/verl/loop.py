@@ -18,9 +18,11 @@ with needs_extra("verl"):
 class Loop(AgentLoopBase):  # type: ignore[misc]
     """verl makes one for each episode."""
 
-    def __init__(self, *args: Any, snapshot: str, system: str, **kwargs: Any) -> None:
+    def __init__(
+        self, *args: Any, snapshot: str, system: str, plugin_file: str = "", **kwargs: Any
+    ) -> None:
         super().__init__(*args, **kwargs)
-        self._hosted = open_hosted(snapshot, system)
+        self._hosted = open_hosted(snapshot, system, plugin_file)
         self._ids: list[int] = []
         self._mask: list[int] = []
         """For each token after the prompt, whether the model wrote it."""

@@ -1,13 +1,16 @@
 """A system's reward, as verl's `custom_reward_function`."""
 
+import re
 from collections.abc import Mapping
 from typing import Final
 
+from replaymap.agent.tool import Observation
 from replaymap.errors import ReplaymapError
 from replaymap.integrations.hosting import open_hosted, unpacked
 
 FAILURE: Final = "replaymap_failure"
 """Where in an episode's `extra_info` a tool leaves an error that is not the model's doing."""
+_RESULT: Final = re.compile(r"<tool_response>(.*?)(?:</tool_response>|\Z)", re.DOTALL)
 
 
 def compute_score(
@@ -17,12 +20,16 @@ def compute_score(
     *,
     snapshot: str,
     system: str,
+    plugin_file: str = "",
     **_: object,
 ) -> dict[str, float]:
-    """Marks the last turn alone: the tools' replies before it are full of coordinates."""
+    """The reward of a decoded response, split into turns at its tool results."""
     if extra_info and (failure := extra_info.get(FAILURE)):
         raise ReplaymapError(failure)
-    last_turn = solution_str.rpartition("<tool_response>")
-    reply = last_turn[2].partition("</tool_response>")[2] if last_turn[1] else solution_str
-    episode = open_hosted(snapshot, system).marked(unpacked(ground_truth), reply)
+    pieces = _RESULT.split(solution_str)
+    results = (
+        Observation(text.strip(), error=text.strip().startswith("Error: ")) for text in pieces[1::2]
+    )
+    steps = list(zip(pieces[::2], (*results, None), strict=True))
+    episode = open_hosted(snapshot, system, plugin_file).episode(unpacked(ground_truth), steps)
     return {"score": episode.reward, "answered": float(episode.guess is not None)}

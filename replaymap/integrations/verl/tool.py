@@ -11,7 +11,7 @@ from replaymap.agent.data_gaps import require_data
 from replaymap.agent.rollout import Rollout
 from replaymap.agent.task import Task
 from replaymap.agent.tool import ToolCall
-from replaymap.errors import InputError, ReplaymapError, needs_extra
+from replaymap.errors import InputError, needs_extra
 from replaymap.integrations.hosting import open_hosted, unpacked
 from replaymap.integrations.verl.reward import FAILURE
 
@@ -28,7 +28,9 @@ class Tool(BaseTool):  # type: ignore[misc]
     """Its `config` names the `snapshot`, the `system` and the `tool`."""
 
     def __init__(self, config: dict[str, Any], tool_schema: Any = None) -> None:
-        self._hosted = open_hosted(config["snapshot"], config["system"])
+        self._hosted = open_hosted(
+            config["snapshot"], config["system"], config.get("plugin_file", "")
+        )
         system = self._hosted.system
         if config["tool"] not in system.tools:
             raise InputError(f"{system.name} has the tools {', '.join(system.tools)}")
@@ -47,7 +49,7 @@ class Tool(BaseTool):  # type: ignore[misc]
         call = ToolCall(self._tool.name, parameters if isinstance(parameters, dict) else {})
         try:
             observation = await asyncio.to_thread(self._rollout(agent_data).use, call)
-        except (ReplaymapError, OSError) as error:
+        except Exception as error:
             # verl would show it to the model and train on. The reward raises it again.
             agent_data.extra_fields[FAILURE] = f"{call.name} failed: {error}"
             raise

@@ -8,6 +8,7 @@ import msgspec
 from replaymap.core.imagery import Picture
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, MapView, Nearby, Purpose, Query, Reverse, Search
+from replaymap.core.terms import AMAP
 from replaymap.geo.datum import Datum
 from replaymap.images import image_type
 from replaymap.providers.amap import places, requests
@@ -36,6 +37,7 @@ _VERDICTS = {
 
 class Amap(Provider):
     name = "amap"
+    terms = AMAP
     hosts = ("restapi.amap.com",)
     datum = Datum.GCJ02
     rate = 3.0

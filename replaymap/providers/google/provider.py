@@ -5,6 +5,7 @@ from typing import Any
 
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, Query, StreetView
+from replaymap.core.terms import Terms
 from replaymap.images import image_type
 from replaymap.providers.base import Provider, Verdict
 from replaymap.providers.google.api import MAPS_URL, MAX_RADIUS_M, Api
@@ -46,6 +47,13 @@ _VERDICTS = {
 
 class Google(Provider):
     name = "google"
+    terms = Terms(
+        "© Google",
+        "Google Maps Platform Terms of Service",
+        restricted=True,
+        note="Google forbids storing or sharing its content, and using it to train, test or "
+        "validate models.",
+    )
     hosts = (*reversed(_HOST_OF_PATHS), "maps.google.com")
     rate = 10.0
     sweeps_allowed = True

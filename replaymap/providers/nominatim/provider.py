@@ -6,6 +6,7 @@ import msgspec
 
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, Lookup, Query, Reverse, Search
+from replaymap.core.terms import OSM
 from replaymap.providers.base import Provider, Verdict
 from replaymap.providers.nominatim.numeric_ids import osm_id_of
 from replaymap.providers.nominatim.reading import json_results, read_place, xml_results
@@ -26,6 +27,7 @@ _NEVER_SIMULATED = {
 
 class Nominatim(Provider):
     name = "nominatim"
+    terms = OSM
     hosts = ("nominatim.openstreetmap.org", "nominatim.osm.org")
     rate = 1.0
     scheduled_rate = 4 / 60
