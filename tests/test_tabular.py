@@ -232,3 +232,33 @@ def test_parquet_comes_in_small_batches_and_up_to_a_limit(tmp_path, monkeypatch,
     monkeypatch.setattr(parquet, "ALWAYS_ALLOWED_BYTES", 2**25)
     with pytest.raises(InputError, match="decompresses to over 32 MB"):
         values(path)
+
+
+def test_a_parquet_footer_that_lies_is_caught_before_a_row_is_decoded(tmp_path, monkeypatch):
+    path, table = tmp_path / "a.parquet", pa.table({"image": [bytes(2**20)] * 40})
+    pq.write_table(table, path, compression="zstd", use_dictionary=False)
+    stated = pq.read_metadata(path).row_group(0).column(0).total_uncompressed_size
+    varint = bytes((2 * stated >> shift) & 127 | 128 * (shift < 21) for shift in range(0, 28, 7))
+    content = path.read_bytes()
+    start = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+    path.write_bytes(content[:start] + content[start:].replace(varint, b"\x82\x80\x80\x00"))
+    assert pq.read_metadata(path).row_group(0).column(0).total_uncompressed_size == 1
+    monkeypatch.setattr(parquet, "ALWAYS_ALLOWED_BYTES", 2**25)
+    monkeypatch.setattr(pq.ParquetFile, "iter_batches", lambda *_, **__: [])
+    with pytest.raises(InputError, match="decompresses to over 32 MB"):
+        values(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "```csv\nname,lat,lon\nm,1,2\n```\n"),
+        ("a.jsonl", '```json\n{"name": "m", "lat": 1, "lon": 2}\n```'),
+        ("a.json", '```\n[{"name": "m", "lat": 1, "lon": 2}]\n```\n'),
+        ("a.csv", "name,lat,lon\n,-,-\nm,1,2\n"),
+        ("a.csv", "name,lat,lon\n,degrees_north,[°E]\nm,1,2\n"),
+    ],
+)
+def test_a_code_fence_or_a_row_of_units_is_no_row(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert read(tmp_path / name) == [("m", (1, 2))]

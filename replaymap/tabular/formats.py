@@ -29,6 +29,10 @@ _HEADER_CHARACTERS: Final = 50_000
 _OTHER_WORKBOOKS: Final = (".xls", ".ods", ".numbers")
 _ARCHIVES: Final = (".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z")
 _SURROGATE: Final = re.compile(r"\\u[dD][89a-fA-F]")
+_CODE_FENCE: Final = re.compile(r"```\w*\s*")
+_UNIT: Final = re.compile(
+    r"[(\[]?(-|°[NE]?|(decimal )?deg(rees?)?(_north|_east)?|dd|k?m|met(er|re)s|度)?[)\]]?", re.I
+)
 _CSV_LIMIT_LOCK: Final = threading.Lock()
 
 
@@ -52,9 +56,9 @@ def raw_rows(
         return "row", _workbook(path, names)
     if suffix not in JSON_SUFFIXES:
         return "line", _delimited(path, names, options)
-    if next(filter(str.strip, read_lines(path, options)), "").lstrip().startswith("["):
+    if next(filter(str.strip, _unfenced(path, options)), "").lstrip().startswith("["):
         return "item", object_rows(path, "item", enumerate(read_json(path, options), 1))
-    lines = enumerate(read_lines(path, options), 1)
+    lines = enumerate(_unfenced(path, options), 1)
     objects = ((line, _parse_json(path, text, line)) for line, text in lines if not text.isspace())
     return "line", object_rows(path, "line", objects)
 
@@ -70,7 +74,19 @@ def read_lines(path: Path, options: ReadOptions | None = None) -> Iterator[str]:
 
 def read_json(path: Path, options: ReadOptions) -> Any:
     """A file that is one JSON value."""
-    return _parse_json(path, "".join(read_lines(path, options)), 1)
+    return _parse_json(path, "".join(_unfenced(path, options)), 1)
+
+
+def _unfenced(path: Path, options: ReadOptions) -> Iterator[str]:
+    """A file's lines, with any Markdown code fence around them blanked."""
+    lines = read_lines(path, options)
+    for first in lines:
+        if _CODE_FENCE.fullmatch(first):
+            yield "\n"
+            yield from ("\n" if _CODE_FENCE.fullmatch(line) else line for line in lines)
+        else:
+            yield first
+            yield from lines
 
 
 def object_rows(path: Path, unit: str, objects: Iterable[tuple[int, Any]]) -> Iterator[RawRow]:
@@ -97,7 +113,7 @@ def _parse_json(path: Path, text: str, first_line: int) -> Any:
 
 
 def _delimited(path: Path, known: set[str], options: ReadOptions) -> Iterator[RawRow]:
-    lines = read_lines(path, options)
+    lines = _unfenced(path, options)
     top = list(itertools.islice(lines, _HEADER_WITHIN_LINES))
 
     def fit(candidate: tuple[int, str]) -> tuple[int, int, int]:
@@ -111,7 +127,7 @@ def _delimited(path: Path, known: set[str], options: ReadOptions) -> Iterator[Ra
     _, titles = next(records, (0, []))
     header = tuple(titles)
     width = max((index + 1 for index, title in enumerate(titles) if title), default=0)
-    for line, cells in records:
+    for line, cells in itertools.dropwhile(_is_units, records):
         if any(cells[width:]):
             raise InputError(
                 f"{path}, line {line}: {len(cells)} cells under {width} column names: "
@@ -143,6 +159,11 @@ def _csv_records(
         yield line, [cell.strip() for cell in cells]
 
 
+def _is_units(row: tuple[int, list[str]]) -> bool:
+    """Whether a row under the header only gives the columns' units."""
+    return all(map(_UNIT.fullmatch, row[1]))
+
+
 def _header_fit(cells: Sequence[str], index: int, known: set[str]) -> tuple[int, int, int]:
     """The header is the first row that names the most known columns, or else the widest."""
     names = {bare_name(cell) for cell in cells} - {""}
@@ -166,7 +187,8 @@ def _workbook(path: Path, known: set[str]) -> Iterator[RawRow]:
     for name in names:
         (_, titles), *rows = tables[name][1]
         header = tuple(titles)
-        yield from ((number, header, cells) for number, cells in rows if cells != titles)
+        below = itertools.dropwhile(_is_units, rows)
+        yield from ((number, header, cells) for number, cells in below if cells != titles)
 
 
 def _sheets(path: Path) -> dict[str, list[tuple[int, list[str]]]]:

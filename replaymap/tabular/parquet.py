@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from replaymap.files import check_expansion
+from replaymap.tabular.page_headers import ChunkSize, chunk_size
 
 ALWAYS_ALLOWED_BYTES: Final = 2**30
 """Decompressed. A snapshot's files hold about a tenth of this."""
@@ -30,7 +31,8 @@ class ParquetReader:
         self.metadata, self.names = self._file.metadata, tuple(self._file.schema_arrow.names)
         groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
         self._groups = [[group.column(n) for n in range(group.num_columns)] for group in groups]
-        self._check(sum(_stated_bytes(chunk) for chunks in self._groups for chunk in chunks))
+        chunks = (chunk for chunks in self._groups for chunk in chunks)
+        self._check(sum(c.total_uncompressed_size + _VALUE_BYTES * c.num_values for c in chunks))
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """Batches of about 16 MB at most, unless a single row is larger."""
@@ -50,13 +52,14 @@ class ParquetReader:
         check_expansion(self._path, size, self._file_bytes, ALWAYS_ALLOWED_BYTES)
 
     def _batch_rows(self, group: int) -> int:
-        size = 1
-        for column, chunk in enumerate(self._groups[group]):
-            size += _stated_bytes(chunk)
-            # The footer counts a dictionary's entry once, however many rows repeat it.
-            is_large = chunk.total_uncompressed_size > _SMALL_DICTIONARY_BYTES
-            if is_large and chunk.has_dictionary_page and chunk.physical_type == "BYTE_ARRAY":
-                size += chunk.num_values * self._longest_entry(group, column)
+        chunks = self._groups[group]
+        pages = [chunk_size(self._source, chunk) for chunk in chunks]
+        self._check(size := 1 + sum(map(_decoded_bytes, pages)))
+        for column, (chunk, page) in enumerate(zip(chunks, pages, strict=True)):
+            # A dictionary holds an entry once, however many rows repeat it.
+            is_large = page.dictionary_bytes > _SMALL_DICTIONARY_BYTES
+            if is_large and chunk.physical_type == "BYTE_ARRAY":
+                size += page.values * self._longest_entry(group, column)
         rows: int = self.metadata.row_group(group).num_rows
         return max(1, min(_BATCH_ROWS, _BATCH_BYTES * rows // size))
 
@@ -76,8 +79,8 @@ class ParquetReader:
         return 0
 
 
-def _stated_bytes(chunk: pq.ColumnChunkMetaData) -> int:
-    return int(chunk.total_uncompressed_size + _VALUE_BYTES * chunk.num_values)
+def _decoded_bytes(pages: ChunkSize) -> int:
+    return pages.decompressed_bytes + _VALUE_BYTES * pages.values
 
 
 def _values(column: pa.Array) -> list[Any]:
