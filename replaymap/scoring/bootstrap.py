@@ -26,23 +26,27 @@ class Average(enum.Enum):
     LOWER_MEDIAN = enum.auto()
 
 
-def statistic(values: Floats, average: Average) -> Statistic:
-    """The average of `values`: a row for each task, with NaN for an answer that is left out."""
+def statistic(values: Floats, average: Average, shares: Floats | float = 1.0) -> Statistic:
+    """The average of `values`: a row for each task, with NaN for an answer that is left out.
+
+    `shares` is, for each task, the weight of one of its answers.
+    """
     known = ~np.isnan(values)
-    counts = known.sum(axis=1).astype(float)
+    counts = known.sum(axis=1).astype(float) * shares
 
     def totals(weights: Floats) -> Floats:
         total = weights @ counts
         return np.where(total > 0, total, np.nan)
 
     if average is Average.MEAN:
-        sums = np.nansum(values, axis=1)
+        sums = np.nansum(values, axis=1) * shares
         return lambda weights: weights @ sums / totals(weights)
     order = np.argsort(values[known], kind="stable")
     ranked, tasks = values[known][order], np.nonzero(known)[0][order]
 
     def median(weights: Floats) -> Floats:
-        passed, half = weights.take(tasks, axis=1).cumsum(axis=1), totals(weights)[:, None] / 2
+        passed = (weights * shares).take(tasks, axis=1).cumsum(axis=1)
+        half = totals(weights)[:, None] / 2
         lower, upper = ranked[(passed >= half).argmax(1)], ranked[(passed > half).argmax(1)]
         middle = lower if average is Average.LOWER_MEDIAN else (lower + upper) / 2
         return np.where(np.isnan(half[:, 0]), np.nan, middle)

@@ -129,8 +129,11 @@ class Grades:
                 grids[level] = right, Average.MEAN
         grids["median_km"] = errors / 1000, self.protocol.median
         grids["mean_km"] = errors / 1000, Average.MEAN
+        # Each task counts once, however many answers it has. Whole weights keep a median exact.
+        counts = [1 if best else max(1, len(row)) for row in self.rows]
+        shares = float(math.lcm(*counts)) / np.array(counts)
         return {
-            name: bootstrap.statistic(grid, average)
+            name: bootstrap.statistic(grid, average, shares)
             for name, (grid, average) in grids.items()
             if not np.isnan(grid).all()
         }

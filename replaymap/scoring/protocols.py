@@ -16,6 +16,7 @@ from replaymap.agent.answers import (
     read_place_name,
     read_strict_json,
     stated_names,
+    without_thinking,
 )
 from replaymap.agent.episode import Episode, Stop
 from replaymap.agent.final_answer import Geocoder, in_datum, read_answer, read_bare_address
@@ -208,10 +209,10 @@ def _continent(country: str) -> str:
 
 
 def _levels_by_word(attempt: Prediction, guess: Guess) -> Levels:
-    """GeoVista's rule: the label, in ASCII, as whole words anywhere in the reply."""
+    """GeoVista's rule: the label, in ASCII, as whole words anywhere but in the thinking."""
     if not any(getattr(attempt.task, level) for level in LEVELS[1:]):
         return {}  # A bare position, such as a photo's GPS tags, has no name to find.
-    text = f" {_ascii_words(attempt.reply[:_GEOVISTA_READS_CHARS])} "
+    text = f" {_ascii_words(without_thinking(attempt.final_reply)[:_GEOVISTA_READS_CHARS])} "
     labels = ((level, _ascii_words(getattr(attempt.task, level))) for level in LEVELS[:0:-1])
     return levels_down_to(next((at for at, name in labels if name and f" {name} " in text), ""))
 

@@ -98,6 +98,8 @@ def test_the_coordinates_in_a_last_tool_call_are_no_answer():
         ("Somewhere in Ile de France", ["country", "state"]),
         ("Parisian, so France", ["country"]),
         ("x" * 4000 + " Paris", []),
+        ("<think>Paris?</think><answer>Lyon, France</answer>", ["country"]),
+        ("Paris, perhaps.</think>Rome", []),
     ],
 )
 def test_geovista_looks_for_whole_words_anywhere_in_the_first_4000_characters(reply, right):
@@ -191,3 +193,14 @@ def test_geovista_s_judge_picks_out_the_address_in_up_to_three_tries(fake_model,
     assert not any(tries.values())
     assert (found.metrics["3km"], found.resolved) == (50, {"city": 2, "nothing": 2})
     assert (found.metrics["country"], found.metrics["state"], found.dropped) == (100, 0, 0)
+
+
+def test_a_task_counts_once_however_many_answers_it_has():
+    replies = [("a", answer(48.8566, 2.3522))] * 7 + [("b", "?"), ("c", "?"), ("c", "?")]
+    found = [
+        Prediction(replace(PARIS, id=task), reply, Datum.WGS84, sample)
+        for sample, (task, reply) in enumerate(replies)
+    ]
+    scores = results_of(mark_all(found, PROTOCOLS["fair"]))
+    assert (scores.accuracy["500m"], scores.best.accuracy["500m"]) == (33.33, 33.33)
+    assert scores.metrics["median_km"] > 20_000
