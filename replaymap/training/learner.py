@@ -60,6 +60,21 @@ def choose_trained(model: Any, engine: Engine) -> None:
     inject_adapter_in_model(config, model, _ADAPTER)
 
 
+def merged(weight: torch.Tensor, delta: torch.Tensor) -> torch.Tensor:
+    """A weight plus its LoRA update, in the weight's type.
+
+    Most of an update is under half a step of bfloat16, and rounding to nearest would erase it.
+    Stochastic rounding keeps it on average. The seed is fixed, so all ranks and runs agree.
+    """
+    if weight.dtype != torch.bfloat16:
+        return weight + delta
+    bits = (weight.float() + delta).view(torch.int32)
+    rng = torch.Generator(bits.device).manual_seed(0)
+    # A bfloat16 is the upper 16 bits of a float32.
+    bits += torch.empty_like(bits).random_(2**16, generator=rng)
+    return (bits & -(2**16)).view(torch.float32).bfloat16()
+
+
 class Learner:
     """Scores sequences and updates the weights. Each method is collective: all ranks call it."""
 
@@ -133,8 +148,8 @@ class Learner:
             if ".lora_" in name or not (frozen or layer or weight.requires_grad):
                 continue
             with deepspeed.zero.GatheredParameters(list(layer.parameters()) if layer else [weight]):
-                delta = layer.get_delta_weight(_ADAPTER).detach() if layer else 0
-                whole = weight.detach() + delta
+                delta = layer.get_delta_weight(_ADAPTER).detach() if layer else None
+                whole = weight.detach().clone() if delta is None else merged(weight.detach(), delta)
             yield name.replace(".base_layer", ""), whole
 
     def save_model(self, folder: Path) -> None:

@@ -1,24 +1,31 @@
 """The distributed process group: one process, or those that `torchrun` or `deepspeed` start."""
 
+import fcntl
 import gc
 import os
 import shutil
 import sys
 import tempfile
+import time
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from pathlib import Path
 from typing import TypeVar
+from urllib.parse import urlparse
 
 import deepspeed
 import torch
 import torch.distributed
 
+from replaymap.errors import InputError
+
 T = TypeVar("T")
 
 # One rank may still be sampling long episodes, or writing a large model, while the others wait.
 _TIMEOUT = timedelta(hours=3)
+_START_TIMEOUT_S = 1800
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,8 @@ def join_ranks(rendezvous: str | None = None) -> Ranks:
     vars(sys.modules["deepspeed.comm.torch"])["build_shm_op"] = lambda: None
     if not torch.distributed.is_initialized():
         accelerator.set_device(local)
+        if rendezvous and rendezvous.startswith("file://"):
+            renew_rendezvous(Path(urlparse(rendezvous).path), is_main=index == 0)
         deepspeed.init_distributed(
             init_method=rendezvous,
             rank=index,
@@ -88,6 +97,34 @@ def join_ranks(rendezvous: str | None = None) -> Ranks:
         # Finalizers run last to first, so vLLM can close its own groups before this one goes.
         weakref.finalize(torch, _leave)
     return Ranks(index, count, torch.device(accelerator.device_name(local)))
+
+
+def renew_rendezvous(path: Path, *, is_main: bool) -> None:
+    """Returns once rank 0 has deleted an earlier run's file, whose dead addresses would hang all.
+
+    Rank 0 says so by taking a lock, which it holds for as long as it lives.
+    """
+    lock = os.open(f"{path}.lock", os.O_RDWR | os.O_CREAT, 0o666)
+
+    def is_held() -> bool:
+        try:
+            fcntl.lockf(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            return True
+        fcntl.lockf(lock, fcntl.LOCK_UN)
+        return False
+
+    if is_main:
+        if is_held():
+            raise InputError(f"another `train` meets in {path}: name another --rendezvous")
+        path.unlink(missing_ok=True)
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        return
+    deadline = time.monotonic() + _START_TIMEOUT_S
+    while not is_held():
+        if time.monotonic() > deadline:
+            raise InputError(f"rank 0 did not come to {path}: is it on a shared file system?")
+        time.sleep(0.1)
 
 
 def _leave() -> None:
