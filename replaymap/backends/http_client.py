@@ -53,7 +53,7 @@ class HttpClient:
         `timeout_s` covers everything from the name lookup to the last byte. `silence_s` is the
         longest wait for the next byte.
         """
-        client, deadline = self._client(request.url), time.monotonic() + timeout_s
+        client, deadline = self.client_for(request.url), time.monotonic() + timeout_s
         outcomes: queue.SimpleQueue[Reply | BaseException] = queue.SimpleQueue()
 
         def exchange() -> None:
@@ -85,7 +85,8 @@ class HttpClient:
             if pid == os.getpid() and (client := self._clients.pop((pid, proxy), None)):
                 client.close()
 
-    def _client(self, url: str) -> "httpx.Client":
+    def client_for(self, url: str) -> "httpx.Client":
+        """The httpx client that reaches a URL, for a caller that streams its replies."""
         import httpx
 
         # A forked child must not share its parent's connections.

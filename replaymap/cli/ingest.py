@@ -179,8 +179,11 @@ def _estimate_text(estimate: "Estimate", budget: int | None) -> str:
 def import_(
     snap: Folder,
     files: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="FILE...", help="Files, folders, or the word `gazetteer`."),
+        list[str] | None,
+        typer.Argument(metavar="FILE...", help="Files, URLs, folders, or the word `gazetteer`."),
+    ] = None,
+    area: Annotated[
+        str | None, typer.Option(metavar="W,S,E,N|FILE", help="Keep only what lies in it.")
     ] = None,
     origin: Annotated[
         str,
@@ -215,6 +218,7 @@ def import_(
 ) -> None:
     """Add cassettes, HAR files, OSM extracts, place tables, pages or imagery as one version."""
     from replaymap.geo.datum import datum_named
+    from replaymap.ingest.areas import Area
     from replaymap.ingest.importing import Provenance, import_files
     from replaymap.sources.formats import FileFormat
 
@@ -226,6 +230,7 @@ def import_(
         replace=replace,
         synthetic_streets=synthetic_streets,
         options=read_options(column, encoding),
+        area=Area.parse(area) if area else None,
     )
     outcome = "Version" if done.changed else "Nothing is new: still version"
     lines = ["Read", _counts_table(done.read)] if done.read else []

@@ -23,8 +23,10 @@ MAX_CELLS: Final = 250_000
 
 
 class Area:
+    """`outline` is in degrees of longitude and latitude."""
+
     def __init__(self, outline: shapely.Geometry) -> None:
-        self._outline = outline
+        self.outline = outline
         shapely.prepare(outline)
 
     @classmethod
@@ -61,7 +63,12 @@ class Area:
         return cls(outline)
 
     def __contains__(self, point: Point) -> bool:
-        return bool(shapely.intersects_xy(self._outline, point.lon, point.lat))
+        return bool(shapely.intersects_xy(self.outline, point.lon, point.lat))
+
+    def touches(self, box: Box) -> bool:
+        if (box.south, box.west) == (box.north, box.east):
+            return Point(box.south, box.west) in self
+        return any(self.outline.intersects(_rectangle(half).envelope) for half in box.halves())
 
     @property
     def width_m(self) -> float:
@@ -74,12 +81,12 @@ class Area:
             return point.lon, point.lat
 
         return Area(
-            shapely.transform(self._outline, lambda xy: np.array([shifted(*at) for at in xy]))
+            shapely.transform(self.outline, lambda xy: np.array([shifted(*at) for at in xy]))
         )
 
     def zoom_for(self, side_m: float) -> int:
         """The zoom of the largest cells that are no wider than this."""
-        south, north = self._outline.bounds[1::2]
+        south, north = self.outline.bounds[1::2]
         widest_m = world_width_m(max(south, min(0, north)))
         return max(0, min(MAX_ZOOM, math.ceil(math.log2(widest_m / max(side_m, 1)))))
 
@@ -94,7 +101,7 @@ class Area:
         return list(self._cells(zoom, within or Tile(0, 0, 0)))
 
     def _cells(self, zoom: int, tile: Tile) -> Iterator[Tile]:
-        if not self._outline.intersects(_rectangle(tile.box)):
+        if not self.outline.intersects(_rectangle(tile.box)):
             return
         if tile.zoom == zoom:
             yield tile
@@ -103,11 +110,11 @@ class Area:
             yield from self._cells(zoom, Tile(tile.zoom + 1, 2 * tile.x + right, 2 * tile.y + down))
 
     def _lat(self) -> float:
-        return float(self._outline.centroid.y)
+        return float(self.outline.centroid.y)
 
     def _share_of_world(self) -> float:
         stretch = world_width_m(0) / world_width_m(self._lat())
-        return float(self._outline.area) / 360**2 * stretch
+        return float(self.outline.area) / 360**2 * stretch
 
 
 def reach_m(cell: Tile) -> float:

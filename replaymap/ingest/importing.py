@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from replaymap.backends.recording import storable_rows
-from replaymap.core.imagery import Shape
+from replaymap.core.imagery import Panorama, Picture, Shape
 from replaymap.core.records import Place, Record, Removal
 from replaymap.core.terms import TERMS, Terms
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.geo.datum import Datum
+from replaymap.ingest.areas import Area
 from replaymap.ingest.origins import OriginGuard, default_origin
+from replaymap.ingest.urls import is_url, local_paths
 from replaymap.snapshot.commit import commit, commit_journal, writable
 from replaymap.snapshot.schemas import TABLE_OF
 from replaymap.snapshot.store import SnapshotName, open_snapshot
@@ -62,17 +64,19 @@ def import_files(
     replace: bool = False,
     synthetic_streets: bool = False,
     options: ReadOptions = DEFAULT_OPTIONS,
+    area: Area | None = None,
 ) -> Import:
     """Commits all the files, in order, as one version, or nothing if one of them is bad.
 
     Args:
         snapshot: A folder, which is made if it is new.
-        files: Files, folders, other snapshots, or the word `gazetteer` for the embedded one.
+        files: Files, URLs, folders, other snapshots, or the word `gazetteer` for the embedded one.
         provenance: Applies to every table, corpus and image among them.
         kind: Overrides the detected format.
         replace: Removes the other rows that the files' origins have in the tables that they fill.
         synthetic_streets: Adds panoramas along the streets of the files, or else of the snapshot.
         options: The files' text encoding, and which columns hold which fields.
+        area: Leaves out the rows that lie elsewhere. Those with no position, such as pages, stay.
 
     Raises:
         InputError: If a file is bad, or would change another data set's rows or licence.
@@ -80,12 +84,27 @@ def import_files(
     if unknown := options.columns.keys() - {*place_rows.COLUMNS, *corpus.COLUMNS}:
         fields = ", ".join({**place_rows.COLUMNS, **corpus.COLUMNS})
         raise InputError(f"no field is called {min(unknown)}: use {fields}")
+    if any(map(is_url, files)):
+        writable(snapshot)  # Before anything is fetched.
+        with local_paths(files, area) as paths:
+            return import_files(
+                snapshot,
+                paths,
+                provenance,
+                kind=kind,
+                replace=replace,
+                synthetic_streets=synthetic_streets,
+                options=options,
+                area=area,
+            )
     inputs = [found for file in files for found in inputs_at(Path(file), kind, options)]
     if not inputs and not synthetic_streets:
         raise InputError("name at least one file to import")
     provenance = provenance or Provenance()
     reader = _Reader(provenance, options, OriginGuard(snapshot, provenance.origin, replace))
     rows: Iterator[Record | Removal] = (row for found in inputs for row in reader.read(*found))
+    if area and inputs:
+        rows = _within(area, rows)
     if replace and not any(found in (FileFormat.OSM, FileFormat.SNAPSHOT) for _, found in inputs):
         rows = _refusing_to_replace_extract(snapshot, rows)
     if synthetic_streets:
@@ -113,6 +132,23 @@ def import_files(
         ):
             log.warning("Replaced the %s %s of %s with %s", f"{had:,}", table, origin, f"{now:,}")
     return Import(done.version, done.changed, {name: dict(n) for name, n in counts.items()})
+
+
+class NothingInAreaError(InputError):
+    """Every row that was read lies outside the area."""
+
+
+def _within(area: Area, rows: Iterable[Record | Removal]) -> Iterator[Record | Removal]:
+    dropped: set[str] = set()  # Panoramas, whose images follow them and have no position.
+    is_empty = True
+    for row in rows:
+        if isinstance(row, Record) and (box := row.bounds) and not area.touches(box):
+            dropped.update([row.key] if isinstance(row, Panorama) else ())
+        elif not (isinstance(row, Picture) and row.panorama in dropped):
+            is_empty = False
+            yield row
+    if is_empty:
+        raise NothingInAreaError("nothing in these files lies in the area, WEST,SOUTH,EAST,NORTH")
 
 
 def _row_counts(snapshot: SnapshotName) -> dict[tuple[str, str], int]:

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -18,6 +18,7 @@ from replaymap.files import partials
 from replaymap.snapshot.edit import TableEdit
 from replaymap.snapshot.journal import Journal
 from replaymap.snapshot.manifest import Catalogue, Folder, Manifest, TableState, version_id
+from replaymap.snapshot.merge import joined
 from replaymap.snapshot.schemas import TABLE_OF
 from replaymap.snapshot.store import DEMO, EMBEDDED, SnapshotName, locate
 
@@ -62,6 +63,28 @@ def commit(
         parent = _head(folder)
         states = _apply(folder, parent, itertools.chain(first, changes), replace=replace)
         version = _publish(folder, parent, states, message, terms, recorded_for)
+    return Commit(version, changed=parent is None or version != parent.id)
+
+
+def commit_shards(
+    name: SnapshotName,
+    shards: Sequence[Folder],
+    *,
+    message: str,
+    terms: Mapping[str, Terms] | None = None,
+) -> Commit:
+    """Adds the rows of small snapshots, in order, as one version. Their files are linked."""
+    folder = writable(name)
+    heads = [(shard, head) for shard in shards if (head := _head(shard))]
+    stated = {origin: each for _, head in heads for origin, each in head.terms.items()}
+    with _locked(folder):
+        parent = _head(folder)
+        states = dict(parent.tables if parent else {})
+        for kind, table in TABLE_OF.items():
+            parts = [(shard, state) for shard, head in heads if (state := head.tables.get(table))]
+            if parts := [part for part in parts if part[1].count]:
+                states[table] = joined(folder, kind, states.get(table, TableState()), parts)
+        version = _publish(folder, parent, states, message, stated | dict(terms or {}))
     return Commit(version, changed=parent is None or version != parent.id)
 
 

@@ -1,0 +1,62 @@
+"""Importing from URLs: fetching as little of each as the area needs, into the cache."""
+
+import contextlib
+import logging
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from filelock import FileLock
+
+from replaymap.errors import InputError
+from replaymap.files import cache_folder
+from replaymap.ingest.areas import Area
+from replaymap.snapshot.manifest import short_hash
+from replaymap.tabular import PARQUET_SUFFIXES
+
+log = logging.getLogger(__name__)
+
+
+def is_url(file: str | Path) -> bool:
+    return isinstance(file, str) and bool(re.match(r"(?i)https?://", file))
+
+
+@contextlib.contextmanager
+def local_paths(files: Sequence[str | Path], area: Area | None) -> Iterator[list[Path]]:
+    """The files, with a copy for each URL. After a failure the copies stay, to be resumed."""
+    urls = sorted({str(file) for file in files if is_url(file)})
+    folders = {url: cache_folder("downloads") / short_hash(url) for url in urls}
+    with contextlib.ExitStack() as stack:
+        for folder in folders.values():
+            stack.enter_context(FileLock(folder.with_suffix(".lock")))
+        yield [
+            _fetched(str(file), folders[str(file)], area) if is_url(file) else Path(file)
+            for file in files
+        ]
+        for folder in folders.values():
+            shutil.rmtree(folder)
+
+
+def _fetched(url: str, folder: Path, area: Area | None) -> Path:
+    from replaymap.sources import remote
+
+    file, downloads = remote.stat(url), remote.Downloads(folder)
+    for version in set(folder.glob("*")) - {downloads.path(file, "-").parent}:
+        shutil.rmtree(version)
+    log.info("Fetching %s", remote.shown(url))
+    if area and Path(file.name).suffix.lower() in PARQUET_SUFFIXES:
+        from replaymap.sources.remote_parquet import RemoteParquet, rows_in
+
+        parquet = RemoteParquet(file, downloads)
+        if parquet.has_boxes:
+            path = parquet.copy(parquet.groups_in(area.outline), rows_in(area.outline))
+            if path is None:
+                raise InputError(f"{remote.shown(url)} has nothing in the area")
+            return path
+    path = downloads.fetch(file)
+    # A redirect may lead to a dated name, and the name makes the default origin.
+    named = downloads.path(file, remote.file_name(url))
+    if not named.exists():
+        named.hardlink_to(path)
+    return named

@@ -1,0 +1,107 @@
+"""Joining shards, which are small snapshots written side by side, without reading their rows.
+
+The result is what one commit of all their rows, in order, would give.
+"""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from replaymap.core.records import Record
+from replaymap.files import replacing, sync
+from replaymap.snapshot.edit import FILE_ROWS, TableEdit
+from replaymap.snapshot.manifest import DataFile, Folder, TableState
+from replaymap.snapshot.schemas import DIGEST_MODULUS, TABLE_OF, digest, merged
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Part = tuple[Folder, TableState]
+"""One shard's state of a table. It has no removals."""
+
+
+def joined(
+    folder: Folder, kind: type[Record], parent: TableState, parts: Sequence[Part]
+) -> TableState:
+    """A table with the parts' rows added, whose files are then in `folder`."""
+    # Keys begin with their origin, so only a part that shares one can replace a stored row.
+    updates = [part for part in parts if part[1].origins.keys() & parent.origins.keys()]
+    if updates:
+        edit: TableEdit[Any] = TableEdit(folder, kind, parent, replace=False)
+        for part in updates:
+            for row in _rows(kind, part):
+                edit.put(row)
+        parent = edit.finish()
+    parts = [part for part in parts if part not in updates]
+
+    files, origins, total = list(parent.files), Counter(parent.origins), int(parent.digest, 16)
+    for shard, state in parts:
+        files += [_adopted(shard, folder, TABLE_OF[kind], file) for file in state.files]
+        origins.update(state.origins)
+        total += int(state.digest, 16)
+    # A key that several shards have was counted for each, and its rows are to be merged.
+    latest: dict[str, Record] = {}
+    differs: set[str] = set()
+    for row in _repeated_rows(kind, parts):
+        if old := latest.get(row.key):
+            latest[row.key] = new = merged(old, row)
+            total += digest(new) - digest(old) - digest(row)
+            origins[row.origin] -= 1
+            differs |= {row.key} if new != row else set()
+        else:
+            latest[row.key] = row
+    keys = sorted(differs)
+    for start in range(0, len(keys), FILE_ROWS):
+        files.append(folder.add_data(kind, {k: latest[k] for k in keys[start : start + FILE_ROWS]}))
+    return TableState(tuple(files), dict(sorted(origins.items())), f"{total % DIGEST_MODULUS:x}")
+
+
+def _adopted(shard: Folder, folder: Folder, table: str, file: DataFile) -> DataFile:
+    source, target = shard.data_path(table, file), folder.data_path(table, file)
+    folder.make(target.parent)
+    if not target.exists():
+        try:
+            target.hardlink_to(source)
+            sync(target.parent)
+        except OSError:  # Not every file system has hard links.
+            with source.open("rb") as content, replacing(target) as copy:
+                shutil.copyfileobj(content, copy)
+    return file
+
+
+def _repeated_rows(kind: type[Record], parts: Sequence[Part]) -> Iterator[Record]:
+    """In order, the rows whose keys may be in more than one part."""
+    import numpy as np
+
+    if len(parts) < 2:
+        return
+    hashes = [np.unique(_key_hashes(kind, part)) for part in parts]
+    every = np.concatenate(hashes)
+    every.sort()
+    repeated = every[1:][every[1:] == every[:-1]]
+    for part, own in zip(parts, hashes, strict=True):
+        if wanted := set(np.intersect1d(own, repeated).tolist()):
+            yield from (row for row in _rows(kind, part) if hash(row.key) in wanted)
+
+
+def _key_hashes(kind: type[Record], part: Part) -> "NDArray[np.int64]":
+    import numpy as np
+    import pyarrow.parquet as pq
+
+    shard, state = part
+    paths = (shard.data_path(TABLE_OF[kind], file) for file in state.files)
+    keys = (pq.ParquetFile(path).read(["key"])["key"].to_numpy() for path in paths)
+    return np.concatenate([np.fromiter(map(hash, each), np.int64, len(each)) for each in keys])
+
+
+def _rows(kind: type[Record], part: Part) -> Iterator[Record]:
+    """A part's rows in force, read without the index that a table would build."""
+    shard, state = part
+    seen: set[str] = set()
+    for file in reversed(state.files):
+        for key, row in shard.rows(kind, file):
+            if key not in seen and row is not None:
+                yield row
+            seen.add(key)

@@ -1,0 +1,30 @@
+import hypothesis
+from hypothesis import strategies as st
+
+from replaymap.core.records import Place
+from replaymap.snapshot.commit import commit, commit_shards
+from replaymap.snapshot.manifest import Folder
+from replaymap.snapshot.verify import verify
+
+PLACES = st.builds(
+    Place,
+    origin=st.sampled_from(["osm", "overture"]),
+    id=st.sampled_from("123"),
+    name=st.sampled_from(["", "Cafe", "Deli"]),
+    category=st.sampled_from(["", "amenity=cafe"]),
+)
+SHARDS = st.lists(st.lists(PLACES, max_size=4), min_size=2, max_size=4)
+
+
+@hypothesis.settings(max_examples=25)
+@hypothesis.given(SHARDS)
+def test_shards_give_the_version_that_one_commit_would(tmp_path_factory, shards):
+    root, (stored, *shards) = tmp_path_factory.mktemp("merge"), shards
+    for number, rows in enumerate(shards):
+        commit(root / str(number), rows)
+    commit(root / "joined", stored)
+    folders = [Folder(root / str(number)) for number in range(len(shards))]
+    joined = commit_shards(root / "joined", folders, message="")
+    whole = commit(root / "whole", [row for rows in (stored, *shards) for row in rows])
+    assert joined.version == whole.version
+    assert verify(root / "joined") == []
