@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 MAX_EXPANSION: Final = 200
 """How many times its own size a compressed file may hold. Real tables hold 3 to 30 times."""
 ALWAYS_ALLOWED_BYTES: Final = 64 * 2**20
+_TAR_MAGIC: Final = slice(257, 262)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -109,17 +110,36 @@ class _Gunzipped(io.RawIOBase):
 
         self._path, self._file_bytes = path, path.stat().st_size
         self._file = gzip.GzipFile(fileobj=file)
+        self._parts = self._files()
+        self._part: Any = None
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
+        import tarfile
+
         try:
-            count = self._file.readinto(buffer)
-        except (OSError, EOFError, zlib.error) as error:
+            self._part = self._part or next(self._parts, io.BytesIO())
+            count: int = self._part.readinto(buffer)
+            if not count and next(self._parts, None):
+                raise InputError(f"{self._path} is an archive of several files: unpack it")
+        except (OSError, EOFError, zlib.error, tarfile.TarError) as error:
             raise InputError(f"{self._path} is not a whole gzip file ({error})") from error
         check_expansion(self._path, self._file.tell(), self._file_bytes)
         return count
+
+    def _files(self) -> Iterator[object]:
+        """Search-R1's wiki-18.jsonl.gz is a tar archive of one file, whatever its name says."""
+        import tarfile
+
+        is_tar = self._file.read(_TAR_MAGIC.stop)[_TAR_MAGIC] == b"ustar"
+        self._file.seek(0)
+        if is_tar:
+            archive = tarfile.TarFile(fileobj=self._file)
+            yield from (archive.extractfile(member) for member in archive if member.isfile())
+        else:
+            yield self._file
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -205,7 +205,8 @@ def import_(
     column: Column = None,
     encoding: Encoding = None,
     kind: Annotated[
-        Literal["cassette", "har", "tool-cache", "osm", "places", "pages", "geotiff"] | None,
+        Literal["cassette", "har", "tool-cache", "osm", "photon", "places", "pages", "geotiff"]
+        | None,
         typer.Option("--as", help="Read the files as this kind, whatever they look like."),
     ] = None,
     replace: Annotated[

@@ -1,6 +1,11 @@
 """What may be done with each origin's data. These are summaries, not legal advice."""
 
+import re
+from typing import Final, Self
+
 import msgspec
+
+_NON_COMMERCIAL: Final = re.compile(r"(?i)(?<![a-z])nc(?![a-z])|non[\W_]?commercial")
 
 
 class Terms(msgspec.Struct, frozen=True):
@@ -9,6 +14,15 @@ class Terms(msgspec.Struct, frozen=True):
     restricted: bool = False
     """Whether storing, sharing or training on the data needs the owner's permission."""
     note: str = ""
+    release: str = ""
+    """Which edition of the source `build` read."""
+
+    @classmethod
+    def under(cls, licence: str, credit: str) -> Self:
+        """The terms of data under a named licence. A non-commercial one is restricted."""
+        if _NON_COMMERCIAL.search(licence):
+            return cls(credit, licence, restricted=True, note="It is for non-commercial use only.")
+        return cls(credit, licence or "unknown", restricted=not licence)
 
 
 UNKNOWN = Terms("unknown", "unknown", restricted=True, note="No terms were given for this data.")

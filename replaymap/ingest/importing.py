@@ -228,6 +228,10 @@ class _Reader:
                 from replaymap.sources.osm.extract import read_osm
 
                 return read_osm(path, self.options)
+            case FileFormat.PHOTON:
+                from replaymap.sources.photon import read_photon
+
+                return read_photon(path)
             case FileFormat.GAZETTEER:
                 from replaymap.sources.geonames import gazetteer_places
 
@@ -245,8 +249,7 @@ class _Reader:
         given = self.provenance
         origin, offered = given.origin or default_origin(path), {}
         if given.licence or given.credit:
-            credit, licence = given.credit or origin, given.licence or "unknown"
-            offered[origin] = Terms(credit, licence, restricted=not given.licence)
+            offered[origin] = Terms.under(given.licence, given.credit or origin)
         return self.guard.checked(path, self._read_as(origin, path, kind), offered)
 
     def _read_as(self, origin: str, path: Path, kind: FileFormat) -> Iterable[Record]:

@@ -2,6 +2,7 @@
 
 import enum
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +18,7 @@ from replaymap.sources.geojson import GEOJSON_SUFFIXES, names_are_geojson
 from replaymap.sources.left_out import report_left_out
 from replaymap.sources.tool_cache import PROVIDER_OF_TOOL
 from replaymap.tabular import ROW_SUFFIXES, fallbacks, format_suffix, read_lines, read_rows
+from replaymap.tabular.formats import JSON_SUFFIXES
 
 
 class FileFormat(enum.StrEnum):
@@ -24,6 +26,7 @@ class FileFormat(enum.StrEnum):
     HAR = "har"
     TOOL_CACHE = "tool-cache"
     OSM = "osm"
+    PHOTON = "photon"
     PLACES = "places"
     PAGES = "pages"
     GEOTIFF = "geotiff"
@@ -55,6 +58,7 @@ _FORMAT_OF_JSON_FIELD: Final = {
 _SIDECARS: Final = (
     ".shx", ".dbf", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd", ".shp.xml", ".aux.xml",
 )  # fmt: skip
+_PHOTON_HEADER: Final = re.compile(r'"type": ?"NominatimDumpFile"')
 _SAMPLE_ROWS: Final = 100
 # Detection asks only whether a field is there, so it is not for it to refuse two columns for one.
 _SAMPLE_COLUMNS: Final = {
@@ -124,6 +128,8 @@ def _inputs_in(
 def _format_by_name(path: Path) -> FileFormat | None:
     if path.name.lower().endswith((".osm.bz2", ".xml.bz2")):
         return FileFormat.OSM
+    if path.name.lower().endswith(".jsonl.zst"):
+        return FileFormat.PHOTON
     return _FORMAT_OF_SUFFIX.get(format_suffix(path))
 
 
@@ -131,6 +137,8 @@ def _format_by_content(path: Path, options: ReadOptions) -> FileFormat:
     if (suffix := format_suffix(path)) not in (*ROW_SUFFIXES, ".txt", ".xls", ".ods"):
         advice = "unpack it" if suffix == ".zip" else "see --as in `import --help`"
         raise InputError(f"{path}: its name does not say what it is: {advice}")
+    if suffix in JSON_SUFFIXES and _PHOTON_HEADER.search(next(read_lines(path, options), "")[:400]):
+        return FileFormat.PHOTON
     if suffix == ".json":
         names = top_level_names(path, options)
         if names_are_geojson(names):

@@ -95,3 +95,15 @@ def test_a_snapshot_inside_a_folder_is_not_read_as_tables(add, cli, shared, tmp_
     (tmp_path / "folder/a.csv").write_text(PUBLIC)
     assert "left out 1 snapshots" in cli("import", tmp_path / "snap", tmp_path / "folder", *CC0).err
     assert shared() == {"Library"}
+
+
+@pytest.mark.parametrize(
+    ("licence", "is_restricted"),
+    [("CC BY-NC-SA 4.0", True), ("NonCommercial use", True), ("Licence Ouverte", False)],
+)
+def test_a_non_commercial_licence_is_restricted(cli, tmp_path, licence, is_restricted):
+    (tmp_path / "shops.csv").write_text("name,lat,lon\nKahvila,60,24\n")
+    cli("import", tmp_path / "s", tmp_path / "shops.csv", "--licence", licence)
+    assert (
+        cli("info", tmp_path / "s", "--json").json["terms"]["shops"]["restricted"] is is_restricted
+    )
