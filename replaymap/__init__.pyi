@@ -37,6 +37,8 @@ from replaymap.core.queries import Search as Search
 from replaymap.core.records import Place as Place
 from replaymap.core.terms import Terms as Terms
 from replaymap.drift.audit import audit as audit
+from replaymap.drift.diff import diff as diff
+from replaymap.drift.fidelity import fidelity as fidelity
 from replaymap.errors import InputError as InputError
 from replaymap.errors import MissingExtraError as MissingExtraError
 from replaymap.errors import ProviderError as ProviderError
@@ -70,6 +72,7 @@ from replaymap.providers.registry import add_provider as add_provider
 from replaymap.providers.registry import load_plugin as load_plugin
 from replaymap.snapshot.store import Snapshot as Snapshot
 from replaymap.snapshot.store import open_snapshot
+from replaymap.training.launch import train as train
 
 __version__: str
 open = open_snapshot  # noqa: A001

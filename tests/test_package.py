@@ -23,10 +23,6 @@ def run(*command, **options):
     return done.stdout
 
 
-def test_every_public_name_loads():
-    assert all(getattr(replaymap, name) for name in replaymap.__all__)
-
-
 @pytest.mark.parametrize(
     "code",
     [

@@ -23,6 +23,8 @@ _NAMED: Final = re.compile(
 
 
 class Guess(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An answer: a `point`, or a `place` in free text, with any city, state and country."""
+
     point: Point | None = None
     """From a reader, as the model wrote it. In an episode, WGS-84."""
     city: str = ""

@@ -14,6 +14,8 @@ from replaymap.models.chat import Image, Message
 
 
 class Stop(enum.StrEnum):
+    """Why an episode ended."""
+
     ANSWERED = "answered"
     NO_ANSWER = "no_answer"
     """A reply had neither a tool call nor an answer that the system can read."""
@@ -24,6 +26,8 @@ class Stop(enum.StrEnum):
 
 
 class Turn(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One reply of the model, with the call or the answer in it and the tool's result."""
+
     shown: tuple[Message, ...]
     """The messages that were new to the model."""
     reply: str
@@ -36,6 +40,8 @@ class Turn(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Episode(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A finished attempt at a task: its turns, why it stopped, its answer and its reward."""
+
     task: str
     """The task's id."""
     task_hash: str

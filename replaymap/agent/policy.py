@@ -10,7 +10,7 @@ from replaymap.models.chat import ChatModel, Completion, Prompt
 
 
 class PolicyInput(msgspec.Struct, frozen=True):
-    """One turn of one episode. Only a recording looks past `prompt`."""
+    """What a policy is given for one turn: the `prompt`, and which turn of which episode it is."""
 
     prompt: Prompt
     task: str
@@ -19,6 +19,8 @@ class PolicyInput(msgspec.Struct, frozen=True):
 
 
 class Policy:
+    """Whatever replies in an episode. A subclass has a `name`, and implements `act`."""
+
     name: str
     """What a run records. It holds no secret."""
     batch_size: int = 1
@@ -27,6 +29,7 @@ class Policy:
     """How many threads should play at once."""
 
     def act(self, views: Sequence[PolicyInput]) -> list[Completion]:
+        """One reply for each input, in order."""
         raise NotImplementedError
 
 
@@ -50,7 +53,10 @@ class ScriptedPolicy(Policy):
 
 
 class RecordedPolicy(Policy):
-    """Says again what was said in earlier episodes, whatever the tools answer now."""
+    """Repeats the replies of earlier `episodes`, whatever the tools return now.
+
+    `name` is what a run records. `act` raises InputError for an episode that is not among them.
+    """
 
     def __init__(self, episodes: Iterable[Episode], name: str = "recorded") -> None:
         self.name = name

@@ -22,6 +22,7 @@ from replaymap.agent.episode import Episode, Stop, Turn
 from replaymap.agent.final_answer import NAME_FORMATS, read_answer
 from replaymap.agent.geocoding import resolve, resolve_area
 from replaymap.agent.policy import Policy, PolicyInput
+from replaymap.agent.policy_loader import open_policy
 from replaymap.agent.prompts import observation_text, opening_messages, recap, set_scene
 from replaymap.agent.rewards import with_reward
 from replaymap.agent.syntax import syntax_named
@@ -54,7 +55,7 @@ class Rollout:
         backend = (
             ReplayBackend(backend) if isinstance(backend, str | PathLike | Snapshot) else backend
         )
-        self.system, self.task, self.sample = system, task, sample
+        self.system, self.task, self.backend, self.sample = system, task, backend, sample
         self.turns: list[Turn] = []
         self.stop: Stop | None = None
         self.restarted = False
@@ -193,9 +194,14 @@ def read_guess(
     return read_answer(reply, system.datum, geocoder, system.answer, lenient=lenient)
 
 
-def play(rollouts: Sequence[Rollout], policy: Policy, seed: int = 0) -> list[Episode]:
-    """Runs episodes to their ends in lock step, each turn as one batch."""
+def play(rollouts: Sequence[Rollout], policy: str | Policy, seed: int = 0) -> list[Episode]:
+    """Runs `rollouts` to their ends, each turn as one batch, and returns their episodes.
+
+    `policy` is a `Policy`, or a name that `open_policy` opens for the first rollout's system.
+    `seed` is for its sampling. Raises what the policy, a tool or the backend raises.
+    """
     while going := [rollout for rollout in rollouts if not rollout.done]:
+        policy = open_policy(policy, going[0].system, getattr(going[0].backend, "snapshot", None))
         completions = policy.act([rollout.view(seed) for rollout in going])
         for rollout, completion in zip(going, completions, strict=True):
             if completion.refused:

@@ -25,6 +25,12 @@ class Reminder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class System(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """An agent's setup, as data: prompts, tools, limits, answer format and reward.
+
+    Get one from `load_system`. Making one imports each part that it names as `module:attribute`,
+    and raises InputError for an unknown part or a bad limit.
+    """
+
     name: str
     instructions: str = ""
     """The system message. Here and in `question`, `{tools}` and `{max_turns}` are filled in."""

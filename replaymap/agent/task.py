@@ -14,6 +14,11 @@ from replaymap.geo.point import Point
 
 
 class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One problem: an `image`, `clue` or `panorama` to show, and a label that stays hidden.
+
+    The label is a `point`, or names, or both. `load_tasks` reads tasks from a file.
+    """
+
     id: str
     """Unique within its set."""
 

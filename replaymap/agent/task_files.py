@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Final
 
@@ -21,6 +21,8 @@ from replaymap.tabular import Row
 
 log = logging.getLogger(__name__)
 
+TasksOrPath = Sequence[Task] | str | os.PathLike[str]
+
 # What spreadsheets and data frames write for no value. Nan and None are towns, and NA is Namibia.
 _NO_NAME: Final = frozenset({"-", "N/A", "n/a", "#N/A", "nan", "NaN", "null", "NULL"})
 
@@ -28,7 +30,7 @@ _NO_NAME: Final = frozenset({"-", "N/A", "n/a", "#N/A", "nan", "NaN", "null", "N
 def load_tasks(
     source: str | Path,
     datum: str | None = None,
-    images: Path | None = None,
+    images: str | Path | None = None,
     options: ReadOptions = DEFAULT_OPTIONS,
     *,
     photos: bool = True,
@@ -45,6 +47,7 @@ def load_tasks(
     Raises:
         InputError: A row is ambiguous or lacks its label or photo. The message names its line.
     """
+    images = Path(images) if images else None
     path, stated = Path(source), datum_named(datum) if datum else None
     if path.is_dir():
         return _photo_tasks(path, stated)
@@ -83,9 +86,16 @@ def load_tasks(
     return list(tasks.values())
 
 
-def save_tasks(tasks: Iterable[Task], path: Path) -> None:
-    """Writes JSON Lines, with the photos' paths relative to the file."""
-    if path.suffix != ".jsonl":
+def as_tasks(tasks: TasksOrPath, *, photos: bool = True) -> Sequence[Task]:
+    return load_tasks(Path(tasks), photos=photos) if isinstance(tasks, str | os.PathLike) else tasks
+
+
+def save_tasks(tasks: Iterable[Task], path: str | Path) -> None:
+    """Writes `tasks` to `path` as JSON Lines, with their photos' paths relative to the file.
+
+    Raises InputError unless the name ends in `.jsonl`.
+    """
+    if (path := Path(path)).suffix != ".jsonl":
         raise InputError(f"{path}: tasks are written as JSON Lines, so end the name in .jsonl")
     path.parent.mkdir(parents=True, exist_ok=True)
     rows = []

@@ -24,10 +24,12 @@ LONGEST_ARGUMENT = 1000
 
 
 class ToolError(Exception):
-    """The model's mistake. It is told, and the episode goes on."""
+    """Raised by a tool for a bad call. The model is shown the message, and the episode goes on."""
 
 
 class ToolCall(msgspec.Struct, frozen=True):
+    """A model's call of the tool `name`, with its unchecked `arguments`."""
+
     name: str
     arguments: dict[str, Any] = {}
 
@@ -48,6 +50,8 @@ class CallRecord(msgspec.Struct, frozen=True):
 
 
 class Observation(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A tool's result: the `text` and `images` for the model, and the backend calls behind them."""
+
     text: str = ""
     images: tuple[Image, ...] = ()
     receipts: tuple[CallRecord, ...] = ()
@@ -67,7 +71,10 @@ class Pose(msgspec.Struct, frozen=True):
 
 @dataclass
 class ToolContext:
-    """All that an episode's tools can reach. It has no label, so no tool can give one away."""
+    """What a tool can use: the `backend`, through `ask` and `send`, and the episode's photo.
+
+    It has no label, so no tool can leak one.
+    """
 
     backend: Backend
     datum: Datum = Datum.WGS84
@@ -81,6 +88,7 @@ class ToolContext:
     receipts: list[CallRecord] = field(default_factory=list)
 
     def ask(self, provider_name: str, query: Query) -> Answer:
+        """The records that a provider returns for a query. The episode records the call."""
         provider = provider_named(provider_name)
         call = self.backend.ask(provider, query)
         self._record(call.request, call.reply)
@@ -172,6 +180,8 @@ Need = Literal["places", "roads", "satellite", "streets", "pages", "photo"]
 
 @dataclass(frozen=True)
 class Tool:
+    """A function that a model can call, with its schema. `@replaymap.tool` makes one."""
+
     name: str
     description: str
     parameters: tuple[Parameter, ...]

@@ -9,6 +9,8 @@ _NON_COMMERCIAL: Final = re.compile(r"(?i)(?<![a-z])nc(?![a-z])|non[\W_]?commerc
 
 
 class Terms(msgspec.Struct, frozen=True):
+    """Whom to `credit` for some data, its `licence`, and whether exports must leave it out."""
+
     credit: str
     licence: str
     restricted: bool = False

@@ -119,6 +119,8 @@ def audit(
 
     The requests that it sends depend only on the snapshot, the scope and live's replies.
     `save` is a tag under which to commit those replies. A `Caller` adds a budget and a checkpoint.
+    `progress` is called with the numbers of finished and of all requests. A request that fails is
+    counted as unreachable. Raises SnapshotError if the snapshot is missing or damaged.
     """
     plan = (
         snapshot if isinstance(snapshot, AuditPlan) else plan_audit(open_snapshot(snapshot), scope)

@@ -122,7 +122,11 @@ def fidelity(
     *,
     progress: Progress | None = None,
 ) -> Fidelity:
-    """Sends each distinct request that has no recording to the simulator and to `live`."""
+    """Measures how well the simulator over `snapshot` agrees with `live`.
+
+    Each distinct one of `requests` that has no recording is sent to both. `progress` is as for
+    `audit`. Raises SnapshotError if the snapshot is missing or damaged.
+    """
     replay = snapshot if isinstance(snapshot, ReplayBackend) else ReplayBackend(snapshot)
     caller = live if isinstance(live, Caller) else Caller(live)
     distinct = {exchange_key_of(request): request for request in requests}

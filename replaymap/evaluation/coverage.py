@@ -12,6 +12,7 @@ import msgspec
 from replaymap.agent.blind import blind_reply, busiest_spot
 from replaymap.agent.data_gaps import NEAR_M, has_map, pages_about, place_name, places_near
 from replaymap.agent.task import Task
+from replaymap.agent.task_files import TasksOrPath, as_tasks
 from replaymap.backends.base import Backend
 from replaymap.backends.replay import ReplayBackend
 from replaymap.core.queries import Search
@@ -24,7 +25,7 @@ from replaymap.providers.registry import provider_named
 from replaymap.scoring.grading import mark_all
 from replaymap.scoring.metrics import Scores, summarise
 from replaymap.scoring.protocols import FAIR, Prediction
-from replaymap.snapshot.store import Snapshot
+from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
 from replaymap.text.folding import fold
 
 KINDS: Final = ("places", "roads", "satellite", "streets", "pages")
@@ -76,15 +77,20 @@ class Coverage(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def coverage(
-    snapshot: Snapshot,
-    tasks: Sequence[Task],
+    snapshot: SnapshotName | Snapshot,
+    tasks: TasksOrPath,
     *,
     radius_m: float = NEAR_M,
     live: Backend | None = None,
     provider: str = "nominatim",
     sample: int = 50,
 ) -> Coverage:
-    """With `live`, the provider is asked for the namesakes of `sample` tasks too."""
+    """What `snapshot` has within `radius_m` of the labels of `tasks`, and whether it leaks them.
+
+    For `sample` tasks it counts the places of the same name that `provider` finds: offline and,
+    given the backend `live`, there too. Raises InputError if no task has coordinates.
+    """
+    snapshot, tasks = open_snapshot(snapshot), as_tasks(tasks)
     offline, dialect = ReplayBackend(snapshot), provider_named(provider)
     placed = [(task, truth) for task in tasks if (truth := task.truth)]
     if not placed:

@@ -55,21 +55,34 @@ _BATCHES_FOR_AN_EXECUTOR: Final = 256
 
 
 def evaluate(
-    snapshot: str | Path | BackendSpec,
+    snapshot: str | Path | Snapshot | BackendSpec,
     plan: Plan,
     policy: str | Policy,
     out: str | Path,
     *,
-    checkpoint: Path | None = None,
+    checkpoint: str | Path | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Results:
-    """Plays the episodes that `out` still lacks, then marks and seals the run.
+    """Runs a policy on a plan's tasks, writes a run folder, and returns its results.
 
-    `checkpoint` is the model's folder, where `policy` does not name it. `workers` is how many
-    batches are under way at once. They run in threads, unless there is an `executor`.
+    Args:
+        snapshot: A name, a path or an opened snapshot. A `BackendSpec` can also record.
+        plan: The tasks, the system and the scoring protocol.
+        policy: A `Policy`, or a name as for `open_policy`.
+        out: A new folder, or an interrupted run to resume.
+        checkpoint: The model's folder, if `policy` does not name it, to report training overlap.
+        workers: How many batches are under way at once.
+        executor: Runs the batches, as in other processes. By default they run in threads.
+        progress: Is called with the numbers of finished and of all episodes.
+
+    Raises:
+        InputError: A tool has no data, or `out` holds a run with other conditions.
+        ProviderError: The model, or a provider that is being recorded, can't be asked.
     """
+    if isinstance(snapshot, Snapshot):
+        snapshot = f"{snapshot.folder.path}@{snapshot.version}"
     spec = (
         snapshot if isinstance(snapshot, BackendSpec) else BackendSpec(os.fspath(snapshot))
     ).pinned()
@@ -91,11 +104,11 @@ def evaluate(
     protocol = protocol_named(plan.protocol).name
     # Episodes are read under the run's protocol, so that rewards and scores have the same answers.
     system = replace(plan.system, protocol=protocol)
-    player = RolloutWorker(dataclasses.replace(spec, misses=None), system, policy, plan.seed)
+    worker = RolloutWorker(dataclasses.replace(spec, misses=None), system, policy, plan.seed)
 
     with contextlib.ExitStack() as stack:
-        stack.callback(player.close)
-        traits = executor.submit(player.traits).result() if executor else player.traits()
+        stack.callback(worker.close)
+        traits = executor.submit(worker.traits).result() if executor else worker.traits()
         lock = Lock(
             snapshot=pinned.version if pinned else "",
             simulator=SIMULATOR_VERSION,
@@ -108,7 +121,7 @@ def evaluate(
             samples=plan.samples,
             seed=plan.seed,
             model=traits.name,
-            policy=plugins.hashes(player.plugin_policy),
+            policy=plugins.hashes(worker.plugin_policy),
             verifier=verifier.model.name if verifier else "",
             judge=judge.model.name if judge else "",
             geocoder=GEOCODER if system.answer in NAME_FORMATS else GAZETTEER_ONLY,
@@ -129,8 +142,8 @@ def evaluate(
             return run_results(runs.open_run(folder))
 
         log_gaps(lock.no_data)
-        episodes = _play(folder, plan, player, traits, workers, executor, progress)
-        player.close()
+        episodes = _play(folder, plan, worker, traits, workers, executor, progress)
+        worker.close()
         final = pinned or open_snapshot(
             f"{spec.snapshot}@{commit_recordings(spec.snapshot).version}"
         )
@@ -143,7 +156,7 @@ def evaluate(
 def _play(
     folder: Path,
     plan: Plan,
-    player: RolloutWorker,
+    worker: RolloutWorker,
     traits: Traits,
     workers: int | None,
     executor: Executor | None,
@@ -167,12 +180,12 @@ def _play(
     batches: list[Batch] = [batch for batch in rests if batch]
     progress(len(played), len(wanted))
     if executor:
-        play_on(executor, player, batches, workers or _BATCHES_FOR_AN_EXECUTOR, keep)
+        play_on(executor, worker, batches, workers or _BATCHES_FOR_AN_EXECUTOR, keep)
     elif (workers := workers or traits.workers) > 1:
-        play_on(DaemonExecutor(), player, batches, workers, keep)
+        play_on(DaemonExecutor(), worker, batches, workers, keep)
     else:
         for batch in batches:
-            keep(player.play(batch))
+            keep(worker.play(batch))
     return [played[task.id, sample] for task, sample in wanted]
 
 
@@ -255,7 +268,7 @@ def _require_same(old: Lock, new: Lock, subject: str, *also: str) -> None:
         raise InputError(f"{subject} {name} {reprlib.repr(then)}, not {reprlib.repr(now)}")
 
 
-def _training_tasks(policy: str | Policy, checkpoint: Path | None) -> frozenset[str] | None:
+def _training_tasks(policy: str | Policy, checkpoint: str | Path | None) -> frozenset[str] | None:
     name = policy if isinstance(policy, str) else policy.name
     # `transformers:FOLDER`, or `openai:FOLDER@URL`, as vLLM names the model that it serves.
     folder = checkpoint or name.partition(":")[2].partition("@http")[0]
@@ -281,6 +294,6 @@ def _among(plan: Plan, hashes: frozenset[str]) -> int:
 
 def _log_misses(episodes: Sequence[Episode], misses: MissLog) -> None:
     for episode in episodes:
-        for receipt in episode.all_receipts:
-            if receipt.source is not Source.RECORDED:
-                misses.add(receipt.request, receipt.source, episode.task_hash)
+        for call in episode.all_receipts:
+            if call.source is not Source.RECORDED:
+                misses.add(call.request, call.source, episode.task_hash)

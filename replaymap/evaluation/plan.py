@@ -12,8 +12,9 @@ from replaymap import plugins
 from replaymap.agent.episode import Episode
 from replaymap.agent.overrides import apply_overrides
 from replaymap.agent.system_spec import System
-from replaymap.agent.systems import load_system
+from replaymap.agent.systems import SystemName, load_system
 from replaymap.agent.task import Task, tasks_hash
+from replaymap.agent.task_files import TasksOrPath, as_tasks
 from replaymap.errors import InputError
 from replaymap.evaluation.lock import (
     IMAGING_PACKAGES,
@@ -22,30 +23,65 @@ from replaymap.evaluation.lock import (
     check_snapshot,
     package_versions,
 )
-from replaymap.evaluation.runs import Run
+from replaymap.evaluation.runs import Run, open_run
 from replaymap.files import cache_folder, write_whole
 from replaymap.models.chat import ChatModel
 from replaymap.scoring.protocols import FAIR, protocol_named
 from replaymap.simulate.simulator import SIMULATOR_VERSION
-from replaymap.snapshot.store import Snapshot
+from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Plan:
+    """The conditions of an evaluation.
+
+    Args:
+        tasks: Tasks, or the path of a task set.
+        system: A `System`, a built-in one's name, or a TOML file.
+        protocol: The scoring protocol: `fair`, or a paper's.
+        samples: Episodes for each task.
+        seed: For the policy's sampling.
+        verifier: A model that picks one answer from a task's episodes.
+        judge: A model that grades countries, states and cities.
+        like: The lock of an earlier run whose conditions must hold. `plan_like` sets it.
+
+    Raises:
+        InputError: There is no task, two have one id, or the system or protocol is unknown.
+    """
+
     tasks: Sequence[Task]
     system: System
-    protocol: str = FAIR.name
-    samples: int = 1
-    """Episodes for each task."""
-    seed: int = 0
-    verifier: str | ChatModel | None = None
-    judge: str | ChatModel | None = None
-    like: Lock | None = None
-    """The earlier run whose conditions must hold."""
+    protocol: str
+    samples: int
+    seed: int
+    verifier: str | ChatModel | None
+    judge: str | ChatModel | None
+    like: Lock | None
 
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        tasks: TasksOrPath,
+        system: SystemName,
+        protocol: str = FAIR.name,
+        samples: int = 1,
+        seed: int = 0,
+        verifier: str | ChatModel | None = None,
+        judge: str | ChatModel | None = None,
+        like: Lock | None = None,
+    ) -> None:
+        values = (
+            as_tasks(tasks),
+            load_system(system),
+            protocol,
+            samples,
+            seed,
+            verifier,
+            judge,
+            like,
+        )
+        vars(self).update(zip(Plan.__annotations__, values, strict=True))
         protocol_named(self.protocol, judged=bool(self.judge))
         if not self.tasks or self.samples < 1:
             raise InputError("there is nothing to evaluate: give at least one task and one sample")
@@ -66,13 +102,18 @@ def tailored_system(
     return load_system(system, {"tools": [tool for tool in kept if tool not in dropped]})
 
 
-def plan_like(run: Run, snapshot: Snapshot, tasks: Sequence[Task] | None = None) -> Plan:
-    """A run's conditions, but for its verifier and judge: a stranger's run names no URL to call.
+def plan_like(
+    run: str | Path | Run, snapshot: SnapshotName | Snapshot, tasks: TasksOrPath | None = None
+) -> Plan:
+    """The conditions of `run`, but for its verifier and judge, whose URLs may be a stranger's.
 
-    `tasks` are needed only for their photos, and only on a machine that has not seen them.
+    `tasks` are needed only for their photos, and only on a machine that has not seen them. Raises
+    InputError if `snapshot`, the simulator or a plugin is not the run's, or the run uses a module
+    that `load_plugin` has not loaded.
     """
+    run, tasks = open_run(run), None if tasks is None else as_tasks(tasks)
     lock = run.lock
-    check_snapshot(lock, snapshot)
+    check_snapshot(lock, open_snapshot(snapshot))
     if lock.simulator != SIMULATOR_VERSION:
         raise InputError(
             f"{run.path} used simulator {lock.simulator} and this release has {SIMULATOR_VERSION}: "

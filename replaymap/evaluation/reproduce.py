@@ -41,8 +41,15 @@ class Reproduction(msgspec.Struct, frozen=True, kw_only=True):
     """Those of them that had no recording, and get another reply from this release."""
 
 
-def reproduce(path: str | Path, snapshot: SnapshotName | Snapshot | None = None) -> Reproduction:
-    """Needs no model, key or network. Given the snapshot, it also makes each call again."""
+def reproduce(
+    path: str | Path | Run, snapshot: SnapshotName | Snapshot | None = None
+) -> Reproduction:
+    """Checks the run at `path` against its hashes, and regenerates its results.
+
+    It needs no model, key or network. Given the `snapshot`, it also repeats each backend call. An
+    altered run is a result that is not `identical`. Raises InputError if `path` is no finished run,
+    or a call needs a provider that `load_plugin` has not loaded.
+    """
     pinned = None if snapshot is None else open_snapshot(snapshot)
     try:
         run = runs.open_run(path)

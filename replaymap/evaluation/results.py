@@ -27,7 +27,10 @@ class Data(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Results(Scores, frozen=True, kw_only=True):
-    """The figures at the top are over all answers: with several for each task, pass@1."""
+    """What `evaluate` and `score` return: `accuracy` in percent by distance, and other metrics.
+
+    With several samples for each task, the top-level metrics are pass@1.
+    """
 
     protocol: str
     samples: int

@@ -54,9 +54,16 @@ class _Hashes(_Format):
 
 @dataclass(frozen=True)
 class Run:
-    """Whatever it returns has been checked against the run's hashes."""
+    """A run's folder, from `open_run`: its `lock`, `tasks` and `episodes()`.
+
+    Whatever it returns has been checked against the run's hashes. It is accepted wherever the path
+    of a run is.
+    """
 
     path: Path
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
     @functools.cached_property
     def lock(self) -> Lock:
@@ -154,8 +161,11 @@ class Run:
         return rows
 
 
-def open_run(path: str | Path) -> Run:
-    """A finished run. Opening one runs no code, and reads nothing outside its folder."""
+def open_run(path: str | Path | Run) -> Run:
+    """The finished run at `path`. Opening one runs no code, and reads nothing outside its folder.
+
+    Raises InputError if it is no run, or is unfinished, altered or from a later release.
+    """
     run = Run(Path(path))
     run.lines(LOCK)
     return run

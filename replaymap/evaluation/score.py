@@ -7,7 +7,8 @@ import msgspec
 
 from replaymap.agent.final_answer import NAME_FORMATS
 from replaymap.agent.geocoding import GEOCODER
-from replaymap.agent.task import Task
+from replaymap.agent.policy_loader import open_model
+from replaymap.agent.task_files import TasksOrPath, as_tasks
 from replaymap.backends.replay import ReplayBackend
 from replaymap.errors import InputError
 from replaymap.evaluation import runs
@@ -15,34 +16,48 @@ from replaymap.evaluation.lock import Lock
 from replaymap.evaluation.results import Results, results_of
 from replaymap.evaluation.runs import Run
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
-from replaymap.geo.datum import Datum
+from replaymap.geo.datum import datum_named
 from replaymap.scoring.grading import attempts_of, mark_all
 from replaymap.scoring.judges import CachedModel, ModelCall
 from replaymap.scoring.metrics import Grades, compare, summarise, with_tiers
 from replaymap.scoring.predictions import read_predictions
 from replaymap.scoring.protocols import FAIR, Prediction, protocol_named
-from replaymap.snapshot.store import SnapshotName
+from replaymap.snapshot.store import Snapshot, SnapshotName
 
 GAZETTEER_ONLY = "GeoNames gazetteer"
 
 
 def score(
-    source: str | Path,
+    source: str | Path | Run,
     protocol: str | None = None,
     *,
-    tasks: Sequence[Task] | None = None,
-    datum: Datum | None = None,
-    snapshot: SnapshotName | None = None,
-    judge: CachedModel | None = None,
+    tasks: TasksOrPath | None = None,
+    datum: str | None = None,
+    snapshot: SnapshotName | Snapshot | None = None,
+    judge: str | CachedModel | None = None,
+    judge_log: str | Path = "judge.jsonl",
     by: Sequence[str] = (),
-    tiers: Sequence[str | Path] = (),
-    against: str | Path | None = None,
+    tiers: Sequence[str | Path | Run] = (),
+    against: str | Path | Run | None = None,
     options: ReadOptions = DEFAULT_OPTIONS,
 ) -> Results:
-    """By default a run is scored under its own protocol, and a file under the fair one.
+    """The results of a run, or of a file of predictions.
 
-    `tasks`, `datum` and `options` are as in `read_predictions`. `snapshot` resolves addresses,
-    which the gazetteer can't. `tiers` are the runs or files that sort tasks into easy and hard.
+    Args:
+        source: A run, or a table with one answer in each row.
+        protocol: By default a run's own, and `fair` for a file.
+        tasks: The labels, if a file lacks them.
+        datum: Of a file's answers, if it is not that of the labels.
+        snapshot: Resolves street addresses, which the gazetteer can't.
+        judge: A model that grades countries, states and cities.
+        judge_log: The file that caches the judge's calls.
+        by: Columns of the tasks to break the results down by.
+        tiers: Runs or files whose answers sort the tasks into easy and hard.
+        against: A run or file to compare with, task by task.
+        options: A file's columns and encoding.
+
+    Raises:
+        InputError: The protocol is unknown, a row is ambiguous, or a run was altered.
     """
     run = runs.open_run(source) if Path(source).is_dir() else None
     if run and (tasks or datum) and not (tiers or against):
@@ -51,11 +66,14 @@ def score(
         protocol or (run.lock.protocol if run else FAIR.name), judged=bool(judge)
     )
     backend = ReplayBackend(snapshot) if snapshot else None
+    labels = None if tasks is None else as_tasks(tasks, photos=False)
+    stated = datum_named(datum) if datum else None
+    judge = CachedModel(open_model(judge), Path(judge_log)) if isinstance(judge, str) else judge
 
-    def marked(path: str | Path, judge: CachedModel | None) -> tuple[Grades, str]:
+    def marked(path: str | Path | Run, judge: CachedModel | None) -> tuple[Grades, str]:
         """With the judge's name."""
         if not Path(path).is_dir():
-            attempts, geocoder = read_predictions(Path(path), tasks, datum, options), backend
+            attempts, geocoder = read_predictions(Path(path), labels, stated, options), backend
         else:
             earlier = run if run and path is source else runs.open_run(path)
             geocoder = backend if asks_for_name(earlier.lock) else None

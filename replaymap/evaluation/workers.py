@@ -38,7 +38,7 @@ class RolloutWorker:
     """Its methods can be pickled. A worker process opens the snapshot and the policy just once."""
 
     def __init__(self, spec: BackendSpec, system: System, policy: str | Policy, seed: int) -> None:
-        self._recipe = spec, system, policy, seed
+        self._arguments = spec, system, policy, seed
         self.plugin_policy = (
             [policy] if isinstance(policy, str) and is_plugin_policy(policy) else []
         )
@@ -50,7 +50,7 @@ class RolloutWorker:
         return Traits(policy.name, policy.batch_size, policy.workers)
 
     def play(self, batch: Batch) -> list[Episode]:
-        (_, system, _, seed), (backend, policy) = self._recipe, self._open()
+        (_, system, _, seed), (backend, policy) = self._arguments, self._open()
         rollouts = [Rollout(system, task, _for(task, backend), sample) for task, sample in batch]
         # A local model takes its episodes in batches, and can't be shared by threads.
         with self._playing if policy.workers == 1 < policy.batch_size else contextlib.nullcontext():
@@ -62,7 +62,7 @@ class RolloutWorker:
             self._opened = None
 
     def _open(self) -> tuple[Backend, Policy]:
-        spec, system, policy, _ = self._recipe
+        spec, system, policy, _ = self._arguments
         with self._opening:
             if self._opened is None:
                 self._opened = spec.open(), open_policy(policy, system, spec.snapshot)
@@ -70,9 +70,9 @@ class RolloutWorker:
 
     @functools.cached_property
     def _pickled(self) -> bytes:
-        names = *self._recipe[1].parts, *self.plugin_policy, *plugin_providers().values()
+        names = *self._arguments[1].parts, *self.plugin_policy, *plugin_providers().values()
         # Unique, as a later run may name a model whose folder has changed.
-        return pickle.dumps((uuid.uuid4(), plugins.describe(names), pickle.dumps(self._recipe)))
+        return pickle.dumps((uuid.uuid4(), plugins.describe(names), pickle.dumps(self._arguments)))
 
     def __reduce__(self) -> tuple[type["_Remote"], tuple[bytes]]:
         return _Remote, (self._pickled,)
@@ -92,9 +92,9 @@ class _Remote(NamedTuple):
 
 @functools.lru_cache(maxsize=1)
 def _revived(pickled: bytes) -> RolloutWorker:
-    _, described, recipe = pickle.loads(pickled)
+    _, described, arguments = pickle.loads(pickled)
     restore_plugins(described)
-    return RolloutWorker(*pickle.loads(recipe))
+    return RolloutWorker(*pickle.loads(arguments))
 
 
 def _for(task: Task, backend: Backend) -> Backend:
@@ -103,7 +103,7 @@ def _for(task: Task, backend: Backend) -> Backend:
 
 def play_on(
     executor: Executor,
-    player: RolloutWorker,
+    worker: RolloutWorker,
     batches: Iterable[Batch],
     in_flight: int,
     keep: Callable[[list[Episode]], None],
@@ -114,7 +114,7 @@ def play_on(
     try:
         while True:
             room = 0 if failure else in_flight - len(pending)
-            pending |= {executor.submit(player.play, b) for b in itertools.islice(waiting, room)}
+            pending |= {executor.submit(worker.play, b) for b in itertools.islice(waiting, room)}
             if not pending:
                 break
             done, pending = concurrent.futures.wait(pending, return_when="FIRST_COMPLETED")

@@ -41,7 +41,7 @@ class Export:
 
 def export(
     snapshot: SnapshotName | Snapshot,
-    out: Path,
+    out: str | Path,
     *,
     include: Collection[str] = (),
     include_restricted: bool = False,
@@ -51,6 +51,7 @@ def export(
     Origins with restricted terms are left out, unless they are in `include` or
     `include_restricted` is set. Raises an InputError if nothing remains, or `out` is unsuitable.
     """
+    out = Path(out)
     source, suffix = open_snapshot(snapshot), out.suffix.lower()
     if suffix in _OTHER_FORMATS:
         raise InputError(f"{out}: export writes .yaml, .json, .parquet, or a new snapshot folder")

@@ -19,7 +19,7 @@ from replaymap.ingest.origins import OriginGuard, default_origin
 from replaymap.ingest.urls import is_url, local_paths
 from replaymap.snapshot.commit import commit, commit_journal, writable
 from replaymap.snapshot.schemas import TABLE_OF
-from replaymap.snapshot.store import SnapshotName, open_snapshot
+from replaymap.snapshot.store import Snapshot, SnapshotName, folder_name, open_snapshot
 from replaymap.sources import corpus, place_rows
 from replaymap.sources.formats import FileFormat, inputs_at
 from replaymap.sources.row_ids import Ids
@@ -56,7 +56,7 @@ class Import:
 
 
 def import_files(
-    snapshot: SnapshotName,
+    snapshot: SnapshotName | Snapshot,
     files: Sequence[str | Path],
     provenance: Provenance | None = None,
     *,
@@ -81,6 +81,7 @@ def import_files(
     Raises:
         InputError: If a file is bad, or would change another data set's rows or licence.
     """
+    snapshot = folder_name(snapshot)
     if unknown := options.columns.keys() - {*place_rows.COLUMNS, *corpus.COLUMNS}:
         fields = ", ".join({**place_rows.COLUMNS, **corpus.COLUMNS})
         raise InputError(f"no field is called {min(unknown)}: use {fields}")

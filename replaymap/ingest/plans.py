@@ -68,13 +68,17 @@ class Job:
 
 
 def plan_requests(
-    path: Path, options: ReadOptions = DEFAULT_OPTIONS, *, pages: int = 1
+    path: str | Path, options: ReadOptions = DEFAULT_OPTIONS, *, pages: int = 1
 ) -> list[Job]:
-    """The requests in a file of URLs or a miss log, the most frequent first."""
+    """A plan for `record`: the requests in a file of URLs or a miss log, the most frequent first.
+
+    `options` gives the file's encoding, and `pages` how many pages of each result to record. Raises
+    InputError if the file is empty or has a bad line.
+    """
     counts: Counter[str] = Counter()
     jobs: dict[str, Job] = {}
     tasks: dict[str, set[str]] = {}
-    for number, line in enumerate(read_lines(path, options), 1):
+    for number, line in enumerate(read_lines(Path(path), options), 1):
         if not (text := line.strip()) or text.startswith("#"):
             continue
         try:

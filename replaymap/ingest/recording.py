@@ -19,7 +19,7 @@ from replaymap.ingest.plans import Job
 from replaymap.providers.base import Verdict
 from replaymap.providers.exchanges import reply_of
 from replaymap.snapshot.manifest import short_hash
-from replaymap.snapshot.store import SnapshotName
+from replaymap.snapshot.store import Snapshot, SnapshotName, folder_name
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ class Estimate:
 
 
 def record(
-    snapshot: SnapshotName,
+    snapshot: SnapshotName | Snapshot,
     plan: Sequence[Job],
     live: LiveOptions | None = None,
     *,
@@ -70,10 +70,11 @@ def record(
 
     However it ends, each reply that arrived is on disk, and the same call takes up the rest.
     `budget` caps the live requests, `concurrency` those in flight, and `refresh` asks again for
-    what is recorded. Failed requests are counted in the result, and raise nothing. Raises
-    InputError if the snapshot can't be written to.
+    what is recorded. Failed requests are counted in the result, and raise nothing. `live` says
+    where requests go, and `on_progress` is called with the numbers of finished and of all jobs.
+    Raises InputError if the snapshot can't be written to.
     """
-    with RecordingBackend(snapshot, LiveBackend(live), quiet=True) as backend:
+    with RecordingBackend(folder_name(snapshot), LiveBackend(live), quiet=True) as backend:
         refreshed = _Refreshed(backend, plan) if refresh else None
         run = _Run(backend, refreshed, budget, concurrency)
         run.finish(plan, on_progress)

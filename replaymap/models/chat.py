@@ -82,6 +82,8 @@ class Prompt(msgspec.Struct, frozen=True):
 
 
 class Completion(msgspec.Struct, frozen=True):
+    """A model's reply to one `Prompt`."""
+
     text: str
     """Any reasoning comes first, between `<think>` and `</think>`."""
     truncated: bool = False

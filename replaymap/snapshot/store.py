@@ -75,3 +75,8 @@ def open_snapshot(name: SnapshotName | Snapshot) -> Snapshot:
     Raises SnapshotError if it is missing or damaged, and InputError for an unknown tag or version.
     """
     return name if isinstance(name, Snapshot) else Snapshot(*locate(name))
+
+
+def folder_name(snapshot: SnapshotName | Snapshot) -> SnapshotName:
+    """What to write to. An opened snapshot keeps its version, and its folder gets a new one."""
+    return snapshot.folder.path if isinstance(snapshot, Snapshot) else snapshot
