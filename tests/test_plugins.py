@@ -76,6 +76,8 @@ def test_the_manuals_package_trains_with_its_tool_reward_and_provider(tmp_path):
     info = json.loads((tmp_path / "trained/grpo/model/replaymap.json").read_text())
     lock = replaymap.open_run(tmp_path / "taught").lock
     assert info["settings"]["grpo"]["plugins"] == lock.plugins | lock.providers
+    (tmp_path / "atlas" / "__init__.py").write_text(ATLAS.replace("/ 100", "/ 10"))
+    assert "plugins.atlas:" in command(tmp_path, "train recipe.toml", 2).stderr
 
 
 def test_a_run_names_each_part_and_rewards_episodes_without_an_answer(played):

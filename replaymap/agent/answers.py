@@ -1,4 +1,4 @@
-"""Reading a guess out of a model's text."""
+"""Answer readers: each parses a guess out of a model's reply."""
 
 import json
 import re

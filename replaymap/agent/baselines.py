@@ -1,4 +1,4 @@
-"""Scripted agents."""
+"""Scripted baselines, and the teacher that writes SFT data."""
 
 import functools
 import json
@@ -35,7 +35,7 @@ _POSITION_LAYOUTS: Final = (
 def baseline(system: System) -> Policy:
     """Searches for the task's clue, and answers with the first result.
 
-    It reads only what a model would be shown, and no picture.
+    It reads only what a model would be shown, and no image.
     """
     return ScriptedPolicy("baseline", functools.partial(_follow_clue, system))
 
@@ -46,7 +46,7 @@ def random_guess(system: System) -> Policy:
 
 
 class Teacher(Policy):
-    """The baseline, told a column of each task in place of a clue: a maker of SFT data."""
+    """Writes SFT data: the baseline, with a column of each task as its clue."""
 
     name = "teacher"
 
@@ -54,16 +54,16 @@ class Teacher(Policy):
         self._system = system
         self._clues = {task.id: task.extra.get(column, "") for task in tasks}
 
-    def act(self, views: Sequence[PolicyInput]) -> list[Completion]:
+    def act(self, inputs: Sequence[PolicyInput]) -> list[Completion]:
         return [
-            Completion(_follow_clue(self._system, view.prompt, self._clues[view.task]))
-            for view in views
+            Completion(_follow_clue(self._system, each.prompt, self._clues[each.task]))
+            for each in inputs
         ]
 
 
-def _follow_clue(system: System, prompt: Prompt, told: str = "") -> str:
+def _follow_clue(system: System, prompt: Prompt, given: str = "") -> str:
     question, *results = (message.text for message in prompt.messages if message.role == "user")
-    clue, latest = told or question.partition(CLUE)[2], "".join(results[-1:])
+    clue, latest = given or question.partition(CLUE)[2], "".join(results[-1:])
     if system.syntax == "action":
         return json.dumps({"guess": clue, "action": _next_step(system, latest or question)})
     write = syntax_named(system.syntax).write

@@ -24,14 +24,14 @@ from replaymap.snapshot.store import Snapshot
 log = logging.getLogger(__name__)
 
 NEAR_M: Final = 500
-_MOST_TASKS: Final = 5000
-_MOST_PAGES: Final = 20
+_MAX_TASKS: Final = 5000
+_MAX_PAGES: Final = 20
 _SMALL_VIEW_PX: Final = 32
-_WANTS: Final = {
+_NEEDED_DATA: Final = {
     "photo": "photos in the tasks",
     "places": "places in the snapshot",
     "roads": "shapes or road maps in the snapshot",
-    "satellite": "satellite pictures in the snapshot",
+    "satellite": "satellite images in the snapshot",
     "streets": "panoramas in the snapshot",
     "pages": "web pages or places in the snapshot",
 }
@@ -43,7 +43,7 @@ class DataGaps(msgspec.Struct, frozen=True):
     percent: float
     """Of those tasks, for which none of the tools has data."""
     by_layer: dict[str, float]
-    """For each kind of data that the tools draw on, the percentage of tasks that have none."""
+    """For each kind of data that the tools read, the percentage of tasks that have none."""
 
     def __str__(self) -> str:
         gaps = ", ".join(f"{layer} {share:g}%" for layer, share in self.by_layer.items() if share)
@@ -57,7 +57,9 @@ def require_data(snapshot: Snapshot, system: System, tasks: Sequence[Task] = ())
         if not _has(snapshot, tasks, need):
             names = ", ".join(tool.name for tool in system.toolset if tool.needs == need)
             advice = f": add some, or run without {names}" if names and need != "streets" else ""
-            raise InputError(f"{system.name} needs {_WANTS[need]}, and there are none{advice}")
+            raise InputError(
+                f"{system.name} needs {_NEEDED_DATA[need]}, and there are none{advice}"
+            )
 
 
 def _has(snapshot: Snapshot, tasks: Sequence[Task], need: Need) -> bool:
@@ -83,7 +85,7 @@ def find_gaps(backend: ReplayBackend, tasks: Sequence[tuple[Task, System]]) -> D
     wanted = [(task, layers) for task, system in tasks if (layers := _layers(system))]
     if not wanted:
         return None
-    wanted = random.Random(0).sample(wanted, min(_MOST_TASKS, len(wanted)))
+    wanted = random.Random(0).sample(wanted, min(_MAX_TASKS, len(wanted)))
     unserved = []
     by_layer: dict[str, list[bool]] = defaultdict(list)
     for task, layers in wanted:
@@ -140,7 +142,7 @@ def place_name(task: Task, near: Sequence[str]) -> str:
 def pages_about(backend: ReplayBackend, name: str) -> list[Page]:
     """The stored web pages that a search finds, without those that it writes about places."""
     stored = backend.snapshot.pages
-    found = backend.simulator.answer(WebSearch(name, _MOST_PAGES)).pages if stored and name else ()
+    found = backend.simulator.answer(WebSearch(name, _MAX_PAGES)).pages if stored and name else ()
     return [page for page in found if stored.get(page.key)]
 
 

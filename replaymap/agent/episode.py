@@ -33,7 +33,7 @@ class Turn(msgspec.Struct, frozen=True, omit_defaults=True):
     reply: str
     truncated: bool = False
     restarts: bool = False
-    """Whether `shown` replaced the earlier messages."""
+    """Whether the context was reset, so that `shown` replaced the earlier messages."""
     call: ToolCall | None = None
     observation: Observation | None = None
     guess: Guess | None = None
@@ -56,15 +56,15 @@ class Episode(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     rewards: dict[str, float] = {}
     """Each reward before weighting, if the system weights several."""
     blocked_moves: int = 0
-    """Moves and views that failed for want of a recording."""
+    """Moves and views that failed because nothing was recorded."""
     own_receipts: tuple[CallRecord, ...] = ()
-    """The calls that the model saw nothing of: those that resolved its place names."""
+    """The backend calls that geocoded the model's answers, which it never sees."""
     opening_receipts: tuple[CallRecord, ...] = ()
-    """The calls for the first street views."""
+    """The backend calls for the first street views."""
 
     @property
     def reply(self) -> str:
-        """The model's last words."""
+        """The model's last reply."""
         return self.turns[-1].reply if self.turns else ""
 
     @property
@@ -83,7 +83,7 @@ class Episode(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return [*self.receipts, *self.own_receipts]
 
     def conversations(self) -> Iterator[tuple[Message, ...]]:
-        """Each run of messages that the model saw unbroken, with its replies. Most have one."""
+        """The messages of each context, with the replies. Only `System.memory` gives several."""
         messages: tuple[Message, ...] = ()
         for turn in self.turns:
             if turn.restarts:
@@ -94,7 +94,7 @@ class Episode(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             yield messages
 
     def map_images(self, change: Callable[[Image], Image]) -> Self:
-        """The episode with each picture changed, as when a store takes them out or back in."""
+        """The episode with `change` applied to each image, as when a run stores or loads them."""
 
         def message(old: Message) -> Message:
             parts = (change(part) if isinstance(part, Image) else part for part in old.parts)

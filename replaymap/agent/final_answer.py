@@ -26,7 +26,7 @@ NAME_FORMATS: Final = ("place-name", "city-json")
 For a system that asks for coordinates, that would do the model's map search for it.
 """
 
-_LONGEST_ADDRESS_CHARS: Final = 200
+_MAX_ADDRESS_CHARS: Final = 200
 # Small models repeat their prompt's `LAT, LON`, and GeoNames has towns of those names.
 _AMBIGUOUS: Final = re.compile(r"[\n?？或不]|\b(or|not|lat|lon)\b|n['’]t\b", re.I)
 
@@ -62,7 +62,7 @@ def read_answer(
 def read_bare_address(reply: str) -> Guess | None:
     """A reply that is one short line, neither hedges nor denies, and ends in a known place."""
     line = without_thinking(reply).strip()
-    if not line or len(line) > _LONGEST_ADDRESS_CHARS or _AMBIGUOUS.search(line):
+    if not line or len(line) > _MAX_ADDRESS_CHARS or _AMBIGUOUS.search(line):
         return None
     # Most refusals and broken answers end in lower case, which spares loading the gazetteer.
     words = re.findall(r"[^\W\d_]\S*", line)

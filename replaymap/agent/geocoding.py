@@ -16,11 +16,11 @@ from replaymap.geo.resolver import METROPOLIS_M, resolve_name
 
 GEOCODER: Final = "GeoNames gazetteer, then the snapshot in Nominatim's dialect"
 
-_MOST_SEARCHES: Final = 3
+_MAX_SEARCHES: Final = 3
 _SETTLEMENTS: Final = ("place=town", "place=village", "place=hamlet")
 
 
-def resolve(scene: ToolContext, text: str) -> Guess:
+def resolve(context: ToolContext, text: str) -> Guess:
     """The point, city, state and country of a text, as far as they can be found.
 
     An address counts only if it lies in the town or country that the text names.
@@ -32,8 +32,8 @@ def resolve(scene: ToolContext, text: str) -> Guess:
         ", ".join(address_parts(text)),
         *(f"{part}, {area.city}" for part in rest if area.city),
     ]
-    for query in list(dict.fromkeys(queries))[:_MOST_SEARCHES]:
-        for place in scene.ask("nominatim", Search(query, limit=1)).places:
+    for query in list(dict.fromkeys(queries))[:_MAX_SEARCHES]:
+        for place in context.ask("nominatim", Search(query, limit=1)).places:
             if (narrowed := _within(place, area)) is not None:
                 return narrowed
     return area

@@ -1,4 +1,4 @@
-"""Whatever answers in an episode: a model, a script, or the recording of an earlier run."""
+"""Policies, which reply in an episode: a model, a script, or the recording of an earlier run."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -24,11 +24,11 @@ class Policy:
     name: str
     """What a run records. It holds no secret."""
     batch_size: int = 1
-    """How many episodes to play in lock step."""
+    """How many episodes to run as one batch."""
     workers: int = 1
-    """How many threads should play at once."""
+    """How many threads may call `act` at once."""
 
-    def act(self, views: Sequence[PolicyInput]) -> list[Completion]:
+    def act(self, inputs: Sequence[PolicyInput]) -> list[Completion]:
         """One reply for each input, in order."""
         raise NotImplementedError
 
@@ -38,18 +38,18 @@ class ModelPolicy(Policy):
         self.model = model
         self.name, self.batch_size, self.workers = model.name, model.batch_size, model.workers
 
-    def act(self, views: Sequence[PolicyInput]) -> list[Completion]:
-        return self.model.complete([view.prompt for view in views])
+    def act(self, inputs: Sequence[PolicyInput]) -> list[Completion]:
+        return self.model.complete([each.prompt for each in inputs])
 
 
 class ScriptedPolicy(Policy):
-    """A function of what a model would be shown."""
+    """A function from a prompt to a reply."""
 
     def __init__(self, name: str, script: Callable[[Prompt], str]) -> None:
         self.name, self._script = name, script
 
-    def act(self, views: Sequence[PolicyInput]) -> list[Completion]:
-        return [Completion(self._script(view.prompt)) for view in views]
+    def act(self, inputs: Sequence[PolicyInput]) -> list[Completion]:
+        return [Completion(self._script(each.prompt)) for each in inputs]
 
 
 class RecordedPolicy(Policy):
@@ -68,11 +68,11 @@ class RecordedPolicy(Policy):
             for episode in episodes
         }
 
-    def act(self, views: Sequence[PolicyInput]) -> list[Completion]:
-        return [self._reply(view) for view in views]
+    def act(self, inputs: Sequence[PolicyInput]) -> list[Completion]:
+        return [self._reply(each) for each in inputs]
 
-    def _reply(self, view: PolicyInput) -> Completion:
-        replies = self._replies.get((view.task, view.sample))
+    def _reply(self, asked: PolicyInput) -> Completion:
+        replies = self._replies.get((asked.task, asked.sample))
         if replies is None:
-            raise InputError(f"the recording has no episode {view.sample} of task {view.task}")
-        return replies[view.turn] if view.turn < len(replies) else Completion("", truncated=True)
+            raise InputError(f"the recording has no episode {asked.sample} of task {asked.task}")
+        return replies[asked.turn] if asked.turn < len(replies) else Completion("", truncated=True)

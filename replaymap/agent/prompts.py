@@ -17,11 +17,11 @@ from replaymap.models.chat import Message
 CLUE: Final = "\nClue: "
 
 
-def set_scene(scene: ToolContext, system: System, task: Task) -> int:
-    """Puts the opening picture in `scene.shown`, and gives how many of its views were blocked."""
+def show_opening(context: ToolContext, system: System, task: Task) -> int:
+    """Puts the first image in `context.shown`, and returns how many of its views are missing."""
     if system.opening == "photo":
         if task.image:
-            scene.shown = shown_photo(task.image, task.image_sha256, system.photo_pixels)
+            context.shown = shown_photo(task.image, task.image_sha256, system.photo_pixels)
         elif not task.clue:
             raise InputError(f"{system.name} needs an image or a clue, which task {task.id} lacks")
         return 0
@@ -30,26 +30,26 @@ def set_scene(scene: ToolContext, system: System, task: Task) -> int:
             f"{system.name} starts at a panorama, which task {task.id} lacks: "
             "see `replaymap tasks --make spawns`"
         )
-    street.spawn(scene, task.panorama, task.heading)
+    street.spawn(context, task.panorama, task.heading)
     if system.opening == "street":
         return 0
-    return street.survey(scene, and_after_a_move=system.opening == "8-view")
+    return street.show_view_grid(context, and_after_a_move=system.opening == "8-view")
 
 
 def opening_messages(
-    scene: ToolContext, system: System, clue: str, notes: str = ""
+    context: ToolContext, system: System, clue: str, notes: str = ""
 ) -> tuple[Message, ...]:
     before, _, after = system.filled(system.question).rpartition("{image}")
-    if scene.pose and system.opening == "street":
-        after += f"\n{street.bearings(scene.pose)}"
+    if context.pose and system.opening == "street":
+        after += f"\n{street.bearings(context.pose)}"
     after += notes + (CLUE + clue if clue else "")
-    user = Message("user", tuple(filter(None, (before, scene.shown, after))))
+    user = Message("user", tuple(filter(None, (before, context.shown, after))))
     instructions = system.filled(system.instructions)
     return (Message("system", (instructions,)), user) if instructions else (user,)
 
 
 def recap(turns: Sequence[Turn], system: System) -> str:
-    """Notes on the last few turns, for a system whose every turn starts afresh."""
+    """A summary of the last few turns, for a system that resets its context each turn."""
     lines = [f"\nThis is step {len(turns) + 1}."]
     first = max(0, len(turns) - (system.memory or 0))
     for number, turn in enumerate(turns[first:], first + 1):
@@ -60,8 +60,8 @@ def recap(turns: Sequence[Turn], system: System) -> str:
             and ":".join(map(str, (turn.call.name, *turn.call.arguments.values()))),
             "Result": turn.observation and turn.observation.text,
         }
-        told = (f"{name}: {fact}" for name, fact in facts.items() if fact)
-        lines.append(f"Step {number}. {' | '.join(told)}")
+        items = (f"{name}: {fact}" for name, fact in facts.items() if fact)
+        lines.append(f"Step {number}. {' | '.join(items)}")
     return "\n".join(lines)
 
 

@@ -23,13 +23,20 @@ from replaymap.agent.final_answer import NAME_FORMATS, read_answer
 from replaymap.agent.geocoding import resolve, resolve_area
 from replaymap.agent.policy import Policy, PolicyInput
 from replaymap.agent.policy_loader import open_policy
-from replaymap.agent.prompts import observation_text, opening_messages, recap, set_scene
+from replaymap.agent.prompts import observation_text, opening_messages, recap, show_opening
 from replaymap.agent.rewards import with_reward
 from replaymap.agent.syntax import syntax_named
 from replaymap.agent.system_spec import System
 from replaymap.agent.systems import SystemName, load_system
 from replaymap.agent.task import Task
-from replaymap.agent.tool import CallRecord, Observation, ToolCall, ToolContext, ToolError, refusal
+from replaymap.agent.tool import (
+    CallRecord,
+    Observation,
+    ToolCall,
+    ToolContext,
+    ToolError,
+    error_observation,
+)
 from replaymap.backends.base import Backend
 from replaymap.backends.replay import ReplayBackend
 from replaymap.models.chat import Message, Prompt
@@ -61,21 +68,21 @@ class Rollout:
         self.restarted = False
         """Whether the last step replaced the messages. Without `System.memory`, they only grow."""
         self._syntax = syntax_named(system.syntax)
-        self._scene = ToolContext(backend, system.datum, task.image)
+        self._context = ToolContext(backend, system.datum, task.image)
         self._calls: Counter[str] = Counter()
-        self._blocked = set_scene(self._scene, system, task)
-        self._opening_receipts = self._scene.take_receipts()
-        self._own_receipts: tuple[CallRecord, ...] = ()
-        self.messages = opening_messages(self._scene, system, task.clue)
-        """All that the model is to see now."""
-        self._unseen = self.messages
+        self._blocked = show_opening(self._context, system, task)
+        self._opening_calls = self._context.take_receipts()
+        self._geocoding_calls: tuple[CallRecord, ...] = ()
+        self.messages = opening_messages(self._context, system, task.clue)
+        """The model's current context."""
+        self._new_messages = self.messages
 
     @property
     def done(self) -> bool:
         return self.stop is not None
 
     def step(self, reply: str, *, truncated: bool = False) -> tuple[Message, ...]:
-        """Takes the model's reply, and gives the messages that are new to it: none at the end."""
+        """Takes the model's reply, and returns the new messages: none if the episode is over."""
         if self.done:
             raise RuntimeError("the episode is over")
         reply = reply.encode(errors="replace").decode()
@@ -83,20 +90,20 @@ class Rollout:
         try:
             call = self._read_call(reply)
         except ToolError as error:
-            observation = refusal(error)
-        goes_on = bool(call or observation)
+            observation = error_observation(error)
+        continues = bool(call or observation)
         # A reply that was cut off may end in half a number, or in thinking that has no tag.
-        may_answer = not truncated and (self._syntax.guesses_as_it_goes or not goes_on)
-        guess = self.read_guess(reply, is_last=not goes_on) if may_answer else None
+        may_answer = not truncated and (self._syntax.answers_every_turn or not continues)
+        guess = self.read_guess(reply, is_last=not continues) if may_answer else None
         if truncated:
             self.stop = Stop.TOKEN_LIMIT
-        elif not goes_on:
+        elif not continues:
             self.stop = Stop.ANSWERED if guess else Stop.NO_ANSWER
         elif len(self.turns) + 1 >= self.system.max_turns:
             self.stop = Stop.TURN_LIMIT
         elif call:
             observation = self.use(call)
-        turn = Turn(self._unseen, reply, truncated, self.restarted, call, observation, guess)
+        turn = Turn(self._new_messages, reply, truncated, self.restarted, call, observation, guess)
         self.turns.append(turn)
         self.messages += (Message("assistant", (reply,)),)
         return self._show(observation) if observation and not self.done else ()
@@ -107,25 +114,26 @@ class Rollout:
 
     def end_refused(self) -> None:
         """Ends an episode whose prompt, or the reply to it, a content filter blocked."""
-        self.turns.append(Turn(self._unseen, "", restarts=self.restarted))
+        self.turns.append(Turn(self._new_messages, "", restarts=self.restarted))
         self.stop = Stop.REFUSED
 
     def use(self, call: ToolCall) -> Observation:
-        """Runs a tool within the system's limits. For hosts that parse calls themselves, too."""
-        system = self.system
-        keys = {tool.name: key for key, tool in zip(system.tools, system.toolset, strict=True)}
+        """Runs a tool within the system's limits. Other trainers call this directly."""
+        system, keys = self.system, self.system.tool_keys
         if (key := keys.get(call.name)) is None:
-            return refusal(ToolError(f"no such tool; you have {', '.join(keys) or 'none'}"))
+            return error_observation(
+                ToolError(f"no such tool; you have {', '.join(keys) or 'none'}")
+            )
         if self._calls[key] == system.max_calls.get(key):
-            return refusal(ToolError(f"you have used up your calls of {call.name}"))
-        observation = tool_named(key).call(self._scene, call.arguments)
+            return error_observation(ToolError(f"you have used up your calls of {call.name}"))
+        observation = tool_named(key).call(self._context, call.arguments)
         self._calls[key] += not observation.error
         self._blocked += observation.blocked
         return replace(observation, text=observation_text(observation, system))
 
     def read_guess(self, reply: str, *, is_last: bool = True) -> Guess | None:
-        guess = read_guess(reply, self.system, self._scene, is_last=is_last)
-        self._own_receipts += self._scene.take_receipts()
+        guess = read_guess(reply, self.system, self._context, is_last=is_last)
+        self._geocoding_calls += self._context.take_receipts()
         return guess
 
     @functools.cached_property
@@ -144,13 +152,12 @@ class Rollout:
             guess=guess,
             reward=0.0,
             blocked_moves=self._blocked,
-            own_receipts=self._own_receipts,
-            opening_receipts=self._opening_receipts,
+            own_receipts=self._geocoding_calls,
+            opening_receipts=self._opening_calls,
         )
         return with_reward(episode, self.task, self.system.reward)
 
-    def view(self, seed: int = 0) -> PolicyInput:
-        """What a policy is given."""
+    def policy_input(self, seed: int = 0) -> PolicyInput:
         prompt = Prompt(self.messages, self.system.sampling, self._seed(seed))
         return PolicyInput(prompt, self.task.id, self.sample, len(self.turns))
 
@@ -175,21 +182,21 @@ class Rollout:
         if system.memory is None:
             # Qwen's thinking templates drop all earlier reasoning at any text outside the response.
             parts = self._syntax.present(replace(observation, text=observation.text + reminders))
-            self._unseen = (Message("user", tuple(filter(None, parts))),)
-            self.messages += self._unseen
+            self._new_messages = (Message("user", tuple(filter(None, parts))),)
+            self.messages += self._new_messages
         else:
             notes = recap(self.turns, system) + reminders
-            self._unseen = opening_messages(self._scene, system, self.task.clue, notes)
-            self.messages, self.restarted = self._unseen, True
-        return self._unseen
+            self._new_messages = opening_messages(self._context, system, self.task.clue, notes)
+            self.messages, self.restarted = self._new_messages, True
+        return self._new_messages
 
 
 def read_guess(
-    reply: str, system: System, scene: ToolContext, *, is_last: bool = True
+    reply: str, system: System, context: ToolContext, *, is_last: bool = True
 ) -> Guess | None:
     """The answer in a reply. Under a paper's protocol, only the system's own format counts."""
     by_name = system.answer in NAME_FORMATS
-    geocoder = functools.partial(resolve, scene) if by_name else resolve_area
+    geocoder = functools.partial(resolve, context) if by_name else resolve_area
     lenient = is_last and system.protocol == "fair"
     return read_answer(reply, system.datum, geocoder, system.answer, lenient=lenient)
 
@@ -200,10 +207,10 @@ def play(rollouts: Sequence[Rollout], policy: str | Policy, seed: int = 0) -> li
     `policy` is a `Policy`, or a name that `open_policy` opens for the first rollout's system.
     `seed` is for its sampling. Raises what the policy, a tool or the backend raises.
     """
-    while going := [rollout for rollout in rollouts if not rollout.done]:
-        policy = open_policy(policy, going[0].system, getattr(going[0].backend, "snapshot", None))
-        completions = policy.act([rollout.view(seed) for rollout in going])
-        for rollout, completion in zip(going, completions, strict=True):
+    while active := [rollout for rollout in rollouts if not rollout.done]:
+        policy = open_policy(policy, active[0].system, getattr(active[0].backend, "snapshot", None))
+        completions = policy.act([rollout.policy_input(seed) for rollout in active])
+        for rollout, completion in zip(active, completions, strict=True):
             if completion.refused:
                 rollout.end_refused()
             else:

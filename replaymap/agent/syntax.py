@@ -1,4 +1,4 @@
-"""The ways in which a model is told of its tools, calls them and is answered."""
+"""Tool-call formats: how tools are described, calls are parsed and results are shown."""
 
 import json
 import re
@@ -12,18 +12,18 @@ from replaymap.agent.answers import reply_field, without_thinking
 from replaymap.agent.tool import Observation, Tool, ToolCall, ToolError
 from replaymap.models.chat import Part
 
-_MOST_BRACKETS: Final = 64
+_MAX_BRACKETS: Final = 64
 
 
 @runtime_checkable
 class Syntax(Protocol):
     """A format for tool calls. A system's `syntax` may name an object with these members."""
 
-    guesses_as_it_goes: bool
-    """Whether a reply that calls a tool holds a guess too."""
+    answers_every_turn: bool
+    """Whether a reply that calls a tool holds an answer too."""
 
     def describe(self, tools: Sequence[Tool]) -> str:
-        """What stands for `{tools}` in a prompt."""
+        """The text that replaces `{tools}` in a prompt."""
 
     def read(self, reply: str, tools: Sequence[Tool]) -> ToolCall | None:
         """The first call outside a reply's thinking, if any. A malformed one is a ToolError."""
@@ -38,7 +38,7 @@ class Syntax(Protocol):
 class Hermes:
     """JSON within `<tool_call>` tags, as Qwen's models are trained to write."""
 
-    guesses_as_it_goes = False
+    answers_every_turn = False
     _EXAMPLE = '<tool_call>\n{"name": <tool name>, "arguments": <JSON object>}\n</tool_call>'
 
     def describe(self, tools: Sequence[Tool]) -> str:
@@ -80,7 +80,7 @@ class Hermes:
 class Line:
     """`search: Helsinki`, in the fewest tokens. Several arguments are separated by commas."""
 
-    guesses_as_it_goes = False
+    answers_every_turn = False
 
     def describe(self, tools: Sequence[Tool]) -> str:
         forms = (
@@ -108,7 +108,7 @@ class Line:
 class Action:
     """GeoAgent's: every reply is a JSON object with a guess and an `action` such as `ROTATE:90`."""
 
-    guesses_as_it_goes = True
+    answers_every_turn = True
 
     def describe(self, tools: Sequence[Tool]) -> str:
         forms = [tool.name + "".join(f":<{p.name}>" for p in tool.parameters) for tool in tools]
@@ -134,7 +134,7 @@ class Action:
 
 def _storable(text: str) -> dict[str, Any] | None:
     """A JSON object that a run folder can hold: no NaN, half a character or deep nesting."""
-    if text.count("[") + text.count("{") > _MOST_BRACKETS:
+    if text.count("[") + text.count("{") > _MAX_BRACKETS:
         return None
     try:
         return msgspec.json.decode(text, type=dict[str, Any])

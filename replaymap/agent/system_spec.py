@@ -16,7 +16,7 @@ from replaymap.models.chat import Sampling
 
 
 class Reminder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Words added to the observation of one turn."""
+    """Text added to the observation of one turn."""
 
     after_turn: int
     text: str
@@ -40,12 +40,12 @@ class System(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     opening: Literal["photo", "street", "4-view", "8-view"] = "photo"
     """What `{image}` is: the task's photo, or one or more views from its panorama."""
     memory: int | None = None
-    """If set, each turn starts afresh, with notes on this many earlier turns."""
+    """If set, the context is reset each turn, to a summary of this many earlier turns."""
 
     tools: tuple[str, ...] = ()
     syntax: str = "hermes"
     random_actions: bool = False
-    """Whether chance, not the model, chooses each call."""
+    """Whether each call is chosen at random, and not by the model."""
     datum: Datum = Datum.WGS84
     """Of every coordinate that the model reads or writes."""
 
@@ -57,7 +57,7 @@ class System(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     quoted_observations: bool = False
     """Whether a text tool's reply is shown as a JSON string, as Thinking with Map's client does."""
     photo_pixels: tuple[int, int] = (40_000, 2_000_000)
-    """The least and the greatest area at which the photo is shown."""
+    """The photo is resized to an area in this range."""
     sampling: Sampling = Sampling()
 
     answer: str = "any"
@@ -80,7 +80,7 @@ class System(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             raise InputError("max_turns and max_tokens must be positive, and no limit negative")
         if not 0 < self.photo_pixels[0] <= self.photo_pixels[1]:
             raise InputError("photo_pixels must be the least area, then the greatest")
-        if len({tool.name for tool in self.toolset}) < len(self.tools):
+        if len(self.tool_keys) < len(self.tools):
             raise InputError(f"two of {', '.join(self.tools)} have one name")
         if self.opening == "photo" and "streets" in self.needs:
             raise InputError('street-view actions need opening = "street"')
@@ -88,6 +88,11 @@ class System(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     @property
     def toolset(self) -> tuple[Tool, ...]:
         return tuple(map(tool_named, self.tools))
+
+    @property
+    def tool_keys(self) -> dict[str, str]:
+        """Each entry of `tools`, by the name that the model calls it."""
+        return {tool_named(key).name: key for key in self.tools}
 
     @property
     def weights(self) -> dict[str, float]:
@@ -100,10 +105,11 @@ class System(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     @property
     def needs(self) -> set[Need]:
-        """The kinds of data that its episodes draw on."""
+        """The kinds of data that its episodes read."""
         needs = {tool.needs for tool in self.toolset if tool.needs}
         return needs if self.opening == "photo" else needs | {"streets"}
 
     def filled(self, prompt: str) -> str:
+        """A prompt with `{tools}` and `{max_turns}` filled in."""
         tools = syntax_named(self.syntax).describe(self.toolset)
         return prompt.replace("{max_turns}", str(self.max_turns)).replace("{tools}", tools).strip()

@@ -192,7 +192,7 @@ def _changed(system: System, options: Mapping[str, Any], source: str) -> System:
         is_table = isinstance(value, dict) and isinstance(fields.get(key), dict)
         fields[key] = fields[key] | value if is_table else value
     # Two papers give one name to different tools: a name means this system's tool of that name.
-    own = {tool.name: key for key, tool in zip(system.tools, system.toolset, strict=True)}
+    own = system.tool_keys
     try:
         names = msgspec.convert(fields["tools"], list[str])
         return msgspec.convert(fields | {"tools": [own.get(n, n) for n in names]}, System)

@@ -1,4 +1,4 @@
-"""What a tool is, what it works on, and what it gives back."""
+"""The tool interface: parameters, the context that a tool runs in, and observations."""
 
 import functools
 import hashlib
@@ -19,8 +19,7 @@ from replaymap.geo.point import Point
 from replaymap.models.chat import Image
 from replaymap.providers.registry import provider_for, provider_named
 
-LONGEST_ARGUMENT = 1000
-"""In characters."""
+MAX_ARGUMENT_CHARS = 1000
 
 
 class ToolError(Exception):
@@ -55,10 +54,11 @@ class Observation(msgspec.Struct, frozen=True, omit_defaults=True):
     text: str = ""
     images: tuple[Image, ...] = ()
     receipts: tuple[CallRecord, ...] = ()
+    """Its backend calls."""
     error: bool = False
     """Whether the call was malformed or not allowed."""
     blocked: bool = False
-    """Whether a move failed for want of a recording."""
+    """Whether a move failed because no view was recorded."""
 
 
 class Pose(msgspec.Struct, frozen=True):
@@ -85,7 +85,7 @@ class ToolContext:
     """The photo, or the street view, as the model saw it."""
     start: Pose | None = None
     pose: Pose | None = None
-    receipts: list[CallRecord] = field(default_factory=list)
+    calls: list[CallRecord] = field(default_factory=list)
 
     def ask(self, provider_name: str, query: Query) -> Answer:
         """The records that a provider returns for a query. The episode records the call."""
@@ -103,15 +103,15 @@ class ToolContext:
     def _record(self, request: Request, reply: Reply) -> None:
         clean = provider_for(request.url).scrub(request)[0]
         digest = hashlib.sha256(reply.body).hexdigest()
-        self.receipts.append(CallRecord(clean, reply.source, digest))
+        self.calls.append(CallRecord(clean, reply.source, digest))
 
-    def picture(self, provider_name: str, query: Query) -> Image | None:
-        """A map or street view. Its metadata, which may hold a position, is left behind."""
+    def image(self, provider_name: str, query: Query) -> Image | None:
+        """A map or street view. Metadata, which may hold a position, is stripped."""
         picture = self.ask(provider_name, query).picture
         return Image.of_pixels(Image.of_bytes(picture.content).pixels()) if picture else None
 
     def take_receipts(self) -> tuple[CallRecord, ...]:
-        taken, self.receipts = tuple(self.receipts), []
+        taken, self.calls = tuple(self.calls), []
         return taken
 
     def shown_point(self, wgs84: Point) -> Point:
@@ -159,8 +159,8 @@ class Parameter:
             if not isinstance(corners, list | tuple) or len(corners) != 4:
                 raise ToolError(f"{self.name} must be four numbers: left, top, right, bottom")
             return tuple(map(self._number, corners))
-        if type(value) not in (str, int, float) or len(text := str(value)) > LONGEST_ARGUMENT:
-            raise ToolError(f"{self.name} must be text of at most {LONGEST_ARGUMENT} characters")
+        if type(value) not in (str, int, float) or len(text := str(value)) > MAX_ARGUMENT_CHARS:
+            raise ToolError(f"{self.name} must be text of at most {MAX_ARGUMENT_CHARS} characters")
         if self.required and not text.strip():
             raise ToolError(f"{self.name} is empty")
         return text.encode(errors="replace").decode().strip()
@@ -175,7 +175,7 @@ class Parameter:
 
 
 Need = Literal["places", "roads", "satellite", "streets", "pages", "photo"]
-"""The kind of data without which a tool can only miss."""
+"""The kind of snapshot data that a tool reads. A run is refused if there is none."""
 
 
 @dataclass(frozen=True)
@@ -186,13 +186,13 @@ class Tool:
     description: str
     parameters: tuple[Parameter, ...]
     run: Callable[..., Observation]
-    """Takes the scene, then the checked arguments by name."""
+    """Takes the context, then the checked arguments by name."""
     needs: Need | None = None
     datum: Datum = Datum.WGS84
-    """Its dialect's. Within an episode, every tool speaks the system's."""
+    """That of its API. Within an episode, every tool uses the system's."""
 
     @property
-    def stands_alone(self) -> bool:
+    def is_standalone(self) -> bool:
         """Whether it can be called outside an episode, with no photo or street view."""
         return self.needs not in ("photo", "streets")
 
@@ -205,13 +205,13 @@ class Tool:
             "required": [parameter.name for parameter in self.parameters if parameter.required],
         }
 
-    def call(self, scene: ToolContext, arguments: Mapping[str, Any]) -> Observation:
+    def call(self, context: ToolContext, arguments: Mapping[str, Any]) -> Observation:
         """Bad arguments give an observation. A broken snapshot or provider raises."""
         try:
-            observation = self.run(scene, **self._checked(arguments))
+            observation = self.run(context, **self._checked(arguments))
         except ToolError as error:
-            observation = refusal(error)
-        return msgspec.structs.replace(observation, receipts=scene.take_receipts())
+            observation = error_observation(error)
+        return msgspec.structs.replace(observation, receipts=context.take_receipts())
 
     def _checked(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         checked = {}
@@ -224,5 +224,5 @@ class Tool:
         return checked
 
 
-def refusal(error: ToolError) -> Observation:
+def error_observation(error: ToolError) -> Observation:
     return Observation(f"Error: {error}.", error=True)

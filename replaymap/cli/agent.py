@@ -44,7 +44,7 @@ def call(
 
     check_output(out, ".png", ".jpg", ".jpeg")
     chosen, given = tool_named(tool), pairs(arguments, "NAME=VALUE")
-    if not chosen.stands_alone:
+    if not chosen.is_standalone:
         raise InputError(f"{tool} works on an episode's photo or street view, not on its own")
     known = [name for each in chosen.parameters for name in (each.name, *each.aliases)]
     if unknown := given.keys() - known:

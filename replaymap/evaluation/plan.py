@@ -94,7 +94,7 @@ def tailored_system(
 ) -> System:
     """A system with some fields changed, each named with dots and given in TOML or as bare text."""
     system = load_system(name, apply_overrides({}, settings))
-    own = {tool.name: key for key, tool in zip(system.tools, system.toolset, strict=True)}
+    own = system.tool_keys
     dropped = {own.get(tool, tool) for tool in without}
     if unknown := sorted(dropped - {*system.tools}):
         raise InputError(f"{name} has no tool {unknown[0]} to leave out: it has {', '.join(own)}")

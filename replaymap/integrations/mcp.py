@@ -10,7 +10,7 @@ import uvicorn
 
 from replaymap import __version__
 from replaymap.agent.builtin_tools import TOOLS, tool_named
-from replaymap.agent.tool import Observation, Tool, ToolContext, ToolError, refusal
+from replaymap.agent.tool import Observation, Tool, ToolContext, ToolError, error_observation
 from replaymap.backends.base import Backend
 from replaymap.backends.server import listen, url_of
 from replaymap.errors import InputError, needs_extra
@@ -24,9 +24,9 @@ with needs_extra("mcp"):
 
 def tool_server(backend: Backend, names: Sequence[str] = ()) -> Server[Any]:
     """Offers the named tools, or else all that work outside an episode."""
-    chosen = [*map(tool_named, names)] or [tool for tool in TOOLS.values() if tool.stands_alone]
+    chosen = [*map(tool_named, names)] or [tool for tool in TOOLS.values() if tool.is_standalone]
     for tool in chosen:
-        if not tool.stands_alone:
+        if not tool.is_standalone:
             raise InputError(f"{tool.name} works only on an episode's photo or street view")
     tools = {tool.name: tool for tool in chosen}
     backend.prepare()
@@ -36,7 +36,9 @@ def tool_server(backend: Backend, names: Sequence[str] = ()) -> Server[Any]:
 
     async def call_tool(context: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         if (tool := tools.get(call.name)) is None:
-            return _result(refusal(ToolError(f"no such tool; you have {', '.join(tools)}")))
+            return _result(
+                error_observation(ToolError(f"no such tool; you have {', '.join(tools)}"))
+            )
         return _result(tool.call(ToolContext(backend, tool.datum), call.arguments or {}))
 
     return Server(
@@ -57,17 +59,17 @@ def _listed(tool: Tool) -> types.Tool:
 
 
 def _result(observation: Observation) -> types.CallToolResult:
-    pictures = (
+    images = (
         types.ImageContent(
             data=base64.b64encode(image.content).decode(), mime_type=image.media_type
         )
         for image in observation.images
     )
-    receipts = observation.receipts
+    calls = observation.receipts
     return types.CallToolResult(
-        content=[*pictures, types.TextContent(text=observation.text)],
+        content=[*images, types.TextContent(text=observation.text)],
         is_error=observation.error,
-        _meta={"replaymap/source": receipts[-1].source.value} if receipts else None,
+        _meta={"replaymap/source": calls[-1].source.value} if calls else None,
     )
 
 

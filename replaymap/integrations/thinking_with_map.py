@@ -1,7 +1,7 @@
 """The routes of Thinking with Map's tool server, which `serve` answers at its root.
 
-Each takes `{"query": text}`. Its client retries a 5xx for 45 s, and can open nothing but a picture
-from a picture route, so a miss is always a 200 of the kind that it expects.
+Each takes `{"query": text}`. Its client retries a 5xx for 45 s, and can open nothing but an image
+from an image route, so a miss is always a 200 of the kind that it expects.
 """
 
 import functools
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Final
 import msgspec
 
 from replaymap.agent.builtin_tools import TOOLS, maps
-from replaymap.agent.tool import LONGEST_ARGUMENT, Tool, ToolContext
+from replaymap.agent.tool import MAX_ARGUMENT_CHARS, Tool, ToolContext
 from replaymap.backends.asgi import Route
 from replaymap.backends.base import Backend
 from replaymap.backends.live import LiveError
@@ -38,14 +38,14 @@ log = logging.getLogger(__name__)
 _ROADS: Final = TOOLS["amap_static_map"]
 _SIZE_PX, _BANNER_PX = 500, 32
 
-_Answerer = Callable[[Tool, Backend, str], Reply]
+_Handler = Callable[[Tool, Backend, str], Reply]
 
 
 class _Body(msgspec.Struct):
     query: str
 
 
-class _Scene(ToolContext):
+class _ServerContext(ToolContext):
     """The original passes Google's coordinates on, and in mainland China those are GCJ-02 too."""
 
     def shown_point(self, wgs84: Point) -> Point:
@@ -55,27 +55,27 @@ class _Scene(ToolContext):
         point = super().read_point(lat, lon)
         return from_google(point) if self.datum is Datum.WGS84 else point
 
-    def picture(self, provider_name: str, query: Query) -> Image | None:
-        """As it came. The client wants a PNG, and keeps only its pixels."""
+    def image(self, provider_name: str, query: Query) -> Image | None:
+        """Not encoded again. The client wants a PNG, and keeps only its pixels."""
         picture = self.ask(provider_name, query).picture
         return Image.of_bytes(picture.content) if picture else None
 
 
 def routes(*, remember: bool = True) -> dict[str, Route]:
-    """Each path and what answers it. A remembered reply skips the backend, and so its miss log."""
-    text = _remembered_text if remember else _text
+    """Each path and what answers it. A cached reply skips the backend, and so its miss log."""
+    text = _cached_text if remember else _text
     tools = {
-        f"/{tool.name}": functools.partial(_call, _picture if _draws(tool) else text, tool)
+        f"/{tool.name}": functools.partial(_call, _image if _returns_image(tool) else text, tool)
         for tool in (*maps.AMAP, *maps.GOOGLE)
     }
     return {**tools, "/diag": _diagnose, "/sync_cache": _sync_cache}
 
 
-def _draws(tool: Tool) -> bool:
+def _returns_image(tool: Tool) -> bool:
     return tool.needs in ("roads", "satellite")
 
 
-def _call(answer: _Answerer, tool: Tool, backend: Backend, request: Request) -> Reply:
+def _call(answer: _Handler, tool: Tool, backend: Backend, request: Request) -> Reply:
     try:
         query = msgspec.convert(request.json(), _Body).query
     except msgspec.ValidationError:
@@ -85,41 +85,41 @@ def _call(answer: _Answerer, tool: Tool, backend: Backend, request: Request) -> 
     except LiveError as error:
         # The live backend has retried already, and the model must not read a provider's error.
         log.warning("%s: %s", tool.name, error)
-        return _no_map() if _draws(tool) else _failure(query)
+        return _no_map() if _returns_image(tool) else _failure(query)
 
 
 def _text(tool: Tool, backend: Backend, query: str) -> Reply:
     snapshot = _snapshot_of(backend)
     if snapshot and (cached := tool_text(snapshot, tool.name, query)) is not None:
         return _json(cached, Source.RECORDED)
-    observation = tool.call(_Scene(backend, tool.datum), {"query": query})
+    observation = tool.call(_ServerContext(backend, tool.datum), {"query": query})
     if observation.error:
         return _failure(query)
     return _json(observation.text, observation.receipts[-1].source)
 
 
-_kept_text = functools.lru_cache(maxsize=2**14)(_text)
+_lru_text = functools.lru_cache(maxsize=2**14)(_text)
 
 
-def _remembered_text(tool: Tool, backend: Backend, query: str) -> Reply:
+def _cached_text(tool: Tool, backend: Backend, query: str) -> Reply:
     """A photo's rollouts read the same signs, and a replayed answer never changes."""
-    keeps = isinstance(backend, ReplayBackend) and len(query) <= LONGEST_ARGUMENT
-    return (_kept_text if keeps else _text)(tool, backend, query)
+    cacheable = isinstance(backend, ReplayBackend) and len(query) <= MAX_ARGUMENT_CHARS
+    return (_lru_text if cacheable else _text)(tool, backend, query)
 
 
-def _picture(tool: Tool, backend: Backend, query: str) -> Reply:
-    scene = _Scene(backend, tool.datum)
+def _image(tool: Tool, backend: Backend, query: str) -> Reply:
+    context = _ServerContext(backend, tool.datum)
     order = ("longitude", "latitude") if tool in maps.AMAP else ("latitude", "longitude")
     position = dict(zip(order, query.split(",", 1), strict=False))
-    seen = tool.call(scene, position)
-    if seen.error:
+    observation = tool.call(context, position)
+    if observation.error:
         raise InputError(f"the query of {tool.name} is {','.join(order)}, in degrees")
-    if seen.images:
-        reply = image_reply(seen.images[0].content, "image/png")
-        return reply.with_source(seen.receipts[-1].source)
+    if observation.images:
+        reply = image_reply(observation.images[0].content, "image/png")
+        return reply.with_source(observation.receipts[-1].source)
     # The original draws its roads over its imagery, so the roads are what is left without any.
-    if tool.needs == "satellite" and (roads := _ROADS.call(scene, position).images):
-        # The client calls this a satellite picture, and shows the model no header.
+    if tool.needs == "satellite" and (roads := _ROADS.call(context, position).images):
+        # The client calls this a satellite image, and shows the model no header.
         image = roads[0].pixels()
         image.paste(_notice("No satellite imagery here. This is the street map.", _BANNER_PX))
         return _missed(image)

@@ -73,7 +73,7 @@ class RolloutCollector:
         return Tokens(tokens.ids, images=tokens.images)
 
     def _request(self, rollout: Rollout, context: Tokens, seed: int) -> SampleRequest:
-        prompt = rollout.view(seed).prompt
+        prompt = rollout.policy_input(seed).prompt
         # The loss takes the policy to be the whole distribution, with no tail cut off.
         sampling = replace(prompt.sampling, temperature=self.temperature, top_p=1.0, top_k=None)
         return SampleRequest(context, sampling, prompt.seed)

@@ -100,7 +100,7 @@ def test_the_policy_sees_no_label_name_or_metadata(start, tmp_path):
     PIL.Image.new("RGB", (400, 200)).save(path, exif=exif, comment="secret", xmp=b"secret")
     task = Task(id="secret", image=str(path), city="secret", extra={"sign": "secret"})
     for system in ("minimal", "thinking-with-map", "geovista"):
-        prompt = start(system, task).view().prompt
+        prompt = start(system, task).policy_input().prompt
         (image,) = prompt.messages[-1].images
         assert b"secret" not in msgspec.msgpack.encode(prompt)
         assert b"Exif" not in image.content

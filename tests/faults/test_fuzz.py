@@ -322,7 +322,7 @@ def test_a_long_header_or_body_does_not_hang_the_search_for_secrets(word):
 
 
 @settings(max_examples=200 * SCALE)
-@given(st.sampled_from([tool for tool in TOOLS.values() if tool.stands_alone]), st.data())
+@given(st.sampled_from([tool for tool in TOOLS.values() if tool.is_standalone]), st.data())
 def test_no_arguments_break_a_tool(backend, tool, data):
     arguments = {parameter.name: data.draw(ODD) for parameter in tool.parameters}
     observation = tool.call(ToolContext(backend, tool.datum), arguments)

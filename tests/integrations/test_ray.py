@@ -21,6 +21,7 @@ from replaymap.evaluation.plan import Plan
 from replaymap.integrations.ray import RayExecutor
 from tests.integrations import ray_cluster
 from tests.support.examples import CHECKOUT, GUIDES, run_examples
+from tests.test_plugins import EVAL, command, write_lab
 
 pytestmark = pytest.mark.live
 
@@ -49,6 +50,14 @@ def guide(cluster, tmp_path_factory):
     folder = tmp_path_factory.mktemp("guide")
     run_examples(GUIDES / "ray.md", folder, {"--ray auto": f"--ray {cluster.address}"})
     return folder
+
+
+def test_workers_load_a_users_own_parts(cluster, tmp_path):
+    command(write_lab(tmp_path), f"{EVAL} --out here")
+    command(tmp_path, f"{EVAL} --out there --ray {cluster.address}")
+    here, there = ((tmp_path / run / "episodes.jsonl").read_text() for run in ("here", "there"))
+    assert "api.atlas.example" in there
+    assert here == there
 
 
 @dataclass

@@ -7,12 +7,12 @@ from replaymap.core.queries import Search
 from replaymap.core.records import Place
 
 
-def search(scene: ToolContext, query: str) -> Observation:
-    places = scene.ask("nominatim", Search(query, limit=5)).places
+def search(context: ToolContext, query: str) -> Observation:
+    places = context.ask("nominatim", Search(query, limit=5)).places
     lines = []
     for place in places:
         if place.point:
-            point = scene.shown_point(place.point)
+            point = context.shown_point(place.point)
             # Four decimals are 11 m.
             lines.append(f"{_described(place)}: {point.lat:.4f}, {point.lon:.4f}")
     return Observation("\n".join(lines) or "No results.")

@@ -27,43 +27,43 @@ _DETAILS: Final = (
 )
 
 
-def input_tips(scene: ToolContext, query: str) -> Observation:
-    places = scene.ask("amap", Search(query, Purpose.SUGGEST)).places
+def input_tips(context: ToolContext, query: str) -> Observation:
+    places = context.ask("amap", Search(query, Purpose.SUGGEST)).places
     records = (_labelled(amap.write_tip(place), (*_LISTED, "city"), "\n ") for place in places)
     return _text("\n\n".join(records), query)
 
 
-def keyword_search(scene: ToolContext, query: str) -> Observation:
-    places = scene.ask("amap", Search(query, limit=20)).places
+def keyword_search(context: ToolContext, query: str) -> Observation:
+    places = context.ask("amap", Search(query, limit=20)).places
     records = (_labelled(amap.write_poi(place), _LISTED, "\n ") for place in places)
     return _text("\n\n".join(records), query)
 
 
-def poi_detail(scene: ToolContext, query: str) -> Observation:
-    """The only AMAP text that gives coordinates away."""
-    places = scene.ask("amap", Lookup((key_of(query, amap.ORIGIN),))).places
+def poi_detail(context: ToolContext, query: str) -> Observation:
+    """The only AMAP text that has coordinates."""
+    places = context.ask("amap", Lookup((key_of(query, amap.ORIGIN),))).places
     if not places:
         return _text("", query)
     poi = amap.write_poi(places[0])
     if places[0].point:
-        point = scene.shown_point(places[0].point)
+        point = context.shown_point(places[0].point)
         poi["location"] = f"{point.lon:.6f},{point.lat:.6f}"
     return _text(_labelled(poi, _DETAILS, "\n\n"), query)
 
 
-def web_search(scene: ToolContext, query: str) -> Observation:
+def web_search(context: ToolContext, query: str) -> Observation:
     language = "zh-CN" if any(map(is_han, query)) else "en-US"
-    pages = scene.ask("serper", WebSearch(query, language=language)).pages
+    pages = context.ask("serper", WebSearch(query, language=language)).pages
     return _fenced((f'"{page.title}\n{page.text}"{page.date}' for page in pages), query)
 
 
-def map_search(scene: ToolContext, query: str) -> Observation:
-    places = scene.ask("serper", Search(query)).places
-    return _fenced((_map_entry(scene, place) for place in places), query)
+def map_search(context: ToolContext, query: str) -> Observation:
+    places = context.ask("serper", Search(query)).places
+    return _fenced((_map_entry(context, place) for place in places), query)
 
 
-def _map_entry(scene: ToolContext, place: Place) -> str:
-    point = place.point and scene.shown_point(place.point)
+def _map_entry(context: ToolContext, place: Place) -> str:
+    point = place.point and context.shown_point(place.point)
     fields = {
         "Address": place.address_line,
         "latitude": round(point.lat, 7) if point else "",
@@ -78,11 +78,11 @@ def tool_view(centre: Point, layer: str) -> MapView:
     return MapView(centre, _ZOOM, _SIZE_PX, _SIZE_PX, layer)
 
 
-def map_picture(scene: ToolContext, latitude: float, longitude: float, layer: str) -> Observation:
-    view = tool_view(scene.read_point(latitude, longitude), layer)
-    # The paper's AMAP pictures are screenshots: its web service has no zoom 19, and no satellite.
-    if picture := scene.picture("google", view):
-        return Observation(f"The {layer} map around ({latitude}, {longitude}).", (picture,))
+def map_image(context: ToolContext, latitude: float, longitude: float, layer: str) -> Observation:
+    view = tool_view(context.read_point(latitude, longitude), layer)
+    # The paper's AMAP images are screenshots: its web service has no zoom 19, and no satellite.
+    if image := context.image("google", view):
+        return Observation(f"The {layer} map around ({latitude}, {longitude}).", (image,))
     return _text("", f"{latitude},{longitude}")
 
 
@@ -113,7 +113,7 @@ _POSITION: Final = (
     Parameter("longitude", "number", "Of the centre, in degrees.", aliases=("lon", "lng")),
 )
 _ROAD_MAP: Final = "See a street map, with its labels, of the 100 m or so around a position."
-_road_map = functools.partial(map_picture, layer="road")
+_road_map = functools.partial(map_image, layer="road")
 
 AMAP: Final = (
     Tool(
@@ -145,7 +145,7 @@ AMAP: Final = (
         "amap_satellite_map",
         "See the 100 m or so around a position from above.",
         _POSITION,
-        functools.partial(map_picture, layer="satellite"),
+        functools.partial(map_image, layer="satellite"),
         "satellite",
         Datum.GCJ02,
     ),

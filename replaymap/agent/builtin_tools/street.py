@@ -54,21 +54,21 @@ def link_ahead(panorama: Panorama, heading: float) -> Link | None:
     return min(ahead, key=lambda link: (off_by(link), link.panorama), default=None)
 
 
-def spawn(scene: ToolContext, key: str, heading: float) -> None:
-    """Puts the agent at the start, and leaves its first view in `scene.shown`."""
-    panorama = _panorama(scene, key)
-    if panorama is None or _adopt(scene, Pose(panorama, heading)).blocked:
+def spawn(context: ToolContext, key: str, heading: float) -> None:
+    """Puts the agent at the start, and leaves its first view in `context.shown`."""
+    panorama = _panorama(context, key)
+    if panorama is None or _move_to(context, Pose(panorama, heading)).blocked:
         raise InputError(f"the snapshot has no view from the panorama {key}: see record --tasks")
-    scene.start = scene.pose
+    context.start = context.pose
 
 
-def survey(scene: ToolContext, *, and_after_a_move: bool) -> int:
-    """Shows north, east, south and west in one picture. Gives how much of it was blocked."""
-    views, blocked = _cardinal_views(scene), 0
+def show_view_grid(context: ToolContext, *, and_after_a_move: bool) -> int:
+    """Shows north, east, south and west in one image. Returns how many views or moves failed."""
+    views, blocked = _cardinal_views(context), 0
     if and_after_a_move:
-        blocked += _move_forward(scene).blocked
-        views += _cardinal_views(scene)
-    scene.shown = _grid(views)
+        blocked += _move_forward(context).blocked
+        views += _cardinal_views(context)
+    context.shown = _grid(views)
     return blocked + views.count(None)
 
 
@@ -81,50 +81,50 @@ def bearings(pose: Pose) -> str:
     return f"You face {pose.heading:.0f}° from north, tilted {pose.pitch:.0f}°."
 
 
-def _rotate(scene: ToolContext, degrees: float) -> Observation:
-    return _adopt(scene, replace(_pose(scene), heading=degrees % 360))
+def _rotate(context: ToolContext, degrees: float) -> Observation:
+    return _move_to(context, replace(_pose(context), heading=degrees % 360))
 
 
-def _turn(scene: ToolContext, by: float) -> Observation:
-    return _rotate(scene, _pose(scene).heading + by)
+def _turn(context: ToolContext, by: float) -> Observation:
+    return _rotate(context, _pose(context).heading + by)
 
 
-def _tilt(scene: ToolContext, by: float) -> Observation:
-    pose = _pose(scene)
+def _tilt(context: ToolContext, by: float) -> Observation:
+    pose = _pose(context)
     pitch = max(-_STEEPEST_DEGREES, min(pose.pitch + by, _STEEPEST_DEGREES))
-    return _adopt(scene, replace(pose, pitch=float(pitch)))
+    return _move_to(context, replace(pose, pitch=float(pitch)))
 
 
-def _move_forward(scene: ToolContext) -> Observation:
-    pose = _pose(scene)
+def _move_forward(context: ToolContext) -> Observation:
+    pose = _pose(context)
     here, dead_end = pose.panorama, Observation(f"{NO_ROAD} {bearings(pose)}")
     if link := link_ahead(here, pose.heading):
-        there = _panorama(scene, link.panorama)
+        there = _panorama(context, link.panorama)
     elif here.origin == PROVIDER and all(link.inferred for link in here.links):
         # Google's metadata names no neighbours, so only Google can say that there is none.
-        there = next(iter(scene.ask(PROVIDER, probe_query(here, pose.heading)).panoramas), None)
-        is_known = scene.receipts[-1].source is not Source.MISS
+        there = next(iter(context.ask(PROVIDER, probe_query(here, pose.heading)).panoramas), None)
+        is_known = context.calls[-1].source is not Source.MISS
         if is_known and (there is None or there.key == here.key):
             return dead_end
     else:
         return dead_end
-    return _adopt(scene, replace(pose, panorama=there)) if there else _blocked()
+    return _move_to(context, replace(pose, panorama=there)) if there else _blocked()
 
 
-def _return_start(scene: ToolContext) -> Observation:
-    return _adopt(scene, scene.start or _pose(scene))
+def _return_start(context: ToolContext) -> Observation:
+    return _move_to(context, context.start or _pose(context))
 
 
-def _pose(scene: ToolContext) -> Pose:
-    assert scene.pose, "a system with street-view actions opens on a street"
-    return scene.pose
+def _pose(context: ToolContext) -> Pose:
+    assert context.pose, "a system with street-view actions opens on a street"
+    return context.pose
 
 
-def _adopt(scene: ToolContext, pose: Pose) -> Observation:
-    view = _view(scene, pose)
+def _move_to(context: ToolContext, pose: Pose) -> Observation:
+    view = _view(context, pose)
     if view is None:
         return _blocked()
-    scene.pose, scene.shown = pose, view
+    context.pose, context.shown = pose, view
     return Observation(bearings(pose), (view,))
 
 
@@ -132,17 +132,17 @@ def _blocked() -> Observation:
     return Observation("There is no imagery that way, so your view is unchanged.", blocked=True)
 
 
-def _panorama(scene: ToolContext, key: str) -> Panorama | None:
-    return next(iter(scene.ask(PROVIDER, panorama_query(key)).panoramas), None)
+def _panorama(context: ToolContext, key: str) -> Panorama | None:
+    return next(iter(context.ask(PROVIDER, panorama_query(key)).panoramas), None)
 
 
-def _view(scene: ToolContext, pose: Pose) -> Image | None:
-    return scene.picture(PROVIDER, view_query(pose.panorama.key, pose.heading, pose.pitch))
+def _view(context: ToolContext, pose: Pose) -> Image | None:
+    return context.image(PROVIDER, view_query(pose.panorama.key, pose.heading, pose.pitch))
 
 
-def _cardinal_views(scene: ToolContext) -> list[Image | None]:
-    panorama = _pose(scene).panorama
-    return [_view(scene, Pose(panorama, heading)) for heading in (0.0, 90.0, 180.0, 270.0)]
+def _cardinal_views(context: ToolContext) -> list[Image | None]:
+    panorama = _pose(context).panorama
+    return [_view(context, Pose(panorama, heading)) for heading in (0.0, 90.0, 180.0, 270.0)]
 
 
 def _grid(views: Sequence[Image | None]) -> Image:

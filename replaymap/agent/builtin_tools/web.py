@@ -9,14 +9,14 @@ from replaymap.core.queries import WebSearch
 _BODY_CHARACTERS: Final = 2000
 
 
-def search_results(scene: ToolContext, query: str, limit: int = 10) -> list[dict[str, str]]:
+def search_results(context: ToolContext, query: str, limit: int = 10) -> list[dict[str, str]]:
     """What GeoVista's `run_search` returns."""
-    pages = scene.ask("tavily", WebSearch(query, limit)).pages
+    pages = context.ask("tavily", WebSearch(query, limit)).pages
     return [{"href": page.url, "body": page.text[:_BODY_CHARACTERS]} for page in pages]
 
 
-def search_web(scene: ToolContext, query: str) -> Observation:
-    results = search_results(scene, query)
+def search_web(context: ToolContext, query: str) -> Observation:
+    results = search_results(context, query)
     if not results:
         raise ToolError("the search found nothing")
     fields = {"name": "search_web", "query": query, "result": results}

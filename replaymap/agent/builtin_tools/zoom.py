@@ -1,4 +1,4 @@
-"""Looking closer at the photo, in each paper's way."""
+"""The crop-and-zoom tools of Thinking with Map and GeoVista."""
 
 from pathlib import Path
 from typing import Final
@@ -16,9 +16,9 @@ _CROP_AREA: Final = (256 * 256, 2048 * 1024)
 _OVERHANG: Final = 0.25
 
 
-def zoom_relative(scene: ToolContext, bbox_2d: Corners, label: str = "") -> Observation:
+def zoom_relative(context: ToolContext, bbox_2d: Corners, label: str = "") -> Observation:
     """Thinking with Map's: thousandths of the shown photo, cut from it and never enlarged."""
-    pixels = _shown(scene).pixels()
+    pixels = _shown(context).pixels()
     _check(bbox_2d, 1000, 1000)
     left, right = _at_least_a_patch(bbox_2d[0::2], pixels.width)
     top, bottom = _at_least_a_patch(bbox_2d[1::2], pixels.height)
@@ -27,9 +27,9 @@ def zoom_relative(scene: ToolContext, bbox_2d: Corners, label: str = "") -> Obse
     return Observation(_caption(bbox_2d, label), (Image.of_pixels(crop),))
 
 
-def zoom_pixels(scene: ToolContext, bbox_2d: Corners, label: str = "") -> Observation:
+def zoom_pixels(context: ToolContext, bbox_2d: Corners, label: str = "") -> Observation:
     """GeoVista's: pixels of the shown photo, cut from the original and resized."""
-    shown, original = _shown(scene).pixels(), decode_photo(Path(scene.photo))
+    shown, original = _shown(context).pixels(), decode_photo(Path(context.photo))
     _check(bbox_2d, *shown.size)
     left, top, right, bottom = (round(edge * original.width / shown.width) for edge in bbox_2d)
     _check_shape(right - left, bottom - top, most=128)
@@ -37,10 +37,10 @@ def zoom_pixels(scene: ToolContext, bbox_2d: Corners, label: str = "") -> Observ
     return Observation(_caption(bbox_2d, label), (Image.of_pixels(crop),))
 
 
-def _shown(scene: ToolContext) -> Image:
-    if scene.shown is None or not scene.photo:
+def _shown(context: ToolContext) -> Image:
+    if context.shown is None or not context.photo:
         raise ToolError("there is no photo to zoom in on")
-    return scene.shown
+    return context.shown
 
 
 def _check(box: Corners, width: int, height: int) -> None:

@@ -89,7 +89,7 @@ class Loop(AgentLoopBase):  # type: ignore[misc]
         return text, len(output.token_ids) >= sampling["max_tokens"] and not ended
 
     async def _show(self, messages: Sequence[Message], new: Sequence[Message]) -> bool:
-        """Appends an observation if it leaves room to reply: half a picture can't be trained on."""
+        """Appends an observation if it leaves room to reply: half an image can't be trained on."""
         chat = _chat(messages)
         merged, mask, logprobs = await self.ct_merge_context_msg(
             chat[: -len(new)], chat, self._ids, self._mask, self._logprobs

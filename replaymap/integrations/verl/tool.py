@@ -54,8 +54,8 @@ class Tool(BaseTool):  # type: ignore[misc]
             agent_data.extra_fields[FAILURE] = f"{call.name} failed: {error}"
             raise
         # Even `image=None` is refused.
-        pictures = {"image": [i.pixels() for i in observation.images]} if observation.images else {}
-        return ToolResponse(text=observation.text, **pictures), 0.0, {}
+        images = {"image": [i.pixels() for i in observation.images]} if observation.images else {}
+        return ToolResponse(text=observation.text, **images), 0.0, {}
 
     def _rollout(self, agent_data: Any) -> Rollout:
         if agent_data not in _ROLLOUTS:
