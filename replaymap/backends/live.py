@@ -31,7 +31,7 @@ _RATE_LIMIT_BACKOFF_FACTOR: Final = 20
 _NOT_FORWARDED: Final = frozenset(
     {
         "accept-encoding", "connection", "content-length", "expect", "host", "if-modified-since",
-        "if-none-match", "if-range", "keep-alive", "proxy-authorization", "range", "te",
+        "if-none-match", "if-range", "keep-alive", "proxy-authorization", "te",
         "transfer-encoding", "upgrade",
     }
 )  # fmt: skip
@@ -202,7 +202,11 @@ class LiveBackend(Backend):
         if rate := self.options.rate_for(provider):
             wait_turn(upstream or (host if provider is WEB else provider.name), rate)
         headers = {
-            name: text for name, text in request.headers.items() if name not in _NOT_FORWARDED
+            name: text
+            for name, text in request.headers.items()
+            if name not in _NOT_FORWARDED
+            # Some APIs take a range of items, which asks for another reply than the whole.
+            if name != "range" or (provider is WEB and not text.startswith("bytes="))
         }
         sent, silence_s = (
             Request(url, request.method, headers, request.body),

@@ -42,10 +42,12 @@ class NearMatches:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
 
-    def declared_match(self, request: Request) -> Exchange | None:
-        """One that differs only in parameters that the user has declared to be credentials."""
-        if not os.environ.get(CREDENTIALS_VARIABLE):
-            return None
+    def credential_match(self, request: Request) -> Exchange | None:
+        """One that had a credential where this has none, or differs only in declared ones."""
+        request = WEB.with_credential(request)
+        exchange = self._snapshot.exchanges.get(WEB.exchange_key(request))
+        if exchange or not os.environ.get(CREDENTIALS_VARIABLE):
+            return exchange
         key = WEB.key(request)
         near = (stored for stored, asked in self._near(request) if WEB.key(asked) == key)
         return next(map(self._snapshot.exchanges.get, near), None)
@@ -86,4 +88,5 @@ def _loose_key(request: Request) -> str:
     """A request's key without the values that may be credentials."""
     names = WEB.hashed_fields(request)
     url = rewrite_url(request.url, lambda name, value: None if name in names else value)
-    return WEB.key(structs.replace(request, url=url))
+    headers = {name: text for name, text in request.headers.items() if name not in names}
+    return WEB.key(WEB.with_credential(structs.replace(request, url=url, headers=headers)))

@@ -68,8 +68,8 @@ class ReplayBackend(Backend):
         return reply.with_source(source)
 
     def _inexact_match(self, provider: Provider, request: Request) -> Exchange | None:
-        declared = self._near.declared_match(request) if provider is WEB else None
-        return declared or recorded_by_first_release(self.snapshot, request)
+        near = self._near.credential_match(request) if provider is WEB else None
+        return near or recorded_by_first_release(self.snapshot, request)
 
     def _simulate(self, provider: Provider, request: Request) -> tuple[Reply, Source]:
         if provider is WEB and (advice := self._near.advice(request)):

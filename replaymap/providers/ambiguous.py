@@ -26,14 +26,28 @@ PUBLIC_VARIABLE: Final = "REPLAYMAP_NOT_CREDENTIALS"
 # Names are compared in lower case, without punctuation.
 _CREDENTIAL_NAME: Final = re.compile(
     r"(api|access|auth|private|secret|subscription|refresh|bearer|security)(key|token|secret)$"
-    r"|(app|client|consumer)secret$|passw(or)?d$|passphrase$"
+    r"|(app|client|consumer)secret$|passw(or)?d$|passphrase$|[cx]srf"
     r"|^(appkey|idtoken|authorization|awsaccesskeyid|jsessionid|phpsessid)$"
     r"|^x(amz|goog)(credential|signature)$"
 )
 _AMBIGUOUS_NAME: Final = re.compile(
-    r"(key|token|secret|signature|credentials?|session|auth|jwt|ticket|licen[cs]e|passcode)$"
-    r"|(app|application|client|session|key|access)(id|code)$"
-    r"|^(ak|sk|tk|oh|sig|sign|hmac|sid|pw|pwd|pass|login|username|email)$"
+    r"token|secret|passw|pwd|cred(?!it)|auth(?!or(?!iz))|apikey|bearer|jwt|sess|licen[cs]e"
+    r"|(keys?|signature|ticket|login|user|username|account|e?mail|subscription)$"
+    r"|(app|application|api|client|consumer|customer|developer|partner|tenant|account|user|key"
+    r"|access|security|invite|activation|pass)(id|code|pass|pin|phrase)$"
+    r"|^x?(ak|sk|tk|tok|oh|k|sig|sign|sn|hmac|sid|uid|pw|pass|pin|otp|psk|pat|code|api|app|client"
+    r"|access|guid)$"
+)
+# These say how a request travels, or who sends it, and differ between runs of one program.
+_TRANSPORT_HEADER: Final = re.compile(
+    r"^(:|content-|if-|proxy-|sec-|upgrade|x-(forwarded|real-ip|stainless|datadog|b3|replaymap))"
+    r"|^(accept-(encoding|charset)|baggage|cache-control|connection|dnt|expect|forwarded|from|host"
+    r"|keep-alive|newrelic|origin|postman-token|pragma|priority|referer|te|transfer-encoding|via)$"
+    r"|user-agent|api-client|sdk|trace|(request|correlation)-?id|idempotency|nonce"
+    r"|(^|-)(date|timestamp)$"
+)
+_PLAIN_HEADER: Final = re.compile(
+    r"^(accept|prefer|range)|version|field-?mask|fields|lang|locale|currency|format|requested-with"
 )
 _PAGING_NAME: Final = re.compile(r"page|next|continuation|cursor|sort", re.IGNORECASE)
 # A UUID, or 16 letters and digits that are mixed as in no word, date or file name.
@@ -67,7 +81,8 @@ def hashed(value: str) -> str:
 def has_hash(request: Request) -> bool:
     """Whether part of a request was hashed. It can then be matched, but not sent."""
     body = request.body.decode(errors="replace")
-    return bool(HASH.search(request.url) or HASH.search(body)) or body.startswith("sha256=")
+    parts = request.url, body, *request.headers.values()
+    return any(map(HASH.search, parts)) or body.startswith("sha256=")
 
 
 @functools.lru_cache(maxsize=1024)
@@ -78,6 +93,17 @@ def is_credential(name: str) -> bool:
 @functools.lru_cache(maxsize=1024)
 def may_be_credential(name: str) -> bool:
     return is_credential(name) or bool(_AMBIGUOUS_NAME.search(re.sub("[^a-z]", "", name.lower())))
+
+
+@functools.lru_cache(maxsize=256)
+def is_transport_header(name: str) -> bool:
+    return bool(_TRANSPORT_HEADER.search(name))
+
+
+@functools.lru_cache(maxsize=256)
+def is_plain_header(name: str) -> bool:
+    """Whether a header picks a form of the reply. Any other may hold a credential."""
+    return bool(_PLAIN_HEADER.search(name))
 
 
 def is_declared(variable: str, name: str, host: str) -> bool:

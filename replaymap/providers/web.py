@@ -15,6 +15,8 @@ from replaymap.providers.ambiguous import CREDENTIALS_VARIABLE, PUBLIC_VARIABLE
 from replaymap.providers.base import Provider, Verdict
 from replaymap.providers.secrets import HASH
 
+_HAD_CREDENTIAL = {"authorization": ambiguous.hashed("any credential")}
+"""Stands for whatever was dropped, as a request with no credential gets another reply."""
 _BODY_DIGEST = re.compile(rb"sha256=[0-9a-f]{64}")
 
 
@@ -38,7 +40,6 @@ class Web(Provider):
         note="Web pages are other people's work: check before you share them.",
     )
     secret_names = frozenset()  # A key is made from a request that is scrubbed already.
-    keyed_headers = ("accept", "accept-language")
 
     def url_for(self, target: str) -> str:
         return target[1:] if target.startswith("/http://") else f"https:/{target}"
@@ -104,8 +105,11 @@ class Web(Provider):
             reply, headers=headers, body=ambiguous.restore_echoes(reply.body, values)
         )
 
+    def with_credential(self, request: Request) -> Request:
+        return structs.replace(request, headers=request.headers | _HAD_CREDENTIAL)
+
     def hashed_fields(self, request: Request) -> dict[str, str]:
-        """By name, the hashes that a request's URL is matched on."""
+        """By name, the hashes that a request's URL and headers are matched on."""
         fields: dict[str, str] = {}
 
         def note(name: str, value: str) -> str:
@@ -113,24 +117,21 @@ class Web(Provider):
                 fields[name] = fields.get(name, "") + value
             return value
 
-        ambiguous.rewrite_url(self._scrubbed(request, keep_public=False).request.url, note)
+        clean = self._scrubbed(request, keep_public=False).request
+        ambiguous.rewrite_url(clean.url, note)
+        for name in clean.headers.keys() - _HAD_CREDENTIAL.keys():
+            note(name, clean.headers[name])
         return fields
 
     def _scrubbed(self, request: Request, *, keep_public: bool = True) -> _Scrubbed:
         host = split_url(request.url)[0]
         hashed: list[str] = []
-        dropped = secrets.strip_url(request.url, ())[1] + secrets.header_secrets(request.headers)
+        dropped = secrets.strip_url(request.url, ())[1]
 
-        def is_declared(name: str) -> bool:
-            return ambiguous.is_declared(CREDENTIALS_VARIABLE, name, host)
-
-        for name, text in request.headers.items():
-            if ambiguous.may_be_credential(name) or is_declared(name):
-                dropped.append(text.rpartition(" ")[2])
-
-        def conceal(name: str, value: str) -> str | None:
-            if ambiguous.is_credential(name) or is_declared(name):
-                dropped.extend([value, value.replace(" ", "+")])
+        def conceal(name: str, value: str, *, is_suspect: bool = False) -> str | None:
+            is_declared = ambiguous.is_declared(CREDENTIALS_VARIABLE, name, host)
+            if ambiguous.is_credential(name) or is_declared:
+                dropped.extend([value, value.replace(" ", "+"), value.removeprefix("Bearer ")])
                 return None
             is_public = keep_public and ambiguous.is_declared(PUBLIC_VARIABLE, name, host)
             if is_public or value == secrets.REDACTED.decode():
@@ -138,22 +139,44 @@ class Web(Provider):
             within = ambiguous.secrets_within(value)
             # A credential can also be part of the path, or of another value.
             is_repeat = any(one in value and secrets.looks_random(one) for one in dropped + hashed)
-            if not (within or is_repeat or ambiguous.may_be_credential(name)):
+            if not (is_suspect or within or is_repeat or ambiguous.may_be_credential(name)):
                 return value
             hashed.extend([value, value.replace(" ", "+"), *within])
             return ambiguous.hashed(value)
 
+        asked = _content_headers(request)
+        for name in asked:  # First, so that the URL's repeats of them are found.
+            conceal(name, asked[name], is_suspect=not ambiguous.is_plain_header(name))
+        dropped += secrets.header_secrets({"cookie": request.headers.get("cookie", "")})
         # The second pass finds the repeats that come before their named field.
         url = ambiguous.rewrite_url(request.url, conceal)
         url = ambiguous.rewrite_url(url, conceal) if any(dropped) or hashed else url
-        asked = {name: request.headers.get(name, "") for name in self.keyed_headers}
-        headers = {name: text for name, text in asked.items() if text not in ("", "*/*")}
+        headers = {
+            name: kept
+            for name, text in asked.items()
+            if (kept := conceal(name, text, is_suspect=not ambiguous.is_plain_header(name)))
+        }
+        headers |= _HAD_CREDENTIAL if any(dropped) else {}
+        dropped += [one for one in secrets.header_secrets(request.headers) if one not in hashed]
         body = request.body
         if body and not _BODY_DIGEST.fullmatch(body):
             hashed += ambiguous.secrets_within(unquote(body.decode(errors="replace")))
             body = b"sha256=" + hashlib.sha256(body).hexdigest().encode()
         dropped = [value for value in dict.fromkeys(dropped) if not HASH.search(value)]
         return _Scrubbed(Request(url, request.method, headers, body), dropped, hashed)
+
+
+def _content_headers(request: Request) -> dict[str, str]:
+    """The headers that may change the reply, in order of name.
+
+    A byte range is not among them: it is never sent on, and HTTP allows the whole body in reply.
+    """
+    return {
+        name: text
+        for name, text in sorted(request.headers.items())
+        if not (ambiguous.is_transport_header(name) or name == "cookie")
+        if text not in ("", "*/*") and not text.startswith("bytes=")
+    }
 
 
 class FirstWebKeys(Provider):

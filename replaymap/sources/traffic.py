@@ -23,6 +23,10 @@ log = logging.getLogger(__name__)
 
 # A file has a few keys, each used often. The rest are signatures, good for one request only.
 _MAX_API_KEYS: Final = 32
+# A browser adds these by itself, and no program would send the same.
+_BROWSER_HEADERS: Final = frozenset(
+    {"accept", "accept-language", "alt-used", "purpose", "x-client-data", "x-requested-with"}
+)
 
 
 class Capture(msgspec.Struct, frozen=True):
@@ -50,9 +54,8 @@ def rows_of_traffic(
             if provider is WEB:
                 request = structs.replace(request, url=_with_hashed(keys, request.url))
                 if is_browser:
-                    # A browser adds these by itself, and no program would send the same.
-                    own = request.headers.keys() - WEB.keyed_headers
-                    request = structs.replace(request, headers={n: request.headers[n] for n in own})
+                    own = {n: v for n, v in request.headers.items() if n not in _BROWSER_HEADERS}
+                    request = structs.replace(request, headers=own)
             reply = _redacted_reply(keys, reply)
             yield from storable_rows(provider.exchange(request, reply, capture.recorded_at))
     if skipped:

@@ -35,7 +35,10 @@ def post(body):
             post('{"n":5,"query":"ä"}'.encode()),
         ),
         ("https://example.org/?api_key=4f9a1c77e2b0", "https://example.org/?apiToken=dummy"),
-        ("https://example.org/a;jsessionid=1?key=a%3Ab", "https://example.org/%61?key=a:b"),
+        (
+            "https://example.org/a;jsessionid=1?key=a%3Ab",
+            "https://example.org/%61;jsessionid=2?key=a:b",
+        ),
         (f"{AMAP}/x?key=amenity", f"{AMAP}/x?key=shop"),
         (post(b"b=2&token=k&a=1"), post(b"a=1&b=2")),
     ],

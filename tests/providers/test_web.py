@@ -13,7 +13,7 @@ import requests
 import replaymap
 from replaymap import LiveBackend, LiveOptions, RecordingBackend, ReplayBackend, Reply, Request
 from replaymap.backends.live import LiveError
-from replaymap.core.records import Exchange
+from replaymap.core.records import Exchange, Place
 from replaymap.drift.audit import audit
 from replaymap.drift.plan import AuditScope, plan_audit
 from replaymap.providers.registry import WEB
@@ -32,7 +32,8 @@ OLD_URLS = [
     f"{SITE}/repo?private_token=made-up-credential",
     "https://tile.googleapis.com/v1/2dtiles/1/0/0?session=abc",
 ]
-NAMES = "appid apiToken api_secret private_token access-token token key X-Amz-Signature pwd"
+NAMES = """appid apiToken api_secret private_token access-token token key X-Amz-Signature pwd code
+token_v2 user_pass creds auth_string accountId k"""
 CARRIERS = [
     *(Request(f"{SITE}/?{name}={WORDS}") for name in NAMES.split()),
     *(Request(f"{SITE}/{target}") for target in (
@@ -42,6 +43,7 @@ CARRIERS = [
         f"?u=https://me:{WORDS}@a.example/", f"?q={quote_plus(json.dumps({'appId': WORDS}))}",
     )),
     Request(SITE, headers={"x-app-id": WORDS}),
+    Request(f"{SITE}/header", headers={"x-unheard-of": WORDS}),
     Request(SITE, body=json.dumps({"apiToken": WORDS}).encode()),
 ]  # fmt: skip
 
@@ -121,6 +123,63 @@ def test_a_miss_says_how_to_declare_a_credential(recorder, tmp_path, monkeypatch
         assert "CREDENTIALS" not in requests.get(other.replace(SITE, f"{SITE}/other")).text
         monkeypatch.setenv("REPLAYMAP_CREDENTIALS", f"{name}@example.org")
         assert requests.get(other).content == recorded.body
+
+
+@pytest.mark.parametrize(
+    "keyed",
+    [
+        Request(f"{SITE}/?api_key={WORDS}"),
+        Request(SITE, headers={"authorization": f"Bearer {WORDS}"}),
+        Request(SITE, headers={"cookie": f"session={RANDOM}"}),
+    ],
+)
+def test_a_request_with_a_credential_never_gets_the_reply_to_one_without(recorder, tmp_path, keyed):
+    replies = iter([Reply(200, {}, b"missing key"), Reply(200, {}, b"data")])
+    with recorder(lambda request: next(replies)) as backend:
+        backend.send(Request(SITE))
+        backend.commit()
+        assert ReplayBackend(tmp_path / "snap").send(keyed).source == "miss"
+        assert backend.send(keyed).body == b"data"
+        with pytest.raises(LiveError, match="only its hash"):
+            backend.live.send(WEB.scrub(keyed)[0])
+    replay = ReplayBackend(tmp_path / "snap")
+    assert [replay.send(r).body for r in (Request(SITE), keyed)] == [b"missing key", b"data"]
+
+
+def test_a_recording_with_a_credential_replays_with_another_or_none(recorder, tmp_path):
+    with recorder(digest) as backend:
+        recorded = backend.send(Request(f"{SITE}/?api_key={WORDS}"))
+    for url in (f"{SITE}/?api_key=other", SITE):
+        assert ReplayBackend(tmp_path / "snap").send(Request(url)) == recorded
+
+
+@pytest.mark.parametrize("name", ["range", "x-api-version", "x-goog-fieldmask", "x-page-token"])
+def test_a_header_that_changes_the_reply_is_matched_on(recorder, tmp_path, name):
+    pages = [Request(SITE, headers={name: f"items={n}"}) for n in "123"]
+    with recorder(lambda request: Reply(200, {}, request.headers[name].encode())) as backend:
+        assert [backend.send(page).body for page in pages[:2]] == [b"items=1", b"items=2"]
+    replay = ReplayBackend(tmp_path / "snap")
+    other_client = pages[1].headers | {"user-agent": "curl", "x-request-id": RANDOM}
+    assert replay.send(Request(SITE, headers=other_client)).body == b"items=2"
+    assert replay.send(pages[2]).source == "miss"
+
+
+def test_a_miss_says_how_to_declare_a_header(recorder, tmp_path, monkeypatch):
+    with recorder(digest) as backend:
+        recorded = backend.send(Request(SITE, headers={"x-badge": WORDS}))
+    replay, other = ReplayBackend(tmp_path / "snap"), Request(SITE, headers={"x-badge": "other"})
+    assert b"REPLAYMAP_CREDENTIALS=x-badge@example.org" in replay.send(other).body
+    monkeypatch.setenv("REPLAYMAP_CREDENTIALS", "x-badge@example.org")
+    assert replay.send(other) == recorded
+
+
+def test_a_default_export_has_no_hash_to_guess_a_credential_from(cli, recorder, tmp_path):
+    with recorder(echo) as backend:
+        backend.send(Request(f"{SITE}/?appid=hunter2"))
+    commit(tmp_path / "snap", [Place("osm", "node/1", "Kiasma", 60.17, 24.94)])
+    assert cli("export", tmp_path / "snap", tmp_path / "out").status == 0
+    assert b"HASHED-" in stored_bytes(tmp_path / "snap")
+    assert b"HASHED-" not in stored_bytes(tmp_path / "out")
 
 
 def test_a_hash_is_never_sent_in_place_of_its_value(cli, upstream, tmp_path, monkeypatch):
