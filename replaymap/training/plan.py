@@ -13,6 +13,7 @@ from replaymap.agent.systems import load_system
 from replaymap.agent.task import tasks_hash
 from replaymap.backends.replay import ReplayBackend
 from replaymap.providers.registry import plugin_providers
+from replaymap.simulate.simulator import SIMULATOR_VERSION
 from replaymap.training.examples import Example, examples_hash, load_examples
 from replaymap.training.recipe import Recipe, Stage, read_recipe
 from replaymap.training.task_specs import TaskSpec, load_task_specs
@@ -67,6 +68,8 @@ class TrainingPlan:
             settings[name] = {key: value for key, value in fields[name].items() if key not in free}
             settings[name]["data"] = self._data_hash(name)
             settings[name]["plugins"] = self.plugins[name]
+        if stage == "grpo" and self.backend and not self.backend.strict:
+            settings["simulator"] = SIMULATOR_VERSION
         return settings
 
     def _data_hash(self, stage: str) -> Any:

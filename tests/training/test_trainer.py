@@ -216,6 +216,13 @@ def test_a_context_that_no_prompt_fits_is_refused(game_recipe, tmp_path, cli):
     assert (result.status, "context_tokens = 5" in result.err.splitlines()[-1]) == (2, True)
 
 
+def test_a_run_is_not_resumed_under_another_simulator(game_recipe, tmp_path, cli, monkeypatch):
+    train(recipe := game_recipe(tmp_path / "out", "text"), "--set", "grpo.steps=1")
+    monkeypatch.setattr("replaymap.training.plan.SIMULATOR_VERSION", 99)
+    result = cli("train", recipe)
+    assert (result.status, "trained with simulator = " in result.err) == (2, True)
+
+
 def test_a_full_disk_is_named_and_the_last_checkpoint_kept(game_recipe, tmp_path, cli, monkeypatch):
     train(recipe := game_recipe(tmp_path / "out", "text"), "--set", "grpo.steps=1")
     monkeypatch.setattr(
