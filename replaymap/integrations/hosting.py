@@ -57,22 +57,24 @@ class Hosted:
         """An episode to call `use` on, whose prompts leave the tools to the chat template."""
         return Rollout(self._undescribed, task, self.backend)
 
-    def episode(self, task: Task, steps: Sequence[tuple[str, Observation | None]]) -> Episode:
+    def episode(
+        self, task: Task, steps: Sequence[tuple[str, Observation | None]], *, truncated: bool
+    ) -> Episode:
         """The rewarded episode of a trainer's transcript: each reply, with any tool's result.
 
-        Only the last reply is read for an answer, and one that calls a tool has none.
+        Only the last reply is read for an answer, and has none if it calls a tool or was cut off.
         """
         turns = [Turn((), reply, call=_call_in(reply), observation=seen) for reply, seen in steps]
         last, context = turns[-1], ToolContext(self.backend, self.system.datum)
-        guess, stop = None, Stop.TURN_LIMIT
-        if not (last.observation or "<tool_call>" in without_thinking(last.reply)):
+        guess, stop = None, Stop.TOKEN_LIMIT if truncated else Stop.TURN_LIMIT
+        if not (truncated or last.observation or "<tool_call>" in without_thinking(last.reply)):
             guess = read_guess(last.reply, self.system, context)
             stop = Stop.ANSWERED if guess else Stop.NO_ANSWER
         episode = Episode(
             task=task.id,
             task_hash=task.hash,
             datum=self.system.datum,
-            turns=(*turns[:-1], replace(last, guess=guess)),
+            turns=(*turns[:-1], replace(last, guess=guess, truncated=truncated)),
             stop=stop,
             guess=guess,
             reward=0.0,

@@ -72,7 +72,7 @@ class _Environment:
         self._used.append((call, observation))
         return content_of(*observation.images, observation.text)
 
-    def _reward(self, messages: Sequence[dict[str, Any]]) -> float:
+    def _reward(self, messages: Sequence[dict[str, Any]], *, truncated: bool) -> float:
         if self._failure:
             raise self._failure
         steps: list[tuple[str, Observation | None]] = []
@@ -89,15 +89,22 @@ class _Environment:
                 if used and used[0][0] == call:
                     results.append(used.pop(0)[1])
             steps.append((reply, results[0] if results else None))
-        return self._hosted.episode(self._rollout.task, steps or [("", None)]).reward
+        steps = steps or [("", None)]
+        return self._hosted.episode(self._rollout.task, steps, truncated=truncated).reward
 
 
 def answer_reward(
-    completions: Sequence[Sequence[dict[str, Any]]], environments: Sequence[_Environment], **_: Any
+    completions: Sequence[Sequence[dict[str, Any]]],
+    environments: Sequence[_Environment],
+    completion_ids: Sequence[Sequence[int]] = (),
+    log_metric: Any = None,
+    **_: Any,
 ) -> list[float]:
-    """The system's reward for each completion."""
-    pairs = zip(environments, completions, strict=True)
-    return [environment._reward(messages) for environment, messages in pairs]
+    """The system's reward for each completion. One that was cut off has no answer."""
+    # TRL passes neither the tokenizer nor why a completion ended, but it does pass this method.
+    cut_off = [ids[-1] not in log_metric.__self__.eos_token_ids for ids in completion_ids]
+    rows = zip(environments, completions, cut_off or [False] * len(completions), strict=True)
+    return [each._reward(messages, truncated=truncated) for each, messages, truncated in rows]
 
 
 def _method(tool: Tool) -> Callable[..., Content]:

@@ -34,15 +34,14 @@ def test_the_guide_trains_on_a_picture_from_a_tool(cli, tmp_path, monkeypatch):
     call = json.dumps({"name": "google_static_map", "arguments": POSITION})
 
     def generate(input_ids, **_):
-        """Looks at a map. Then one of each pair answers near, and the other far."""
+        """Looks at a map. Then both of a pair answer near, but one goes on without end."""
         replies = [
-            answer(60.17 if row % 2 else 10.0, 24.94)
+            answer(60.17, 24.94) + ("<|im_end|>" if row % 2 else " and so on" * 3)
             if "The road map around" in processor.decode(ids)
-            else f"<tool_call>\n{call}\n</tool_call>"
+            else f"<tool_call>\n{call}\n</tool_call><|im_end|>"
             for row, ids in enumerate(input_ids)
         ]
-        texts = [f"{reply}<|im_end|>" for reply in replies]
-        new = processor.tokenizer(texts, padding=True, padding_side="right", return_tensors="pt")
+        new = processor.tokenizer(replies, padding=True, padding_side="right", return_tensors="pt")
         return torch.cat([input_ids, new.input_ids], dim=1)
 
     model.generate, trained_on = generate, []

@@ -14,7 +14,7 @@ from replaymap.agent.task_files import load_tasks
 from replaymap.errors import InputError
 from replaymap.integrations.hosting import packed
 from replaymap.integrations.verl.export import export
-from replaymap.integrations.verl.reward import compute_score
+from replaymap.integrations.verl.reward import TRUNCATED, compute_score
 from tests.support.examples import GUIDES, blocks, run_examples
 
 SYSTEM = "thinking-with-map-google"
@@ -70,6 +70,11 @@ def test_only_the_last_turns_answer_is_rewarded(shop, response, score):
     assert compute_score(response, packed(shop), snapshot="demo", system=SYSTEM)["score"] == score
 
 
+def test_an_answer_in_a_response_that_was_cut_off_earns_nothing(shop):
+    where = {"snapshot": "demo", "system": SYSTEM}
+    assert compute_score(answer(shop), packed(shop), {TRUNCATED: True}, **where)["score"] == 0
+
+
 @pytest.mark.live
 @pytest.mark.skipif(
     not os.environ.get("REPLAYMAP_TEST_VERL"),
@@ -109,3 +114,5 @@ def test_verl_plays_an_episode_with_either_loop(guide, tmp_path):
     cramped = played["cramped"]
     assert (cramped["response"], cramped["pictures_trained"]) == (replies[0], 1)
     assert cramped["loop_reward"] == 0
+    assert played["cut_off"]["response"].startswith(replies[-1])
+    assert played["cut_off"]["function_reward"] == 0

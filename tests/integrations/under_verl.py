@@ -15,11 +15,13 @@ from tiny_vl import processor_of
 from verl.experimental.agent_loop.agent_loop import AgentLoopWorker
 from verl.experimental.agent_loop.tool_agent_loop import AgentData
 from verl.tools.tool_registry import initialize_tools_from_config
-from verl.trainer.ppo.reward import get_custom_reward_fn
+from verl.trainer.ppo.reward import load_reward_manager
 from verl.utils.dataset.rl_dataset import RLHFDataset, collate_fn
 from verl.workers.rollout.replica import TokenOutput
 
 from replaymap.errors import InputError
+
+REWARD_COLUMNS = ("data_source", "reward_model", "extra_info")
 
 
 class Dataset(RLHFDataset):
@@ -63,7 +65,8 @@ async def play(listing, model, replies, room):
 
     ids, mask = result.batch["responses"][0], result.batch["response_mask"][0].bool()
     response = tokenizer.decode(ids, skip_special_tokens=True)
-    truth = row["reward_model"]["ground_truth"]
+    result.non_tensor_batch |= collate_fn([{k: row[k] for k in REWARD_COLUMNS}])
+    rewarded = await load_reward_manager(config, tokenizer).run_single(result)
     scores = result.batch.get("rm_scores", None)
     return {
         "prompt": tokenizer.decode(result.batch["prompts"][0], skip_special_tokens=True),
@@ -73,9 +76,7 @@ async def play(listing, model, replies, room):
         "pictures_seen": script.pictures,
         "pictures_trained": len(result.non_tensor_batch["multi_modal_inputs"][0]["image_grid_thw"]),
         "loop_reward": None if scores is None else scores.sum().item(),
-        "function_reward": get_custom_reward_fn(config)(
-            data_source=row["data_source"], solution_str=response, ground_truth=truth, extra_info={}
-        )["score"],
+        "function_reward": rewarded["reward_score"],
     }
 
 
@@ -113,6 +114,7 @@ async def main(folder, model, replies):
         case: await play(folder / f"{listing}.args", model, replies, room)
         for case, (listing, room) in cases.items()
     } | {
+        "cut_off": await play(folder / "tools.args", model, [replies[-1] + " and" * 200], 150),
         "own_row": await search_for_anothers_row(own_tools),
         "no_photo": await search_without_the_photo(own_tools),
     }

@@ -86,6 +86,9 @@ def export(
         f"{_ROLLOUT}.agent.agent_loop_config_path": folder / "loop.yaml",
     }
     tool_loop = {
+        "reward.reward_manager.source": "importlib",
+        "reward.reward_manager.module.path": f"pkg://{_PACKAGE}.manager",
+        "reward.reward_manager.name": "RewardManager",
         f"{_ROLLOUT}.agent.default_agent_loop": "tool_agent",
         f"{_ROLLOUT}.multi_turn.enable": True,
         f"{_ROLLOUT}.multi_turn.tool_config_path": folder / "tools.yaml",

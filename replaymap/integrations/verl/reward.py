@@ -10,6 +10,8 @@ from replaymap.integrations.hosting import open_hosted, unpacked
 
 FAILURE: Final = "replaymap_failure"
 """Where in an episode's `extra_info` a tool leaves an error that is not the model's doing."""
+TRUNCATED: Final = "replaymap_truncated"
+"""Where the reward manager says that a response was cut off at the token limit."""
 _RESULT: Final = re.compile(r"<tool_response>(.*?)(?:</tool_response>|\Z)", re.DOTALL)
 
 
@@ -31,5 +33,9 @@ def compute_score(
         Observation(text.strip(), error=text.strip().startswith("Error: ")) for text in pieces[1::2]
     )
     steps = list(zip(pieces[::2], (*results, None), strict=True))
-    episode = open_hosted(snapshot, system, plugin_file).episode(unpacked(ground_truth), steps)
+    hosted, truncated = (
+        open_hosted(snapshot, system, plugin_file),
+        (extra_info or {}).get(TRUNCATED),
+    )
+    episode = hosted.episode(unpacked(ground_truth), steps, truncated=bool(truncated))
     return {"score": episode.reward, "answered": float(episode.guess is not None)}
