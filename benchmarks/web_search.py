@@ -8,7 +8,7 @@ snapshot between runs.
 A page has about 300 words, drawn by their real frequencies (wordfreq) in one of eight languages.
 Words drawn one by one seldom make a phrase, so each quoted phrase of the queries is also written
 into one page in 10,000. A hundred sites, with those that the queries name, share the pages by
-Zipf's law, and the largest is en.wikipedia.org.
+Zipf's law, and the largest is en.wikipedia.org. The snapshot also has the demo's places.
 """
 
 import json
@@ -26,6 +26,7 @@ from benchmarks.measure import in_fresh_process, memory_mb, print_table
 from replaymap.core.queries import WebSearch
 from replaymap.core.records import Page
 from replaymap.providers.registry import PROVIDERS
+from replaymap.simulate.pages import PageIndex
 from replaymap.snapshot.commit import commit
 from replaymap.text.web_query import parse_web_query
 
@@ -80,14 +81,14 @@ def synthetic_pages(count: int, queries: Sequence[str]) -> Iterator[Page]:
 def build(snapshot: Path) -> tuple[float, float]:
     """CPU seconds and peak memory to index the pages."""
     before = time.process_time()
-    replaymap.ReplayBackend(snapshot).prepare()
+    PageIndex(replaymap.open(snapshot).pages)
     return time.process_time() - before, memory_mb("VmHWM")
 
 
 def search(snapshot: Path, queries: Sequence[str]) -> list[tuple[object, ...]]:
     """CPU time of whole replies in Serper's dialect, with ten results and their snippets."""
     backend = replaymap.ReplayBackend(snapshot)
-    backend.send(PROVIDERS["serper"].write_request(WebSearch("warm up")))
+    backend.send(PROVIDERS["serper"].write_request(WebSearch("warm up")))  # Opens the indexes.
     times_ms, answered = {}, {}
     for query in queries:
         request = PROVIDERS["serper"].write_request(WebSearch(query))
@@ -115,6 +116,7 @@ def main(calls: Path, count: int, snapshot: Path) -> None:
     queries = read_queries(calls)
     if not (snapshot / "snapshot.json").exists():
         commit(snapshot, synthetic_pages(count, queries))
+    commit(snapshot, replaymap.open("demo").places)
     built = in_fresh_process(build, snapshot)
     print_table("Indexing pages", ("Pages", "CPU s", "Peak, MB"), [(count, *built)])
     header = ("Queries", "Count", "Median, ms", "p90, ms", "p99, ms", "Answered")

@@ -3,7 +3,8 @@
 import dataclasses
 import functools
 import heapq
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from replaymap.core.queries import Answer, Search, WebSearch
@@ -16,12 +17,18 @@ from replaymap.text.web_query import WebQuery, parse_web_query
 _LEAST_COVERAGE, _LEAST_KEYWORDS = 1 / 3, 2
 _MOST_PLACES = 10
 _MOST_NAMES = 8
+_LONGEST_PLACE_QUERY = 6
+"""In a search of more words or phrases than this, places come after the pages."""
 _LONGEST_MISSPELT_KEYWORDS = 2
 _OSM_TYPES = {"N": "node", "W": "way", "R": "relation"}
 _FACTS = ("description", "cuisine", "population", "opening_hours", "phone", "website", "wikipedia")
 
+_PlacePages = Callable[[], Sequence[Page]]
+
 
 class _Result(NamedTuple):
+    """A page, with the share of the search that it holds and whether that is enough."""
+
     page: Page
     coverage: float
     is_relevant: bool
@@ -36,8 +43,13 @@ def web_search(
         return Answer()
     query = dataclasses.replace(query, excluded_sites=query.excluded_sites + asked.excluded_domains)
     sites, end = [some for some in (query.sites, asked.domains) if some], asked.offset + asked.limit
-    places = find_places(Search(query.text, limit=_MOST_PLACES, forgiving=True)).places
-    best = functools.partial(_best_pages, index, list(map(_page_of, places)), sites, end + 1)
+
+    @functools.cache
+    def place_pages() -> list[Page]:
+        found = find_places(Search(query.text, limit=_MOST_PLACES, forgiving=True))
+        return list(map(_page_of, found.places))
+
+    best = functools.partial(_best_pages, index, place_pages, sites, end + 1)
     pages = best(query)
     # As live engines do, quotes that match nothing count as plain words, unless they are all.
     if not pages and query.required and len(query.groups) > 1:
@@ -47,19 +59,21 @@ def web_search(
 
 def _best_pages(
     index: PageIndex,
-    place_pages: Sequence[Page],
+    place_pages: _PlacePages,
     sites: Sequence[Sequence[str]],
     count: int,
     query: WebQuery,
 ) -> list[Page]:
     """Up to `count` pages, one for each URL."""
     ranked = (_measured(query, page) for page in index.search(query, sites))
-    # Each list keeps its own order. They take turns by how much of the search a result covers.
-    merged = heapq.merge(
-        (result for result in ranked if query.required or result.is_relevant),
-        _fitting_places(query, sites, place_pages),
-        key=lambda result: -result.coverage,
-    )
+    pages = (result for result in ranked if query.required or result.is_relevant)
+    places = _fitting_places(query, sites, place_pages)
+    merged: Iterable[_Result]
+    if len(query.groups) > _LONGEST_PLACE_QUERY:
+        merged = itertools.chain(pages, places)  # Enough pages spare the map search.
+    else:
+        # Each list keeps its own order. They take turns by how much of the search a result covers.
+        merged = heapq.merge(pages, places, key=lambda result: -result.coverage)
     by_url: dict[str, Page] = {}
     for page, _, _ in merged:
         by_url.setdefault(page.url or page.key, page)
@@ -69,17 +83,21 @@ def _best_pages(
 
 
 def _fitting_places(
-    query: WebQuery, sites: Sequence[Sequence[str]], pages: Sequence[Page]
+    query: WebQuery, sites: Sequence[Sequence[str]], pages: _PlacePages
 ) -> Iterator[_Result]:
     """The pages of places that pass the tests which the index applies to its own."""
-    for page in pages:
+    for page in pages():
         domains, result = set(domains_of(page.url)), _measured(query, page)
         is_at_site = domains.isdisjoint(query.excluded_sites) and all(
             map(domains.intersection, sites)
         )
         # A map search also knows misspelt names.
-        is_enough = result.is_relevant or len(query.keywords) <= _LONGEST_MISSPELT_KEYWORDS
-        if is_at_site and is_enough and query.allows(page.text):
+        is_short = len(query.keywords) <= _LONGEST_MISSPELT_KEYWORDS
+        if (
+            is_at_site
+            and (is_short or result.coverage >= _LEAST_COVERAGE)
+            and query.allows(page.text)
+        ):
             yield result
 
 

@@ -111,3 +111,9 @@ def test_shards_and_ties_do_not_depend_on_the_history_of_the_rows(tmp_path, monk
     assert [key for at in range(0, 40, 5) for key in ids("mill", limit=5, offset=at)] == answers[0][
         0
     ]
+
+
+def test_places_come_after_the_pages_in_a_long_search(titles):
+    assert titles("Ateneum museum Kaivokatu Helsinki Finland")[0] == "Ateneum"
+    long = titles("the Ateneum museum on Kaivokatu in Helsinki Finland")
+    assert long.index("Löyly") < long.index("Ateneum")
