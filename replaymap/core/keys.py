@@ -1,7 +1,12 @@
 """Hashes of record keys: the order of a table's rows, and ids for APIs whose ids are numbers."""
 
+from collections.abc import Iterable
 from hashlib import blake2b
-from typing import Final
+from typing import TYPE_CHECKING, Final
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 SHORT_HASH_BITS: Final = 52
 """Few enough for a JavaScript number."""
@@ -15,6 +20,12 @@ def hash_key(key: str) -> int:
     state = _HASH.copy()
     state.update(key.encode(errors="replace"))
     return int.from_bytes(state.digest())
+
+
+def hash_keys(keys: Iterable[str]) -> "NDArray[np.uint64]":
+    import numpy as np
+
+    return np.fromiter(map(hash_key, keys), np.uint64)
 
 
 def short_hash_of(key: str) -> int:

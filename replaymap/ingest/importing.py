@@ -2,14 +2,14 @@
 
 import logging
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from replaymap.backends.recording import storable_rows
 from replaymap.core.imagery import Panorama, Picture, Shape
-from replaymap.core.records import Place, Record, Removal
+from replaymap.core.records import Place, Record
 from replaymap.core.terms import TERMS, Terms
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
@@ -17,8 +17,9 @@ from replaymap.geo.datum import Datum
 from replaymap.ingest.areas import Area
 from replaymap.ingest.origins import OriginGuard, default_origin
 from replaymap.ingest.urls import is_url, local_paths
-from replaymap.snapshot.commit import commit, commit_journal, writable
+from replaymap.snapshot.commit import Change, commit, commit_journal, writable
 from replaymap.snapshot.schemas import TABLE_OF
+from replaymap.snapshot.shards import Shard
 from replaymap.snapshot.store import Snapshot, SnapshotName, folder_name, open_snapshot
 from replaymap.sources import corpus, place_rows
 from replaymap.sources.formats import FileFormat, inputs_at
@@ -102,15 +103,15 @@ def import_files(
     if not inputs and not synthetic_streets:
         raise InputError("name at least one file to import")
     provenance = provenance or Provenance()
-    reader = _Reader(provenance, options, OriginGuard(snapshot, provenance.origin, replace))
-    rows: Iterator[Record | Removal] = (row for found in inputs for row in reader.read(*found))
+    reader = _Reader(provenance, options, OriginGuard(snapshot, provenance.origin, replace), area)
+    rows: Iterator[Change] = (row for found in inputs for row in reader.read(*found))
     if area and inputs:
         rows = _within(area, rows)
     if replace and not any(found in (FileFormat.OSM, FileFormat.SNAPSHOT) for _, found in inputs):
         rows = _refusing_to_replace_extract(snapshot, rows)
     if synthetic_streets:
         rows = _with_synthetic_streets(snapshot, rows)
-    counts: dict[str, Counter[str]] = {}
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
     subject = Path(files[0]).name if len(files) == 1 else f"{len(inputs):,} files"
     before = _row_counts(snapshot) if replace else {}
     commit_journal(snapshot, storable_rows)  # First, so that the import is the later word.
@@ -139,7 +140,7 @@ class NothingInAreaError(InputError):
     """Every row that was read lies outside the area."""
 
 
-def _within(area: Area, rows: Iterable[Record | Removal]) -> Iterator[Record | Removal]:
+def _within(area: Area, rows: Iterable[Change]) -> Iterator[Change]:
     dropped: set[str] = set()  # Panoramas, whose images follow them and have no position.
     is_empty = True
     for row in rows:
@@ -158,20 +159,19 @@ def _row_counts(snapshot: SnapshotName) -> dict[tuple[str, str], int]:
     return {(origin, name): n for name in tables for origin, n in tables[name].origins.items()}
 
 
-def _counted(
-    rows: Iterable[Record | Removal], counts: dict[str, Counter[str]]
-) -> Iterator[Record | Removal]:
+def _counted(rows: Iterable[Change], counts: dict[str, Counter[str]]) -> Iterator[Change]:
     for row in rows:
         if isinstance(row, Record):
-            if row.origin not in counts:
-                counts[row.origin] = Counter()
             counts[row.origin][TABLE_OF[type(row)]] += 1
+        elif isinstance(row, Shard):
+            for origin, count in row.origins.items():
+                counts[origin][row.table] += count
         yield row
 
 
 def _refusing_to_replace_extract(
-    snapshot: SnapshotName, rows: Iterable[Record | Removal]
-) -> Iterator[Record | Removal]:
+    snapshot: SnapshotName, rows: Iterable[Change]
+) -> Iterator[Change]:
     """Nominatim's places share their origin with an extract's, but can't replace it."""
     has_extract = writable(snapshot).exists and len(open_snapshot(snapshot).shapes) > 0
     for row in rows:
@@ -183,9 +183,7 @@ def _refusing_to_replace_extract(
         yield row
 
 
-def _with_synthetic_streets(
-    snapshot: SnapshotName, rows: Iterable[Record | Removal]
-) -> Iterator[Record | Removal]:
+def _with_synthetic_streets(snapshot: SnapshotName, rows: Iterable[Change]) -> Iterator[Change]:
     from replaymap.sources.panoramas import synthetic_panoramas
 
     shapes = []
@@ -207,10 +205,12 @@ class _Reader:
     provenance: Provenance
     options: ReadOptions
     guard: OriginGuard
+    area: Area | None
+    """Readers of shards keep to it themselves."""
     recorded_for: set[str] = field(default_factory=set)
     ids: Ids = field(default_factory=Ids)
 
-    def read(self, path: Path, kind: FileFormat) -> Iterable[Record | Removal]:
+    def read(self, path: Path, kind: FileFormat) -> Iterable[Change]:
         # Each reader has its own heavy libraries, so only the one that is needed loads.
         match kind:
             case FileFormat.CASSETTE:
@@ -243,10 +243,13 @@ class _Reader:
                 rows = (row for table in TABLE_OF for row in other.table(table))
                 return self.guard.checked(path, rows, other.terms)
             case FileFormat.PLACES if path.suffix.lower() in PARQUET_SUFFIXES:
-                from replaymap.sources import geoparquet
+                from replaymap.sources import geoparquet, overture
 
                 if (terms := geoparquet.exported_terms(path)) is not None:
                     return self.guard.checked(path, geoparquet.read_exported_places(path), terms)
+                is_plain = not self.options.columns and self.provenance.datum in (None, Datum.WGS84)
+                if is_plain and overture.is_as_published(path):
+                    return overture.read_shards(path, self.area.outline if self.area else None)
         given = self.provenance
         origin, offered = given.origin or default_origin(path), {}
         if given.licence or given.credit:

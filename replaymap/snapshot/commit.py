@@ -1,6 +1,7 @@
 """Making versions and tags. One writer at a time holds the folder's lock."""
 
 import contextlib
+import functools
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -15,15 +16,16 @@ from replaymap.core.records import Exchange, Record, Removal
 from replaymap.core.terms import TERMS, UNKNOWN, Terms
 from replaymap.errors import InputError
 from replaymap.files import partials
-from replaymap.snapshot.edit import TableEdit
 from replaymap.snapshot.journal import Journal
 from replaymap.snapshot.manifest import Catalogue, Folder, Manifest, TableState, version_id
-from replaymap.snapshot.merge import joined
-from replaymap.snapshot.schemas import TABLE_OF
+from replaymap.snapshot.schemas import TABLE_OF, TABLES
+from replaymap.snapshot.shards import Shard
 from replaymap.snapshot.store import DEMO, EMBEDDED, SnapshotName, locate
 
 _LOCK = "write.lock"
 _OWN_FILES = {_LOCK, "journal", "tables", "versions"}
+
+Change = Record | Removal | Shard
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ def writable(name: SnapshotName) -> Folder:
 
 def commit(
     name: SnapshotName,
-    changes: Iterable[Record | Removal] = (),
+    changes: Iterable[Change] = (),
     *,
     message: str = "",
     terms: Mapping[str, Terms] | None = None,
@@ -74,6 +76,8 @@ def commit_shards(
     terms: Mapping[str, Terms] | None = None,
 ) -> Commit:
     """Adds the rows of small snapshots, in order, as one version. Their files are linked."""
+    from replaymap.snapshot.merge import joined
+
     folder = writable(name)
     heads = [(shard, head) for shard in shards if (head := _head(shard))]
     stated = {origin: each for _, head in heads for origin, each in head.terms.items()}
@@ -174,19 +178,25 @@ def _head(folder: Folder) -> Manifest | None:
 
 
 def _apply(
-    folder: Folder, parent: Manifest | None, changes: Iterable[Record | Removal], *, replace: bool
+    folder: Folder, parent: Manifest | None, changes: Iterable[Change], *, replace: bool
 ) -> dict[str, TableState]:
+    from replaymap.snapshot.edit import TableEdit
+
     states = parent.tables if parent else {}
     edits: dict[type[Record], TableEdit[Any]] = {}
+
+    @functools.cache
+    def edit_of(kind: type[Record]) -> TableEdit[Any]:
+        state = states.get(TABLE_OF[kind], TableState())
+        return edits.setdefault(kind, TableEdit(folder, kind, state, replace=replace))
+
     for change in changes:
-        kind = change.kind if isinstance(change, Removal) else type(change)
-        if kind not in edits:
-            state = states.get(TABLE_OF[kind], TableState())
-            edits[kind] = TableEdit(folder, kind, state, replace=replace)
-        if isinstance(change, Removal):
-            edits[kind].remove(change.key)
+        if isinstance(change, Record):
+            edit_of(type(change)).put(change)
+        elif isinstance(change, Removal):
+            edit_of(change.kind).remove(change.key)
         else:
-            edits[kind].put(change)
+            edit_of(TABLES[change.table]).add(change)
     return states | {TABLE_OF[kind]: edit.finish() for kind, edit in edits.items()}
 
 

@@ -1,16 +1,23 @@
 """Turning a stream of changes to one table into new Parquet files."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Generic
 
-from replaymap.core.keys import hash_key
-from replaymap.snapshot.manifest import Folder, TableState
-from replaymap.snapshot.schemas import DIGEST_MODULUS, R, as_stored, digest, merged
+import numpy as np
+from numpy.typing import NDArray
+
+from replaymap.core.keys import hash_keys
+from replaymap.snapshot.batches import batch_of, digest_of, hashed_forms, to_arrow
+from replaymap.snapshot.manifest import DataFile, Folder, TableState
+from replaymap.snapshot.schemas import DIGEST_MODULUS, R, as_stored, merged
+from replaymap.snapshot.shards import Shard, encode_changes
 from replaymap.snapshot.table import Table
 
 # What is held in memory before it becomes a file.
-FILE_ROWS = 250_000
-FILE_BYTES = 96 * 2**20
+FILE_ROWS = 65_536
+FILE_BYTES = 48 * 2**20
+
+Hashes = NDArray[np.uint64]
 
 
 class TableEdit(Generic[R]):
@@ -22,62 +29,120 @@ class TableEdit(Generic[R]):
         self._files = list(parent.files)
         self._origins = Counter(parent.origins)
         self._digest = int(parent.digest, 16)
-        # By key, the row that is stored and the one to take its place.
-        self._pending: dict[str, tuple[R | None, R | None]] = {}
+        # By key, its changes in order. None is a removal.
+        self._pending: dict[str, list[R | None]] = defaultdict(list)
         self._pending_bytes = 0
-        # By a key's hash, the new file that holds it. A file is indexed only if a key comes again.
-        self._written: dict[int, Table[R]] = {}
-        self._put_hashes: set[int] = set()
+        # By a key's hash, which of `_sources` has its row. A new file is indexed only if asked.
+        self._changed = _HashMap()
+        self._sources = [self._parent]
         self._put_origins: set[str] = set()
 
     def put(self, row: R) -> None:
         row, size = as_stored(row)
-        key = row.key
-        stored, old = self._stored_and_current(key)
-        if self._replace:
-            key_hash = hash_key(key)
-            old = old if key_hash in self._put_hashes else None
-            self._put_hashes.add(key_hash)
-            self._put_origins.add(row.origin)
+        self._put_origins.add(row.origin)
         self._pending_bytes += size
-        self._stage(key, stored, row if old is None else merged(old, row))
+        self._stage(row.key, row)
 
     def remove(self, key: str) -> None:
-        self._stage(key, self._stored_and_current(key)[0], None)
+        self._stage(key, None)
+
+    def add(self, shard: Shard) -> None:
+        """A shard of new keys is filed as it is. Any other is merged row by row."""
+        self._write_pending()
+        hashes = np.sort(np.frombuffer(shard.hashes, np.uint64))
+        is_known = self._parent.has_hashes(hashes) | (self._changed.get(hashes) >= 0)
+        if is_known.any() or (hashes[1:] == hashes[:-1]).any():
+            for row in shard.records():
+                assert isinstance(row, self._kind)
+                self.put(row)
+        elif len(hashes):
+            self._put_origins.update(shard.origins)
+            self._file(shard)
 
     def finish(self) -> TableState:
-        if self._replace:
-            for row in self._parent:
-                if row.origin in self._put_origins and hash_key(row.key) not in self._put_hashes:
+        self._write_pending()
+        for segment in self._parent.segments if self._replace else ():
+            untouched = self._changed.get(np.frombuffer(segment.hashes, np.uint64)) < 0
+            for position in map(int, self._parent.in_force(segment, np.flatnonzero(untouched))):
+                if (row := segment.row(position)) and row.origin in self._put_origins:
                     self.remove(row.key)
         self._write_pending()
         origins = {origin: count for origin, count in sorted(self._origins.items()) if count}
         return TableState(tuple(self._files), origins, f"{self._digest % DIGEST_MODULUS:x}")
 
-    def _stored_and_current(self, key: str) -> tuple[R | None, R | None]:
-        if key in self._pending:
-            return self._pending[key]
-        stored = self._written.get(hash_key(key), self._parent).get(key)
-        return stored, stored
+    def _stage(self, key: str, row: R | None) -> None:
+        self._pending[key].append(row)
+        if len(self._pending) >= FILE_ROWS or self._pending_bytes >= FILE_BYTES:
+            self._write_pending()
 
-    def _stage(self, key: str, stored: R | None, row: R | None) -> None:
-        self._pending[key] = stored, row
-        full = len(self._pending) >= FILE_ROWS or self._pending_bytes >= FILE_BYTES
-        if full and (keys := self._write_pending()):
-            file = Table(self._folder, self._kind, TableState((self._files[-1],)))
-            self._written |= dict.fromkeys(map(hash_key, keys), file)
+    def _write_pending(self) -> None:
+        """Writes the pending rows that change something."""
+        if not (pending := self._pending):
+            return
+        self._pending, self._pending_bytes = defaultdict(list), 0
+        hashes = hash_keys(pending)
+        sources = self._changed.get(hashes)
+        self._changed.set(hashes[sources < 0], 0)
+        is_stored = (self._parent.has_hashes(hashes) | (sources > 0)).tolist()
+        rows: dict[str, R | None] = {}
+        replaced: dict[str, R] = {}
+        for key, source, may_exist in zip(pending, sources.tolist(), is_stored, strict=True):
+            stored = self._sources[max(source, 0)].get(key) if may_exist else None
+            row = None if self._replace and source < 0 else stored
+            for change in pending[key]:
+                row = merged(row, change) if row and change else change
+            if row or stored:
+                rows[key] = row
+            if stored:
+                replaced[key] = stored
+        if replaced:
+            self._withdraw(replaced, rows)
+        if rows:
+            self._file(encode_changes(self._kind, to_arrow(self._kind, rows)))
 
-    def _write_pending(self) -> list[str]:
-        """Writes the pending rows that change something, and returns their keys."""
-        changed = {}
-        for key, (old, row) in self._pending.items():
-            if difference := digest(row) - digest(old):
-                changed[key] = row
-                self._digest += difference
-                for counted, step in ((old, -1), (row, 1)):
-                    if counted is not None:
-                        self._origins[counted.origin] += step
-        self._pending, self._pending_bytes = {}, 0
-        if changed:
-            self._files.append(self._folder.add_data(self._kind, changed))
-        return list(changed)
+    def _withdraw(self, replaced: dict[str, R], rows: dict[str, R | None]) -> None:
+        """Takes stored rows out of the totals, or out of `rows` those that would not change."""
+        kind, withdrawn = self._kind, []
+        before = hashed_forms(kind, batch_of(kind, list(replaced.values())))
+        after = hashed_forms(kind, batch_of(kind, [rows[key] for key in replaced]))
+        for key, old, new in zip(replaced, before, after, strict=True):
+            if old == new:
+                del rows[key]
+            else:
+                withdrawn.append(old)
+                self._origins[replaced[key].origin] -= 1
+        self._digest -= digest_of(withdrawn)
+
+    def _file(self, shard: Shard) -> None:
+        file: DataFile = self._folder.add_data(shard)
+        self._files.append(file)
+        self._digest += shard.digest
+        self._origins.update(shard.origins)
+        self._changed.set(np.frombuffer(shard.hashes, np.uint64), len(self._sources))
+        self._sources.append(Table(self._folder, self._kind, TableState((file,))))
+
+
+class _HashMap:
+    """A map from hashes to small numbers, at 12 bytes each: sorted runs, as in an LSM tree."""
+
+    _LONGEST_RUN = 1 << 23  # Merging takes several times a run's memory.
+
+    def __init__(self) -> None:
+        self._runs: list[tuple[Hashes, NDArray[np.int32]]] = []
+
+    def get(self, hashes: Hashes) -> NDArray[np.int32]:
+        """The latest number of each hash, or -1."""
+        found = np.full(len(hashes), -1, np.int32)
+        for known, numbers in self._runs:
+            last = known.searchsorted(hashes, "right") - 1
+            found = np.where(known[last] == hashes, numbers[last], found)
+        return found
+
+    def set(self, hashes: Hashes, number: int) -> None:
+        hashes, numbers = np.sort(hashes), np.full(len(hashes), number, np.int32)
+        while self._runs and len(self._runs[-1][0]) <= min(2 * len(hashes), self._LONGEST_RUN):
+            older, their_numbers = self._runs.pop()
+            order = (hashes := np.append(older, hashes)).argsort(kind="stable")
+            hashes, numbers = hashes[order], np.append(their_numbers, numbers)[order]
+        if len(hashes):
+            self._runs.append((hashes, numbers))

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final, TypeVar
@@ -16,8 +16,10 @@ from replaymap.core.terms import Terms
 from replaymap.errors import InputError, SnapshotError
 from replaymap.files import sync, write_whole
 from replaymap.snapshot import schemas
+from replaymap.snapshot.shards import Shard
 
 if TYPE_CHECKING:
+    from replaymap.snapshot.batches import Changes
     from replaymap.tabular.parquet import ParquetReader
 
 FORMAT: Final = 1
@@ -92,6 +94,7 @@ class Catalogue(Sealed, frozen=True):
 
 
 S = TypeVar("S", bound=Sealed)
+T = TypeVar("T")
 
 
 def short_hash(content: str | bytes) -> str:
@@ -166,28 +169,24 @@ class Folder:
         except (pa.ArrowException, OSError, ValueError, KeyError) as error:
             raise SnapshotError(f"{path} is not a table of {table}: {error}") from error
 
-    def rows(self, kind: type[schemas.R], file: DataFile) -> Iterator[tuple[str, schemas.R | None]]:
-        """The keys and rows in one file, with None for a removal."""
+    def batches(
+        self, kind: type[Record], file: DataFile, function: "Callable[[Changes], T]"
+    ) -> Iterator[T]:
+        """Maps a function over a file's rows. If they make it fail, the error names the file."""
+        from replaymap.snapshot.batches import Changes, unknown_columns
+
         table = schemas.TABLE_OF[kind]
         with self.parquet(table, file) as reader:
-            for batch in reader.batches():
-                if unknown := schemas.unknown_columns(kind, batch):
+            for batch in reader.large_batches():
+                if unknown := unknown_columns(kind, batch):
                     path = self.data_path(table, file)
                     raise SnapshotError(f"{path} has a column {unknown[0]!r}: upgrade replaymap")
-                yield from schemas.from_arrow(kind, batch)
+                yield function(Changes.of(kind, batch))
 
-    def add_data(self, kind: type[Record], rows: Mapping[str, Record | None]) -> DataFile:
+    def add_data(self, shard: Shard) -> DataFile:
         """Writes a Parquet file. It is part of no version until a manifest names it."""
-        import pyarrow as pa
-        import pyarrow.parquet as pq
-
-        buffer = pa.BufferOutputStream()
-        pq.write_table(
-            schemas.to_arrow(kind, rows), buffer, compression="zstd", compression_level=5
-        )
-        content = buffer.getvalue().to_pybytes()
-        file = DataFile(short_hash(content), len(rows))
-        self._write(self.data_path(schemas.TABLE_OF[kind], file), content)
+        file = DataFile(short_hash(shard.content), len(shard.hashes) // 8)
+        self._write(self.data_path(shard.table, file), shard.content)
         return file
 
     def save(self, content: Manifest | Catalogue) -> None:

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from replaymap.core.records import Record
 from replaymap.files import replacing, sync
+from replaymap.snapshot.batches import batch_of, digest_of_rows, records_of
 from replaymap.snapshot.edit import FILE_ROWS, TableEdit
 from replaymap.snapshot.manifest import DataFile, Folder, TableState
-from replaymap.snapshot.schemas import DIGEST_MODULUS, TABLE_OF, digest, merged
+from replaymap.snapshot.schemas import DIGEST_MODULUS, TABLE_OF, merged
+from replaymap.snapshot.shards import encode_shard
 
 if TYPE_CHECKING:
     import numpy as np
@@ -43,18 +45,21 @@ def joined(
         total += int(state.digest, 16)
     # A key that several shards have was counted for each, and its rows are to be merged.
     latest: dict[str, Record] = {}
+    repeated: list[Record] = []
     differs: set[str] = set()
     for row in _repeated_rows(kind, parts):
+        repeated.append(row)
         if old := latest.get(row.key):
             latest[row.key] = new = merged(old, row)
-            total += digest(new) - digest(old) - digest(row)
             origins[row.origin] -= 1
             differs |= {row.key} if new != row else set()
         else:
             latest[row.key] = row
+    total += digest_of_rows(kind, latest.values()) - digest_of_rows(kind, repeated)
     keys = sorted(differs)
     for start in range(0, len(keys), FILE_ROWS):
-        files.append(folder.add_data(kind, {k: latest[k] for k in keys[start : start + FILE_ROWS]}))
+        rows = [latest[key] for key in keys[start : start + FILE_ROWS]]
+        files.append(folder.add_data(encode_shard(kind, batch_of(kind, rows))))
     return TableState(tuple(files), dict(sorted(origins.items())), f"{total % DIGEST_MODULUS:x}")
 
 
@@ -101,7 +106,6 @@ def _rows(kind: type[Record], part: Part) -> Iterator[Record]:
     shard, state = part
     seen: set[str] = set()
     for file in reversed(state.files):
-        for key, row in shard.rows(kind, file):
-            if key not in seen and row is not None:
-                yield row
-            seen.add(key)
+        for changes in shard.batches(kind, file, lambda changes: changes):
+            yield from (row for row in records_of(kind, changes.rows) if row.key not in seen)
+            seen.update(changes.keys.to_numpy(zero_copy_only=False))

@@ -1,22 +1,30 @@
 """A run of one table's Parquet files, as a memory-mapped table of rows by key."""
 
 import functools
-from array import array
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 import msgspec
 
-from replaymap.core.keys import hash_key
+from replaymap.core.keys import hash_keys
 from replaymap.files import write_array
+from replaymap.parallel import parallel_map
 from replaymap.snapshot.cache import derived, mapped
 from replaymap.snapshot.fingerprint import code_fingerprint
 from replaymap.snapshot.manifest import DataFile, Folder, short_hash
 from replaymap.snapshot.schemas import TABLE_OF, R
 
 if TYPE_CHECKING:
+    import numpy as np
+    import pyarrow as pa
+    from numpy.typing import NDArray
+
+    from replaymap.snapshot.batches import Changes
     from replaymap.snapshot.spatial import RTree
+
+    Positions = NDArray[np.int32]
 
 T = TypeVar("T")
 
@@ -45,8 +53,8 @@ class Segment(Generic[R]):
 
     def __init__(self, folder: Folder, kind: type[R], files: Sequence[DataFile]) -> None:
         self._folder, self._kind, self._files = folder, kind, files
-        # Hashes fall by their first bits into buckets, of about one each.
-        self._shift = 64 - _size(files).bit_length()
+        # Hashes fall by their first bits into buckets, of one or two each.
+        self._shift = 64 - max(_size(files).bit_length() - 1, 1)
         content = repr(([file.name for file in files], _CODE))
         self._name = f"{TABLE_OF[kind]}-{short_hash(content)}"
         self._decode = msgspec.msgpack.Decoder(kind).decode
@@ -65,9 +73,17 @@ class Segment(Generic[R]):
             position += 1
         return None
 
+    def has(self, hashes: "NDArray[np.uint64]") -> "NDArray[np.bool_]":
+        import numpy as np
+
+        known = np.frombuffer(self.hashes, np.uint64)
+        found: NDArray[np.bool_] = known.take(known.searchsorted(hashes), mode="clip") == hashes
+        return found
+
     def row(self, position: int) -> R | None:
         """The row at a position, or None if its key was removed."""
-        start, end = self._spans[2 * position], self._spans[2 * position + 1]
+        number = self._numbers[position]
+        start, end = self._ends[number], self._ends[number + 1]
         return self._decode(self._rows[start:end]) if end > start else None
 
     def __iter__(self) -> Iterator[tuple[int, R]]:
@@ -76,34 +92,90 @@ class Segment(Generic[R]):
             if (row := self.row(position)) is not None:
                 yield position, row
 
+    def map(self, function: "Callable[[pa.RecordBatch], T]") -> "Iterator[tuple[Positions, T]]":
+        """Maps a function over the rows, in Arrow batches and on all cores: how indexes are built.
+
+        Each result comes with the positions of its batch's rows. The function must pickle.
+        """
+        import numpy as np
+
+        positions = np.full(_size(self._files), -1, np.int32)
+        positions[np.frombuffer(self._numbers, np.uint32)] = np.arange(len(self.hashes), dtype="i4")
+        by_file = np.split(
+            positions, np.cumsum([file.rows for file in self._files[:-1]], dtype=int)
+        )
+        work = functools.partial(_map_file, self._folder, self._kind, function)
+        shards = list(zip(self._files, by_file, strict=True))
+        return itertools.chain.from_iterable(parallel_map(work, shards, rows=len(positions)))
+
     @functools.cached_property
     def rtree(self) -> "RTree":
-        from replaymap.snapshot.spatial import RTree
+        from replaymap.snapshot.spatial import RTree, boxes_of
 
         def build(folder: Path) -> None:
-            RTree.build(folder, ((position, row.bounds) for position, row in self))
+            RTree.build_from_arrays(folder, self.map(boxes_of))
 
         return self.derived("tree", build, RTree)
 
     def _build(self, folder: Path) -> None:
+        """Rows are numbered, and stored, in the order of the files."""
         import numpy as np
 
-        hashes, spans, end = array("Q"), array("Q"), 0
-        encode = msgspec.msgpack.Encoder().encode
-        with (folder / "rows").open("wb") as rows:
-            for file in self._files:
-                for key, row in self._folder.rows(self._kind, file):
-                    start, end = end, end + (0 if row is None else rows.write(encode(row)))
-                    hashes.append(hash_key(key))
-                    spans.extend((start, end))
-        # Reversed, so that the first of equal hashes is the row written last.
-        unique, latest = np.unique(np.frombuffer(hashes, np.uint64)[::-1], return_index=True)
-        write_array(folder / "hashes", unique)
-        write_array(folder / "spans", np.frombuffer(spans, np.uint64).reshape(-1, 2)[::-1][latest])
-        buckets = np.arange((1 << 64 - self._shift) + 1, dtype=np.uint64)
-        starts = (unique >> self._shift).searchsorted(buckets)
-        write_array(folder / "buckets", starts.astype(np.uint32))
+        hashes, count = np.empty(_size(self._files), np.uint64), 0
+        pack = functools.partial(_pack_file, self._folder, self._kind)
+        with (folder / "rows").open("wb") as rows, (folder / "ends").open("wb") as ends:
+            ends.write(bytes(8))
+            for batches in parallel_map(pack, self._files, rows=len(hashes)):
+                for own_hashes, sizes, content in batches:
+                    hashes[count : count + len(sizes)] = own_hashes
+                    count += len(sizes)
+                    ends.write((rows.tell() + sizes.cumsum()).data)
+                    rows.write(content)
+        numbers = hashes.argsort().astype(np.uint32)
+        hashes.sort()
+        firsts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1]))
+        # Of the rows with one key, the last is in force.
+        write_array(folder / "numbers", np.maximum.reduceat(numbers, firsts))
+        write_array(folder / "hashes", hashes := hashes[firsts])
+        del numbers, firsts
+        hashes >>= self._shift
+        counts = np.bincount(hashes.view(np.int64) + 1, minlength=(1 << 64 - self._shift) + 1)
+        write_array(folder / "buckets", counts.cumsum(dtype=np.uint32))
 
     def _load(self, folder: Path) -> None:
-        self.hashes, self._spans = (mapped(folder / name).cast("Q") for name in ("hashes", "spans"))
+        self.hashes, self._ends = (mapped(folder / name).cast("Q") for name in ("hashes", "ends"))
         self._buckets, self._rows = mapped(folder / "buckets").cast("I"), mapped(folder / "rows")
+        self._numbers = mapped(folder / "numbers").cast("I")
+
+
+def _pack_file(
+    folder: Folder, kind: type[R], file: DataFile
+) -> "list[tuple[NDArray[np.uint64], NDArray[np.int64], pa.Buffer]]":
+    """For each batch, its keys' hashes, and the sizes and bytes of its rows as MessagePack."""
+    import numpy as np
+
+    from replaymap.snapshot.batches import packed
+    from replaymap.tabular.arrays import values_of
+
+    def pack(changes: "Changes") -> "tuple[NDArray[np.uint64], NDArray[np.int64], pa.Buffer]":
+        _, offsets, content = packed(kind, changes.rows).buffers()
+        sizes = np.zeros(len(changes.keys), np.int64)
+        sizes[changes.is_put] = np.diff(np.frombuffer(offsets, np.int64, len(changes.rows) + 1))
+        return hash_keys(values_of(changes.keys)), sizes, content[: sizes.sum()]
+
+    return list(folder.batches(kind, file, pack))
+
+
+def _map_file(
+    folder: Folder,
+    kind: type[R],
+    function: "Callable[[pa.RecordBatch], T]",
+    shard: "tuple[DataFile, Positions]",
+) -> "list[tuple[Positions, T]]":
+    (file, positions), results = shard, []
+    for keys, is_put, rows in folder.batches(kind, file, lambda changes: changes):
+        own, positions = positions[: len(keys)][is_put], positions[len(keys) :]
+        if (is_latest := own >= 0).any():
+            rows = rows if is_latest.all() else rows.filter(is_latest)
+            results.append((own[is_latest], function(rows)))
+    return results

@@ -4,12 +4,11 @@ libspatialindex opens its own files for writing and keeps a file offset, so they
 read-only folder and after a fork. We keep its pages ourselves, in a memory map.
 """
 
-import itertools
 import threading
 from array import array
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,40 +17,71 @@ from rtree import index
 from replaymap.geo.point import Box
 from replaymap.snapshot.cache import mapped
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Boxes = NDArray[np.float64]
+"""A row of `_EDGES` for each box, which has NaN if it is unknown."""
+
+_EDGES = ("west", "south", "east", "north")
 _NODE_CAPACITY = 64
 _NODES_KEPT = 1000  # About 2.5 MB for each handle, which halves a query's time.
 
 
+def boxes_of(batch: "pa.RecordBatch") -> Boxes:
+    """Each row's `bounds`: its extent, or else its point."""
+    import pyarrow.compute as pc
+
+    boxes, names = np.full((len(batch), 4), np.nan), batch.column_names
+    for side, (edge, axis) in enumerate(zip(_EDGES, ("lon", "lat") * 2, strict=True)):
+        choices = [pc.struct_field(batch["extent"], edge)] if "extent" in names else []
+        if choices := choices + ([batch[axis]] if axis in names else []):
+            boxes[:, side] = pc.coalesce(*choices).to_numpy(zero_copy_only=False)
+    return boxes
+
+
 class RTree:
     def __init__(self, folder: Path) -> None:
-        self._pages, self._offsets = mapped(folder / "pages"), mapped(folder / "offsets").cast("Q")
+        self._pages, self._spans = mapped(folder / "pages"), mapped(folder / "page_spans").cast("Q")
         # A handle is not safe to share between threads, and costs little.
         self._handles = threading.local()
 
     @staticmethod
     def build(folder: Path, entries: Iterable[tuple[int, Box | None]]) -> None:
-        boxes = (
-            (position, (box.west, box.south, box.east, box.north), None)
-            for position, bounds in entries
-            for box in (bounds.halves() if bounds else ())
-        )
-        storage = _GrowingPages()
-        if first := list(itertools.islice(boxes, 1)):  # An empty stream is an error.
-            properties = index.Property(
-                index_capacity=_NODE_CAPACITY, leaf_capacity=_NODE_CAPACITY, fill_factor=0.95
-            )
-            index.Index(storage, itertools.chain(first, boxes), properties=properties).close()
-        with (folder / "pages").open("wb") as file:
-            file.writelines(storage.pages)
-        offsets = array("Q", itertools.accumulate(map(len, storage.pages), initial=0))
-        (folder / "offsets").write_bytes(offsets)
+        known = [(at, *map(box.__getattribute__, _EDGES)) for at, box in entries if box]
+        table = np.array(known, np.float64).reshape(-1, 5)
+        RTree.build_from_arrays(folder, [(table[:, 0], table[:, 1:])])
+
+    @staticmethod
+    def build_from_arrays(folder: Path, batches: Iterable[tuple[NDArray[Any], Boxes]]) -> None:
+        """Bulk-loads positions and their boxes, which wait on disk and not in memory."""
+        with (spool := folder / "boxes.unsorted").open("wb") as file:
+            for positions, boxes in batches:
+                entries = np.column_stack((boxes, positions))[~np.isnan(boxes).any(axis=1)]
+                # A box that crosses the antimeridian is entered as its part on each side.
+                east_halves = entries[crosses := entries[:, 0] > entries[:, 2]]
+                entries[crosses, 2], east_halves[:, 0] = 180, -180
+                file.write(np.concatenate((entries, east_halves)).tobytes())
+        entries = np.frombuffer(mapped(spool)).reshape(-1, 5)
+        spool.unlink()
+        with (folder / "pages").open("wb") as pages:
+            storage = _GrowingPages(pages)
+            if len(entries):  # None is an error.
+                properties = index.Property(
+                    index_capacity=_NODE_CAPACITY, leaf_capacity=_NODE_CAPACITY, fill_factor=0.95
+                )
+                arrays = entries[:, 4], entries[:, :2], entries[:, 2:4]
+                _BulkLoaded(storage, arrays, properties=properties).close()
+            if storage.error:
+                raise storage.error
+        (folder / "page_spans").write_bytes(storage.spans)
 
     def intersecting(self, box: Box) -> NDArray[np.int64]:
         """The positions whose bounds touch a box, in order."""
         if not self._pages:
             return np.empty(0, np.int64)
         if not hasattr(self._handles, "tree"):
-            storage = _MappedPages(self._pages, self._offsets)
+            storage = _MappedPages(self._pages, self._spans)
             properties = index.Property(overwrite=False, buffering_capacity=_NODES_KEPT)
             self._handles.tree = index.Index(storage, properties=properties)
         found = [
@@ -64,6 +94,16 @@ class RTree:
         return np.unique(np.array(found, np.int64))
 
 
+class _BulkLoaded(index.Index):
+    """rtree takes arrays only for its own kinds of storage, and a stream is five times slower."""
+
+    def _create_idx_from_stream(self, arrays: Any) -> Any:
+        return self._create_idx_from_array(*arrays)  # type: ignore[no-untyped-call]
+
+    def _prepare_v_arrays(self, mins: Boxes, maxs: Boxes) -> tuple[Boxes, Boxes]:
+        return mins, maxs  # It would copy them into memory.
+
+
 class _Pages(index.CustomStorage):
     def _ignore(self, *_: Any) -> None: ...
 
@@ -73,26 +113,38 @@ class _Pages(index.CustomStorage):
 class _GrowingPages(_Pages):
     hasData = False  # noqa: N815
 
-    def __init__(self) -> None:
-        self.pages: list[bytes] = []
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._size = file, 0
+        self._first_pages: dict[int, bytes] = {}  # Only the header and the empty root are read.
+        self.spans = array("Q")
+        """The start and the end of each page."""
+        self.error: OSError | None = None
+        """One can't be raised through libspatialindex."""
 
     def loadByteArray(self, page: int, _: Any) -> bytes:  # noqa: N802
-        return self.pages[page]
+        return self._first_pages[page]
 
     def storeByteArray(self, page: int, content: bytes, _: Any) -> int:  # noqa: N802
-        page = len(self.pages) if page == self.NewPage else page
-        self.pages[page : page + 1] = [content]
+        page = len(self.spans) // 2 if page == self.NewPage else page
+        self.spans[2 * page : 2 * page + 2] = array("Q", (self._size, self._size + len(content)))
+        self._size += len(content)
+        if page < 2:
+            self._first_pages[page] = content
+        try:
+            self._file.write(content)
+        except OSError as error:
+            self.error = error
         return page
 
 
 class _MappedPages(_Pages):
     hasData = True  # noqa: N815
 
-    def __init__(self, pages: memoryview, offsets: memoryview) -> None:
-        self._pages, self._offsets = pages, offsets
+    def __init__(self, pages: memoryview, spans: memoryview) -> None:
+        self._pages, self._spans = pages, spans
 
     def loadByteArray(self, page: int, _: Any) -> bytes:  # noqa: N802
-        return bytes(self._pages[self._offsets[page] : self._offsets[page + 1]])
+        return bytes(self._pages[self._spans[2 * page] : self._spans[2 * page + 1]])
 
     def storeByteArray(self, page: int, *_: Any) -> int:  # noqa: N802
         return page  # Closing a tree rewrites its header, unchanged.

@@ -7,8 +7,9 @@ from typing import Any
 import duckdb
 
 from replaymap.errors import InputError, SnapshotError
+from replaymap.snapshot.batches import to_arrow
 from replaymap.snapshot.manifest import TableState
-from replaymap.snapshot.schemas import TABLES, to_arrow
+from replaymap.snapshot.schemas import TABLES
 from replaymap.snapshot.store import Snapshot
 
 

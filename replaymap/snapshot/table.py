@@ -86,11 +86,17 @@ class Table(Generic[R]):
         import numpy as np
 
         for newer in self.segments[: self.segments.index(segment)]:
-            hashes = np.frombuffer(segment.hashes, np.uint64)[positions]
-            overriding = np.frombuffer(newer.hashes, np.uint64)
-            nearest = overriding.take(overriding.searchsorted(hashes), mode="clip")
-            positions = positions[nearest != hashes]
+            positions = positions[~newer.has(np.frombuffer(segment.hashes, np.uint64)[positions])]
         return positions
+
+    def has_hashes(self, hashes: "NDArray[np.uint64]") -> "NDArray[np.bool_]":
+        """For each hash of a key, whether any file has a row for it, or its removal."""
+        import numpy as np
+
+        found = np.zeros(len(hashes), np.bool_)
+        for segment in self.segments:
+            found |= segment.has(hashes)
+        return found
 
     def _by_hash(self, segment: Segment[R]) -> Iterator[tuple[int, Segment[R], int]]:
         import numpy as np

@@ -5,7 +5,7 @@ from collections import Counter
 from replaymap.errors import SnapshotError
 from replaymap.snapshot.journal import Journal
 from replaymap.snapshot.manifest import DataFile, Folder, Manifest
-from replaymap.snapshot.schemas import DIGEST_MODULUS, TABLES, digest
+from replaymap.snapshot.schemas import DIGEST_MODULUS, TABLES
 from replaymap.snapshot.store import Snapshot, SnapshotName, locate
 
 
@@ -39,13 +39,14 @@ def _files(manifest: Manifest) -> list[tuple[str, DataFile]]:
 
 
 def _row_problems(folder: Folder, version: str) -> list[str]:
+    from replaymap.snapshot.batches import digest_of_rows
+
     snapshot, problems = Snapshot(folder, version), []
     for table, state in snapshot.manifest.tables.items():
-        total, origins = 0, Counter[str]()
+        rows = snapshot.table(TABLES[table])
         try:
-            for row in snapshot.table(TABLES[table]):
-                total += digest(row)
-                origins[row.origin] += 1
+            total = digest_of_rows(TABLES[table], rows)
+            origins = Counter(row.origin for row in rows)
         except SnapshotError as error:
             problems.append(str(error))
             continue

@@ -16,7 +16,7 @@ from replaymap.core.records import Place
 from replaymap.core.terms import Terms
 from replaymap.errors import InputError
 from replaymap.files import write_whole
-from replaymap.snapshot.schemas import to_arrow
+from replaymap.snapshot.batches import to_arrow
 from replaymap.sources.geojson import WKB_POINT
 from replaymap.tabular import read_rows
 
@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 _FORMAT: Final = 1
 _GROUP_ROWS: Final = 50_000
-_DEFAULT_CRS: Final = "OGC:CRS84"
+DEFAULT_CRS: Final = "OGC:CRS84"
 _GEOSPATIAL_TYPE: Final = re.compile(r"Geo\w+\(crs=(.*?)(, algorithm=\w+)?\)", re.DOTALL)
 # GeoArrow's encodings, which nest lists of points as GeoJSON does.
 _NATIVE_TYPES: Final = {
@@ -50,7 +50,7 @@ class GeometryColumn(NamedTuple):
 
 class _Column(msgspec.Struct):
     encoding: str = "WKB"
-    crs: dict[str, Any] | str | None = _DEFAULT_CRS
+    crs: dict[str, Any] | str | None = DEFAULT_CRS
 
 
 class _GeoMetadata(msgspec.Struct):
@@ -74,7 +74,7 @@ def geometry_column(path: Path) -> GeometryColumn | None:
         metadata = pq.read_metadata(path)
         for leaf in metadata.schema:
             if stated := _GEOSPATIAL_TYPE.fullmatch(str(leaf.logical_type)):
-                text = stated[1] or _DEFAULT_CRS
+                text = stated[1] or DEFAULT_CRS
                 if text.startswith("projjson:"):  # It names a key of the file's metadata.
                     key = text.removeprefix("projjson:").encode()
                     text = (metadata.metadata or {}).get(key, key).decode()
@@ -134,7 +134,7 @@ def write_places(path: Path, places: Iterable[Place], metadata: Mapping[str, Any
 
 def _table(places: list[Place]) -> pa.Table:
     places = sorted(places, key=lambda place: place.key)
-    table = to_arrow(Place, {place.key: place for place in places})
+    table = pa.table(to_arrow(Place, {place.key: place for place in places}))
     points = [place.point and WKB_POINT.pack(1, 1, place.lon, place.lat) for place in places]
     outlines = [place.geometry or None for place in places]
     return (

@@ -1,12 +1,12 @@
 """Tables of places in any format: plain ones, and those of Overture, Foursquare and AMAP."""
 
 import contextlib
-import math
+import itertools
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Final
+from typing import Final
 
 from msgspec import structs
 
@@ -16,10 +16,11 @@ from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.geo.datum import DATUM_CHOICES, Datum, convert, datum_named, is_shifted
 from replaymap.geo.point import Box, Point
 from replaymap.snapshot.manifest import short_hash
-from replaymap.sources import amap_pois, geojson, open_places
+from replaymap.sources import amap_pois, open_places, overture
 from replaymap.sources.left_out import report_left_out
 from replaymap.sources.osm import tags as osm_tags
 from replaymap.sources.place_rows import read_place_rows
+from replaymap.sources.positions import position_of
 from replaymap.sources.row_ids import Ids
 from replaymap.tabular import Row
 
@@ -27,6 +28,7 @@ _ADDRESS_PARTS: Final[tuple[str, ...]] = (
     "house_number", "road", "suburb", "city", "state", "postcode", "country", "country_code",
 )  # fmt: skip
 _POSITION: Final = ("lat", "lon", "geometry")
+_OVERTURE_BATCH: Final = 4096
 
 
 def read_place_table(
@@ -37,8 +39,7 @@ def read_place_table(
     Without a `datum`, a row in China is refused unless the row or the file's format states one.
     """
     is_empty, left_out = True, Counter[str]()
-    for row, states_crs in read_place_rows(path, options):
-        place = _place(row, origin, ids, datum, states_crs=states_crs)
+    for place in _places(read_place_rows(path, options), origin, ids, datum):
         if place and (place.label or place.address_line or "road" in place.address):
             is_empty = False
             yield place
@@ -52,32 +53,49 @@ def read_place_table(
     report_left_out(path, left_out)
 
 
-def _place(
-    row: Row, origin: str, ids: Ids, given: Datum | None, *, states_crs: bool
-) -> Place | None:
-    is_overture, is_foursquare = open_places.is_overture(row), open_places.is_foursquare(row)
-    is_amap = amap_pois.is_amap(row)
+def _places(
+    rows: Iterator[tuple[Row, bool]], origin: str, ids: Ids, given: Datum | None
+) -> Iterator[Place | None]:
+    """None for a row without a position. Overture's rows are converted in batches."""
+    for is_overture, run in itertools.groupby(rows, lambda pair: overture.is_overture(pair[0])):
+        while batch := list(itertools.islice(run, _OVERTURE_BATCH if is_overture else 1)):
+            located = [one for row, crs in batch if (one := _located(row, given, states_crs=crs))]
+            yield from [None] * (len(batch) - len(located))
+            if not located:
+                continue
+            own_rows, points, extents = zip(*located, strict=True)
+            if is_overture:
+                places = overture.places_of(own_rows, points)
+            else:
+                places = iter([_place(own_rows[0], origin, ids, points[0])])
+            for place, extent in zip(places, extents, strict=True):
+                yield structs.replace(place, extent=extent) if extent else place
+
+
+def _located(
+    row: Row, given: Datum | None, *, states_crs: bool
+) -> tuple[Row, Point, Box | None] | None:
+    """A row with its point and its extent in WGS-84."""
     geometry, own = row.values.get("geometry"), None
-    if is_overture or is_foursquare:
+    if overture.is_overture(row) or open_places.is_foursquare(row):
         own = Datum.WGS84
-    elif is_amap and geometry is None and (geometry := amap_pois.amap_location(row)):
+    elif geometry is None and amap_pois.is_amap(row) and (geometry := amap_pois.amap_location(row)):
         own = Datum.GCJ02
-    if (position := _position(row, geometry)) is None:
+    if (position := position_of(row, geometry)) is None:
         return None
     point, extent = position
     datum = _datum(row, point, own, given, states_crs=states_crs)
-    point = convert(point, datum, Datum.WGS84)
-    if is_overture:
-        place = open_places.overture_place(row, point)
-    elif is_foursquare:
-        place = open_places.foursquare_place(row, _plain_place(row, origin, point))
-    elif is_amap:
-        plain = _plain_place(row, origin, point)
-        place = amap_pois.amap_place(row, plain, _content_id(plain.name, "", point))
-    else:
-        place = _plain_place(row, origin, point)
-        ids.check_unique(row, place, (place.name, point))
-    return structs.replace(place, extent=_in_wgs84(extent, datum)) if extent else place
+    return row, convert(point, datum, Datum.WGS84), extent and _in_wgs84(extent, datum)
+
+
+def _place(row: Row, origin: str, ids: Ids, point: Point) -> Place:
+    plain = _plain_place(row, origin, point)
+    if open_places.is_foursquare(row):
+        return open_places.foursquare_place(row, plain)
+    if amap_pois.is_amap(row):
+        return amap_pois.amap_place(row, plain, _content_id(plain.name, "", point))
+    ids.check_unique(row, plain, (plain.name, point))
+    return plain
 
 
 def _datum(
@@ -95,30 +113,6 @@ def _datum(
             f"--datum, with {DATUM_CHOICES}"
         )
     return own or given or Datum.WGS84
-
-
-def _position(row: Row, geometry: Any) -> tuple[Point, Box | None] | None:
-    """A row's point and, for a line or an area, its extent, in the row's own datum."""
-    if geometry is None:
-        degrees = row.lat_lon()
-        return degrees and (Point.parse(lat=degrees[0], lon=degrees[1]), None)
-    try:
-        match geometry:
-            case {"type": "Point", "coordinates": [lon, lat, *_]} | {"x": lon, "y": lat}:
-                return Point.parse(lat=lat, lon=lon), None
-            case bytes() if len(geometry) == geojson.WKB_POINT.size and geometry[:2] == b"\x01\x01":
-                *_, lon, lat = geojson.WKB_POINT.unpack(geometry)
-                return None if math.isnan(lat) else (Point.parse(lat=lat, lon=lon), None)
-        shape = geojson.shape_of(geometry)
-        if shape.is_empty:
-            return None
-        west, south, east, north = shape.bounds
-        low, high = Point.parse(lat=south, lon=west), Point.parse(lat=north, lon=east)
-        inner = shape.representative_point()
-        extent = Box(low.lat, low.lon, high.lat, high.lon) if shape.length else None
-        return Point.parse(lat=inner.y, lon=inner.x), extent
-    except InputError as error:
-        raise row.error(error) from None
 
 
 def _in_wgs84(box: Box, datum: Datum) -> Box:

@@ -230,15 +230,8 @@ def _cell_text(value: object) -> str:
 
 
 def _parquet(path: Path) -> Iterator[RawRow]:
-    import pyarrow as pa
+    from replaymap.tabular import parquet
 
-    from replaymap.tabular.parquet import ParquetReader
-
-    try:
-        with path.open("rb") as file:
-            reader = ParquetReader(path, pa.PythonFile(file, "r"))
-            for position, cells in enumerate(reader.rows(), 1):
-                yield position, reader.names, cells
-    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
-        cause = getattr(error, "strerror", None) or f"not a readable Parquet file ({error})"
-        raise InputError(f"{path}: {cause}") from error
+    with parquet.opened(path) as reader:
+        for position, cells in enumerate(reader.rows(), 1):
+            yield position, reader.names, cells

@@ -1,6 +1,7 @@
 """Reading a Parquet file that anyone may have written, in flat memory and within a size limit."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Final
 
@@ -8,11 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from replaymap.errors import InputError
 from replaymap.files import check_expansion
 from replaymap.tabular.page_headers import ChunkSize, chunk_size
 
 ALWAYS_ALLOWED_BYTES: Final = 2**30
 """Decompressed. A snapshot's files hold about a tenth of this."""
+
+LARGE_BATCH_ROWS = 65_536
 
 _BATCH_ROWS: Final = 4096
 _BATCH_BYTES: Final = 16 * 2**20
@@ -28,21 +32,37 @@ class ParquetReader:
         self._file = pq.ParquetFile(
             source, buffer_size=2**20, pre_buffer=False, coerce_int96_timestamp_unit="us"
         )
-        self.metadata, self.names = self._file.metadata, tuple(self._file.schema_arrow.names)
+        self.metadata, self.schema = self._file.metadata, self._file.schema_arrow
+        self.names = tuple(self.schema.names)
         groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
         self._groups = [[group.column(n) for n in range(group.num_columns)] for group in groups]
         chunks = (chunk for chunks in self._groups for chunk in chunks)
         self._check(sum(c.total_uncompressed_size + _VALUE_BYTES * c.num_values for c in chunks))
 
-    def batches(self) -> Iterator[pa.RecordBatch]:
+    def batches(
+        self, groups: Iterable[int] | None = None, columns: Sequence[str] | None = None
+    ) -> Iterator[pa.RecordBatch]:
         """Batches of about 16 MB at most, unless a single row is larger."""
         total = 0
-        for group in range(len(self._groups)):
-            for batch in self._file.iter_batches(
-                self._batch_rows(group), [group], use_threads=False
-            ):
+        for group in range(len(self._groups)) if groups is None else groups:
+            rows = self._batch_rows(group)
+            for batch in self._file.iter_batches(rows, [group], columns, use_threads=False):
                 self._check(total := total + batch.nbytes)
                 yield batch
+
+    def large_batches(
+        self, groups: Iterable[int] | None = None, columns: Sequence[str] | None = None
+    ) -> Iterator[pa.RecordBatch]:
+        """As `batches`, joined until each is worth the fixed cost of working on whole columns."""
+        waiting, rows, size = [], 0, 0
+        for batch in self.batches(groups, columns):
+            waiting.append(batch)
+            rows, size = rows + len(batch), size + batch.nbytes
+            if rows >= LARGE_BATCH_ROWS or size >= 2 * _BATCH_BYTES:
+                yield pa.concat_batches(waiting)
+                waiting, rows, size = [], 0, 0
+        if waiting:
+            yield pa.concat_batches(waiting)
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
         for batch in self.batches():
@@ -77,6 +97,17 @@ class ParquetReader:
                 return pc.max(pc.binary_length(leaf.dictionary)).as_py() or 0
             break
         return 0
+
+
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[ParquetReader]:
+    """Opens a user's file. Whatever goes wrong in reading it is an InputError."""
+    try:
+        with path.open("rb") as file:
+            yield ParquetReader(path, pa.PythonFile(file, "r"))
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        cause = getattr(error, "strerror", None) or f"not a readable Parquet file ({error})"
+        raise InputError(f"{path}: {cause}") from error
 
 
 def _decoded_bytes(pages: ChunkSize) -> int:

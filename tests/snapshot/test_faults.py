@@ -12,9 +12,11 @@ from replaymap.backends.recording import commit_recordings, storable_rows
 from replaymap.core.records import Place
 from replaymap.errors import SnapshotError
 from replaymap.providers.registry import provider_named
+from replaymap.snapshot.batches import batch_of
 from replaymap.snapshot.commit import commit, commit_journal, set_tag
 from replaymap.snapshot.journal import Journal, JournalEntry
 from replaymap.snapshot.manifest import Folder
+from replaymap.snapshot.shards import encode_shard
 from replaymap.snapshot.verify import verify
 from tests.support.faults import kills, with_full_disk
 
@@ -200,7 +202,7 @@ def test_verify_names_any_file_with_one_flipped_bit(snap, cli):
 def test_verify_notices_rows_swapped_under_a_versions_id(snap):
     folder = Folder(snap)
     manifest = replaymap.open(snap).manifest
-    forged = folder.add_data(Place, {place.key: place for place in PLACES[1:201]})
+    forged = folder.add_data(encode_shard(Place, batch_of(Place, PLACES[1:201])))
     places = msgspec.structs.replace(manifest.tables["places"], files=(forged,))
     folder.save(msgspec.structs.replace(manifest, tables={"places": places}))
     assert "does not match the rows of places" in verify(snap)[0]

@@ -17,10 +17,10 @@ from replaymap.core.records import Page, Place, Removal
 from replaymap.errors import SnapshotError
 from replaymap.providers.registry import WEB, provider_for
 from replaymap.providers.web import FirstWebKeys
+from replaymap.snapshot.batches import to_arrow
 from replaymap.snapshot.commit import commit, set_tag
 from replaymap.snapshot.journal import Journal, JournalEntry
 from replaymap.snapshot.manifest import DataFile, Folder, short_hash
-from replaymap.snapshot.schemas import to_arrow
 from replaymap.snapshot.sql import run_sql
 from replaymap.snapshot.verify import verify
 
@@ -113,7 +113,8 @@ def with_places(snap, change):
     place = Place("osm", "N1", "Café")
     commit(snap, [place])
     folder, manifest = Folder(snap), replaymap.open(snap).manifest
-    pq.write_table(change(to_arrow(Place, {place.key: place})), buffer := pa.BufferOutputStream())
+    rows = pa.table(to_arrow(Place, {place.key: place}))
+    pq.write_table(change(rows), buffer := pa.BufferOutputStream())
     content = buffer.getvalue().to_pybytes()
     folder.data_path("places", file := DataFile(short_hash(content), 1)).write_bytes(content)
     places = structs.replace(manifest.tables["places"], files=(file,))

@@ -1,0 +1,177 @@
+"""From a file to a first search: Overture's places, OpenStreetMap extracts and HAR files.
+
+python -m benchmarks.importing DATA [overture|osm|har|cores|scale] [--beside CHECKOUT] [--rows N]
+
+DATA has real samples in `overture/` and `osm/`. CHECKOUT is another release to run side by side.
+Each step is a new process with an empty cache, and its workers' time and memory count as its own.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from benchmarks.measure import in_fresh_process, memory_mb, print_table
+from benchmarks.overture_rows import GROUP_ROWS, write_places
+from benchmarks.recordings import recordings
+
+HERE = Path(__file__).parents[1]
+GOOGLE = "https://maps.googleapis.com/maps/api/place/textsearch/json?query="
+NOMINATIM = "https://nominatim.openstreetmap.org/search?format=jsonv2&q="
+_SEARCH = """
+import sys, replaymap
+reply = replaymap.ReplayBackend(sys.argv[1]).send(replaymap.Request(sys.argv[2]))
+assert reply.source == "simulated" and b"lat" in reply.body, reply
+"""
+_EXTRACTS = {
+    "andorra-2025": "Andorra+la+Vella",
+    "liechtenstein-2024": "Vaduz",
+    "san-francisco-2023": "Market+Street",
+    "helsinki-2019": "Kiasma",
+}
+
+
+class Cost(NamedTuple):
+    import_s: float
+    search_s: float
+    clock_s: float
+    peak_mb: float
+    disk_mb: float
+
+    @property
+    def cpu_s(self) -> float:
+        return self.import_s + self.search_s
+
+
+def run(arguments: Sequence[object], variables: dict[str, str]) -> tuple[float, float]:
+    """A Python process's CPU seconds and peak private memory, with those of its workers."""
+    before, peak = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), 0.0
+    command = [sys.executable, "-P", *map(str, arguments)]
+    with psutil.Popen(command, env=os.environ | variables, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with contextlib.suppress(psutil.Error, OSError, AssertionError):  # One has just ended.
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(memory_mb(pid=one.pid) for one in family))
+            time.sleep(0.1)
+    assert not process.returncode, command
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, peak
+
+
+def cost_of(source: Path, url: str, work: Path, code: Path = HERE, workers: int = 1) -> Cost:
+    """Leaves the snapshot in `work/snapshot`, and its indexes in `work/cache`."""
+    shutil.rmtree(work, ignore_errors=True)
+    variables = {
+        "PYTHONPATH": code,
+        "REPLAYMAP_CACHE": work / "cache",
+        "REPLAYMAP_WORKERS": workers,
+    }
+    texts, began = {name: str(value) for name, value in variables.items()}, time.perf_counter()
+    import_s, import_mb = run(["-m", "replaymap", "import", work / "snapshot", source], texts)
+    search_s, search_mb = run(["-c", _SEARCH, work / "snapshot", url], texts)
+    disk_mb = sum(path.stat().st_size for path in work.rglob("*")) / 2**20
+    return Cost(import_s, search_s, time.perf_counter() - began, max(import_mb, search_mb), disk_mb)
+
+
+def write_har(path: Path, count: int) -> None:
+    entries = [
+        {
+            "startedDateTime": "2026-01-01T00:00:00Z",
+            "request": {"method": "GET", "url": url, "headers": []},
+            "response": {
+                "status": reply.status,
+                "headers": [{"name": name, "value": text} for name, text in reply.headers.items()],
+                "content": {"text": reply.body.decode()},
+            },
+        }
+        for url, reply in recordings(range(count))
+    ]
+    path.write_text(json.dumps({"log": {"entries": entries}}))
+
+
+def overture_file(data: Path, rows: int, folder: Path) -> Path:
+    path = folder / f"places-{rows}.parquet"
+    if not path.exists():
+        in_fresh_process(write_places, data / "overture", path, range(rows // GROUP_ROWS))
+    return path
+
+
+def inputs(job: str, data: Path, rows: int | None, folder: Path) -> Iterator[tuple[Path, str]]:
+    """Files, each with a search that finds something in it."""
+    if job == "osm":
+        for name, text in _EXTRACTS.items():
+            yield data / "osm" / f"{name}.osm.pbf", NOMINATIM + text
+    elif job == "har":
+        rows = rows or 100_000
+        if not (path := folder / f"replies-{rows}.har").exists():
+            in_fresh_process(write_har, path, rows)
+        yield path, NOMINATIM + "golden+bakery"
+    else:
+        yield overture_file(data, rows or 400_000, folder), GOOGLE + "self+storage"
+
+
+def searches(work: Path) -> tuple[float, ...]:
+    """Opening and a first search, the median and p99 of 1,000 more in ms, and private memory."""
+    os.environ["REPLAYMAP_CACHE"] = str(work / "cache")
+    import itertools
+    from urllib.parse import quote_plus
+
+    import replaymap
+
+    places = list(itertools.islice(replaymap.open(work / "snapshot").places, 1001))
+    texts = [f"{place.name}, {place.address.get('city', '')}" for place in places]
+    urls = [GOOGLE + quote_plus(text) for text in texts]
+    replaymap.ReplayBackend(work / "snapshot").send(replaymap.Request(urls[0]))  # Imports.
+    began = time.process_time()
+    backend, times = replaymap.ReplayBackend(work / "snapshot"), []
+    for url in urls:
+        backend.send(replaymap.Request(url))
+        times.append((time.process_time() - began) * 1e3)
+        began = time.process_time()
+    later = sorted(times[1:])
+    return times[0], later[len(later) // 2], later[len(later) * 99 // 100], memory_mb()
+
+
+def main(job: str, data: Path, beside: Path | None, sizes: list[int], folder: Path) -> None:
+    work, table = folder / "work", list[tuple[object, ...]]()
+    sources = [one for rows in sizes or [0] for one in inputs(job, data, rows, folder)]
+    header = "File", "Run", "Import, CPU s", "Search, CPU s", "Clock, s", "Peak, MB", "Disk, MB"
+    for source, url in sources:
+        if job == "scale":
+            cost = cost_of(source, url, work, workers=2)
+            table.append((source.name, "2 workers", *cost, *in_fresh_process(searches, work)))
+            more: tuple[str, ...] = "Open, ms", "Median, ms", "p99, ms", "Private, MB"
+        elif job == "cores":
+            one, two = (cost_of(source, url, work, workers=count) for count in (1, 2))
+            table.append((source.name, "1 worker", *one, ""))
+            table.append((source.name, "2 workers", *two, one.clock_s / two.clock_s))
+            more = ("Times faster by the clock",)
+        else:
+            other = beside and cost_of(source, url, work, beside)
+            own = cost_of(source, url, work)
+            table += [(source.name, "beside", *other, "")] if other else []
+            table.append((source.name, "this", *own, other.cpu_s / own.cpu_s if other else ""))
+            more = ("Times faster",)
+    print_table(f"From a file to a first search: {job}", (*header, *more), table)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("job", choices=["overture", "osm", "har", "cores", "scale"])
+    parser.add_argument("--beside", type=Path)
+    parser.add_argument("--rows", type=int, nargs="*", default=[])
+    parser.add_argument("--keep", type=Path, help="a folder in which made files stay for next time")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(given.job, given.data, given.beside, given.rows, given.keep or Path(scratch))

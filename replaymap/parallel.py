@@ -1,0 +1,81 @@
+"""Running shards of work on all cores."""
+
+import collections
+import contextlib
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future
+from typing import Final, TypeVar
+
+from replaymap.errors import InputError, ReplaymapError
+
+S = TypeVar("S")
+T = TypeVar("T")
+
+# Starting the processes takes about as long as working through this many rows.
+PARALLEL_ROWS = 100_000
+
+_VARIABLE: Final = "REPLAYMAP_WORKERS"
+
+
+def parallel_map(function: Callable[[S], T], shards: Sequence[S], *, rows: int) -> Iterator[T]:
+    """As `map`, on all cores if the shards have enough `rows` in all. Few results wait at once."""
+    if rows < PARALLEL_ROWS or (workers := min(len(shards), worker_count())) < 2:
+        yield from map(function, shards)
+        return
+    waiting: collections.deque[Future[T]] = collections.deque()
+    with process_pool(workers) as pool:
+        for shard in shards:
+            waiting.append(pool.submit(function, shard))
+            if len(waiting) > 2 * workers:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+@contextlib.contextmanager
+def process_pool(workers: int) -> Iterator[Executor]:
+    """A pool whose workers are killed if an exception leaves it."""
+    # Unlike multiprocessing, loky neither forks a caller's threads nor runs its script again.
+    import loky
+
+    pool = loky.ProcessPoolExecutor(workers, initializer=_follow, initargs=(os.getpid(),))
+    is_done = False
+    try:
+        yield pool
+        is_done = True
+    except BrokenExecutor as error:
+        raise ReplaymapError(
+            f"a worker process was killed. If memory ran out, set {_VARIABLE} below {workers}"
+        ) from error
+    finally:
+        pool.shutdown(kill_workers=not is_done)
+
+
+def worker_count() -> int:
+    """$REPLAYMAP_WORKERS, or the cores that this process may use. A worker starts no others."""
+    if multiprocessing.parent_process():
+        return 1
+    if not (text := os.environ.get(_VARIABLE, "").strip()):
+        import loky
+
+        return int(loky.cpu_count())
+    if not text.isdecimal() or not int(text):
+        raise InputError(f"{_VARIABLE} must be a number from 1 up, not {text!r}")
+    return int(text)
+
+
+def _follow(parent: int) -> None:
+    """Leaves Ctrl-C to the parent, and ends with it even if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

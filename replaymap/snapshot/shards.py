@@ -1,0 +1,68 @@
+"""Shards: rows that any process has encoded and hashed, so that a commit has only to file them.
+
+A table's digest is a sum over its rows, so a version's id does not depend on how they were cut.
+"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from replaymap.core.keys import hash_keys
+from replaymap.core.records import Record
+from replaymap.snapshot.schemas import TABLE_OF, TABLES
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class Shard(msgspec.Struct, frozen=True):
+    """Rows of one table. Committing it is the same as committing its records in order."""
+
+    table: str
+    content: bytes
+    """A Parquet file."""
+    hashes: bytes
+    """The hash of each row's key, as uint64."""
+    digest: int
+    origins: dict[str, int]
+    """How many rows each origin has."""
+
+    def records(self) -> Iterator[Record]:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        from replaymap.snapshot.batches import conformed, records_of
+
+        kind = TABLES[self.table]
+        for batch in pq.ParquetFile(pa.BufferReader(self.content)).iter_batches():
+            yield from records_of(kind, conformed(kind, batch))
+
+
+def encode_shard(kind: type[Record], batch: "pa.RecordBatch") -> Shard:
+    """`batch` has columns that are named as the kind's fields. Those that it lacks are unknown."""
+    from replaymap.snapshot.batches import conformed, filed, keys_of
+
+    batch = conformed(kind, batch)
+    return encode_changes(kind, filed(batch, keys_of(batch)))
+
+
+def encode_changes(kind: type[Record], changes: "pa.RecordBatch") -> Shard:
+    """As `encode_shard`, for rows as a Parquet file has them, which may be removals."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    import pyarrow.parquet as pq
+
+    from replaymap.snapshot.batches import digest_of, hashed_forms
+    from replaymap.tabular.arrays import values_of
+
+    content = pa.BufferOutputStream()
+    pq.write_table(pa.table(changes), content, compression="zstd", compression_level=3)
+    rows = changes.filter(pc.invert(changes["removed"])) if changes["id"].null_count else changes
+    return Shard(
+        TABLE_OF[kind],
+        content.getvalue().to_pybytes(),
+        hash_keys(values_of(changes["key"])).tobytes(),
+        digest_of(hashed_forms(kind, rows)),
+        {one["values"]: one["counts"] for one in pc.value_counts(rows["origin"]).to_pylist()},
+    )

@@ -1,0 +1,61 @@
+"""Operations on whole Arrow columns that pyarrow.compute lacks."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+
+def per_distinct(function: Callable[[Any], Any], column: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Maps a Python function over a column, calling it once for each distinct value but null."""
+    encoded = column.dictionary_encode()
+    return pa.array(map(function, values_of(encoded.dictionary)), kind).take(encoded.indices)
+
+
+def values_of(column: pa.Array) -> list[Any]:
+    """As `to_pylist`, and faster, for text, bytes, or numbers without nulls."""
+    values: list[Any] = column.to_numpy(zero_copy_only=False).tolist()
+    return values
+
+
+def flags_of(mask: pa.Array) -> NDArray[np.bool_]:
+    """A column of booleans, in which null is false."""
+    flags: NDArray[np.bool_] = mask.fill_null(False).to_numpy(zero_copy_only=False)
+    return flags
+
+
+def non_empty(texts: pa.Array) -> pa.Array:
+    """The texts, with null in place of ""."""
+    return pc.if_else(pc.equal(texts, ""), None, texts)
+
+
+def in_schema(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    """A batch with just a schema's columns, in their types. What it lacks is null."""
+    names = set(batch.column_names)
+    columns = [
+        batch[field.name].cast(field.type)
+        if field.name in names
+        else pa.nulls(len(batch), field.type)
+        for field in schema
+    ]
+    return pa.record_batch(columns, schema)
+
+
+def first_in(lists: pa.Array, items: pa.Array) -> pa.Array:
+    """For each list, its first item that is not null. `items` stands for `lists.flatten()`."""
+    known = np.flatnonzero(flags_of(items.is_valid()))[::-1]
+    first = np.full(len(lists), -1)
+    first[pc.list_parent_indices(lists).to_numpy()[known]] = known
+    return items.take(pa.array(first, mask=first < 0))
+
+
+def maps_of(columns: Mapping[str, pa.Array]) -> pa.Array:
+    """For each row, a map from the names of these columns to its texts that are not empty."""
+    has_text = np.stack([flags_of(pc.not_equal(texts, "")) for texts in columns.values()], axis=1)
+    rows, keys = has_text.nonzero()
+    offsets = np.append(0, has_text.sum(axis=1).cumsum()).astype(np.int32)
+    items = pa.concat_arrays(list(columns.values())).take(keys * len(has_text) + rows)
+    return pa.MapArray.from_arrays(offsets, pa.array(list(columns)).take(keys), items)
