@@ -11,10 +11,11 @@ from replaymap.agent.coordinates import find_point
 from replaymap.errors import InputError
 from replaymap.geo.point import Point, wrap_lon
 
-# The tags of Qwen, GLM and DeepSeek, then of Kimi, then of Mistral.
-_THINKING_END: Final = re.compile(r"</think(?:ing)?>|◁/think▷|\[/THINK]")
+# The tags of Qwen, GLM, DeepSeek, Seed and EXAONE, then of Kimi, Mistral and gpt-oss.
+_TAG: Final = r"(?i:(?:seed:)?think(?:ing)?|thought)"
+_THINKING_END: Final = re.compile(rf"</{_TAG}>|◁/think▷|\[/THINK]|<\|channel\|>final<\|message\|>")
 _THINKING: Final = re.compile(
-    rf"(?:<think(?:ing)?>|◁think▷|\[THINK]).*?(?:{_THINKING_END.pattern}|\Z)", re.S
+    rf"(?:<{_TAG}>|◁think▷|\[THINK]).*?(?:{_THINKING_END.pattern}|\Z)", re.S
 )
 _CALL: Final = re.compile(r"<tool_call>.*?(?:</tool_call>|\Z)", re.S)
 _NAMED: Final = re.compile(

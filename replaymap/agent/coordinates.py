@@ -19,6 +19,11 @@ _SEXAGESIMAL: Final = re.compile(
     r"""(?<![\d.])(\d{1,3})°\s?([0-5]?\d(?:\.\d+)?)['′’](?:\s?([0-5]?\d(?:\.\d+)?)(?:\\?["″”]|''))?"""
 )
 _SIDE_IN_WORDS: Final = re.compile(r"(?<=\d) ?(?:°|degrees)? ?(north|south|east|west)\b", re.I)
+_SIDE_IN_BRACKETS: Final = re.compile(r"(?<=[\d°]) ?\(([NSEW]|north|south|east|west)\)", re.I)
+_SIDE_IN_LOWER_CASE: Final = re.compile(r"(?<=[\d°]) ?([nsew])(?=[,;\s]|\.?$)")
+_SIDES_FIRST: Final = re.compile(
+    rf"(?<![\w°])(?<![\d°] )([NS]) ?({_DECIMAL})°?[,;]? ?([EW]) ?({_DECIMAL})°?"
+)
 _SIDE_IN_CHINESE: Final = re.compile(rf"(北纬|南纬|东经|西经)[约:：\s]{{0,3}}({_NUMBER})[°度]?")
 _CHINESE_SIDES: Final = {"北纬": "N", "南纬": "S", "东经": "E", "西经": "W"}
 _RANGE: Final = re.compile(rf"{_START}({_ANGLE})(?: ?[-–—~] ?| to )({_ANGLE})")
@@ -29,6 +34,8 @@ _LABELLED_OTHERWISE: Final = tuple(
         rf"{_START}(?P<lat>{_ANGLE}) {_LAT}{_AND}(?P<lon>{_ANGLE}) {_LON}",
         rf"{_START}(?P<lon>{_ANGLE}) {_LON}{_AND}(?P<lat>{_ANGLE}) {_LAT}",
         rf"\b{_LON}{_AND}{_LAT}[\s)\]*:=(\[]{{1,8}}(?P<lon>{_ANGLE}),\s?(?P<lat>{_ANGLE})",
+        rf"{_START}(?P<lon>{_ANGLE}),\s?(?P<lat>{_ANGLE})[)\]]? ?\({_LON}{_AND}{_LAT}\)",
+        rf'"Point",\s*"coordinates":\s*\[\s*(?P<lon>{_ANGLE}),\s*(?P<lat>{_ANGLE})',  # GeoJSON.
     )
 )
 _EAST_FIRST: Final = re.compile(rf"{_START}({_ANGLE})(?<=[EW]){_AND}({_ANGLE})(?<=[NS])")
@@ -36,7 +43,7 @@ _EAST_FIRST: Final = re.compile(rf"{_START}({_ANGLE})(?<=[EW]){_AND}({_ANGLE})(?
 # `"lat": 60`, `Latitude ≈ 60,17` or `latitude 60.17° N`, but not `a long 3 hours`.
 _KEYED: Final = re.compile(
     rf"(?=[l纬经])(?<![a-z])(lat|latitude|纬度|lon|lng|long|longitude|经度){_QUOTING}"
-    rf"(?:[:=：≈]{_QUOTING}|(?={_DECIMAL}))"
+    rf"(?:[:=：≈]{_QUOTING}|(?:is |of )?(?={_DECIMAL}))"
     rf"([-+−–]?\d{{1,3}},\d+(?![.\d])|{_NUMBER})(?:{_DEGREES}(?-i:([NSEW]))\b)?",
     re.I,
 )
@@ -70,7 +77,9 @@ def find_point(text: str) -> Point | None:
 def _normalised(text: str) -> str:
     """With every angle in decimal degrees, its hemisphere as a letter, and its label before it."""
     text = _SEXAGESIMAL.sub(_in_decimals, text)
-    text = _SIDE_IN_WORDS.sub(lambda side: f"°{side[1][0].upper()}", text)
+    text = _SIDES_FIRST.sub(r"\2°\1, \4°\3", text)
+    for pattern in (_SIDE_IN_WORDS, _SIDE_IN_BRACKETS, _SIDE_IN_LOWER_CASE):
+        text = pattern.sub(lambda side: f"°{side[1][0].upper()}", text).replace("°°", "°")
     text = _SIDE_IN_CHINESE.sub(lambda said: f" {said[2]}°{_CHINESE_SIDES[said[1]]} ", text)
     text = _RANGE.sub(_unless_range, text.replace(" ，", ",").replace("  ", " "))
     for pattern in _LABELLED_OTHERWISE:

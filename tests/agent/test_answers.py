@@ -27,6 +27,14 @@ SYDNEY = Point(-33.5, 151.25)
         "It is near 33.5 °S, 151.25 °E, I think.",
         "Not (1.5, 2.5). Answer: −33.5, 151.25",
         "<think>lat: 1, lon: 2</think> (-33.5, 151.25)",
+        "<seed:think>lat: 1, lon: 2</seed:think> (-33.5, 151.25)",
+        "<|channel|>analysis<|message|>lat: 1, lon: 2<|channel|>final<|message|>-33.5, 151.25",
+        "Latitude 33.5° (S), longitude 151.25° (East)",
+        "lat 33.5 s, lon 151.25 e",
+        "S 33° 30' E 151° 15'",
+        "[151.25, -33.5] (lon, lat)",
+        '{"type": "Point", "coordinates": [151.25, -33.5]}',
+        "The longitude is 151.25, and the latitude is -33.5.",
     ],
 )
 def test_the_fair_reader_takes_what_the_strict_one_does_not(text):
