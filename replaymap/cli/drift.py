@@ -124,12 +124,13 @@ def drift(
     say(cost)
     with progress("Auditing") as advance:
         done = review(job, live, resume=resume, budget=budget, progress=advance)
-    show(done.to_json(), "\n\n".join(_review_text(done, snap, save)), as_json=as_json)
     if report:
         from replaymap.reports.drift import write_drift_report
 
         write_drift_report(done, report)
     _write_geojson(done.changes, geojson)
+    # Last, since a reader such as `head` may close the pipe.
+    show(done.to_json(), "\n\n".join(_review_text(done, snap, save)), as_json=as_json)
     _check_reached(done.audit.unreachable, " Add --resume to ask only for those.")
     raise typer.Exit(done.exit_status(limit))
 
@@ -205,12 +206,12 @@ def diff(
         if any(counts.values())
     ]
     text = f"{table(rows)}\n\n{_changes_text(done.changes)}".strip() or "Nothing changed."
-    show(done.to_json(), text, as_json=as_json)
     if report:
         from replaymap.reports.drift import write_diff_report
 
         write_diff_report(done, report)
     _write_geojson(done.changes, geojson)
+    show(done.to_json(), text, as_json=as_json)
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""Commands that run, score, check and show evaluations."""
+"""Commands that run, score and check evaluations."""
 
 import contextlib
 import dataclasses
@@ -20,7 +20,6 @@ from replaymap.cli.app import (
     TaskImages,
     Upstream,
     app,
-    check_output,
     live_options,
     pairs,
     progress,
@@ -286,28 +285,6 @@ def _coverage_text(found: "Coverage") -> str:
             leaks.append((f"Namesakes {where}", f"{count.mean:g} a name; {alone}"))
     heading = f"Within {found.radius_m:,g} m of {found.n:,} tasks", "have any", "median"
     return f"{table([heading, *supply])}\n\n{table(leaks)}"
-
-
-@app.command()
-def view(
-    source: Annotated[str, typer.Argument(metavar="RUN|SNAP", help="A run, or a snapshot.")],
-    out: Annotated[Path | None, _option("FILE", "Default: NAME-report.html.")] = None,
-    snapshot: Annotated[str | None, _option("SNAP", "Draw its streets on a run's map.")] = None,
-    as_json: Json = False,
-) -> None:
-    """Write a run or a snapshot as one HTML page, which loads nothing."""
-    from replaymap.evaluation.runs import is_run, open_run
-    from replaymap.reports.run import write_run_page
-    from replaymap.reports.snapshot import write_snapshot_page
-    from replaymap.snapshot.store import open_snapshot
-
-    page = out or Path(f"{Path(source).resolve().name}-report.html")
-    check_output(page, ".html", ".htm")
-    if is_run(Path(source)):
-        write_run_page(open_run(source), page, open_snapshot(snapshot) if snapshot else None)
-    else:
-        write_snapshot_page(open_snapshot(source), page)
-    show({"page": page}, f"Wrote {page}", as_json=as_json)
 
 
 def _results_text(results: "Results") -> str:

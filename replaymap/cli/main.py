@@ -28,6 +28,7 @@ _MODULES = (
     "run",
     "agent",
     "evaluation",
+    "pages",
     "drift",
     "train",
     "mcp",

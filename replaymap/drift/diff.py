@@ -8,9 +8,16 @@ from typing import Any, Final
 import duckdb
 import msgspec
 
-from replaymap.core.imagery import Panorama, Picture
+from replaymap.core.imagery import Panorama, Picture, Shape
 from replaymap.core.records import Exchange, Page, Place, Record
-from replaymap.drift.changes import Change, ChangeKind, changes_between, match_records, severity
+from replaymap.drift.changes import (
+    Change,
+    ChangeKind,
+    changes_between,
+    label_of,
+    match_records,
+    severity,
+)
 from replaymap.drift.compare import compare_exchanges, compare_images, compare_panoramas
 from replaymap.errors import ProviderError
 from replaymap.snapshot.schemas import TABLES
@@ -34,15 +41,23 @@ _COLUMNS: Final = {
     "pictures": "content",
     "pages": "title, text",
 }
+_MOST_LISTED: Final = 1000
 
 
 @dataclass
 class Diff:
     before: Snapshot
     after: Snapshot
+    categories: Collection[str] = ()
+    named: bool = False
     counts: dict[str, dict[str, int]] = field(default_factory=dict)
     """By table. A place that is `reissued` came back under a new id: neither added nor removed."""
     changes: list[Change] = field(default_factory=list)
+    reissued: list[tuple[Place, Place]] = field(default_factory=list)
+    rows: dict[str, list[Change]] = field(default_factory=dict)
+    """By table, the first of the rows that `counts` counts and `changes` does not describe."""
+    unlisted_rows: int = 0
+    """How many more of those there are."""
 
     def to_json(self) -> dict[str, Any]:
         versions = {"before": self.before.version, "after": self.after.version}
@@ -57,7 +72,7 @@ def diff(
     named: bool = False,
 ) -> Diff:
     """`categories` (tags or their keys) and `named` limit which places either side holds."""
-    result = Diff(open_snapshot(before), open_snapshot(after))
+    result = Diff(open_snapshot(before), open_snapshot(after), categories, named)
     with connect({"before": result.before, "after": result.after}) as connection:
         _diff_places(result, _differing_places(connection, categories, named))
         for table, columns in _COLUMNS.items():
@@ -110,8 +125,8 @@ def _diff_places(result: Diff, sides: list[list[Place]]) -> None:
     new_places = [place for key, place in new.items() if key not in old]
     matches = match_records(gone, new_places)
     returned = set(matches.values())
-    pairs = [(place, new[key]) for key, place in old.items() if key in new]
-    pairs += [(gone[at], new_places[other]) for at, other in matches.items()]
+    result.reissued = [(gone[at], new_places[other]) for at, other in matches.items()]
+    pairs = [(place, new[key]) for key, place in old.items() if key in new] + result.reissued
     changes = [change for pair in pairs for change in changes_between(*pair)]
     changes += [Change.removed(place) for at, place in enumerate(gone) if at not in matches]
     changes += [Change.added(place) for at, place in enumerate(new_places) if at not in returned]
@@ -125,21 +140,50 @@ def _diff_table(result: Diff, table: str, keys: list[tuple[str, bool, bool]]) ->
     counts = result.counts[table] = {"added": 0, "removed": 0, "changed": 0}
     old, new = (side.table(TABLES[table]) for side in (result.before, result.after))
     for key, was_there, is_there in keys:
-        if not (was_there and is_there):
-            counts["added" if is_there else "removed"] += 1
-            if table == "panoramas":
-                sides = (
-                    [row] if isinstance(row := side.get(key), Panorama) else []
-                    for side in (old, new)
-                )
-                result.changes += compare_panoramas(*sides)
-        elif table == "shapes":
-            counts["changed"] += 1
-        elif changes := list(_row_changes(result, old.get(key), new.get(key))):
-            counts["changed"] += 1
+        how = "changed" if was_there and is_there else "added" if is_there else "removed"
+        changes: list[Change] = []
+        if table == "panoramas" and how != "changed":
+            sides = (
+                [row] if isinstance(row := side.get(key), Panorama) else [] for side in (old, new)
+            )
+            changes += compare_panoramas(*sides)
+        elif table != "shapes" and how == "changed":
+            if not (found := list(_row_changes(result, old.get(key), new.get(key)))):
+                continue
             # What a reply says about a place, a panorama or a page is in that table's changes.
-            own = (one for one in changes if table != "exchanges" or one.kind is ChangeKind.SCHEMA)
-            result.changes += own
+            changes += (c for c in found if table != "exchanges" or c.kind is ChangeKind.SCHEMA)
+        counts[how] += 1
+        result.changes += changes
+        if not changes and counts[how] <= _MOST_LISTED:
+            result.rows.setdefault(table, []).append(_describe_row(old.get(key), new.get(key)))
+        elif not changes:
+            result.unlisted_rows += 1
+
+
+def _describe_row(old: Record | None, new: Record | None) -> Change:
+    row = new or old
+    assert row is not None
+    kind = ChangeKind.CONTENT if old and new else ChangeKind.ADDED if new else ChangeKind.REMOVED
+    (old_label, before), (new_label, after) = _label_and_summary(old), _label_and_summary(new)
+    if old and new and old_label != new_label:
+        before, after = f"{old_label} ({before})", f"{new_label} ({after})"
+    elif before == after:
+        before, after = "", "another outline" if isinstance(row, Shape) else "another reply"
+    point = row.bounds.centre if row.bounds else None
+    return Change(kind, row.key, new_label or old_label, before, after, point)
+
+
+def _label_and_summary(row: Record | None) -> tuple[str, str]:
+    match row:
+        case Shape():
+            return row.name or "Unnamed shape", row.category
+        case Picture():
+            return f"{row.layer.capitalize()} image", row.id
+        case Exchange():
+            return row.url, f"status {row.status}"
+        case Page():
+            return label_of(row), row.url
+    return "", ""
 
 
 def _row_changes(result: Diff, old: Record | None, new: Record | None) -> Iterator[Change]:

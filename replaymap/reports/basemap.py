@@ -1,34 +1,40 @@
-"""What a report's map shows beneath its points: towns, and a snapshot's streets up close."""
+"""What a page's map shows beneath its markers: towns, and a snapshot's streets up close.
+
+Coasts and borders are the same on every page, and are in templates/vendor.
+"""
 
 import itertools
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Final
 
 import msgspec
 import numpy as np
 import shapely
-from numpy.typing import ArrayLike
 
 from replaymap.core.imagery import Shape
 from replaymap.core.shape_categories import Form
 from replaymap.geo import gazetteer
 from replaymap.geo.point import Box, Point
 from replaymap.simulate.maps import style
-from replaymap.snapshot.schemas import R
+from replaymap.simulate.maps.sea import seas
 from replaymap.snapshot.store import Snapshot
-from replaymap.snapshot.table import Table
 
-_TOWNS: Final = 1500
+_LARGEST_TOWNS: Final = 600
+_TOWNS_PER_SQUARE_DEGREE: Final = 5
 _CELL_DEGREES: Final = 0.01
 _MOST_CELLS: Final = 200
-_MOST_ROWS: Final = 20_000
-_UNITS_PER_DEGREE: Final = 100_000  # As in map.js. A unit is about a metre.
+_MOST_SHAPES: Final = 20_000
+_DECIMALS: Final = 5
+_METRE: Final = 1e-5
+"""In degrees, roughly."""
 
 _LAYERS: Final = {
     **dict.fromkeys((style.PARK, style.WOOD), "green"),
     style.WATER: "water",
-    **dict.fromkeys((style.COAST, style.RIVER), "shore"),
+    style.COAST: "coast",
+    style.RIVER: "river",
     style.BUILDING: "building",
     **dict.fromkeys(style.ROADS, "road"),
 }
@@ -36,65 +42,111 @@ _LAYERS: Final = {
 
 class Basemap(msgspec.Struct, frozen=True):
     towns: list[tuple[str, float, float]]
-    """Name, latitude and longitude, the largest first."""
-    layers: dict[str, list[list[int]]]
-    """Lines, rings and dots: x and y in small units, each pair a step from the one before."""
+    """Name, latitude and longitude, the most populous first."""
+    layers: dict[str, list[str]]
+    """Lines and rings as encoded polylines."""
+    street_names: list[tuple[str, str]]
+    """A name, and a polyline of the straight stretches along which it may be written."""
     credits: list[str]
 
 
 def basemap(points: Iterable[Point] = (), snapshot: Snapshot | None = None) -> Basemap:
-    """With a snapshot, its shapes or else its places where the points are densest.
+    """Towns around every point and, with a snapshot, its streets where the points are densest.
 
     Restricted content is left out, so that the map alone never restricts a page.
     """
-    towns = [(town.name, town.lat, town.lon) for town in gazetteer.towns()[:_TOWNS]]
-    credits_ = dict.fromkeys(("Natural Earth", "GeoNames"))
-    layers: dict[str, list[list[int]]] = defaultdict(list)
-    if snapshot is not None:
-        cells = _cells(points)
-        shapes = _near(snapshot, snapshot.shapes, cells)
-        for shape in shapes:
-            for layer, line in _lines(shape):
-                layers[layer].append(_steps(shapely.get_coordinates(line)))
-        places = [] if layers else _near(snapshot, snapshot.places, cells)
-        dots = filter(None, (place.point for place in places))
-        layers["dot"] += (_steps([[dot.lon, dot.lat]]) for dot in dots)
-        for origin in sorted({row.origin for row in (*shapes, *places)} - {"geonames"}):
-            credits_[snapshot.terms[origin].credit] = None
-    return Basemap(towns, dict(layers), list(credits_))
+    points = list(points)
+    shapes = _shapes_around(points, snapshot) if snapshot else []
+    layers: dict[str, list[shapely.Geometry]] = defaultdict(list)
+    streets: dict[str, list[shapely.Geometry]] = defaultdict(list)
+    for shape in shapes:
+        for layer, part in _parts(shape):
+            layers[layer].append(part)
+            if layer == "road" and shape.name:
+                streets[shape.name].append(part)
+    if coast := layers.pop("coast", None):
+        layers["sea"] += _sea(coast)
+    origins = sorted({shape.origin for shape in shapes})
+    credits_ = [snapshot.terms[origin].credit for origin in origins] if snapshot else []
+    return Basemap(
+        towns=[(one.name, round(one.lat, 3), round(one.lon, 3)) for one in _towns_around(points)],
+        layers={layer: list(_polylines(parts)) for layer, parts in layers.items()},
+        street_names=[(name, line) for name, ways in streets.items() for line in _stretches(ways)],
+        credits=["Natural Earth", "GeoNames", *dict.fromkeys(credits_)],
+    )
 
 
-def _cells(points: Iterable[Point]) -> list[Box]:
-    """The cells that hold points, the fullest first, and then their neighbours."""
+def encode_polyline(line: shapely.Geometry, decimals: int = _DECIMALS) -> str:
+    """Google's encoded polyline format, which takes about a third of the room of JSON."""
+    units = np.rint(shapely.get_coordinates(line)[:, ::-1] * 10**decimals).astype(int)
+    codes = bytearray()
+    for step in np.diff(units, axis=0, prepend=0).ravel().tolist():
+        rest = ~(step << 1) if step < 0 else step << 1
+        while rest >= 32:
+            codes.append(63 + 32 + rest % 32)
+            rest //= 32
+        codes.append(63 + rest)
+    return codes.decode()
+
+
+def _towns_around(points: Sequence[Point]) -> list[gazetteer.Entry]:
+    """The world's largest, the largest of each square degree near a point, and each point's own."""
+    squares = {(point.lat // 1, point.lon // 1) for point in points}
+    room = dict.fromkeys(_with_neighbours(squares), _TOWNS_PER_SQUARE_DEGREE)
+    towns = list(gazetteer.towns()[:_LARGEST_TOWNS])
+    for town in gazetteer.towns():
+        if room.get(square := (town.lat // 1, town.lon // 1)):
+            room[square] -= 1
+            towns.append(town)
+    spots = {(round(point.lat, 2), round(point.lon, 2)): point for point in points}.values()
+    towns += (gazetteer.city_at(spot) or gazetteer.nearest_town(spot) for spot in spots)
+    return sorted({town.id: town for town in towns}.values(), key=lambda town: -town.population)
+
+
+def _shapes_around(points: Sequence[Point], snapshot: Snapshot) -> list[Shape]:
+    """From the grid cells that hold points, the fullest first, and then from their neighbours."""
     counts = Counter((point.lat // _CELL_DEGREES, point.lon // _CELL_DEGREES) for point in points)
-    held = [cell for cell, _ in counts.most_common(_MOST_CELLS)]
+    cells = [cell for cell, _ in counts.most_common()]
+    shapes: dict[str, Shape] = {}
+    filled = 0
+    for row, column in dict.fromkeys((*cells, *_with_neighbours(cells[:_MOST_CELLS]))):
+        box = Box(*(edge * _CELL_DEGREES for edge in (row, column, row + 1, column + 1)))
+        found = snapshot.shapes.intersecting(box)
+        shapes.update((shape.key, shape) for shape in found)
+        filled += bool(found)
+        if filled >= _MOST_CELLS or len(shapes) >= _MOST_SHAPES:
+            break
+    return [shape for shape in shapes.values() if not snapshot.terms[shape.origin].restricted]
+
+
+def _with_neighbours(cells: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
     steps = list(itertools.product((-1, 0, 1), repeat=2))
-    around = [(row + up, column + right) for row, column in held for up, right in steps]
-    return [
-        Box(*(edge * _CELL_DEGREES for edge in (row, column, row + 1, column + 1)))
-        for row, column in list(dict.fromkeys(held + around))[:_MOST_CELLS]
-    ]
+    return [(row + up, column + right) for row, column in cells for up, right in steps]
 
 
-def _near(snapshot: Snapshot, table: Table[R], cells: list[Box]) -> list[R]:
-    rows: dict[str, R] = {}
-    for cell in cells:
-        if len(rows) < _MOST_ROWS:
-            rows.update((row.key, row) for row in table.intersecting(cell))
-    return [row for row in rows.values() if not snapshot.terms[row.origin].restricted]
-
-
-def _lines(shape: Shape) -> Iterator[tuple[str, shapely.Geometry]]:
+def _parts(shape: Shape) -> Iterator[tuple[str, shapely.Geometry]]:
     geometry = shapely.from_wkb(shape.geometry, on_invalid="ignore")
-    dimensions = shapely.get_dimensions(geometry)
-    form = Form.AREA if dimensions == 2 else Form.LINE
-    look = style.style_of(shape.category, form) if dimensions > 0 else None
+    form = {1: Form.LINE, 2: Form.AREA}.get(int(shapely.get_dimensions(geometry)))
+    look = style.style_of(shape.category, form) if form else None
     if look and (layer := _LAYERS.get(look)):
-        for part in shapely.get_parts(shapely.simplify(geometry, 1 / _UNITS_PER_DEGREE)):
-            yield layer, part.exterior if form is Form.AREA else part
+        yield from ((layer, part) for part in shapely.get_parts(geometry))
 
 
-def _steps(coordinates: ArrayLike) -> list[int]:
-    units = np.rint(np.asarray(coordinates) * _UNITS_PER_DEGREE).astype(int)
-    steps: list[int] = np.diff(units, axis=0, prepend=0).ravel().tolist()
-    return steps
+def _sea(coast: Sequence[shapely.Geometry]) -> list[shapely.Geometry]:
+    to_metres = np.array([1, -1]) / _METRE
+    lines = shapely.transform(coast, lambda degrees: degrees * to_metres)
+    water = list(seas(list(lines), gap=math.sqrt(_MOST_CELLS) * _CELL_DEGREES / _METRE))
+    return [shapely.transform(part, lambda metres: metres / to_metres) for part in water]
+
+
+def _polylines(parts: Sequence[shapely.Geometry]) -> Iterator[str]:
+    # With holes wound against their shells, one path under the nonzero rule draws a whole layer.
+    for part in shapely.orient_polygons(shapely.simplify(parts, _METRE)):
+        is_area = isinstance(part, shapely.Polygon)
+        yield from map(encode_polyline, shapely.get_rings(part) if is_area else [part])
+
+
+def _stretches(ways: Sequence[shapely.Geometry]) -> Iterator[str]:
+    street = shapely.line_merge(shapely.GeometryCollection(ways))
+    straight = shapely.segmentize(shapely.simplify(street, 12 * _METRE), 500 * _METRE)
+    return map(encode_polyline, shapely.get_parts(straight))

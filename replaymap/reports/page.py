@@ -2,11 +2,14 @@
 
 import base64
 import functools
+import re
 from collections.abc import Iterable
+from importlib import resources
 from pathlib import Path
 
 import jinja2
 import msgspec
+from markupsafe import Markup, escape
 
 from replaymap import __version__
 from replaymap.core.terms import TERMS, UNKNOWN, Terms
@@ -16,11 +19,15 @@ from replaymap.images import decode, to_jpeg
 from replaymap.snapshot.store import Snapshot
 
 
-def write_page(path: Path, template: str, **context: object) -> None:
+def render_page(template: str, **context: object) -> bytes:
     """Renders a template that extends base.html, which lists what the context may hold."""
-    html = _environment().get_template(template).render(context)
+    return _environment().get_template(template).render(context).encode(errors="replace")
+
+
+def write_page(path: Path, template: str, **context: object) -> None:
+    html = render_page(template, **context)
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, html.encode(errors="replace"))
+    write_whole(path, html)
 
 
 def terms_of(origins: Iterable[str], *snapshots: Snapshot) -> dict[str, Terms]:
@@ -31,8 +38,8 @@ def terms_of(origins: Iterable[str], *snapshots: Snapshot) -> dict[str, Terms]:
     return {origin: known.get(origin, UNKNOWN) for origin in sorted(set(origins))}
 
 
-def picture_url(content: bytes, longest_px: int = 640) -> str:
-    """A picture as a small `data:` URL without metadata, or "" if it can't be decoded."""
+def thumbnail_url(content: bytes, longest_px: int = 640) -> str:
+    """An image as a small `data:` URL without metadata, or "" if it can't be decoded."""
     try:
         jpeg = to_jpeg(decode(content, longest_px), quality=85)
     except InputError:
@@ -51,7 +58,19 @@ def _environment() -> jinja2.Environment:
     )
     environment.policies["json.dumps_function"] = lambda value: msgspec.json.encode(value).decode()
     environment.policies["json.dumps_kwargs"] = {}
-    environment.globals["release"] = __version__
+    environment.globals |= {"release": __version__, "inline": _inline}
+    environment.filters["breakable"] = _breakable
     environment.filters["number"] = "{:,}".format
     environment.filters["percent"] = lambda share: "–" if share is None else f"{share:.1%}"
     return environment
+
+
+def _breakable(text: str) -> Markup:
+    """Lets a name such as `transformers:org/model` wrap at its punctuation, and not in a word."""
+    return Markup(re.sub(r"(?<=[/:_@])", "<wbr>", escape(text)))
+
+
+def _inline(*names: str) -> Markup:
+    """Scripts or style sheets as they are. Jinja's `include` would read them as templates."""
+    folder = resources.files(__package__) / "templates"
+    return Markup("\n".join((folder / name).read_text(encoding="utf-8") for name in names))

@@ -1,172 +1,121 @@
-"""The page of a run: its results, a map of guesses and truths, and every episode."""
+"""The page of a run, and the page that compares two runs task by task."""
 
-import math
-from collections.abc import Hashable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Final, Generic, TypeVar
+from typing import Any, Final
 
-import msgspec
 import numpy as np
 
-from replaymap.agent.episode import Episode
-from replaymap.agent.final_answer import in_datum
-from replaymap.agent.task import Task
-from replaymap.evaluation import runs, tables
+from replaymap.evaluation import tables
 from replaymap.evaluation.results import Results
 from replaymap.evaluation.runs import Run
 from replaymap.evaluation.score import run_results
-from replaymap.geo.datum import Datum
-from replaymap.geo.point import Point
-from replaymap.models.chat import Image
 from replaymap.reports.basemap import basemap
-from replaymap.reports.page import picture_url, write_page
-from replaymap.scoring.judges import ModelCall
-from replaymap.scoring.metrics import FARTHEST_M, Grades, summarise
-from replaymap.scoring.protocols import LEVELS, Grade
-from replaymap.snapshot.store import Snapshot
+from replaymap.reports.episodes import EpisodeData
+from replaymap.reports.page import write_page
+from replaymap.scoring.bootstrap import Floats
+from replaymap.scoring.metrics import FARTHEST_M, RADII_M, Grades, compare, summarise
+from replaymap.scoring.protocols import LEVELS
+from replaymap.snapshot.store import DEMO, Snapshot, locate
 
-_PIXELS_IN_ALL: Final = 120_000_000
-"""Pictures shrink as a run grows, to keep its page at some tens of megabytes."""
-_LONGEST_PX: Final = (96, 640)
 _MOST_GROUPS: Final = 12
 _CURVE_M: Final = np.geomspace(10, FARTHEST_M, 240)
 
-H = TypeVar("H", bound=Hashable)
-
-
-class _Pool(dict[H, int], Generic[H]):
-    """Numbers things as they come, so that the page holds each prompt and picture once."""
-
-    def __missing__(self, key: H) -> int:
-        return self.setdefault(key, len(self))
-
-
-class _Message(msgspec.Struct, omit_defaults=True):
-    role: str
-    text: int
-    pictures: list[int] = []
-    tags: list[str] = []
-
-
-class _Row(msgspec.Struct, omit_defaults=True):
-    task: str
-    sample: int | None
-    label: str
-    truth: Point | None
-    answer: str
-    guess: Point | None
-    error_m: float | None
-    levels: dict[str, bool]
-    columns: dict[str, str]
-    stop: str
-    messages: list[_Message]
-
 
 def write_run_page(run: Run, path: Path, snapshot: Snapshot | None = None) -> None:
-    """With a snapshot, the map shows its streets."""
+    """With the run's snapshot, the map has streets, walks and search results too."""
     results = run_results(run)
-    texts: _Pool[str] = _Pool()
-    images: _Pool[Image] = _Pool()
-    rows = list(_rows(run, texts, images))
-    fitting_px = math.isqrt(_PIXELS_IN_ALL // max(1, len(images)))
-    longest_px = int(np.clip(fitting_px, *_LONGEST_PX))
-    with ThreadPoolExecutor() as threads:
-        pictures = list(
-            threads.map(lambda i: picture_url(run.image(i).content, longest_px), images)
-        )
     write_page(
         path,
         "run.html",
-        title=f"{results.model} as {results.system}",
-        terms=run.lock.terms,
+        title=_title(run),
         lock=run.lock,
         results=results,
+        notes=results.notes,
         stats=list(_stats(results)),
         facts=list(tables.facts(results)),
         headline=tables.headline(results),
-        details=list(_details(run.sheet, results)),
-        basemap=basemap((row.truth for row in rows if row.truth), snapshot),
-        data={
-            "rows": rows,
-            "texts": list(texts),
-            "pictures": pictures,
-            "curves": _curves(run.sheet, results),
-            "curve_m": _CURVE_M.round(1).tolist(),
-        },
+        breakdowns=list(_breakdowns(run.sheet, results)),
+        **_shared_context([run], snapshot, _curves(run.sheet, results)),
     )
 
 
-def _rows(run: Run, texts: _Pool[str], images: _Pool[Image]) -> Iterator[_Row]:
-    episodes = {(episode.task, episode.sample): episode for episode in run.transcripts}
-    verified = {each.task: each for each in run.rows(runs.VERIFIER, ModelCall)}
-    order = {task.id: at for at, task in enumerate(run.tasks)}
-    for mark in sorted(run.sheet.marks, key=lambda mark: order[mark.task]):
-        task = run.tasks[order[mark.task]]
-        if mark.sample is not None and (episode := episodes.get((task.id, mark.sample))):
-            yield _row(task, mark, episode.stop, list(_messages(episode, texts, images)))
-        elif asked := verified.get(task.id):
-            said = _Message("user", texts[asked.prompt]), _Message("assistant", texts[asked.reply])
-            yield _row(task, mark, "verifier", list(said))
-
-
-def _row(task: Task, mark: Grade, stop: str, messages: list[_Message]) -> _Row:
-    guess = in_datum(mark.guess, task.datum, Datum.WGS84)
-    names = (task.extra.get("name"), task.city, task.country)
-    return _Row(
-        task.id,
-        mark.sample,
-        label=", ".join(dict.fromkeys(filter(None, names))),
-        truth=task.truth,
-        answer=guess.place or ", ".join(filter(None, (guess.city, guess.country))) if guess else "",
-        guess=guess.point if guess else None,
-        error_m=mark.distance_m,
-        levels=mark.levels,
-        columns=task.extra,
-        stop=stop.replace("_", " "),
-        messages=messages,
+def write_comparison_page(a: Run, b: Run, path: Path, snapshot: Snapshot | None = None) -> None:
+    """Raises InputError unless the runs have tasks in common, with the same labels."""
+    comparison = compare(b.sheet, a.sheet)
+    heading, *rows = tables.comparison(comparison)
+    heading[:4] = "", "B", "A", "B − A"
+    conditions = b.lock.conditions()
+    unlike = [name for name, value in a.lock.conditions().items() if value != conditions[name]]
+    shared = {task.id for task in a.tasks} & {task.id for task in b.tasks}
+    curves = {
+        name: _curve(run.sheet.only([task for task in run.tasks if task.id in shared]).errors_m)
+        for name, run in (("A", a), ("B", b))
+    }
+    write_page(
+        path,
+        "comparison.html",
+        title=f"{a.path.resolve().name} and {b.path.resolve().name}",
+        names={"A": _title(a), "B": _title(b)},
+        comparison=comparison,
+        notes=[f"The runs differ in {', '.join(unlike)}."] if unlike else [],
+        headline=[[name, in_a, in_b, *rest] for name, in_b, in_a, *rest in (heading, *rows)],
+        **_shared_context([a, b], snapshot, curves),
     )
 
 
-def _messages(episode: Episode, texts: _Pool[str], images: _Pool[Image]) -> Iterator[_Message]:
-    """Just what the model saw and said, each observation tagged with where it came from."""
-    tags: list[str] = []
-    for turn in episode.turns:
-        for shown in turn.shown:
-            if not (turn.restarts and shown.role == "system"):
-                pictures = [images[image] for image in shown.images]
-                yield _Message(shown.role, texts[shown.text], pictures, tags)
-        yield _Message("assistant", texts[turn.reply], tags=["cut short"] * turn.truncated)
-        if seen := turn.observation:
-            tags = sorted({receipt.source.value for receipt in seen.receipts})
-            tags += ["error"] * seen.error + ["blocked"] * seen.blocked
+def _shared_context(
+    runs: Sequence[Run], snapshot: Snapshot | None, curves: dict[str, list[float]]
+) -> dict[str, Any]:
+    snapshot = snapshot or _embedded_snapshot(runs[0])
+    episodes = EpisodeData(runs, snapshot)
+    chart = {"x": _CURVE_M.round(1).tolist(), "series": {k: y for k, y in curves.items() if y}}
+    return {
+        "terms": {origin: terms for run in runs for origin, terms in run.lock.terms.items()},
+        "has_snapshot": snapshot is not None,
+        "unlocated": episodes.unlocated,
+        "basemap": basemap((point for row in episodes.rows for point in row.points()), snapshot),
+        "data": episodes.to_json() | {"curves": chart, "radii_m": RADII_M},
+    }
+
+
+def _embedded_snapshot(run: Run) -> Snapshot | None:
+    folder, _ = locate(DEMO)
+    is_embedded = run.lock.snapshot in folder.catalogue().versions
+    return Snapshot(folder, run.lock.snapshot) if is_embedded else None
+
+
+def _title(run: Run) -> str:
+    return f"{run.lock.model} as {run.lock.system.get('name', '')}"
 
 
 def _stats(results: Results) -> Iterator[tuple[str, str, str]]:
-    """The figures at the top of the page: each one's name, value and interval."""
+    """The metrics at the top of the page: each one's name, value and interval."""
     found = tables.figures(results)
     wanted = ("country", "city", "3km") if "city" in found else ("500m", "2km", "25km")
     for name in filter(found.__contains__, (*wanted, "median_km")):
         yield tables.title(name), *tables.figure_text(results, name)
 
 
-def _details(sheet: Grades, results: Results) -> Iterator[tables.Rows]:
+def _breakdowns(grades: Grades, results: Results) -> Iterator[tuple[str, tables.Rows]]:
     if results.conduct and results.conduct.steps:
-        yield tables.progress_by_turn(results.conduct.steps)
-    for column in dict.fromkeys((*sheet.tasks[0].extra, *LEVELS[1:])):
-        groups = sheet.groups(column)
-        if 1 < len(groups) <= min(_MOST_GROUPS, len(sheet.tasks) // 3):
-            yield tables.breakdown(column, {key: summarise(one) for key, one in groups.items()})
+        yield "Error after each turn", tables.progress_by_turn(results.conduct.steps)
+    for column in dict.fromkeys((*grades.tasks[0].extra, *LEVELS[1:])):
+        groups = grades.groups(column)
+        if 1 < len(groups) <= min(_MOST_GROUPS, len(grades.tasks) // 3):
+            scores = {value: summarise(group) for value, group in groups.items()}
+            yield f"By {column}", tables.breakdown(column, scores)
 
 
-def _curves(sheet: Grades, results: Results) -> dict[str, list[float]]:
-    """For each way of counting, the percentage within each distance."""
-    grids = [sheet.errors_m]
-    grids += [np.fmin.reduce(sheet.errors_m, axis=1)] if results.best else []
-    grids += [sheet.verified().errors_m] if results.verified else []
-    known = (np.sort(grid[~np.isnan(grid)]) for grid in grids)
-    return {
-        name: (100 * errors.searchsorted(_CURVE_M) / errors.size).round(2).tolist()
-        for name, errors in zip(tables.readings(results), known, strict=True)
-        if errors.size
-    }
+def _curves(grades: Grades, results: Results) -> dict[str, list[float]]:
+    """For pass@1, and any best@N and verifier@N."""
+    errors = [grades.errors_m]
+    errors += [np.fmin.reduce(grades.errors_m, axis=1)] if results.best else []
+    errors += [grades.verified().errors_m] if results.verified else []
+    return dict(zip(tables.readings(results), map(_curve, errors), strict=True))
+
+
+def _curve(errors_m: Floats) -> list[float]:
+    """The percentage within each distance: the errors' cumulative distribution."""
+    known = np.sort(errors_m[~np.isnan(errors_m)])
+    return (100 * known.searchsorted(_CURVE_M) / known.size).round(2).tolist() if known.size else []

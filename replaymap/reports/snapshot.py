@@ -1,43 +1,44 @@
 """The page of a snapshot: what it holds and where, its history and its terms."""
 
+import heapq
 import itertools
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
+
+import shapely
 
 from replaymap.core.records import Place
 from replaymap.drift.plan import endpoint_of
 from replaymap.evaluation.tables import Rows
 from replaymap.providers.exchanges import request_of
-from replaymap.reports.basemap import basemap
-from replaymap.reports.page import picture_url, write_page
+from replaymap.reports.basemap import basemap, encode_polyline
+from replaymap.reports.footprints import WORLDWIDE, Footprint, covered_areas, footprints
+from replaymap.reports.page import thumbnail_url, write_page
 from replaymap.snapshot.schemas import R
 from replaymap.snapshot.store import Snapshot
 from replaymap.snapshot.table import Table
 
 _MOST_READ: Final = 100_000
-_MOST_OF_AN_ORIGIN: Final = 5_000
-_MOST_PICTURES: Final = 12
+_MOST_SAMPLED: Final = 10_000
+_MOST_AREAS: Final = 30
+_MOST_IMAGES: Final = 12
 _MOST_LINES: Final = 12
 
 
 def write_snapshot_page(snapshot: Snapshot, path: Path) -> None:
-    places = [place for place in _sample(snapshot.places) if place.point]
-    panoramas = _sample(snapshot.panoramas)
-    rows = [
-        (place.label, place.category, place.origin, place.lat, place.lon, place.postal_address)
-        for place in sorted(places, key=_listing_order)
-    ]
-    rows += [
-        (each.id, "panorama", each.origin, each.lat, each.lon, each.date) for each in panoramas
-    ]
-    # The gazetteer is all over the world, so whatever else there is decides the first view.
-    local_places = [place for place in places if place.origin != "geonames"]
-    local = [place.point for place in local_places if place.point]
-    local += [panorama.point for panorama in panoramas]
-    endpoints = (endpoint_of(request_of(exchange)) for exchange in _sample(snapshot.exchanges))
-    categories = (place.category for place in local_places if place.category)
+    layers = footprints(snapshot)
+    areas = covered_areas(layers)
+    places = sorted(_sample(snapshot.places), key=_listing_order)
+    # The gazetteer is all over the world, so whatever else there is decides the map's detail.
+    local = [place for place in places if place.origin != "geonames"]
+    points = [area.box.centre for area in areas[:_MOST_AREAS] if area.name != WORLDWIDE]
+    points += filter(None, (place.point for place in local))
+    exchanges = _sample(snapshot.exchanges)
+    # The largest files of a sample have the most to show: a raster's edge tiles are nearly blank.
+    candidates = itertools.islice(snapshot.pictures, 4 * _MOST_IMAGES)
+    images = heapq.nlargest(_MOST_IMAGES, candidates, key=lambda image: len(image.content))
     catalogue = snapshot.folder.catalogue()
     write_page(
         path,
@@ -45,28 +46,47 @@ def write_snapshot_page(snapshot: Snapshot, path: Path) -> None:
         title=f"Snapshot {snapshot.folder.path.name}",
         terms=snapshot.terms,
         manifest=snapshot.manifest,
-        sampled=len(rows) < len(snapshot.places) + len(snapshot.panoramas),
+        place_count=len(snapshot.places),
+        more_areas=max(0, len(areas) - _MOST_AREAS),
         versions=[snapshot.folder.manifest(version) for version in reversed(catalogue.versions)],
         tags_of=catalogue.tags_of,
-        commonest=[_commonest("category", categories), _commonest("endpoint", endpoints)],
-        pictures=[
-            (picture.layer, picture_url(picture.content, 256))
-            for picture in itertools.islice(snapshot.pictures, _MOST_PICTURES)
+        commonest=[
+            _commonest("category", (place.category for place in local if place.category)),
+            _commonest("endpoint", (endpoint_of(request_of(one)) for one in exchanges)),
         ],
-        basemap=basemap(local, snapshot),
-        data={"rows": rows, "local": local},
+        basemap=basemap(points, snapshot),
+        data={
+            "layers": list(map(_layer, layers)),
+            "areas": areas[:_MOST_AREAS],
+            "images": [(image.layer, thumbnail_url(image.content, 512)) for image in images],
+            "places": [
+                (place.key, place.label, place.category, place.postal_address, place.lat, place.lon)
+                for place in places
+            ],
+        },
     )
 
 
+def _layer(footprint: Footprint) -> dict[str, Any]:
+    rings = shapely.get_rings(shapely.get_parts(footprint.outline))
+    return {
+        "name": footprint.name,
+        "count": sum(footprint.counts),
+        "worldwide": footprint.is_worldwide,
+        "rings": list(map(encode_polyline, rings)),
+    }
+
+
 def _sample(table: Table[R]) -> list[R]:
-    """A table is in the order of its keys' hashes, so its first rows are a random sample."""
-    seen: Counter[str] = Counter()
-    rows = []
+    """A random sample, shared evenly between origins. A table is in the order of keys' hashes."""
+    turns: Counter[str] = Counter()
+    numbered = []
     for row in itertools.islice(table, _MOST_READ):
-        seen[row.origin] += 1
-        if seen[row.origin] <= _MOST_OF_AN_ORIGIN:
-            rows.append(row)
-    return rows
+        turns[row.origin] += 1
+        if turns[row.origin] <= _MOST_SAMPLED:
+            numbered.append((turns[row.origin], row))
+    numbered.sort(key=lambda pair: pair[0])
+    return [row for _, row in numbered[:_MOST_SAMPLED]]
 
 
 def _listing_order(place: Place) -> tuple[bool, bool, str]:
@@ -74,5 +94,6 @@ def _listing_order(place: Place) -> tuple[bool, bool, str]:
 
 
 def _commonest(heading: str, names: Iterable[str]) -> Rows:
-    top = Counter(names).most_common(_MOST_LINES)
-    return [[heading, "in the sample"], *([name, f"{count:,}"] for name, count in top)]
+    counts = Counter(names)
+    top = counts.most_common(_MOST_LINES)
+    return [[heading, "share"], *([name, f"{n / counts.total():.1%}"] for name, n in top)]

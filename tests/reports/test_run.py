@@ -2,29 +2,48 @@ from pathlib import Path
 
 import pytest
 
+from replaymap.agent.policy import ScriptedPolicy
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.core.records import Place
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
+from replaymap.evaluation.runs import open_run
 from replaymap.geo.point import Point
+from replaymap.reports.run import write_comparison_page, write_run_page
 from replaymap.snapshot.commit import commit
+from replaymap.snapshot.store import open_snapshot
+from tests.reports.pages import MARKUP, click_map, is_in_view, labels, selection, titles
 
 FROZEN = Path(__file__).parents[2] / "eval/runs"
-SCRIPT = "<script>alert(1)</script><img src=x onerror=alert(2)>"
+TOWNS = {
+    "Lisbon": Point(38.72, -9.14),
+    "Tromsø": Point(69.65, 18.96),
+    "São Paulo": Point(-23.55, -46.63),
+    MARKUP: Point(-1.29, 36.82),
+}
 
 
-@pytest.fixture
-def snapshot(tmp_path):
-    places = [Place("amap", "1", SCRIPT, 60.17, 24.94, SCRIPT), Place("amap", "2", "Elm", 10, 20)]
-    commit(tmp_path / "snap", places, message=SCRIPT)
-    return tmp_path / "snap"
-
-
-def page_of(cli, snapshot, tasks):
-    evaluate(snapshot, Plan(tasks, load_system("minimal")), "baseline", snapshot.parent / "run")
-    assert cli("view", snapshot.parent / "run", "--out", snapshot.parent / "run.html").status == 0
-    return snapshot.parent / "run.html"
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Two worldwide runs. In `a`, a search finds each town but Lisbon. `b` always says Lisbon."""
+    folder = tmp_path_factory.mktemp("runs")
+    found = list(TOWNS.items())[1:]
+    commit(folder / "snap", [Place("amap", name, name, p.lat, p.lon, name) for name, p in found])
+    tasks = [
+        Task(id=f"{name} 1", clue=name, point=point, city=name, extra={MARKUP: name})
+        for name, point in TOWNS.items()
+    ]
+    plan = Plan(tasks, load_system("minimal"))
+    evaluate(folder / "snap", plan, "baseline", folder / "a")
+    lisbon = ScriptedPolicy(MARKUP, lambda prompt: f"{MARKUP}\nanswer: 38.72, -9.14")
+    evaluate(folder / "snap", plan, lisbon, folder / "b")
+    a, b, snapshot = open_run(folder / "a"), open_run(folder / "b"), open_snapshot(folder / "snap")
+    write_run_page(a, folder / "a.html", snapshot)
+    write_comparison_page(a, b, folder / "both.html", snapshot)
+    for name in ("geoagent", "thinking-with-map-smolvlm"):
+        write_run_page(open_run(FROZEN / name), folder / f"{name}.html")
+    return folder
 
 
 def test_view_writes_one_file_and_never_over_another_kind(cli, tmp_path, monkeypatch):
@@ -35,55 +54,145 @@ def test_view_writes_one_file_and_never_over_another_kind(cli, tmp_path, monkeyp
     assert cli("view", "absent").refuses("no such folder")
 
 
+def test_view_compares_only_runs_with_tasks_in_common(cli, folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert cli("view", folder / "a", folder / "b", "--json").json == {"page": "a-and-b-report.html"}
+    assert cli("view", folder / "a", FROZEN / "geoagent").refuses("no task id in common")
+    assert cli("view", folder / "snap", folder / "a").refuses("is not a run")
+
+
+def test_without_its_snapshot_a_page_says_what_its_map_lacks(cli, folder, tmp_path):
+    cli("view", folder / "a", "--out", tmp_path / "a.html")
+    assert "add --snapshot" in (tmp_path / "a.html").read_text()
+    assert 'id="unlocated"' not in (folder / "a.html").read_text()
+
+
 @pytest.mark.live
-def test_a_place_named_script_stays_text(cli, browse, snapshot):
-    tasks = [
-        Task(id=f"{SCRIPT}{n}", clue=clue, point=Point(60.17, 24.94), extra={SCRIPT: clue})
-        for n, clue in enumerate(["Elm", SCRIPT] * 3)
-    ]
-    page = browse(page_of(cli, snapshot, tasks))
-    assert "50.00%" in page.inner_text("#results")
+def test_the_list_the_map_and_the_episode_stay_in_step(browse, folder):
+    page = browse(folder / "a.html")
+    assert titles(page) == list(TOWNS)
+    assert "Russia" in labels(page, "country")
+    click_map(page, -23.55, -46.63)
+    assert selection(page) == "São Paulo"
+    assert {"São Paulo", "Santos"} & set(labels(page, "town"))
+    assert not is_in_view(page, 38.72, -9.14)
+
+    page.select_option("#order", "worst")
+    assert selection(page) == "Lisbon"
+    page.fill("#search", "TROMSO")
+    assert (titles(page), selection(page)) == (["Tromsø"], "Tromsø")
+    assert is_in_view(page, 69.65, 18.96)
+    assert not is_in_view(page, 38.72, -9.14)
+    page.fill("#search", "nowhere")
+    assert (page.inner_text("#detail"), page.locator(".leaflet-tooltip").count()) == ("", 0)
+
+    page.fill("#search", "")
+    page.click("#list .row:has-text('São Paulo')")
+    assert page.url.endswith(page.get_attribute("#link", "href"))
+    page.reload()
+    assert (selection(page), page.input_value("#order")) == ("São Paulo", "worst")
+    assert is_in_view(page, -23.55, -46.63)
+
+
+@pytest.mark.live
+def test_search_results_are_on_the_map_and_markup_stays_text(browse, folder):
+    page = browse(folder / "a.html")
+    page.click("#list .row >> nth=3")
     assert page.is_visible("#restricted")
-    assert page.locator("#curve polyline").count() == 1
-    page.select_option("#order", label="Best first")
-    page.click("#list tbody tr")
-    assert f"{SCRIPT}: 60.1700, 24.9400" in page.inner_text("#episode")
-    assert "simulated" in page.inner_text("#episode .message.user >> nth=1")
-    assert page.locator("script").count() == 1
+    assert selection(page) == MARKUP
+    assert f"search: {MARKUP}" in page.inner_text(".message.assistant >> nth=0")
+    assert f"{MARKUP}: -1.2900, 36.8200" in page.inner_text(".message.user >> nth=1")
+    page.hover("#map .found")
+    assert f"{MARKUP} (turn 2)" in page.locator(".leaflet-tooltip").all_text_contents()
+    assert page.locator("img, b:text-is('Elm')").count() == 0
 
 
 @pytest.mark.live
-def test_a_large_run_lists_little_at_first_and_finds_any_episode(cli, browse, snapshot):
-    tasks = [Task(id=f"t{n}.", clue="Elm", point=Point(n // 50, n % 50)) for n in range(2500)]
-    page = browse(page_of(cli, snapshot, tasks))
-    assert page.inner_text("#count") == "2,500 of 2,500"
-    assert page.locator("#list tbody tr").count() == 100
-    page.eval_on_selector("#list", "list => list.scrollTop = list.scrollHeight")
-    page.wait_for_selector("#list tbody tr >> nth=199", state="attached")
-    page.fill("#filter", "t2499.")
-    page.locator("#map").scroll_into_view_if_needed()
-    x, y = page.evaluate("map.pixel(map.markers.at(-1))")
-    page.click("#map canvas", position={"x": x, "y": y})
-    assert page.inner_text("#episode h2") == "t2499."
+def test_two_runs_are_compared_with_flipped_tasks_first(browse, folder):
+    page = browse(folder / "both.html")
+    assert titles(page)[-1] == "Lisbon"
+    assert page.locator("#flips .badge").all_inner_texts()[:2] == [
+        "only A right: 3",
+        "only B right: 1",
+    ]
+    page.click("#list .row:has-text('Lisbon')")
+    assert page.locator(".outcome b").all_inner_texts() == ["A", "B"]
+    assert MARKUP in page.inner_text(".episode >> nth=1")
+    assert page.locator("#chart polyline").count() == 2
 
 
 @pytest.mark.live
-@pytest.mark.parametrize("name", ["geoagent", "thinking-with-map-smolvlm"])
-def test_every_episode_of_a_frozen_run_shows_with_its_pictures(cli, browse, tmp_path, name):
-    cli("view", FROZEN / name, "--out", tmp_path / "run.html")
-    page = browse(tmp_path / "run.html")
-    page.wait_for_function("() => document.querySelector('#episode img').naturalWidth > 200")
-    for row in page.locator("#list tbody tr").all():
-        row.click()
-        assert page.locator("#episode .message.assistant").count() >= 1
+def test_a_task_on_which_two_runs_agree_comes_after_one_that_flipped(browse, tmp_path):
+    runs = (open_run(FROZEN / name) for name in ("geovista", "thinking-with-map"))
+    write_comparison_page(*runs, tmp_path / "both.html")
+    page = browse(tmp_path / "both.html")
+    page.evaluate("DATA.tasks.reverse(), explorer.refresh()")
+    assert page.locator("#list .badge").all_inner_texts() == ["only B right", *["both right"] * 3]
+    assert "measured from a fixed point" in page.inner_text(".outcome >> nth=0")
 
 
 @pytest.mark.live
-def test_a_snapshot_s_page_finds_a_place_named_script(cli, browse, snapshot, tmp_path):
-    cli("view", snapshot, "--out", tmp_path / "snap.html")
-    page = browse(tmp_path / "snap.html")
-    assert "amap 2" in page.inner_text(".stats")
-    page.fill("#filter", "<SCRIPT>")
-    page.click("#list tr")
-    assert (page.inner_text("#count"), page.evaluate("map.picked.title")) == ("1", SCRIPT)
-    assert page.locator("script").count() == 1
+def test_a_walk_has_numbered_positions_and_headings_tied_to_its_views(browse, folder):
+    page = browse(folder / "geoagent.html")
+    page.click("#list .row")
+    assert "Fabianinkatu" in labels(page, "street")
+    steps = page.locator(".step span").all()
+    assert [step.inner_text() for step in steps] == list("12345678")
+    heights = [step.bounding_box()["y"] for step in steps]
+    assert heights == sorted(heights, reverse=True)  # It walks north.
+    assert "rotate(357deg)" in page.get_attribute(".step i", "style")
+    assert "simulated" in page.inner_text(".message.user >> nth=0")
+
+    page.click("#views figure >> nth=4 >> text=facing 357°")
+    assert page.inner_text(".step.current") == "5"
+    page.click(".step span:text-is('6')")
+    assert page.inner_text("#views [aria-current=true] .step-number") == "6"
+    page.click("#views img")
+    assert page.locator("dialog img").bounding_box()["width"] > 0.9 * page.viewport_size["width"]
+    page.keyboard.press("Escape")
+    page.wait_for_selector("dialog", state="detached")
+
+
+@pytest.mark.live
+def test_samples_stand_side_by_side_with_the_verifier_s_choice(browse, folder):
+    page = browse(folder / "thinking-with-map-smolvlm.html")
+    assert page.inner_text("#count") == "1–2 of 2"
+    assert "verifier@2" in page.inner_text("#results")
+    page.click("#list .row >> nth=1")
+    first, second = (card.bounding_box() for card in page.locator("#episodes .episode").all())
+    assert first["y"] == second["y"]
+    assert page.inner_text(".chosen b") == "Sample 2"
+    assert "Chose the answer of sample 2" in page.inner_text(".verifier")
+    assert '"lat": "22.233212"' in page.inner_text(".verifier .assistant")
+    page.click("#list .row >> nth=0")
+    assert "4,609 km" in (outcome := page.inner_text(".chosen .outcome"))
+    assert "not in the system's format" in outcome
+    assert "no answer" not in outcome
+
+
+@pytest.fixture(scope="module")
+def large_page(folder):
+    points = (Point(n // 100 - 10, n % 100) for n in range(5000))
+    tasks = [Task(id=f"t{n}.", clue=f"Elm {n}", point=point) for n, point in enumerate(points)]
+    policy = ScriptedPolicy("fixed", lambda prompt: f"{prompt.seed} " * 50 + "\nanswer: 5.0, 50.0")
+    evaluate(folder / "snap", Plan(tasks, load_system("minimal")), policy, folder / "large")
+    write_run_page(open_run(folder / "large"), folder / "large.html")
+    return folder / "large.html"
+
+
+@pytest.mark.live
+def test_a_run_of_5000_episodes_opens_in_3_s_and_finds_any(browse, window, large_page):
+    page = browse(large_page)
+    # The renderer's processor time, which a busy machine does not stretch as it does the clock.
+    session = window.new_cdp_session(page)
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
+    page.reload()
+    metrics = {
+        one["name"]: one["value"] for one in session.send("Performance.getMetrics")["metrics"]
+    }
+    assert 0 < metrics["TaskDuration"] < 3
+    assert page.inner_text("#count") == "1–50 of 5,000"
+    page.click("#next")
+    assert "t50." in page.inner_text("#detail small")
+    page.fill("#search", "t4999.")
+    assert is_in_view(page, 39, 99)
