@@ -133,7 +133,7 @@ def test_spawned_workers_load_the_parts_for_themselves(played, lab):
     script(
         lab,
         """
-        import multiprocessing, replaymap
+        import multiprocessing, pytest, replaymap
         from concurrent.futures import ProcessPoolExecutor
         if __name__ == "__main__":
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
@@ -142,6 +142,10 @@ def test_spawned_workers_load_the_parts_for_themselves(played, lab):
                     replaymap.load_tasks("tasks.csv"), replaymap.load_system("lab/system.toml")
                 )
                 replaymap.evaluate("demo", plan, "atlas:teacher", "run", executor=pool)
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                open("lab/atlas.py", "a").write("# An edit that only a new worker sees.")
+                with pytest.raises(replaymap.InputError, match="source of atlas:"):
+                    replaymap.evaluate("demo", plan, "random", "other", executor=pool)
         """,
     )
     for name in ("episodes.jsonl", "lock.json"):

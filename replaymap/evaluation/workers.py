@@ -50,7 +50,7 @@ class RolloutWorker:
         return Traits(policy.name, policy.batch_size, policy.workers)
 
     def play(self, batch: Batch) -> list[Episode]:
-        (_, system, _, seed), (backend, policy) = self._arguments, self._open()
+        (backend, policy), (_, system, _, seed) = self._open(), self._arguments
         rollouts = [Rollout(system, task, _for(task, backend), sample) for task, sample in batch]
         # A local model takes its episodes in batches, and can't be shared by threads.
         with self._playing if policy.workers == 1 < policy.batch_size else contextlib.nullcontext():
@@ -74,27 +74,29 @@ class RolloutWorker:
         # Unique, as a later run may name a model whose folder has changed.
         return pickle.dumps((uuid.uuid4(), plugins.describe(names), pickle.dumps(self._arguments)))
 
-    def __reduce__(self) -> tuple[type["_Remote"], tuple[bytes]]:
-        return _Remote, (self._pickled,)
+    def __reduce__(self) -> tuple[Callable[[bytes], "RolloutWorker"], tuple[bytes]]:
+        return _revived, (self._pickled,)
 
 
-class _Remote(NamedTuple):
-    """A worker in another process. It loads on use, as an error in unpickling breaks the pool."""
+class _RemoteWorker(RolloutWorker):
+    """Loads its plugins on first use, as an error while unpickling would break the whole pool."""
 
-    pickled: bytes
+    def __init__(self, pickled: bytes) -> None:
+        self._received = pickled
+        self._opening, self._playing = threading.Lock(), threading.Lock()
+        self._opened = None
 
-    def traits(self) -> Traits:
-        return _revived(self.pickled).traits()
-
-    def play(self, batch: Batch) -> list[Episode]:
-        return _revived(self.pickled).play(batch)
+    def _open(self) -> tuple[Backend, Policy]:
+        if self._opened is None:
+            _, described, arguments = pickle.loads(self._received)
+            restore_plugins(described)
+            self._arguments = pickle.loads(arguments)
+        return super()._open()
 
 
 @functools.lru_cache(maxsize=1)
 def _revived(pickled: bytes) -> RolloutWorker:
-    _, described, arguments = pickle.loads(pickled)
-    restore_plugins(described)
-    return RolloutWorker(*pickle.loads(arguments))
+    return _RemoteWorker(pickled)
 
 
 def _for(task: Task, backend: Backend) -> Backend:
