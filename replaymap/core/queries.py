@@ -1,11 +1,13 @@
 """Provider-neutral queries and their answers: what a request asks, whichever API it is for."""
 
 import enum
+import math
 
 import msgspec
 
 from replaymap.core import ranks
 from replaymap.core.imagery import Panorama, Picture
+from replaymap.core.layers import Layer
 from replaymap.core.records import Page, Place
 from replaymap.core.terms import TERMS, UNKNOWN, Terms
 from replaymap.geo.point import Box, Point
@@ -14,6 +16,8 @@ from replaymap.geo.point import Box, Point
 class Query(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag=True):
     language: str = ""
     """An `Accept-Language` value."""
+    outlines: bool = False
+    """Whether places such as parks and rivers need their `geometry` too."""
 
 
 class Purpose(enum.StrEnum):
@@ -25,6 +29,8 @@ class Purpose(enum.StrEnum):
 
 
 class Search(Query, frozen=True):
+    """Places that match a text."""
+
     text: str
     """May be empty if there are `categories` or an area."""
     purpose: Purpose = Purpose.PLACES
@@ -48,6 +54,17 @@ class Search(Query, frozen=True):
     """If false, `categories` are dropped when no place in them matches."""
     strict_city: bool = True
     """If false, `city` is a preference: its places come first among equals."""
+    radius_m: float = math.inf
+    """Only places this close to `near`, where closeness then replaces importance."""
+    landmark: str = ""
+    """With `categories` and no text: only places in or near the place of this name."""
+    layers: tuple[Layer, ...] = ()
+    """Only places in one of these."""
+    min_rank: int = 0
+    max_rank: int = ranks.POI
+    """Only places whose search rank or address rank is in this range."""
+    dedupe: bool = True
+    """If false, each piece of a street is listed."""
 
 
 class Nearby(Query, frozen=True):
@@ -72,6 +89,8 @@ class Reverse(Query, frozen=True):
     """The points of interest and streets within this radius follow the address in the answer."""
     categories: tuple[str, ...] = ()
     """Limits those points of interest."""
+    layers: tuple[Layer, ...] = ()
+    """The kinds of place that may answer. By default, addresses and points of interest."""
 
 
 class Lookup(Query, frozen=True):

@@ -59,6 +59,9 @@ class Simulator:
 
     def answer(self, query: Query) -> Answer:
         answer = self._answer(query)
+        if query.outlines:
+            outlined = tuple(map(self._with_outline, answer.places))
+            answer = msgspec.structs.replace(answer, places=outlined)
         terms = self._snapshot.terms
         if any(terms.get(one.origin) != TERMS.get(one.origin) for one in answer.places):
             answer = msgspec.structs.replace(answer, terms=terms)
@@ -95,6 +98,13 @@ class Simulator:
         get = self._snapshot.places.get
         return get(key) or crossing_with_key(key, get)
 
+    def _with_outline(self, place: Place) -> Place:
+        """The outline of a park or a river is stored once, as its shape on the map."""
+        is_lacking = place.extent and not place.geometry
+        if is_lacking and (shape := self._snapshot.shapes.get(place.key)):
+            return msgspec.structs.replace(place, geometry=shape.geometry)
+        return place
+
     def _full_keys(self, keys: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(map(self._snapshot.places.full_key, keys)))
 
@@ -119,7 +129,7 @@ class Simulator:
     def _reverse(self) -> "ReverseGeocoder":
         from replaymap.simulate.places.reverse import ReverseGeocoder
 
-        return ReverseGeocoder(self._snapshot.places)
+        return ReverseGeocoder(self._snapshot.places, self._with_outline)
 
     @functools.cached_property
     def _maps(self) -> "Maps":

@@ -27,6 +27,7 @@ _ENDINGS = (
 )  # fmt: skip
 _COMPOUND = re.compile(rf"(?<=\w{{3}})( ?)({'|'.join(_ENDINGS)})\b")
 _HAS_ENDING = re.compile("|".join(_ENDINGS)).search
+_STRASSE = re.compile(r"\Bstrasse\b")
 _DIVISION = re.compile(r"(?<=\S\S)(特别行政区|自治区|[省市区县県都府])$")
 
 
@@ -54,6 +55,10 @@ def spellings(name: str, split: Splitter = words) -> tuple[Words, ...]:
         for spelling in found
         if len(spelling) > 1 and not _SHORT.keys().isdisjoint(spelling)
         for table in (_SHORT, _SHORT_IN_FRENCH)
+    ]
+    found += [
+        tuple(_STRASSE.sub("str", text).split())
+        for text in filter(_STRASSE.search, map(" ".join, found[:]))
     ]
     return tuple(dict.fromkeys(filter(None, found)))
 

@@ -64,7 +64,7 @@ def test_bad_requests_get_a_4xx_and_the_server_carries_on(serve, snap):
     with httpx.Client(base_url=serve(snap).url) as client:
         statuses = [
             client.get("/nominatim/reverse?lat=north&lon=1").status_code,
-            client.get("/nominatim/status").status_code,
+            client.get("/nominatim/details").status_code,
             client.get("/bing/search").status_code,
             client.post("/nominatim/search", content=bytes(2**20 + 1)).status_code,
             client.get(f"/nominatim/search?q={'a' * 20_000}").status_code,
@@ -136,8 +136,9 @@ def test_256_clients_at_once_each_get_their_own_replies(serve, snap):
 
     async def client(session, number):
         for _ in range(10):
-            async with session.get(f"{server.url}/nominatim/reverse?lat=x{number}&lon=1") as reply:
-                assert (reply.status, f"x{number}'" in await reply.text()) == (400, True)
+            bad = f"{server.url}/nominatim/search?q=a&exclude_place_ids=x{number}x"
+            async with session.get(bad) as reply:
+                assert (reply.status, f"x{number}x" in await reply.text()) == (400, True)
             async with session.get(server.url + RECORDED) as reply:
                 assert (reply.status, await reply.read()) == (200, b"{ }")
 

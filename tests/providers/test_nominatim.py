@@ -1,4 +1,6 @@
 import json
+import re
+from xml.etree import ElementTree
 
 import geopy
 import pytest
@@ -6,6 +8,7 @@ import pytest
 import replaymap
 from replaymap.backends.live import LiveBackend, LiveOptions
 from replaymap.backends.replay import ReplayBackend
+from replaymap.core.layers import Layer
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Lookup, Reverse, Search
 from replaymap.drift.fidelity import fidelity
@@ -40,7 +43,17 @@ def test_a_query_survives_its_request(query):
 @pytest.mark.parametrize(
     ("target", "query"),
     [
-        ("/search.php?street=2+Kaivokatu&city=Helsinki", Search("2 Kaivokatu, Helsinki")),
+        (
+            "/search.php?country=fi&postalcode=00100&street=2+Kaivokatu",
+            Search("2 Kaivokatu, 00100, fi", layers=(Layer.ADDRESS,), min_rank=26),
+        ),
+        ("/search?q=S+33°30'+W+70°+45.0'", Reverse(Point(-33.5, -70.75))),
+        ("/search?q=10°+7′+30″+N,+20°+15′+0″+E", Reverse(Point(10.125, 20.25))),
+        ("/search?q=[1.5,2.5]+x", Search("x", near=Point(1.5, 2.5), radius_m=11_120)),
+        ("/search?q=x+1.5,2.5+y", Search("x 1.5,2.5 y")),
+        ("/search?q=[shop=tea]+x", Search("", categories=("shop=tea",), landmark="x")),
+        ("/search?q=x&viewboxlbrt=2,1,400,3&bounded=1", Search("x", within=Box(1, 2, 3, 180))),
+        ("/search?q=x&accept-language=sv;q=0.5,+fi", Search("x", language="fi,sv;q=0.5")),
         ("/search?q=60.17,+-24.94", Reverse(Point(60.17, -24.94))),
         ("/search?q=x&limit=999&viewbox=4,3,2,1", Search("x", limit=50, near=Point(2, 3))),
         ("/search?q=x&exclude_place_ids=5,6,W7", Search("x", offset=2, exclude=("osm:W7",))),
@@ -50,28 +63,41 @@ def test_requests_are_read_as_the_server_reads_them(target, query):
     assert NOMINATIM.read_query(get(target)) == query
 
 
-@pytest.mark.parametrize(
-    ("target", "cause"),
-    [
-        ("/search", "Nothing to search for"),
-        ("/search?q=x&city=y", "cannot be used together"),
-        ("/search?q=x&limit=many", "'limit' must be a number"),
-        ("/search?q=x&format=csv", "'format' must be one of"),
-        ("/reverse?lon=1", "'lat' missing"),
-        ("/reverse?lat=nan&lon=1", "latitude"),
-    ],
-)
+REFUSALS = {
+    "/search": "Nothing to search for",
+    "/search?q=x&city=y": "cannot be used together",
+    "/search?q=x&limit=many": "'limit' must be a number",
+    "/search?q=x&format=csv": "'format' must be one of",
+    "/search?q=x&layer=shops": "'layer' must be a comma-separated list",
+    "/search?q=x&viewbox=1,2,3": "needs 4 coordinates",
+    "/search?q=x&viewbox=1,2,3,inf": "needs to be numbers",
+    "/search?q=x&viewbox=1,2,1,4": "with invalid parameters",
+    "/search?q=x&exclude_place_ids=7,-8": "Invalid exclude ID: -8",
+    "/search?q=x&polygon_svg=1&polygon_kml=1": "Too many polygon output options",
+    "/search?q=x&polygon_threshold=wide": "'polygon_threshold' must be a number",
+    "/search?q=x&json_callback=alert(1)": "Invalid json_callback",
+    "/search?q=x&debug=1": "Debug output is not enabled",
+    "/reverse?lon=1": "'lat' missing",
+    "/reverse?lat=nan&lon=1&format=geojson": "'lat' must be a number",
+}
+
+
+@pytest.mark.parametrize(("target", "cause"), REFUSALS.items())
 def test_a_bad_request_is_a_400(world, target, cause):
     reply = world.backend.send(get(target))
     assert (reply.status, reply.source) == (400, "miss")
-    assert cause in reply.json()["error"]["message"]
+    assert cause in reply.body.decode()
 
 
 @pytest.mark.parametrize(
     ("target", "content"),
     [
         ("/search?q=xyzzy", []),
+        ("/search?q=", []),
+        ("/search?q=91.5,2.5", []),
         ("/lookup?osm_ids=N1&format=json", []),
+        ("/reverse?lat=95&lon=24&format=json", {"error": "Unable to geocode"}),
+        ("/status?format=json", {"status": 0, "message": "OK"}),
         ("/reverse?lat=30&lon=-40&format=json", {"error": "Unable to geocode"}),
     ],
 )
@@ -80,11 +106,7 @@ def test_a_miss_is_the_servers_own_empty_reply(world, target, content):
     assert (reply.status, reply.source, reply.json()) == (200, "miss", content)
 
 
-def test_xml_is_never_simulated(world):
-    assert world.backend.send(get("/reverse?lat=60.17&lon=24.94")).status == 404
-
-
-@pytest.mark.parametrize("layout", ["json", "jsonv2", "geojson", "geocodejson"])
+@pytest.mark.parametrize("layout", ["json", "jsonv2", "geojson", "geocodejson", "xml"])
 def test_any_origins_id_resolves_in_a_lookup(world, layout):
     request = get(f"/search?q=天安门&format={layout}")
     (found,) = NOMINATIM.read_reply(request, world.backend.send(request)).places
@@ -225,16 +247,62 @@ def test_a_recording_updates_an_imported_place_and_keeps_its_outline(monaco, tmp
     assert ours | {"place_id": 0} == call.reply.json()[0] | {"place_id": 0}
 
 
+def comparable(reply):
+    """A reply without what only a database knows: its own ids, its address and the time."""
+    if "xml" in reply.headers["content-type"]:
+        own = ("place_id", "timestamp", "more_url", "importance")
+        content = [
+            (one.tag, {k: v for k, v in one.items() if k not in own}, (one.text or "").strip())
+            for one in ElementTree.fromstring(reply.body).iter()
+        ]
+    else:
+        content = re.sub(rb'"(place_id|importance)":[-+.e0-9]+', b"", reply.body)
+    return reply.status, reply.headers["content-type"], content
+
+
+@pytest.mark.live
 @pytest.mark.parametrize(
     "target",
     [
-        "/search?q=Ateneum&featureType=city",
-        "/search?q=Ateneum&layer=railway",
-        "/reverse?lat=60.1702&lon=24.9441&format=json&layer=natural",
+        *REFUSALS,
+        "/status",
+        "/search?q=xyzzy&json_callback=jQuery.done",
+        "/search?q=xyzzy&format=xml&viewbox=7,43,8,44&exclude_place_ids=5,w6",
+        "/reverse?lat=100&lon=7",
+        "/reverse?lat=43.7395&lon=7.4275&polygon_svg=1&extratags=1",
+        "/reverse?lat=43.7395&lon=7.4275&polygon_kml=1&zoom=16",
+        "/reverse?lat=43.7395&lon=7.4275&polygon_text=1&format=json",
     ],
 )
-def test_a_filter_that_is_not_simulated_is_a_miss_and_not_ignored(world, target):
-    assert world.backend.send(get(target.rpartition("&")[0])).source == "simulated"
-    reply = world.backend.send(get(target))
-    assert reply.source == "miss"
-    assert b"Ateneum" not in reply.body
+def test_a_simulated_reply_is_the_real_servers(monaco, target):
+    ours, theirs = (comparable(side.send(get(target))) for side in monaco)
+    assert ours == theirs
+
+
+@pytest.mark.live
+@pytest.mark.parametrize(
+    "target",
+    [
+        "/search?q=Jardin+Japonais&polygon_text=1",
+        "/search?q=Jardin+Japonais&polygon_svg=1",
+        "/search?q=Jardin+Japonais&layer=manmade",
+        "/search?q=Larvotto&featureType=settlement",
+        "/search?city=Fontvieille",
+        "/search?q=[amenity=cafe]+Jardin+Japonais",
+        "/search?q=[amenity=pharmacy]+43.7395,7.4275",
+        "/search?q=Carrefour+43.7307,7.4166",
+        "/search?q=43°44'22\"N+7°25'39\"E",
+        "/search?q=98000+Monaco",
+        "/search?q=España",
+        "/reverse?lat=43.7422&lon=7.4309&layer=manmade",
+        "/reverse?lat=43.7395&lon=7.4275&layer=address",
+        "/reverse?lat=43.7422&lon=7.4309&layer=poi",
+    ],
+)
+def test_filters_and_special_texts_find_what_the_real_server_finds(monaco, target):
+    def best(side):
+        content = side.send(get(f"{target}&format=jsonv2")).json()
+        result = content[0] if isinstance(content, list) else content
+        return [result.get(key) for key in ("osm_id", "type", "name", "geotext", "svg")]
+
+    assert best(monaco[0]) == best(monaco[1])

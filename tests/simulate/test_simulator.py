@@ -32,7 +32,7 @@ from tests.simulate.places.world import PAGES, PLACES
 PROBE_DIGESTS = {
     1: "96e6790c820e928f",
     2: "e7fc775145b836eb",
-    3: "ae18f661c6a9fd8f",
+    3: "aeaa3068f69ba0c5",
 }
 
 ANSWER_ALL = """

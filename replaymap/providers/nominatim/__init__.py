@@ -1,6 +1,8 @@
 """Nominatim, OpenStreetMap's geocoder: search, reverse and lookup.
 
-`requests` parses requests, `reading` parses replies, and `writing` builds simulated ones.
+`requests` parses what is asked, with `parameters` and `query_text`, and `reading` parses replies.
+`replies` builds simulated ones: `writing` makes the results, which `xml_format` and `outlines`
+put into their formats.
 """
 
 from replaymap.providers.nominatim.provider import Nominatim

@@ -8,21 +8,11 @@ from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, Lookup, Query, Reverse, Search
 from replaymap.core.terms import OSM
 from replaymap.providers.base import Provider, Verdict
+from replaymap.providers.nominatim import replies
 from replaymap.providers.nominatim.numeric_ids import osm_id_of
 from replaymap.providers.nominatim.reading import json_results, read_place, xml_results
-from replaymap.providers.nominatim.requests import RANK_AT_ZOOM, read_query
-from replaymap.providers.nominatim.writing import write_places
+from replaymap.providers.nominatim.requests import ENDPOINTS, RANK_AT_ZOOM, read_query
 from replaymap.providers.secrets import SECRET_NAMES
-
-# The simulator can't honour these, and a reply that ignored one would be wrong.
-_NEVER_SIMULATED = {
-    "featureType",
-    "layer",
-    "json_callback",
-    "polygon_kml",
-    "polygon_svg",
-    "polygon_text",
-}
 
 
 class Nominatim(Provider):
@@ -96,18 +86,17 @@ class Nominatim(Provider):
         return Answer(places, more=isinstance(query, Search) and len(places) >= query.limit)
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
-        params = request.params
-        endpoint = self.endpoint(request)
-        layout = params.get("format", "jsonv2" if endpoint == "/search" else "xml")
-        if layout == "xml" or not _NEVER_SIMULATED.isdisjoint(params):
-            return None
-        if endpoint == "/reverse" and not answer:
-            return Reply.of_json({"error": "Unable to geocode"})
-        # A search leaves addresses out unless asked, and the other two put them in.
-        details = {"addressdetails": "0" if endpoint == "/search" else "1"} | params
-        content = write_places(answer, query.language, details, layout)
-        is_single = endpoint == "/reverse" and isinstance(content, list)
-        return Reply.of_json(content[0] if is_single else content)
+        return replies.answer_reply(self.endpoint(request), request.params, answer, query)
+
+    def write_refusal(self, request: Request, reason: str) -> Reply:
+        return replies.refusal_reply(self.endpoint(request), request.params, reason)
+
+    def write_miss(self, request: Request) -> Reply:
+        if (endpoint := self.endpoint(request)) == "/status":
+            return replies.status_reply(request.params)
+        if endpoint in ENDPOINTS:  # An empty text, or a position that is not on the globe.
+            return replies.answer_reply(endpoint, request.params, Answer(), Query())
+        return super().write_miss(request)
 
     def next_page(self, request: Request, reply: Reply) -> Request | None:
         answer = self.read_reply(request, reply)

@@ -1,15 +1,16 @@
-"""Places as Nominatim would send them."""
+"""A place as one of Nominatim's results, in its JSON formats."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from replaymap.core import ranks
-from replaymap.core.queries import Answer
+from replaymap.core.layers import address_rank
 from replaymap.core.records import Place
 from replaymap.core.terms import OSM, Terms
-from replaymap.geo.point import Box
+from replaymap.geo.point import Box, Point
+from replaymap.providers.nominatim import outlines
 from replaymap.providers.nominatim.numeric_ids import FIRST_HASHED, number_of, osm_id_of
-from replaymap.providers.nominatim.requests import flag
+from replaymap.providers.nominatim.parameters import Output
 
 _OSM_LICENCE = "Data © OpenStreetMap contributors, ODbL 1.0. http://osm.org/copyright"
 _OSM_TYPES = {"N": "node", "W": "way", "R": "relation"}
@@ -26,42 +27,41 @@ _GEOCODEJSON_PARTS = {
     "postcode": ("postcode",),
     "street": ("road",),
     "locality": ("neighbourhood", "quarter", "locality"),
-    "district": ("suburb", "city_district", "borough"),
+    "district": ("suburb", "city_district", "borough", "town", "village", "hamlet"),
     "city": ("city", "town", "village", "municipality"),
     "county": ("county",),
     "state": ("state", "province"),
     "country": ("country",),
     "country_code": ("country_code",),
 }
+# By the highest address rank of each.
 _GEOCODEJSON_TYPES = (
-    (4, "country"), (9, "state"), (12, "county"), (18, "city"), (21, "district"),
-    (25, "locality"), (27, "street"), (30, "house"),
+    (3, "locality"), (4, "country"), (9, "state"), (12, "county"), (16, "city"), (21, "district"),
+    (24, "locality"), (27, "street"),
 )  # fmt: skip
+_OUTLINE_FIELDS = {
+    "text": ("geotext", outlines.as_wkt),
+    "kml": ("geokml", outlines.as_kml),
+    "svg": ("svg", outlines.as_svg),
+}
 
-Result = dict[str, Any]
-
-
-def write_places(answer: Answer, language: str, params: Mapping[str, str], layout: str) -> Any:
-    """A list of results, or a collection of features."""
-    # An autocomplete suggestion may have no position, and every result here needs one.
-    places = [(place, answer.terms_of(place)) for place in answer.places if place.point]
-    results = [_result(place, terms, language, params, layout) for place, terms in places]
-    if layout not in ("geojson", "geocodejson"):
-        return results
-    used = list(dict.fromkeys(terms for _, terms in places)) or [OSM]
-    licence = "; ".join(map(_licence, used))
-    if layout == "geojson":
-        features = list(map(_as_geojson, results))
-        return {"type": "FeatureCollection", "licence": licence, "features": features}
-    names = "; ".join("ODbL" if terms == OSM else terms.licence for terms in used)
-    about = {"version": "0.1.0", "attribution": licence, "licence": names}
-    if "q" in params or "lat" in params:
-        about["query"] = params.get("q", "")
-    features = [_as_geocodejson(result, is_reverse="lat" in params) for result in results]
-    return {"type": "FeatureCollection", "geocoding": about, "features": features}
+Json = dict[str, Any]
 
 
-def _licence(terms: Terms) -> str:
+class Result(NamedTuple):
+    place: Place
+    terms: Terms
+    fields: Json
+    """As in the formats `json` and `jsonv2`, from which the others are made."""
+
+    @property
+    def id(self) -> str:
+        """What `exclude_place_ids` takes."""
+        fields = self.fields
+        return osm_id_of(self.place.key) if "osm_id" in fields else str(fields["place_id"])
+
+
+def licence_line(terms: Terms) -> str:
     return _OSM_LICENCE if terms == OSM else f"Data: {terms.credit}, {terms.licence}"
 
 
@@ -70,9 +70,10 @@ def display_parts(address: Iterable[tuple[str, str]]) -> list[str]:
     return [text for part, text in address if part != "country_code" and part[:3] != "ISO"]
 
 
-def _result(
-    place: Place, terms: Terms, language: str, params: Mapping[str, str], layout: str
+def result_of(
+    place: Place, terms: Terms, language: str, output: Output, asked_at: Point | None
 ) -> Result:
+    """In reverse geocoding, a street lies where it passes the point `asked_at`."""
     name = place.name_in(language)
     tag_key, _, tag_value = (place.category or "place=yes").partition("=")
     rank, address = ranks.POI if place.rank is None else place.rank, place.address
@@ -81,15 +82,15 @@ def _result(
         role = next((part for part, text in address.items() if text in (name, place.label)), role)
         address = {part: text for part, text in address.items() if part != role}
     line = place.address_line or ", ".join(display_parts(address.items()))
-    lat, lon, osm_id = place.lat or 0.0, place.lon or 0.0, osm_id_of(place.key)
-    result: Result = {
+    centre = Point(place.lat or 0.0, place.lon or 0.0)
+    point = (asked_at and outlines.closest_on_line(place, asked_at)) or centre
+    fields: Json = {
         "place_id": number_of(place.key),
-        "licence": _licence(terms),
-        "osm_type": _OSM_TYPES[osm_id[0]],
-        "osm_id": int(osm_id[1:]),
-        "lat": f"{lat:.7f}",
-        "lon": f"{lon:.7f}",
-        "class" if layout == "json" else "category": tag_key,
+        "licence": licence_line(terms),
+        **_osm_object(place),
+        "lat": f"{point.lat:.7f}",
+        "lon": f"{point.lon:.7f}",
+        "class" if output.format == "json" else "category": tag_key,
         "type": tag_value,
         "place_rank": rank,
         "importance": place.importance or 0.0,
@@ -97,66 +98,83 @@ def _result(
         "name": name,
         "display_name": f"{name}, {line}" if name and line else name or line,
     }
-    if result["place_id"] >= FIRST_HASHED:
-        result["source_id"] = place.key
-    if flag(params, "addressdetails"):
-        result["address"] = {role: name} | address if name else address
-    if flag(params, "extratags"):
+    if fields["place_id"] >= FIRST_HASHED and "osm_id" in fields:
+        fields["source_id"] = place.key
+    if output.address:
+        fields["address"] = {role: name} | address if name else address
+    if output.extratags:
         facts = {key: place.tags[key] for key in sorted(place.tags) if key[:5] != "addr:"}
-        result["extratags"] = facts or None
-    if flag(params, "namedetails"):
+        fields["extratags"] = facts or None
+    if output.namedetails:
         own = {"name": place.name} if place.name else {}
-        result["namedetails"] = own | dict(sorted(place.names.items())) or None
-    half = _HALF_SIDE_DEG.get(tag_value, 5e-5)
-    box = place.extent or Box(
-        max(lat - half, -90), max(lon - half, -180), min(lat + half, 90), min(lon + half, 180)
-    )
-    result["boundingbox"] = [f"{edge:.7f}" for edge in (box.south, box.north, box.west, box.east)]
-    if flag(params, "polygon_geojson"):
-        result["geojson"] = _outline(place.geometry) if place.geometry else _point(result)
-    return result
+        fields["namedetails"] = own | dict(sorted(place.names.items())) or None
+    box = place.extent or _box_around(centre, _HALF_SIDE_DEG.get(tag_value, 5e-5))
+    fields["boundingbox"] = [f"{edge:.7f}" for edge in (box.south, box.north, box.west, box.east)]
+    if output.outline:
+        outline = outlines.outline_of(place, point, output.tolerance_deg)
+        field, write = _OUTLINE_FIELDS.get(output.outline, ("geojson", None))
+        fields[field] = write(outline) if write else outline
+    return Result(place, terms, fields)
 
 
-def _outline(wkb: bytes) -> Any:
-    import shapely
-
-    return shapely.from_wkb(wkb).__geo_interface__
-
-
-def _point(result: Result) -> Result:
-    return {"type": "Point", "coordinates": [float(result["lon"]), float(result["lat"])]}
-
-
-def _as_geojson(result: Result) -> Result:
-    south, north, west, east = map(float, result["boundingbox"])
+def as_geojson(result: Result) -> Json:
+    fields = result.fields
+    south, north, west, east = map(float, fields["boundingbox"])
     moved = ("licence", "lat", "lon", "boundingbox", "geojson")
-    leading = {key: result[key] for key in ("place_id", "osm_type", "osm_id", "place_rank")}
+    leading = _only(fields, "place_id", "osm_type", "osm_id", "place_rank")
     return {
         "type": "Feature",
-        "properties": leading | {key: result[key] for key in result if key not in moved},
+        "properties": leading | {key: fields[key] for key in fields if key not in moved},
         "bbox": [west, south, east, north],
-        "geometry": result.get("geojson") or _point(result),
+        "geometry": _geometry(fields),
     }
 
 
-def _as_geocodejson(result: Result, *, is_reverse: bool) -> Result:
-    ids = ("place_id", "osm_type", "osm_id", "source_id")
-    coded = {key: result[key] for key in ids if key in result} | {
-        "osm_key": result["category"],
-        "osm_value": result["type"],
-        "type": next(
-            (kind for rank, kind in _GEOCODEJSON_TYPES if result["place_rank"] <= rank), "house"
-        ),
+def as_geocodejson(result: Result, *, is_reverse: bool) -> Json:
+    fields, level = result.fields, address_rank(result.place)
+    coded = _only(fields, "place_id", "osm_type", "osm_id", "source_id") | {
+        "osm_key": fields["category"],
+        "osm_value": fields["type"],
+        "type": next((kind for rank, kind in _GEOCODEJSON_TYPES if level <= rank), "house"),
         **({"accuracy": 0} if is_reverse else {}),
-        "label": result["display_name"],
+        "label": fields["display_name"],
     }
-    if result["name"]:
-        coded["name"] = result["name"]
-    if "address" in result:
-        for field, parts in _GEOCODEJSON_PARTS.items():
-            texts = (result["address"].get(part) for part in parts if part != result["addresstype"])
-            if text := next(filter(None, texts), None):
-                coded[field] = text
+    if fields["name"]:
+        coded["name"] = fields["name"]
+    if "address" in fields:
+        coded |= _geocodejson_address(fields["address"], own_part=fields["addresstype"])
         coded["admin"] = {}
-    geometry = result.get("geojson") or _point(result)
-    return {"type": "Feature", "properties": {"geocoding": coded}, "geometry": geometry}
+    if "extratags" in fields:
+        coded["extra"] = fields["extratags"]
+    return {"type": "Feature", "properties": {"geocoding": coded}, "geometry": _geometry(fields)}
+
+
+def _geocodejson_address(address: Mapping[str, str], own_part: str) -> Json:
+    unused, found = dict(address), {}
+    unused.pop(own_part, None)
+    # From the largest down, so that a village is the city unless it lies in a town.
+    for field, parts in reversed(_GEOCODEJSON_PARTS.items()):
+        if part := next(filter(unused.get, parts), None):
+            found[field] = unused.pop(part)
+    return dict(reversed(found.items()))
+
+
+def _osm_object(place: Place) -> Json:
+    if place.id.startswith(("postcode/", "country/")):  # These are no objects on the map.
+        return {}
+    osm_id = osm_id_of(place.key)
+    return {"osm_type": _OSM_TYPES[osm_id[0]], "osm_id": int(osm_id[1:])}
+
+
+def _box_around(point: Point, half_deg: float) -> Box:
+    south, north = max(point.lat - half_deg, -90), min(point.lat + half_deg, 90)
+    return Box(south, max(point.lon - half_deg, -180), north, min(point.lon + half_deg, 180))
+
+
+def _only(fields: Json, *keys: str) -> Json:
+    return {key: fields[key] for key in keys if key in fields}
+
+
+def _geometry(fields: Json) -> Json:
+    position = [float(fields["lon"]), float(fields["lat"])]
+    return fields.get("geojson") or {"type": "Point", "coordinates": position}

@@ -6,7 +6,8 @@
   with one score.
 - `strict` follows Nominatim, where every word must match. `parses` lists the ways to divide a text
   into a name and an address, `parse_scorer` scores candidates under one parse, and `localities`
-  adds the other names of an address's parts.
+  adds the other names of an address's parts. `strict_search` puts `countries` and `postcodes`
+  before it, and searches by category after it.
 
 Each matcher has its own inverted index (`index`), whose terms come from `fuzzy.documents` or from
 `place_terms`. Both have the filter terms of `filters`, a spatial `grid` and one order of places.

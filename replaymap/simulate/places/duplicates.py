@@ -15,11 +15,12 @@ _SAME_REGION_M = 3_000_000
 class Deduplicator:
     """Remembers the results so far, to detect duplicates.
 
-    Nominatim lists a street again in each suburb. `whole_streets` lists it once in each town.
+    Nominatim lists a street again in each suburb. `whole_streets` lists it once in each town, and
+    `by_key` once for each of its pieces.
     """
 
-    def __init__(self, *, whole_streets: bool) -> None:
-        self._whole_streets = whole_streets
+    def __init__(self, *, whole_streets: bool, by_key: bool = False) -> None:
+        self._whole_streets, self._by_key = whole_streets, by_key
         self._lines: set[Hashable] = set()
         self._by_origin: dict[str, list[Indexed]] = {}
 
@@ -37,7 +38,7 @@ class Deduplicator:
 
     def _line(self, entry: Indexed) -> Hashable:
         place = entry.place
-        if place.origin != "osm":
+        if place.origin != "osm" or self._by_key:
             return place.key
         is_street = place.effective_rank < ranks.ADDRESS and place.category.startswith("highway=")
         if self._whole_streets and is_street and place.geometry:

@@ -25,8 +25,8 @@ from replaymap.geo.point import EARTH_RADIUS_M, Box, Point
 from replaymap.simulate import postings
 from replaymap.simulate.places.fuzzy.documents import NAME, Document
 from replaymap.simulate.places.grid import Grid
+from replaymap.simulate.places.place_terms import PlaceTerms
 from replaymap.simulate.places.vocabulary import Vocabulary
-from replaymap.simulate.places.wording import PlaceTerms
 from replaymap.simulate.postings import Clause, Numbers, Postings, PostingsWriter, load_array, term
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from replaymap.geo.point import Box
 from replaymap.simulate.places.filters import CATEGORY
 from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
-from replaymap.simulate.places.wording import LOCALITY, OTHER_NAME, PlaceTerms, reach_m
+from replaymap.simulate.places.place_terms import LOCALITY, OTHER_NAME, PlaceTerms, reach_m
 from replaymap.simulate.postings import term
 from replaymap.text.romanize import romanize
 from replaymap.text.spellings import Words

@@ -11,7 +11,7 @@ from replaymap.core import ranks
 from replaymap.simulate.places.index import AnyOf, Scope
 from replaymap.simulate.places.localities import Localities, Locality
 from replaymap.simulate.places.parses import Fit, Parse, Text
-from replaymap.simulate.places.wording import (
+from replaymap.simulate.places.place_terms import (
     ADDRESS,
     ADDRESS_PART,
     BUILDING,
@@ -47,9 +47,7 @@ class ParseScorer:
         self._localities = localities.named_in(map(text.romanized, spans))
         self._costs: dict[str, float] = {}
 
-    def pools(
-        self, scopes: list[Scope], *, is_whole_name: bool
-    ) -> Iterator[tuple[list[AnyOf], Scope]]:
+    def pools(self, scope: Scope, *, is_whole_name: bool) -> Iterator[tuple[list[AnyOf], Scope]]:
         """The clauses of each retrieval. Partial names can't hide whole ones, which come apart."""
         named = [[AnyOf(terms_in(IN_NAME, word)) for word in dict.fromkeys(self._name)]]
         if is_whole_name:
@@ -63,15 +61,12 @@ class ParseScorer:
             for span in self._parse.address
             for word in self._text.romanized(span)
         }
-        for scope in scopes:
-            yield from (([*needs, *address.values()], scope) for needs in named)
-            for one in self._localities:
-                if one.reach:
-                    rest = [
-                        address[word] for word in address if word not in one.romanized.name_words
-                    ]
-                    there = replace(scope, boxes=(*scope.boxes, one.reach))
-                    yield from (([*needs, *rest], there) for needs in named)
+        yield from (([*needs, *address.values()], scope) for needs in named)
+        for one in self._localities:
+            if one.reach:
+                rest = [address[word] for word in address if word not in one.romanized.name_words]
+                there = replace(scope, boxes=(*scope.boxes, one.reach))
+                yield from (([*needs, *rest], there) for needs in named)
 
     def cost(self, entry: PlaceTerms) -> float:
         """Lower is better, and infinity is no match."""

@@ -6,7 +6,7 @@ Distances are in plain degrees, as in Nominatim, except close to the poles.
 import functools
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ import shapely
 from msgspec import structs
 
 from replaymap.core import ranks
+from replaymap.core.layers import Layer, address_rank, is_in_layers
 from replaymap.core.queries import Answer, Reverse
 from replaymap.core.records import Place
 from replaymap.files import write_array
@@ -34,7 +35,7 @@ _REACH_DEG = ((12, 0.6), (17, 0.16), (18, 0.08), (19, 0.04), (30, 0.02))
 _REGION_RANK = 10
 
 # What a place is to reverse geocoding. A street's role is its rank, 26 or 27.
-_NOTHING, _POI, _HOUSE = 0, 30, 31
+_NOTHING, _FEATURE, _POI, _HOUSE = 0, 1, 30, 31
 _POIS, _HOUSES = range(_POI, _HOUSE + 1), range(_HOUSE, _HOUSE + 1)
 
 
@@ -46,8 +47,9 @@ class _Near(NamedTuple):
 
 
 class ReverseGeocoder:
-    def __init__(self, table: Table[Place]) -> None:
-        self._table = table
+    def __init__(self, table: Table[Place], with_outline: Callable[[Place], Place]) -> None:
+        """`with_outline` gives a park or a river the outline that its row lacks."""
+        self._table, self._with_outline = table, with_outline
         self._parts = [
             (segment, segment.derived("reverse", functools.partial(_build, segment), _ReverseIndex))
             for segment in table.segments
@@ -56,7 +58,12 @@ class ReverseGeocoder:
 
     def answer(self, query: Reverse) -> Answer:
         place = self._street_or_poi(query) if query.max_rank >= ranks.STREET else None
-        place = place or self._area(query.point, query.max_rank)
+        if place is None:
+            has_areas = not query.layers or Layer.ADDRESS in query.layers
+            max_rank = max(query.max_rank, ranks.COUNTRY)  # At any zoom, a country can answer.
+            area = self._area(query.point, max_rank) if has_areas else None
+            larger = filter(None, (area, self._feature(query)))
+            place = min(larger, key=lambda one: _distance(one, query.point), default=None)
         return Answer((place,) if place else ())
 
     def streets_around(self, point: Point, radius_m: float) -> Iterator[Place]:
@@ -75,7 +82,7 @@ class ReverseGeocoder:
             ranks.STREET, _HOUSE + 1 if query.max_rank >= ranks.POI else query.max_rank + 1
         )
         for radius in _CIRCLES_DEG:
-            if best := next(self._by_distance(point, radius, roles), None):
+            if best := next(self._by_distance(point, radius, roles, layers=query.layers), None):
                 break
         else:
             return None
@@ -84,7 +91,7 @@ class ReverseGeocoder:
                 self._house_on(best, point) if query.max_rank > ranks.PATH else None
             ) or best.place
         if best.distance == 0 and best.place.geometry:
-            return self._poi_inside(best.place, point) or best.place
+            return self._poi_inside(best.place, point, query.layers) or best.place
         return best.place
 
     def _house_on(self, street: _Near, point: Point) -> Place | None:
@@ -96,9 +103,11 @@ class ReverseGeocoder:
         reach = street.distance + _HOUSE_REACH_DEG
         return next((one.place for one in houses if _distance(one.place, point) < reach), None)
 
-    def _poi_inside(self, building: Place, point: Point) -> Place | None:
+    def _poi_inside(self, building: Place, point: Point, layers: Collection[Layer]) -> Place | None:
         outline, number = _outline(building), building.address.get("house_number")
-        for _, _, _, poi in self._by_distance(point, _HOUSE_REACH_DEG, _POIS, exact=False):
+        for *_, poi in self._by_distance(
+            point, _HOUSE_REACH_DEG, _POIS, exact=False, layers=layers
+        ):
             if (
                 not poi.extent
                 and number in (None, poi.address.get("house_number"))
@@ -108,7 +117,14 @@ class ReverseGeocoder:
         return None
 
     def _by_distance(
-        self, point: Point, radius: float, roles: range, *, exact: bool = True, road: str = ""
+        self,
+        point: Point,
+        radius: float,
+        roles: range,
+        *,
+        exact: bool = True,
+        road: str = "",
+        layers: Collection[Layer] = (),
     ) -> Iterator[_Near]:
         """Nearest first, by outline if `exact` and else by centre. Only what is needed is read."""
         box, lon_scale = _box_around(point, radius), _lon_scale(point)
@@ -136,11 +152,29 @@ class ReverseGeocoder:
                 return
             place = self._parts[at][0].row(position)
             assert place is not None
+            if layers and not is_in_layers(place, layers):
+                continue
             distance = _distance(place, point) if exact else _centre_distance(place, point)
             # A campus or a park says little about a point far from its middle.
             is_vast = _is_area(place) and _centre_distance(place, point) > _CIRCLES_DEG[-1]
             if distance <= radius and not is_vast:
                 heapq.heappush(measured, _Near(distance, _size(place), place.key, place))
+
+    def _feature(self, query: Reverse) -> Place | None:
+        """The smallest kind of park, lake, river or peak that holds the point or is near it."""
+        if {Layer.ADDRESS, Layer.POI}.issuperset(query.layers):
+            return None
+        found, box = [], _box_around(query.point, _CIRCLES_DEG[-1])
+        for (segment, index), tree in zip(self._parts, self._trees, strict=True):
+            positions = tree.intersecting(box)
+            positions = self._table.in_force(segment, positions[index.roles[positions] == _FEATURE])
+            for place in filter(None, map(segment.row, positions.tolist())):
+                if _rank(place) <= query.max_rank and is_in_layers(place, query.layers):
+                    outlined = self._with_outline(place)
+                    distance = _distance(outlined, query.point)
+                    if distance == 0 or not _is_area(outlined):
+                        found.append(_Near(distance, _size(place), place.key, outlined))
+        return min(found, key=lambda near: (-_rank(near.place), near)).place if found else None
 
     def _area(self, point: Point, max_rank: int) -> Place | None:
         box = Box(point.lat, point.lon, point.lat, point.lon)
@@ -199,6 +233,8 @@ def _build(segment: Segment[Place], folder: Path) -> None:
             areas.append((position, place.extent))
         elif place.label and place.category.startswith(("place=", "boundary=administrative")):
             areas.append((position, _reach(place, point)))
+        if place.label and not address_rank(place):
+            roles[position] = _FEATURE
     write_array(folder / "roads", roads)
     write_array(folder / "roles", roles)
     write_array(folder / "spans", spans)
@@ -246,7 +282,7 @@ def _rank(place: Place) -> int:
 
 def _is_area(place: Place) -> bool:
     """Read from the type in the WKB's header, in either byte order."""
-    return bool(place.geometry) and max(place.geometry[1:5]) in (3, 6)
+    return max(place.geometry[1:5], default=0) in (3, 6)
 
 
 def _size(place: Place) -> float:

@@ -13,13 +13,12 @@ def scope_of(query: Search) -> Scope:
     needs = of_category(query.categories)
     if query.countries:
         needs += (AnyOf([term(COUNTRY, code) for code in query.countries]),)
-    return Scope(needs, (query.within,) if query.within else (), query.near)
+    return Scope(needs, (query.within,) if query.within else (), query.near, query.radius_m)
 
 
 def of_category(categories: tuple[str, ...]) -> tuple[AnyOf, ...]:
     return (AnyOf([term(CATEGORY, category) for category in categories]),) if categories else ()
 
 
-def in_country(scopes: list[Scope], code: str) -> list[Scope]:
-    there = AnyOf([term(COUNTRY, code)])
-    return [replace(scope, needs=(*scope.needs, there)) for scope in scopes]
+def in_country(scope: Scope, code: str) -> Scope:
+    return replace(scope, needs=(*scope.needs, AnyOf([term(COUNTRY, code)])))

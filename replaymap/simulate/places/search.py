@@ -12,7 +12,7 @@ from replaymap.core.categories import is_among
 from replaymap.core.queries import Answer, Nearby, Search
 from replaymap.core.records import Place
 from replaymap.geo.point import Point
-from replaymap.simulate.places import strict
+from replaymap.simulate.places import strict, strict_search
 from replaymap.simulate.places.areas import area_named, with_city
 from replaymap.simulate.places.duplicates import Deduplicator
 from replaymap.simulate.places.filters import ANY_POI, NOTABLE
@@ -20,9 +20,9 @@ from replaymap.simulate.places.fuzzy import matcher
 from replaymap.simulate.places.fuzzy.documents import Document
 from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
 from replaymap.simulate.places.phrases import is_searchable
-from replaymap.simulate.places.ranking import BATCHES, Match, Pool, first_nonempty, ranked
+from replaymap.simulate.places.place_terms import PlaceTerms
+from replaymap.simulate.places.ranking import BATCHES, Match, Pool, ranked
 from replaymap.simulate.places.scopes import of_category, scope_of
-from replaymap.simulate.places.wording import PlaceTerms
 from replaymap.snapshot.table import Table
 
 _SPARE = 3
@@ -53,7 +53,8 @@ class PlaceSearch:
         if query.city.strip() and (query.strict_city or not query.text.strip()):
             city = area_named(query.city)
             matches = (match for match in matches if city.holds(match.entry.place))
-        is_new, excluded = Deduplicator(whole_streets=query.forgiving).is_new, set(query.exclude)
+        is_new = Deduplicator(whole_streets=query.forgiving, by_key=not query.dedupe).is_new
+        excluded = set(query.exclude)
         shown = (m for m in matches if is_new(m.entry) and m.entry.place.key not in excluded)
         rest = _after(query.offset, shown)
         if query.forgiving:
@@ -90,13 +91,13 @@ class PlaceSearch:
         return _with_cities(_page(shown, query.limit))
 
     def _matches(self, query: Search) -> Iterator[Match]:
-        if not query.text.strip():
+        if not (text := query.text.strip() or query.landmark):
             return self._listing(query)
-        if not is_searchable(query.text):
+        if not is_searchable(text):
             return iter(())
         if query.forgiving:
             return matcher.matches(self.fuzzy_index, query, self._reverse)
-        return first_nonempty(strict.attempts(self.strict_index, query.text, [scope_of(query)]))
+        return strict_search.matches(self.strict_index, query)
 
     def _listing(self, query: Search) -> Iterator[Match]:
         """The places of some categories, or the points of interest in an area."""

@@ -8,11 +8,12 @@ import heapq
 import math
 import re
 import statistics
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Final
 
 from rapidfuzz.distance import Indel
 
+from replaymap.core.records import Place
 from replaymap.geo import gazetteer
 from replaymap.geo.resolver import resolve_name, with_codes_spelled_out
 from replaymap.simulate.places.index import PlaceIndex, Scope, importance
@@ -20,9 +21,16 @@ from replaymap.simulate.places.localities import Localities
 from replaymap.simulate.places.parse_scorer import IN_ADDRESS, IN_NAME, ParseScorer, terms_in
 from replaymap.simulate.places.parses import Parse, Phrase, Text, divisions, phrases_in
 from replaymap.simulate.places.phrases import POSTCODE, country_named, without_an_end
+from replaymap.simulate.places.place_terms import (
+    ADDRESS_PART,
+    BUILDING,
+    HOUSE,
+    WHOLE,
+    PlaceTerms,
+    postcode_term,
+)
 from replaymap.simulate.places.ranking import BATCHES, Match, Pool, ranked
 from replaymap.simulate.places.scopes import in_country
-from replaymap.simulate.places.wording import ADDRESS_PART, BUILDING, HOUSE, WHOLE, PlaceTerms
 from replaymap.simulate.postings import term
 from replaymap.text.folding import normalized
 from replaymap.text.romanize import is_east_asian
@@ -40,51 +48,62 @@ _MISSPELT = 0.3
 _WORD = re.compile(r"\w+")
 _AS_WHOLE = (WHOLE, BUILDING, ADDRESS_PART)
 
+Filter = Callable[[Place], bool]
 
-def attempts(index: PlaceIndex, text: str, scopes: list[Scope]) -> Iterator[Iterator[Match]]:
+
+def attempts(
+    index: PlaceIndex[PlaceTerms], text: str, scope: Scope, is_wanted: Filter
+) -> Iterator[Iterator[Match]]:
     """The searches to try in turn. Nominatim knows each state and country by its code too."""
     texts = list(dict.fromkeys((text, with_codes_spelled_out(text))))
     # `Austin, TX` is the town, and not a shop with `TX` in its address.
     if len(texts) > 1 and (found := resolve_name(text)) and not found.rest:
         texts.reverse()
     for one in texts:
-        yield from _relaxations(index, one, scopes)
+        yield from _relaxations(index, one, scope, is_wanted)
 
 
-def _relaxations(index: PlaceIndex, text: str, scopes: list[Scope]) -> Iterator[Iterator[Match]]:
+def _relaxations(
+    index: PlaceIndex[PlaceTerms], text: str, scope: Scope, is_wanted: Filter
+) -> Iterator[Iterator[Match]]:
     """The text as it stands, then with a country as a filter, then without its postcode."""
     typed = _typed_words(" ".join(part for one in text.split(",") for part in divisions(one)))
     if not (whole := phrases_in(text)):
         return
 
-    def matches(kept: list[Phrase], scopes: list[Scope]) -> Iterator[Match]:
+    def matches(kept: list[Phrase], scope: Scope) -> Iterator[Match]:
         text = Text(kept, lambda house: index.has([term(HOUSE, house)]), is_shortened=kept != whole)
-        return _Matcher(text, typed, index).matches(scopes)
+        return _Matcher(text, typed, index, is_wanted).matches(scope)
 
-    yield matches(phrases := whole, scopes)
+    def is_postcode(word: str) -> bool:
+        return bool(POSTCODE.fullmatch(word)) or index.has([postcode_term(word)])
+
+    yield matches(phrases := whole, scope)
     for rest, end in without_an_end(whole):
         if code := country_named("".join(word.written for word in end)):
-            yield matches(phrases := rest, scopes := in_country(scopes, code))
+            yield matches(phrases := rest, scope := in_country(scope, code))
             break
-    rest = [tuple(word for word in one if not POSTCODE.fullmatch(word.sound)) for one in phrases]
+    rest = [tuple(word for word in one if not is_postcode(word.sound)) for one in phrases]
     if any(rest) and rest != phrases:
-        yield matches(rest, scopes)
+        yield matches(rest, scope)
 
 
 class _Matcher:
-    def __init__(self, text: Text, typed: frozenset[str], index: PlaceIndex) -> None:
-        self._text, self._typed, self._index = text, typed, index
+    def __init__(
+        self, text: Text, typed: frozenset[str], index: PlaceIndex[PlaceTerms], is_wanted: Filter
+    ) -> None:
+        self._text, self._typed, self._index, self._is_wanted = text, typed, index, is_wanted
         self._addresses: dict[range, float] = {}
         self._wholes: dict[range, float | None] = {}
 
-    def matches(self, scopes: list[Scope]) -> Iterator[Match]:
+    def matches(self, scope: Scope) -> Iterator[Match]:
         words = self._text.words
         # A few words in a loop fit many places in every parse, which would take a second.
         is_loop = len(words) > 2 * len(set(words)) + _SPARE_WORDS
         if is_loop or not all(map(self._is_known, words)):
             return iter(())
         localities = Localities(self._index)
-        pools: list[tuple[ParseScorer, Pool]] = []
+        pools: list[tuple[ParseScorer, Pool[PlaceTerms]]] = []
         # A parse is queued by the cost of its word breaks, and bounded when first popped.
         waiting = [(one.cost, False, at, one) for at, one in enumerate(self._text.parses())]
         heapq.heapify(waiting)
@@ -100,13 +119,15 @@ class _Matcher:
             limit, tried, previous = min(limit, bound + _FIRST_MARGIN), tried + 1, bound
             scorer = ParseScorer(self._text, parse, localities)
             is_whole_name = self._whole(parse.name) is not None
-            for needs, scope in scorer.pools(scopes, is_whole_name=is_whole_name):
-                found = (pool := Pool(self._index, needs, scope)).best(BATCHES[0])
-                if (best := min(map(scorer.cost, found), default=math.inf)) < math.inf:
+            for needs, narrowed in scorer.pools(scope, is_whole_name=is_whole_name):
+                found = (pool := Pool(self._index, needs, narrowed)).best(BATCHES[0])
+                wanted = (entry for entry in found if self._is_wanted(entry.place))
+                if (best := min(map(scorer.cost, wanted), default=math.inf)) < math.inf:
                     limit = min(limit, bound + _MATCHED_MARGIN, best + _PLACE_MARGIN)
                 if best < math.inf or len(found) == BATCHES[0]:
                     pools.append((scorer, pool))
-        cost = functools.partial(self._cost, {scorer for scorer, _ in pools})
+        weight = float(scope.radius_m == math.inf)
+        cost = functools.partial(self._cost, {scorer for scorer, _ in pools}, weight)
         return ranked([pool for _, pool in pools], cost)
 
     def _is_known(self, word: str) -> bool:
@@ -154,10 +175,14 @@ class _Matcher:
         slope = statistics.linear_regression(range(len(shares)), shares).slope
         return slope / 3 if len(shares) == 2 else slope
 
-    def _cost(self, scorers: Collection[ParseScorer], entry: PlaceTerms) -> float:
+    def _cost(
+        self, scorers: Collection[ParseScorer], importance_weight: float, entry: PlaceTerms
+    ) -> float:
+        if not self._is_wanted(entry.place):
+            return math.inf
         if (best := min(scorer.cost(entry) for scorer in scorers)) == math.inf:
             return best
-        return best + self._misspelling(entry) - importance(entry.place)
+        return best + self._misspelling(entry) - importance_weight * importance(entry.place)
 
     def _misspelling(self, entry: PlaceTerms) -> float:
         """The penalty for words that are typed otherwise than the result shows them."""

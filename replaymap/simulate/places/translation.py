@@ -8,7 +8,7 @@ from replaymap.core.records import Place
 from replaymap.geo import gazetteer
 from replaymap.simulate.places.filters import COUNTRY
 from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
-from replaymap.simulate.places.wording import LOCALITY, PlaceTerms
+from replaymap.simulate.places.place_terms import LOCALITY, PlaceTerms
 from replaymap.simulate.postings import term
 from replaymap.text.folding import words
 

@@ -6,7 +6,9 @@ The choices are those of a default Nominatim import, so that both hold the same 
 import functools
 import re
 from collections.abc import Mapping
-from typing import Final, NamedTuple
+from typing import Final
+
+from replaymap.core.ranks import PLACE_RANKS, SETTLED_LAND, PlaceRanks
 
 Tags = Mapping[str, str]
 
@@ -67,26 +69,6 @@ _SKIPPED_SUBTYPES = _set("route_marker trail_blaze river stream canal ditch drai
 _LANDMARKS = _set("pier tower bridge water_tower lighthouse watermill tunnel")
 # These classify a named object that no key above does.
 _FALLBACK_KEYS = ("tourism", "historic", "healthcare", "landuse", "building", "junction")
-
-
-class PlaceRanks(NamedTuple):
-    search: int
-    """Nominatim's search rank, which is `Place.rank`."""
-    address: int
-    """Its address rank, from 4 for a country to 30 for a house, or 0 if it is in no address."""
-
-
-_PLACE_RANKS: Final = {
-    "continent": (2, 0), "sea": (2, 0), "country": (4, 0), "state": (8, 0), "province": (8, 0),
-    "county": (12, 12), "district": (12, 12), "municipality": (14, 14), "city": (16, 16),
-    "island": (17, 0), "region": (18, 0), "town": (18, 16), "borough": (18, 18),
-    "village": (19, 16), "suburb": (19, 20), "islet": (20, 0), "hamlet": (20, 20),
-    "croft": (20, 20), "quarter": (20, 22), "subdivision": (22, 22), "allotments": (22, 22),
-    "isolated_dwelling": (22, 25), "farm": (22, 25), "neighbourhood": (24, 24),
-    "city_block": (25, 25), "square": (25, 25), "locality": (25, 25), "houses": (28, 0),
-    "house": (30, 30),
-}  # fmt: skip
-_SETTLED_LAND = _set("residential farm farmyard industrial commercial allotments retail")
 # The search ranks of what is in no address, by key and value. The value "" stands for any other.
 _FEATURE_RANKS: Final = {
     "boundary": {"": 25},
@@ -163,12 +145,12 @@ def _category(key: str, value: str, tags: Tags, is_named: bool) -> tuple[str, st
 def ranks_of(key: str, value: str, tags: Tags, *, dimensions: int) -> PlaceRanks:
     """`dimensions` is 0 for a point, 1 for a line and 2 for an area."""
     if key == "place":
-        search, address = _PLACE_RANKS.get(value, (22, 0))
+        search, address = PLACE_RANKS.get(value, (22, 0))
     elif key == "highway" and dimensions:
         search = address = 26 if value in _MAIN_ROADS else 27 if value in _MINOR_ROADS else 30
     elif value == "administrative" and 2 <= admin_level(tags) <= 12:
         search = address = 2 * admin_level(tags)
-    elif key == "landuse" and (dimensions < 2 or value in _SETTLED_LAND):
+    elif key == "landuse" and (dimensions < 2 or value in SETTLED_LAND):
         search = address = 24 if dimensions == 2 else 30
     else:
         rank_of = _FEATURE_RANKS.get(key, {})

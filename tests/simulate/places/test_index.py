@@ -11,8 +11,8 @@ from replaymap.core.records import Place
 from replaymap.geo.point import Point, wrap_lon
 from replaymap.simulate import postings
 from replaymap.simulate.places import index
+from replaymap.simulate.places.place_terms import PlaceTerms
 from replaymap.simulate.places.vocabulary import Vocabulary, is_misreading
-from replaymap.simulate.places.wording import PlaceTerms
 from replaymap.simulate.simulator import Simulator
 from replaymap.snapshot.commit import commit
 

@@ -58,7 +58,7 @@ def test_the_spelling_that_was_typed_comes_before_its_look_alike(answer, forgivi
         ("Stokmann Helsinki", "W3"),
         ("北京邮电大字图书馆", "N14"),
         ("邮电大学图书馆 Beijing", "N14"),
-        ("museums in Helsinki", "N3"),
+        ("museums Helsinki", "N3"),
         ("the Ateneum art building", "N3"),
         ("RoofBar", "N5"),
         ("北京市海淀区双清路30号", "N13"),

@@ -33,6 +33,7 @@ OTHER_NAME: Final = "o"
 """A word of a street's or an area's names that the addresses in it do not show."""
 HOUSE: Final = "h"
 """A house number, without spaces, or its first word."""
+_POSTCODE = "z"
 
 _AREA_TAGS = {f"addr:{part}" for part in AREA_PARTS}
 
@@ -101,7 +102,15 @@ def _terms_of(entry: PlaceTerms) -> set[int]:
         terms.update(term(OTHER_NAME, word) for word in unshown)
     if entry.is_locality:
         terms.add(term(LOCALITY, ""))
+    if postcode := place.address.get("postcode"):
+        terms.add(postcode_term(postcode))
     return terms
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def postcode_term(code: str) -> int:
+    """The same whatever its case, spaces and hyphens."""
+    return term(_POSTCODE, "".join(words(code)))
 
 
 def _whole_terms(entry: PlaceTerms, split: Splitter) -> list[int]:
