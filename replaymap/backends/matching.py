@@ -11,7 +11,7 @@ from msgspec import structs
 
 from replaymap.core.messages import Request, split_url
 from replaymap.core.records import Exchange
-from replaymap.providers.ambiguous import CREDENTIALS_VARIABLE, rewrite_url
+from replaymap.providers.ambiguous import CREDENTIALS_VARIABLE, is_declared, rewrite_url
 from replaymap.providers.exchanges import request_of
 from replaymap.providers.registry import WEB, provider_for
 from replaymap.providers.secrets import unsign
@@ -19,6 +19,7 @@ from replaymap.providers.web import FirstWebKeys
 from replaymap.snapshot.store import Snapshot
 
 _FIRST_KEYS: Final = FirstWebKeys()
+_FILTERED: Final = "filtered"
 _LINK: Final = re.compile(rb"\?|%3F|%26", re.IGNORECASE)
 
 
@@ -44,17 +45,25 @@ class NearMatches:
 
     def credential_match(self, request: Request) -> Exchange | None:
         """One that had a credential where this has none, or differs only in declared ones."""
-        request = WEB.with_credential(request)
+        request, host = WEB.with_credential(request), split_url(request.url)[0]
         exchange = self._snapshot.exchanges.get(WEB.exchange_key(request))
         if exchange or not os.environ.get(CREDENTIALS_VARIABLE):
             return exchange
         key = WEB.key(request)
         near = (stored for stored, asked in self._near(request) if WEB.key(asked) == key)
-        return next(map(self._snapshot.exchanges.get, near), None)
+        exchange = next(map(self._snapshot.exchanges.get, near), None)
+        if exchange or not is_declared(CREDENTIALS_VARIABLE, _FILTERED, host):
+            return exchange
+        return self._without_credential(request)
 
     def advice(self, request: Request) -> str:
         """What to declare so that the request matches one, or nothing if there is none."""
         ours, host = WEB.hashed_fields(request), split_url(request.url)[0]
+        if self._without_credential(request):
+            return (
+                "It was recorded with no credential. If a cassette's filter took that out, "
+                f"set {CREDENTIALS_VARIABLE}={_FILTERED}@{host}."
+            )
         if not ours:  # Most misses end here, and never pay for the index.
             return ""
         differences = (
@@ -68,6 +77,9 @@ class NearMatches:
             f"A recording differs only in {' and '.join(names)}. "
             f"If that is a credential, and does not say which page is meant, set {setting}."
         )
+
+    def _without_credential(self, request: Request) -> Exchange | None:
+        return self._snapshot.exchanges.get(WEB.exchange_key(WEB.without_credential(request)))
 
     def _near(self, request: Request) -> list[tuple[str, Request]]:
         if WEB.name not in self._snapshot.terms:

@@ -108,6 +108,10 @@ class Web(Provider):
     def with_credential(self, request: Request) -> Request:
         return structs.replace(request, headers=request.headers | _HAD_CREDENTIAL)
 
+    def without_credential(self, request: Request) -> Request:
+        clean = self._scrubbed(request).request
+        return structs.replace(clean, headers=dict(clean.headers.items() - _HAD_CREDENTIAL.items()))
+
     def hashed_fields(self, request: Request) -> dict[str, str]:
         """By name, the hashes that a request's URL and headers are matched on."""
         fields: dict[str, str] = {}

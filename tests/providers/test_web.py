@@ -146,6 +146,14 @@ def test_a_request_with_a_credential_never_gets_the_reply_to_one_without(recorde
     assert [replay.send(r).body for r in (Request(SITE), keyed)] == [b"missing key", b"data"]
 
 
+def test_a_miss_says_how_to_replay_a_cassette_whose_keys_were_filtered(tmp_path, monkeypatch):
+    commit(tmp_path, [WEB.exchange(Request(f"{SITE}/?q=1"), Reply(200, {}, b"data"), 0)])
+    replay, keyed = ReplayBackend(tmp_path), Request(f"{SITE}/?q=1&api_key={WORDS}")
+    assert b"set REPLAYMAP_CREDENTIALS=filtered@example.org." in replay.send(keyed).body
+    monkeypatch.setenv("REPLAYMAP_CREDENTIALS", "filtered@example.org")
+    assert replay.send(keyed).body == b"data"
+
+
 def test_a_recording_with_a_credential_replays_with_another_or_none(recorder, tmp_path):
     with recorder(digest) as backend:
         recorded = backend.send(Request(f"{SITE}/?api_key={WORDS}"))
