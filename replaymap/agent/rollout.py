@@ -71,7 +71,7 @@ class Rollout:
         self._context = ToolContext(backend, system.datum, task.image)
         self._calls: Counter[str] = Counter()
         self._blocked = show_opening(self._context, system, task)
-        self._opening_calls = self._context.take_receipts()
+        self._opening_calls = self._context.take_calls()
         self._geocoding_calls: tuple[CallRecord, ...] = ()
         self.messages = opening_messages(self._context, system, task.clue)
         """The model's current context."""
@@ -133,7 +133,7 @@ class Rollout:
 
     def read_guess(self, reply: str, *, is_last: bool = True) -> Guess | None:
         guess = read_guess(reply, self.system, self._context, is_last=is_last)
-        self._geocoding_calls += self._context.take_receipts()
+        self._geocoding_calls += self._context.take_calls()
         return guess
 
     @functools.cached_property

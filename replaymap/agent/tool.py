@@ -110,7 +110,7 @@ class ToolContext:
         picture = self.ask(provider_name, query).picture
         return Image.of_pixels(Image.of_bytes(picture.content).pixels()) if picture else None
 
-    def take_receipts(self) -> tuple[CallRecord, ...]:
+    def take_calls(self) -> tuple[CallRecord, ...]:
         taken, self.calls = tuple(self.calls), []
         return taken
 
@@ -211,7 +211,7 @@ class Tool:
             observation = self.run(context, **self._checked(arguments))
         except ToolError as error:
             observation = error_observation(error)
-        return msgspec.structs.replace(observation, receipts=context.take_receipts())
+        return msgspec.structs.replace(observation, receipts=context.take_calls())
 
     def _checked(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         checked = {}

@@ -35,7 +35,6 @@ if TYPE_CHECKING:
 
     from replaymap.evaluation.coverage import Coverage
     from replaymap.evaluation.results import Results
-    from replaymap.scoring.judges import CachedModel
 
 
 def _option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
@@ -98,7 +97,6 @@ def evaluate(
     from replaymap.evaluation.evaluate import evaluate
     from replaymap.evaluation.plan import Plan, plan_like, tailored_system
     from replaymap.evaluation.runs import open_run
-    from replaymap.snapshot.store import open_snapshot
 
     if ray and record:
         raise InputError("--ray can't --record: replies paid for on another node would be lost")
@@ -108,17 +106,17 @@ def evaluate(
         if record or any(option is not None for option in given):
             raise InputError("--like sets the system, protocol, samples, seed and data: drop those")
         run = open_run(like)
-        plan, strict = plan_like(run, open_snapshot(snap), task_set), strict or run.lock.strict
+        plan, strict = plan_like(run, snap, task_set), strict or run.lock.strict
     elif task_set and system:
         chosen = tailored_system(system, pairs(settings, "--set KEY=VALUE"), tools, without or ())
         plan = Plan(task_set[:limit], chosen, protocol or "fair", samples or 1, seed or 0)
     else:
         raise InputError("give --tasks and --system, or --like an earlier run")
-    mode = BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
+    spec = BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
     plan = dataclasses.replace(plan, verifier=verifier, judge=judge)
     with _cluster(ray, ray_gpus) as executor, progress("Episodes") as advance:
         results = evaluate(
-            mode,
+            spec,
             plan,
             policy,
             out,
@@ -165,7 +163,6 @@ def score(
     """Score predictions or a run."""
     from replaymap.agent.task_files import load_tasks
     from replaymap.evaluation import score as scoring
-    from replaymap.geo.datum import datum_named
 
     if not tasks and (datum or images or task_column or task_encoding):
         raise InputError("--datum, --images and --task-... describe a task set: add --tasks")
@@ -174,22 +171,16 @@ def score(
         file,
         protocol,
         tasks=load_tasks(tasks, datum, images, of_tasks, photos=bool(images)) if tasks else None,
-        datum=datum_named(answer_datum) if answer_datum else None,
+        datum=answer_datum,
         snapshot=snapshot,
-        judge=_referee(judge, judge_log) if judge else None,
+        judge=judge or None,
+        judge_log=judge_log,
         by=by or (),
         tiers=tiers or (),
         against=against,
         options=read_options(column, encoding),
     )
     show(results, _results_text(results), as_json=as_json)
-
-
-def _referee(model: str, log: Path) -> "CachedModel":
-    from replaymap.agent.policy_loader import open_model
-    from replaymap.scoring.judges import CachedModel
-
-    return CachedModel(open_model(model), log)
 
 
 @app.command()

@@ -71,7 +71,11 @@ def diff(
     categories: Collection[str] = (),
     named: bool = False,
 ) -> Diff:
-    """`categories` (tags or their keys) and `named` limit which places either side holds."""
+    """What changed between two snapshots or versions, `before` and `after`. It calls no provider.
+
+    `categories` (tags or their keys) and `named` limit which places are compared. Raises
+    SnapshotError if either is missing or damaged.
+    """
     result = Diff(open_snapshot(before), open_snapshot(after), categories, named)
     with connect({"before": result.before, "after": result.after}) as connection:
         _diff_places(result, _differing_places(connection, categories, named))

@@ -78,7 +78,7 @@ class Hosted:
             stop=stop,
             guess=guess,
             reward=0.0,
-            own_receipts=context.take_receipts(),
+            own_receipts=context.take_calls(),
         )
         return with_reward(episode, task, self.system.reward)
 

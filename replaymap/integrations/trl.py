@@ -7,7 +7,7 @@ from typing import Any, Final
 from replaymap.agent.rollout import Rollout
 from replaymap.agent.syntax import SYNTAXES
 from replaymap.agent.systems import SystemName, load_system
-from replaymap.agent.task import Task
+from replaymap.agent.task_files import TasksOrPath, as_tasks
 from replaymap.agent.tool import Observation, Tool, ToolCall
 from replaymap.backends.replay import ReplayBackend
 from replaymap.errors import InputError, needs_extra
@@ -24,18 +24,18 @@ _TYPES: Final = {
 
 
 def trainer_arguments(
-    snapshot: SnapshotName | Snapshot, system: SystemName, tasks: Sequence[Task]
+    snapshot: SnapshotName | Snapshot, system: SystemName, tasks: TasksOrPath
 ) -> dict[str, Any]:
     """The `train_dataset`, `environment_factory` and `reward_funcs` of a `GRPOTrainer`."""
     with needs_extra("trl"):
         import datasets
 
-    if not tasks:
+    if not (tasks := as_tasks(tasks)):
         raise InputError("there are no tasks to train on")
     chosen = load_system(system)
     hosted = Hosted(ReplayBackend(snapshot), chosen)
     hosted.require_data(tasks)
-    # The question, with its photo, comes from `reset`: no picture is copied into the data set.
+    # The question, with its photo, comes from `reset`: no image is copied into the data set.
     *instructions, _ = hosted.rollout(tasks[0]).messages
     prompt = [{"role": message.role, "content": message.text} for message in instructions]
     prompt.append({"role": "user", "content": ""})

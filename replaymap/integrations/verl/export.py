@@ -12,6 +12,7 @@ import yaml
 
 from replaymap import plugins
 from replaymap.agent.task import Task
+from replaymap.agent.task_files import TasksOrPath, as_tasks
 from replaymap.backends.mode import BackendSpec
 from replaymap.errors import InputError
 from replaymap.files import replacing, write_whole
@@ -37,13 +38,13 @@ _SCHEMA: Final = pa.schema(
 
 
 def export(
-    snapshot: str | Path, system: str, out: str | Path, train: Sequence[Task], test: Sequence[Task]
+    snapshot: str | Path, system: str, out: str | Path, train: TasksOrPath, test: TasksOrPath
 ) -> None:
     """Fills a new folder, pinned to the snapshot's present version.
 
     `loop.args` and `tools.args` each list the overrides for one way to train.
     """
-    folder = Path(out).absolute()
+    folder, train, test = Path(out).absolute(), as_tasks(train), as_tasks(test)
     if any(folder.glob("*")):
         raise InputError(f"{out} is not empty: name a new folder")
     if not (train and test):
