@@ -1,6 +1,8 @@
 """`import replaymap` is the whole public API."""
 
+import ast
 import importlib
+import inspect
 import pkgutil
 import re
 import subprocess
@@ -39,6 +41,19 @@ def test_the_list_is_pinned_and_no_submodule_can_hide_a_name():
     assert {each.name for each in pkgutil.iter_modules(replaymap.__path__)}.isdisjoint(
         dir(replaymap)
     )
+
+
+def test_each_name_has_a_docstring_and_a_functions_names_its_options():
+    lacking = []
+    for name in replaymap.__all__:
+        value = getattr(replaymap, name)
+        if not (text := ast.get_docstring(ast.parse(inspect.getsource(value)).body[0])):
+            lacking.append(name)
+        elif inspect.isfunction(value):
+            slots = inspect.signature(value).parameters.values()
+            options = (slot.name for slot in slots if slot.default is not slot.empty)
+            lacking += [f"{name}({option})" for option in options if option not in text]
+    assert lacking == []
 
 
 def test_the_import_loads_nothing_and_no_name_loads_torch():
