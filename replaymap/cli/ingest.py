@@ -122,7 +122,7 @@ def record(
         estimate = recording.estimate(snap, plan, refresh=refresh)
         show(estimate, _estimate_text(estimate, budget), as_json=as_json)
         return
-    with _resumable(), progress("Recording") as advance:
+    with resumable(_RESUME), progress("Recording") as advance:
         done = recording.record(
             snap,
             plan,
@@ -141,13 +141,13 @@ def record(
 
 
 @contextlib.contextmanager
-def _resumable() -> Iterator[None]:
+def resumable(advice: str) -> Iterator[None]:
     """A scheduler's SIGTERM gets the same care as Ctrl-C."""
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
     except KeyboardInterrupt:
-        say(f"Interrupted. {_RESUME}")
+        say(f"Interrupted. {advice}")
         raise
     finally:
         signal.signal(signal.SIGTERM, before)
@@ -234,7 +234,7 @@ def import_(
         area=Area.parse(area) if area else None,
     )
     outcome = "Version" if done.changed else "Nothing is new: still version"
-    lines = ["Read", _counts_table(done.read)] if done.read else []
+    lines = ["Read", counts_table(done.read)] if done.read else []
     show(done, "\n".join([*lines, f"{outcome} {done.version[:12]}"]), as_json=as_json)
 
 
@@ -270,11 +270,11 @@ def export(
     ]
     if done.left_out:
         lines.append("Left out, as their terms are restricted (--include ORIGIN keeps one):")
-        lines.append(_counts_table(done.left_out))
+        lines.append(counts_table(done.left_out))
     show(done, "\n".join(lines), as_json=as_json)
 
 
-def _counts_table(counts: Mapping[str, Mapping[str, int]]) -> str:
+def counts_table(counts: Mapping[str, Mapping[str, int]]) -> str:
     return table((f"  {origin}", _rows_text(tables)) for origin, tables in counts.items())
 
 

@@ -24,6 +24,7 @@ _CRASH = 70
 _MODULES = (
     "demo",
     "ingest",
+    "build",
     "serve",
     "run",
     "agent",

@@ -25,7 +25,9 @@ def info(snap: Snap, as_json: Json = False) -> None:
     credits_ = [
         (
             origin,
-            f"{'RESTRICTED. ' * terms.restricted}{terms.credit}; {terms.licence}. {terms.note}",
+            f"{'RESTRICTED. ' * terms.restricted}{terms.credit}; {terms.licence}. "
+            + f"Release {terms.release}. " * bool(terms.release)
+            + terms.note,
         )
         for origin, terms in snapshot.terms.items()
     ]

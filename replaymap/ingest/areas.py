@@ -12,11 +12,12 @@ from typing import Final, Self
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from replaymap.errors import InputError
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import Box, Point
-from replaymap.geo.tiles import MAX_ZOOM, Tile, world_width_m
+from replaymap.geo.tiles import MAX_ZOOM, Tile, project, world_width_m
 from replaymap.sources import geojson
 
 MAX_CELLS: Final = 250_000
@@ -32,6 +33,10 @@ class Area:
     @classmethod
     def of_box(cls, box: Box) -> Self:
         return cls(shapely.union_all([_rectangle(half) for half in box.halves()]))
+
+    @classmethod
+    def world(cls) -> Self:
+        return cls.of_box(Box(-90, -180, 90, 180))
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -69,6 +74,17 @@ class Area:
         if (box.south, box.west) == (box.north, box.east):
             return Point(box.south, box.west) in self
         return any(self.outline.intersects(_rectangle(half).envelope) for half in box.halves())
+
+    def clipped_to(self, box: Box) -> "Area":
+        return Area(self.outline.intersection(_rectangle(box)))
+
+    def cell_count(self, zoom: int) -> float:
+        """How many cells of a zoom the area's surface would fill."""
+
+        def projected(lon_lat: NDArray[np.float64]) -> NDArray[np.float64]:
+            return np.reshape([project(Point(lat, lon)) for lon, lat in lon_lat], (-1, 2))
+
+        return float(shapely.transform(self.outline, projected).area * 4**zoom)
 
     @property
     def width_m(self) -> float:

@@ -42,6 +42,10 @@ class RayExecutor(Executor):
         # A worker with a GPU would otherwise end after each call, and load its model again.
         self._run = ray.remote(num_gpus=gpus, max_calls=0, max_retries=_RETRIES)(_run)
 
+    @property
+    def cores(self) -> int:
+        return max(1, int(ray.cluster_resources().get("CPU", 1)))
+
     def submit(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         # Used while it is not connected, Ray starts a cluster of its own.
         if not ray.is_initialized():

@@ -1,10 +1,11 @@
 """The embedded gazetteer as rows of a snapshot."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from replaymap.core.records import Place
 from replaymap.geo import gazetteer
+from replaymap.geo.point import Point
 
 _CITY_POPULATION = 100_000
 
@@ -14,11 +15,27 @@ def gazetteer_places() -> Iterator[Place]:
     return map(_place, gazetteer.entries())
 
 
+def towns_in(area: Container[Point]) -> Iterator[Place]:
+    """An area's towns and villages, and their states and countries."""
+    regions, named = [], set[tuple[str, str]]()
+    for entry in gazetteer.entries(villages=True):
+        if entry.kind != "town":
+            regions.append(entry)
+        elif entry.point in area:
+            named.update(((entry.country_code, ""), (entry.country_code, entry.state)))
+            yield _place(entry)
+    for entry in regions:
+        if (entry.country_code, entry.name if entry.kind == "state" else "") in named:
+            yield _place(entry)
+
+
 def _place(entry: gazetteer.Entry) -> Place:
     kind: str = entry.kind
     if kind == "town" and entry.population >= _CITY_POPULATION:
         kind = "city"
-    rank = {"country": 4, "state": 8, "city": 16, "town": 18}[kind]
+    elif entry.is_village:
+        kind = "village"
+    rank = {"country": 4, "state": 8, "city": 16, "town": 18, "village": 19}[kind]
     address = {
         kind: entry.name,
         "state": entry.state,

@@ -104,10 +104,13 @@ def get(url: str) -> bytes | None:
 
 
 class Downloads:
-    """A folder of what has been fetched. One process at a time may write to it."""
+    """A folder of what has been fetched. One process at a time may write to it.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    A range that another such folder has, `shared`, is read from there.
+    """
+
+    def __init__(self, folder: Path, shared: Path | None = None) -> None:
+        self.folder, self._shared = folder, shared
 
     def fetch(self, file: RemoteFile) -> Path:
         """A whole file, under its own name."""
@@ -122,7 +125,11 @@ class Downloads:
             )
         if start < 0 or (length := min(length, file.size - start)) <= 0:
             return b""
-        return _copied(file, self.path(file, f"{start}+{length}"), start, length).read_bytes()
+        path = self.path(file, f"{start}+{length}")
+        if self._shared:
+            with contextlib.suppress(FileNotFoundError):
+                return (self._shared / path.relative_to(self.folder)).read_bytes()
+        return _copied(file, path, start, length).read_bytes()
 
     def path(self, file: RemoteFile, name: str) -> Path:
         """A place for something that comes from this version of a file."""

@@ -1,0 +1,168 @@
+"""The command that builds a snapshot from open sources."""
+
+import contextlib
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from replaymap.cli.app import (
+    Column,
+    Encoding,
+    Json,
+    TaskDatum,
+    app,
+    pairs,
+    progress,
+    read_options,
+    say,
+    show,
+    table,
+)
+from replaymap.cli.ingest import Folder, counts_table, resumable
+
+if TYPE_CHECKING:
+    from replaymap.ingest.build.estimate import BuildEstimate
+
+_RESUME = "What was fetched is kept, and the same command resumes."
+_LINE_EVERY_S = 30
+
+
+@app.command()
+def build(
+    snap: Folder,
+    region: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME,...", help="`world`, countries, or Geofabrik's regions."),
+    ] = None,
+    area: Annotated[
+        str | None, typer.Option(metavar="W,S,E,N|FILE", help="A box, or GeoJSON polygons.")
+    ] = None,
+    tasks: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The whole countries that these are in.")
+    ] = None,
+    layers: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME,...",
+            help="Of towns, places, addresses, satellite and pages. Default: all.",
+        ),
+    ] = None,
+    satellite_zoom: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=14, metavar="Z", help="Of Sentinel-2. Default: by the area's size."
+        ),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the download, disk, time and terms.")
+    ] = False,
+    upstream: Annotated[
+        list[str] | None, typer.Option(metavar="SOURCE=URL", help="Read a mirror of a source.")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Jobs at once. Default: one a core.")
+    ] = None,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A running Ray cluster, or auto.")
+    ] = None,
+    datum: TaskDatum = None,
+    column: Column = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
+    """Make a snapshot of countries or of the world from open sources, with no key."""
+    from replaymap.agent.task_files import load_tasks
+    from replaymap.ingest.areas import Area
+    from replaymap.ingest.build import builder
+    from replaymap.ingest.build.layers import LAYERS
+
+    options = read_options(column, encoding)
+    spec = builder.BuildSpec(
+        regions=_listed(region),
+        area=Area.parse(area) if area else None,
+        tasks=load_tasks(tasks, datum, None, options, photos=False) if tasks else (),
+        layers=_listed(layers) if layers else tuple(LAYERS),
+        upstreams=pairs(upstream, "--upstream SOURCE=URL"),
+        satellite_zoom=satellite_zoom,
+    )
+    if dry_run:
+        estimate = builder.estimate_build(snap, spec, workers)
+        show(estimate, _estimate_text(estimate), as_json=as_json)
+        return
+    with contextlib.ExitStack() as stack:
+        executor = None
+        if ray:
+            from replaymap.integrations.ray import RayExecutor
+
+            executor = stack.enter_context(RayExecutor(ray))
+            workers = workers or executor.cores
+        stack.enter_context(resumable(_RESUME))
+        advance = stack.enter_context(_progress())
+        done = builder.build(snap, spec, executor=executor, workers=workers, on_progress=advance)
+    outcome = "Version" if done.changed else "Nothing is new: still version"
+    lines = [f"Built {done.region}", counts_table(done.read)] if done.read else []
+    show(done, "\n".join([*lines, f"{outcome} {done.version[:12]}"]), as_json=as_json)
+
+
+def _listed(texts: list[str] | None) -> list[str]:
+    return [name.strip() for text in texts or () for name in text.split(",") if name.strip()]
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator[Callable[[int, int], None]]:
+    """A bar, or for a log file a line now and then. A failure after it has begun can resume."""
+    said_at, has_begun = time.monotonic(), False
+
+    def advance(done: int, total: int) -> None:
+        nonlocal said_at, has_begun
+        bar(done, total)
+        has_begun = True
+        if not sys.stderr.isatty() and time.monotonic() - said_at >= _LINE_EVERY_S:
+            say(f"Building: {done / total:.1%}")
+            said_at = time.monotonic()
+
+    try:
+        with progress("Building") as bar:
+            yield advance
+    except Exception:
+        if has_begun:
+            say(_RESUME)
+        raise
+
+
+def _estimate_text(estimate: "BuildEstimate") -> str:
+    from replaymap.ingest.build.estimate import size_text
+
+    rows = [("layer", "source", "download", "stored", "time", "terms")]
+    for name, layer in estimate.layers.items():
+        terms = (
+            f"{each.licence}{', restricted' * each.restricted}" for each in layer.terms.values()
+        )
+        rows.append(
+            (
+                name,
+                f"{layer.source} {layer.release}" + f" ({layer.note})" * bool(layer.note),
+                size_text(layer.download_bytes),
+                size_text(layer.stored_bytes),
+                _time_text(layer.seconds),
+                "; ".join(terms),
+            )
+        )
+    fits = estimate.disk_bytes <= estimate.free_bytes
+    return (
+        f"Region: {estimate.region}\n\n{table(rows)}\n\n"
+        f"About {size_text(estimate.download_bytes)} to download, and "
+        f"{_time_text(estimate.seconds)} with {estimate.workers} workers at 100 Mbit/s.\n"
+        f"It needs {size_text(estimate.disk_bytes)} of disk, and "
+        f"{'' if fits else 'only '}{size_text(estimate.free_bytes)} are free.\n"
+        f"Indexes take {size_text(estimate.index_bytes)} more, in the cache folder, on first use."
+    )
+
+
+def _time_text(seconds: int) -> str:
+    return f"{seconds / 3600:.1f} h" if seconds > 5400 else f"{math.ceil(seconds / 60)} min"

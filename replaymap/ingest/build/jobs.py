@@ -1,0 +1,160 @@
+"""The units of a build's work. Each fetches what it needs, and writes a shard: a small snapshot."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Final
+
+import msgspec
+import shapely
+
+from replaymap import __version__
+from replaymap.core.imagery import Picture
+from replaymap.core.queries import MapView
+from replaymap.errors import InputError
+from replaymap.geo.tiles import TILE_PX, Tile
+from replaymap.images import image_type
+from replaymap.ingest.areas import Area
+from replaymap.ingest.importing import NothingInAreaError, Provenance, import_files
+from replaymap.providers.image_replies import is_damaged
+from replaymap.snapshot.commit import commit
+from replaymap.snapshot.manifest import short_hash
+from replaymap.sources import geonames, photon, remote
+from replaymap.sources.formats import FileFormat
+from replaymap.sources.remote import Downloads, RemoteFile
+
+_PIECES: Final = ".pieces"
+
+
+class Job(msgspec.Struct, frozen=True, kw_only=True, tag=True):
+    """The recipe of one shard. Equal jobs give equal rows."""
+
+    size: int = 0
+    """The bytes that it fetches, or an estimate."""
+    file: RemoteFile | None = None
+    outline: bytes = b""
+    """The area to keep as WKB, or empty for everything."""
+
+    @property
+    def name(self) -> str:
+        return short_hash(msgspec.msgpack.encode((__version__, self)))
+
+    @property
+    def area(self) -> Area | None:
+        return Area(shapely.from_wkb(self.outline)) if self.outline else None
+
+    def run(self, out: Path, downloads: Downloads) -> None:
+        """Commits the shard's rows to the snapshot `out`."""
+        raise NotImplementedError
+
+    def followers(self, out: Path) -> Sequence["Job"]:
+        """The jobs that read what this one left in `out`."""
+        return ()
+
+    def _import(self, out: Path, path: Path | None, kind: FileFormat, origin: str = "") -> None:
+        try:
+            if path:
+                import_files(out, [path], Provenance(origin), kind=kind, area=self.area)
+                return
+        except NothingInAreaError:
+            pass
+        commit(out)
+
+
+class Towns(Job, frozen=True):
+    def run(self, out: Path, downloads: Downloads) -> None:
+        commit(out, geonames.towns_in(self.area or Area.world()))
+
+
+class OsmExtract(Job, frozen=True):
+    def run(self, out: Path, downloads: Downloads) -> None:
+        assert self.file
+        self._import(out, downloads.fetch(self.file), FileFormat.OSM)
+
+
+class PhotonDump(Job, frozen=True):
+    """Only cuts the dump into pieces, which other jobs read side by side."""
+
+    piece_bytes: int
+
+    def run(self, out: Path, downloads: Downloads) -> None:
+        assert self.file
+        (out / _PIECES).mkdir(parents=True, exist_ok=True)
+        photon.split(downloads.fetch(self.file), out / _PIECES, self.piece_bytes)
+        commit(out)
+
+    def followers(self, out: Path) -> Sequence[Job]:
+        pieces = sorted((out / _PIECES).glob("[!.]*"), key=lambda p: int(p.name.partition(".")[0]))
+        return [PhotonPiece(f"{self.name}/{_PIECES}/{piece.name}") for piece in pieces]
+
+
+class PhotonPiece(Job, frozen=True):
+    path: str
+    """From the folder of shards."""
+
+    def run(self, out: Path, downloads: Downloads) -> None:
+        commit(out, photon.read_photon(out.parent / self.path))
+
+
+class OverturePlaces(Job, frozen=True):
+    groups: tuple[int, ...]
+
+    def run(self, out: Path, downloads: Downloads) -> None:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        from replaymap.sources.remote_parquet import RemoteParquet, rows_in
+
+        def keep(batch: pa.RecordBatch) -> pa.Array:
+            is_named = pc.is_valid(pc.struct_field(batch["names"], "primary"))
+            return pc.and_(is_named, rows_in(area.outline)(batch)) if area else is_named
+
+        assert self.file
+        area, parquet = self.area, RemoteParquet(self.file, downloads)
+        self._import(out, parquet.copy(self.groups, keep), FileFormat.PLACES)
+
+
+class WikipediaArticles(Job, frozen=True):
+    groups: tuple[int, ...]
+    page_ids: str
+    """With spaces between them."""
+
+    def run(self, out: Path, downloads: Downloads) -> None:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        from replaymap.sources.remote_parquet import RemoteParquet
+
+        assert self.file
+        wanted, parquet = pa.array(self.page_ids.split()), RemoteParquet(self.file, downloads)
+        path = parquet.copy(self.groups, lambda batch: pc.is_in(batch["id"], wanted))
+        self._import(out, path, FileFormat.PAGES, "wikipedia")
+
+
+class SatelliteTiles(Job, frozen=True):
+    origin: str
+    template: str
+    cell: Tile
+    zooms: tuple[int, ...]
+
+    def run(self, out: Path, downloads: Downloads) -> None:
+        commit(out, self._pictures(downloads))
+
+    def _pictures(self, downloads: Downloads) -> Iterator[Picture]:
+        area = self.area or Area.world()
+        for tile in (tile for zoom in self.zooms for tile in area.cells(zoom, self.cell)):
+            url = self.template.replace("{z}/{y}/{x}", f"{tile.zoom}/{tile.y}/{tile.x}")
+            if content := kept_image(url, downloads):
+                view = MapView(tile.centre, tile.zoom, TILE_PX, TILE_PX, "satellite")
+                yield Picture.of_ground(self.origin, view, content)
+
+
+def kept_image(url: str, downloads: Downloads) -> bytes:
+    """An image, or no bytes if the server has none there."""
+
+    def fetch() -> bytes:
+        content = remote.get(url) or b""
+        if content and (not image_type(content) or is_damaged(content)):
+            raise InputError(f"{remote.shown(url)} is not a whole image")
+        return content
+
+    return downloads.kept(url, fetch)

@@ -1,0 +1,152 @@
+"""`replaymap build`, against mirrors on loopback."""
+
+import io
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+import threading
+from types import SimpleNamespace
+
+import pyarrow.parquet as pq
+import pytest
+
+import replaymap
+from replaymap.ingest.build import layers
+from tests.ingest.build import mirrors
+
+QUICK = ("--region", "monaco", "--layers", "places,pages")
+PBF = "/europe/monaco-260303.osm.pbf"
+
+
+@pytest.fixture
+def build(cli, mirror, tmp_path):
+    def run(*arguments, snapshot="s"):
+        return cli("build", tmp_path / snapshot, "--workers", 1, *mirror.flags, *arguments)
+
+    return run
+
+
+def command(mirror, snapshot, *arguments):
+    return [sys.executable, "-m", "replaymap", "build", snapshot, *mirror.flags, *arguments]
+
+
+def places_file(files):
+    return max((path for path in files if "theme=places" in path), key=lambda p: len(files[p]))
+
+
+def test_the_version_is_the_same_however_the_work_is_cut(build, cli, files, tmp_path, monkeypatch):
+    whole = build(*QUICK, "--json").json
+    assert whole["read"] == {"places": {"places": 600}, "pages": {"pages": 1}}
+    path = places_file(files)  # Its later rows are in El Salvador.
+    assert sum(size for at, _, size in set(files.sent) if at == path) < len(files[path]) * 0.6
+    terms = cli("info", tmp_path / "s", "--json").json["terms"]
+    assert (terms["overture"]["release"], terms["wikipedia"]["release"]) == (
+        mirrors.RELEASE,
+        "20231101.en",
+    )
+    assert build(*QUICK, "--json").json == whole | {"changed": False, "read": {}}
+
+    monkeypatch.setattr(layers, "JOB_BYTES", 1)
+    assert build(*QUICK, "--workers", 2, "--json", snapshot="cut").json == whole
+    assert cli("verify", tmp_path / "cut").status == 0
+
+
+def test_the_world_takes_photons_dump_in_pieces(build, tmp_path, monkeypatch):
+    monkeypatch.setattr(layers, "PHOTON_PIECE_BYTES", 5000)
+    assert build("--region", "world", "--layers", "addresses").status == 0
+    assert len(replaymap.open(tmp_path / "s").places) == 40
+
+
+def test_a_dry_run_writes_nothing_and_a_small_disk_is_refused(build, files, tmp_path, monkeypatch):
+    estimate = build("--region", "MC", "--dry-run", "--json").json
+    assert estimate["layers"].keys() == layers.LAYERS.keys()
+    assert estimate["layers"]["addresses"]["download_bytes"] == len(files[PBF])
+    assert "CC BY-NC-SA 4.0, restricted" in build("--region", "MC", "--dry-run").out
+    free = SimpleNamespace(free=estimate["disk_bytes"] - 1)
+    monkeypatch.setattr("shutil.disk_usage", lambda path: free)
+    assert build("--region", "MC").refuses("of disk")
+    assert files.bytes_sent(PBF) == 3
+    assert not (tmp_path / "s").exists()
+
+
+def test_a_killed_build_resumes_on_its_release(build, mirror, files, tmp_path):
+    path, asked, killed = places_file(files), threading.Event(), threading.Event()
+
+    def stalling(request):
+        if request.url.endswith(path) and sum(sent[0] == path for sent in files.sent) == 6:
+            asked.set()
+            killed.wait(60)
+            return None
+        return files(request)
+
+    mirror.answer = stalling
+    arguments = command(mirror, tmp_path / "s", *QUICK, "--workers=1")
+    with subprocess.Popen(arguments, start_new_session=True) as process:
+        assert asked.wait(60)
+        os.killpg(process.pid, signal.SIGKILL)
+    killed.set()
+    mirror.answer, before = files, set(files.sent)
+    files.sent.clear()
+    files["/catalog.json"] = b'{"latest": "a later release"}'
+    assert build(*QUICK, "--json").json["read"]["places"] == {"places": 600}
+    assert before.isdisjoint(files.sent)
+
+
+def test_a_file_that_changes_stops_only_its_layer(build, mirror, files, tmp_path):
+    path = places_file(files)
+
+    def changing(request):
+        if sum(sent[0] == path for sent in files.sent) == 6:
+            files[path] = mirrors.parquet(pq.read_table(io.BytesIO(files[path])))
+            mirror.answer = files
+        return files(request)
+
+    mirror.answer = changing
+    failed = build(*QUICK)
+    assert failed.status == 3
+    assert "changed while it was being read" in failed.err
+    files.sent.clear()
+    assert build(*QUICK, "--json").json["read"]["places"] == {"places": 600}
+    assert not [sent for sent in files.sent if "wikipedia" in sent[0]]
+
+
+def test_a_cut_extract_is_named_and_its_repair_is_seen(build, files, data, tmp_path):
+    whole, area = (data / "osm/taipei-2024.osm.pbf").read_bytes(), "--region=monaco"
+    files[PBF] = whole[:-1000]
+    failed = build(area, "--layers=addresses")
+    assert failed.status == 2
+    assert "monaco-260303.osm.pbf is not a readable OpenStreetMap extract" in failed.err
+    files[PBF] = whole
+    assert build(area, "--layers=addresses").status == 0
+
+
+def test_a_full_disk_loses_nothing(build, mirror, files, data, tmp_path):
+    files[PBF] = (data / "osm/taipei-2024.osm.pbf").read_bytes()
+    index = json.loads(files["/index-v1.json"])
+    index["features"] = [f for f in index["features"] if f["properties"]["id"] == "monaco"]
+    files["/index-v1.json"] = json.dumps(index).encode()
+    limit, arguments = len(files[PBF]) // 2, ("--region=monaco", "--layers=addresses")
+    failed = subprocess.run(
+        command(mirror, tmp_path / "s", *arguments, "--workers=1"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        capture_output=True,
+        text=True,
+    )
+    assert failed.returncode == 2
+    assert failed.stderr.endswith("monaco-260303.osm.pbf: File too large\n")
+    assert build(*arguments).status == 0
+    assert files.sent[-1] == (PBF, limit, len(files[PBF]) - limit)
+
+
+def test_bad_requests_and_sources_are_refused_before_any_work(build, files, tmp_path):
+    assert build().refuses("say where")
+    assert build("--region=monaco", "--layers=shops").refuses("no layer is called 'shops'")
+    assert build("--region=monaco", "--upstream=osm=x").refuses("no source is called 'osm'")
+    files.has_ranges = False
+    assert build(*QUICK).refuses("does not serve byte ranges")
+    files["/catalog.json"] = b"<html>Sign in</html>"
+    assert build(*QUICK).refuses("catalog.json is not the catalogue expected")
+    assert not (tmp_path / "s").exists()
