@@ -76,7 +76,7 @@ def test_a_killed_build_resumes_on_its_release(build, mirror, files, tmp_path):
     path, asked, killed = places_file(files), threading.Event(), threading.Event()
 
     def stalling(request):
-        if request.url.endswith(path) and sum(sent[0] == path for sent in files.sent) == 6:
+        if request.url.endswith(path) and sum(sent[0] == path for sent in files.sent) == 4:
             asked.set()
             killed.wait(60)
             return None
@@ -99,7 +99,7 @@ def test_a_file_that_changes_stops_only_its_layer(build, mirror, files, tmp_path
     path = places_file(files)
 
     def changing(request):
-        if sum(sent[0] == path for sent in files.sent) == 6:
+        if sum(sent[0] == path for sent in files.sent) == 4:
             files[path] = mirrors.parquet(pq.read_table(io.BytesIO(files[path])))
             mirror.answer = files
         return files(request)
