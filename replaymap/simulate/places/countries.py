@@ -12,17 +12,14 @@ from replaymap.simulate.places.place_terms import PlaceTerms
 from replaymap.simulate.places.scopes import in_country
 from replaymap.simulate.postings import term
 from replaymap.text.folding import words
-from replaymap.text.romanize import romanize
 
 _MOST_IMPORTANT = 4
 
 
 def country_in(index: PlaceIndex[PlaceTerms], text: str, scope: Scope) -> Place | None:
     """The country whose name or two-letter code is the whole text, from the snapshot if it can."""
-    sound = "".join(romanize(text))
-    if not (
-        code := sound if sound in gazetteer.countries() else country_named("".join(words(text)))
-    ):
+    name = "".join(words(text))
+    if not (code := name if name in gazetteer.countries() else country_named(name)):
         return None
     if not _reaches(scope, code):
         return None

@@ -20,6 +20,7 @@ from replaymap.simulate.places.postcodes import postcodes_in
 from replaymap.simulate.places.ranking import Match, Pool, first_nonempty, ranked
 from replaymap.simulate.places.scopes import of_category, scope_of
 from replaymap.text.lexicon import categories_named
+from replaymap.text.romanize import romanize
 from replaymap.text.tokens import key_of_text
 
 _AROUND_A_LANDMARK_M = 5_500
@@ -52,6 +53,8 @@ def _attempts(index: PlaceIndex[PlaceTerms], query: Search) -> Iterator[Iterator
         return
     yield derived(postcodes_in(index, query.text, scope))
     yield from strict.attempts(index, query.text, scope, is_wanted)
+    if country := country_in(index, " ".join(romanize(query.text)), scope):
+        yield derived([country])  # Live takes `と` for Tonga's code, if no name has it.
     # Nominatim's special phrases: `hotels in Vaduz`, `[hotel] Vaduz`, or `hotels` with an area.
     phrase = _SPECIAL_PHRASE.fullmatch(" ".join(query.text.split()))
     kind, where = (phrase[1] or phrase[3], phrase[2] or phrase[4]) if phrase else (query.text, "")

@@ -113,3 +113,7 @@ def test_a_country_beats_a_cafe_of_its_name_and_credits_the_gazetteer(results):
 def test_a_result_that_is_no_object_can_be_excluded(results, text):
     (found,) = results(f"/search?q={text}")
     assert results(f"/search?q={text}&exclude_place_ids={found['place_id']}") == []
+
+
+def test_a_text_that_only_sounds_like_a_countrys_code_finds_the_country(results):
+    assert [found["name"] for found in results("/search?q=と")] == ["Tonga"]
