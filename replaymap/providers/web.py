@@ -179,7 +179,7 @@ def _content_headers(request: Request) -> dict[str, str]:
         name: text
         for name, text in sorted(request.headers.items())
         if not (ambiguous.is_transport_header(name) or name == "cookie")
-        if text not in ("", "*/*") and not text.startswith("bytes=")
+        if text not in ("", "*", "*/*") and not text.startswith("bytes=")
     }
 
 

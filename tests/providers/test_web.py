@@ -167,7 +167,7 @@ def test_a_header_that_changes_the_reply_is_matched_on(recorder, tmp_path, name)
     with recorder(lambda request: Reply(200, {}, request.headers[name].encode())) as backend:
         assert [backend.send(page).body for page in pages[:2]] == [b"items=1", b"items=2"]
     replay = ReplayBackend(tmp_path / "snap")
-    other_client = pages[1].headers | {"user-agent": "curl", "x-request-id": RANDOM}
+    other_client = pages[1].headers | {"accept-language": "*", "x-request-id": RANDOM}
     assert replay.send(Request(SITE, headers=other_client)).body == b"items=2"
     assert replay.send(pages[2]).source == "miss"
 

@@ -96,6 +96,7 @@ def test_format_1_gives_back_its_rows_and_its_history(frozen):
 
 
 def test_format_1_answers_its_requests_and_commits_its_journal(frozen):
+    ReplayBackend(frozen).prepare()
     commit_recordings(frozen)
     backend = ReplayBackend(frozen, strict=True)
     for request in (*REQUESTS, WAITING):
