@@ -26,7 +26,8 @@ app = typer.Typer(
 )
 
 Snap = Annotated[
-    str, typer.Argument(metavar="SNAP", help="A folder, optionally @tag or @version, or `demo`.")
+    str,
+    typer.Argument(metavar="SNAP", help="A folder or hf:// name, optionally @version, or `demo`."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Upstream = Annotated[

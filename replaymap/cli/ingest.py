@@ -242,9 +242,10 @@ def import_(
 def export(
     snap: Snap,
     out: Annotated[
-        Path,
+        str,
         typer.Argument(
-            metavar="OUT", help="A .yaml or .json cassette, a .parquet of places, or a new folder."
+            metavar="OUT",
+            help="A .yaml or .json cassette, a .parquet, a new folder, or hf://datasets/USER/NAME.",
         ),
     ],
     include: Annotated[
@@ -254,12 +255,17 @@ def export(
     include_restricted: Annotated[
         bool, typer.Option("--include-restricted", help="Keep every origin.")
     ] = False,
+    private: Annotated[
+        bool, typer.Option("--private", help="On the Hub, only to a private repository.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Write a vcrpy cassette, GeoParquet, or a snapshot to share, without restricted content."""
     from replaymap.ingest import exporting
 
-    done = exporting.export(snap, out, include=include or (), include_restricted=include_restricted)
+    done = exporting.export(
+        snap, out, include=include or (), include_restricted=include_restricted, private=private
+    )
     rows = [
         (f"  {origin}", _rows_text(done.written[origin]), f"{terms.credit}, {terms.licence}")
         for origin, terms in done.terms.items()
@@ -271,6 +277,11 @@ def export(
     if done.left_out:
         lines.append("Left out, as their terms are restricted (--include ORIGIN keeps one):")
         lines.append(counts_table(done.left_out))
+    if done.matches_runs is False:
+        lines.append(
+            f"Its version is not that of {snap}, so runs made on {snap} will not match it: "
+            "`reproduce --snapshot` and `eval --like` refuse it. Evaluate on the export instead."
+        )
     show(done, "\n".join(lines), as_json=as_json)
 
 

@@ -1,6 +1,8 @@
 """Writing a snapshot's content for others: a cassette, GeoParquet, or a snapshot to share."""
 
 import contextlib
+import dataclasses
+import tempfile
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +13,12 @@ import msgspec
 from replaymap.core.records import Exchange, Place, Record
 from replaymap.core.terms import UNKNOWN, Terms
 from replaymap.errors import InputError
+from replaymap.files import cache_folder
 from replaymap.providers.exchanges import rescrubbed
+from replaymap.snapshot import hub
 from replaymap.snapshot.commit import commit, writable
 from replaymap.snapshot.schemas import TABLE_OF, TABLES, R
-from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
+from replaymap.snapshot.store import Snapshot, SnapshotName, is_on_hub, open_snapshot
 from replaymap.tabular import PARQUET_SUFFIXES
 
 _CASSETTE_SUFFIXES: Final = (".yaml", ".yml", ".json")
@@ -30,13 +34,15 @@ Counts = dict[str, dict[str, int]]
 
 @dataclass(frozen=True)
 class Export:
-    path: Path
+    path: Path | str
     written: Counts
     left_out: Counts
     terms: dict[str, Terms]
     """The terms of each origin that was written."""
     version: str | None = None
     """The id of an exported snapshot."""
+    matches_runs: bool | None = None
+    """Whether it has its source's id, so that runs made on the source check against it."""
 
 
 def export(
@@ -45,12 +51,30 @@ def export(
     *,
     include: Collection[str] = (),
     include_restricted: bool = False,
+    private: bool = False,
 ) -> Export:
     """Writes a cassette (`.yaml`, `.json`), GeoParquet (`.parquet`) or a new snapshot folder.
+
+    If `out` is `hf://datasets/USER/NAME`, it publishes that snapshot on the Hugging Face Hub. The
+    repository must be private if `private` is set, or if a restricted origin is kept.
 
     Origins with restricted terms are left out, unless they are in `include` or
     `include_restricted` is set. Raises an InputError if nothing remains, or `out` is unsuitable.
     """
+    if is_on_hub(out):
+        with tempfile.TemporaryDirectory(dir=cache_folder("exports")) as temporary:
+            repo, ref = hub.parse(str(out))
+            if ref:
+                raise InputError(f"{out}: an export gets its own version id: drop the @{ref}")
+            done = export(
+                snapshot,
+                Path(temporary, "s"),
+                include=include,
+                include_restricted=include_restricted,
+            )
+            return _published(done, f"hf://datasets/{repo}", private=private)
+    if private:
+        raise InputError("--private is for hf://datasets/USER/NAME")
     out = Path(out)
     source, suffix = open_snapshot(snapshot), out.suffix.lower()
     if suffix in _OTHER_FORMATS:
@@ -100,7 +124,17 @@ def export(
             terms=terms,
             recorded_for=source.manifest.recorded_for,
         ).version
-    return Export(out, written, left_out, terms, version)
+    matches_runs = version == source.version if version else None
+    return Export(out, written, left_out, terms, version, matches_runs)
+
+
+def _published(done: Export, name: str, *, private: bool) -> Export:
+    from replaymap.ingest.data_card import data_card
+
+    exported = open_snapshot(done.path)
+    private = private or any(terms.restricted for terms in done.terms.values())
+    hub.publish(exported.folder, name, data_card(name, exported.manifest), private=private)
+    return dataclasses.replace(done, path=name)
 
 
 def _reserve_folder(out: Path) -> None:

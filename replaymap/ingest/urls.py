@@ -13,13 +13,14 @@ from replaymap.errors import InputError
 from replaymap.files import cache_folder
 from replaymap.ingest.areas import Area
 from replaymap.snapshot.manifest import short_hash
+from replaymap.snapshot.store import is_on_hub, locate
 from replaymap.tabular import PARQUET_SUFFIXES
 
 log = logging.getLogger(__name__)
 
 
 def is_url(file: str | Path) -> bool:
-    return isinstance(file, str) and bool(re.match(r"(?i)https?://", file))
+    return isinstance(file, str) and bool(re.match(r"(?i)https?://|hf://", file))
 
 
 @contextlib.contextmanager
@@ -35,12 +36,14 @@ def local_paths(files: Sequence[str | Path], area: Area | None) -> Iterator[list
             for file in files
         ]
         for folder in folders.values():
-            shutil.rmtree(folder)
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _fetched(url: str, folder: Path, area: Area | None) -> Path:
     from replaymap.sources import remote
 
+    if is_on_hub(url):
+        return locate(url)[0].path
     file, downloads = remote.stat(url), remote.Downloads(folder)
     for version in set(folder.glob("*")) - {downloads.path(file, "-").parent}:
         shutil.rmtree(version)

@@ -20,7 +20,7 @@ from replaymap.snapshot.journal import Journal
 from replaymap.snapshot.manifest import Catalogue, Folder, Manifest, TableState, version_id
 from replaymap.snapshot.schemas import TABLE_OF, TABLES
 from replaymap.snapshot.shards import Shard
-from replaymap.snapshot.store import DEMO, EMBEDDED, SnapshotName, locate
+from replaymap.snapshot.store import DEMO, EMBEDDED, SnapshotName, is_on_hub, locate
 
 _LOCK = "write.lock"
 _OWN_FILES = {_LOCK, "journal", "tables", "versions"}
@@ -36,7 +36,7 @@ class Commit:
 
 def writable(name: SnapshotName) -> Folder:
     """The folder of a snapshot that may be written to, or made."""
-    folder, ref = locate(name)
+    folder, ref = _locate_own(name)
     if ref is not None:
         raise InputError(f"{name} names one version, and versions never change: drop the @{ref}")
     return _checked(folder)
@@ -119,7 +119,7 @@ def commit_as_tag(
     name: SnapshotName, changes: Iterable[Record | Removal], *, tag: str, message: str
 ) -> Commit:
     """Applies changes to the version named, under a new tag. The default version stays."""
-    folder, ref = locate(name)
+    folder, ref = _locate_own(name)
     with _locked(_checked(folder, existing=True)):
         check_new_tag(folder, tag)
         parent = folder.manifest(folder.catalogue().resolve(ref))
@@ -130,7 +130,7 @@ def commit_as_tag(
 
 def set_tag(name: SnapshotName, tag: str, *, move: bool = False) -> str:
     """Tags the version named, and returns its id."""
-    folder, ref = locate(name)
+    folder, ref = _locate_own(name)
     with _locked(_checked(folder, existing=True)):
         catalogue = folder.catalogue()
         version = catalogue.resolve(ref)
@@ -145,6 +145,12 @@ def check_new_tag(folder: Folder, tag: str) -> None:
         raise InputError(f"{tag!r} can't be a tag: use letters, digits and . + - _, unlike an id")
     if version := _checked(folder, existing=True).catalogue().tags.get(tag):
         raise InputError(f"the tag {tag} already names version {version[:12]}")
+
+
+def _locate_own(name: SnapshotName) -> tuple[Folder, str | None]:
+    if is_on_hub(name):
+        raise InputError(f"{name} can't be changed: copy it with `replaymap import FOLDER {name}`")
+    return locate(name)
 
 
 def _checked(folder: Folder, *, existing: bool = False) -> Folder:

@@ -15,11 +15,19 @@ EMBEDDED: Final = Path(__file__).parents[1] / "data"
 DEMO: Final = "demo"
 
 SnapshotName = str | os.PathLike[str]
-"""A folder, optionally followed by `@tag` or `@version`, or `demo` for the embedded snapshot."""
+"""A folder or `hf://datasets/USER/NAME`, optionally followed by `@tag` or `@version`, or `demo`."""
+
+
+def is_on_hub(name: SnapshotName) -> bool:
+    return os.fspath(name).startswith("hf:/")
 
 
 def locate(name: SnapshotName) -> tuple[Folder, str | None]:
     """The folder and the tag or version in a snapshot's name."""
+    if is_on_hub(name):
+        from replaymap.snapshot import hub
+
+        return hub.fetch(os.fspath(name))
     text, ref = os.fspath(name), None
     if "@" in Path(text).name and not Path(text).exists():
         text, _, ref = text.rpartition("@")

@@ -58,7 +58,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.rfile.close()
         self.connection.close()
 
-    do_GET = do_HEAD = do_POST = respond  # noqa: N815
+    do_GET = do_HEAD = do_POST = do_PUT = respond  # noqa: N815
 
     def log_message(self, *_):
         pass
