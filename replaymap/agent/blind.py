@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections.abc import Sequence
 from typing import Final
 
 import numpy as np
@@ -35,10 +36,15 @@ def busiest_spot(snapshot: Snapshot) -> Point | None:
     places = itertools.islice(snapshot.places, round(share * len(snapshot.places)))
     panoramas = itertools.islice(snapshot.panoramas, round(share * len(snapshot.panoramas)))
     points = [place.point for place in places if place.point] + [each.point for each in panoramas]
+    return next(iter(by_density(points)), None)
+
+
+def by_density(points: Sequence[Point]) -> list[Point]:
+    """First, the point that has the most others within the radii at which answers are scored."""
     if not points:
-        return None
+        return []
     lat, lon = np.radians([(point.lat, point.lon) for point in points]).T
     vectors = np.column_stack((np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)))
     closeness = vectors @ vectors.T
     hits = [(closeness > np.cos(m / EARTH_RADIUS_M)).sum(axis=1) for m in LADDER_M]
-    return points[int(np.sum(hits, axis=0).argmax())]
+    return [points[at] for at in np.argsort(-np.sum(hits, axis=0), kind="stable")]

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -251,11 +252,12 @@ def coverage(
     """Say whether a snapshot can serve a task set, and whether it gives the answers away."""
     from replaymap.agent.task_files import load_tasks
     from replaymap.backends.live import LiveBackend
-    from replaymap.evaluation.coverage import coverage
+    from replaymap.evaluation.coverage import coverage, labels_for
     from replaymap.snapshot.store import open_snapshot
 
     snapshot = open_snapshot(snap)
-    task_set = load_tasks(tasks, datum, images, read_options(column, encoding))
+    load = functools.partial(load_tasks, tasks, datum, images, read_options(column, encoding))
+    task_set = labels_for(snapshot, load)
     with LiveBackend(live_options(upstream, rate)) as backend:
         asked = backend if live or provider in backend.options.upstreams else None
         found = coverage(
@@ -267,9 +269,15 @@ def coverage(
 def _coverage_text(found: "Coverage") -> str:
     supply = [(kind, f"{s.percent:g}%", f"{s.median:,g}") for kind, s in found.supply.items()]
     leaks = [("Recorded for", f"{found.tasks_recorded_for:,} of the tasks")]
-    if found.blind:
-        shares = ", ".join(f"{share:g}% {name}" for name, share in found.blind.accuracy.items())
-        leaks.append(("Blind baseline", shares))
+    for label, accuracy in (
+        ("Blind baseline", found.blind.accuracy if found.blind else {}),
+        ("Knows the city", found.knows_city),
+        ("City's centre", found.city_centre),
+    ):
+        if accuracy:
+            leaks.append(
+                (label, ", ".join(f"{share:g}% {name}" for name, share in accuracy.items()))
+            )
     for where, count in (("offline", found.namesakes_offline), ("live", found.namesakes_live)):
         if count:
             alone = f"{count.none_percent:g}% of {found.namesake_tasks} names have none"

@@ -1,9 +1,10 @@
 """Whether a snapshot can serve a task set, and whether it gives the answers away."""
 
 import functools
+import logging
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean, median
 from typing import Final
 
@@ -18,6 +19,7 @@ from replaymap.backends.replay import ReplayBackend
 from replaymap.core.queries import Search
 from replaymap.core.records import Place
 from replaymap.errors import InputError
+from replaymap.evaluation.knows_city import accuracies
 from replaymap.geo.datum import Datum
 from replaymap.geo.point import Box, Point
 from replaymap.providers.base import Provider
@@ -27,6 +29,8 @@ from replaymap.scoring.metrics import Scores, summarise
 from replaymap.scoring.protocols import FAIR, Prediction
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
 from replaymap.text.folding import fold
+
+log = logging.getLogger(__name__)
 
 KINDS: Final = ("places", "roads", "satellite", "streets", "pages")
 _MOST_RESULTS: Final = 20
@@ -70,6 +74,10 @@ class Coverage(msgspec.Struct, frozen=True, kw_only=True):
     tasks_recorded_for: int
     blind: Scores | None
     """Of an agent that never sees a task, and answers where the snapshot has the most."""
+    knows_city: dict[str, float]
+    """The accuracy of one that knows each label's city, and answers where that has the most."""
+    city_centre: dict[str, float]
+    """The accuracy of that city's centre. What `knows_city` gains over it is a leak."""
     namesake_tasks: int
     namesakes_offline: Namesakes | None
     namesakes_live: Namesakes | None
@@ -90,7 +98,8 @@ def coverage(
     For `sample` tasks it counts the places of the same name that `provider` finds: offline and,
     given the backend `live`, there too. Raises InputError if no task has coordinates.
     """
-    snapshot, tasks = open_snapshot(snapshot), as_tasks(tasks)
+    snapshot = open_snapshot(snapshot)
+    tasks = labels_for(snapshot, functools.partial(as_tasks, tasks))
     offline, dialect = ReplayBackend(snapshot), provider_named(provider)
     placed = [(task, truth) for task in tasks if (truth := task.truth)]
     if not placed:
@@ -100,6 +109,7 @@ def coverage(
     named = random.Random(0).sample(named, min(sample, len(named)))
     steered = frozenset(snapshot.manifest.recorded_for)
     counts = {kind: [getattr(row, kind) for row in rows] for kind in KINDS}
+    knows_city, city_centre = accuracies(snapshot, [truth for _, truth in placed])
     return Coverage(
         snapshot=snapshot.version,
         n=len(rows),
@@ -110,11 +120,25 @@ def coverage(
         },
         tasks_recorded_for=sum(task.hash in steered for task in tasks),
         blind=_blind_scores(snapshot, [task for task, _ in placed]),
+        knows_city=knows_city,
+        city_centre=city_centre,
         namesake_tasks=len(named),
         namesakes_offline=_namesakes(offline, dialect, named, radius_m),
         namesakes_live=_namesakes(live, dialect, named, radius_m) if live else None,
         tasks=rows,
     )
+
+
+def labels_for(snapshot: Snapshot, load: Callable[..., Sequence[Task]]) -> Sequence[Task]:
+    """Calls `load(photos=...)`. Photos serve only to recognise tasks that steered a recording."""
+    if snapshot.manifest.recorded_for:
+        try:
+            return load(photos=True)
+        except InputError as error:
+            tasks = load(photos=False)
+            log.warning("Tasks that steered recording can't be counted without photos: %s", error)
+            return tasks
+    return load(photos=False)
 
 
 def _near(backend: ReplayBackend, task: Task, truth: Point, radius_m: float) -> Near:

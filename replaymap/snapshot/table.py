@@ -81,6 +81,15 @@ class Table(Generic[R]):
         ]
         return sorted(rows, key=lambda row: row.key)
 
+    def sample(self, box: Box, count: int) -> list[R]:
+        """At most `count` of the rows that touch a box: those whose keys have the least hashes."""
+        rows: list[R] = []
+        for segment in self.segments:
+            positions = self.in_force(segment, segment.rtree.intersecting(box))
+            positions.sort()
+            rows += filter(None, map(segment.row, positions[:count].tolist()))
+        return sorted(rows, key=lambda row: hash_key(row.key))[:count]
+
     def in_force(self, segment: Segment[R], positions: "NDArray[np.int64]") -> "NDArray[np.int64]":
         """Those of a segment's positions that no newer segment overrides."""
         import numpy as np

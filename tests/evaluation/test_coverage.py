@@ -1,4 +1,6 @@
 from replaymap.core.messages import Reply
+from replaymap.core.records import Place
+from replaymap.snapshot.commit import commit
 
 
 def test_coverage_counts_what_is_near_each_task(cli, shops, task_file):
@@ -35,3 +37,20 @@ def test_namesakes_that_only_live_has_are_counted(cli, shops, task_file, upstrea
         "Namesakes live     2 a name"
         in cli("coverage", shops, "--tasks", task_file, "--upstream", live).out
     )
+
+
+def test_knows_city_finds_a_snapshot_that_has_places_only_at_the_labels(cli, jsonl, tmp_path):
+    # About 4 km from the centres of Helsinki, Paris and Tokyo.
+    labels = [(60.2, 24.97), (48.83, 2.31), (35.66, 139.72)]
+    rows = [{"image": f"{lat}.jpg", "lat": lat, "lon": lon} for lat, lon in labels]
+
+    def accuracies(name, spots):
+        places = (Place("osm", f"N{n}", "Shop", *spot) for n, spot in enumerate(spots))
+        commit(tmp_path / name, places)
+        found = cli("coverage", tmp_path / name, "--tasks", jsonl(rows), "--json").json
+        return found["knows_city"]["500m"], found["city_centre"]["500m"]
+
+    assert accuracies("leaky", labels) == (100, 0)
+    steps = [step / 100 for step in range(-15, 16)]
+    grid = [(lat + up, lon + right) for lat, lon in labels for up in steps for right in steps]
+    assert accuracies("uniform", grid) == (0, 0)
