@@ -7,7 +7,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 from typing import Final, TypeVar
 
@@ -27,14 +27,21 @@ def parallel_map(function: Callable[[S], T], shards: Sequence[S], *, rows: int) 
     if rows < PARALLEL_ROWS or (workers := min(len(shards), worker_count())) < 2:
         yield from map(function, shards)
         return
-    waiting: collections.deque[Future[T]] = collections.deque()
     with process_pool(workers) as pool:
-        for shard in shards:
-            waiting.append(pool.submit(function, shard))
-            if len(waiting) > 2 * workers:
-                yield waiting.popleft().result()
-        while waiting:
+        yield from in_order(pool, function, shards, 2 * workers)
+
+
+def in_order(
+    pool: Executor, function: Callable[[S], T], items: Iterable[S], ahead: int
+) -> Iterator[T]:
+    """As `pool.map`, but only so far ahead of the caller, so that results do not pile up."""
+    waiting: collections.deque[Future[T]] = collections.deque()
+    for item in items:
+        waiting.append(pool.submit(function, item))
+        if len(waiting) > ahead:
             yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
 
 
 @contextlib.contextmanager

@@ -204,6 +204,8 @@ def _amap_kind(term: str) -> Category | None:
     if term.isdecimal():
         codes = (term, term[:4] + "00", term[:2] + "0000")
         return next((kind for code in codes for kind in KINDS if kind.amap_code == code), None)
+    if term.isascii():  # Labels are in Chinese.
+        return None
     levels = term.split(";")
     for depth in (3, 2, 1):
         below = [kind for kind in KINDS if kind.amap_label.split(";")[:depth] == levels[:depth]]

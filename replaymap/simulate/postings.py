@@ -4,9 +4,8 @@ A term is a 32-bit hash, so now and then an item is listed under a term that it 
 check what they are given. The same terms collide in any segment, so answers don't depend on layout.
 """
 
-from array import array
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -20,7 +19,8 @@ Numbers = NDArray[np.uint32]
 Clause = list[Numbers]
 """Lists of which an item must be in at least one."""
 
-_CHUNK = 1 << 20
+NO_NUMBER = 0xFFFF_FFFF
+
 _FEW_LISTS = 8
 _ITEMS_PER_CALL = 200
 
@@ -32,53 +32,6 @@ def term(field: str, text: str) -> int:
 
 def load_array(path: Path, dtype: type[np.generic]) -> NDArray[Any]:
     return np.frombuffer(mapped(path), dtype)
-
-
-class PostingsWriter:
-    """Takes items in the order of their numbers. It needs 8 bytes of memory for each posting."""
-
-    def __init__(self, stem: Path) -> None:
-        self._stem, self._spool = stem, stem.with_suffix(".unsorted")
-        self._terms, self._counts, self._spooled = array("I"), array("I"), 0
-
-    def add(self, terms: Collection[int]) -> None:
-        self._terms.extend(terms)
-        self._counts.append(len(terms))
-        if len(self._terms) >= _CHUNK:
-            self._flush()
-
-    def _flush(self) -> None:
-        end = self._spooled + len(self._counts)
-        numbers = np.arange(self._spooled, end, dtype=np.uint64).repeat(self._counts)
-        with self._spool.open("ab") as file:
-            file.write((np.array(self._terms, np.uint64) << 32 | numbers).data)
-        self._terms, self._counts, self._spooled = array("I"), array("I"), end
-
-    def finish(self, renumbered: Numbers | None = None) -> None:
-        """Item `i` is filed as `renumbered[i]`."""
-        self._flush()
-        stem, pairs = self._stem, np.fromfile(self._spool, np.uint64)
-        self._spool.unlink()
-        if renumbered is not None:
-            for offset in range(0, len(pairs), _CHUNK):
-                chunk = pairs[offset : offset + _CHUNK]
-                chunk[:] = chunk >> 32 << 32 | renumbered[chunk.astype(np.uint32)]
-        pairs.sort()
-        with (
-            stem.with_suffix(".terms").open("wb") as terms,
-            stem.with_suffix(".starts").open("wb") as starts,
-            stem.with_suffix(".items").open("wb") as items,
-        ):
-            previous = -1
-            for offset in range(0, len(pairs), _CHUNK):
-                chunk = pairs[offset : offset + _CHUNK]
-                hashes = (chunk >> 32).astype(np.int64)
-                firsts = np.flatnonzero(np.diff(hashes, prepend=previous))
-                terms.write(hashes[firsts].astype(np.uint32).data)
-                starts.write((firsts + offset).astype(np.int64).data)
-                items.write(chunk.astype(np.uint32).data)
-                previous = hashes[-1]
-            starts.write(np.int64(len(pairs)).tobytes())
 
 
 class Postings:

@@ -57,7 +57,17 @@ def encode_changes(kind: type[Record], changes: "pa.RecordBatch") -> Shard:
     from replaymap.tabular.arrays import values_of
 
     content = pa.BufferOutputStream()
-    pq.write_table(pa.table(changes), content, compression="zstd", compression_level=3)
+    # Most other columns repeat too little for a dictionary, which is slow to write and to check.
+    keys = [
+        f"{field.name}.key_value.key" for field in changes.schema if pa.types.is_map(field.type)
+    ]
+    pq.write_table(
+        pa.table(changes),
+        content,
+        compression="zstd",
+        compression_level=3,
+        use_dictionary=["origin", "category", *keys],
+    )
     rows = changes.filter(pc.invert(changes["removed"])) if changes["id"].null_count else changes
     return Shard(
         TABLE_OF[kind],

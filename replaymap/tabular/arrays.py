@@ -1,6 +1,6 @@
 """Operations on whole Arrow columns that pyarrow.compute lacks."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,10 @@ def flags_of(mask: pa.Array) -> NDArray[np.bool_]:
     """A column of booleans, in which null is false."""
     flags: NDArray[np.bool_] = mask.fill_null(False).to_numpy(zero_copy_only=False)
     return flags
+
+
+def among(texts: pa.Array, choices: Iterable[str]) -> NDArray[np.bool_]:
+    return flags_of(pc.is_in(texts, pa.array(choices, pa.string())))
 
 
 def non_empty(texts: pa.Array) -> pa.Array:

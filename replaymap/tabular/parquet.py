@@ -19,6 +19,7 @@ ALWAYS_ALLOWED_BYTES: Final = 2**30
 LARGE_BATCH_ROWS = 65_536
 
 _BATCH_ROWS: Final = 4096
+_CONVERTED_ROWS: Final = 256  # Detecting a format reads only the first rows.
 _BATCH_BYTES: Final = 16 * 2**20
 _VALUE_BYTES: Final = 8
 _SMALL_DICTIONARY_BYTES: Final = _BATCH_BYTES // 256
@@ -66,7 +67,10 @@ class ParquetReader:
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
         for batch in self.batches():
-            yield from zip(*map(_values, batch.columns), strict=True)
+            for start in range(0, len(batch), _CONVERTED_ROWS):
+                yield from zip(
+                    *map(_values, batch.slice(start, _CONVERTED_ROWS).columns), strict=True
+                )
 
     def _check(self, size: int) -> None:
         check_expansion(self._path, size, self._file_bytes, ALWAYS_ALLOWED_BYTES)

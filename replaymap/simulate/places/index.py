@@ -8,7 +8,6 @@ import functools
 import heapq
 import itertools
 import math
-from array import array
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,22 +18,19 @@ from numpy.typing import NDArray
 
 from replaymap.core.ranks import importance_at
 from replaymap.core.records import Place
-from replaymap.files import write_array
-from replaymap.geo import hilbert
 from replaymap.geo.point import EARTH_RADIUS_M, Box, Point
 from replaymap.simulate import postings
 from replaymap.simulate.places.fuzzy.documents import NAME, Document
 from replaymap.simulate.places.grid import Grid
 from replaymap.simulate.places.place_terms import PlaceTerms
 from replaymap.simulate.places.vocabulary import Vocabulary
-from replaymap.simulate.postings import Clause, Numbers, Postings, PostingsWriter, load_array, term
+from replaymap.simulate.postings import Clause, Numbers, Postings, load_array, term
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
 
 # With more matches than this, the grid finds the nearest sooner than measuring each one does.
 _MOST_TO_MEASURE = 1_000
 _OUTSIDE_THE_FENCES = 0.4
-_NO_NUMBER = 0xFFFF_FFFF
 
 
 Indexed = PlaceTerms | Document
@@ -152,7 +148,9 @@ class _SegmentIndex(Generic[E]):
         self._table, self._segment = table, segment
         self._kind: type[E] = kind
         name = "fuzzy" if kind is Document else "names"
-        segment.derived(name, functools.partial(_build, segment, kind), self._load)
+        segment.derived(
+            name, functools.partial(_build, segment, fuzzy=kind is Document), self._load
+        )
         self._grid = segment.derived(
             f"{name}-grid", functools.partial(Grid.build, self._points), Grid
         )
@@ -160,7 +158,7 @@ class _SegmentIndex(Generic[E]):
 
     def _load(self, folder: Path) -> None:
         self.postings, self.vocabulary = Postings(folder / "places"), Vocabulary(folder)
-        self._positions = load_array(folder / "positions", np.int64)
+        self._positions = load_array(folder / "positions", np.uint32)
         self._numbers = load_array(folder / "numbers", np.uint32)
         self._sort_keys = load_array(folder / "sort_keys", np.uint64)
         self._points = load_array(folder / "points", np.float64).reshape(-1, 2)
@@ -174,7 +172,7 @@ class _SegmentIndex(Generic[E]):
             overriding = np.frombuffer(newer.hashes, np.uint64)
             positions = np.minimum(hashes.searchsorted(overriding), len(hashes) - 1)
             numbers = self._numbers[positions[hashes[positions] == overriding]]
-            found.append(np.sort(numbers[numbers != _NO_NUMBER]))
+            found.append(np.sort(numbers[numbers != postings.NO_NUMBER]))
         return postings.union(found)
 
     def count(self, wanted: int) -> int:
@@ -300,31 +298,7 @@ def _distances_m(points: NDArray[np.float64], centre: Point) -> NDArray[np.float
     return distances
 
 
-def _build(segment: Segment[Place], kind: type[Indexed], folder: Path) -> None:
-    writer, vocabulary = PostingsWriter(folder / "places"), set[str]()
-    positions, weights, points, middles = array("q"), array("d"), array("d"), array("d")
-    for position, place in segment:
-        entry = kind(place)
-        writer.add(() if place.closed else entry.terms())
-        if isinstance(entry, Document):
-            vocabulary |= entry.name_words
-        positions.append(position)
-        weights.append(importance(place))
-        point = place.point
-        points.extend((point.lat, point.lon) if point else (math.nan, math.nan))
-        middle = place.extent.centre if place.extent else point or Point(0, 0)
-        middles.extend((middle.lat, middle.lon))
-    # Lower is better. Nominatim lists equals in the order in which its import stored them.
-    sort_keys = np.rint((1 - np.clip(weights, 0, 1)) * 250_000).astype(np.uint64) << hilbert.BITS
-    sort_keys |= hilbert.hilbert_order(*np.reshape(middles, (-1, 2)).T)
-    # Positions follow the keys' hashes, so a stable sort breaks ties alike in every segment.
-    order = sort_keys.argsort(kind="stable")
-    renumbered = order.argsort().astype(np.uint32)
-    numbers = np.full(len(segment.hashes), _NO_NUMBER, np.uint32)
-    numbers[np.array(positions)] = renumbered
-    write_array(folder / "numbers", numbers)
-    write_array(folder / "positions", np.array(positions)[order])
-    write_array(folder / "sort_keys", sort_keys[order])
-    write_array(folder / "points", np.array(points).reshape(-1, 2)[order])
-    writer.finish(renumbered)
-    Vocabulary.build(folder, vocabulary)
+def _build(segment: Segment[Place], folder: Path, *, fuzzy: bool) -> None:
+    from replaymap.simulate.places.indexing.build import build_index
+
+    build_index(segment, folder, fuzzy=fuzzy)

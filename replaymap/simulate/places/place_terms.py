@@ -7,7 +7,7 @@ from typing import Final
 
 from replaymap.core import ranks
 from replaymap.core.records import Place
-from replaymap.simulate.places.filters import AREA_PARTS, filter_terms
+from replaymap.simulate.places.filters import AREA_PARTS
 from replaymap.simulate.postings import term
 from replaymap.text.folding import is_han, words
 from replaymap.text.romanize import is_east_asian, romanize
@@ -89,7 +89,7 @@ class PlaceTerms:
 
 def _terms_of(entry: PlaceTerms) -> set[int]:
     place = entry.place
-    terms = {*filter_terms(place), *_whole_terms(entry, words)}
+    terms = set(_whole_terms(entry, words))
     terms.update(map(_name_term, entry.name_words), map(_address_term, entry.address_words))
     if (romanized := entry.romanized) is not entry:
         terms.update(_whole_terms(romanized, romanize))

@@ -1,26 +1,24 @@
 """The words of a segment's names: prefix completion, and a symmetric-delete index for typos."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 from rapidfuzz.distance import OSA
 
-from replaymap.files import write_array
-from replaymap.simulate.postings import Postings, PostingsWriter, term, union
+from replaymap.simulate.postings import Postings, term, union
 from replaymap.snapshot.cache import mapped
 
 # In a shorter word, another letter is more likely to make another word than a mistake.
 _SHORTEST_MISREAD = 4
-_LONGEST_MISREAD = 32
+LONGEST_MISREAD = 32
 
 
 def is_misreading(written: str, meant: str) -> bool:
     """Whether one letter is wrong, missing, extra, or swapped with the next."""
     return (
-        _may_be_misread(written)
-        and _may_be_misread(meant)
+        may_be_misread(written)
+        and may_be_misread(meant)
         and OSA.distance(written, meant, score_cutoff=1) == 1
     )
 
@@ -30,16 +28,6 @@ class Vocabulary:
         self._text = mapped(folder / "words.text")
         self._ends = mapped(folder / "words.ends").cast("q")
         self._by_deletion = Postings(folder / "by_deletion")
-
-    @staticmethod
-    def build(folder: Path, words: Iterable[str]) -> None:
-        ordered, by_deletion = sorted(words), PostingsWriter(folder / "by_deletion")
-        for word in ordered:
-            by_deletion.add(_deletions(word))
-        by_deletion.finish()
-        encoded = [word.encode() for word in ordered]
-        (folder / "words.text").write_bytes(b"".join(encoded))
-        write_array(folder / "words.ends", np.cumsum([0, *map(len, encoded)], dtype=np.int64))
 
     def __len__(self) -> int:
         return len(self._ends) - 1
@@ -56,13 +44,13 @@ class Vocabulary:
         return [meant for meant in map(self.__getitem__, numbers) if is_misreading(word, meant)]
 
 
-def _may_be_misread(word: str) -> bool:
+def may_be_misread(word: str) -> bool:
     # A wrong digit makes another house or another bus.
-    return _SHORTEST_MISREAD <= len(word) <= _LONGEST_MISREAD and not word.isdecimal()
+    return _SHORTEST_MISREAD <= len(word) <= LONGEST_MISREAD and not word.isdecimal()
 
 
 def _deletions(word: str) -> set[int]:
     """Two words that are one edit apart share a form with at most one letter deleted."""
-    if not _may_be_misread(word):
+    if not may_be_misread(word):
         return set()
     return {term("", word[:at] + word[at + 1 :]) for at in range(len(word) + 1)}

@@ -1,6 +1,7 @@
 import random
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,12 +10,14 @@ import replaymap
 from replaymap.core.queries import Nearby, Search
 from replaymap.core.records import Place
 from replaymap.geo.point import Point, wrap_lon
-from replaymap.simulate import postings
+from replaymap.simulate import postings, postings_writer
 from replaymap.simulate.places import index
+from replaymap.simulate.places.indexing.build import write_vocabulary
 from replaymap.simulate.places.place_terms import PlaceTerms
 from replaymap.simulate.places.vocabulary import Vocabulary, is_misreading
 from replaymap.simulate.simulator import Simulator
 from replaymap.snapshot.commit import commit
+from replaymap.tabular.cells import Cells
 
 numbers = st.sets(st.integers(0, 60), min_size=1)
 
@@ -27,19 +30,26 @@ def test_intersection_equals_that_of_sets(clauses):
 
 
 def test_postings_outlast_being_written_in_chunks(tmp_path, monkeypatch):
-    monkeypatch.setattr(postings, "_CHUNK", 7)
-    writer = postings.PostingsWriter(tmp_path / "divisors")
-    for number in range(50):
-        writer.add([divisor for divisor in range(1, 9) if number % divisor == 0])
+    monkeypatch.setattr(postings_writer, "_MERGED_AT_ONCE", 7)
+    writer, terms = (
+        postings_writer.PostingsWriter(tmp_path / "divisors"),
+        [n << 28 for n in range(12)],
+    )
+    for first in range(0, 50, 10):
+        pairs = [(n, terms[d]) for n in range(10) for d in range(1, 9) if (first + n) % d == 0] * 2
+        rows, own = zip(*pairs, strict=True)
+        writer.add(
+            postings_writer.run_of([Cells(np.array(rows), pa.array(own, pa.uint32()))]), first
+        )
     writer.finish(np.arange(50, dtype=np.uint32)[::-1])
-    lists = postings.Postings(tmp_path / "divisors").lists(range(12))
+    lists = postings.Postings(tmp_path / "divisors").lists(terms)
     assert [one.tolist() for one in lists] == [sorted(range(49, -1, -step)) for step in range(1, 9)]
 
 
 def test_the_vocabulary_finds_what_comparing_every_word_does(tmp_path):
     chance = random.Random(0)
     words = {"".join(chance.choices("abcя", k=chance.randint(3, 6))) for _ in range(400)}
-    Vocabulary.build(tmp_path, words)
+    write_vocabulary(tmp_path, sorted(words))
     vocabulary = Vocabulary(tmp_path)
     for word in sorted(words)[::10]:
         assert [*vocabulary.completions(word)] == sorted(w for w in words if w.startswith(word))

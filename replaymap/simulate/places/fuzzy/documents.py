@@ -1,4 +1,7 @@
-"""A place as fuzzy search sees it: tokenized names, an address, and the index terms for both."""
+"""A place as fuzzy search sees it: tokenized names and an address, and the keys of its terms.
+
+`indexing.fuzzy_terms` applies these rules to whole columns.
+"""
 
 import functools
 import itertools
@@ -8,7 +11,7 @@ from typing import Final, NamedTuple
 
 from replaymap.core import ranks
 from replaymap.core.records import Place
-from replaymap.simulate.places.filters import AREA_PARTS, TOWN_PARTS, filter_terms
+from replaymap.simulate.places.filters import AREA_PARTS
 from replaymap.simulate.postings import term
 from replaymap.text.lexicon import brands
 from replaymap.text.romanize import join_syllables, syllables
@@ -20,7 +23,6 @@ from replaymap.text.tokens import (
     initials,
     is_cjk,
     key_of_stems,
-    key_of_text,
     stem,
     tokenize,
 )
@@ -51,8 +53,8 @@ BRAND, SOUND, INITIALS = "#", "~", "^"
 LONGEST_PREFIX: Final = 3
 PHONE_DIGITS: Final = 6
 
-_BUILDING_WEIGHT = 0.5
-_NAME_WEIGHTS = {"addr:housename": _BUILDING_WEIGHT, "brand": 0.95, "old_name": 0.85, "iata": 0.9}
+BUILDING_WEIGHT = 0.5
+_NAME_WEIGHTS = {"addr:housename": BUILDING_WEIGHT, "brand": 0.95, "old_name": 0.85, "iata": 0.9}
 _OTHER_NAME_WEIGHT, _CODE_WEIGHT, _SHORTENED_WEIGHT = 0.97, 0.6, 0.93
 _DESCRIPTIVE_TAGS = (
     "cuisine",
@@ -63,8 +65,8 @@ _DESCRIPTIVE_TAGS = (
     "branch",
     "category",
 )
-_ADDRESS_TAGS = (*_DESCRIPTIVE_TAGS, *(f"addr:{part}" for part in (*AREA_PARTS, "quarter", "full")))
-_PHONE_TAGS = ("phone", "contact:phone", "mobile", "contact:mobile")
+ADDRESS_TAGS = (*_DESCRIPTIVE_TAGS, *(f"addr:{part}" for part in (*AREA_PARTS, "quarter", "full")))
+PHONE_TAGS = ("phone", "contact:phone", "mobile", "contact:mobile")
 _QUALIFIER = re.compile(r"\s*[(（]| [-–|] ")
 _NUMBER = r"\d+(?:-\d+)?[A-Za-z]?"
 _STREET_ADDRESSES = (
@@ -72,7 +74,15 @@ _STREET_ADDRESSES = (
     re.compile(rf"(?P<road>\D{{3,}}) (?P<number>{_NUMBER})"),
     re.compile(rf"(?:.*[区县镇])?(?P<road>\D+?[路街道巷])(?P<number>{_NUMBER})[号弄].*"),
 )
-_LONGEST_BRAND, _LONGEST_TYPO_KEY = 8, 60
+HAS_VARIANTS: Final = r"[^\x00-\x7f]|[;(]| - "
+"""A pattern for the names that may have any `variant_texts` but themselves."""
+LONGEST_BRAND: Final = 8
+SHORT_BRAND_BYTES: Final = 6
+FIRST_CJK: Final = "々"
+SHORTEST_TYPO_KEYS: Final = 6, 3
+"""In other scripts, and in CJK."""
+LONGEST_TYPO_KEY: Final = 60
+TYPO_PAIRS: Final = tuple(itertools.combinations(range(4), 2))
 
 
 class Name(NamedTuple):
@@ -96,7 +106,7 @@ class Document:
         self.weighted_names = dict(_variants(place.name))
         """Each name with the weight of a match: 1 for the main name, and less for others."""
         for role, text in place.names.items():
-            weight = _name_weight(role) if place.name else 1
+            weight = name_weight(role) if place.name else 1
             for name, own in _variants(text):
                 if weight * own > self.weighted_names.get(name, 0):
                     self.weighted_names[name] = weight * own
@@ -108,12 +118,6 @@ class Document:
     def names(self) -> set[Tokens]:
         return {name.tokens for name in self.weighted_names}
 
-    @property
-    def name_words(self) -> set[str]:
-        """The words that a typo or a prefix may stand for."""
-        tokens = (token for name in self.weighted_names for token in (*name.tokens, *name.stems))
-        return {token for token in tokens if len(token) > LONGEST_PREFIX}
-
     @functools.cached_property
     def address(self) -> list[Name]:
         """The parts of the address, and the tags that describe the place."""
@@ -124,7 +128,7 @@ class Document:
         if place.address_line:
             texts += place.address_line.split(", ")
         if tags := place.tags:
-            texts += [tags[key] for key in _ADDRESS_TAGS if key in tags]
+            texts += [tags[key] for key in ADDRESS_TAGS if key in tags]
         return [name for text in texts for name in _address_part(text)]
 
     @functools.cached_property
@@ -132,55 +136,21 @@ class Document:
         """The street and the house numbers, which a one-line address has in its first parts."""
         address = self.place.address
         road, number = address.get("road", ""), address.get("house_number", "")
-        for part in () if number else self.place.address_line.split(", ")[:2]:
-            if match := next(
-                filter(None, (one.fullmatch(part) for one in _STREET_ADDRESSES)), None
-            ):
-                road, number = match["road"], match["number"]
-                break
-        numbers = [
-            name for one in re.split("[;,]", number) if (name := name_of(one.rstrip("号號"))).key
-        ]
+        parts = () if number else self.place.address_line.split(", ")[:2]
+        road, number = next(filter(None, map(street_address, parts)), (road, number))
+        numbers = house_numbers(number)
         return (name_of(road), numbers) if numbers and name_of(road).key else None
 
     @property
     def phones(self) -> list[str]:
         """The digits of each phone number."""
         tags = self.place.tags
-        texts = (
-            one
-            for key in _PHONE_TAGS
-            if key in tags
-            for one in re.split("[;,]|/(?= ?[+0])", tags[key])
-        )
-        return [digits for text in texts if len(digits := digits_of(text)) >= PHONE_DIGITS]
+        return [phone for key in PHONE_TAGS if key in tags for phone in phones_in(tags[key])]
 
     @property
     def is_street(self) -> bool:
         place = self.place
         return place.effective_rank in (ranks.STREET, ranks.PATH) and "highway=" in place.category
-
-    def terms(self) -> set[int]:
-        place = self.place
-        terms = set(filter_terms(place))
-        for name, weight in self.weighted_names.items():
-            terms.update(_word_terms(name), _whole_terms(name) if weight > _BUILDING_WEIGHT else ())
-        for part in self.address:
-            terms.update(_address_terms(part))
-        if self.is_street:
-            terms.update(
-                term(STREET, key)
-                for one in self.weighted_names
-                for key in (one.key, one.street_key)
-            )
-        if house := self.house:
-            terms.update(house_term(house[0].street_key, number.stems[0]) for number in house[1])
-        if place.tags:
-            terms.update(term(PHONE, digits[-PHONE_DIGITS:]) for digits in self.phones)
-        terms.update(
-            _town_term(place.address[part]) for part in TOWN_PARTS if part in place.address
-        )
-        return terms
 
 
 @functools.lru_cache(maxsize=1 << 13)
@@ -196,11 +166,13 @@ def aliases(name: Name) -> tuple[str, ...]:
     found = []
     known, keys = (
         brands(),
-        itertools.accumulate(key_of_stems([one]) for one in name.stems[:_LONGEST_BRAND]),
+        itertools.accumulate(key_of_stems([one]) for one in name.stems[:LONGEST_BRAND]),
     )
     # A branch's name starts with its brand. A brand's short names are often other words too.
     if starts := [
-        key for key in keys if key in known and (key == name.key or len(key.encode()) > 6)
+        key
+        for key in keys
+        if key in known and (key == name.key or len(key.encode()) > SHORT_BRAND_BYTES)
     ]:
         found.append(BRAND + known[starts[-1]])
     if name.is_cjk and len(name.tokens) > 1:
@@ -216,6 +188,24 @@ def street_key(stems: Tokens) -> str:
     return key_of_stems([one for one in own if one not in DIRECTIONS] or own)
 
 
+def street_address(text: str) -> tuple[str, str] | None:
+    """The road and the house number in a part of a one-line address."""
+    for pattern in _STREET_ADDRESSES:
+        if match := pattern.fullmatch(text):
+            return match["road"], match["number"]
+    return None
+
+
+def house_numbers(text: str) -> list[Name]:
+    return [name for one in re.split("[;,]", text) if (name := name_of(one.rstrip("号號"))).key]
+
+
+def phones_in(text: str) -> list[str]:
+    """The digits of each phone number in a tag."""
+    texts = re.split("[;,]|/(?= ?[+0])", text)
+    return [digits for one in texts if len(digits := digits_of(one)) >= PHONE_DIGITS]
+
+
 def house_term(street: str, number: str) -> int:
     return term(HOUSE, f"{street} {number}")
 
@@ -225,11 +215,13 @@ def typo_terms(text: str) -> list[int]:
 
     The letters are dealt into four groups, and each term has two of the groups.
     """
-    if not (6 if text < "々" else 3) <= len(text) <= _LONGEST_TYPO_KEY:
+    if not SHORTEST_TYPO_KEYS[text >= FIRST_CJK] <= len(text) <= LONGEST_TYPO_KEY:
         return []
-    a, b, c, d = text[0::4], text[1::4], text[2::4], text[3::4]
-    pairs = f"{a}|{b}", f"{a}||{c}", f"|{b}|{c}", f"{a}|||{d}", f"|{b}||{d}", f"||{c}|{d}"
-    return [term(TYPO, f"{len(text)}{pair}") for pair in pairs[: 6 if d else 3]]
+    return [
+        term(TYPO, f"{len(text)}{'|' * a}{text[a::4]}{'|' * (b - a)}{text[b::4]}")
+        for a, b in TYPO_PAIRS
+        if len(text) > b
+    ]
 
 
 def bigrams(tokens: Tokens) -> Iterator[str]:
@@ -240,17 +232,26 @@ def digits_of(text: str) -> str:
     return re.sub(r"\(0\)|[^0-9]", "", text)
 
 
-@functools.lru_cache(maxsize=1 << 12)
-def _variants(text: str) -> tuple[tuple[Name, float], ...]:
+def variant_texts(text: str) -> dict[str, float]:
     """A name, and that name without what people leave out: `Louvre` of `Louvre (Metro)`."""
-    found: dict[Name, float] = {}
+    found: dict[str, float] = {}
     for whole in text.split(";"):
-        found.setdefault(name_of(whole), 1)
+        found.setdefault(whole, 1)
         if whole.isascii() and "(" not in whole and " - " not in whole:
             continue
         short = _QUALIFIER.split(whole, 1)[0]
-        for other in (short, without_division(short), with_umlauts_spelt_out(short)):
-            found.setdefault(name_of(other), _SHORTENED_WEIGHT)
+        if (spelt_out := with_umlauts_spelt_out(short)) == short.lower():
+            spelt_out = short
+        for other in (short, without_division(short), spelt_out):
+            found.setdefault(other, _SHORTENED_WEIGHT)
+    return found
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _variants(text: str) -> tuple[tuple[Name, float], ...]:
+    found: dict[Name, float] = {}
+    for variant, weight in variant_texts(text).items():
+        found.setdefault(name_of(variant), weight)
     return tuple((name, weight) for name, weight in found.items() if name.key)
 
 
@@ -261,42 +262,6 @@ def _address_part(text: str) -> list[Name]:
 
 
 @functools.cache
-def _name_weight(role: str) -> float:
+def name_weight(role: str) -> float:
     role = role if role in _NAME_WEIGHTS else role.partition(":")[0]
     return _NAME_WEIGHTS.get(role) or (_OTHER_NAME_WEIGHT if "name" in role else _CODE_WEIGHT)
-
-
-def _whole_terms(name: Name) -> list[int]:
-    whole = [term(WHOLE, key) for key in (name.key, *aliases(name))]
-    return whole + typo_terms("".join(name.tokens))
-
-
-def _word_terms(name: Name) -> list[int]:
-    terms: list[int] = []
-    for token in name.tokens:
-        terms += _token_terms(token)
-    if name.is_cjk:
-        terms += (term(NAME, pair) for pair in bigrams(name.tokens))
-        # People write the start of a name in pinyin, and its kind in English: `Chengfu Road`.
-        sounds = syllables(name.tokens[:4])
-        terms += (
-            term(NAME, join_syllables(sounds[:count])) for count in (2, 3) if count < len(sounds)
-        )
-    return terms
-
-
-@functools.lru_cache(maxsize=1 << 17)
-def _token_terms(token: str) -> list[int]:
-    prefixes = (token[:length] for length in range(1, min(len(token), LONGEST_PREFIX + 1)))
-    return [term(NAME, token), term(NAME, stem(token)), *(term(PREFIX, one) for one in prefixes)]
-
-
-@functools.lru_cache(maxsize=1 << 16)
-def _address_terms(part: Name) -> list[int]:
-    words = (one for one in part.stems if not is_cjk(one))
-    return [term(ADDRESS, text) for text in (*words, *bigrams(part.tokens))]
-
-
-@functools.lru_cache(maxsize=1 << 14)
-def _town_term(name: str) -> int:
-    return term(TOWN, key_of_text(without_division(name)))

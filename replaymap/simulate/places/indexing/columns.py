@@ -1,0 +1,84 @@
+"""A batch of places, and the terms by which any search can filter them."""
+
+import functools
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from replaymap.core import ranks
+from replaymap.geo import gazetteer
+from replaymap.geo.point import Point
+from replaymap.simulate.places import filters
+from replaymap.simulate.postings import term
+from replaymap.tabular.arrays import flags_of, non_empty
+from replaymap.tabular.cells import Cells, Entries, Rows
+
+TERM = pa.uint32()
+
+_ADDRESS_CATEGORY = "^(highway|place|boundary|landuse|railway)="
+
+
+class PlaceColumns:
+    def __init__(self, batch: pa.RecordBatch) -> None:
+        self.batch, self.count = batch, len(batch)
+        self.name, self.category = Cells.of(batch["name"]), Cells.of(batch["category"])
+        self.address_line = Cells.of(batch["address_line"])
+        self.names, self.address, self.tags = (
+            Entries.of_maps(batch[name]) for name in ("names", "address", "tags")
+        )
+        self.lat, self.lon = (batch[axis].to_numpy(zero_copy_only=False) for axis in ("lat", "lon"))
+        rank = batch["rank"].fill_null(0).to_numpy()
+        self.effective_rank = np.where(rank, rank, ranks.POI)
+
+    @functools.cached_property
+    def label(self) -> pa.Array:
+        names = self.names
+        order = pc.sort_indices(pa.table([names.rows, names.keys], ["row", "key"]), _BY_KEY)
+        first = Cells(names.rows, names.values.take(order)).column(self.count)
+        return pc.coalesce(non_empty(self.batch["name"]), first, "")
+
+    def has(self, cells: Cells) -> NDArray[np.bool_]:
+        """For each place, whether it has any of some cells."""
+        found = np.zeros(self.count, np.bool_)
+        found[cells.rows] = True
+        return found
+
+    def category_matches(self, pattern: str) -> NDArray[np.bool_]:
+        return flags_of(pc.match_substring_regex(self.batch["category"], pattern))
+
+
+_BY_KEY = [("row", "ascending"), ("key", "ascending")]
+
+
+def filter_terms(places: PlaceColumns) -> list[Cells]:
+    is_address = places.category_matches(_ADDRESS_CATEGORY) & (
+        places.effective_rank < ranks.ADDRESS
+    )
+    is_poi = flags_of(pc.not_equal(places.label, "")) & ~is_address
+    codes = places.address.under("country_code")
+    codes = codes.where(pc.not_equal(codes.values, ""))
+    lacks_code = np.flatnonzero(~places.has(codes) & ~np.isnan(places.lat + places.lon))
+    points = zip(places.lat[lacks_code].tolist(), places.lon[lacks_code].tolist(), strict=True)
+    nearest = [_country_term(round(lat, 1), round(lon, 1)) for lat, lon in points]
+    return [
+        places.category.flat_map(_category_terms, TERM),
+        _each(places.tags.under(*filters.NOTABLE_TAGS).rows, filters.NOTABLE),
+        _each(np.flatnonzero(is_poi), term(filters.CATEGORY, filters.ANY_POI)),
+        codes.map(lambda code: term(filters.COUNTRY, code.lower()), TERM),
+        Cells(lacks_code, pa.array(nearest, TERM)),
+    ]
+
+
+def _each(rows: Rows, value: int) -> Cells:
+    return Cells(rows, pa.array(np.full(len(rows), value, np.uint32)))
+
+
+@functools.lru_cache(maxsize=1 << 17)
+def _country_term(lat: float, lon: float) -> int:
+    return term(filters.COUNTRY, gazetteer.nearest_town(Point(lat, lon)).country_code)
+
+
+def _category_terms(category: str) -> list[int]:
+    return [term(filters.CATEGORY, text) for text in (category, category.partition("=")[0]) if text]

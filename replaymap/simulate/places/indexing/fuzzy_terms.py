@@ -1,0 +1,215 @@
+"""The terms of fuzzy search for a batch of places: what a query for each `Document` looks up."""
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from replaymap.core import ranks
+from replaymap.simulate.places.filters import TOWN_PARTS
+from replaymap.simulate.places.fuzzy import documents as rules
+from replaymap.simulate.places.indexing.columns import TERM, PlaceColumns
+from replaymap.simulate.places.indexing.tokenized import Tokenized, are_cjk
+from replaymap.simulate.postings import term
+from replaymap.simulate.postings_writer import terms_of
+from replaymap.tabular.arrays import among, flags_of, per_distinct
+from replaymap.tabular.cells import Cells
+from replaymap.text.lexicon import brands
+from replaymap.text.romanize import join_syllables, syllables
+from replaymap.text.spellings import without_division
+from replaymap.text.tokens import DIRECTIONS, FUNCTION_WORDS, STREET_TYPES, key_of_text
+
+_TEXT = pa.string()
+
+
+def fuzzy_terms(places: PlaceColumns) -> tuple[list[Cells], pa.Array]:
+    """The places' terms, and the words of their names that a typo or a prefix may stand for."""
+    houses = _house_terms(places)
+    names, is_own = _names(places, places.has(houses))
+    terms = [
+        houses,
+        *_word_terms(names),
+        *_whole_terms(names, is_own & names.has_key),
+        *_address_terms(places),
+        _street_terms(places, names),
+        _phone_terms(places),
+        places.address.under(*TOWN_PARTS).map(_town_term, TERM),
+    ]
+    words = pc.unique(pa.concat_arrays([names.tokens, names.stems]))
+    return terms, words.filter(pc.greater(pc.utf8_length(words), rules.LONGEST_PREFIX))
+
+
+def _names(
+    places: PlaceColumns, has_house: NDArray[np.bool_]
+) -> tuple[Tokenized, NDArray[np.bool_]]:
+    """Every variant of every name, and whether it is the place's own, and not its building's."""
+    weights = per_distinct(rules.name_weight, places.names.keys, pa.float64()).to_numpy()
+    is_borrowed = (weights <= rules.BUILDING_WEIGHT) & places.has(places.name)[places.names.rows]
+    own = _variants(Cells.joined(places.name, places.names.where(~is_borrowed)))
+    borrowed = _variants(places.names.where(is_borrowed))
+    names = Tokenized(Cells.joined(own, borrowed))
+    is_own = np.arange(len(names.texts)) < len(own)
+    # A geocoder's reply for a town or a park has its name only in the address.
+    is_named = places.has(names.texts.where(names.has_key)) | has_house
+    if lines := places.address_line.where(~is_named[places.address_line.rows]):
+        starts = lines.map(lambda line: line.partition(",")[0], _TEXT)
+        names = Tokenized(Cells.joined(names.texts, starts))
+        is_own = np.append(is_own, np.ones(len(starts), np.bool_))
+    return names, is_own
+
+
+def _variants(texts: Cells) -> Cells:
+    has_others = texts.matching(rules.HAS_VARIANTS)
+    others = texts.where(has_others).flat_map(lambda text: [*rules.variant_texts(text)], _TEXT)
+    return Cells.joined(texts.where(~has_others), others)
+
+
+def _word_terms(names: Tokenized) -> Iterator[Cells]:
+    yield names.terms(rules.NAME, names.tokens)
+    yield names.terms(rules.NAME, names.stems, flags_of(pc.not_equal(names.stems, names.tokens)))
+    lengths = pc.utf8_length(names.tokens).to_numpy()
+    for length in range(1, rules.LONGEST_PREFIX + 1):
+        prefixes = pc.utf8_slice_codeunits(names.tokens, 0, length)
+        yield names.terms(rules.PREFIX, prefixes, lengths > length)
+    yield names.texts.where(names.has_cjk).flat_map(_cjk_name_terms, TERM)
+
+
+def _cjk_name_terms(text: str) -> list[int]:
+    tokens = rules.name_of(text).tokens
+    # People write the start of a name in pinyin, and its kind in English: `Chengfu Road`.
+    sounds = syllables(tokens[:4])
+    starts = (join_syllables(sounds[:count]) for count in (2, 3) if count < len(sounds))
+    return [term(rules.NAME, text) for text in (*rules.bigrams(tokens), *starts)]
+
+
+def _whole_terms(names: Tokenized, is_whole: NDArray[np.bool_]) -> Iterator[Cells]:
+    rows = names.texts.rows
+    yield terms_of(rules.WHOLE, Cells(rows, names.keys).where(is_whole))
+    yield from _typo_terms(Cells(rows, names.joined(names.tokens)).where(is_whole))
+    # Most names have no alias but their initials.
+    has_more = names.has_cjk | _may_be_brand(names)
+    yield names.texts.where(is_whole & has_more).flat_map(_alias_terms, TERM)
+    letters = pc.utf8_slice_codeunits(names.tokens, 0, 1)
+    initials = names.joined(pc.if_else(among(names.tokens, FUNCTION_WORDS), "", letters))
+    are_letters = flags_of(pc.utf8_is_alpha(initials)) & (pc.utf8_length(initials).to_numpy() > 1)
+    kept = Cells(rows, initials).where(is_whole & ~has_more & are_letters)
+    yield terms_of(rules.WHOLE + rules.INITIALS, kept)
+
+
+def _alias_terms(text: str) -> list[int]:
+    return [term(rules.WHOLE, alias) for alias in rules.aliases(rules.name_of(text))]
+
+
+def _may_be_brand(names: Tokenized) -> NDArray[np.bool_]:
+    """Whether each name is a brand's, or starts with a brand's long name."""
+    known, everyone = _brand_keys(), np.arange(len(names.texts))
+    parts, starts = [], Cells(everyone, pa.repeat("", len(everyone)))
+    for n in range(rules.LONGEST_BRAND):
+        more = names.nth(names.key_parts, n, starts.rows)
+        before = starts.values.take(starts.rows.searchsorted(more.rows))
+        parts.append(
+            starts := Cells(more.rows, pc.binary_join_element_wise(before, more.values, ""))
+        )
+    starts = Cells.joined(*parts)
+    starts = starts.where(pc.greater(pc.binary_length(starts.values), rules.SHORT_BRAND_BYTES))
+    starts = Cells.joined(starts, Cells(everyone, names.keys))
+    return np.isin(everyone, starts.where(pc.is_in(starts.values, known)).rows, kind="table")
+
+
+@functools.cache
+def _brand_keys() -> pa.Array:
+    return pa.array(list(brands()), _TEXT)
+
+
+def _typo_terms(texts: Cells) -> Iterator[Cells]:
+    """`typo_terms` of each text."""
+    lengths = pc.utf8_length(texts.values).to_numpy()
+    shortest = np.where(flags_of(pc.less(texts.values, rules.FIRST_CJK)), *rules.SHORTEST_TYPO_KEYS)
+    fits = (shortest <= lengths) & (lengths <= rules.LONGEST_TYPO_KEY)
+    texts, lengths = texts.where(fits), lengths[fits]
+    groups = [
+        pc.utf8_slice_codeunits(texts.values, at, rules.LONGEST_TYPO_KEY, 4) for at in range(4)
+    ]
+    digits = pa.array(lengths).cast(_TEXT)
+    for first, second in rules.TYPO_PAIRS:
+        parts = digits, "|" * first, groups[first], "|" * (second - first), groups[second]
+        pairs = Cells(texts.rows, pc.binary_join_element_wise(*parts, ""))
+        yield terms_of(rules.TYPO, pairs.where(lengths > second))
+
+
+def _address_terms(places: PlaceColumns) -> Iterator[Cells]:
+    parts = places.address.where(~among(places.address.keys, ["country_code"]))
+    # A street or an area is not in itself.
+    is_first = np.diff(parts.rows, prepend=-1) > 0
+    is_own = flags_of(pc.equal(parts.values, places.label.take(parts.rows)))
+    parts = parts.where(~(is_first & is_own & (places.effective_rank[parts.rows] < ranks.ADDRESS)))
+    lines, tags = places.address_line.split(", "), places.tags.under(*rules.ADDRESS_TAGS)
+    address = Tokenized(Cells.joined(parts, lines, tags))
+    yield address.terms(rules.ADDRESS, address.stems, ~are_cjk(address.stems))
+    # Only Chinese and Japanese have a division to leave out, and that adds no token.
+    yield address.texts.where(address.has_cjk).flat_map(_address_bigrams, TERM)
+
+
+def _address_bigrams(text: str) -> list[int]:
+    return [term(rules.ADDRESS, pair) for pair in rules.bigrams(rules.name_of(text).tokens)]
+
+
+def _street_terms(places: PlaceColumns, names: Tokenized) -> Cells:
+    is_street = np.isin(places.effective_rank, (ranks.STREET, ranks.PATH))
+    is_street &= places.category_matches("highway=")
+
+    def terms(text: str) -> list[int]:
+        name = rules.name_of(text)
+        return [term(rules.STREET, name.key), term(rules.STREET, name.street_key)]
+
+    return names.texts.where(is_street[names.texts.rows] & names.has_key).flat_map(terms, TERM)
+
+
+def _house_terms(places: PlaceColumns) -> Cells:
+    numbers = Cells.of(places.address.under("house_number").column(places.count))
+    roads = places.address.under("road").column(places.count).take(numbers.rows).fill_null("")
+    lines = places.address_line.where(~places.has(numbers)[places.address_line.rows])
+    parts = lines.flattened(pc.list_slice(pc.split_pattern(lines.values, ", "), 0, 2))
+    parsed = parts.where(parts.matching(r"\pN")).map(rules.street_address, pa.list_(_TEXT))
+    parsed = parsed.where(np.diff(parsed.rows, prepend=-1) > 0)
+    more_roads, more_numbers = (pc.list_element(parsed.values, at) for at in range(2))
+    numbers = Cells.joined(numbers, Cells(parsed.rows, more_numbers))
+    streets = Tokenized(Cells(numbers.rows, pa.concat_arrays([roads, more_roads])))
+    # By house, not by place.
+    each = Cells(np.arange(len(numbers)), numbers.values).where(streets.has_key)
+    each = each.flat_map(_number_stems, _TEXT)
+    keys = pc.binary_join_element_wise(_street_keys(streets).take(each.rows), each.values, " ")
+    return terms_of(rules.HOUSE, Cells(numbers.rows[each.rows], keys))
+
+
+@functools.lru_cache(maxsize=1 << 15)
+def _number_stems(numbers: str) -> list[str]:
+    return [number.stems[0] for number in rules.house_numbers(numbers)]
+
+
+def _street_keys(streets: Tokenized) -> pa.Array:
+    """`Name.street_key` of each text."""
+    keys = pa.repeat("", len(streets.texts))
+    for left_out in (STREET_TYPES, STREET_TYPES | DIRECTIONS):
+        is_kept = ~among(streets.stems, left_out)
+        shorter = streets.joined(pc.if_else(is_kept, streets.key_parts, ""))
+        keys = pc.if_else(streets.has_any(is_kept), shorter, keys)
+    return pc.if_else(pc.equal(keys, ""), streets.keys, keys)
+
+
+def _phone_terms(places: PlaceColumns) -> Cells:
+    texts = places.tags.under(*rules.PHONE_TAGS)
+    is_bare = texts.matching(rf"^\+?[0-9]{{{rules.PHONE_DIGITS},}}$")
+    phones = Cells.joined(
+        texts.where(is_bare), texts.where(~is_bare).flat_map(rules.phones_in, _TEXT)
+    )
+    endings = pc.utf8_slice_codeunits(phones.values, -rules.PHONE_DIGITS)
+    return terms_of(rules.PHONE, Cells(phones.rows, endings))
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _town_term(name: str) -> int:
+    return term(rules.TOWN, key_of_text(without_division(name)))

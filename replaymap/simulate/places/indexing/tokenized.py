@@ -1,0 +1,78 @@
+"""Tokenizing a column of texts, with one call of the tokenizer for each distinct word."""
+
+import functools
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from replaymap.simulate.postings_writer import terms_of
+from replaymap.tabular.arrays import among, flags_of, values_of
+from replaymap.tabular.cells import Cells
+from replaymap.text import tokens as rules
+
+_tokenize = functools.lru_cache(maxsize=1 << 18)(rules.tokenize)
+_UNKEYED = [word for word in rules.FUNCTION_WORDS if not rules.key_of_stems([word])]
+
+
+class Tokenized:
+    """A property of tokens is an array with an item for each distinct token, as `stems` is."""
+
+    def __init__(self, texts: Cells) -> None:
+        self.texts = texts
+        # No rule of the tokenizer looks across a space.
+        words = Cells(np.arange(len(texts)), texts.values).split(" ")
+        distinct = words.values.dictionary_encode()
+        lists = _tokens_of(distinct.dictionary)
+        encoded = lists.flatten().dictionary_encode()
+        each = words.flattened(
+            pa.ListArray.from_arrays(lists.offsets, encoded.indices).take(distinct.indices)
+        )
+        self._owners, self._ids = each.rows, each.values.to_numpy()
+        self._offsets = self._owners.searchsorted(np.arange(len(texts) + 1)).astype(np.int32)
+        self.tokens = encoded.dictionary
+        self.stems = pa.array(map(rules.stem, values_of(self.tokens)), pa.string())
+        self.key_parts = pc.if_else(among(self.stems, _UNKEYED), "", self.stems)
+        self.keys = self.joined(self.key_parts)
+        self.has_key = flags_of(pc.not_equal(self.keys, ""))
+        self.has_cjk = self.has_any(are_cjk(self.tokens))
+
+    def joined(self, parts: pa.Array) -> pa.Array:
+        """For each text, its tokens' parts without spaces."""
+        return pc.binary_join(pa.ListArray.from_arrays(self._offsets, parts.take(self._ids)), "")
+
+    def has_any(self, flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """For each text, whether any of its tokens is flagged."""
+        return np.bincount(self._owners[flags[self._ids]], minlength=len(self.texts)) > 0
+
+    def nth(self, parts: pa.Array, n: int, texts: NDArray[np.int64]) -> Cells:
+        """The part of token `n` of those of some texts that are so long, by text."""
+        texts = texts[self._offsets[texts] + n < self._offsets[texts + 1]]
+        return Cells(texts, parts.take(self._ids[self._offsets[texts] + n]))
+
+    def terms(self, field: str, parts: pa.Array, flags: NDArray[np.bool_] | None = None) -> Cells:
+        """By place, the term of each token's part. With `flags`, of those tokens only."""
+        flags = np.ones(len(parts), np.bool_) if flags is None else flags
+        terms = np.zeros(len(parts), np.uint32)
+        distinct = parts.filter(flags).dictionary_encode()
+        hashed = terms_of(field, Cells(np.arange(len(distinct.dictionary)), distinct.dictionary))
+        terms[flags] = hashed.values.take(distinct.indices)
+        kept = flags[self._ids] & self.has_key[self._owners]
+        return Cells(self.texts.rows[self._owners[kept]], pa.array(terms[self._ids[kept]]))
+
+
+def are_cjk(tokens: pa.Array) -> NDArray[np.bool_]:
+    flags = ~flags_of(pc.string_is_ascii(tokens))
+    flags[flags] = list(map(rules.is_cjk, values_of(tokens.filter(flags))))
+    return flags
+
+
+def _tokens_of(words: pa.Array) -> pa.Array:
+    """A word of English letters alone, or of digits alone, is its own token."""
+    is_plain = flags_of(pc.or_(pc.ascii_is_alpha(words), pc.ascii_is_decimal(words)))
+    plain = pc.ascii_lower(words.filter(is_plain))
+    lists = pa.ListArray.from_arrays(np.arange(len(plain) + 1, dtype=np.int32), plain)
+    others = pa.array(map(_tokenize, values_of(words.filter(~is_plain))), lists.type)
+    order = np.where(is_plain, is_plain.cumsum(), len(plain) + (~is_plain).cumsum()) - 1
+    return pa.concat_arrays([lists, others]).take(order)

@@ -1,0 +1,79 @@
+"""Columns that have any number of values for each row, such as the words of names."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from replaymap.tabular.arrays import among, flags_of, per_distinct
+
+Rows = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Values, each with the number of its row. Functions are called once per distinct value."""
+
+    rows: Rows
+    values: pa.Array
+
+    @classmethod
+    def of(cls, texts: pa.Array) -> "Cells":
+        """A column's texts that are neither null nor empty."""
+        return cls(np.arange(len(texts)), texts).where(pc.not_equal(texts, ""))
+
+    @classmethod
+    def joined(cls, *parts: "Cells") -> "Cells":
+        rows = np.concatenate([part.rows for part in parts])
+        return cls(rows, pa.concat_arrays([part.values for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def where(self, mask: pa.Array | NDArray[np.bool_]) -> "Cells":
+        flags = mask if isinstance(mask, np.ndarray) else flags_of(mask)
+        return self if flags.all() else Cells(self.rows[flags], self.values.filter(flags))
+
+    def matching(self, pattern: str) -> NDArray[np.bool_]:
+        return flags_of(pc.match_substring_regex(self.values, pattern))
+
+    def map(self, function: Callable[[Any], Any], kind: pa.DataType) -> "Cells":
+        """The function's results, but for None."""
+        results = per_distinct(function, self.values, kind)
+        return Cells(self.rows, results).where(results.is_valid())
+
+    def flat_map(self, function: Callable[[Any], Sequence[Any]], kind: pa.DataType) -> "Cells":
+        return self.flattened(per_distinct(function, self.values, pa.list_(kind)))
+
+    def split(self, separator: str) -> "Cells":
+        return self.flattened(pc.split_pattern(self.values, separator))
+
+    def flattened(self, lists: pa.Array) -> "Cells":
+        """The items of one list for each value, in that value's row."""
+        return Cells(self.rows[pc.list_parent_indices(lists).to_numpy()], lists.flatten())
+
+    def column(self, length: int) -> pa.Array:
+        """Each row's first value, or null. The cells must be in the order of their rows."""
+        first = np.full(length, -1)
+        first[self.rows[::-1]] = np.arange(len(self))[::-1]
+        return self.values.take(pa.array(first, mask=first < 0))
+
+
+@dataclass(frozen=True)
+class Entries(Cells):
+    """The values of a column of maps, with their keys."""
+
+    keys: pa.Array
+
+    @classmethod
+    def of_maps(cls, maps: pa.Array) -> "Entries":
+        offsets = maps.offsets.to_numpy()
+        own = slice(offsets[0], offsets[-1])
+        return cls(np.arange(len(maps)).repeat(np.diff(offsets)), maps.items[own], maps.keys[own])
+
+    def under(self, *keys: str) -> Cells:
+        return self.where(among(self.keys, keys))
