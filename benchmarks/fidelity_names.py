@@ -145,6 +145,46 @@ def found_in_top_three(snapshot: Path, dialect: str, targets: list[Place]) -> fl
     )
 
 
+def as_search(write: Callable[[Place], str], about: Place) -> Search:
+    return Search(write(about), forgiving=True)
+
+
+def sentences(rng: random.Random) -> dict[str, Callable[[Place], str]]:
+    """The kinds of text that a model types, each about a place or its neighbourhood."""
+
+    def in_its_script(one: Place, latin: str, chinese: str) -> str:
+        return chinese if is_han(one.name) else latin
+
+    def crossing(one: Place) -> str:
+        a, b = (street(int(one.id) // 100 * 100 + number) for number in (98, 99))
+        return f"corner of {a.name} and {b.name}, {a.address['city']}"
+
+    def phone(one: Place) -> str:
+        return place(int(one.id) // 3 * 3 + 1).tags.get("phone", "+1 555 0100").replace("+1", "tel")
+
+    return {
+        "a described name": lambda one: in_its_script(
+            one,
+            f"{one.name} with red awning opening hours {one.address['city']}",
+            f"请问{one.name}在哪里 红色招牌",
+        ),
+        "a chain near a landmark": lambda one: f"{chain(skewed(200, rng))} near {one.name}",
+        "a category near a landmark": lambda one: in_its_script(
+            one,
+            f"{rng.choice(KINDS)} near {one.name}",
+            f"{one.name}附近的{rng.choice(CHINESE_KINDS)}",
+        ),
+        "a category in a town": lambda one: f"{rng.choice(KINDS)} in {one.address['city']}",
+        "an address": lambda one: "{} {}, {}".format(
+            *(one.address.get(part, "") for part in ("house_number", "road", "city"))
+        ),
+        "a crossing": crossing,
+        "a phone number": phone,
+        "coordinates": lambda one: f"{one.lat:.5f}, {one.lon:.5f}",
+        "two misread letters": lambda one: misread(misread(one.name, rng), rng),
+    }
+
+
 def queries_about(targets: list[Place]) -> dict[str, list[Query]]:
     chance = random.Random(1)
 
@@ -171,6 +211,10 @@ def queries_about(targets: list[Place]) -> dict[str, list[Query]]:
         "Forgiving: a common word near a point": lambda one: Search(
             chance.choice(KINDS), near=near(one), forgiving=True
         ),
+        **{
+            f"Forgiving: {kind}": functools.partial(as_search, write)
+            for kind, write in sentences(chance).items()
+        },
         "Nearby": lambda one: Nearby(near(one), 3000, chance.choice(("", *KINDS))),
         "Reverse": lambda one: Reverse(near(one)),
     }

@@ -18,8 +18,9 @@ from typing import Any
 import replaymap
 from benchmarks.measure import print_table
 from replaymap.core.records import Place
+from replaymap.geo.datum import Datum
 from replaymap.geo.point import Point
-from replaymap.ingest.importing import import_files
+from replaymap.ingest.importing import Provenance, import_files
 from replaymap.providers.registry import provider_named
 
 HOSTS = {"amap": "https://restapi.amap.com", "google": "https://maps.googleapis.com"}
@@ -53,7 +54,9 @@ def main(split: str, folder: Path, rivals: list[str], work: Path, *, show: bool)
     for file in sorted(folder.glob("*.queries.jsonl")):
         name = file.name.partition(".")[0]
         if not (snapshot := work / name).exists():
-            import_files(snapshot, [folder / f"{name}.places.jsonl", *rivals])
+            import_files(
+                snapshot, [folder / f"{name}.places.jsonl", *rivals], Provenance(datum=Datum.WGS84)
+            )
         rows = map(json.loads, file.read_text(encoding="utf-8").splitlines())
         answered = [row for row in rows if row["top"] and split_of(row) == split]
         backend = replaymap.ReplayBackend(snapshot)

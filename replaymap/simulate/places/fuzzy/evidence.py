@@ -90,7 +90,15 @@ class Explainer:
         found = [at for at, one in self._words if one in part.stems]
         for pair in bigrams(part.tokens) if part.is_cjk and text.has_cjk else ():
             found += text.keys[pair].span if pair in text.keys else ()
-        return [(at, _BY_ADDRESS_WORD) for at in found if at in self._loose]
+        # A Chinese address is one word, in which a district has its suffix.
+        towns = (
+            span
+            for span, area, _ in self._parse.toponyms
+            if len(span) > 2 and part.is_cjk and area.name in part.key
+        )
+        return [(at, _BY_ADDRESS_WORD) for at in found if at in self._loose] + [
+            (at, BY_CONTEXT) for span in towns for at in span
+        ]
 
     def _credits_of_category(self, category: str) -> list[tuple[int, float]]:
         found: list[tuple[int, float]] = []

@@ -129,9 +129,15 @@ def _with_landmark(parsed: Parse, index: FuzzyIndex, context: Context) -> Contex
         found = _standing_for_a_town(found, is_cued=parsed.is_cued)
     if not found:
         return context
-    best = found[0][0]
+    best, place = found[0]
     # The towns around the landmark still have to hold the target.
-    explained = [positions[at] for at in own.wanted if best.credit[at] and positions[at] in named]
+    towns = [one for one in own.toponyms if one.span.start not in own.wanted]
+    around = {at for one in towns if one.area.holds(place) for at in one.span}
+    explained = [
+        at
+        for number, at in enumerate(positions)
+        if best.credit[number] and number not in around and at in named
+    ]
     if text.weight_of(explained) < text.weight_of(named - parsed.in_toponyms) / 2:
         return context
     places = [

@@ -56,9 +56,13 @@ class Parse:
 
     @property
     def wanted(self) -> list[int]:
-        """The tokens that say what is wanted. A text that only says where wants that place."""
+        """The tokens that say what is wanted. A text that only names towns wants the finest."""
         where = self.in_toponyms.union(self.landmark)
-        return [at for at in self.text.content if at not in where] or self.text.content
+        if wanted := [at for at in self.text.content if at not in where]:
+            return wanted
+        spans = [one.span for one in self.toponyms if one.is_binding]
+        finest = spans[-1 if self.text.has_cjk else 0] if spans else self.text.content
+        return [at for at in self.text.content if at in finest]
 
     @property
     def typo_spans(self) -> list[range]:
@@ -158,12 +162,13 @@ def _take_uncued_landmark(parsed: Parse, index: FuzzyIndex) -> None:
     name = names[0]
     rest = [at for at in text.content if at not in name]
     others = [at for at in rest if at not in parsed.in_toponyms]
+    words = [at for at in others if text.words[at].isalpha()]
     kinds = [span for span in text.categories if span.start in others]
-    if _chain_odds(text, name, index) and not text.generic.issuperset(rest):
-        parsed.set_landmark(others or rest, is_cued=False)
-    elif kinds and text.generic.issuperset(others):
+    if _chain_odds(text, name, index) and not text.generic.union(*kinds).issuperset(rest):
+        parsed.set_landmark(rest, is_cued=False)
+    elif kinds and text.generic.union(*kinds).issuperset(others):
         parsed.set_landmark(_with_its_kind(text, name) if kinds[1:] else list(name), is_cued=False)
-    elif any(text.is_proper(at) and index.count(term(NAME, text.gram(at))) for at in others):
+    elif any(text.is_proper(at) and index.count(term(NAME, text.gram(at))) for at in words):
         parsed.set_landmark(list(name), is_cued=False)  # The rest may be a part of another name.
 
 

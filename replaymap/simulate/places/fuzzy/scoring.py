@@ -91,8 +91,8 @@ class Scorer:
         self._specific = self._wanted - text.generic
         self._proper = [at for at in sorted(self._specific) if text.is_proper(at)]
         self._numbers = [at for at in text.content if text.stems[at].isdecimal()]
-        self._is_in_area = bool(
-            self._in_toponyms or parse.is_cued or any(map(is_large, context.landmarks))
+        self._is_in_area = parse.is_cued or (
+            any(map(is_large, context.landmarks)) if context.landmarks else bool(self._in_toponyms)
         )
 
     def score(self, document: Document) -> Score | None:

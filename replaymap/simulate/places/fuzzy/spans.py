@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Final, NamedTuple
 
+from replaymap.core.categories import KINDS
 from replaymap.simulate.places.fuzzy.documents import (
     ADDRESS,
     BRAND,
@@ -30,6 +31,7 @@ MINOR: Final = 0.05
 _LONGEST_NAME, _LONGEST_CJK_NAME, _LONGEST_PHRASE = 9, 16, 8
 _BRAND_QUALITY, _PINYIN_QUALITY, _HOMOPHONE_QUALITY, _INITIALS_QUALITY = 0.92, 0.9, 0.7, 0.8
 _UNKNOWN_WEIGHT, _COMMONEST_WEIGHT, _GENERIC_WEIGHT, _NUMBER_WEIGHT = 0.8, 0.35, 0.5, 0.6
+_COMMON_TAGS = frozenset(kind.tag for kind in KINDS)
 _CHUNK = re.compile(r"[,;\n、。()|+]|[^\s,;、。()|+]+")
 
 
@@ -100,7 +102,12 @@ class Spans:
         phrases = _longest_first([*cues, *categories])
         self.categories = {span: categories[span] for span in phrases if span not in cues}
         """The tags that each category word names."""
-        self.generic = {at for span in phrases for at in span}
+        self._common = [
+            span
+            for span in phrases
+            if span in cues or not _COMMON_TAGS.isdisjoint(categories[span])
+        ]
+        self.generic = {at for span in self._common for at in span}
         self.generic.update(
             at for at, one in enumerate(self.stems) if one in FUNCTION_WORDS or one in STREET_TYPES
         )
@@ -210,7 +217,7 @@ class Spans:
         for at, weight in enumerate(weights):
             if weight > MINOR and not self.is_proper(at):
                 weights[at] = max(0.6 * weight, 0.2)
-        for span in self.categories:
+        for span in self.categories.keys() & self._common:
             share = _GENERIC_WEIGHT / len(span)
             weights[span.start : span.stop] = (
                 max(min(weights[at], share), 2 * MINOR) for at in span
@@ -221,6 +228,8 @@ class Spans:
         for at, word in enumerate(self.words):
             if word.isdecimal() and len(word) in (5, 6, 7) and at not in in_names:
                 weights[at] = 0.3  # A postcode, which people often get wrong.
+            elif word == "号" and at and self.words[at - 1].isdecimal() and at not in in_names:
+                weights[at] = MINOR
         return weights
 
     def _unit_number(self, cue: range) -> list[int]:

@@ -34,9 +34,16 @@ def find_toponyms(text: Spans, index: FuzzyIndex) -> list[Toponym]:
         span = one.span
         is_in_name = any(span != name and {*span} < {*name} for name in text.names)
         is_free = all(set(span).isdisjoint(other.span) for other in found)
-        if is_free and not is_in_name and not text.generic.issuperset(span):
+        if is_free and not is_in_name and not _is_ordinary_word(text, span):
             found.append(one)
     return sorted(found, key=lambda one: one.span.start)
+
+
+def _is_ordinary_word(text: Spans, span: range) -> bool:
+    """A category, or `Central` before another word."""
+    goes_on = span.stop < len(text.words) and not text.tokens[span.stop].starts_phrase
+    is_adjective = goes_on and len(span) == 1 and text.words[span.start] in DESCRIPTIVE_WORDS
+    return is_adjective or text.generic.issuperset(span) or span in text.categories
 
 
 def _in_gazetteer(text: Spans) -> Iterator[Toponym]:
@@ -83,6 +90,9 @@ def _toponym(text: Spans, span: range, mention: Mention, mentions: list[Mention]
     # A capitalized word beside another is often a part of a name that the map spells otherwise.
     is_apart = not mention.is_fragment or _is_at_an_edge(text, span)
     is_binding = bool(credible) and is_apart
+    if mention.is_fragment:  # Rare names of small towns are often just words.
+        known = (one for one in credible if one.population > _WELL_KNOWN or one.kind != "town")
+        is_binding = is_binding and (any(map(mention.is_main_name_of, credible)) or any(known))
     if text.tokens[span.start].is_lower and not text.tokens[span.start].starts_phrase:
         is_binding = is_binding and any(one.population > _WELL_KNOWN for one in credible)
     if len(span) == len(text.words):  # `Atene` is Athens in Italian, and also how `Ateneum` starts.
@@ -129,9 +139,6 @@ def _in_cjk(text: Spans, index: FuzzyIndex) -> Iterator[Toponym]:
             if area and (stop in edges or not _continues(words[stop - 1], words[stop : stop + 3])):
                 if outer and follows:
                     is_binding = outer.is_binding and _overlap(outer.area, area)
-                    is_binding = is_binding or (
-                        start in spaces and stop in edges and bool(area.divisions)
-                    )
                 else:
                     is_binding = start in edges and (stop in edges or _is_well_known(area))
                 yield (outer := Toponym(span, area, is_binding))
