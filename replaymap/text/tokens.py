@@ -60,6 +60,7 @@ STREET_TYPES: Final = frozenset(group[0] for group in _groups(_STREET_TYPES))
 DIRECTIONS: Final = frozenset(group[0] for group in _groups(_DIRECTIONS))
 FUNCTION_WORDS: Final = frozenset(_FUNCTION_WORDS.split())
 """Articles and prepositions, which carry almost no weight in a name."""
+_NO_INITIAL = FUNCTION_WORDS - {"el", "las", "los"}  # These start the names of towns.
 
 
 def tokenize(text: str) -> Tokens:
@@ -85,7 +86,7 @@ def key_of_text(text: str) -> str:
 
 def initials(tokens: Sequence[str]) -> str:
     """The first letters of a name's words, without function words: `ucla`."""
-    return "".join([token[0] for token in tokens if token not in FUNCTION_WORDS])
+    return "".join([token[0] for token in tokens if token not in _NO_INITIAL])
 
 
 def is_cjk(token: str) -> bool:

@@ -22,7 +22,7 @@ from replaymap.simulate.places.scopes import scope_of
 Geocoder = Callable[[Point], Place | None]
 """The reverse geocoder."""
 
-_BATCHES = (24, 96, 384, 1280)
+_BATCHES = (12, 24, 96, 384, 1280)
 """Candidates are ranked this many at a time, whatever the page size, so pages never overlap."""
 _WORST_GAP = 0.9
 """A result that scores this much less than the best is not shown."""
@@ -74,7 +74,7 @@ def _ranked(
     retriever = Retriever(parsed, index, scope, context, is_typing=is_typing)
     scorer = Scorer(parsed, index, context, is_typing=is_typing, is_geocoding=is_geocoding)
     seen: set[str] = set()
-    best = None
+    best, shown = None, 0
     for count in _BATCHES:
         candidates, has_more = retriever.candidates(count)
         if not (batch := _scored(scorer, candidates, seen)):
@@ -86,8 +86,9 @@ def _ranked(
             if score.fit >= best.fit and score.total > best.total - _WORST_GAP
         ]
         yield from gazetteer_last(kept)
-        # If a third of a batch were no answers, those that retrieval ranks lower won't be either.
-        if not has_more or 3 * len(kept) < 2 * min(count, len(candidates) - count // 4):
+        shown += len(kept)
+        # If half of the candidates were no answers, those that retrieval ranks lower won't be.
+        if not has_more or 2 * shown < count:
             return
 
 

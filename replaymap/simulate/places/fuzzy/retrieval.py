@@ -65,12 +65,13 @@ class Retriever:
 
     def candidates(self, count: int) -> tuple[list[Document], bool]:
         """About `count` candidates, and whether a larger count would give more."""
-        by_weight, by_all = self._index.top_weighted(self._query, self._scope, count), []
         scope = replace(self._scope, near=self._circles[0][0]) if self._circles else self._scope
-        for needs in self._conjunctions():
-            if by_all := self._index.best(needs, scope, count):
-                break
-        return [*by_all, *by_weight], count in (len(by_all), len(by_weight))
+        found = (self._index.best(needs, scope, count) for needs in self._conjunctions())
+        by_all = next(filter(None, found), [])
+        # A full AND leaves room only for a few rivals with rare words.
+        room = count // 3 if len(by_all) == count else count + count // 3
+        by_weight = self._index.top_weighted(self._query, self._scope, room)
+        return [*by_all, *by_weight], len(by_all) == count or len(by_weight) == room
 
     def needs(self, positions: Sequence[int] = ()) -> list[AnyOf]:
         """That a place has each token that is wanted, or a name or category with that token."""
@@ -96,6 +97,7 @@ class Retriever:
         """The ANDs that the seeds don't already cover, strictest first."""
         text, target = self._text, self._parse.target
         kinds = [tags for span, tags in text.categories.items() if span.start in self._wanted]
+        kind_tokens = {at for span in text.categories for at in span}
         of_kind = [AnyOf([term(CATEGORY, tag) for tag in tags]) for tags in kinds]
         if target:
             whole = [term(WHOLE, key) for key in text.keys_of(target)]
@@ -110,10 +112,17 @@ class Retriever:
         specific = [at for at in known if at not in text.generic]
         if not specific and of_kind:
             yield of_kind[-1:]
-        if known and not any(self._is_seeded(self._words[at]) for at in specific):
+        if known and not any(map(self._is_rare, specific)):
             yield self.needs(known)
-        if specific and of_kind and self._circles:
+        # Words in lower case may only describe the category: `cheap hotel`.
+        is_named = any(text.is_proper(at) and at not in kind_tokens for at in specific)
+        if specific and of_kind and self._circles and not is_named:
             yield of_kind[-1:]
+
+    def _is_rare(self, at: int) -> bool:
+        """Whether the seeds have every place with a token, or with a bigram that some place has."""
+        pairs = (term(NAME, pair) for pair in _bigrams_at(self._text, at))
+        return self._is_seeded(self._words[at]) or any(one in self._seeds for one in pairs)
 
     def _is_seeded(self, terms: list[int]) -> bool:
         return all(one in self._seeds or not self._index.count(one) for one in terms)

@@ -1,5 +1,6 @@
 """A tokenized query, and the spans of it that are cue words, categories or names on the map."""
 
+import functools
 import itertools
 import math
 import re
@@ -65,6 +66,7 @@ def tokens_of(text: str) -> list[Token]:
     return found
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def rarity(index: FuzzyIndex, token: str) -> float:
     """A stem's weight in a name: its inverse document frequency (IDF), scaled to at most 1."""
     if token in FUNCTION_WORDS:
@@ -94,6 +96,8 @@ class Spans:
         self.keys: dict[str, Hit] = {}
         """The span of each key and alias that the text spells."""
         cues, categories = self._look_up()
+        codes = set(filter(self._is_code, range(len(tokens))))
+        cues = {span: cue for span, cue in cues.items() if span.start not in codes}
         self._add_aliases(index)
         keys = list(self.keys)
         self.known = [*itertools.compress(keys, index.has_each([term(WHOLE, key) for key in keys]))]
@@ -111,6 +115,7 @@ class Spans:
         self.generic.update(
             at for at, one in enumerate(self.stems) if one in FUNCTION_WORDS or one in STREET_TYPES
         )
+        self.generic -= codes
         """The tokens that could describe any place."""
         spans = (self.keys[key].span for key in self.known)
         self.names = _longest_first(span for span in spans if self._may_be_name(span, phrases))
@@ -120,6 +125,8 @@ class Spans:
             span: cues[span] for span in phrases if span in cues and in_names.isdisjoint(span)
         }
         self.weights = self._weigh(index, in_names)
+        for at in codes:
+            self.weights[at] = _GENERIC_WEIGHT
         self.content = [at for at, weight in enumerate(self.weights) if weight > MINOR]
         """The tokens that say something about the place."""
 
@@ -148,6 +155,13 @@ class Spans:
     def keys_of(self, span: range) -> list[str]:
         """The whole names on the map that a span spells."""
         return [key for key in self.known if self.keys[key].span == span]
+
+    def _is_code(self, at: int) -> bool:
+        """Whether a token is a state's code, such as `IN` or `OR`, and not the word."""
+        token, rest = self.tokens[at], self.tokens[at + 1 : at + 2]
+        ends = not rest or rest[0].starts_phrase or rest[0].text.isdecimal()
+        is_marked = token.starts_phrase or (token.is_upper and not self.tokens[at - 1].is_upper)
+        return at > 0 and len(token.text) == 2 and token.text.isalpha() and ends and is_marked
 
     def _look_up(self) -> tuple[dict[range, Cue], dict[range, tuple[str, ...]]]:
         cues, categories, stems = {}, {}, self.stems

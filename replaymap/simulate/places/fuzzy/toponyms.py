@@ -1,5 +1,6 @@
 """The towns, states and countries that a query names."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -48,7 +49,7 @@ def _is_ordinary_word(text: Spans, span: range) -> bool:
 
 def _in_gazetteer(text: Spans) -> Iterator[Toponym]:
     """The resolver's mentions, outside Chinese, Japanese and Korean."""
-    mentions = find_mentions(_for_resolver(text))
+    mentions = _mentions_in(_for_resolver(text))
     end = 0
     for mention in mentions:
         words = tokenize(mention.text)
@@ -63,17 +64,24 @@ def _in_gazetteer(text: Spans) -> Iterator[Toponym]:
             yield _toponym(text, span, mention, mentions)
 
 
+_mentions_in = functools.lru_cache(maxsize=1 << 10)(find_mentions)
+
+
 def _for_resolver(text: Spans) -> str:
     """The text with commas for cue words and for names, in which the resolver need not look."""
     skipped = {at for span in text.cues for at in span}
-    skipped.update(at for span in text.names if len(span) > 3 for at in span)
+    for span in text.names:
+        if len(span) > 1 and not gazetteer.named(
+            " ".join(text.words[span.start : span.stop]), villages=True
+        ):
+            skipped.update(span)
     pieces = []
     for at, token in enumerate(text.tokens):
         word, is_last = token.text, at == len(text.tokens) - 1
         is_alone = token.starts_phrase and (is_last or text.tokens[at + 1].starts_phrase)
-        if is_cjk(word) or (at in skipped and not (token.is_upper or (is_alone and at))):
+        if is_cjk(word) or at in skipped:
             word = ","
-        elif len(word) <= 3 and (token.is_upper or (is_last and not text.has_case)):
+        elif len(word) <= 3 and (token.is_upper or is_alone or (is_last and not text.has_case)):
             word = word.upper()
         elif text.is_proper(at) or is_alone or (is_last and word not in DESCRIPTIVE_WORDS):
             word = word.title()

@@ -1,0 +1,199 @@
+"""Sentences, landmarks, crossings, phone numbers and short forms, in a small synthetic world."""
+
+import itertools
+
+import pytest
+
+import replaymap
+from replaymap.core.queries import Lookup, Nearby, Purpose, Search
+from replaymap.core.records import Place
+from replaymap.geo.point import Box, Point
+from replaymap.simulate.places.fuzzy.literals import take_coordinates
+from replaymap.simulate.simulator import Simulator
+from replaymap.snapshot.commit import commit
+from tests.simulate.places.world import HELSINKI, TURKU, on, shop, street
+
+CHINA, JAPAN = {"country_code": "cn"}, {"country_code": "jp"}
+SHANGHAI = {"city": "上海市", "country_code": "cn"}
+NEW_YORK = {"city": "New York", "state": "New York", "country_code": "us"}
+CAMPUS = Box(39.995, 116.31, 40.01, 116.33)
+
+
+def overture(number, name, lat, lon, line, city, state):
+    address = {"city": city, "state": state, "country_code": "us"}
+    return Place(
+        "overture",
+        str(number),
+        name,
+        lat,
+        lon,
+        "amenity=pharmacy",
+        address=address,
+        address_line=f"{line}, {city}",
+    )
+
+
+PLACES = [
+    shop(1, "Kiasma", 60.172, 24.9367, HELSINKI, "tourism=museum", tags={"phone": "+358917336501"}),
+    shop(2, "Hesburger", 60.1722, 24.937, category="amenity=fast_food"),
+    shop(3, "Hesburger", 60.165, 24.95, category="amenity=fast_food"),
+    shop(4, "Hesburger", 60.45, 22.26, TURKU, "amenity=fast_food"),
+    shop(5, "Senate Square", 60.1652, 24.9502, category="place=square"),
+    shop(6, "Engel", 60.1654, 24.9504),
+    shop(7, "Regatta", 60.1725, 24.936),
+    shop(8, "Art", 60.1721, 24.9366, category="shop=gift"),
+    street(1, "Bulevardi", (24.93, 60.164), (24.94, 60.164)),
+    street(2, "Annankatu", (24.938, 60.16), (24.938, 60.168)),
+    street(3, "Third Avenue", (-73.99, 40.73), (-73.97, 40.75), address=NEW_YORK),
+    street(4, "East 23rd Street", (-73.99, 40.74), (-73.97, 40.74), address=NEW_YORK),
+    shop(9, "", 40.74, -73.98, on("Third Avenue", "290", NEW_YORK), "place=house"),
+    shop(10, "University of California, Los Angeles", 34.07, -118.44, {}, "amenity=university"),
+    shop(11, "清华大学", 40.002, 116.32, CHINA, "amenity=university", extent=CAMPUS),
+    shop(12, "二校门", 39.9995, 116.318, CHINA, "tourism=attraction"),
+    shop(13, "五道口", 39.9916, 116.3317, CHINA, "railway=station"),
+    shop(14, "中国工商银行", 39.992, 116.332, CHINA, "amenity=bank"),
+    shop(15, "中国工商银行", 39.9, 116.4, CHINA, "amenity=bank"),
+    shop(16, "郑州站", 34.746, 113.66, CHINA, "railway=station"),
+    shop(17, "郑州东站", 34.76, 113.77, CHINA, "railway=station"),
+    shop(18, "肯德基", 31.5, 120.3, CHINA, "amenity=fast_food"),
+    shop(19, "肯德基", 39.99, 116.33, CHINA, "amenity=fast_food"),
+    street(5, "成府路", (116.32, 39.9915), (116.34, 39.9915), address=CHINA),
+    street(6, "中关村东路", (116.327, 39.98), (116.327, 39.995), address=CHINA),
+    street(7, "长宁路", (121.4, 31.22), (121.41, 31.22), address=SHANGHAI),
+    shop(20, "长乐路123弄", 31.22, 121.45, SHANGHAI, "landuse=residential"),
+    shop(21, "7-Eleven", 25.05, 121.52, {"country_code": "tw"}, "shop=convenience"),
+    shop(22, "中目黒", 35.644, 139.699, JAPAN, "railway=station"),
+    shop(23, "スターバックス", 35.6442, 139.6992, JAPAN),
+    shop(24, "スターバックス", 35.68, 139.76, JAPAN),
+    street(8, "улица Маросейка", (37.63, 55.757), (37.64, 55.757), address={"country_code": "ru"}),
+    overture(25, "Cedar Drugs", 33.5, -112.1, "52 N Birch Rd", "Phoenix", "AZ"),
+]  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def answer(tmp_path_factory):
+    path = tmp_path_factory.mktemp("fuzzy") / "snapshot"
+    commit(path, PLACES)
+    return Simulator(replaymap.open(path)).answer
+
+
+@pytest.fixture
+def ids(answer):
+    return lambda text, **more: [p.id for p in answer(Search(text, forgiving=True, **more)).places]
+
+
+@pytest.mark.parametrize(
+    ("text", "best"),
+    [
+        ("Kiasma museum of contemporary art Helsinki", "N1"),
+        ("what are the opening hours of Kiasma on Monday", "N1"),
+        ("old brick building Kiasma", "N1"),
+        ("请问二校门在哪里 红色招牌", "N12"),
+        ("清华大学二校门", "N12"),
+        ("Hesburger near Kiasma", "N2"),
+        ("Senate Square Hesburger", "N3"),
+        ("Hesburger Turku", "N4"),
+        ("coffee shop near Senate Square", "N6"),
+        ("nearest cafe to Kiasma", "N7"),
+        ("cafe at Bulevardi and Annankatu", "N6"),
+        ("cafe near 60.1726, 24.9361", "N7"),
+        ("五道口附近的银行", "N14"),
+        ("中目黒駅の近くのカフェ", "N23"),
+        ("Starbucks 中目黒", "N23"),
+        ("工行 五道口", "N14"),
+        ("KFC Wudaokou", "N19"),
+        ("郑州火车站", "N16"),
+        ("UCLA", "N10"),
+        ("qinghua daxue", "N11"),
+        ("青华大学", "N11"),
+        ("Chengfu Road", "W5"),
+        ("3rd Ave", "W3"),
+        ("ул. Маросейка", "W8"),
+        ("290 3rd Ave Apt 4B, New York, NY 10010", "N9"),
+        ("52 North Birch Road, Phoenix, AZ", "25"),
+        ("7-11 Taipei", "N21"),
+        ("Senote Sqnare", "N5"),
+        ("60.17200, 24.93670", "N1"),
+        ("24.93670,60.17200", "N1"),
+        ("(09) 1733-6501", "N1"),
+        ("tel. +358.9.17336501", "N1"),
+        ("0035891733 6501 Helsinki", "N1"),
+    ],
+)
+def test_what_a_model_types_finds_the_place(ids, text, best):
+    assert ids(text)[:1] == [best]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Kiasma Turku",
+        "kiasma opening hours paris",
+        "上海二校门",
+        "横浜 スターバックス",
+        "cafe near Xyzzy Tower",
+        "+358 9 1733 6502",
+        "+358 40 999 6501",
+    ],
+)
+def test_a_text_about_another_place_finds_nothing(ids, text):
+    assert ids(text) == []
+
+
+def test_more_correct_words_never_lose_the_place(ids):
+    words = ("near Kiasma", "Helsinki", "Finland", "fast food", "opening hours")
+    for count in range(len(words)):
+        for more in itertools.combinations(words[1:], count):
+            assert ids(", ".join(("Hesburger", words[0], *more)))[0] == "N2", more
+
+
+@pytest.mark.parametrize(
+    ("text", "point"),
+    [
+        ("Bulevardi and Annankatu", Point(60.164, 24.938)),
+        ("corner of Annankatu & Bulevardi, Helsinki", Point(60.164, 24.938)),
+        ("3rd Ave & 23rd", Point(40.74, -73.98)),
+        ("成府路与中关村东路交叉口", Point(39.9915, 116.327)),
+    ],
+)
+def test_a_crossing_is_where_the_streets_meet_and_has_an_id(answer, text, point):
+    [crossing] = answer(Search(text, forgiving=True)).places
+    assert crossing.point.distance_m(point) < 1
+    assert answer(Lookup((crossing.key,))).places[0].point == crossing.point
+
+
+def test_the_right_street_beats_a_misread_one(answer):
+    found = answer(Search("上海市长宁路123弄", Purpose.GEOCODE, forgiving=True))
+    assert (found.places[0].id, found.partial) == ("W7", True)
+
+
+@pytest.mark.parametrize(
+    ("city", "inside"),
+    [("无锡", "N18"), ("320200", "N18"), ("0510", "N18"), ("110108", "N19"), ("110100", "N19")],
+)
+def test_a_city_is_a_filter_or_a_preference_by_name_or_code(ids, city, inside):
+    assert ids("肯德基", city=city) == [inside]
+    preferred = ids("肯德基", city=city, strict_city=False)
+    assert (preferred[0], len(preferred)) == (inside, 2)
+
+
+def test_a_place_without_a_city_gets_one(answer):
+    cities = [
+        answer(Search(text, forgiving=True)).places[0].address["city"]
+        for text in ("二校门", "7-Eleven", "Kiasma")
+    ]
+    assert cities == ["北京市", "Taipei", HELSINKI["city"]]
+
+
+def test_a_nearby_search_takes_a_category_or_a_brand_in_any_language(answer):
+    for keyword, best in (("银行", "N14"), ("banks", "N14"), ("KFC", "N19")):
+        assert [p.id for p in answer(Nearby(Point(39.99, 116.33), 1000, keyword)).places] == [best]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["33°51'36\"S 151°12'0\"E", "-33.86, 151.20", "E 151.20 S 33.86", "lon=151.20, lat=-33.86"],
+)
+def test_coordinates_are_read_in_any_notation(text):
+    [point] = take_coordinates(text)[1]
+    assert point.distance_m(Point(-33.86, 151.2)) < 1
