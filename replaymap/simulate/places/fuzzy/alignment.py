@@ -10,10 +10,12 @@ from rapidfuzz.distance import OSA
 
 from replaymap.simulate.places.fuzzy.documents import BRAND, Name, aliases
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Spans, rarity
+from replaymap.text.lexicon import categories_named
 from replaymap.text.romanize import join_syllables, syllables
-from replaymap.text.tokens import initials, is_cjk
+from replaymap.text.tokens import initials, is_cjk, stem
 
 _LONE_CHARACTER, _PREFIX, _INITIALS, _PINYIN, _COGNATE = 0.75, 0.8, 0.8, 0.85, 0.75
+_TRANSLATION = 0.9
 _TYPO_COST = 0.17
 _SHORTEST_TYPO, _SHORTEST_TWO_TYPOS = 4, 7
 
@@ -148,6 +150,12 @@ class Aligner:
                 quality = _COGNATE
             if quality:
                 found.append((range(at, at + 1), quality))
+        # `Universidad` is `University`.
+        if tags := self._text.categories and categories_named(stem(token)):
+            spans = (
+                span for span, own in self._text.categories.items() if not set(own).isdisjoint(tags)
+            )
+            found[:0] = ((span, _TRANSLATION) for span in spans)
         if self._is_typing and len(letter := self._text.words[last]) == 1 and token[0] == letter:
             found.append((range(last, last + 1), _PREFIX))
         if (hit := self._text.keys.get(token)) and len(hit.span) > 1:

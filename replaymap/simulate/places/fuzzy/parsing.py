@@ -175,7 +175,7 @@ def _take_uncued_landmark(parsed: Parse, index: FuzzyIndex) -> None:
 def _odds_of_target(text: Spans, span: range, index: FuzzyIndex) -> float:
     """A chain is sought near a landmark, and a small place in a large one. Order decides ties."""
     is_where = any(is_large(one.place) for one in _namesakes(text, span, index))
-    is_description = not any(map(text.is_proper, span))
+    is_description = not any(map(text.is_proper, span)) and text.weight_of(span) < 1
     is_guess = max(text.keys[key].quality for key in text.keys_of(span)) < 0.85
     # Chinese and Japanese go from the large to the small, and English the other way.
     order = span.start if is_cjk(text.words[span.start]) else -span.start

@@ -30,7 +30,7 @@ from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Spans
 from replaymap.simulate.places.fuzzy.where import Context, circles, town_circles
 from replaymap.simulate.places.index import AnyOf, Scope, Weighted, WeightedOr
 from replaymap.simulate.postings import term
-from replaymap.text.tokens import is_cjk, stem
+from replaymap.text.tokens import initials, is_cjk, stem
 
 MAX_SEEDS: Final = 1_500
 """The total length of the posting lists that a weighted OR reads."""
@@ -159,6 +159,10 @@ class Retriever:
                 yield Weighted(
                     [house_term(key, text.stems[at]) for key in _streets_beside(text, at)], 2
                 )
+        # The map may have only the initials of a name that the text spells out.
+        letters = "" if text.has_cjk or self._is_named else initials(text.words)
+        for length in range(4, min(len(letters), 6) + 1):
+            yield Weighted([term(NAME, letters[:length])], length / 2)
         for span in () if self._is_named else parse.typo_spans:
             for one in typo_terms("".join(text.words[span.start : span.stop])):
                 yield Weighted([one], text.weight_of(span) / 3)

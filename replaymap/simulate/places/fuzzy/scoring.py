@@ -119,7 +119,9 @@ class Scorer:
 
         coverage = self._counted_coverage(name)
         if is_of_kind:
-            coverage = max(coverage, _AS_CATEGORY_IN_AREA if self._is_in_area else _AS_CATEGORY)
+            least = _AS_CATEGORY_IN_AREA if self._is_in_area else _AS_CATEGORY
+            # Of the universities in Oslo, `Oslo University` has the most of the text in its name.
+            coverage = max(coverage, least + (0 if self._context.landmarks else coverage / 6))
         total = sum(map(operator.mul, credit, weights)) + _COVERAGE * coverage + _PHONE * has_phone
         total += self._prominence(place, coverage) - self._distance_penalty(place, landmark_m)
         # A postcode that the map lacks does not make a match partial.
@@ -228,7 +230,7 @@ class Scorer:
             is_enough = is_enough or (is_complete and coverage > _WHOLE)
         if is_enough:
             return Fit.ANSWER
-        is_close = share > 0.25 and (text.has_cjk or any(credit[at] for at in self._specific))
+        is_close = share > 0.15 and (text.has_cjk or any(credit[at] for at in self._specific))
         return Fit.GUESS if is_close and (self._in_toponyms or self._context.city) else Fit.NONE
 
     def _is_settled_for(self, place: Place, name: Alignment) -> bool:

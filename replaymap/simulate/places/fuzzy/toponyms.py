@@ -12,8 +12,9 @@ from replaymap.simulate.places.fuzzy.documents import TOWN
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Spans
 from replaymap.simulate.postings import term
 from replaymap.text.cues import DESCRIPTIVE_WORDS, Cue
+from replaymap.text.lexicon import categories_named
 from replaymap.text.place_words import starts_with_street_ending
-from replaymap.text.tokens import DIRECTIONS, STREET_TYPES, is_cjk, tokenize
+from replaymap.text.tokens import DIRECTIONS, STREET_TYPES, is_cjk, stem, tokenize
 
 _LONGEST_TOWN, _LONGEST_CJK_TOWN = 5, 10
 _WELL_KNOWN, _WORLD_FAMOUS = 100_000, 1_000_000
@@ -60,7 +61,8 @@ def _in_gazetteer(text: Spans) -> Iterator[Toponym]:
             continue
         end = start + len(words)
         span = range(start, start + sum(not word.isdecimal() for word in words))  # No postcode.
-        if span and mention.entries and not _is_in_street(text, span):
+        is_category = mention.rank and categories_named(stem(mention.key))  # `State University`.
+        if span and mention.entries and not is_category and not _is_in_street(text, span):
             yield _toponym(text, span, mention, mentions)
 
 
@@ -106,7 +108,8 @@ def _toponym(text: Spans, span: range, mention: Mention, mentions: list[Mention]
     if len(span) == len(text.words):  # `Atene` is Athens in Italian, and also how `Ateneum` starts.
         is_binding = any(map(mention.is_main_name_of, credible))
     if is_binding and all(entry.is_village for entry in credible):
-        is_binding = text.tokens[span.start].starts_phrase or _follows_cue(text, span)
+        is_after_comma = span.start > 0 and text.tokens[span.start].starts_phrase
+        is_binding = is_after_comma or _follows_cue(text, span)
     return Toponym(span, Area(mention.text, tuple(mention.entries)), is_binding)
 
 
@@ -145,8 +148,10 @@ def _in_cjk(text: Spans, index: FuzzyIndex) -> Iterator[Toponym]:
                 continue
             area = _cjk_area("".join(words[start:stop]), index)
             if area and (stop in edges or not _continues(words[stop - 1], words[stop : stop + 3])):
-                if outer and follows:
-                    is_binding = outer.is_binding and _overlap(outer.area, area)
+                is_city = any(len(one.prefix) < 6 for one in area.divisions) or not area.divisions
+                is_apart = start in spaces and stop in edges and is_city and _is_well_known(area)
+                if outer and follows and outer.is_binding and not is_apart:
+                    is_binding = _overlap(outer.area, area)  # Or it is a part of the next name.
                 else:
                     is_binding = start in edges and (stop in edges or _is_well_known(area))
                 yield (outer := Toponym(span, area, is_binding))
