@@ -106,7 +106,7 @@ def get(url: str) -> bytes | None:
 class Downloads:
     """A folder of what has been fetched. One process at a time may write to it.
 
-    A range that another such folder has, `shared`, is read from there.
+    What another such folder has, `shared`, is read from there.
     """
 
     def __init__(self, folder: Path, shared: Path | None = None) -> None:
@@ -126,10 +126,7 @@ class Downloads:
         if start < 0 or (length := min(length, file.size - start)) <= 0:
             return b""
         path = self.path(file, f"{start}+{length}")
-        if self._shared:
-            with contextlib.suppress(FileNotFoundError):
-                return (self._shared / path.relative_to(self.folder)).read_bytes()
-        return _copied(file, path, start, length).read_bytes()
+        return self._from_shared(path) or _copied(file, path, start, length).read_bytes()
 
     def path(self, file: RemoteFile, name: str) -> Path:
         """A place for something that comes from this version of a file."""
@@ -140,12 +137,20 @@ class Downloads:
     def kept(self, name: str, make: Callable[[], bytes]) -> bytes:
         """What `make` gave the first time that this name was asked for."""
         path = self.folder / short_hash(name)
+        if content := self._from_shared(path):
+            return content
         if not path.exists():
             content, partial = make(), path.with_suffix(".part")
             self.folder.mkdir(parents=True, exist_ok=True)
             partial.write_bytes(content)
             partial.replace(path)
         return path.read_bytes()
+
+    def _from_shared(self, path: Path) -> bytes:
+        with contextlib.suppress(FileNotFoundError):
+            if self._shared:
+                return (self._shared / path.relative_to(self.folder)).read_bytes()
+        return b""
 
 
 def _copied(file: RemoteFile, path: Path, start: int, length: int | None) -> Path:

@@ -61,13 +61,17 @@ class RemoteParquet:
 
         return list(filter(may_touch, self.groups))
 
-    def texts_in(self, group: int, column: str, sorted_texts: Sequence[str]) -> Sequence[str]:
-        """Those of some texts that a row group may have in a column."""
-        match self._range(group, column):
-            case (str(low), str(high)):
-                start = bisect.bisect_left(sorted_texts, low)
-                return sorted_texts[start : bisect.bisect_right(sorted_texts, high)]
-        return sorted_texts
+    def groups_with(self, column: str, sorted_texts: Sequence[str]) -> list[int]:
+        """The row groups in which a column may hold one of some texts."""
+
+        def may_hold(group: int) -> bool:
+            match self._range(group, column):
+                case (str(low), str(high)):
+                    at = bisect.bisect_left(sorted_texts, low)
+                    return at < len(sorted_texts) and sorted_texts[at] <= high
+            return True
+
+        return list(filter(may_hold, self.groups))
 
     def span(self, group: int) -> range:
         """The bytes of a row group."""

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+import replaymap
 from replaymap.agent.policy_loader import open_policy
 from replaymap.agent.systems import load_system
 from replaymap.agent.task_files import load_tasks
@@ -18,7 +19,9 @@ from replaymap.backends.mode import BackendSpec
 from replaymap.errors import InputError
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
+from replaymap.ingest.build.source import SOURCES
 from replaymap.integrations.ray import RayExecutor
+from tests.ingest.build import mirrors
 from tests.integrations import ray_cluster
 from tests.support.examples import CHECKOUT, GUIDES, run_examples
 from tests.test_plugins import EVAL, command, write_lab
@@ -58,6 +61,16 @@ def test_workers_load_a_users_own_parts(cluster, tmp_path):
     here, there = ((tmp_path / run / "episodes.jsonl").read_text() for run in ("here", "there"))
     assert "api.atlas.example" in there
     assert here == there
+
+
+def test_a_build_has_the_same_version_on_a_cluster(cluster, data, upstream, tmp_path):
+    url = upstream(mirrors.world(data)).url
+    flags = "--region monaco --json " + " ".join(f"--upstream {name}={url}" for name in SOURCES)
+    command(tmp_path, f"build here {flags} --workers 1")
+    command(tmp_path, f"build there {flags} --ray {cluster.address}")
+    here, there = (replaymap.open(tmp_path / name) for name in ("here", "there"))
+    assert len(there.places) > 4000
+    assert here.version == there.version
 
 
 @dataclass

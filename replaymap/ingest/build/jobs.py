@@ -115,8 +115,8 @@ class OverturePlaces(Job, frozen=True):
 
 class WikipediaArticles(Job, frozen=True):
     groups: tuple[int, ...]
-    page_ids: str
-    """With spaces between them."""
+    ids_name: str
+    """Under which the plan kept the ids of the pages wanted. There may be a million."""
 
     def run(self, out: Path, downloads: Downloads) -> None:
         import pyarrow as pa
@@ -124,9 +124,16 @@ class WikipediaArticles(Job, frozen=True):
 
         from replaymap.sources.remote_parquet import RemoteParquet
 
+        def forgotten() -> bytes:
+            raise remote.SourceChangedError("another of Wikipedia's files has changed")
+
+        def keep(batch: pa.RecordBatch) -> pa.Array:
+            # The few ids of a batch make the hash table, and not the many that are wanted.
+            return pc.is_in(batch["id"], wanted.filter(pc.is_in(wanted, batch["id"])))
+
         assert self.file
-        wanted, parquet = pa.array(self.page_ids.split()), RemoteParquet(self.file, downloads)
-        path = parquet.copy(self.groups, lambda batch: pc.is_in(batch["id"], wanted))
+        wanted = pa.array(downloads.kept(self.ids_name, forgotten).decode().split())
+        path = RemoteParquet(self.file, downloads).copy(self.groups, keep)
         self._import(out, path, FileFormat.PAGES, "wikipedia")
 
 

@@ -20,6 +20,7 @@ from replaymap.ingest.build import jobs
 from replaymap.ingest.build.jobs import Job
 from replaymap.ingest.build.regions import Geofabrik, Region
 from replaymap.ingest.build.source import Source
+from replaymap.snapshot.manifest import short_hash
 from replaymap.sources import remote
 from replaymap.sources.remote import RemoteFile
 from replaymap.tabular import read_lines
@@ -172,21 +173,20 @@ class Planner:
 
         source, planned = self.sources("wikipedia"), []
         page_ids = self._geotagged_pages(source)
+        source.downloads.kept(ids_name := short_hash(ids := " ".join(page_ids)), ids.encode)
         listing = source.url(f"{_WIKIPEDIA_LIST_URL}/{_WIKIPEDIA_EDITION}")
         for path in sorted(entry.path for entry in source.document(listing, list[_HubFile])):
             if page_ids and path.endswith(".parquet"):
                 file = source.file(source.url(f"{_WIKIPEDIA_FILES_URL}/{path}"))
                 parquet = RemoteParquet(file, source.downloads)
-                ids_in = {
-                    group: parquet.texts_in(group, "id", page_ids) for group in parquet.groups
-                }
-                for groups, size in _runs(parquet, [group for group in ids_in if ids_in[group]]):
-                    wanted = " ".join(sorted({each for group in groups for each in ids_in[group]}))
-                    planned.append(jobs.WikipediaArticles(groups, wanted, file=file, size=size))
+                planned += [
+                    jobs.WikipediaArticles(groups, ids_name, file=file, size=size)
+                    for groups, size in _runs(parquet, parquet.groups_with("id", page_ids))
+                ]
         # Few of a row group's articles are in the area. They take about 2 kB each.
         share = min(1, 2000 * len(page_ids) / max(1, sum(job.size for job in planned)))
         cost = Cost(share, 5 * share, 0.02 + 0.1 * share)
-        terms, note = {"wikipedia": TERMS["wikipedia"]}, f"{len(page_ids):,} geotags"
+        terms, note = {"wikipedia": TERMS["wikipedia"]}, f"geotags: {len(page_ids):,}"
         return Layer(source, _WIKIPEDIA_EDITION, terms, planned, cost, note)
 
     def _geotagged_pages(self, source: Source) -> list[str]:
