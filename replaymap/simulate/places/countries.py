@@ -16,12 +16,15 @@ from replaymap.text.folding import words
 _MOST_IMPORTANT = 4
 
 
-def country_in(index: PlaceIndex[PlaceTerms], text: str, scope: Scope) -> Place | None:
-    """The country whose name or two-letter code is the whole text, from the snapshot if it can."""
+def code_of(text: str) -> str | None:
+    """The code of the country whose name or two-letter code is the whole text."""
     name = "".join(words(text))
-    if not (code := name if name in gazetteer.countries() else country_named(name)):
-        return None
-    if not _reaches(scope, code):
+    return name if name in gazetteer.countries() else country_named(name)
+
+
+def country_in(index: PlaceIndex[PlaceTerms], text: str, scope: Scope) -> Place | None:
+    """The country that a text names, from the snapshot if it has it."""
+    if not ((code := code_of(text)) and _reaches(scope, code)):
         return None
     found = (one.place for one in index.best([], in_country(Scope(), code), _MOST_IMPORTANT))
     stored = [place for place in found if place.rank == ranks.COUNTRY]

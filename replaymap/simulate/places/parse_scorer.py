@@ -103,13 +103,16 @@ class ParseScorer:
             written.romanized.address - written.romanized.house_numbers,
             written.address,
         )
+        # A country counts only as a whole: the `guo` of 中国 completes no other name.
+        country = {*spellings(written.place.address.get("country", ""), romanize)}
+        loose = parts - country
         for one in around:
             parts, as_written = parts | one.romanized.names, as_written | one.written.names
+            if one.written.place.effective_rank > ranks.COUNTRY:
+                loose |= one.romanized.names - country
 
         def may_be_loose(word: str) -> bool:
-            # A country counts only as a whole: the `guo` of 中国 completes no other name.
-            country = spellings(written.place.address.get("country", ""), romanize)
-            return any(word in part for part in parts if part not in country)
+            return any(word in part for part in loose)
 
         fit = self._fit(parts, as_written)
         return sum(self._text.address_cost(one, fit, may_be_loose) for one in self._parse.address)

@@ -13,7 +13,7 @@ from replaymap.core.layers import address_rank, is_in_layers
 from replaymap.core.queries import Search
 from replaymap.core.records import Place
 from replaymap.simulate.places import strict
-from replaymap.simulate.places.countries import country_in
+from replaymap.simulate.places.countries import code_of, country_in
 from replaymap.simulate.places.index import PlaceIndex, Scope, importance
 from replaymap.simulate.places.place_terms import PlaceTerms
 from replaymap.simulate.places.postcodes import postcodes_in
@@ -51,6 +51,8 @@ def _attempts(index: PlaceIndex[PlaceTerms], query: Search) -> Iterator[Iterator
         namesakes = first_nonempty(strict.attempts(index, query.text, scope, is_smaller_area))
         yield itertools.chain(derived([country]), namesakes)
         return
+    if query.max_rank == ranks.COUNTRY and code_of(query.text):
+        return  # `country=de` is Germany or nothing, and not the Principauté de Monaco.
     yield derived(postcodes_in(index, query.text, scope))
     yield from strict.attempts(index, query.text, scope, is_wanted)
     if country := country_in(index, " ".join(romanize(query.text)), scope):

@@ -35,8 +35,12 @@ ROWS = [
     place("W7", "Bergstrasse", "highway=residential", 26, 47.112, 9.51),
     place("N8", "", "place=house", 30, 47.1104, 9.51, house_number="1", road="Bergstrasse"),
     place("N9", "", "place=house", 30, 47.1204, 9.52, house_number="9", road="Bergstrasse"),
+    Place(
+        "osm", "R11", "Liechtenstein", 47.14, 9.55, "boundary=administrative", rank=4,
+        names={"official_name:fr": "Principauté de Liechtenstein"}, address={"country_code": "li"},
+    ),
     Place("osm", "N10", "Far Inn", 47.24, 9.54, "tourism=hotel", address={"postcode": "9491"}),
-]
+]  # fmt: skip
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +67,10 @@ def results(tmp_path_factory):
         ("/search?amenity=Linden", [3]),
         ("/search?street=Linden", []),
         ("/search?street=9+Bergstrasse&city=Linden&postalcode=9491", [9]),
+        ("/search?country=li", [11]),
+        ("/search?country=de&countrycodes=li", []),
+        ("/search?q=Bergstrasse,+Principauté+de+Liechtenstein", [6]),
+        ("/search?q=Bergstrasse+de", []),
         ("/search?q=Bergstr", [6]),
         ("/search?q=Bergstr&dedupe=0", [6, 7]),
         ("/search?q=Linden+47.1101,9.5101&limit=1", [3]),
