@@ -1,6 +1,6 @@
 """The simulator against a real Nominatim on the same extracts.
 
-python -m benchmarks.fidelity EXTRACT... [--keep FOLDER]
+python -m benchmarks.fidelity EXTRACT... [--keep FOLDER] [--searches N]
 """
 
 import argparse
@@ -103,12 +103,14 @@ def recordings(calls: Iterable[Call]) -> Iterator[Record | Removal]:
         yield from rows_of(NOMINATIM.exchange(call.request, call.reply, None))
 
 
-def trials(extract: Path, live: Backend, seed: int = 0) -> Iterator[tuple[str, list[Trial]]]:
+def trials(
+    extract: Path, live: Backend, seed: int = 0, count: int = SEARCHES
+) -> Iterator[tuple[str, list[Trial]]]:
     chance = random.Random(seed)
     shops, streets, names = named_objects(extract)
     by_name = {name: live.ask(NOMINATIM, Search(name)) for name in names}
     by_shop = {name: by_name[name] for name, _ in shops}
-    searches = reworded(by_shop, SEARCHES, chance)
+    searches = reworded(by_shop, count, chance)
     streets = chance.sample(streets, min(len(streets), STREET_SEARCHES // 2))
     points = [
         Point(*(round(chance.gauss(degrees, SCATTER_DEG), 6) for degrees in (at.lat, at.lon)))
@@ -152,6 +154,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("extracts", nargs="+", type=Path)
     parser.add_argument("--keep", type=Path, help="a folder in which to reuse Nominatim's imports")
+    parser.add_argument("--searches", type=int, default=SEARCHES, help="for each extract")
     arguments = parser.parse_args()
     pooled: dict[str, list[Trial]] = defaultdict(list)
     for extract in arguments.extracts:
@@ -159,7 +162,7 @@ def main() -> None:
             local_nominatim(extract, keep=arguments.keep) as url,
             LiveBackend(LiveOptions({"nominatim": url})) as live,
         ):
-            cases = dict(trials(extract, live))
+            cases = dict(trials(extract, live, count=arguments.searches))
         report(extract.name, cases)
         for case, group in cases.items():
             pooled[case] += group
