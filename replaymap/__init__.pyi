@@ -59,6 +59,8 @@ from replaymap.geo.datum import to_gcj02 as to_gcj02
 from replaymap.geo.datum import to_wgs84 as to_wgs84
 from replaymap.geo.point import Box as Box
 from replaymap.geo.point import Point as Point
+from replaymap.ingest.build.builder import BuildSpec as BuildSpec
+from replaymap.ingest.build.builder import build as build
 from replaymap.ingest.exporting import export as export
 from replaymap.ingest.importing import Provenance as Provenance
 from replaymap.ingest.importing import import_files as import_files

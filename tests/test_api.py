@@ -14,13 +14,13 @@ import replaymap
 from tests.support.examples import CHECKOUT, blocks
 
 PUBLIC = """
-Answer Backend BackendSpec Box Completion Datum Episode Guess Image InputError LiveBackend
+Answer Backend BackendSpec Box BuildSpec Completion Datum Episode Guess Image InputError LiveBackend
 LiveOptions MissingExtraError Observation Place Plan Point Policy PolicyInput Prompt Provenance
 Provider ProviderError ReadOptions RecordedPolicy RecordingBackend ReplayBackend ReplaymapError
 Reply Request Results Rollout Run Search Snapshot SnapshotError Source Stop Syntax System Task Terms
-Tool ToolCall ToolContext ToolError Turn add_provider audit coverage diff evaluate export fidelity
-import_files load_plugin load_system load_tasks open open_policy open_run plan_like plan_requests
-play record replay reproduce save_tasks score to_gcj02 to_wgs84 tool train
+Tool ToolCall ToolContext ToolError Turn add_provider audit build coverage diff evaluate export
+fidelity import_files load_plugin load_system load_tasks open open_policy open_run plan_like
+plan_requests play record replay reproduce save_tasks score to_gcj02 to_wgs84 tool train
 """
 # What the manual of 0.1.0 imports.
 FIRST_PATHS = """

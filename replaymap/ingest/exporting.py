@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import tempfile
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from replaymap.providers.exchanges import rescrubbed
 from replaymap.snapshot import hub
 from replaymap.snapshot.commit import commit, writable
 from replaymap.snapshot.schemas import TABLE_OF, TABLES, R
+from replaymap.snapshot.shards import Shard, encode_shard
 from replaymap.snapshot.store import Snapshot, SnapshotName, is_on_hub, open_snapshot
 from replaymap.tabular import PARQUET_SUFFIXES
 
@@ -118,7 +120,7 @@ def export(
         # restricted origins, which are those of the user's private files.
         version = commit(
             out,
-            (row for kind in kinds for row in rows(kind)),
+            itertools.chain(rows(Exchange), _shards(source, written)),
             message=f"Export {source.version[:12]}"
             + " without restricted origins" * bool(left_out),
             terms=terms,
@@ -126,6 +128,17 @@ def export(
         ).version
     matches_runs = version == source.version if version else None
     return Export(out, written, left_out, terms, version, matches_runs)
+
+
+def _shards(source: Snapshot, origins: Collection[str]) -> Iterator[Shard]:
+    """Some origins' rows of every table but the recordings, which are scrubbed one by one."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    for kind in (kind for kind in TABLE_OF if kind is not Exchange):
+        for batch in source.table(kind).batches():
+            if kept := batch.filter(pc.is_in(batch["origin"], pa.array(list(origins)))):
+                yield encode_shard(kind, kept)
 
 
 def _published(done: Export, name: str, *, private: bool) -> Export:

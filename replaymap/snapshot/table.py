@@ -16,6 +16,7 @@ from replaymap.snapshot.segment import Segment, runs_of
 
 if TYPE_CHECKING:
     import numpy as np
+    import pyarrow as pa
     from numpy.typing import NDArray
 
 T = TypeVar("T")
@@ -66,6 +67,14 @@ class Table(Generic[R]):
             if key_hash % count == number and (row := segment.row(position)) is not None:
                 yield row
 
+    def batches(self) -> "Iterator[pa.RecordBatch]":
+        """Every row, as Arrow batches, in no particular order."""
+        import numpy as np
+
+        for segment in self.segments:
+            for positions, batch in segment.map(_unchanged):
+                yield batch.filter(np.isin(positions, self.in_force(segment, positions)))
+
     def derived(self, name: str, build: Callable[[Path], None], load: Callable[[Path], T]) -> T:
         """An index over the rows in force, built again when any changes. See `cache.derived`."""
         rows = f"{TABLE_OF[self._kind]}-{short_hash(self._state.digest)}"
@@ -112,3 +121,7 @@ class Table(Generic[R]):
 
         for position in map(int, self.in_force(segment, np.arange(len(segment.hashes)))):
             yield segment.hashes[position], segment, position
+
+
+def _unchanged(value: T) -> T:
+    return value

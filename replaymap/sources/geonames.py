@@ -1,7 +1,7 @@
 """The embedded gazetteer as rows of a snapshot."""
 
 import math
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Iterator
 
 from replaymap.core.records import Place
 from replaymap.geo import gazetteer
@@ -15,13 +15,13 @@ def gazetteer_places() -> Iterator[Place]:
     return map(_place, gazetteer.entries())
 
 
-def towns_in(area: Container[Point]) -> Iterator[Place]:
+def towns_in(is_inside: Callable[[Point], bool]) -> Iterator[Place]:
     """An area's towns and villages, and their states and countries."""
     regions, named = [], set[tuple[str, str]]()
     for entry in gazetteer.entries(villages=True):
         if entry.kind != "town":
             regions.append(entry)
-        elif entry.point in area:
+        elif is_inside(entry.point):
             named.update(((entry.country_code, ""), (entry.country_code, entry.state)))
             yield _place(entry)
     for entry in regions:

@@ -62,7 +62,7 @@ class Job(msgspec.Struct, frozen=True, kw_only=True, tag=True):
 
 class Towns(Job, frozen=True):
     def run(self, out: Path, downloads: Downloads) -> None:
-        commit(out, geonames.towns_in(self.area or Area.world()))
+        commit(out, geonames.towns_in((self.area or Area.world()).__contains__))
 
 
 class OsmExtract(Job, frozen=True):

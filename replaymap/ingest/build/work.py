@@ -89,7 +89,9 @@ def run_jobs(
                 room = layers[name].most_at_once - sum(name == each for each, _ in running.values())
                 for _ in range(min(room, in_flight - len(running), len(waiting[name]))):
                     job, source = waiting[name].popleft(), layers[name].source
-                    future = executor.submit(work.run, job, source and source.downloads.folder)
+                    future = executor.submit(
+                        work.run, job, source.downloads.folder if source else None
+                    )
                     running[future] = name, job
             ended, _ = concurrent.futures.wait(running, _PROGRESS_EVERY_S, "FIRST_COMPLETED")
             for future in ended:
