@@ -43,8 +43,8 @@ SAME_STREET = "Reverse, the same street where live names one"
 def named_objects(extract: Path) -> tuple[list[tuple[str, Point]], list[str], list[str]]:
     """Shops, amenities and sights; streets' names; all names. The importer has no say in it."""
     shops, streets, names = [], set(), set()
-    with osm_objects.opened(extract) as (_, objects):
-        for _, tags, geometry in objects:
+    with osm_objects.opened(extract) as (_, batches):
+        for _, tags, geometry in (one for batch in batches for one in zip(*batch, strict=True)):
             if name := tags.get("name"):
                 names.add(name)
                 if any(key in tags for key in SHOP_KEYS):

@@ -10,7 +10,8 @@ from PIL import Image, ImageColor
 from replaymap.geo.point import EARTH_RADIUS_M, Point, wrap_lon
 from replaymap.snapshot.commit import commit
 from replaymap.snapshot.store import open_snapshot
-from replaymap.sources.osm.shapes import shape_of
+from replaymap.sources.osm.elements import Objects
+from replaymap.sources.osm.shapes import shapes_of
 
 NULL_ISLAND = Point(0.0, 0.0)
 
@@ -27,7 +28,8 @@ def shape(wkt, origin=NULL_ISLAND, **tags):
     def to_degrees(metres):
         return np.array([(p.lon, p.lat) for p in (at(*pair, origin) for pair in metres)])
 
-    return shape_of(wkt, tags, shapely.transform(shapely.from_wkt(wkt), to_degrees))
+    geometries = shapely.transform(shapely.from_wkt([wkt]), to_degrees)
+    return next(iter(shapes_of(Objects([wkt], [tags], geometries))), None)
 
 
 def snapshot_of(folder, *rows):

@@ -8,8 +8,8 @@ import functools
 import statistics
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -18,88 +18,34 @@ from replaymap.core import ranks
 from replaymap.geo import gazetteer
 from replaymap.geo.hilbert import hilbert_order
 from replaymap.geo.point import Box, Point
-from replaymap.sources.osm.objects import Relations
-from replaymap.sources.osm.tags import admin_level, ranks_of
+from replaymap.sources.osm.elements import Geometries
+from replaymap.sources.osm.features import (
+    Address,
+    AddressCollector,
+    OsmPlace,
+    address_tags,
+    own_parts,
+    postcode_in,
+)
+from replaymap.sources.osm.geometry import nearest_in
+from replaymap.sources.osm.tags import ranks_of
 from replaymap.text.spellings import Words, spellings
 
 _STREET_REACH_DEG = 0.015
 _ANY_ROAD_REACH_DEG = 0.05
 _POSTCODE_REACH_DEG = 0.045
-_PART_AT_RANK = {
-    2: "country", 3: "region", 4: "state", 5: "state_district", 6: "county", 7: "municipality",
-    8: "city", 9: "city_district", 10: "suburb", 11: "neighbourhood", 12: "city_block",
-}  # fmt: skip
+_TAGGED_RANKS = {
+    f"addr:{value}": ranks_of("place", value, {}, dimensions=0).address
+    for value in ("city", "suburb", "quarter", "neighbourhood")
+}
 # By rank, the divisor of the distance to a place node: a city's reaches four times a village's.
 _SETTLEMENT_WEIGHT = {15: 5, 16: 4, 18: 2}
 
-Address = list[tuple[str, str]]
-"""Parts from small to large. Two may have the same key."""
 
-
-@dataclass(eq=False, slots=True)
-class OsmPlace:
-    """An OpenStreetMap object that `tags` classifies as a place."""
-
-    id: str
-    key: str
-    value: str
-    names: dict[str, str]
-    tags: dict[str, str]
-    geometry: shapely.Geometry
-    centre: shapely.Point
-    rank: int
-    address_rank: int
-
-    @property
-    def name(self) -> str:
-        return self.names.get("name") or self.names[min(self.names)]
-
-    @property
-    def is_point(self) -> bool:
-        return isinstance(self.geometry, shapely.Point)
-
-    @property
-    def is_area(self) -> bool:
-        return isinstance(self.geometry, shapely.Polygon | shapely.MultiPolygon)
-
-    @property
-    def part(self) -> str:
-        """Its key in an address."""
-        if self.address_rank >= ranks.STREET:
-            return "road" if self.address_rank < ranks.ADDRESS else self.key
-        if place := self.tags.get("place") or self.tags.get("linked_place"):
-            return place
-        if self.value == "administrative":
-            return _PART_AT_RANK.get(self.address_rank // 2, self.value)
-        return self.key if self.value == "yes" else self.value
-
-
-class AddressCollector:
-    """Collects streets, areas, buildings and postcodes in one pass over an extract."""
-
-    def __init__(self, relations: Relations) -> None:
-        self.relations = relations
-        self.areas: list[OsmPlace] = []
-        self.streets: list[OsmPlace] = []
-        self.buildings: list[tuple[shapely.Geometry, dict[str, str]]] = []
-        self.postcodes: dict[str, array[float]] = defaultdict(lambda: array("d"))
-
-    def add_postcode(self, tags: dict[str, str], geometry: shapely.Geometry) -> None:
-        if code := postcode_in(tags):
-            self.postcodes[code].extend(shapely.get_coordinates(geometry)[0])
-
-    def collect(self, feature: OsmPlace) -> bool:
-        """Indexes a feature, and returns whether it is now held in `areas` or `streets`."""
-        if feature.rank == ranks.POI:
-            if feature.is_area and (tags := address_tags(feature.tags)):
-                self.buildings.append((feature.geometry, tags))
-        elif feature.names and feature.key == "highway":
-            self.streets.append(feature)
-            return True
-        elif feature.names and (feature.key == "place" or feature.address_rank):
-            self.areas.append(feature)
-            return True
-        return False
+class _Parents(NamedTuple):
+    areas: tuple[OsmPlace, ...]
+    """From large to small."""
+    country: str
 
 
 class AddressResolver:
@@ -114,13 +60,17 @@ class AddressResolver:
         self._reaches = {area: _reach(area) for area in self._parts}
         self._part_tree = shapely.STRtree(list(self._reaches.values()))
         _rank_below_parents(self._parts, self._part_tree)
+        self._parts_named: dict[str, list[OsmPlace]] = defaultdict(list)
+        for area in self._parts:
+            for name in set(area.names.values()):
+                self._parts_named[name].append(area)
         self._countries = {
             code.lower(): area.geometry
             for area in self.areas
             if area.address_rank == ranks.COUNTRY
             and (code := area.tags.get("ISO3166-1", "")).lower() in gazetteer.countries()
         }
-        shapely.prepare([*self._countries.values(), *(area.geometry for area in self._parts)])
+        shapely.prepare([*self._countries.values(), *self._reaches.values()])
         _sort_by_hilbert_curve(collector.streets)
         self._street_tree = shapely.STRtree([street.geometry for street in collector.streets])
         self._street_numbers = {street.id: at for at, street in enumerate(collector.streets)}
@@ -128,135 +78,178 @@ class AddressResolver:
         for at, street in enumerate(collector.streets):
             for spelling in _spellings_of(street):
                 self._streets_named[spelling].append(at)
-        self._building_tree = shapely.STRtree([outline for outline, _ in collector.buildings])
-        self._parents = functools.lru_cache(maxsize=1 << 16)(self._parent_areas)
+        self._street_parents: dict[OsmPlace, _Parents] = {}
         self._country_near = functools.cache(self._nearest_country)
-        self._postcodes = _postcode_centres(collector.postcodes, self._country)
+        self._postcodes = _postcode_centres(collector.postcodes, self._countries_at)
+        # Many addresses share these.
+        self._holds = functools.lru_cache(maxsize=1 << 16)(self._holds_centre)
+        self._ending = functools.lru_cache(maxsize=1 << 14)(_ending)
 
-    def address(self, feature: OsmPlace) -> Address:
-        """The parts of a feature's address, without its own name."""
-        if feature.rank >= ranks.ADDRESS:
-            return self._house_address(feature)
-        areas, country = self._parents(feature)
-        postcode = (
-            postcode_in(feature.tags)
-            or _postcode_of(areas)
-            or self._near_postcode(feature, country)
+    def addresses(self, features: list[OsmPlace]) -> list[Address]:
+        """The parts of each feature's address, without its own name."""
+        borrowed = self._collector.borrowed
+        houses = {
+            house: address_tags(house.tags) or borrowed.get(house.id, {})
+            for house in features
+            if house.rank >= ranks.ADDRESS
+        }
+        streets = self._streets_of(houses)
+        parents = self._parents_of([streets.get(feature, feature) for feature in features])
+        postcodes = {}
+        for feature, (areas, _) in zip(features, parents, strict=True):
+            street = streets.get(feature)
+            postcodes[feature] = (
+                postcode_in(houses.get(feature, feature.tags))
+                or (street and postcode_in(street.tags))
+                or _postcode_of(areas)
+            )
+        postcodes |= self._near_postcodes(
+            (one, own.country)
+            for one, own in zip(features, parents, strict=True)
+            if not postcodes[one]
         )
-        return _full_address([], areas, postcode, country)
+        addresses = []
+        for feature, (areas, country) in zip(features, parents, strict=True):
+            tags = houses.get(feature, {})
+            start = (
+                [("house_number", tags["addr:housenumber"])] if "addr:housenumber" in tags else []
+            )
+            if _is_by_place(tags):
+                start.append(("locality", tags["addr:place"]))
+            elif street := streets.get(feature):
+                start.append(("road", street.name))
+            for tagged in list(self._tagged_areas(feature, tags, areas)) if tags else ():
+                others = (area for area in areas if area.address_rank != tagged.address_rank)
+                areas = tuple(sorted([*others, tagged], key=lambda area: area.address_rank))
+            addresses.append(start + self._ending(areas, postcodes[feature], country))
+        return addresses
 
-    def _house_address(self, house: OsmPlace) -> Address:
-        tags = address_tags(house.tags) or (self._building_address(house) if house.is_point else {})
-        start = [("house_number", tags["addr:housenumber"])] if "addr:housenumber" in tags else []
-        street = None
-        if "addr:place" in tags and "addr:street" not in tags:
-            start.append(("locality", tags["addr:place"]))
-        elif street := self._street_of(house, tags.get("addr:street", "")):
-            start.append(("road", street.name))
-        areas, country = self._parents(street or house)
-        postcode = postcode_in(tags) or (street and postcode_in(street.tags)) or _postcode_of(areas)
-        for tagged in self._tagged_areas(house, tags, areas):
-            areas = [area for area in areas if area.address_rank != tagged.address_rank]
-            areas = sorted([*areas, tagged], key=lambda area: area.address_rank)
-        return _full_address(start, areas, postcode or self._near_postcode(house, country), country)
+    def _streets_of(self, houses: dict[OsmPlace, dict[str, str]]) -> dict[OsmPlace, OsmPlace]:
+        """The nearest piece of the street that a relation or a tag names, or else of any street."""
+        wanted = [house for house, tags in houses.items() if not _is_by_place(tags)]
+        outlines = shapely.envelope(np.array([house.geometry for house in wanted], object))
+        groups: dict[tuple[int, ...] | str, list[int]] = defaultdict(list)
+        for at, house in enumerate(wanted):
+            ways = self._collector.relations.streets.get(house.id, ())
+            members = tuple(
+                self._street_numbers[way] for way in ways if way in self._street_numbers
+            )
+            groups[members or houses[house].get("addr:street", "")].append(at)
+        chosen = np.full(len(wanted), -1)
+        for street, group in groups.items():
+            if len(pieces := np.unique(self._pieces_of(street))):
+                tree = shapely.STRtree(self._street_tree.geometries[pieces])
+                first, distances = nearest_in(tree, outlines[group])
+                chosen[group] = np.where(distances < _STREET_REACH_DEG, pieces[first], -1)
+        first, distances = nearest_in(self._street_tree, outlines[chosen < 0])
+        chosen[chosen < 0] = np.where(distances <= _ANY_ROAD_REACH_DEG, first, -1)
+        pairs = zip(wanted, chosen.tolist(), strict=True)
+        return {house: self._collector.streets[at] for house, at in pairs if at >= 0}
 
-    def _building_address(self, node: OsmPlace) -> dict[str, str]:
-        """The address of the building that a node is in."""
-        inside = self._building_tree.query(node.geometry, "intersects")
-        return self._collector.buildings[inside.min()][1] if len(inside) else {}
-
-    def _street_of(self, house: OsmPlace, name: str) -> OsmPlace | None:
-        outline = house.geometry if house.is_point else house.geometry.envelope
-        members = self._collector.relations.streets.get(house.id, ())
-        choices = [self._street_numbers[way] for way in members if way in self._street_numbers]
-        if not choices:
-            choices = [at for words in spellings(name) for at in self._streets_named.get(words, ())]
-        if choices := sorted(choices):
-            distances = shapely.distance(self._street_tree.geometries[choices], outline)
-            if distances.min() < _STREET_REACH_DEG:
-                return self._collector.streets[choices[int(distances.argmin())]]
-        nearest = self._street_tree.query_nearest(outline, _ANY_ROAD_REACH_DEG)
-        return self._collector.streets[nearest.min()] if len(nearest) else None
+    def _pieces_of(self, street: tuple[int, ...] | str) -> Sequence[int]:
+        if isinstance(street, tuple):
+            return street
+        return [at for words in spellings(street) for at in self._streets_named.get(words, ())]
 
     def _tagged_areas(
         self, feature: OsmPlace, tags: dict[str, str], known: Iterable[OsmPlace]
     ) -> Iterator[OsmPlace]:
         """The nearby areas that tags such as `addr:suburb` name, besides those known."""
-        for key in ("city", "suburb", "quarter", "neighbourhood"):
-            name = tags.get(f"addr:{key}")
+        for key, rank in _TAGGED_RANKS.items():
+            name = tags.get(key)
             if name and all(name not in area.names.values() for area in known):
-                rank = ranks_of("place", key, {}, dimensions=0).address
-                nearby = self._part_tree.query(feature.centre, "dwithin", 0.02)
-                for area in (self._parts[at] for at in sorted(nearby)):
-                    if abs(area.address_rank - rank) < 3 and name in area.names.values():
+                for area in self._parts_named.get(name, ()):
+                    is_alike = abs(area.address_rank - rank) < 3
+                    if is_alike and shapely.dwithin(self._reaches[area], feature.centre, 0.02):
                         yield area
                         break
 
-    def _parent_areas(self, feature: OsmPlace) -> tuple[list[OsmPlace], str]:
-        """The areas in a feature's address, from large to small, and its country's code."""
+    def _parents_of(self, features: list[OsmPlace]) -> list[_Parents]:
+        known = self._street_parents
+        new = list({feature: None for feature in features if feature not in known})
+        centres = np.array([one.centre for one in new], object)
+        probes = np.array([one.centre if one.is_area else one.geometry for one in new], object)
+        owners, parts = self._part_tree.query(probes)
+        # The areas are prepared, which a query with a predicate would not use.
+        touch = shapely.intersects(self._part_tree.geometries[parts], probes[owners])
+        owners, parts = owners[touch], parts[touch]
+        areas = [self._parts[at] for at in parts.tolist()]
+        distances = shapely.distance(
+            np.array([one.centre for one in areas], object), probes[owners]
+        )
+        holds = shapely.intersects(self._part_tree.geometries[parts], centres[owners])
+        keys = np.reshape(list(map(_precedence, areas)), (-1, 3))
+        rank, is_node, weight = keys.T
+        order = np.lexsort(
+            (parts, distances / weight, ~holds & (is_node == 0), is_node, rank, owners)
+        )
+        candidates: list[list[OsmPlace]] = [[] for _ in new]
+        for owner, at in zip(owners[order].tolist(), order.tolist(), strict=True):
+            candidates[owner].append(areas[at])
+        chosen = map(_Parents, map(self._nested, new, candidates), self._countries_at(centres))
+        found = dict(zip(new, chosen, strict=True))
+        known.update(pair for pair in found.items() if pair[0].id in self._street_numbers)
+        return [found.get(feature) or known[feature] for feature in features]
+
+    def _nested(self, feature: OsmPlace, candidates: list[OsmPlace]) -> tuple[OsmPlace, ...]:
+        """At each rank, the first candidate that lies within those chosen before it."""
         limit = min(feature.address_rank or (feature.rank if feature.is_point else 23), 25)
-        probe = feature.centre if feature.is_area else feature.geometry
-        found = [self._parts[at] for at in sorted(self._part_tree.query(probe, "intersects"))]
-        found = [area for area in found if area.address_rank < limit and area is not feature]
-        to_centres = shapely.distance([area.centre for area in found], probe).tolist()
-
-        def order(pair: tuple[OsmPlace, float]) -> tuple[int, bool, bool, float]:
-            area, distance = pair
-            misses = area.is_area and not area.geometry.intersects(feature.centre)
-            weight = _SETTLEMENT_WEIGHT.get(area.rank, 1) if area.address_rank == ranks.CITY else 1
-            return area.address_rank, not area.is_area, misses, distance / weight
-
         chosen: list[OsmPlace] = []
-        boundary = around_node = None
-        for area, _ in sorted(zip(found, to_centres, strict=True), key=order):
-            fits = (boundary is None or boundary.contains(area.centre)) and (
-                around_node is None or area.is_area or around_node.contains(area.centre)
-            )
-            if fits and not (chosen and chosen[-1].address_rank == area.address_rank):
+        boundary = node = None
+        for area in candidates:
+            is_taken = chosen and chosen[-1].address_rank == area.address_rank
+            if is_taken or area.address_rank >= limit or area is feature:
+                continue
+            if self._holds(boundary, area) and (area.is_area or self._holds(node, area)):
                 chosen.append(area)
-                boundary = area.geometry if area.is_area else boundary
-                around_node = None if area.is_area else self._reaches[area]
-        return chosen, self._country(feature.centre)
+                boundary, node = (area, None) if area.is_area else (boundary, area)
+        return tuple(chosen)
 
-    def _country(self, point: shapely.Point) -> str:
-        inside = (code for code, outline in self._countries.items() if outline.intersects(point))
-        return next(inside, None) or self._country_near(round(point.y, 2), round(point.x, 2))
+    def _holds_centre(self, outer: OsmPlace | None, area: OsmPlace) -> bool:
+        return outer is None or bool(self._reaches[outer].contains(area.centre))
+
+    def _countries_at(self, points: Geometries) -> list[str]:
+        lons, lats = shapely.get_coordinates(points).T
+        codes = np.full(len(points), "", object)
+        for code, outline in reversed(self._countries.items()):
+            codes[shapely.intersects_xy(outline, lons, lats)] = code
+        rows = zip(codes, lats.tolist(), lons.tolist(), strict=True)
+        return [code or self._country_near(round(lat, 2), round(lon, 2)) for code, lat, lon in rows]
 
     def _nearest_country(self, lat: float, lon: float) -> str:
         return gazetteer.nearest_town(Point(lat, lon), not_in=self._countries).country_code
 
-    def _near_postcode(self, feature: OsmPlace, country: str) -> str:
-        if country not in self._postcodes or feature.rank <= ranks.STATE:
-            return ""
-        codes, tree = self._postcodes[country]
-        if feature.is_area and feature.rank < ranks.STREET:
-            found = tree.query(feature.geometry, "contains")
-        else:
-            found = tree.query_nearest(feature.centre, _POSTCODE_REACH_DEG, all_matches=False)
-        return codes[found[0]] if len(found) == 1 else ""
+    def _near_postcodes(self, features: Iterable[tuple[OsmPlace, str]]) -> dict[OsmPlace, str]:
+        """For features and their countries: the one postcode in an area, or else the nearest."""
+        found, others = {}, defaultdict(list)
+        for feature, country in features:
+            if country not in self._postcodes or feature.rank <= ranks.STATE:
+                continue
+            codes, tree = self._postcodes[country]
+            if not (feature.is_area and feature.rank < ranks.STREET):
+                others[country].append(feature)
+            elif len(inside := tree.query(feature.geometry, "contains")) == 1:
+                found[feature] = codes[inside[0]]
+        for country, some in others.items():
+            (codes, tree), centres = self._postcodes[country], [one.centre for one in some]
+            pairs = tree.query_nearest(centres, _POSTCODE_REACH_DEG, all_matches=False)
+            found |= {some[own]: codes[code] for own, code in pairs.T.tolist()}
+        return found
 
 
-def address_tags(tags: dict[str, str]) -> dict[str, str]:
-    return {key: text for key, text in tags.items() if key.startswith("addr:")}
+def _is_by_place(tags: dict[str, str]) -> bool:
+    return "addr:place" in tags and "addr:street" not in tags
 
 
-def postcode_in(tags: dict[str, str]) -> str:
-    code = tags.get("addr:postcode") or tags.get("postal_code", "")
-    return "" if ";" in code or "," in code else code
+def _precedence(area: OsmPlace) -> tuple[int, bool, int]:
+    """An area's rank, whether it has no outline, and the divisor of its distance."""
+    weight = _SETTLEMENT_WEIGHT.get(area.rank, 1) if area.address_rank == ranks.CITY else 1
+    return area.address_rank, not area.is_area, weight
 
 
-def own_parts(area: OsmPlace) -> Address:
-    parts = [(area.part, area.name)]
-    if "ISO3166-2" in area.names:
-        parts.append((f"ISO3166-2-lvl{admin_level(area.tags)}", area.names["ISO3166-2"]))
-    return parts
-
-
-def _full_address(
-    start: Address, areas: list[OsmPlace], postcode: str, country_code: str
-) -> Address:
+def _ending(areas: tuple[OsmPlace, ...], postcode: str, country_code: str) -> Address:
+    """An address from its smallest area on."""
     return [
-        *start,
         *(part for area in reversed(areas) for part in own_parts(area)),
         *([("postcode", postcode)] if postcode else []),
         ("country", gazetteer.countries()[country_code].local_name),
@@ -264,12 +257,12 @@ def _full_address(
     ]
 
 
-def _postcode_of(areas: list[OsmPlace]) -> str:
+def _postcode_of(areas: tuple[OsmPlace, ...]) -> str:
     return next(filter(None, (postcode_in(area.tags) for area in reversed(areas))), "")
 
 
 def _postcode_centres(
-    positions: dict[str, "array[float]"], country_at: Callable[[shapely.Point], str]
+    positions: dict[str, "array[float]"], countries_at: Callable[[Geometries], list[str]]
 ) -> dict[str, tuple[list[str], shapely.STRtree]]:
     """For each country its postcodes, without those that are not as long as most are."""
     centres: dict[str, dict[str, shapely.Point]] = defaultdict(dict)
@@ -277,7 +270,7 @@ def _postcode_centres(
         points = np.reshape(lons_and_lats, (-1, 2))
         # A vote among its points, as a postcode's centroid may lie across a border.
         sample = shapely.points(points[:: len(points) // 5 + 1])
-        country = statistics.mode(map(country_at, sample))
+        country = statistics.mode(countries_at(sample))
         centres[country][code] = shapely.points(points.mean(axis=0))
     found = {}
     for country, known in centres.items():

@@ -1,7 +1,6 @@
 """OpenStreetMap extracts as places and shapes."""
 
-import itertools
-import math
+import operator
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 import msgspec
+import numpy as np
 import shapely
 
 from replaymap.core import ranks
@@ -21,10 +21,14 @@ from replaymap.providers.nominatim.writing import display_parts
 from replaymap.sources.left_out import described, report_left_out
 from replaymap.sources.osm import objects as osm_objects
 from replaymap.sources.osm import tags as osm_tags
-from replaymap.sources.osm.addresses import AddressCollector, AddressResolver, OsmPlace, own_parts
-from replaymap.sources.osm.shapes import shape_of
+from replaymap.sources.osm.addresses import AddressResolver
+from replaymap.sources.osm.elements import BATCH, Objects
+from replaymap.sources.osm.features import Address, AddressCollector, OsmPlace, own_parts
+from replaymap.sources.osm.geometry import boxes_of
+from replaymap.sources.osm.shapes import shapes_of
 
-_DIMENSIONS = {shapely.Point: 0, shapely.LineString: 1}
+_Description = tuple[str, str, dict[str, str], dict[str, str], int, int]
+_SPOOLED = operator.attrgetter("id", "key", "value", "names", "tags", "rank", "address_rank")
 # Tags that `Place.address` takes over.
 _ADDRESS_TAGS = ("addr:housenumber", "addr:street", "addr:postcode", "addr:country", "addr:place")
 
@@ -36,18 +40,14 @@ def read_osm(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Rec
     """
     left_out: Counter[str] = Counter()
     with tempfile.TemporaryFile() as spool:
-        with osm_objects.opened(path, left_out, options) as (relations, objects):
+        with osm_objects.opened(path, left_out, options) as (relations, batches):
             collector, is_empty = AddressCollector(relations), True
-            for item in objects:
-                if shape := shape_of(*item):
-                    yield shape
-                collector.add_postcode(item.tags, item.geometry)
-                if (feature := _feature(*item)) and not collector.collect(feature):
-                    _spool(spool, feature)
-                if shape or feature:
-                    is_empty = False
-                else:
-                    left_out["whose tags make neither a place nor a shape"] += 1
+            for objects in batches:
+                yield from (shapes := shapes_of(objects))
+                _spool(spool, collector.collect(objects, features := _features(objects)))
+                used = len({row.id for row in shapes}.union(row.id for row in features))
+                left_out["whose tags make neither a place nor a shape"] += len(objects.ids) - used
+                is_empty &= not used
         if is_empty:
             raise InputError(
                 f"{path} holds no OpenStreetMap place or shape ({described(left_out) or 'no tags'})"
@@ -55,16 +55,38 @@ def read_osm(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Rec
             )
         report_left_out(path, left_out)
         resolver = AddressResolver(collector)
-        for feature in itertools.chain(resolver.areas, collector.streets, _unspooled(spool)):
-            yield _place(feature, resolver)
+        held = [*resolver.areas, *collector.streets]
+        for start in range(0, len(held), BATCH):
+            features = held[start : start + BATCH]
+            yield from _places(features, _wkb_of(features), resolver)
+        for features, outlines in _unspooled(spool):
+            yield from _places(features, outlines, resolver)
 
 
-def _feature(osm_id: str, tags: dict[str, str], geometry: shapely.Geometry) -> OsmPlace | None:
+def _features(objects: Objects) -> list[OsmPlace]:
+    dimensions = shapely.get_dimensions(objects.geometries)
+    # A way or a relation that is a point comes from `out center`.
+    kinds = (
+        n or (0 if at[0] == "N" else None)
+        for at, n in zip(objects.ids, dimensions.tolist(), strict=True)
+    )
+    described = objects.per_distinct(_described, kinds)
+    is_place = np.fromiter(map(bool, described), np.bool_)
+    (ids, _, geometries), dimensions = objects.where(is_place), dimensions[is_place]
+    centres, is_line, is_area = geometries.copy(), dimensions == 1, dimensions == 2
+    centres[is_line] = shapely.line_interpolate_point(geometries[is_line], 0.5, normalized=True)
+    centres[is_area] = shapely.point_on_surface(geometries[is_area])
+    rows = zip(ids, filter(None, described), geometries, centres, strict=True)
+    return [
+        OsmPlace(osm_id, *fields, geometry, centre) for osm_id, fields, geometry, centre in rows
+    ]
+
+
+def _described(tags: dict[str, str], dimensions: int | None) -> _Description | None:
     if not (category := osm_tags.category_of(tags)):
         return None
     key, value = category
-    dimensions = _DIMENSIONS.get(type(geometry), 2)
-    if not dimensions and osm_id[0] != "N":  # From `out center`: rank it as what it stands for.
+    if dimensions is None:  # It is ranked as what it stands for.
         dimensions = 1 if key in ("highway", "waterway") else 2
     names = osm_tags.names_in(tags)
     if (key == "boundary" and dimensions < 2) or (
@@ -73,60 +95,72 @@ def _feature(osm_id: str, tags: dict[str, str], geometry: shapely.Geometry) -> O
         return None
     if category == ("place", "house"):
         names = {key: name for key, name in names.items() if key == "addr:housename"}
-    if isinstance(geometry, shapely.LineString):
-        centre = shapely.line_interpolate_point(geometry, 0.5, normalized=True)
-    else:
-        centre = shapely.point_on_surface(geometry) if dimensions else geometry
     both_ranks = osm_tags.ranks_of(key, value, tags, dimensions=dimensions)
-    extras = osm_tags.extra_tags(tags, key)
-    return OsmPlace(osm_id, key, value, names, extras, geometry, centre, *both_ranks)
+    return key, value, names, osm_tags.extra_tags(tags, key), *both_ranks
 
 
-def _spool(file: IO[bytes], feature: OsmPlace) -> None:
-    fields = feature.id, feature.key, feature.value, feature.names, feature.tags
-    centre = shapely.get_coordinates(feature.centre)[0].tolist()
-    wkb = b"" if feature.is_point else shapely.to_wkb(feature.geometry)
-    encoded = msgspec.msgpack.encode((fields, wkb, centre, feature.rank, feature.address_rank))
-    file.write(len(encoded).to_bytes(4) + encoded)
+def _wkb_of(features: list[OsmPlace]) -> list[bytes | None]:
+    """None for a point."""
+    geometries = np.array([None if one.is_point else one.geometry for one in features], object)
+    return list(shapely.to_wkb(geometries, byte_order=1))
 
 
-def _unspooled(file: IO[bytes]) -> Iterator[OsmPlace]:
+def _spool(file: IO[bytes], features: list[OsmPlace]) -> None:
+    if features:
+        centres = shapely.get_coordinates([one.centre for one in features]).tobytes()
+        encoded = msgspec.msgpack.encode(
+            (list(map(_SPOOLED, features)), _wkb_of(features), centres)
+        )
+        file.write(len(encoded).to_bytes(4) + encoded)
+
+
+def _unspooled(file: IO[bytes]) -> Iterator[tuple[list[OsmPlace], list[bytes | None]]]:
     file.seek(0)
     while size := int.from_bytes(file.read(4)):
-        fields, wkb, lon_lat, rank, address_rank = msgspec.msgpack.decode(file.read(size))
-        osm_id, key, value, names, tags = fields
-        centre = shapely.points(lon_lat)
-        geometry = shapely.from_wkb(wkb) if wkb else centre
-        yield OsmPlace(osm_id, key, value, names, tags, geometry, centre, rank, address_rank)
+        described, outlines, lons_and_lats = msgspec.msgpack.decode(file.read(size))
+        centres = shapely.points(np.frombuffer(lons_and_lats).reshape(-1, 2))
+        geometries = shapely.from_wkb(np.array(outlines, object))
+        geometries = np.where(shapely.is_missing(geometries), centres, geometries)
+        rows = zip(described, geometries, centres, strict=True)
+        yield [OsmPlace(*fields, *placed) for fields, *placed in rows], outlines
 
 
-def _place(feature: OsmPlace, resolver: AddressResolver) -> Place:
-    parts = resolver.address(feature)
+def _places(
+    features: list[OsmPlace], outlines: list[bytes | None], resolver: AddressResolver
+) -> Iterator[Place]:
+    # To OpenStreetMap's precision. Halves go up, as in PostGIS, so that no place seems to move.
+    centres = np.floor(shapely.get_coordinates([one.centre for one in features]) * 1e7 + 0.5) / 1e7
+    boxes = boxes_of(np.array([one.geometry for one in features], object))
+    return map(_place, features, resolver.addresses(features), centres.tolist(), boxes, outlines)
+
+
+def _place(
+    feature: OsmPlace, parts: Address, centre: list[float], box: Box, wkb: bytes | None
+) -> Place:
     is_own_part = (
         feature.names
         and (feature.rank < ranks.STREET or feature.key == "highway")
         and feature.rank < ranks.ADDRESS
     )
-    address: dict[str, str] = {}
-    for key, text in (own_parts(feature) if is_own_part else []) + parts:
-        address.setdefault(key, text)
+    listed, line = own_parts(feature) + parts if is_own_part else parts, ""
+    if len(address := dict(listed)) < len(listed):
+        address.update(reversed(listed))  # Of two parts with one key, the first counts.
+        # The line is needed only where it has more than `address` can hold.
+        if any(address[key] != text for key, text in parts):
+            line = ", ".join(display_parts(parts))
+    if type(feature.geometry) is shapely.MultiPolygon:  # It may lie across the antimeridian.
+        box = enclosing(boxes_of(shapely.get_parts(feature.geometry)))
     names = dict(feature.names)
-    lon, lat = shapely.get_coordinates(feature.centre)[0].tolist()
-    # Only reverse geocoding reads outlines, and it never answers with a park or a river.
-    is_outlined = feature.address_rank and not feature.is_point
     return Place(
         "osm",
         feature.id,
         name=names.pop("name", ""),
-        lat=_rounded(lat),
-        lon=_rounded(lon),
+        lat=centre[1],
+        lon=centre[0],
         category=f"{feature.key}={feature.value}",
         names=names,
         address=address,
-        # The line is needed only where it has more than `address` can hold.
-        address_line=""
-        if all(address[k] == v for k, v in parts)
-        else ", ".join(display_parts(parts)),
+        address_line=line,
         rank=feature.rank,
         importance=ranks.importance_at(feature.rank),
         tags={
@@ -134,18 +168,7 @@ def _place(feature: OsmPlace, resolver: AddressResolver) -> Place:
             for key, text in feature.tags.items()
             if not (key in _ADDRESS_TAGS or (key.startswith("addr:") and text in address.values()))
         },
-        extent=None if feature.is_point else _extent(feature.geometry),
-        geometry=shapely.to_wkb(feature.geometry, byte_order=1) if is_outlined else b"",
-    )
-
-
-def _rounded(degrees: float) -> float:
-    """To OpenStreetMap's precision. Halves go up, as in PostGIS, so that no place seems to move."""
-    return math.floor(degrees * 1e7 + 0.5) / 1e7
-
-
-def _extent(geometry: shapely.Geometry) -> Box:
-    parts = geometry.geoms if isinstance(geometry, shapely.MultiPolygon) else [geometry]
-    return enclosing(
-        Box(south, west, north, east) for west, south, east, north in (p.bounds for p in parts)
+        extent=box if wkb else None,
+        # Only reverse geocoding reads outlines, and it never answers with a park or a river.
+        geometry=wkb if wkb and feature.address_rank else b"",
     )

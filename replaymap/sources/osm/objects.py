@@ -6,26 +6,27 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import Final
 
+import numpy as np
 import shapely
 
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
-from replaymap.sources.osm.elements import Element, ElementReader
+from replaymap.sources.osm.elements import (
+    AREA_TYPES,
+    STREET_TYPE,
+    Element,
+    ElementReader,
+    Geometries,
+    Objects,
+    batched,
+)
+from replaymap.sources.osm.geometry import is_ring, polygons_of
 from replaymap.sources.osm.pbf import PbfReader
 from replaymap.sources.osm.xml_json import XmlJsonReader
 
-_AREA_TYPES: Final = ("multipolygon", "boundary")
 _NO_GEOMETRY: Final = "without a geometry in the file"
-
-
-class OsmObject(NamedTuple):
-    id: str
-    """Such as `N123`."""
-    tags: dict[str, str]
-    geometry: shapely.Geometry
-    """In longitude and latitude. A closed way is a polygon, whatever its tags."""
 
 
 @dataclass
@@ -43,9 +44,10 @@ class Relations:
 @contextlib.contextmanager
 def opened(
     path: Path, left_out: Counter[str] | None = None, options: ReadOptions = DEFAULT_OPTIONS
-) -> Iterator[tuple[Relations, Iterator[OsmObject]]]:
+) -> Iterator[tuple[Relations, Iterator[Objects]]]:
     """A file's relations, and its objects: nodes, then ways, then relations.
 
+    Geometries are in longitude and latitude. A closed way is a polygon, whatever its tags.
     Tagged elements that give no object are counted in `left_out`, by reason.
     """
     left_out = Counter() if left_out is None else left_out
@@ -65,10 +67,10 @@ def _read_relations(reader: ElementReader, left_out: Counter[str]) -> Relations:
     relations = Relations()
     for relation in reader.relations():
         kind, members = relation.tags.get("type"), relation.members
-        if kind == "associatedStreet":
+        if kind == STREET_TYPE:
             street = [member for member, role in members if role == "street"]
             relations.streets |= {member: street for member, role in members if role == "house"}
-        elif kind in _AREA_TYPES:
+        elif kind in AREA_TYPES:
             relations.located.append(relation)
             if labels := [member for member, role in members if role == "label"]:
                 relations.labels[relation.id] = labels[-1]
@@ -81,27 +83,34 @@ def _read_relations(reader: ElementReader, left_out: Counter[str]) -> Relations:
 
 def _read_objects(
     reader: ElementReader, relations: Relations, left_out: Counter[str]
-) -> Iterator[OsmObject]:
+) -> Iterator[Objects]:
     ways: dict[str, shapely.LineString | None]
     ways = {way: None for area in relations.located for way, _ in area.members if way[0] == "W"}
-    for osm_id, tags, geometry, _ in reader.nodes_and_ways(ways):
-        is_line = isinstance(geometry, shapely.LineString)
-        if is_line and osm_id in ways:
-            ways[osm_id] = geometry
-        if tags and geometry is None:
-            left_out[_NO_GEOMETRY] += 1
-        elif tags:
-            yield OsmObject(osm_id, tags, _filled(geometry) if is_line else geometry)
-    for osm_id, tags, centre, members in relations.located:
-        lines = [line for way in dict(members) if (line := ways.get(way))]
-        if geometry := (lines and shapely.build_area(shapely.multilinestrings(lines))) or centre:
-            yield OsmObject(osm_id, tags, geometry)
-        else:
-            left_out[_NO_GEOMETRY] += 1
+
+    def located(objects: Objects) -> Objects:
+        has_tags = np.fromiter(map(bool, objects.tags), np.bool_)
+        is_missing = shapely.is_missing(objects.geometries) | shapely.is_empty(objects.geometries)
+        left_out[_NO_GEOMETRY] += int((has_tags & is_missing).sum())
+        return objects.where(has_tags & ~is_missing)
+
+    def assembled(relation: Element) -> Element:
+        lines = [line for way in dict(relation.members) if (line := ways.get(way))]
+        area = lines and shapely.build_area(shapely.multilinestrings(lines))
+        return relation._replace(geometry=area or relation.geometry)
+
+    for objects in reader.nodes_and_ways(ways):
+        for osm_id, geometry in zip(objects.ids, objects.geometries, strict=True):
+            if osm_id in ways and isinstance(geometry, shapely.LineString):
+                ways[osm_id] = geometry
+        objects = located(objects)
+        _fill(objects.geometries)
+        yield objects
+    yield from map(located, batched(map(assembled, relations.located)))
 
 
-def _filled(line: shapely.LineString) -> shapely.Geometry:
-    if line.is_closed and len(corners := shapely.get_coordinates(line)) > 3:
-        polygon = shapely.polygons(corners)
-        return polygon if polygon.is_valid else line
-    return line
+def _fill(geometries: Geometries) -> None:
+    """Makes a polygon of each closed line, if that is a valid one."""
+    rings = np.flatnonzero(is_ring(geometries))
+    polygons = polygons_of(geometries[rings])
+    is_valid = shapely.is_valid(polygons)
+    geometries[rings[is_valid]] = polygons[is_valid]

@@ -2,17 +2,18 @@
 
 import io
 import itertools
+import tempfile
 from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, Final
 
 import osmium
-import shapely
 from osmium.osm import NODE, RELATION, WAY
 
 from replaymap.errors import InputError
 from replaymap.files import check_expansion
-from replaymap.sources.osm.elements import Element, line_through
+from replaymap.sources.osm import opl
+from replaymap.sources.osm.elements import AREA_TYPES, STREET_TYPE, Element, Objects
 
 # Field numbers in the format's fileformat.proto.
 _HEADER_DATA_SIZE: Final = 3
@@ -34,34 +35,33 @@ class PbfReader:
     def relations(self) -> Iterator[Element]:
         item: Any
         for item in osmium.FileProcessor(self._file, RELATION):
-            members = [(f"{m.type.upper()}{m.ref}", m.role) for m in item.members]
-            yield Element(f"R{item.id}", _tags(item), None, members)
+            tags = dict(_each(item.tags))
+            listed = _each(item.members) if tags.get("type") in (*AREA_TYPES, STREET_TYPE) else ()
+            yield Element(
+                f"R{item.id}", tags, None, [(f"{m.type.upper()}{m.ref}", m.role) for m in listed]
+            )
 
-    def nodes_and_ways(self, member_ways: Container[str]) -> Iterator[Element]:
+    def nodes_and_ways(self, member_ways: Container[str]) -> Iterator[Objects]:
+        """osmium writes them out with their positions, so that Python meets no single node."""
+        with tempfile.TemporaryDirectory() as folder:
+            self._write_opl(path := Path(folder, "objects.opl"))
+            yield from opl.read_opl(path)
+
+    def _write_opl(self, path: Path) -> None:
         untagged_nodes = osmium.filter.EmptyTagFilter()
         untagged_nodes.enable_for(NODE)
-        factory = osmium.geom.WKBFactory()
-        items = osmium.FileProcessor(self._file, NODE | WAY).with_locations()
-        item: Any
-        for item in items.with_filter(untagged_nodes):
-            if item.is_node():
-                point = shapely.points((at.lon, at.lat)) if (at := item.location).valid() else None
-                yield Element(f"N{item.id}", _tags(item), point)
-            elif item.tags or f"W{item.id}" in member_ways:
-                yield Element(f"W{item.id}", _tags(item), _line(item, factory))
+        locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
+        locations.ignore_errors()
+        with (
+            osmium.io.Reader(self._file, NODE | WAY) as reader,
+            osmium.SimpleWriter(osmium.io.File(str(path), opl.FORMAT)) as writer,
+        ):
+            osmium.apply(reader, locations, untagged_nodes, writer)
 
 
-def _tags(item: Any) -> dict[str, str]:
+def _each(items: Any) -> Iterator[Any]:
     # Stopping before the iterator's end avoids a C++ exception, which would take most of the time.
-    return dict(itertools.islice(item.tags, len(item.tags)))
-
-
-def _line(way: Any, factory: osmium.geom.WKBFactory) -> shapely.LineString | None:
-    try:
-        return shapely.from_wkb(factory.create_linestring(way))
-    except (RuntimeError, osmium.InvalidLocationError):
-        # A way that crosses the edge of an extract lacks the nodes outside it.
-        return line_through([(node.lon, node.lat) for node in way.nodes if node.location.valid()])
+    return itertools.islice(items, len(items))
 
 
 def _block_sizes(file: BinaryIO) -> Iterator[int]:

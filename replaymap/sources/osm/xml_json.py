@@ -20,7 +20,7 @@ import shapely
 from replaymap.errors import InputError
 from replaymap.files import ReadOptions, check_expansion
 from replaymap.sources.documents import MAX_NESTING, read_json
-from replaymap.sources.osm.elements import Element, line_through
+from replaymap.sources.osm.elements import Element, Objects, batched, line_through
 from replaymap.tabular import format_suffix
 
 MAX_XML_BYTES: Final = 2 * 2**30
@@ -110,7 +110,10 @@ class XmlJsonReader:
             members = [(self._id(m.type, m.ref), m.role) for m in item.members or ()]
             yield Element(self._id("relation", number), item.tags or {}, _centre(item), members)
 
-    def nodes_and_ways(self, member_ways: Container[str]) -> Iterator[Element]:
+    def nodes_and_ways(self, member_ways: Container[str]) -> Iterator[Objects]:
+        return batched(self._nodes_and_ways(member_ways))
+
+    def _nodes_and_ways(self, member_ways: Container[str]) -> Iterator[Element]:
         for number, item in sorted(self._items["node"].items()):
             if item.tags:
                 yield Element(self._id("node", number), item.tags, _point(item))
