@@ -49,7 +49,7 @@ def build(
         list[str] | None,
         typer.Option(
             metavar="NAME,...",
-            help="Of towns, places, addresses, satellite and pages. Default: all.",
+            help="Of towns, places, addresses, satellite, streets and pages. Default: all.",
         ),
     ] = None,
     satellite_zoom: Annotated[

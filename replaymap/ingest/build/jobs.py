@@ -1,5 +1,6 @@
 """The units of a build's work. Each fetches what it needs, and writes a shard: a small snapshot."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Final
@@ -9,12 +10,16 @@ import shapely
 
 from replaymap import __version__
 from replaymap.core.imagery import Picture
+from replaymap.core.messages import split_url
 from replaymap.core.queries import MapView
-from replaymap.errors import InputError
+from replaymap.core.records import Record
+from replaymap.errors import InputError, ProviderError
 from replaymap.geo.tiles import TILE_PX, Tile
 from replaymap.images import image_type
 from replaymap.ingest.areas import Area
+from replaymap.ingest.build.source import on_mirror
 from replaymap.ingest.importing import NothingInAreaError, Provenance, import_files
+from replaymap.providers import panoramax
 from replaymap.providers.image_replies import is_damaged
 from replaymap.snapshot.commit import commit
 from replaymap.snapshot.manifest import short_hash
@@ -22,6 +27,9 @@ from replaymap.sources import geonames, photon, remote
 from replaymap.sources.formats import FileFormat
 from replaymap.sources.remote import Downloads, RemoteFile
 
+log = logging.getLogger(__name__)
+
+PHOTOS_IN_A_CELL: Final = 20
 _PIECES: Final = ".pieces"
 
 
@@ -150,12 +158,55 @@ class SatelliteTiles(Job, frozen=True):
         area = self.area or Area.world()
         for tile in (tile for zoom in self.zooms for tile in area.cells(zoom, self.cell)):
             url = self.template.replace("{z}/{y}/{x}", f"{tile.zoom}/{tile.y}/{tile.x}")
-            if content := kept_image(url, downloads):
+            if content := _kept_image(url, downloads):
                 view = MapView(tile.centre, tile.zoom, TILE_PX, TILE_PX, "satellite")
                 yield Picture.of_ground(self.origin, view, content)
 
 
-def kept_image(url: str, downloads: Downloads) -> bytes:
+class StreetViews(Job, frozen=True):
+    cells: tuple[Tile, ...]
+    mirror: str
+
+    def run(self, out: Path, downloads: Downloads) -> None:
+        commit(out, self._records(downloads), terms={panoramax.ORIGIN: panoramax.TERMS})
+
+    def _records(self, downloads: Downloads) -> Iterator[Record]:
+        area, lost_hosts = self.area or Area.world(), set[str]()
+        for cell in self.cells:
+            for item in search_panoramax(cell, self.mirror, downloads):
+                url = on_mirror(item.image_url, self.mirror)
+                if item.panorama.point not in area or (host := split_url(url)[0]) in lost_hosts:
+                    continue
+                try:
+                    content = _kept_image(url, downloads)
+                except ProviderError as error:
+                    # Images are on many independent servers. If the search answers, we are online.
+                    if split_url(search := _search_url(cell, self.mirror))[0] == host:
+                        raise
+                    remote.get(search)
+                    log.error("Left out some street views: %s", error)
+                    lost_hosts.add(host)
+                    continue
+                if content:
+                    yield from (item.panorama, item.picture(content))
+
+
+def search_panoramax(cell: Tile, mirror: str, downloads: Downloads) -> list[panoramax.Item]:
+    def fetch() -> bytes:
+        if (reply := remote.get(url)) is None:
+            raise InputError(f"{remote.shown(url)}: HTTP 404 Not Found")
+        panoramax.read_items(reply)  # A bad reply must not be kept.
+        return reply
+
+    url = _search_url(cell, mirror)
+    return panoramax.read_items(downloads.kept(url, fetch))[:PHOTOS_IN_A_CELL]
+
+
+def _search_url(cell: Tile, mirror: str) -> str:
+    return on_mirror(panoramax.search_url(cell.box, PHOTOS_IN_A_CELL), mirror)
+
+
+def _kept_image(url: str, downloads: Downloads) -> bytes:
     """An image, or no bytes if the server has none there."""
 
     def fetch() -> bytes:

@@ -1,5 +1,6 @@
 """Each layer of a build: where its source keeps its files, and the jobs that read them."""
 
+import datetime
 import io
 import math
 import re
@@ -20,6 +21,7 @@ from replaymap.ingest.build import jobs
 from replaymap.ingest.build.jobs import Job
 from replaymap.ingest.build.regions import Geofabrik, Region
 from replaymap.ingest.build.source import Source
+from replaymap.providers import panoramax
 from replaymap.snapshot.manifest import short_hash
 from replaymap.sources import remote
 from replaymap.sources.remote import RemoteFile
@@ -56,11 +58,16 @@ SENTINEL_ZOOM: Final = 14
 """About 10 m a pixel, which is all that the satellites resolve."""
 _TILE_BYTES: Final = 15_000
 _LEVELS_IN_A_JOB: Final = 5
+_STREET_CELLS: Final = 10_000
+_STREET_ZOOM: Final = 17
+_SAMPLED_CELLS: Final = 32
+_CELLS_IN_A_JOB: Final = 64
+_PHOTO_BYTES: Final = 400_000
 _REQUESTS_AT_ONCE: Final = 4
 
 
 class Cost(NamedTuple):
-    """For each byte fetched. Measured on samples: see docs/building.md."""
+    """For each byte fetched. Those of Overture and of extracts were measured on samples."""
 
     stored: float
     indexed: float
@@ -125,7 +132,9 @@ class Planner:
                 jobs.OverturePlaces(groups, file=file, size=size, outline=self._outline)
                 for groups, size in _runs(parquet, parquet.groups_in(self._area.outline))
             ]
-        return Layer(source, release, {"overture": TERMS["overture"]}, planned, Cost(1, 5, 0.3))
+        return Layer(
+            source, release, {"overture": TERMS["overture"]}, planned, Cost(0.8, 7.5, 0.26)
+        )
 
     def addresses(self) -> Layer:
         terms = {"osm": TERMS["osm"]}
@@ -137,7 +146,7 @@ class Planner:
         source, files = self.sources("geofabrik"), self.geofabrik.files_for(self.region)
         outline = b"" if self.region.extracts else self._outline
         planned = [jobs.OsmExtract(file=f, size=f.size or 0, outline=outline) for f in files]
-        return Layer(source, _dates(files), terms, planned, Cost(2, 8, 2))
+        return Layer(source, _dates(files), terms, planned, Cost(2.6, 11.5, 1))
 
     def satellite(self) -> Layer:
         source, area = self.sources("satellite"), self._area
@@ -167,6 +176,21 @@ class Planner:
             )
         terms = {"sentinel-2": _SENTINEL_TERMS}
         return Layer(source, _SENTINEL_YEAR, terms, planned, note=f"zoom {zoom}", requests=requests)
+
+    def streets(self) -> Layer:
+        source, area = self.sources("panoramax"), self._area
+        cells = area.cells(zoom := _finest_zoom(area, _STREET_CELLS, _STREET_ZOOM), Tile(0, 0, 0))
+        sample = cells[:: math.ceil(len(cells) / _SAMPLED_CELLS)]
+        found = (jobs.search_panoramax(cell, source.mirror, source.downloads) for cell in sample)
+        photos = (sum(map(len, found)) + 1) / len(sample)  # In a cell.
+        planned = []
+        for start in range(0, len(cells), _CELLS_IN_A_JOB):
+            part = tuple(cells[start : start + _CELLS_IN_A_JOB])
+            size = round(len(part) * photos * _PHOTO_BYTES)
+            planned.append(jobs.StreetViews(part, source.mirror, size=size, outline=self._outline))
+        today = source.downloads.kept("today", lambda: str(datetime.date.today()).encode()).decode()
+        terms, requests = {panoramax.ORIGIN: panoramax.TERMS}, round(len(cells) * (1 + photos))
+        return Layer(source, today, terms, planned, note=f"zoom {zoom}", requests=requests)
 
     def pages(self) -> Layer:
         from replaymap.sources.remote_parquet import RemoteParquet
@@ -209,6 +233,7 @@ LAYERS: Final[dict[str, Callable[[Planner], Layer]]] = {
     "places": Planner.places,
     "addresses": Planner.addresses,
     "satellite": Planner.satellite,
+    "streets": Planner.streets,
     "pages": Planner.pages,
 }
 

@@ -20,7 +20,8 @@ WIKIPEDIA = "/datasets/wikimedia/wikipedia/resolve/main"
 
 
 def world(data):
-    return Files(geofabrik(data) | photon() | overture(data) | sentinel(data) | wikipedia(data))
+    places = geofabrik(data) | photon() | overture(data)
+    return Files(places | sentinel(data) | panoramax(data) | wikipedia(data))
 
 
 def geofabrik(data):
@@ -78,6 +79,33 @@ def sentinel(data):
     folder = "/wmts/1.0.0/s2cloudless-2022_3857/default/g"
     tiles = (each for zoom in range(15) for each in tiles_in(Box(43.7, 7.4, 43.76, 7.46), zoom))
     return {f"{folder}/{each.zoom}/{each.y}/{each.x}.jpg": tile for each in tiles}
+
+
+def panoramax(data):
+    """Five real panoramas in a row, heading north. A real reply's item describes each."""
+    (item,) = json.loads((data / "panoramax/search-strasbourg.json").read_text())["features"]
+    spots = {
+        f"p{n}": {"type": "Point", "coordinates": [7.4215, 43.7347 + n / 1e4]} for n in range(5)
+    }
+    files, features = {}, []
+    for n, (name, spot) in enumerate(spots.items()):
+        files[f"/derivates/{name}/sd.jpg"] = (data / f"panoramas/{n + 1}.jpg").read_bytes()
+        steps = {"prev": f"p{n - 1}", "next": f"p{n + 1}"}
+        links = [
+            {"rel": k, "id": to, "geometry": spots[to]} for k, to in steps.items() if to in spots
+        ]
+        assets = {"sd": {"href": f"https://storage.example/derivates/{name}/sd.jpg"}}
+        features.append(item | {"id": name, "geometry": spot, "links": links, "assets": assets})
+    closed = item["properties"] | {"license": "proprietary"}
+    features.append(features[0] | {"id": "closed", "properties": closed})
+
+    def search(request):
+        west, south, east, north = map(float, request.params["bbox"].split(","))
+        at = [(each, *each["geometry"]["coordinates"]) for each in features]
+        found = [each for each, lon, lat in at if west <= lon <= east and south <= lat <= north]
+        return json.dumps({"features": found, "links": []}).encode()
+
+    return files | {"/api/search": search}
 
 
 def wikipedia(data):
