@@ -13,17 +13,20 @@ from replaymap.core.layers import address_rank, is_in_layers
 from replaymap.core.queries import Search
 from replaymap.core.records import Place
 from replaymap.simulate.places import strict
+from replaymap.simulate.places.areas import Area, area_named, town_of
 from replaymap.simulate.places.countries import code_of, country_in
 from replaymap.simulate.places.index import PlaceIndex, Scope, importance
 from replaymap.simulate.places.place_terms import PlaceTerms
 from replaymap.simulate.places.postcodes import postcodes_in
 from replaymap.simulate.places.ranking import Match, Pool, first_nonempty, ranked
 from replaymap.simulate.places.scopes import of_category, scope_of
+from replaymap.text.folding import fold
 from replaymap.text.lexicon import categories_named
 from replaymap.text.romanize import romanize
 from replaymap.text.tokens import key_of_text
 
 _AROUND_A_LANDMARK_M = 5_500
+_MOST_TOWN_PARTS = 3  # As in `Boston, MA, USA`.
 _SPECIAL_PHRASE = re.compile(r"\[([^\]]+)\](.*)|(.+?) (?:in|near)\b(.*)", re.IGNORECASE)
 
 
@@ -55,6 +58,7 @@ def _attempts(index: PlaceIndex[PlaceTerms], query: Search) -> Iterator[Iterator
         return  # `country=de` is Germany or nothing, and not the Principauté de Monaco.
     yield derived(postcodes_in(index, query.text, scope))
     yield from strict.attempts(index, query.text, scope, is_wanted)
+    yield from _in_tagged_town(index, query.text, scope, is_wanted)
     if country := country_in(index, " ".join(romanize(query.text)), scope):
         yield derived([country])  # Live takes `と` for Tonga's code, if no name has it.
     # Nominatim's special phrases: `hotels in Vaduz`, `[hotel] Vaduz`, or `hotels` with an area.
@@ -65,6 +69,29 @@ def _attempts(index: PlaceIndex[PlaceTerms], query: Search) -> Iterator[Iterator
             yield _around(index, query, categories, where)
         elif query.within or query.radius_m < math.inf:
             yield ranked([Pool(index, [*of_category(categories)], scope)], lambda _: 0)
+
+
+def _in_tagged_town(
+    index: PlaceIndex[PlaceTerms], text: str, scope: Scope, is_wanted: strict.Filter
+) -> Iterator[Iterator[Match]]:
+    """Searches without the town at a text's end, for houses whose recorded address names no town.
+
+    Live also matches the tag `addr:city`, which no reply shows. Most houses with a number have it.
+    """
+
+    def may_be_tagged(town: Area, place: Place) -> bool:
+        is_recorded_house = place.address_line and "house_number" in place.address
+        # The tag is in the local script, so `Beijing` is not among its values.
+        is_local = fold(town.name).isascii() == fold(place.address.get("road", "")).isascii()
+        is_possible = is_recorded_house and is_local and not town_of(place)
+        return bool(is_possible) and town.holds(place) and is_wanted(place)
+
+    parts = text.split(",")
+    for at in range(max(len(parts) - _MOST_TOWN_PARTS, 1), len(parts)):
+        town = area_named(",".join(parts[at:]).strip())
+        if any(entry.kind == "town" for entry in town.entries):
+            rest = ",".join(parts[:at])
+            yield from strict.attempts(index, rest, scope, functools.partial(may_be_tagged, town))
 
 
 def _passes_filters(query: Search, place: Place) -> bool:

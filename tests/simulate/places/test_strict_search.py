@@ -39,6 +39,17 @@ ROWS = [
         "osm", "R11", "Liechtenstein", 47.14, 9.55, "boundary=administrative", rank=4,
         names={"official_name:fr": "Principauté de Liechtenstein"}, address={"country_code": "li"},
     ),
+    *(
+        Place(
+            "osm", f"N{20 + n}", name, 42.3612, -71.0665, "shop=bakery", rank=30,
+            address={"road": "Hill Street", **number}, address_line=line,
+        )
+        for n, (name, number, line) in enumerate((
+            ("Recorded Bakery", {"house_number": "2"}, "2, Hill Street"),
+            ("Imported Bakery", {"house_number": "4"}, ""),
+            ("Numberless Bakery", {}, "Hill Street"),
+        ))
+    ),
     Place("osm", "N10", "Far Inn", 47.24, 9.54, "tourism=hotel", address={"postcode": "9491"}),
 ]  # fmt: skip
 
@@ -71,6 +82,9 @@ def results(tmp_path_factory):
         ("/search?country=de&countrycodes=li", []),
         ("/search?q=Bergstrasse,+Principauté+de+Liechtenstein", [6]),
         ("/search?q=Bergstrasse+de", []),
+        ("/search?q=Bakery,+Boston", [20]),
+        ("/search?q=Bakery,+Boston,+MA,+USA", [20]),
+        ("/search?q=Bakery,+Chicago", []),
         ("/search?q=Bergstr", [6]),
         ("/search?q=Bergstr&dedupe=0", [6, 7]),
         ("/search?q=Linden+47.1101,9.5101&limit=1", [3]),
