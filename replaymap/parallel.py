@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import gc
 import multiprocessing
 import os
 import signal
@@ -19,6 +20,7 @@ T = TypeVar("T")
 # Starting the processes takes about as long as working through this many rows.
 PARALLEL_ROWS = 100_000
 
+_ALLOCATIONS_PER_COLLECTION: Final = 500_000
 _VARIABLE: Final = "REPLAYMAP_WORKERS"
 
 
@@ -61,6 +63,23 @@ def process_pool(workers: int) -> Iterator[Executor]:
         ) from error
     finally:
         pool.shutdown(kill_workers=not is_done)
+
+
+@contextlib.contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """Slows the garbage collector, which would scan each batch of rows many times for nothing."""
+    before = gc.get_threshold()
+    if before[0] in (
+        0,
+        _ALLOCATIONS_PER_COLLECTION,
+    ):  # It is off, or another caller will restore it.
+        yield
+        return
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def worker_count() -> int:

@@ -42,6 +42,7 @@ _CENTRE_M = 1_000
 """Added to each distance, so that a neighbourhood at hand does not always beat its town."""
 
 Kind = Literal["country", "state", "town"]
+_CELL_DEG: Final = 4
 
 
 class Entry(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -149,6 +150,9 @@ def code_key(code: str) -> str:
 def nearest_town(point: Point, not_in: Collection[str] = ()) -> Entry:
     """The nearest town of 15,000 people or more, outside the countries `not_in` if possible."""
     x, y, z = _on_unit_sphere(point.lat, point.lon)
+    if not not_in:
+        numbers, (xs, ys, zs) = _candidates_in_cell(point.lat // _CELL_DEG, point.lon // _CELL_DEG)
+        return _entry(_file().span("towns")[numbers[(xs * x + ys * y + zs * z).argmax()]])
     xs, ys, zs = _town_vectors()
     closeness = xs * x + ys * y + zs * z
     for code in not_in:
@@ -224,6 +228,22 @@ def _town_vectors() -> "NDArray[np.float64]":
     large = every[every["row"] < _file().span("towns").stop]
     large = large[large["row"].argsort()]
     return _on_unit_sphere(large["lat"] / STEPS_PER_DEGREE, large["lon"] / STEPS_PER_DEGREE)
+
+
+@functools.cache
+def _candidates_in_cell(
+    row: float, column: float
+) -> "tuple[NDArray[np.intp], NDArray[np.float64]]":
+    """The numbers and unit vectors of the towns that may be the nearest to a point in a cell."""
+    import numpy as np
+
+    x, y, z = _on_unit_sphere((row + 0.5) * _CELL_DEG, (column + 0.5) * _CELL_DEG)
+    xs, ys, zs = vectors = _town_vectors()
+    closeness = xs * x + ys * y + zs * z
+    # By the triangle inequality, as no point of a cell is 3/4 of its side from its centre.
+    reach = np.arccos(min(closeness.max(), 1)) + np.radians(1.5 * _CELL_DEG)
+    numbers = np.flatnonzero(closeness >= np.cos(reach))
+    return numbers, vectors[:, numbers]
 
 
 @functools.cache

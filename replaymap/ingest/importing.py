@@ -17,6 +17,7 @@ from replaymap.geo.datum import Datum
 from replaymap.ingest.areas import Area
 from replaymap.ingest.origins import OriginGuard, default_origin
 from replaymap.ingest.urls import is_url, local_paths
+from replaymap.parallel import seldom_collecting
 from replaymap.snapshot.commit import Change, commit, commit_journal, writable
 from replaymap.snapshot.schemas import TABLE_OF
 from replaymap.snapshot.shards import Shard
@@ -56,6 +57,7 @@ class Import:
     """Rows by origin, then by table, whether or not the snapshot had them already."""
 
 
+@seldom_collecting()
 def import_files(
     snapshot: SnapshotName | Snapshot,
     files: Sequence[str | Path],

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from operator import itemgetter
-from typing import ClassVar
+from typing import ClassVar, ParamSpec, TypeVar
 from urllib.parse import quote, unquote
 
 import msgspec
@@ -20,6 +20,9 @@ from replaymap.geo.datum import Datum
 from replaymap.images import image_type
 from replaymap.providers import ambiguous, secrets
 from replaymap.providers.foreign_ids import foreign_id
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _UNREADABLE = (
     ArithmeticError, AttributeError, InputError, LookupError, RecursionError, TypeError, ValueError,
@@ -46,6 +49,23 @@ class Verdict(enum.Enum):
 
 class MissingKeyError(ProviderError):
     """Neither the request nor the environment has a key for a provider that needs one."""
+
+
+def remembering_last(read: Callable[P, T]) -> Callable[P, T]:
+    """A cache of one call, for arguments that can't be hashed. Judging a reply and then storing
+    it read the same request and reply several times over.
+    """
+    last: list[tuple[object, T]] = []
+
+    @functools.wraps(read)
+    def remembered(*arguments: P.args, **named: P.kwargs) -> T:
+        for before, result in last[:]:
+            if before == (arguments, named):
+                return result
+        last[:] = [((arguments, named), result := read(*arguments, **named))]
+        return result
+
+    return remembered
 
 
 class Provider:
@@ -302,6 +322,7 @@ class Provider:
         """The request, without a key, that asks this API a query."""
         raise InputError(f"{self.name} has no endpoint for a {type(query).__name__} query")
 
+    @remembering_last
     def read_reply(self, request: Request, reply: Reply) -> Answer | None:
         """The records in a reply. None, not an empty answer, for an error or an unknown format."""
         try:

@@ -31,7 +31,7 @@ def terms_of(field: str, texts: Cells) -> Cells:
 def run_of(parts: Iterable[Cells]) -> Run:
     """The distinct postings of some terms, whose rows are the items."""
     cells = Cells.joined(*parts)
-    run = cells.values.to_numpy().astype(np.uint64) << 32 | cells.rows.view(np.uint64)
+    run: Run = cells.values.to_numpy().astype(np.uint64) << 32 | cells.rows.view(np.uint64)
     run.sort()
     return run[_is_first(run)]
 

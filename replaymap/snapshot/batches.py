@@ -4,7 +4,7 @@ import functools
 import hashlib
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import msgspec
 import numpy as np
@@ -55,14 +55,15 @@ def batch_of(kind: type[Record], rows: Sequence[Record | None]) -> pa.RecordBatc
     """Records as a batch, in which None is a row of nulls."""
     schema = schema_of(kind)
     nulls = (None,) * len(schema)
-    columns = zip(*(nulls if row is None else structs.astuple(row) for row in rows), strict=True)
-    arrays = []
-    for field in schema:
-        values = next(columns, ())
-        if pa.types.is_struct(field.type) or pa.types.is_list(field.type):
-            values = msgspec.to_builtins(values)
-        arrays.append(pa.array(values, field.type))
-    return pa.record_batch(arrays, schema)
+    cells = [cell for row in rows for cell in (structs.astuple(row) if row else nulls)]
+    columns = [_array(cells[at :: len(schema)], kind) for at, kind in enumerate(schema.types)]
+    return pa.record_batch(columns, schema)
+
+
+def _array(values: list[Any], kind: pa.DataType) -> pa.Array:
+    if pa.types.is_struct(kind):
+        return pa.array([value and structs.astuple(value) for value in values], kind)
+    return pa.array(msgspec.to_builtins(values) if pa.types.is_list(kind) else values, kind)
 
 
 def conformed(kind: type[Record], batch: pa.RecordBatch) -> pa.RecordBatch:

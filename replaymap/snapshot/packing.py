@@ -47,12 +47,17 @@ def _rows(
         is_known = column.is_valid() if lengths is None else pc.greater(lengths, 0).fill_null(False)
         if name in required and column.null_count:
             raise ValueError(f"a row has no {name}")
-        if is_known.true_count:
-            label = pc.if_else(is_known, pa.scalar(start + _encode(name), _BYTES), None)
+        if not is_known.true_count:
+            continue
+        counts += is_known.to_numpy(zero_copy_only=False)
+        label = pc.if_else(is_known, pa.scalar(start + _encode(name), _BYTES), None)
+        if column.type in (pa.string(), pa.binary()):  # Long, so it is copied just once.
+            header, content = _parts(column)
+            fields += [_joined(label, header), content]
+        else:
             fields.append(field := _joined(label, *_parts(column)))
             if field.null_count != is_known.false_count:
                 raise ValueError(f"a row has a null within its {name}")
-            counts += is_known.to_numpy(zero_copy_only=False)
     return _joined(_headers(outer, pa.array(counts)), *fields, null_handling="replace")
 
 
@@ -63,7 +68,7 @@ def _parts(column: pa.Array) -> list[pa.Array | bytes]:
         form = _STRING if kind == pa.string() else _BINARY
         return [_headers(form, _lengths(column)), column.cast(_BYTES)]
     if pa.types.is_map(kind):
-        entries = _joined(*_parts(column.keys), *_parts(column.items))
+        entries = _joined(per_distinct(_encode, column.keys, _BYTES), *_parts(column.items))
         return [_headers(_MAP, _lengths(column)), _concatenated(column, entries)]
     if pa.types.is_list(kind):
         entries = _joined(*_parts(column.values))

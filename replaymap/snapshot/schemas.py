@@ -1,7 +1,7 @@
 """The tables of a snapshot, and how two rows with one key are merged."""
 
 from collections.abc import Mapping
-from typing import Any, Final, TypeVar, cast
+from typing import Any, Final, TypeVar
 
 import msgspec
 from msgspec import structs
@@ -28,7 +28,9 @@ DIGEST_BYTES: Final = 256
 DIGEST_MODULUS: Final = 1 << 8 * DIGEST_BYTES
 
 _encode = msgspec.msgpack.Encoder().encode
-_DECODERS: Final = {kind: msgspec.msgpack.Decoder(kind) for kind in TABLE_OF}
+_DECODERS: Final[Mapping[type, msgspec.msgpack.Decoder[Any]]] = {
+    kind: msgspec.msgpack.Decoder(kind) for kind in TABLE_OF
+}
 _INTEGERS: Final = {
     kind: [field.name for field in structs.fields(kind) if field.type in (int, int | None)]
     for kind in TABLE_OF
@@ -39,12 +41,13 @@ def as_stored(row: R) -> tuple[R, int]:
     """A row with the types that Parquet will give back, so that both hash alike, and its size."""
     try:
         encoded = _encode(row)
-        stored = _DECODERS[type(row)].decode(encoded)
+        stored: R = _DECODERS[type(row)].decode(encoded)
     except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
         raise InputError(f"{row.key!r} can't be stored: {error}") from error
-    if any((getattr(stored, name) or 0) >= 2**63 for name in _INTEGERS[type(row)]):
-        raise InputError(f"{row.key!r} can't be stored: a number is too large")
-    return cast(R, stored), len(encoded)
+    for name in _INTEGERS[type(row)]:
+        if (getattr(stored, name) or 0) >= 2**63:
+            raise InputError(f"{row.key!r} can't be stored: a number is too large")
+    return stored, len(encoded)
 
 
 def known_fields(row: Record) -> dict[str, Any]:

@@ -91,3 +91,9 @@ def test_a_country_across_the_antimeridian_does_not_span_the_globe(name):
 def test_the_enclosing_box_leaves_out_the_widest_gap():
     assert enclosing([Box(0, 170, 1, 180), Box(-1, -180, 0, -175)]) == Box(-1, 170, 1, -175)
     assert enclosing([Box(0, -10, 1, 50), Box(0, 0, 2, 5)]) == Box(0, -10, 2, 50)
+
+
+def test_the_nearest_town_in_a_cell_is_the_nearest_of_all():
+    for n in range(300):
+        point = Point(n * 37.3 % 180 - 90, n * 91.7 % 360 - 180)
+        assert gazetteer.nearest_town(point) == gazetteer.nearest_town(point, not_in=["none"])

@@ -90,9 +90,11 @@ class PlaceTerms:
 def _terms_of(entry: PlaceTerms) -> set[int]:
     place = entry.place
     terms = set(_whole_terms(entry, words))
-    terms.update(map(_name_term, entry.name_words), map(_address_term, entry.address_words))
+    terms.update(map(_name_term, entry.name_words), *map(_text_terms, _address_texts(place)))
+    for number in entry.house_numbers:
+        terms.update(map(_address_term, number))
     if (romanized := entry.romanized) is not entry:
-        terms.update(_whole_terms(romanized, romanize))
+        terms.update(_whole_terms(romanized, romanize), map(_part_term, romanized.address))
         terms.update(term(ROMANIZED_NAME, word) for word in romanized.name_words - entry.name_words)
         terms.update(
             term(ROMANIZED_ADDRESS, word) for word in romanized.address_words - entry.address_words
@@ -123,7 +125,6 @@ def _whole_terms(entry: PlaceTerms, split: Splitter) -> list[int]:
         terms.append(term(BUILDING if name in borrowed else WHOLE, "".join(name)))
         if entry.is_locality:
             terms.append(term(LOCALITY, "".join(name)))
-    terms += map(_part_term, entry.address)
     for number in entry.house_numbers:
         terms += term(HOUSE, number[0]), term(HOUSE, "".join(number))
     return terms
@@ -168,6 +169,13 @@ def _house_numbers(text: str, split: Splitter) -> frozenset[Words]:
 
 _name_term = functools.lru_cache(maxsize=1 << 17)(functools.partial(term, NAME))
 _address_term = functools.lru_cache(maxsize=1 << 17)(functools.partial(term, ADDRESS))
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _text_terms(text: str) -> list[int]:
+    """The terms of one part of an address, which many places share."""
+    parts = spellings(text, words)
+    return [*map(_part_term, parts), *(_address_term(word) for part in parts for word in part)]
 
 
 @functools.lru_cache(maxsize=1 << 16)

@@ -39,7 +39,7 @@ class Objects(NamedTuple):
     geometries: Geometries
 
     def where(self, mask: NDArray[np.bool_]) -> "Objects":
-        ids, tags = (itertools.compress(column, mask.tolist()) for column in self[:2])
+        ids, tags = itertools.compress(self.ids, mask), itertools.compress(self.tags, mask)
         return Objects(list(ids), list(tags), self.geometries[mask])
 
     def per_distinct(self, rule: Callable[[dict[str, str], K], T], kinds: Iterable[K]) -> list[T]:

@@ -15,6 +15,7 @@ from replaymap.core.records import Place
 from replaymap.files import write_array
 from replaymap.geo import hilbert
 from replaymap.geo.point import Box
+from replaymap.parallel import seldom_collecting
 from replaymap.simulate.places.indexing.columns import TERM, PlaceColumns, filter_terms
 from replaymap.simulate.places.indexing.fuzzy_terms import fuzzy_terms
 from replaymap.simulate.places.place_terms import PlaceTerms
@@ -68,6 +69,7 @@ def build_index(segment: Segment[Place], folder: Path, *, fuzzy: bool) -> None:
     write_vocabulary(folder, sorted(words))
 
 
+@seldom_collecting()
 def _indexed(batch: pa.RecordBatch, *, fuzzy: bool) -> _Indexed:
     places = PlaceColumns(batch)
     terms, words = fuzzy_terms(places) if fuzzy else ([_strict_terms(batch)], pa.array([], "str"))
@@ -82,7 +84,7 @@ def _indexed(batch: pa.RecordBatch, *, fuzzy: bool) -> _Indexed:
 def _strict_terms(batch: pa.RecordBatch) -> Cells:
     terms = [PlaceTerms(place).terms() for place in records_of(Place, batch)]
     rows = np.arange(len(terms)).repeat(list(map(len, terms)))
-    return Cells(rows, pa.array(np.fromiter(itertools.chain(*terms), np.uint32), TERM))
+    return Cells(rows, pa.array(np.fromiter(itertools.chain.from_iterable(terms), np.uint32), TERM))
 
 
 def _sort_keys(places: PlaceColumns, points: NDArray[np.float64]) -> NDArray[np.uint64]:
@@ -94,8 +96,10 @@ def _sort_keys(places: PlaceColumns, points: NDArray[np.float64]) -> NDArray[np.
     ranks, inverse = np.unique(places.effective_rank, return_inverse=True)
     by_rank = np.array([importance_at(rank) for rank in ranks.tolist()])[inverse]
     weights = pc.coalesce(batch["importance"], by_rank).to_numpy()
+    keys: NDArray[np.uint64]
     keys = np.rint((1 - np.clip(weights, 0, 1)) * 250_000).astype(np.uint64) << hilbert.BITS
-    return keys | hilbert.hilbert_order(*middles.T)
+    keys |= hilbert.hilbert_order(*middles.T)
+    return keys
 
 
 def write_vocabulary(folder: Path, words: list[str]) -> None:

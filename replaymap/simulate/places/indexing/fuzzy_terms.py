@@ -20,7 +20,7 @@ from replaymap.tabular.cells import Cells
 from replaymap.text.lexicon import brands
 from replaymap.text.romanize import join_syllables, syllables
 from replaymap.text.spellings import without_division
-from replaymap.text.tokens import DIRECTIONS, FUNCTION_WORDS, STREET_TYPES, key_of_text
+from replaymap.text.tokens import DIRECTIONS, FUNCTION_WORDS, STREET_TYPES, initials, key_of_text
 
 _TEXT = pa.string()
 
@@ -93,9 +93,10 @@ def _whole_terms(names: Tokenized, is_whole: NDArray[np.bool_]) -> Iterator[Cell
     has_more = names.has_cjk | _may_be_brand(names)
     yield names.texts.where(is_whole & has_more).flat_map(_alias_terms, TERM)
     letters = pc.utf8_slice_codeunits(names.tokens, 0, 1)
-    initials = names.joined(pc.if_else(among(names.tokens, FUNCTION_WORDS), "", letters))
-    are_letters = flags_of(pc.utf8_is_alpha(initials)) & (pc.utf8_length(initials).to_numpy() > 1)
-    kept = Cells(rows, initials).where(is_whole & ~has_more & are_letters)
+    silent = among(names.tokens, [word for word in FUNCTION_WORDS if not initials([word])])
+    letters = names.joined(pc.if_else(silent, "", letters))
+    is_word = flags_of(pc.utf8_is_alpha(letters)) & (pc.utf8_length(letters).to_numpy() > 1)
+    kept = Cells(rows, letters).where(is_whole & ~has_more & is_word)
     yield terms_of(rules.WHOLE + rules.INITIALS, kept)
 
 
