@@ -74,7 +74,7 @@ def _follow_clue(system: System, prompt: Prompt, given: str = "") -> str:
         return write(ToolCall("amap_poi_detail", {"query": poi[1]}))
     found = next(filter(None, (re.search(layout, latest) for layout in _POSITION_LAYOUTS)), None)
     point = Point(float(found["lat"]), float(found["lon"])) if found else None
-    return _answer(system, Guess(point, place=clue))
+    return write_answer(system, Guess(point, place=clue))
 
 
 def _next_step(system: System, shown: str) -> str:
@@ -88,10 +88,11 @@ def _any_town(system: System, prompt: Prompt) -> str:
     town = random.Random(prompt.seed).choice(gazetteer.towns())
     place = ", ".join(filter(None, (town.name, town.state, town.country.name)))
     point = convert(town.point, Datum.WGS84, system.datum)
-    return _answer(system, Guess(point, town.name, country=town.country.name, place=place))
+    return write_answer(system, Guess(point, town.name, country=town.country.name, place=place))
 
 
-def _answer(system: System, guess: Guess) -> str:
+def write_answer(system: System, guess: Guess) -> str:
+    """A final reply in the system's answer format."""
     match system.answer, guess.point:
         case "city-json", _:
             return json.dumps({"guess": guess.place, "action": "GUESS"})

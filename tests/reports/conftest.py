@@ -1,11 +1,10 @@
 """Headless Chromium, for tests marked `live`. Each runs at desktop and at phone width."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 
-LAYOUT_PROBLEMS = (Path(__file__).parent / "layout_problems.js").read_text()
+from tests.reports.pages import LAYOUT_PROBLEMS
 
 
 @pytest.fixture(scope="session")

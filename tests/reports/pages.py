@@ -1,5 +1,8 @@
 """What the browser tests ask of a page."""
 
+from pathlib import Path
+
+LAYOUT_PROBLEMS = (Path(__file__).parent / "layout_problems.js").read_text()
 MARKUP = "</script><img src=x onerror=alert(1)><b>Elm</b>"
 
 

@@ -3,7 +3,7 @@ import shapely
 
 from replaymap.reports.basemap import encode_polyline
 from replaymap.reports.page import write_page
-from tests.reports.conftest import LAYOUT_PROBLEMS
+from tests.reports.pages import LAYOUT_PROBLEMS
 
 
 def test_polylines_are_encoded_as_in_the_format_s_own_example():
