@@ -200,12 +200,12 @@ def _answer(task: Task, grade: Grade, stop: Stop | None, messages: list[_Message
 
 
 def _explanations(grade: Grade, stop: Stop | None) -> Iterator[str]:
-    """The system reads a reply for its reward, and the protocol for its grade. They may differ."""
+    """The system reads a reply to end the episode, and the protocol for its grade. They may differ."""
     has_position = bool(grade.guess and grade.guess.point)
     if stop in _ENDINGS:
         yield _ENDINGS[stop]
     if stop is Stop.NO_ANSWER and has_position:
-        yield "The reply is not in the system's format, so it had no reward. The protocol read it."
+        yield "The reply is not in the system's format, but the protocol found a position in it."
     if grade.distance_m is not None and not has_position:
         yield "It gave no position, so the protocol measured from a fixed point."
     if grade.dropped:

@@ -119,6 +119,10 @@ def test_two_runs_are_compared_with_flipped_tasks_first(browse, folder):
     assert page.locator(".outcome b").all_inner_texts() == ["A", "B"]
     assert MARKUP in page.inner_text(".episode >> nth=1")
     assert page.locator("#chart polyline").count() == 2
+    page.click("#list .row:has-text('São Paulo')")
+    page.click(".leaflet-tooltip span:text-is('B')")
+    assert "Lisbon" in labels(page, "town")
+    assert not is_in_view(page, -23.55, -46.63)
 
 
 @pytest.mark.live

@@ -34,10 +34,11 @@ function lineChart(element, { x, series, xTicks, yTicks, logX = false, xText = S
       xTicks.filter((_, at) => at % stride === 0).flatMap((tick) => [
         rule(toX(tick), top, toX(tick), bottom),
         svg("text", { x: toX(tick), y: bottom + 18, "text-anchor": "middle" }, xText(tick))]),
-      lines.map(({ values, colour }) => svg("polyline", {
+      lines.map(({ values, colour }, index) => svg("polyline", {
         points: values.map((value, at) => `${toX(x[at])},${toY(value)}`).join(" "),
         fill: "none", stroke: `var(--${colour})`, "stroke-width": 2.5, "stroke-linejoin": "round",
-      })).reverse(),
+        "stroke-dasharray": index < 2 ? "" : "6 5", // So that lines which coincide both show.
+      })),
       cursor);
     const readOut = (at) => {
       const isShown = at in x;

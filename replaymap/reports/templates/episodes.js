@@ -16,6 +16,7 @@ const byError = (one, other) => (one.error_m ?? 1e9) - (other.error_m ?? 1e9);
 const errorText = ({ error_m, guess }) => (error_m !== null ? distance(error_m) : guess ? "not measured" : "no position");
 const errorBadge = (answer, prefix = "") => badge(prefix + errorText(answer), bandOf(answer).colour);
 const titleOf = (task) => task.name || position(task.truth) || task.id;
+const hasTrace = (answer) => answer.messages.some(({ places, views }) => places || views);
 const viewsOf = (answer) => answer.messages.filter(({ views }) => views);
 
 /** One run's answers to a task. `main` stands for them all: the verifier's, or the median sample. */
@@ -128,10 +129,9 @@ function episodeCard(task, answer, messages, isChosen) {
     explorer.open(task);
     $("#map").scrollIntoView({ block: "nearest" });
   };
-  const hasTrace = task.runs.flat().length > 1 && answer.messages.some(({ places, views }) => places || views);
   const button = el("button", { onclick: trace, disabled: task.traced === answer }, task.traced === answer ? "On the map" : "Show on the map");
   return el("div", { className: `episode stack ${isChosen ? "chosen" : ""}` },
-    outcome(answer, isChosen && badge("chosen", "accent"), hasTrace && button),
+    outcome(answer, isChosen && badge("chosen", "accent"), task.runs.flat().length > 1 && hasTrace(answer) && button),
     el("div", { className: "stack transcript" }, messages.map(messageView)));
 }
 
@@ -158,7 +158,8 @@ function messageView({ role, text, turn, images = [], tags = [] }) {
 function exploreTasks(runNames, legend, view) {
   for (const task of DATA.tasks) {
     task.groups = task.runs.map((answers, at) => groupAnswers(answers, runNames[at]));
-    task.traced = task.groups[0].chosen[0] ?? task.groups[0].samples[0];
+    const candidates = task.groups.flatMap(({ chosen, samples }) => [...chosen, ...samples]);
+    task.traced = candidates.find(hasTrace) ?? candidates[0];
   }
   const has = (field) => DATA.tasks.some(({ runs }) => runs.flat().some(({ messages }) => messages.some((one) => one[field])));
   const traces = [has("views") && { colour: "teal", name: "walk" }, has("places") && { colour: "purple", name: "search result" }];

@@ -33,6 +33,7 @@ class Explorer {
     $("#previous").onclick = () => this.open(this.listed[this.pageStart - ROWS_PER_PAGE]);
     $("#next").onclick = () => this.open(this.listed[this.pageStart + ROWS_PER_PAGE]);
     $("#list").onkeydown = (event) => this.moveBy({ ArrowUp: -1, ArrowDown: 1 }[event.key], event);
+    this.map.on("tooltipopen", ({ tooltip }) => (tooltip.getElement().onclick = () => fitPoints(this.map, [tooltip.getLatLng()])));
     addButton(this.map, "Show all", () => this.fitAll());
   }
 

@@ -15,8 +15,8 @@ function addLabels(map) {
   map.on("moveend", () => {
     const grid = new LabelGrid(map);
     layer.clearLayers();
-    for (const { name, kind, point, dy = 0, angle = 0 } of placedLabels(map, grid)) {
-      const html = el("span", { style: `top: ${dy}px; transform: translate(-50%, -50%) rotate(${angle}rad)` }, name);
+    for (const { name, kind, point, dx = 0, dy = 0, angle = 0 } of placedLabels(map, grid)) {
+      const html = el("span", { style: `left: ${dx}px; top: ${dy}px; transform: translate(-50%, -50%) rotate(${angle}rad)` }, name);
       const icon = L.divIcon({ html, className: `map-label ${kind}`, iconSize: [0, 0] });
       layer.addLayer(L.marker(point, { icon, pane: "labels", interactive: false, keyboard: false }));
     }
@@ -35,16 +35,25 @@ function* placedLabels(map, grid) {
     if (room <= 0) break;
     if (!view.contains(town.point)) continue;
     const label = [-11, 11, -56, 56].map((dy) => ({ ...town, kind: "town", dy })).find((one) => grid.take(one));
-    if (label) room--, yield label;
+    if (!label) continue;
+    room--;
+    yield label;
   }
   const written = [];
   for (const { name, start, end } of zoom >= 14.5 ? STRETCHES : []) {
     const point = L.latLngBounds(start, end).getCenter();
     if (!view.contains(point)) continue;
     const [from, to, middle] = [start, end, point].map((one) => map.latLngToContainerPoint(one));
-    const label = { name, kind: "street", point, middle, angle: Math.atan((to.y - from.y) / (to.x - from.x)) };
     const isRepeat = written.some((one) => one.name === name && one.middle.distanceTo(middle) < SAME_STREET_PX);
-    if (!isRepeat && from.distanceTo(to) > 0.6 * LETTER_PX * name.length && grid.take(label)) written.push(label), yield label;
+    if (isRepeat || from.distanceTo(to) < 0.6 * LETTER_PX * name.length) continue;
+    // Up close there is room beside a street, if a walk or a caption covers the street itself.
+    const angle = Math.atan((to.y - from.y) / (to.x - from.x));
+    const label = (zoom >= 17 ? [0, -30, 30] : [0])
+      .map((aside) => ({ name, kind: "street", point, middle, angle, dx: -aside * Math.sin(angle), dy: aside * Math.cos(angle) }))
+      .find((one) => grid.take(one));
+    if (!label) continue;
+    written.push(label);
+    yield label;
   }
 }
 
@@ -64,14 +73,14 @@ class LabelGrid {
   static cell = (x, y) => Math.floor(x / LABEL_GRID_PX) * 1e4 + Math.floor(y / LABEL_GRID_PX);
 
   /** Takes a label's cells, if they are all free and on the map. */
-  take({ name, point, dy = 0, angle = 0 }, stretch = 1) {
+  take({ name, point, dx = 0, dy = 0, angle = 0 }, stretch = 1) {
     const centre = this.map.latLngToContainerPoint(point), size = this.map.getSize();
     const letters = name.length + (name.match(/[\u2e80-\ud7ff]/g)?.length ?? 0); // CJK is twice as wide.
     const half = (stretch * LETTER_PX * letters) / 2 + 4, [cos, sin] = [Math.cos(angle), Math.sin(angle)];
     const cells = [];
     for (let along = -half; along <= half; along += 4)
       for (const across of [-6, 0, 6]) {
-        const x = centre.x + along * cos - across * sin, y = centre.y + dy + along * sin + across * cos;
+        const x = centre.x + dx + along * cos - across * sin, y = centre.y + dy + along * sin + across * cos;
         if (x < 0 || y < 0 || x > size.x || y > size.y || this.taken.has(LabelGrid.cell(x, y))) return false;
         cells.push(LabelGrid.cell(x, y));
       }

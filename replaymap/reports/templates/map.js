@@ -107,7 +107,7 @@ function dot(point, colour, { radius = 5, ...options } = {}) {
 function pin(point, colour, caption, direction = "top") {
   const offset = { top: [0, -7], bottom: [0, 7], left: [-10, 0], right: [10, 0] }[direction];
   return dot(point, cssColour(colour), { radius: 7, weight: 2, interactive: false })
-    .bindTooltip(el("span", {}, caption), { permanent: true, direction, offset, opacity: 1 });
+    .bindTooltip(el("span", {}, caption), { permanent: true, interactive: true, direction, offset, opacity: 1 });
 }
 
 const dashes = (points) => L.polyline(points, { color: cssColour("muted"), weight: 1.5, dashArray: "3 5", interactive: false });
