@@ -79,7 +79,7 @@ def write_drift_report(review: Review, path: Path) -> None:
 def write_diff_report(diff: Diff, path: Path) -> None:
     sides = diff.before, diff.after
     described = examples(diff.changes, _MOST_CHANGES)
-    by_table = defaultdict(list, {"places": []})
+    by_table: dict[str, list[Change]] = defaultdict(list, {"places": []})
     for change in described:
         by_table[_table_of(change, diff)].append(change)
     for table, changes in diff.rows.items():
@@ -91,8 +91,8 @@ def write_diff_report(diff: Diff, path: Path) -> None:
     rows = {table: _rows(changes, table, place_of) for table, changes in by_table.items()}
     for old, new in diff.reissued[:_MOST_CHANGES]:
         row = _Row(f"places/{old.key}", "places", label_of(new), new.postal_address, [])
-        change = {"kind": "reissued", "before": old.key, "after": new.key, "point": new.point}
-        rows["places"].setdefault(old.key, row).changes.append(change | {"text": f"now {new.key}"})
+        reissue = {"kind": "reissued", "before": old.key, "after": new.key, "point": new.point}
+        rows["places"].setdefault(old.key, row).changes.append(reissue | {"text": "a new id"})
     for key, row in itertools.islice(rows.get("pictures", {}).items(), _MOST_IMAGES):
         row.images = [_image_url(side.pictures.get(key)) for side in sides]
     shown = [change for changes in by_table.values() for change in changes]

@@ -117,8 +117,10 @@ class Explorer {
   }
 
   fitSelected() {
+    const points = positionsIn(this.highlight);
+    if (!points.length) return this.fitAll();
     this.dotPane.style.opacity = 0.25;
-    fitPoints(this.map, positionsIn(this.highlight));
+    fitPoints(this.map, points);
   }
 
   fitAll() {

@@ -59,22 +59,23 @@ function addGround(map) {
       ? L.polyline(STREETS[name], { ...shared, color: cssColour(`map-${look.color}`) })
       : L.polygon(STREETS[name], { ...shared, stroke: false, fillColor: cssColour(`map-${look.fillColor}`) }),
   }));
-  const update = () => {
-    const zoom = map.getZoom(), isCloseUp = zoom >= CLOSE_UP_ZOOM;
+  let zoom;
+  map.on("moveend", () => {
+    if (zoom === map.getZoom()) return;
+    zoom = map.getZoom();
+    const isCloseUp = zoom >= CLOSE_UP_ZOOM;
     map.getContainer().classList.toggle("close-up", isCloseUp);
     isCloseUp ? land.remove() : land.addTo(map);
     for (const { path, weight, minZoom = CLOSE_UP_ZOOM } of streets) {
       zoom < minZoom ? path.remove() : path.addTo(map).bringToFront();
       if (weight) path.setStyle({ weight: weight(zoom) });
     }
-  };
-  map.on("zoomend", update);
-  update();
+  });
 }
 
 /** Shows the points with enough around them to tell where they are: streets, or else towns. */
 function fitPoints(map, points) {
-  if (!points.length) return;
+  if (!points.length) return void map.fitWorld({ animate: false });
   const bounds = L.latLngBounds(points), centre = bounds.getCenter();
   const vicinity = centre.toBounds(1500).extend(bounds);
   const isWalk = Boolean(map.getContainer().querySelector(".step"));
