@@ -8,9 +8,7 @@ MARKUP = "</script><img src=x onerror=alert(1)><b>Elm</b>"
 
 def titles(page):
     """Of the list's rows."""
-    return page.eval_on_selector_all(
-        "#list .row", "rows => rows.map(row => row.firstChild.firstChild.textContent)"
-    )
+    return [text.partition("\n")[0] for text in page.locator("#list .row").all_inner_texts()]
 
 
 def labels(page, kind, within="#map"):

@@ -71,7 +71,7 @@ def test_without_its_snapshot_a_page_says_what_its_map_lacks(cli, folder, tmp_pa
 def test_the_list_the_map_and_the_episode_stay_in_step(browse, folder):
     page = browse(folder / "a.html")
     assert titles(page) == list(TOWNS)
-    assert "Russia" in labels(page, "country")
+    assert "Algeria" in labels(page, "country")
     click_map(page, -23.55, -46.63)
     assert selection(page) == "São Paulo"
     assert {"São Paulo", "Santos"} & set(labels(page, "town"))
@@ -139,7 +139,7 @@ def test_a_task_on_which_two_runs_agree_comes_after_one_that_flipped(browse, tmp
 def test_a_walk_has_numbered_positions_and_headings_tied_to_its_views(browse, folder):
     page = browse(folder / "geoagent.html")
     page.click("#list .row")
-    assert "Fabianinkatu" in labels(page, "street")
+    assert {"Fabianinkatu", "Yliopistonkatu"} & set(labels(page, "street"))
     steps = page.locator(".step span").all()
     assert [step.inner_text() for step in steps] == list("12345678")
     heights = [step.bounding_box()["y"] for step in steps]

@@ -4,8 +4,14 @@ const DATA = JSON.parse($("#data").textContent);
 /** An element. Strings among its children become text, never markup. */
 function el(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.flat(2).filter(Boolean));
+  node.append(...children.flat(2).filter(Boolean).flatMap(breakable));
   return node;
+}
+
+/** Lets a long URL or path wrap at its punctuation, and not in a word. */
+function breakable(child) {
+  if (typeof child !== "string") return child;
+  return child.split(/(?<=\S{12}[/&=_:])(?=\S)/).flatMap((part, at) => (at ? [document.createElement("wbr"), part] : part));
 }
 
 /** A colour is the name of a variable in style.css, such as "red". */

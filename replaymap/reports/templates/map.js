@@ -35,7 +35,7 @@ const STREETS = Object.fromEntries(
 
 function createMap(element) {
   const map = L.map(element, {
-    maxZoom: 20, zoomSnap: 0.25, attributionControl: false,
+    maxZoom: 20, zoomSnap: 0.25, fadeAnimation: false, attributionControl: false,
     scrollWheelZoom: false, maxBounds: [[-85, -270], [85, 270]],
   }).setView([20, 0], 1);
   // The wheel scrolls the page, until the map is clicked.
