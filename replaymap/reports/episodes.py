@@ -200,7 +200,7 @@ def _answer(task: Task, grade: Grade, stop: Stop | None, messages: list[_Message
 
 
 def _explanations(grade: Grade, stop: Stop | None) -> Iterator[str]:
-    """The system reads a reply to end the episode, and the protocol for its grade. They may differ."""
+    """The system and the scoring protocol each read a reply, and may find different things."""
     has_position = bool(grade.guess and grade.guess.point)
     if stop in _ENDINGS:
         yield _ENDINGS[stop]

@@ -17,36 +17,40 @@ def chromium():
         yield driver.chromium.launch(executable_path=program, args=flags)
 
 
-@pytest.fixture(scope="session", params=[1360, 375], ids=["desktop", "phone"])
-def window(request, chromium):
-    context = chromium.new_context(viewport={"width": request.param, "height": 800})
-    context.set_default_timeout(20_000)
-    yield context
-    context.close()
+@pytest.fixture(scope="session")
+def tab(chromium):
+    """One for all tests, since starting a renderer takes longer than most of them."""
+    page = chromium.new_page()
+    page.set_default_timeout(20_000)
+    return page
 
 
-@pytest.fixture
-def browse(window):
+@pytest.fixture(params=[1360, 375], ids=["desktop", "phone"])
+def browse(request, tab):
     """Opens an HTML file, or a URL on loopback, as a Playwright page: `browse(path)`.
 
     The test fails if the page logs an error, opens a dialog or tries to load anything else, or if
     it ends with text that is clipped or broken within a word.
     """
-    problems, pages = [], []
+    problems, urls = [], []
+    listeners = {
+        "pageerror": lambda error: problems.append(error),
+        "console": lambda line: line.type == "error" and problems.append(line.text),
+        "dialog": lambda dialog: problems.append(dialog.message) or dialog.dismiss(),
+        "request": lambda asked: asked.url.startswith(tuple(urls)) or problems.append(asked.url),
+    }
 
     def open_page(source):
-        url = source if isinstance(source, str) else source.absolute().as_uri()
-        pages.append(page := window.new_page())
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda line: line.type == "error" and problems.append(line.text))
-        page.on("dialog", lambda dialog: problems.append(dialog.message) or dialog.dismiss())
-        page.on("request", lambda asked: asked.url.startswith(url) or problems.append(asked.url))
-        page.goto(url)
-        return page
+        urls.append(source if isinstance(source, str) else source.absolute().as_uri())
+        tab.goto(urls[-1])
+        return tab
 
+    tab.set_viewport_size({"width": request.param, "height": 800})
+    for event, listener in listeners.items():
+        tab.on(event, listener)
     yield open_page
-    for page in pages:
-        if not page.is_closed():
-            problems += page.evaluate(LAYOUT_PROBLEMS)
-            page.close()
+    problems += tab.evaluate(LAYOUT_PROBLEMS)
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    tab.goto("about:blank")
     assert not problems

@@ -19,4 +19,4 @@ def test_the_layout_check_finds_clipped_and_broken_text(browse, tmp_path):
     page.add_style_tag(content=".notice { width: 50px } h1 { width: 9px; overflow: hidden }")
     page.add_style_tag(content="h1 { white-space: nowrap }")
     assert page.evaluate(LAYOUT_PROBLEMS) == ["clipped: Wide", "broken: Accuracy"]
-    page.close()
+    page.reload()

@@ -185,16 +185,16 @@ def large_page(folder):
 
 
 @pytest.mark.live
-def test_a_run_of_5000_episodes_opens_in_3_s_and_finds_any(browse, window, large_page):
-    page = browse(large_page)
+def test_a_run_of_5000_episodes_opens_in_3_s_and_finds_any(browse, tab, large_page):
     # The renderer's processor time, which a busy machine does not stretch as it does the clock.
-    session = window.new_cdp_session(page)
+    session = tab.context.new_cdp_session(tab)
     session.send("Performance.enable", {"timeDomain": "threadTicks"})
-    page.reload()
+    page = browse(large_page)
     metrics = {
         one["name"]: one["value"] for one in session.send("Performance.getMetrics")["metrics"]
     }
-    assert 0 < metrics["TaskDuration"] < 3
+    session.detach()
+    assert 0.01 < metrics["TaskDuration"] < 3
     assert page.inner_text("#count") == "1–50 of 5,000"
     page.click("#next")
     assert "t50." in page.inner_text("#detail small")
