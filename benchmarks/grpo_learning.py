@@ -22,7 +22,7 @@ from replaymap.agent.policy import ModelPolicy
 from replaymap.agent.systems import load_system
 from replaymap.backends.live import LiveOptions
 from replaymap.backends.local_nominatim import local_nominatim
-from replaymap.backends.mode import BackendSpec
+from replaymap.backends.spec import BackendSpec
 from replaymap.datasets.synthetic import make_tasks
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
@@ -42,24 +42,24 @@ COLUMNS = ("Acc@500m, own coordinates", "With place names geocoded")
 SMOOTHING_STEPS = 3
 
 
-def readings(sheet: Grades) -> tuple[Grades, Grades]:
+def readings(grades: Grades) -> tuple[Grades, Grades]:
     """First without the scorer's geocoder, which gives a model that only names a town the map."""
     own = [
-        replace(mark, distance_m=None) if mark.guess and mark.guess.resolved else mark
-        for mark in sheet.marks
+        replace(grade, distance_m=None) if grade.guess and grade.guess.resolved else grade
+        for grade in grades.answers
     ]
-    return dataclasses.replace(sheet, marks=own), sheet
+    return dataclasses.replace(grades, answers=own), grades
 
 
-def accuracy(sheet: Grades) -> list[str]:
+def accuracy(grades: Grades) -> list[str]:
     return [
         "{:.1f} ({:.1f} to {:.1f})".format(scores.accuracy["500m"], *scores.intervals["500m"])
-        for scores in map(summarise, readings(sheet))
+        for scores in map(summarise, readings(grades))
     ]
 
 
-def difference(sheet: Grades, other: Grades) -> list[str]:
-    found = (each.differences["500m"] for each in map(compare, readings(sheet), readings(other)))
+def difference(grades: Grades, other: Grades) -> list[str]:
+    found = (each.differences["500m"] for each in map(compare, readings(grades), readings(other)))
     return ["{:+.1f} ({:+.1f} to {:+.1f})".format(d.difference, *d.interval) for d in found]
 
 
@@ -141,8 +141,8 @@ def main() -> None:
         times.append((f"Evaluating: {name}", cpu_s, wall_s))
         run = open_run(out / "eval" / name)
         assert not run.lock.tasks_trained_on
-        logging.getLogger("replaymap").info("%s: %s", name, accuracy(run.sheet)[0])
-        return run.sheet
+        logging.getLogger("replaymap").info("%s: %s", name, accuracy(run.grades)[0])
+        return run.grades
 
     grpo = run("grpo", final, Plan(towns, system))
     sft = run("sft", str(out / "sft" / "model"), Plan(towns, system))

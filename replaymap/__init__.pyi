@@ -26,9 +26,9 @@ from replaymap.backends.base import Backend as Backend
 from replaymap.backends.intercept.scope import replay as replay
 from replaymap.backends.live import LiveBackend as LiveBackend
 from replaymap.backends.live import LiveOptions as LiveOptions
-from replaymap.backends.mode import BackendSpec as BackendSpec
 from replaymap.backends.recording import RecordingBackend as RecordingBackend
 from replaymap.backends.replay import ReplayBackend as ReplayBackend
+from replaymap.backends.spec import BackendSpec as BackendSpec
 from replaymap.core.messages import Reply as Reply
 from replaymap.core.messages import Request as Request
 from replaymap.core.messages import Source as Source
@@ -49,7 +49,6 @@ from replaymap.evaluation.evaluate import evaluate as evaluate
 from replaymap.evaluation.plan import Plan as Plan
 from replaymap.evaluation.plan import plan_like as plan_like
 from replaymap.evaluation.reproduce import reproduce as reproduce
-from replaymap.evaluation.results import Results as Results
 from replaymap.evaluation.runs import Run as Run
 from replaymap.evaluation.runs import open_run as open_run
 from replaymap.evaluation.score import score as score
@@ -72,6 +71,7 @@ from replaymap.models.chat import Prompt as Prompt
 from replaymap.providers.base import Provider as Provider
 from replaymap.providers.registry import add_provider as add_provider
 from replaymap.providers.registry import load_plugin as load_plugin
+from replaymap.scoring.results import Results as Results
 from replaymap.snapshot.store import Snapshot as Snapshot
 from replaymap.snapshot.store import open_snapshot
 from replaymap.training.launch import train as train

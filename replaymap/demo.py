@@ -13,9 +13,9 @@ from replaymap.drift.audit import Audit, audit
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
 from replaymap.evaluation.reproduce import Reproduction, reproduce
-from replaymap.evaluation.results import Results
 from replaymap.ingest.importing import import_files
 from replaymap.providers.registry import provider_named
+from replaymap.scoring.results import Results
 from replaymap.snapshot.store import EMBEDDED, Snapshot, SnapshotName, open_snapshot
 
 EXTRACT: Final = EMBEDDED / "helsinki.osm.pbf"
@@ -59,7 +59,7 @@ def run_demo(parent: Path) -> Demo:
         for provider, text in _SEARCHES
     }
 
-    # The baseline can't read pictures, so these tasks spell their signs out.
+    # The baseline can't read images, so these tasks spell their signs out.
     (tasks,) = make_task_files(
         snapshot, "shops", folder / "tasks", train=0, test=_TASKS, clues=True
     ).values()

@@ -12,7 +12,7 @@ import uvicorn
 from replaymap.backends.asgi import App, Route
 from replaymap.backends.connection import Connection
 from replaymap.backends.hosts import is_loopback
-from replaymap.backends.mode import BackendSpec
+from replaymap.backends.spec import BackendSpec
 from replaymap.errors import InputError
 
 

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from replaymap.evaluation.coverage import Coverage
-    from replaymap.evaluation.results import Results
+    from replaymap.scoring.results import Results
 
 
 def _option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
@@ -46,7 +46,7 @@ _TASKS = _option("FILE", "A task set, or a folder of geotagged photos.")
 Protocol = Annotated[
     str | None, _option("NAME", "fair (default), thinking-with-map, geovista, geoagent or imageo.")
 ]
-Judge = Annotated[str | None, _option("MODEL", "Marks countries, states and cities.")]
+Judge = Annotated[str | None, _option("MODEL", "Grades countries, states and cities.")]
 
 
 @app.command("eval")
@@ -94,7 +94,7 @@ def evaluate(
 ) -> None:
     """Run an agent on a task set, and keep all that its results rest on."""
     from replaymap.agent.task_files import load_tasks
-    from replaymap.backends.mode import BackendSpec
+    from replaymap.backends.spec import BackendSpec
     from replaymap.evaluation.evaluate import evaluate
     from replaymap.evaluation.plan import Plan, plan_like, tailored_system
     from replaymap.evaluation.runs import open_run
@@ -163,12 +163,12 @@ def score(
 ) -> None:
     """Score predictions or a run."""
     from replaymap.agent.task_files import load_tasks
-    from replaymap.evaluation import score as scoring
+    from replaymap.evaluation.score import score
 
     if not tasks and (datum or images or task_column or task_encoding):
         raise InputError("--datum, --images and --task-... describe a task set: add --tasks")
     of_tasks = read_options(task_column, task_encoding, "--task-")
-    results = scoring.score(
+    results = score(
         file,
         protocol,
         tasks=load_tasks(tasks, datum, images, of_tasks, photos=bool(images)) if tasks else None,
@@ -228,9 +228,7 @@ def _reproduce_table(path: Path, predictions: Path | None, as_json: bool) -> boo
 
 
 def _verdict(difference: str) -> str:
-    return (
-        f"Not reproduced: {difference}" if difference else "Reproduced: every figure is the same."
-    )
+    return f"Not reproduced: {difference}" if difference else "Reproduced: all metrics match."
 
 
 @app.command()
@@ -287,7 +285,7 @@ def _coverage_text(found: "Coverage") -> str:
 
 
 def _results_text(results: "Results") -> str:
-    from replaymap.evaluation import tables
+    from replaymap.scoring import tables
 
     parts = [list(map(list, tables.facts(results))), tables.headline(results)]
     parts += [tables.breakdown(column, groups) for column, groups in results.by.items()]

@@ -25,7 +25,7 @@ def run(
 ) -> None:
     """Run a program with its Python HTTP requests answered from a snapshot."""
     from replaymap.backends.intercept import scope
-    from replaymap.backends.mode import BackendSpec
+    from replaymap.backends.spec import BackendSpec
 
     spec = BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
     hosts = [host for listed in pass_hosts or () for host in listed.split(",")]

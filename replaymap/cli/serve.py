@@ -26,7 +26,7 @@ def serve(
 ) -> None:
     """Answer HTTP requests from a snapshot, as each provider or Thinking with Map's tools."""
     from replaymap.backends import server
-    from replaymap.backends.mode import BackendSpec
+    from replaymap.backends.spec import BackendSpec
     from replaymap.integrations.thinking_with_map import routes
 
     spec = BackendSpec(snap, record, strict, misses, live_options(upstream, rate))

@@ -25,10 +25,10 @@ from replaymap.drift.changes import (
 from replaymap.drift.fidelity import Fidelity
 from replaymap.drift.followup import LiveHistory
 from replaymap.drift.plan import exchange_key_of
-from replaymap.evaluation import tables
 from replaymap.evaluation.runs import Run
 from replaymap.geo.point import Box
 from replaymap.providers.registry import PROVIDERS
+from replaymap.scoring import tables
 from replaymap.scoring.metrics import FARTHEST_M, Grades, summarise
 from replaymap.scoring.protocols import Grade
 from replaymap.snapshot.store import Snapshot
@@ -94,7 +94,7 @@ def run_impact(run: Run, audit: Audit, fidelity: Fidelity) -> RunImpact:
             by_task[episode.task] = by_severity((*by_task.get(episode.task, ()), *kinds[key]))
     return RunImpact(
         tasks=len(run.tasks),
-        scores=_scores(run.sheet),
+        scores=_scores(run.grades),
         drift=_exposure(run, RECORDED, {key: key not in kinds for key in checked}),
         kinds=by_task,
         simulation=_exposure(run, SIMULATED, agrees),
@@ -110,7 +110,7 @@ def _exposure(run: Run, sources: Collection[Source], unchanged: dict[str, bool])
         if verdicts - {True}:
             (changed if False in verdicts else unchecked).add((episode.task, episode.sample))
     worst, best = (
-        _scores(_assuming(run.sheet, changed | unchecked, right=r)) for r in (False, True)
+        _scores(_assuming(run.grades, changed | unchecked, right=r)) for r in (False, True)
     )
     bounds = {name: (min(worst[name], best[name]), max(worst[name], best[name])) for name in worst}
     tasks = {task for task, _ in changed}
@@ -119,7 +119,7 @@ def _exposure(run: Run, sources: Collection[Source], unchanged: dict[str, bool])
 
 def _assuming(grades: Grades, episodes: Collection[EpisodeId], *, right: bool) -> Grades:
     measured = {task.id for task in grades.tasks if grades.protocol.measures(task)}
-    levels = {level: right for grade in grades.marks for level in grade.levels}
+    levels = {level: right for grade in grades.answers for level in grade.levels}
     distance_m = 0.0 if right else FARTHEST_M
 
     def assumed(grade: Grade) -> Grade:
@@ -130,15 +130,15 @@ def _assuming(grades: Grades, episodes: Collection[EpisodeId], *, right: bool) -
             dropped=False,
         )
 
-    marks = [
+    answers = [
         assumed(grade) if (grade.task, grade.sample) in episodes else grade
-        for grade in grades.marks
+        for grade in grades.answers
     ]
-    return replace(grades, marks=marks)
+    return replace(grades, answers=answers)
 
 
 def _scores(grades: Grades) -> dict[str, float]:
-    return tables.figures(summarise(grades))
+    return tables.metric_values(summarise(grades))
 
 
 # Tasks

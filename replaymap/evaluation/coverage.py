@@ -24,7 +24,7 @@ from replaymap.geo.datum import Datum
 from replaymap.geo.point import Box, Point
 from replaymap.providers.base import Provider
 from replaymap.providers.registry import provider_named
-from replaymap.scoring.grading import mark_all
+from replaymap.scoring.grading import grade_all
 from replaymap.scoring.metrics import Scores, summarise
 from replaymap.scoring.protocols import FAIR, Prediction
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
@@ -179,4 +179,4 @@ def _blind_scores(snapshot: Snapshot, tasks: Sequence[Task]) -> Scores | None:
     if (spot := busiest_spot(snapshot)) is None:
         return None
     reply = blind_reply(spot, Datum.WGS84)
-    return summarise(mark_all([Prediction(task, reply, Datum.WGS84) for task in tasks], FAIR))
+    return summarise(grade_all([Prediction(task, reply, Datum.WGS84) for task in tasks], FAIR))

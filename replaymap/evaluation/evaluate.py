@@ -25,16 +25,16 @@ from replaymap.agent.policy import ModelPolicy, Policy
 from replaymap.agent.policy_loader import open_model
 from replaymap.agent.task import tasks_hash
 from replaymap.backends.misses import MissLog
-from replaymap.backends.mode import BackendSpec
 from replaymap.backends.recording import commit_recordings
 from replaymap.backends.replay import ReplayBackend
+from replaymap.backends.spec import BackendSpec, pinned_name
 from replaymap.core.messages import Source
 from replaymap.errors import InputError
 from replaymap.evaluation import runs
 from replaymap.evaluation.live_run import require_live_spawns
 from replaymap.evaluation.lock import Lock, first_difference, package_versions
 from replaymap.evaluation.plan import Plan, remember_photos
-from replaymap.evaluation.results import Results, results_of
+from replaymap.evaluation.results import results_of
 from replaymap.evaluation.score import GAZETTEER_ONLY, asks_for_name, run_results
 from replaymap.evaluation.workers import Batch, RolloutWorker, Traits, play_on
 from replaymap.files import partials
@@ -42,9 +42,10 @@ from replaymap.models.provenance import INFO_FILE, read_info
 from replaymap.models.threads import DaemonExecutor
 from replaymap.providers.registry import plugin_providers, provider_for
 from replaymap.scoring.append_log import AppendLog
-from replaymap.scoring.grading import attempts_of, mark_all
+from replaymap.scoring.grading import grade_all, predictions_of
 from replaymap.scoring.judges import CachedModel, ModelCall, verification
 from replaymap.scoring.protocols import protocol_named
+from replaymap.scoring.results import Results
 from replaymap.simulate.simulator import SIMULATOR_VERSION
 from replaymap.snapshot.store import Snapshot, open_snapshot
 
@@ -81,11 +82,8 @@ def evaluate(
         InputError: A tool has no data, or `out` holds a run with other conditions.
         ProviderError: The model, or a provider that is being recorded, can't be asked.
     """
-    if isinstance(snapshot, Snapshot):
-        snapshot = f"{snapshot.folder.path}@{snapshot.version}"
-    spec = (
-        snapshot if isinstance(snapshot, BackendSpec) else BackendSpec(os.fspath(snapshot))
-    ).pinned()
+    spec = snapshot if isinstance(snapshot, BackendSpec) else BackendSpec(pinned_name(snapshot))
+    spec = spec.pinned()
     folder, trained = Path(out), _training_tasks(policy, checkpoint)
     pinned = None if spec.record else open_snapshot(spec.snapshot)
     if not pinned:
@@ -162,15 +160,15 @@ def _play(
     executor: Executor | None,
     progress: Callable[[int, int], None],
 ) -> list[Episode]:
-    journal = AppendLog(folder / _UNSORTED, Episode)
-    played = {(episode.task, episode.sample): episode for episode in journal.recover()}
+    finished = AppendLog(folder / _UNSORTED, Episode)
+    played = {(episode.task, episode.sample): episode for episode in finished.recover()}
     wanted = list(itertools.product(plan.tasks, range(plan.samples)))
     if played:
         log.info("Resuming: %s of %s episodes are done.", f"{len(played):,}", f"{len(wanted):,}")
 
     def keep(episodes: list[Episode]) -> None:
         stored = [episode.map_images(partial(runs.store_image, folder)) for episode in episodes]
-        journal.add(stored)
+        finished.add(stored)
         played.update({(episode.task, episode.sample): episode for episode in stored})
         progress(len(played), len(wanted))
 
@@ -200,29 +198,29 @@ def _finish(
 ) -> Results:
     for name, is_kept in ((runs.VERIFIER, verifier), (runs.JUDGE, judge), (runs.MISSES, None)):
         if not is_kept:
-            (folder / name).unlink(missing_ok=True)  # An interrupted attempt's.
+            (folder / name).unlink(missing_ok=True)  # An interrupted run's.
     verifications: list[ModelCall] = []
     if verifier:
         groups = (episodes[at : at + plan.samples] for at in range(0, len(episodes), plan.samples))
         image = runs.Run(folder).image
         verifications += verifier.ask(verification(group, image) for group in groups)
         runs.write_rows(folder / runs.VERIFIER, verifications)
-    attempts = attempts_of(plan.tasks, episodes, verifications)
+    predictions = predictions_of(plan.tasks, episodes, verifications)
     backend = ReplayBackend(snapshot, strict=lock.strict) if asks_for_name(lock) else None
-    sheet = mark_all(attempts, protocol_named(lock.protocol), backend, judge)
-    steered = _among(plan, frozenset(snapshot.manifest.recorded_for))
+    grades = grade_all(predictions, protocol_named(lock.protocol), backend, judge)
+    recorded_for = _among(plan, frozenset(snapshot.manifest.recorded_for))
     lock = replace(
-        lock, snapshot=snapshot.version, terms=snapshot.terms, tasks_recorded_for=steered
+        lock, snapshot=snapshot.version, terms=snapshot.terms, tasks_recorded_for=recorded_for
     )
     lock = replace(lock, providers=_providers_called(episodes))
     if lock.record:
         lock = replace(lock, no_data=_gaps(plan, snapshot, strict=False))
-    results = results_of(sheet, lock.judge, lock.geocoder, lock, episodes)
+    results = results_of(grades, lock.judge, lock.geocoder, lock, episodes)
 
     runs.write_document(folder / runs.LOCK, lock)
     runs.write_rows(folder / runs.TASKS, (replace(task, image="") for task in plan.tasks))
     runs.write_rows(folder / runs.EPISODES, episodes)
-    runs.write_rows(folder / runs.MARKS, sheet.marks)
+    runs.write_rows(folder / runs.GRADES, grades.answers)
     runs.write_document(folder / runs.RESULTS, results)
     _log_misses(episodes, MissLog(folder / runs.MISSES))
     runs.seal(folder)

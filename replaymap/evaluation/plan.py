@@ -138,7 +138,7 @@ def plan_like(
     now = package_versions()
     for name in IMAGING_PACKAGES:
         if (old := lock.packages.get(name)) != now.get(name):
-            log.warning("%s used %s %s, so drawn pictures may differ.", run.path, name, old)
+            log.warning("%s used %s %s, so drawn images may differ.", run.path, name, old)
     if tasks is not None and tasks_hash(_among(tasks, run.tasks)) != tasks_hash(run.tasks):
         raise InputError(f"these are not the tasks of {run.path}")
     tasks = _with_photos(run) if tasks is None else _among(tasks, run.tasks)

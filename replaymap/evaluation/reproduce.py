@@ -17,10 +17,10 @@ from replaymap.core.messages import Source
 from replaymap.errors import InputError
 from replaymap.evaluation import runs
 from replaymap.evaluation.lock import check_providers, check_snapshot, first_difference
-from replaymap.evaluation.results import Results
 from replaymap.evaluation.runs import AlteredRunError, Run
-from replaymap.evaluation.score import run_attempts, run_results
+from replaymap.evaluation.score import run_predictions, run_results
 from replaymap.models.chat import Image
+from replaymap.scoring.results import Results
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
 
 _LAST_DIGIT: Final = 0.0101
@@ -83,13 +83,13 @@ def _check_images(run: Run) -> None:
 
 def _check_distances(run: Run) -> None:
     tasks = {task.id: task for task in run.tasks}
-    for mark in run.sheet.marks:
-        now = None if mark.dropped else run.sheet.protocol.measure(tasks[mark.task], mark.guess)
+    for grade in run.grades.answers:
+        now = None if grade.dropped else run.grades.protocol.measure(tasks[grade.task], grade.guess)
         # Maths libraries differ in the last digits.
-        if not math.isclose(now or 0, mark.distance_m or 0, abs_tol=1e-3):
+        if not math.isclose(now or 0, grade.distance_m or 0, abs_tol=1e-3):
             raise AlteredRunError(
-                f"{run.path / runs.MARKS}: task {mark.task} is marked as {mark.distance_m} m off, "
-                f"but its guess is {now} m from its label"
+                f"{run.path / runs.GRADES}: task {grade.task} is graded as {grade.distance_m} m "
+                f"off, but its guess is {now} m from its label"
             )
 
 
@@ -113,14 +113,14 @@ def _checked_results(run: Run) -> Results:
 
 
 def _read_otherwise(run: Run) -> int:
-    """Marks keep the readings of their day, so that a better reader does not break old runs."""
-    marked = {(mark.task, mark.sample): mark.guess for mark in run.sheet.marks}
+    """A grade stores the parsed answer, so that a better parser does not break old runs."""
+    stored = {(grade.task, grade.sample): grade.guess for grade in run.grades.answers}
     count = 0
-    for attempt in run_attempts(run):
-        then = marked.get((attempt.task.id, attempt.sample))
+    for prediction in run_predictions(run):
+        then = stored.get((prediction.task.id, prediction.sample))
         # What the geocoder said that day stands in for the geocoder.
         if not (then and then.resolved):
-            now = run.sheet.protocol.read(attempt, lambda name: Guess())
+            now = run.grades.protocol.read(prediction, lambda name: Guess())
             one, other = now and now.point, then and then.point
             count += one.distance_m(other) > 0.01 if one and other else one != other
     return count

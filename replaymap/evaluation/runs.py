@@ -27,13 +27,13 @@ TASKS: Final = "tasks.jsonl"
 EPISODES: Final = "episodes.jsonl"
 VERIFIER: Final = "verifier.jsonl"
 JUDGE: Final = "judge.jsonl"
-MARKS: Final = "marks.jsonl"
+GRADES: Final = "marks.jsonl"
 MISSES: Final = "misses.jsonl"
 RESULTS: Final = "results.json"
 HASHES: Final = "hashes.json"
 """Written last: a run is finished when this file exists."""
 
-_FILES: Final = (LOCK, TASKS, EPISODES, VERIFIER, JUDGE, MARKS, MISSES, RESULTS)
+_FILES: Final = (LOCK, TASKS, EPISODES, VERIFIER, JUDGE, GRADES, MISSES, RESULTS)
 _SUFFIXES: Final = {"image/png": ".png", "image/jpeg": ".jpg"}
 
 T = TypeVar("T")
@@ -81,26 +81,26 @@ class Run:
 
     @functools.cached_property
     def transcripts(self) -> list[Episode]:
-        """The episodes, by task and then by sample, with only the digests of their pictures."""
+        """The episodes, by task and then by sample, with only the digests of their images."""
         return self._of_known_tasks(EPISODES, self.rows(EPISODES, Episode))
 
     def episodes(self) -> Iterator[Episode]:
-        """The episodes with their pictures."""
+        """The episodes with their images."""
         return (episode.map_images(self.image) for episode in self.transcripts)
 
     @functools.cached_property
-    def sheet(self) -> Grades:
-        marks = self._of_known_tasks(MARKS, self.rows(MARKS, Grade))
-        return Grades(protocol_named(self.lock.protocol), self.tasks, marks)
+    def grades(self) -> Grades:
+        grades = self._of_known_tasks(GRADES, self.rows(GRADES, Grade))
+        return Grades(protocol_named(self.lock.protocol), self.tasks, grades)
 
     def image(self, wanted: Image) -> Image:
         if not re.fullmatch("[0-9a-f]{64}", wanted.digest):
-            raise AlteredRunError(f"{self.path / EPISODES} names a picture by no valid digest")
+            raise AlteredRunError(f"{self.path / EPISODES} names an image by no valid digest")
         names = [f"images/{wanted.digest}{suffix}" for suffix in _SUFFIXES.values()]
         name = next((name for name in names if (self.path / name).exists()), names[-1])
         content = self.read(name)
         if hashlib.sha256(content).hexdigest() != wanted.digest or not _suffix(content):
-            raise AlteredRunError(f"{self.path / name} is not the picture that the run wrote")
+            raise AlteredRunError(f"{self.path / name} is not the image that the run wrote")
         return Image(wanted.digest, content)
 
     def rows(self, name: str, kind: type[T]) -> list[T]:
@@ -144,7 +144,7 @@ class Run:
             raise InputError(f"{self.path} has format {number}: upgrade replaymap to open it")
         lines = self._decode(HASHES, content, _Hashes).lines
         if absent := [
-            name for name in (LOCK, TASKS, EPISODES, MARKS, RESULTS) if not lines.get(name)
+            name for name in (LOCK, TASKS, EPISODES, GRADES, RESULTS) if not lines.get(name)
         ]:
             raise InputError(f"{self.path / HASHES} is damaged: it has nothing for {absent[0]}")
         return lines
@@ -176,7 +176,7 @@ def is_run(path: Path) -> bool:
 
 
 def store_image(folder: Path, image: Image) -> Image:
-    """Keeps a picture in a run's folder, and gives what stands for it in an episode."""
+    """Keeps an image in a run's folder, and gives what stands for it in an episode."""
     path = folder / "images" / f"{image.digest}{_suffix(image.content)}"
     if not path.exists():
         path.parent.mkdir(exist_ok=True)

@@ -13,15 +13,16 @@ from replaymap.backends.replay import ReplayBackend
 from replaymap.errors import InputError
 from replaymap.evaluation import runs
 from replaymap.evaluation.lock import Lock
-from replaymap.evaluation.results import Results, results_of
+from replaymap.evaluation.results import results_of
 from replaymap.evaluation.runs import Run
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.geo.datum import datum_named
-from replaymap.scoring.grading import attempts_of, mark_all
+from replaymap.scoring.grading import grade_all, predictions_of
 from replaymap.scoring.judges import CachedModel, ModelCall
 from replaymap.scoring.metrics import Grades, compare, summarise, with_tiers
 from replaymap.scoring.predictions import read_predictions
 from replaymap.scoring.protocols import FAIR, Prediction, protocol_named
+from replaymap.scoring.results import Results
 from replaymap.snapshot.store import Snapshot, SnapshotName
 
 GAZETTEER_ONLY = "GeoNames gazetteer"
@@ -70,33 +71,33 @@ def score(
     stated = datum_named(datum) if datum else None
     judge = CachedModel(open_model(judge), Path(judge_log)) if isinstance(judge, str) else judge
 
-    def marked(path: str | Path | Run, judge: CachedModel | None) -> tuple[Grades, str]:
+    def graded(path: str | Path | Run, judge: CachedModel | None) -> tuple[Grades, str]:
         """With the judge's name."""
         if not Path(path).is_dir():
-            attempts, geocoder = read_predictions(Path(path), labels, stated, options), backend
+            predictions, geocoder = read_predictions(Path(path), labels, stated, options), backend
         else:
             earlier = run if run and path is source else runs.open_run(path)
             geocoder = backend if asks_for_name(earlier.lock) else None
             if earlier.lock.protocol == rules.name and not (judge or geocoder):
-                return earlier.sheet, earlier.lock.judge
-            attempts = run_attempts(earlier)
-        return mark_all(attempts, rules, geocoder, judge), judge.model.name if judge else ""
+                return earlier.grades, earlier.lock.judge
+            predictions = run_predictions(earlier)
+        return grade_all(predictions, rules, geocoder, judge), judge.model.name if judge else ""
 
-    sheet, judge_name = marked(source, judge)
+    grades, judge_name = graded(source, judge)
     if run:
-        results = results_of(sheet, judge_name, run.lock.geocoder, run.lock, run.transcripts)
+        results = results_of(grades, judge_name, run.lock.geocoder, run.lock, run.transcripts)
     else:
-        results = results_of(sheet, judge_name, GEOCODER if backend else GAZETTEER_ONLY)
+        results = results_of(grades, judge_name, GEOCODER if backend else GAZETTEER_ONLY)
     if tiers:
-        sheet, by = with_tiers(sheet, (marked(path, None)[0] for path in tiers)), [*by, "tier"]
+        grades, by = with_tiers(grades, (graded(path, None)[0] for path in tiers)), [*by, "tier"]
     breakdowns = {
-        column: {value: summarise(group) for value, group in sheet.groups(column).items()}
+        column: {value: summarise(group) for value, group in grades.groups(column).items()}
         for column in dict.fromkeys(by)
     }
     comparison, notes = None, results.notes
     if against:
-        other, other_judge = marked(against, judge)
-        comparison = compare(sheet, other)
+        other, other_judge = graded(against, judge)
+        comparison = compare(grades, other)
         if other_judge != judge_name:
             notes = [*notes, "The two had different judges, so their levels are not comparable."]
         if run and Path(against).is_dir():
@@ -110,12 +111,12 @@ def asks_for_name(lock: Lock) -> bool:
 
 
 def run_results(run: Run) -> Results:
-    """Worked out again from the run's marks and episodes."""
-    return results_of(run.sheet, run.lock.judge, run.lock.geocoder, run.lock, run.transcripts)
+    """Worked out again from the run's grades and episodes."""
+    return results_of(run.grades, run.lock.judge, run.lock.geocoder, run.lock, run.transcripts)
 
 
-def run_attempts(run: Run) -> list[Prediction]:
-    return attempts_of(run.tasks, run.transcripts, run.rows(runs.VERIFIER, ModelCall))
+def run_predictions(run: Run) -> list[Prediction]:
+    return predictions_of(run.tasks, run.transcripts, run.rows(runs.VERIFIER, ModelCall))
 
 
 def _unlike(run: Run, other: Run) -> list[str]:

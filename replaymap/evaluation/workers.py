@@ -19,8 +19,8 @@ from replaymap.agent.rollout import Rollout, play
 from replaymap.agent.system_spec import System
 from replaymap.agent.task import Task
 from replaymap.backends.base import Backend
-from replaymap.backends.mode import BackendSpec
 from replaymap.backends.recording import RecordingBackend
+from replaymap.backends.spec import BackendSpec
 from replaymap.evaluation.live_run import RecordingFor
 from replaymap.providers.registry import plugin_providers, restore_plugins
 

@@ -109,7 +109,7 @@ class EpisodeData:
         episodes = {(episode.task, episode.sample): episode for episode in run.transcripts}
         verifications = {call.task: call for call in run.rows(runs.VERIFIER, ModelCall)}
         answers = defaultdict(list)
-        for grade in run.sheet.marks:
+        for grade in run.grades.answers:
             if grade.sample is not None and (episode := episodes.get((grade.task, grade.sample))):
                 stop, messages = episode.stop, list(self._messages(run, episode, locator))
             elif call := verifications.get(grade.task):

@@ -6,16 +6,16 @@ from typing import Any, Final
 
 import numpy as np
 
-from replaymap.evaluation import tables
-from replaymap.evaluation.results import Results
 from replaymap.evaluation.runs import Run
 from replaymap.evaluation.score import run_results
 from replaymap.reports.basemap import basemap
 from replaymap.reports.episodes import EpisodeData
 from replaymap.reports.page import write_page
+from replaymap.scoring import tables
 from replaymap.scoring.bootstrap import Floats
 from replaymap.scoring.metrics import FARTHEST_M, RADII_M, Grades, compare, summarise
 from replaymap.scoring.protocols import LEVELS
+from replaymap.scoring.results import Results
 from replaymap.snapshot.store import DEMO, Snapshot, locate
 
 _MOST_GROUPS: Final = 12
@@ -35,21 +35,21 @@ def write_run_page(run: Run, path: Path, snapshot: Snapshot | None = None) -> No
         stats=list(_stats(results)),
         facts=list(tables.facts(results)),
         headline=tables.headline(results),
-        breakdowns=list(_breakdowns(run.sheet, results)),
-        **_shared_context([run], snapshot, _curves(run.sheet, results)),
+        breakdowns=list(_breakdowns(run.grades, results)),
+        **_shared_context([run], snapshot, _curves(run.grades, results)),
     )
 
 
 def write_comparison_page(a: Run, b: Run, path: Path, snapshot: Snapshot | None = None) -> None:
     """Raises InputError unless the runs have tasks in common, with the same labels."""
-    comparison = compare(b.sheet, a.sheet)
+    comparison = compare(b.grades, a.grades)
     heading, *rows = tables.comparison(comparison)
     heading[:4] = "", "B", "A", "B − A"
     conditions = b.lock.conditions()
     unlike = [name for name, value in a.lock.conditions().items() if value != conditions[name]]
     shared = {task.id for task in a.tasks} & {task.id for task in b.tasks}
     curves = {
-        name: _curve(run.sheet.only([task for task in run.tasks if task.id in shared]).errors_m)
+        name: _curve(run.grades.only([task for task in run.tasks if task.id in shared]).errors_m)
         for name, run in (("A", a), ("B", b))
     }
     write_page(
@@ -91,10 +91,10 @@ def _title(run: Run) -> str:
 
 def _stats(results: Results) -> Iterator[tuple[str, str, str]]:
     """The metrics at the top of the page: each one's name, value and interval."""
-    found = tables.figures(results)
+    found = tables.metric_values(results)
     wanted = ("country", "city", "3km") if "city" in found else ("500m", "2km", "25km")
     for name in filter(found.__contains__, (*wanted, "median_km")):
-        yield tables.title(name), *tables.figure_text(results, name)
+        yield tables.title(name), *tables.metric_text(results, name)
 
 
 def _breakdowns(grades: Grades, results: Results) -> Iterator[tuple[str, tables.Rows]]:
@@ -112,7 +112,7 @@ def _curves(grades: Grades, results: Results) -> dict[str, list[float]]:
     errors = [grades.errors_m]
     errors += [np.fmin.reduce(grades.errors_m, axis=1)] if results.best else []
     errors += [grades.verified().errors_m] if results.verified else []
-    return dict(zip(tables.readings(results), map(_curve, errors), strict=True))
+    return dict(zip(tables.aggregates(results), map(_curve, errors), strict=True))
 
 
 def _curve(errors_m: Floats) -> list[float]:

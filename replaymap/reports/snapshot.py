@@ -11,11 +11,11 @@ import shapely
 
 from replaymap.core.records import Place
 from replaymap.drift.plan import endpoint_of
-from replaymap.evaluation.tables import Rows
 from replaymap.providers.exchanges import request_of
 from replaymap.reports.basemap import basemap, encode_polyline
 from replaymap.reports.footprints import WORLDWIDE, Footprint, covered_areas, footprints
 from replaymap.reports.page import thumbnail_url, write_page
+from replaymap.scoring.tables import Rows
 from replaymap.snapshot.schemas import R
 from replaymap.snapshot.store import Snapshot
 from replaymap.snapshot.table import Table

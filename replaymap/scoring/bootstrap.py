@@ -1,7 +1,7 @@
 """Averages over tasks, and their bootstrap intervals.
 
 Tasks are resampled, never episodes: the episodes of one task are not independent of each other.
-Stored runs hold these figures, so the method, the seed and the number of resamples never change.
+Stored runs hold these metrics, so the method, the seed and the number of resamples never change.
 """
 
 import enum
@@ -17,7 +17,7 @@ _BLOCK_CELLS: Final = 2**18
 
 Floats = NDArray[np.float64]
 Statistic = Callable[[Floats], Floats]
-"""Gives a figure for each row of weights, which say how many times each task counts."""
+"""Gives a metric for each row of weights, which say how many times each task counts."""
 
 
 class Average(enum.Enum):

@@ -1,4 +1,4 @@
-"""How an agent went about its tasks: its turns, calls and guesses on the way."""
+"""Statistics of episodes: turns, stop reasons, tool calls, and the error after each turn."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -43,18 +43,18 @@ class EpisodeStats(msgspec.Struct, frozen=True, kw_only=True):
     """By turn, for agents that guess as they go."""
 
 
-def conduct(episodes: Sequence[Episode], sheet: Grades) -> EpisodeStats:
+def episode_stats(episodes: Sequence[Episode], grades: Grades) -> EpisodeStats:
     turns = [turn for episode in episodes for turn in episode.turns]
     observations = [turn.observation for turn in turns if turn.observation]
-    sources = Counter(receipt.source for episode in episodes for receipt in episode.receipts)
+    sources = Counter(call.source for episode in episodes for call in episode.receipts)
     calls = sources.total()
     return EpisodeStats(
         episodes=len(episodes),
         reward=round(fmean(episode.reward for episode in episodes), 4),
         turns=round(len(turns) / len(episodes), 2),
         reply_chars=round(sum(len(turn.reply) for turn in turns) / len(episodes), 1),
-        stops=tally(episode.stop.value for episode in episodes),
-        actions=tally(
+        stops=count_names(episode.stop.value for episode in episodes),
+        actions=count_names(
             turn.call.name
             for turn in turns
             if turn.call and turn.observation and not turn.observation.error
@@ -63,27 +63,27 @@ def conduct(episodes: Sequence[Episode], sheet: Grades) -> EpisodeStats:
         blocked_moves=sum(episode.blocked_moves for episode in episodes),
         calls=calls,
         sources={each.value: round(100 * sources[each] / (calls or 1), 2) for each in _SOURCES},
-        steps=_steps(episodes, sheet),
+        steps=_steps(episodes, grades),
     )
 
 
-def tally(names: Iterable[str]) -> dict[str, int]:
+def count_names(names: Iterable[str]) -> dict[str, int]:
     return dict(sorted(Counter(names).items()))
 
 
-def _steps(episodes: Sequence[Episode], sheet: Grades) -> list[Step]:
+def _steps(episodes: Sequence[Episode], grades: Grades) -> list[Step]:
     """Of the episodes that had a position from their first turn on."""
     if not any(turn.guess for episode in episodes for turn in episode.turns[:-1]):
         return []
-    truths = {task.id: task.truth for task in sheet.tasks}
-    cities = {(mark.task, mark.sample): mark.levels.get("city") for mark in sheet.marks}
+    truths = {task.id: task.truth for task in grades.tasks}
+    cities = {(grade.task, grade.sample): grade.levels.get("city") for grade in grades.answers}
     paths: list[tuple[bool | None, list[float]]] = []
     for episode in episodes:
         points = [turn.guess and turn.guess.point for turn in episode.turns]
         if points and points[0] and (truth := truths[episode.task]):
             errors_km: list[float] = []
             for point in points:
-                error_m = sheet.protocol.distance_m(point, truth) if point else None
+                error_m = grades.protocol.distance_m(point, truth) if point else None
                 errors_km.append(errors_km[-1] if error_m is None else error_m / 1000)
             paths.append((cities.get((episode.task, episode.sample)), errors_km))
     return [_step(paths, turn) for turn in range(max((len(km) for _, km in paths), default=0))]

@@ -1,4 +1,4 @@
-"""Marking a set of answers, with the geocoder and the judge that they need."""
+"""Grading a set of answers, with the geocoder and the judge that they need."""
 
 import functools
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ from replaymap.scoring.metrics import Grades
 from replaymap.scoring.protocols import FAIR, Prediction, Protocol
 
 
-def attempts_of(
+def predictions_of(
     tasks: Iterable[Task], episodes: Sequence[Episode], verifications: Iterable[ModelCall] = ()
 ) -> list[Prediction]:
     by_id = {task.id: task for task in tasks}
@@ -30,8 +30,8 @@ def attempts_of(
     return answers
 
 
-def mark_all(
-    attempts: Sequence[Prediction],
+def grade_all(
+    predictions: Sequence[Prediction],
     protocol: Protocol,
     backend: Backend | None = None,
     judge: CachedModel | None = None,
@@ -40,17 +40,17 @@ def mark_all(
     geocoder = functools.cache(
         functools.partial(resolve, ToolContext(backend)) if backend else resolve_area
     )
-    guesses = [protocol.read(attempt, geocoder) for attempt in attempts]
-    # An agent that was asked for coordinates is not marked down for naming no city.
+    guesses = [protocol.read(prediction, geocoder) for prediction in predictions]
+    # An agent that was asked for coordinates is not penalised for naming no city.
     named = 2 * sum(bool(guess.place) for guess in guesses if guess) > sum(map(bool, guesses))
     by_level = protocol is not FAIR or named or judge is not None
-    marks = [
-        protocol.mark(attempt, guess, by_level=by_level or attempt.task.point is None)
-        for attempt, guess in zip(attempts, guesses, strict=True)
+    grades = [
+        protocol.grade(prediction, guess, by_level=by_level or prediction.task.point is None)
+        for prediction, guess in zip(predictions, guesses, strict=True)
     ]
-    tasks = {attempt.task.id: attempt.task for attempt in attempts}
+    tasks = {prediction.task.id: prediction.task for prediction in predictions}
     if judge:
-        marks = judged(protocol, attempts, marks, judge)
+        grades = judged(protocol, predictions, grades, judge)
         if protocol.extracts:
-            marks = extracted(protocol, attempts, marks, judge, geocoder)
-    return Grades(protocol, list(tasks.values()), marks)
+            grades = extracted(protocol, predictions, grades, judge, geocoder)
+    return Grades(protocol, list(tasks.values()), grades)

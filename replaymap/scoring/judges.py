@@ -1,4 +1,7 @@
-"""The models that pass judgement on answers: the verifier and the judge. Both are recorded."""
+"""LLM-as-a-judge: the verifier picks among samples, and the judge grades place names.
+
+Each call is cached in a file, by a hash of the model's name and the prompt.
+"""
 
 import itertools
 import json
@@ -32,7 +35,7 @@ _JUDGE_READS_CHARS: Final = 4000
 _VERIFY: Final = """\
 Independent agents tried to find where this was taken. Their notes, tool results and answers follow.
 
-{attempts}
+{transcripts}
 
 Trust what the tool results confirm over what an agent merely claims. Choose the answer that the \
 evidence supports best, and reply with nothing but this JSON object:
@@ -58,7 +61,7 @@ any landmark, then street, city, state, postcode and country, with commas betwee
 Reply with nothing but this JSON object:
 {{"address": "<the address>"}}"""
 
-_INSISTING: Final = ("", "\nWrite the JSON alone.", "\nWrite the JSON alone, starting with {.")
+_RETRY_SUFFIXES: Final = ("", "\nWrite the JSON alone.", "\nWrite the JSON alone, starting with {.")
 """For each of GeoVista's three tries at an address."""
 
 
@@ -85,11 +88,11 @@ class CachedModel:
 
     def __init__(self, model: ChatModel, log: Path) -> None:
         self.model = model
-        self._journal = AppendLog(log, ModelCall)
+        self._log = AppendLog(log, ModelCall)
 
     def ask(self, questions: Iterable[JudgePrompt]) -> Iterator[ModelCall]:
         """In the questions' order."""
-        known = {entry.key: entry for entry in self._journal.recover()}
+        known = {entry.key: entry for entry in self._log.recover()}
         size, questions = self.model.batch_size, iter(questions)
         each = DaemonExecutor().map if self.model.workers > 1 else map
         while wave := list(itertools.islice(questions, size * self.model.workers)):
@@ -97,7 +100,7 @@ class CachedModel:
             new = [pair for pair in zip(keys, wave, strict=True) if pair[0] not in known]
             batches = (new[start : start + size] for start in range(0, len(new), size))
             for answered in each(self._complete, batches):
-                self._journal.add(answered)
+                self._log.add(answered)
                 known |= {entry.key: entry for entry in answered}
             yield from map(known.__getitem__, keys)
 
@@ -126,10 +129,10 @@ def verification(episodes: Sequence[Episode], load: Callable[[Image], Image]) ->
     """Asks for the best answer, given what the first turn showed and all of one task's episodes."""
     opening = [message for turn in episodes[0].turns[:1] for message in turn.shown]
     images = [load(image) for message in opening for image in message.images]
-    attempts = "\n\n".join(
+    transcripts = "\n\n".join(
         f"Agent {number}:\n{_transcript(episode)}" for number, episode in enumerate(episodes, 1)
     )
-    message = Message("user", (*images, _VERIFY.format(attempts=attempts)))
+    message = Message("user", (*images, _VERIFY.format(transcripts=transcripts)))
     return JudgePrompt(episodes[0].task, None, Prompt((message,), _JUDGING))
 
 
@@ -141,81 +144,86 @@ def _transcript(episode: Episode) -> str:
 
 
 def judged(
-    protocol: Protocol, attempts: Sequence[Prediction], marks: Sequence[Grade], judge: CachedModel
+    protocol: Protocol,
+    predictions: Sequence[Prediction],
+    grades: Sequence[Grade],
+    judge: CachedModel,
 ) -> list[Grade]:
-    """The marks, with the judge's verdicts in place of the protocol's own rule for levels."""
-    answers = [_as_judged(protocol, attempt) for attempt in attempts]
-    asked = [at for at, answer in enumerate(answers) if answer.reply and marks[at].levels]
+    """The grades, with the judge's verdicts in place of the protocol's own rule for levels."""
+    answers = [_as_judged(protocol, prediction) for prediction in predictions]
+    asked = [at for at, answer in enumerate(answers) if answer.reply and grades[at].levels]
     verdicts = judge.ask(_judgement(answers[at]) for at in asked)
-    marks = list(marks)
+    grades = list(grades)
     for at, verdict in zip(asked, verdicts, strict=True):
-        finest, own = _finest_right(verdict.reply), marks[at].levels
+        finest, own = _finest_right(verdict.reply), grades[at].levels
         if finest is None:
             failure = f"judge {verdict.failure or 'unreadable'}"
-            marks[at] = _with_failure(marks[at], failure)
+            grades[at] = _with_failure(grades[at], failure)
             if not protocol.drops_missing:
                 continue  # The protocol's own rule stands: a judge's failure is no wrong answer.
         levels = levels_down_to(finest, tuple(own))
         if own.get("continent"):
             levels["continent"] = True
         dropped = finest is None and protocol.drops_missing
-        marks[at] = msgspec.structs.replace(marks[at], levels=levels, dropped=dropped)
-    return marks
+        grades[at] = msgspec.structs.replace(grades[at], levels=levels, dropped=dropped)
+    return grades
 
 
 def extracted(
     protocol: Protocol,
-    attempts: Sequence[Prediction],
-    marks: Sequence[Grade],
+    predictions: Sequence[Prediction],
+    grades: Sequence[Grade],
     judge: CachedModel,
     geocoder: Geocoder,
 ) -> list[Grade]:
-    """The marks, measured from the address that the judge finds in each reply."""
+    """The grades, measured from the address that the judge finds in each reply."""
     addresses = {
         at: ""
-        for at, attempt in enumerate(attempts)
-        if attempt.reply and not marks[at].dropped and protocol.measures(attempt.task)
+        for at, prediction in enumerate(predictions)
+        if prediction.reply and not grades[at].dropped and protocol.measures(prediction.task)
     }
-    marks = list(marks)
-    for insisting in _INSISTING:
+    grades = list(grades)
+    for suffix in _RETRY_SUFFIXES:
         wanted = [at for at, address in addresses.items() if not address]
-        replies = judge.ask(_question(_EXTRACT, attempts[at], insisting) for at in wanted)
+        replies = judge.ask(_question(_EXTRACT, predictions[at], suffix) for at in wanted)
         for at, said in zip(wanted, replies, strict=True):
             addresses[at] = clean_name((_object_in(said.reply) or {}).get("address"))
             if said.failure == "refused":
                 del addresses[at]
-                marks[at] = _with_failure(marks[at], "judge refused")
+                grades[at] = _with_failure(grades[at], "judge refused")
     for at, address in addresses.items():
-        task = attempts[at].task
+        task = predictions[at].task
         found = unless_unknown(geocoder(address)) if address else Guess(resolved="nothing")
         guess = in_datum(found, Datum.WGS84, task.datum)
         distance_m = protocol.measure(task, guess)
-        marks[at] = msgspec.structs.replace(marks[at], guess=guess, distance_m=distance_m)
-    return marks
+        grades[at] = msgspec.structs.replace(grades[at], guess=guess, distance_m=distance_m)
+    return grades
 
 
 def _with_failure(grade: Grade, failure: str) -> Grade:
     return msgspec.structs.replace(grade, failure=grade.failure or failure)
 
 
-def _as_judged(protocol: Protocol, attempt: Prediction) -> Prediction:
+def _as_judged(protocol: Protocol, prediction: Prediction) -> Prediction:
     """GeoVista's judge reads a reply's start. Any other reads the end of a finished answer."""
     if protocol.extracts:
-        return attempt
-    ending = without_thinking(attempt.final_reply).strip()[-_JUDGE_READS_CHARS:]
-    return msgspec.structs.replace(attempt, reply=ending)
+        return prediction
+    ending = without_thinking(prediction.final_reply).strip()[-_JUDGE_READS_CHARS:]
+    return msgspec.structs.replace(prediction, reply=ending)
 
 
-def _judgement(attempt: Prediction) -> JudgePrompt:
-    place = {level: getattr(attempt.task, level) for level in LEVELS[1:]}
-    return _question(_JUDGE, attempt, true_place=place)
+def _judgement(prediction: Prediction) -> JudgePrompt:
+    place = {level: getattr(prediction.task, level) for level in LEVELS[1:]}
+    return _question(_JUDGE, prediction, true_place=place)
 
 
-def _question(template: str, attempt: Prediction, ending: str = "", **facts: object) -> JudgePrompt:
-    case = facts | {"answer": attempt.reply[:_JUDGE_READS_CHARS]}
+def _question(
+    template: str, prediction: Prediction, ending: str = "", **facts: object
+) -> JudgePrompt:
+    case = facts | {"answer": prediction.reply[:_JUDGE_READS_CHARS]}
     text = template.format(case=json.dumps(case, ensure_ascii=False)) + ending
     return JudgePrompt(
-        attempt.task.id, attempt.sample, Prompt((Message("user", (text,)),), _JUDGING)
+        prediction.task.id, prediction.sample, Prompt((Message("user", (text,)),), _JUDGING)
     )
 
 

@@ -1,4 +1,4 @@
-"""From marks to figures: accuracy with intervals, breakdowns, tiers and paired comparisons."""
+"""From grades to metrics: accuracy with intervals, breakdowns, tiers and paired comparisons."""
 
 import functools
 import math
@@ -34,13 +34,13 @@ class Scores(msgspec.Struct, frozen=True, kw_only=True):
     unanswered: int
     """Answers that gave no position."""
     dropped: int
-    """Answers that the protocol left out of every figure."""
+    """Answers that the protocol left out of every metric."""
     accuracy: dict[str, float]
     """The percentage strictly within each distance."""
     metrics: dict[str, float]
     """The percentage within other distances and right at each level, `median_km` and `mean_km`."""
     intervals: dict[str, tuple[float, float]]
-    """95%, for each of the figures above."""
+    """95%, for each of the metrics above."""
 
 
 class Difference(msgspec.Struct, frozen=True):
@@ -59,19 +59,19 @@ class Comparison(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Grades:
-    """Tasks and their marks."""
+    """A task set and its graded answers, of which a task may have several."""
 
     protocol: Protocol
     tasks: Sequence[Task]
-    marks: Sequence[Grade]
+    answers: Sequence[Grade]
 
     @functools.cached_property
     def rows(self) -> list[list[Grade]]:
-        """For each task, the marks of the policy's own answers."""
+        """For each task, the grades of the policy's own answers."""
         by_task = defaultdict(list)
-        for mark in self.marks:
-            if mark.sample is not None:
-                by_task[mark.task].append(mark)
+        for grade in self.answers:
+            if grade.sample is not None:
+                by_task[grade.task].append(grade)
         return [by_task[task.id] for task in self.tasks]
 
     @property
@@ -80,15 +80,17 @@ class Grades:
 
     def only(self, tasks: Sequence[Task]) -> Self:
         ids = {task.id for task in tasks}
-        return replace(self, tasks=tasks, marks=[mark for mark in self.marks if mark.task in ids])
+        return replace(
+            self, tasks=tasks, answers=[grade for grade in self.answers if grade.task in ids]
+        )
 
     def verified(self) -> Self:
-        """The sheet with the verifier's answers in place of the policy's."""
-        own = (mark for mark in self.marks if mark.sample is None)
-        return replace(self, marks=[msgspec.structs.replace(mark, sample=0) for mark in own])
+        """These grades with the verifier's answers in place of the policy's."""
+        own = (grade for grade in self.answers if grade.sample is None)
+        return replace(self, answers=[msgspec.structs.replace(grade, sample=0) for grade in own])
 
     def groups(self, column: str) -> dict[str, Self]:
-        """The sheet split by a column of its tasks."""
+        """These grades split by a column of its tasks."""
         known = sorted({*LEVELS[1:], *(name for task in self.tasks for name in task.extra)})
         if (name := column if column in known else column_name(column)) not in known:
             raise InputError(f"the tasks have no column {column!r}: use {', '.join(known)}")
@@ -96,34 +98,34 @@ class Grades:
             task.id: getattr(task, name) if name in LEVELS[1:] else task.extra.get(name, "")
             for task in self.tasks
         }
-        tasks, marks = defaultdict(list), defaultdict(list)
+        tasks, grades = defaultdict(list), defaultdict(list)
         for task in self.tasks:
             tasks[values[task.id]].append(task)
-        for mark in self.marks:
-            marks[values[mark.task]].append(mark)
-        return {key: replace(self, tasks=tasks[key], marks=marks[key]) for key in sorted(tasks)}
+        for grade in self.answers:
+            grades[values[grade.task]].append(grade)
+        return {key: replace(self, tasks=tasks[key], answers=grades[key]) for key in sorted(tasks)}
 
     @functools.cached_property
     def errors_m(self) -> Floats:
         """A row for each task, with NaN for an answer that takes no part in the distances."""
         unread = None if self.protocol.drops_unread else FARTHEST_M
 
-        def error(task: Task, mark: Grade) -> float | None:
-            if mark.distance_m is None and self.protocol.measures(task):
+        def error(task: Task, grade: Grade) -> float | None:
+            if grade.distance_m is None and self.protocol.measures(task):
                 return unread
-            return mark.distance_m
+            return grade.distance_m
 
         return self._grid(error)
 
     def statistics(self, *, best: bool = False) -> dict[str, Statistic]:
-        """Each figure that has a value. With `best`, a task counts by its best answer alone."""
+        """Each metric that has a value. With `best`, a task counts by its best answer alone."""
         errors = np.fmin.reduce(self.errors_m, axis=1)[:, None] if best else self.errors_m
         grids = {
             name: (np.where(np.isnan(errors), np.nan, 100.0 * (errors < radius_m)), Average.MEAN)
             for name, radius_m in (RADII_M | _OTHER_RADII_M).items()
         }
         for level in LEVELS:
-            if any(level in mark.levels for mark in self.marks):
+            if any(level in grade.levels for grade in self.answers):
                 right = 100 * self._grid(functools.partial(_right_at, level))
                 right = np.fmax.reduce(right, axis=1)[:, None] if best else right
                 grids[level] = right, Average.MEAN
@@ -141,96 +143,96 @@ class Grades:
     def _grid(self, value: Callable[[Task, Grade], float | None]) -> Floats:
         width = max(1, self.samples)
         cells = [
-            [None if mark.dropped else value(task, mark) for mark in row]
+            [None if grade.dropped else value(task, grade) for grade in row]
             + [None] * (width - len(row))
             for task, row in zip(self.tasks, self.rows, strict=True)
         ]
         return np.array(cells, dtype=float)
 
 
-def _right_at(level: str, task: Task, mark: Grade) -> bool | None:
-    return mark.levels.get(level)
+def _right_at(level: str, task: Task, grade: Grade) -> bool | None:
+    return grade.levels.get(level)
 
 
-def summarise(sheet: Grades, *, best: bool = False) -> Scores:
+def summarise(grades: Grades, *, best: bool = False) -> Scores:
     """The average over all answers, which is pass@1, or with `best` over each task's best."""
-    marks = [mark for row in sheet.rows for mark in row]
-    counted = [mark for mark in marks if not mark.dropped]
-    answered = [mark.task for mark in counted if mark.guess and mark.guess.point]
-    n = len({mark.task for mark in counted})
-    figures, intervals = {}, {}
-    if statistics := sheet.statistics(best=best):
-        values, resampled = bootstrap.estimates(list(statistics.values()), len(sheet.tasks))
-        for name, value, spread in zip(statistics, values, resampled, strict=True):
+    answers = [grade for row in grades.rows for grade in row]
+    counted = [grade for grade in answers if not grade.dropped]
+    answered = [grade.task for grade in counted if grade.guess and grade.guess.point]
+    n = len({grade.task for grade in counted})
+    metrics, intervals = {}, {}
+    if statistics := grades.statistics(best=best):
+        values, resampled = bootstrap.estimates(list(statistics.values()), len(grades.tasks))
+        for name, value, samples in zip(statistics, values, resampled, strict=True):
             is_share = not name.endswith("_km")
-            ends = bootstrap.share_interval(spread, n) if is_share else bootstrap.interval(spread)
-            figures[name] = _rounded(name, value)
+            ends = bootstrap.share_interval(samples, n) if is_share else bootstrap.interval(samples)
+            metrics[name] = _rounded(name, value)
             intervals[name] = _rounded(name, ends[0]), _rounded(name, ends[1])
     return Scores(
         n=n,
         unanswered=n - len(set(answered)) if best else len(counted) - len(answered),
-        dropped=len(marks) - len(counted),
-        accuracy={name: value for name, value in figures.items() if name in RADII_M},
-        metrics={name: value for name, value in figures.items() if name not in RADII_M},
+        dropped=len(answers) - len(counted),
+        accuracy={name: value for name, value in metrics.items() if name in RADII_M},
+        metrics={name: value for name, value in metrics.items() if name not in RADII_M},
         intervals=intervals,
     )
 
 
-def compare(sheet: Grades, other: Grades) -> Comparison:
+def compare(grades: Grades, other: Grades) -> Comparison:
     """How far the first is above the other, on the tasks that both have, resampled in pairs."""
-    ours, theirs = _in_common(sheet, other)
-    first, second = sheet.only(ours).statistics(), other.only(theirs).statistics()
+    ours, theirs = _in_common(grades, other)
+    first, second = grades.only(ours).statistics(), other.only(theirs).statistics()
     names = [name for name in first if name in second]
     if not names:
-        raise InputError("the two have no figure in common on the tasks that they share")
+        raise InputError("the two have no metric in common on the tasks that they share")
     statistics = [side[name] for name in names for side in (first, second)]
     values, resampled = bootstrap.estimates(statistics, len(ours))
     differences = {}
-    for name, (value, rival), spread in zip(
+    for name, (value, baseline), samples in zip(
         names, values.reshape(-1, 2), resampled[::2] - resampled[1::2], strict=True
     ):
-        figures = value, rival, value - rival, *bootstrap.interval(spread)
-        value, rival, gap, low, high = (_rounded(name, figure) for figure in figures)
-        p = round(bootstrap.p_value(spread), 3)
-        differences[name] = Difference(value, rival, gap, (low, high), p)
+        numbers = value, baseline, value - baseline, *bootstrap.interval(samples)
+        value, baseline, gap, low, high = (_rounded(name, number) for number in numbers)
+        p = round(bootstrap.p_value(samples), 3)
+        differences[name] = Difference(value, baseline, gap, (low, high), p)
     return Comparison(len(ours), differences)
 
 
-def with_tiers(sheet: Grades, references: Iterable[Grades]) -> Grades:
+def with_tiers(grades: Grades, references: Iterable[Grades]) -> Grades:
     """Adds the column `tier`: a task is easy if most of the references come within 10 km."""
     lead: Counter[str] = Counter()
     seen: set[str] = set()
     for reference in references:
-        seen.update(task.id for task in _in_common(sheet, reference)[0])
+        seen.update(task.id for task in _in_common(grades, reference)[0])
         first_errors_m = reference.errors_m[:, 0]
         near = {
             task.id
             for task, error_m in zip(reference.tasks, first_errors_m, strict=True)
             if error_m < _EASY_WITHIN_M
         }
-        lead.update({task.id: 1 if task.id in near else -1 for task in sheet.tasks})
-    if stranger := next((task for task in sheet.tasks if task.id not in seen), None):
-        raise InputError(f"no reference has task {stranger.id}, so it has no tier")
-    tiers = ({"tier": "easy" if lead[task.id] > 0 else "hard"} for task in sheet.tasks)
+        lead.update({task.id: 1 if task.id in near else -1 for task in grades.tasks})
+    if unknown := next((task for task in grades.tasks if task.id not in seen), None):
+        raise InputError(f"no reference has task {unknown.id}, so it has no tier")
+    tiers = ({"tier": "easy" if lead[task.id] > 0 else "hard"} for task in grades.tasks)
     tasks = [
         msgspec.structs.replace(task, extra=task.extra | tier)
-        for task, tier in zip(sheet.tasks, tiers, strict=True)
+        for task, tier in zip(grades.tasks, tiers, strict=True)
     ]
-    return replace(sheet, tasks=tasks)
+    return replace(grades, tasks=tasks)
 
 
-def _in_common(sheet: Grades, other: Grades) -> tuple[list[Task], list[Task]]:
+def _in_common(grades: Grades, other: Grades) -> tuple[list[Task], list[Task]]:
     """Each side's tasks, in the same order. An id that means two places is an error."""
     by_id = {task.id: task for task in other.tasks}
-    ours = [task for task in sheet.tasks if task.id in by_id]
+    ours = [task for task in grades.tasks if task.id in by_id]
     if not ours:
         raise InputError("the two have no task id in common")
     for task in ours:
-        rival = by_id[task.id]
-        if task.point and rival.point:
-            differs = task.point.distance_m(rival.point) > 1
+        twin = by_id[task.id]
+        if task.point and twin.point:
+            differs = task.point.distance_m(twin.point) > 1
         else:
-            differs = (task.city, task.country) != (rival.city, rival.country)
+            differs = (task.city, task.country) != (twin.city, twin.country)
         if differs:
             raise InputError(f"task {task.id} has two different labels: these are not one task set")
     return ours, [by_id[task.id] for task in ours]

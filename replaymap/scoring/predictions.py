@@ -33,14 +33,14 @@ _ALIASES: Final = {
 }
 
 
-def _marked(*marks: str) -> dict[str, tuple[str, ...]]:
+def _with_affixes(*affixes: str) -> dict[str, tuple[str, ...]]:
     """Fields such as `pred_lat`, each with its spellings: `predicted_latitude`, `lat_pred`."""
     return {
-        f"{marks[0]}_{name}": tuple(
+        f"{affixes[0]}_{name}": tuple(
             spelling
-            for mark in marks
+            for affix in affixes
             for alias in aliases
-            for spelling in (f"{mark}_{alias}", f"{alias}_{mark}")
+            for spelling in (f"{affix}_{alias}", f"{alias}_{affix}")
         )
         for name, aliases in _ALIASES.items()
     }
@@ -52,8 +52,8 @@ _COLUMNS: Final = {
     "answer": (),
     "ground_truth": ("gts",),
     "datum": (),
-    **_marked("pred", "predicted", "guess"),
-    **_marked("true", "gt", "label"),
+    **_with_affixes("pred", "predicted", "guess"),
+    **_with_affixes("true", "gt", "label"),
     **_ALIASES,
 }
 _ANSWER_AS_REPLY: Final = {"reply": (*_COLUMNS["reply"], "answer")}
@@ -78,7 +78,7 @@ def read_predictions(
     reply = "reply" if "reply" in options.columns else _reply_column(path, columns, said)
     labels = {task.id: task for task in tasks or ()}
     labelled = _with_own_labels(rows, true) if tasks is None else _with_tasks(rows, labels)
-    attempts: list[Prediction] = []
+    predictions: list[Prediction] = []
     samples: Counter[str] = Counter()
     for row, task in labelled:
         # Beside answers in a bare `lat` and `lon`, a column `datum` is about them.
@@ -86,15 +86,15 @@ def read_predictions(
         spoken = datum or (datum_named(stated) if stated else task.datum)
         guess = in_datum(_guess(row, said), spoken, Datum.WGS84)
         text, names = _reply(row, reply), _imageo_names(row)
-        attempts.append(Prediction(task, text, spoken, samples[task.id], guess, names=names))
+        predictions.append(Prediction(task, text, spoken, samples[task.id], guess, names=names))
         samples[task.id] += 1
-    if not any(attempt.reply or attempt.guess for attempt in attempts):
+    if not any(prediction.reply or prediction.guess for prediction in predictions):
         raise InputError(
             f"{path} has no answers: give a column reply, or pred_lat and pred_lon, "
             "or name yours with --column reply=NAME"
         )
     absent = [task for task in labels.values() if task.id not in samples]
-    return attempts + [Prediction(task, "", task.datum) for task in absent]
+    return predictions + [Prediction(task, "", task.datum) for task in absent]
 
 
 def _prefixes(path: Path, columns: set[str], *, has_tasks: bool) -> tuple[str, str]:

@@ -35,11 +35,11 @@ _HONIARA: Final = Point(-9.4306698, 159.9526758)
 _GEOVISTA_READS_CHARS: Final = 4000
 
 Levels = dict[str, bool]
-"""Whether an answer is right at each level on which it is marked."""
+"""Whether an answer is right at each level on which it is graded."""
 
 
 class Prediction(msgspec.Struct, frozen=True):
-    """One answer to a task, not yet marked."""
+    """One answer to a task, not yet graded."""
 
     task: Task
     reply: str
@@ -84,7 +84,7 @@ class Grade(msgspec.Struct, frozen=True, omit_defaults=True):
     """None if the answer or the label has no position."""
     levels: Levels = {}
     dropped: bool = False
-    """Whether the protocol leaves this answer out of every figure."""
+    """Whether the protocol leaves this answer out of every metric."""
     failure: str = ""
     """A model call that gave no usable reply, such as `policy refused` or `judge unreadable`."""
 
@@ -120,43 +120,47 @@ class Protocol:
             return None
         return self.distance_m(point, task.point)
 
-    def mark(self, attempt: Prediction, guess: Guess | None, *, by_level: bool = True) -> Grade:
-        task = attempt.task
-        if self.drops_missing and not (attempt.reply or attempt.guess):
-            return Grade(task.id, attempt.sample, dropped=True, failure=attempt.failure)
-        levels = self.levels(attempt, guess or Guess()) if self.levels and by_level else {}
+    def grade(self, prediction: Prediction, guess: Guess | None, *, by_level: bool = True) -> Grade:
+        task = prediction.task
+        if self.drops_missing and not (prediction.reply or prediction.guess):
+            return Grade(task.id, prediction.sample, dropped=True, failure=prediction.failure)
+        levels = self.levels(prediction, guess or Guess()) if self.levels and by_level else {}
         distance_m = self.measure(task, guess)
-        return Grade(task.id, attempt.sample, guess, distance_m, levels, failure=attempt.failure)
+        return Grade(
+            task.id, prediction.sample, guess, distance_m, levels, failure=prediction.failure
+        )
 
 
-def levels_down_to(finest: str | None, marked: tuple[str, ...] = LEVELS[1:]) -> Levels:
+def levels_down_to(finest: str | None, levels: tuple[str, ...] = LEVELS[1:]) -> Levels:
     """A right city implies a right state and country. With no finest level, all are wrong."""
     right = LEVELS[: LEVELS.index(finest) + 1] if finest else ()
-    return {level: level in right for level in marked}
+    return {level: level in right for level in levels}
 
 
 # Readers
 
 
-def _read_strictly(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
-    return in_datum(read_strict_json(attempt.final_reply), attempt.datum, attempt.task.datum)
+def _read_strictly(prediction: Prediction, geocoder: Geocoder) -> Guess | None:
+    return in_datum(
+        read_strict_json(prediction.final_reply), prediction.datum, prediction.task.datum
+    )
 
 
-def _read_fairly(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
-    guess = attempt.guess
+def _read_fairly(prediction: Prediction, geocoder: Geocoder) -> Guess | None:
+    guess = prediction.guess
     if guess and not (guess.point or guess.resolved):  # A file's columns of names.
-        written = in_datum(read_any(attempt.final_reply), attempt.datum, Datum.WGS84)
+        written = in_datum(read_any(prediction.final_reply), prediction.datum, Datum.WGS84)
         guess = written or _geocoded(guess, geocoder)
-    guess = guess or read_answer(attempt.final_reply, attempt.datum, geocoder)
-    return in_datum(guess, Datum.WGS84, attempt.task.datum)
+    guess = guess or read_answer(prediction.final_reply, prediction.datum, geocoder)
+    return in_datum(guess, Datum.WGS84, prediction.task.datum)
 
 
-def _read_name(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
+def _read_name(prediction: Prediction, geocoder: Geocoder) -> Guess | None:
     """The position of the place that an answer names. Its own coordinates don't count."""
     readers = read_place_name, read_any, read_city_json, read_bare_address
-    readings = (read(attempt.final_reply) for read in readers)
-    guess = attempt.guess or next(filter(None, readings), None)
-    return in_datum(guess and _geocoded(guess, geocoder), Datum.WGS84, attempt.task.datum)
+    guesses = (read(prediction.final_reply) for read in readers)
+    guess = prediction.guess or next(filter(None, guesses), None)
+    return in_datum(guess and _geocoded(guess, geocoder), Datum.WGS84, prediction.task.datum)
 
 
 def _geocoded(guess: Guess, geocoder: Geocoder) -> Guess | None:
@@ -166,12 +170,12 @@ def _geocoded(guess: Guess, geocoder: Geocoder) -> Guess | None:
     return geocoder(name) if name else None
 
 
-def _read_as_geovista(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
-    if len(attempt.reply) > _GEOVISTA_READS_CHARS:
-        read = attempt.reply[:_GEOVISTA_READS_CHARS]
-        if read_place_name(read) != read_place_name(attempt.reply):
-            attempt = msgspec.structs.replace(attempt, reply=read, guess=None)
-    return unless_unknown(_read_name(attempt, geocoder))
+def _read_as_geovista(prediction: Prediction, geocoder: Geocoder) -> Guess | None:
+    if len(prediction.reply) > _GEOVISTA_READS_CHARS:
+        read = prediction.reply[:_GEOVISTA_READS_CHARS]
+        if read_place_name(read) != read_place_name(prediction.reply):
+            prediction = msgspec.structs.replace(prediction, reply=read, guess=None)
+    return unless_unknown(_read_name(prediction, geocoder))
 
 
 def unless_unknown(guess: Guess | None) -> Guess | None:
@@ -181,10 +185,13 @@ def unless_unknown(guess: Guess | None) -> Guess | None:
     return guess
 
 
-def _read_as_imageo(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
-    guess = in_datum(attempt.guess, Datum.WGS84, attempt.task.datum)
-    if attempt.names is None and not (guess and guess.point):
-        guess = in_datum(read_any(attempt.final_reply), attempt.datum, attempt.task.datum) or guess
+def _read_as_imageo(prediction: Prediction, geocoder: Geocoder) -> Guess | None:
+    guess = in_datum(prediction.guess, Datum.WGS84, prediction.task.datum)
+    if prediction.names is None and not (guess and guess.point):
+        guess = (
+            in_datum(read_any(prediction.final_reply), prediction.datum, prediction.task.datum)
+            or guess
+        )
     if guess and guess.point and 0 in (guess.point.lat, guess.point.lon):
         return msgspec.structs.replace(guess, point=None)
     return guess
@@ -193,9 +200,9 @@ def _read_as_imageo(attempt: Prediction, geocoder: Geocoder) -> Guess | None:
 # Levels
 
 
-def _levels_by_meaning(attempt: Prediction, guess: Guess) -> Levels:
+def _levels_by_meaning(prediction: Prediction, guess: Guess) -> Levels:
     """Names in any language and spelling, on the levels that the label has."""
-    task = attempt.task
+    task = prediction.task
     labelled = tuple(level for level in LEVELS[1:] if getattr(task, level))
     levels = levels_down_to(matched_level(guess, task), labelled)
     if continent := _continent(task.country):
@@ -208,12 +215,12 @@ def _continent(country: str) -> str:
     return entries[0].continent if entries and entries[0].kind == "country" else ""
 
 
-def _levels_by_word(attempt: Prediction, guess: Guess) -> Levels:
+def _levels_by_word(prediction: Prediction, guess: Guess) -> Levels:
     """GeoVista's rule: the label, in ASCII, as whole words anywhere but in the thinking."""
-    if not any(getattr(attempt.task, level) for level in LEVELS[1:]):
+    if not any(getattr(prediction.task, level) for level in LEVELS[1:]):
         return {}  # A bare position, such as a photo's GPS tags, has no name to find.
-    text = f" {_ascii_words(without_thinking(attempt.final_reply)[:_GEOVISTA_READS_CHARS])} "
-    labels = ((level, _ascii_words(getattr(attempt.task, level))) for level in LEVELS[:0:-1])
+    text = f" {_ascii_words(without_thinking(prediction.final_reply)[:_GEOVISTA_READS_CHARS])} "
+    labels = ((level, _ascii_words(getattr(prediction.task, level))) for level in LEVELS[:0:-1])
     return levels_down_to(next((at for at, name in labels if name and f" {name} " in text), ""))
 
 
@@ -222,16 +229,16 @@ def _ascii_words(text: str) -> str:
     return " ".join(re.findall(r"[a-z0-9]+", plain))
 
 
-def _levels_by_spelling(attempt: Prediction, guess: Guess) -> Levels:
+def _levels_by_spelling(prediction: Prediction, guess: Guess) -> Levels:
     """IMAGEO-Bench's rule. An absent name is left out. An empty one is wrong, but for a state."""
-    said = attempt.names
+    said = prediction.names
     if said is None:
         read = {level: name for level in LEVELS[1:] if (name := getattr(guess, level))}
-        said = stated_names(attempt.final_reply) | read
+        said = stated_names(prediction.final_reply) | read
     return {
         level: _spelling(level, said[level]) == _spelling(level, true)
         for level in LEVELS[1:]
-        if (true := getattr(attempt.task, level)) and level in said
+        if (true := getattr(prediction.task, level)) and level in said
         if said[level] or level != "state"
     }
 
@@ -284,5 +291,5 @@ def protocol_named(name: str, *, judged: bool = False) -> Protocol:
     if (protocol := PROTOCOLS.get(name.lower())) is None:
         raise InputError(f"no protocol is called {name!r}: use {', '.join(PROTOCOLS)}")
     if judged and not protocol.levels:
-        raise InputError(f"the protocol {name} has no levels for a judge to mark")
+        raise InputError(f"the protocol {name} has no levels for a judge to grade")
     return protocol

@@ -98,7 +98,7 @@ def _conversation(row: Row, reward: float | None) -> Conversation:
     messages = [Message("system", (row.text("system"),))] if row.text("system") else []
     messages += [_message(turn, row_images) for turn in turns]
     if row_images.listed:
-        raise InputError(f"{len(row_images.listed)} of its images have no <image> mark")
+        raise InputError(f"{len(row_images.listed)} of its images have no <image> tag")
     roles = [message.role for message in messages if message.role != "system"]
     if "assistant" not in roles or roles[0] != "user":
         raise InputError("a conversation needs a user's turn, and then a reply")
@@ -145,7 +145,7 @@ class _RowImages:
 
     def take(self, source: Any = None) -> Image:
         if source is None and not self.listed:
-            raise InputError("it has more <image> marks than images")
+            raise InputError("it has more <image> tags than images")
         content = self._content(source or self.listed.pop(0))
         self.digests.append(hashlib.sha256(content).hexdigest())
         try:

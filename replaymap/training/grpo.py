@@ -143,13 +143,13 @@ class GrpoSteps:
 
     def log_misses(self, played: Sequence[Trajectory]) -> None:
         unrecorded = {
-            (receipt.request.url, receipt.request.body, each.episode.task_hash): receipt
+            (call.request.url, call.request.body, each.episode.task_hash): call
             for each in played
-            for receipt in each.episode.all_receipts
-            if receipt.source is not Source.RECORDED
+            for call in each.episode.all_receipts
+            if call.source is not Source.RECORDED
         }
-        for (_, _, task), receipt in unrecorded.items():
-            self.misses.add(receipt.request, receipt.source, task)
+        for (_, _, task), call in unrecorded.items():
+            self.misses.add(call.request, call.source, task)
 
     def check_gap(self, metrics: Metrics) -> None:
         gap = Metrics.merged(self.ranks.gather([metrics])).get("logprob_gap", 0)

@@ -45,9 +45,9 @@ class Metrics:
             self.add(f"stop/{stop}", episode.stop is stop)
         for observation in episode.observations:
             self.add("tool_errors", observation.error)
-        for receipt in episode.receipts:
+        for call in episode.receipts:
             for source in (Source.RECORDED, Source.SIMULATED, Source.MISS):
-                self.add(source.value, receipt.source is source)
+                self.add(source.value, call.source is source)
 
     @contextlib.contextmanager
     def phase(self, name: str) -> Iterator[None]:

@@ -15,7 +15,7 @@ from replaymap.evaluation.plan import Plan
 from replaymap.evaluation.score import score
 from replaymap.geo.point import Point
 from replaymap.models.chat import join_reasoning
-from replaymap.scoring.grading import mark_all
+from replaymap.scoring.grading import grade_all
 from replaymap.scoring.protocols import PROTOCOLS, Prediction
 
 SHOP = Task(id="1", clue="A sign", point=Point(60.1679067, 24.9357176))
@@ -82,7 +82,7 @@ def test_an_unfinished_reply_earns_and_scores_nothing(start, protocol, reply, tr
     rollout.step(reply, truncated=truncated)
     episode = rollout.episode
     assert (episode.stop, episode.reward) == (Stop.TOKEN_LIMIT if truncated else Stop.NO_ANSWER, 0)
-    (grade,) = mark_all([Prediction.of_episode(SHOP, episode)], PROTOCOLS[protocol]).marks
+    (grade,) = grade_all([Prediction.of_episode(SHOP, episode)], PROTOCOLS[protocol]).answers
     assert (grade.guess, grade.dropped) == (None, False)
 
 

@@ -4,7 +4,7 @@ from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.agent.task_files import save_tasks
 from replaymap.backends.live import LiveOptions
-from replaymap.backends.mode import BackendSpec
+from replaymap.backends.spec import BackendSpec
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
 from replaymap.geo.point import Point

@@ -8,7 +8,7 @@ from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.agent.task_files import save_tasks
 from replaymap.backends.live import LiveOptions
-from replaymap.backends.mode import BackendSpec
+from replaymap.backends.spec import BackendSpec
 from replaymap.core.messages import Reply
 from replaymap.errors import InputError
 from replaymap.evaluation import runs
@@ -30,7 +30,7 @@ def record_then_replay(cli, url, task_file, folder, *offline_flags):
     live = cli(*command, "--out", folder / "live", "--record", "--upstream", f"nominatim={url}")
     like = "--like", folder / "live", "--policy", "baseline", "--json"
     offline = cli("eval", folder / "snap", *like, "--out", folder / "offline", *offline_flags)
-    for name in (runs.EPISODES, runs.MARKS):
+    for name in (runs.EPISODES, runs.GRADES):
         assert (folder / "live" / name).read_bytes() == (folder / "offline" / name).read_bytes()
     assert live.json["data"] == offline.json["data"] | {"live": True}
     assert reproduce(folder / "live", folder / "snap").identical

@@ -58,7 +58,7 @@ def test_an_edit_fails_and_is_named(cli, run, name, old, new, difference):
 @pytest.mark.parametrize(
     ("name", "old", "new", "difference"),
     [
-        ("tasks.jsonl", "48.85", "48.86", "task c is marked as 0.0 m off"),
+        ("tasks.jsonl", "48.85", "48.86", "task c is graded as 0.0 m off"),
         ("episodes.jsonl", '"simulated"', '"recorded"', "has conduct.sources.recorded 0.0"),
         ("marks.jsonl", '"task":"d"', '"task":"z"', "is not about the tasks"),
     ],

@@ -15,7 +15,7 @@ import replaymap
 from replaymap.agent.policy_loader import open_policy
 from replaymap.agent.systems import load_system
 from replaymap.agent.task_files import load_tasks
-from replaymap.backends.mode import BackendSpec
+from replaymap.backends.spec import BackendSpec
 from replaymap.errors import InputError
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan

@@ -9,7 +9,7 @@ from replaymap.agent.task import Task
 from replaymap.evaluation.results import results_of
 from replaymap.geo.datum import Datum, to_wgs84
 from replaymap.geo.point import Point
-from replaymap.scoring.grading import mark_all
+from replaymap.scoring.grading import grade_all
 from replaymap.scoring.judges import CachedModel
 from replaymap.scoring.protocols import PROTOCOLS, Prediction
 
@@ -19,19 +19,19 @@ PARIS = Task(
 QINGDAO = Task(id="0", point=Point(36.07, 120.38), datum=Datum.GCJ02, city="青岛", country="中国")
 
 
-def attempts(replies, task=PARIS):
+def predictions(replies, task=PARIS):
     return [
         Prediction(replace(task, id=str(number)), reply, task.datum)
         for number, reply in enumerate(replies)
     ]
 
 
-def marks(protocol, *replies, task=PARIS):
-    return mark_all(attempts(replies, task), PROTOCOLS[protocol]).marks
+def grades(protocol, *replies, task=PARIS):
+    return grade_all(predictions(replies, task), PROTOCOLS[protocol]).answers
 
 
 def results(protocol, *replies, task=PARIS):
-    return results_of(mark_all(attempts(replies, task), PROTOCOLS[protocol]), geocoder="ours")
+    return results_of(grade_all(predictions(replies, task), PROTOCOLS[protocol]), geocoder="ours")
 
 
 def answer(lat, lon, city="Paris", country="France"):
@@ -60,12 +60,12 @@ def test_a_failure_is_as_far_off_as_can_be_under_the_fair_protocol():
 def test_thinking_with_map_measures_on_the_ellipsoid_and_imageo_on_a_sphere():
     reply = answer(49.8566, 2.3522)
     on_ellipsoid = geodesic((49.8566, 2.3522), (48.8566, 2.3522)).meters
-    assert marks("thinking-with-map", reply)[0].distance_m == pytest.approx(on_ellipsoid, abs=1e-6)
-    assert marks("imageo", reply)[0].distance_m == pytest.approx(111_194.927, abs=1e-3)
+    assert grades("thinking-with-map", reply)[0].distance_m == pytest.approx(on_ellipsoid, abs=1e-6)
+    assert grades("imageo", reply)[0].distance_m == pytest.approx(111_194.927, abs=1e-3)
 
 
 def test_imageo_takes_a_zero_for_missing_and_compares_names_by_spelling():
-    found = marks("imageo", answer(0, 2.35, "PARIS", "Frankreich"), answer(1, 2, "", "france"))
+    found = grades("imageo", answer(0, 2.35, "PARIS", "Frankreich"), answer(1, 2, "", "france"))
     assert found[0].distance_m is None
     assert found[0].levels == {"country": False, "city": True}
     assert found[1].levels == {"country": True, "city": False}
@@ -76,19 +76,21 @@ def test_an_answer_is_brought_into_its_label_s_datum(protocol):
     gps = to_wgs84(QINGDAO.point)
     spoken = [(QINGDAO.point, Datum.GCJ02), (gps, Datum.WGS84), (gps, Datum.GCJ02)]
     given = [Prediction(QINGDAO, answer(p.lat, p.lon), datum) for p, datum in spoken]
-    errors_m = [round(mark.distance_m) for mark in mark_all(given, PROTOCOLS[protocol]).marks]
+    errors_m = [round(grade.distance_m) for grade in grade_all(given, PROTOCOLS[protocol]).answers]
     assert errors_m[:2] == [0, 0]
     assert 400 < errors_m[2] < 700
 
 
 def test_the_fair_reader_takes_a_bare_address_but_no_hedge():
-    found = marks("fair", "It is in Paris, France.", "巴黎", "Lyon or Paris", "Paris?", "Not Paris")
-    assert [mark.levels["city"] for mark in found] == [True, True, False, False, False]
+    found = grades(
+        "fair", "It is in Paris, France.", "巴黎", "Lyon or Paris", "Paris?", "Not Paris"
+    )
+    assert [grade.levels["city"] for grade in found] == [True, True, False, False, False]
 
 
 def test_the_coordinates_in_a_last_tool_call_are_no_answer():
     call = Prediction(PARIS, "map: 48.8566, 2.3522", Datum.WGS84, is_final=False)
-    assert mark_all([call], PROTOCOLS["fair"]).marks[0].guess is None
+    assert grade_all([call], PROTOCOLS["fair"]).answers[0].guess is None
 
 
 @pytest.mark.parametrize(
@@ -103,14 +105,14 @@ def test_the_coordinates_in_a_last_tool_call_are_no_answer():
     ],
 )
 def test_geovista_looks_for_whole_words_anywhere_in_the_first_4000_characters(reply, right):
-    levels = marks("geovista", reply)[0].levels
+    levels = grades("geovista", reply)[0].levels
     assert [level for level in levels if levels[level]] == right
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_a_label_with_no_names_is_marked_on_no_level(protocol):
     task = Task(id="0", point=PARIS.point)
-    assert marks(protocol, "<answer>Paris, France</answer>", task=task)[0].levels == {}
+    assert grades(protocol, "<answer>Paris, France</answer>", task=task)[0].levels == {}
 
 
 def test_geovista_sends_failures_to_honiara_drops_empty_replies_and_takes_the_lower_median():
@@ -140,24 +142,24 @@ def test_names_match_across_languages(protocol):
 @pytest.mark.parametrize("protocol", ["fair", "geoagent"])
 def test_a_json_reply_with_names_alone_is_an_answer(protocol):
     reply = json.dumps({"guess": {"city": "Paris", "country": "France"}}, indent=1)
-    assert marks(protocol, reply)[0].levels["city"]
+    assert grades(protocol, reply)[0].levels["city"]
 
 
 def test_a_judge_reads_the_conclusion_and_no_draft(fake_model, tmp_path):
     model = fake_model(lambda text: json.dumps({"city": "Lutetia" in text}))
     replies = "Hm. " * 2000 + "Lutetia", "<think>Lutetia?</think>Rome"
     judge = CachedModel(model, tmp_path / "judge.jsonl")
-    found = mark_all(attempts(replies), PROTOCOLS["fair"], judge=judge).marks
-    assert [mark.levels["city"] for mark in found] == [True, False]
+    found = grade_all(predictions(replies), PROTOCOLS["fair"], judge=judge).answers
+    assert [grade.levels["city"] for grade in found] == [True, False]
 
 
 def test_geoagent_goes_by_the_name_and_not_by_the_model_s_coordinates():
-    assert marks("geoagent", answer(0.5, 0.5))[0].distance_m < 1000
+    assert grades("geoagent", answer(0.5, 0.5))[0].distance_m < 1000
 
 
 def test_the_fair_protocol_does_not_mark_levels_of_an_agent_that_gives_coordinates():
     given = [Prediction(PARIS, "", Datum.WGS84, guess=Guess(PARIS.point))]
-    assert mark_all(given, PROTOCOLS["fair"]).marks[0].levels == {}
+    assert grade_all(given, PROTOCOLS["fair"]).answers[0].levels == {}
 
 
 def test_the_judge_s_verdict_alone_counts_and_is_never_paid_for_twice(fake_model, tmp_path):
@@ -169,9 +171,9 @@ def test_the_judge_s_verdict_alone_counts_and_is_never_paid_for_twice(fake_model
     model = fake_model(lambda text: next(v for said, v in verdicts.items() if f'"{said}"' in text))
     for _ in range(2):
         judge = CachedModel(model, tmp_path / "judge.jsonl")
-        found = mark_all(attempts(verdicts), PROTOCOLS["geovista"], judge=judge).marks
-        assert [sum(mark.levels.values()) for mark in found] == [1, 3, 0]
-        assert [mark.dropped for mark in found] == [False, False, True]
+        found = grade_all(predictions(verdicts), PROTOCOLS["geovista"], judge=judge).answers
+        assert [sum(grade.levels.values()) for grade in found] == [1, 3, 0]
+        assert [grade.dropped for grade in found] == [False, False, True]
     assert set(model.asked.values()) == {1}
 
 
@@ -188,8 +190,8 @@ def test_geovista_s_judge_picks_out_the_address_in_up_to_three_tries(fake_model,
             return '{"country": true}'
         return next(left for said, left in tries.items() if f'"{said}"' in text).pop(0)
 
-    referee = CachedModel(fake_model(judge), tmp_path / "judge.jsonl")
-    found = results_of(mark_all(attempts(tries), PROTOCOLS["geovista"], judge=referee))
+    cached = CachedModel(fake_model(judge), tmp_path / "judge.jsonl")
+    found = results_of(grade_all(predictions(tries), PROTOCOLS["geovista"], judge=cached))
     assert not any(tries.values())
     assert (found.metrics["3km"], found.resolved) == (50, {"city": 2, "nothing": 2})
     assert (found.metrics["country"], found.metrics["state"], found.dropped) == (100, 0, 0)
@@ -201,6 +203,6 @@ def test_a_task_counts_once_however_many_answers_it_has():
         Prediction(replace(PARIS, id=task), reply, Datum.WGS84, sample)
         for sample, (task, reply) in enumerate(replies)
     ]
-    scores = results_of(mark_all(found, PROTOCOLS["fair"]))
+    scores = results_of(grade_all(found, PROTOCOLS["fair"]))
     assert (scores.accuracy["500m"], scores.best.accuracy["500m"]) == (33.33, 33.33)
     assert scores.metrics["median_km"] > 20_000

@@ -83,8 +83,8 @@ def test_each_layout_gives_the_same_conversation(parquet, tmp_path):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        (SHAREGPT | {"images": ["photo.jpg"]}, "more <image> marks than images"),
-        (SHAREGPT | {"images": ["photo.jpg"] * 3}, "1 of its images have no <image> mark"),
+        (SHAREGPT | {"images": ["photo.jpg"]}, "more <image> tags than images"),
+        (SHAREGPT | {"images": ["photo.jpg"] * 3}, "1 of its images have no <image> tag"),
         (SHAREGPT | {"images": ["absent.jpg"] * 2}, "absent.jpg"),
         (SHAREGPT | {"images": ["rows.jsonl"] * 2}, "not an image"),
         ({"messages": [{"role": "narrator", "content": "Once"}]}, "'narrator'"),

@@ -8,7 +8,7 @@ from typing import Final
 from replaymap.backends.base import GOING_LIVE, SOURCE_HEADER, Backend
 from replaymap.backends.hosts import hostname, is_loopback
 from replaymap.backends.live import LiveError
-from replaymap.backends.mode import BackendSpec
+from replaymap.backends.spec import BackendSpec
 from replaymap.core.messages import Reply, Request, Source, split_url
 from replaymap.errors import InputError, ProviderError, SnapshotError
 from replaymap.providers.base import Verdict

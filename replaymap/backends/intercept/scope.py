@@ -15,7 +15,7 @@ from replaymap.backends.base import Backend
 from replaymap.backends.intercept import clients
 from replaymap.backends.intercept.interceptor import ACTIVE, Interceptor
 from replaymap.backends.live import LiveOptions
-from replaymap.backends.mode import BackendSpec
+from replaymap.backends.spec import BackendSpec
 from replaymap.errors import InputError
 from replaymap.providers.registry import plugin_providers, restore_plugins
 from replaymap.snapshot.store import Snapshot, SnapshotName

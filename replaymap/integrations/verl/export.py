@@ -6,18 +6,23 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Final
 
+import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 
 from replaymap import plugins
+from replaymap.agent.system_spec import System
+from replaymap.agent.systems import SYSTEMS, SystemName, load_system
 from replaymap.agent.task import Task
 from replaymap.agent.task_files import TasksOrPath, as_tasks
-from replaymap.backends.mode import BackendSpec
+from replaymap.backends.replay import ReplayBackend
+from replaymap.backends.spec import pinned_name
 from replaymap.errors import InputError
 from replaymap.files import replacing, write_whole
-from replaymap.integrations.hosting import Hosted, open_hosted, packed
+from replaymap.integrations.hosting import Hosted, packed
 from replaymap.providers.registry import plugin_providers
+from replaymap.snapshot.store import Snapshot, SnapshotName
 
 _PACKAGE: Final = "replaymap.integrations.verl"
 _ROLLOUT: Final = "actor_rollout_ref.rollout"
@@ -38,22 +43,24 @@ _SCHEMA: Final = pa.schema(
 
 
 def export(
-    snapshot: str | Path, system: str, out: str | Path, train: TasksOrPath, test: TasksOrPath
+    snapshot: SnapshotName | Snapshot,
+    system: SystemName,
+    out: str | Path,
+    train: TasksOrPath,
+    test: TasksOrPath,
 ) -> None:
     """Fills a new folder, pinned to the snapshot's present version.
 
-    `loop.args` and `tools.args` each list the overrides for one way to train.
+    `snapshot` and `system` may be names, paths or opened objects. `loop.args` and `tools.args` each
+    list the overrides for one way to train.
     """
     folder, train, test = Path(out).absolute(), as_tasks(train), as_tasks(test)
     if any(folder.glob("*")):
         raise InputError(f"{out} is not empty: name a new folder")
     if not (train and test):
         raise InputError("verl needs tasks both to train on and to test on")
-    where = {
-        "snapshot": BackendSpec(str(snapshot)).pinned().snapshot,
-        "system": str(Path(system).absolute()) if system.lower().endswith(".toml") else system,
-    }
-    hosted = open_hosted(**where)
+    where = {"snapshot": pinned_name(snapshot)}
+    hosted = Hosted(ReplayBackend(where["snapshot"]), load_system(system))
     hosted.require_data([*train, *test])
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -62,6 +69,10 @@ def export(
         raise InputError(f"another export is writing to {out}") from None
     _write_rows(hosted, train, folder / "train.parquet")
     _write_rows(hosted, test, folder / "test.parquet")
+    if isinstance(system, System):
+        write_whole(folder / "system.json", msgspec.json.encode(system))
+        system = folder / "system.json"
+    where["system"] = str(system if system in SYSTEMS else Path(system).absolute())
     if described := plugins.describe([*hosted.system.parts, *plugin_providers().values()]):
         # verl's workers start in any folder, so they are told where the modules are.
         where["plugin_file"] = str(folder / "plugins.json")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Final
 
-from replaymap.evaluation.results import Results
 from replaymap.scoring.episode_stats import Step
 from replaymap.scoring.metrics import Comparison, Scores
+from replaymap.scoring.results import Results
 
 Rows = list[list[str]]
 """The first is the heading."""
@@ -16,7 +16,7 @@ _TITLES: Final = {"median_km": "median km", "mean_km": "mean km"}
 _BRIEF: Final = ("country", "state", "city", "median_km")
 
 
-def figures(scores: Scores) -> dict[str, float]:
+def metric_values(scores: Scores) -> dict[str, float]:
     return scores.accuracy | scores.metrics
 
 
@@ -29,12 +29,12 @@ def number(name: str, value: float, sign: str = "") -> str:
     return f"{value:{sign},.{digits}f}"
 
 
-def figure_text(scores: Scores, name: str) -> tuple[str, str]:
-    """A figure and its interval."""
-    return _with_unit(name, figures(scores)[name]), _span(name, scores.intervals[name])
+def metric_text(scores: Scores, name: str) -> tuple[str, str]:
+    """A metric and its interval."""
+    return _with_unit(name, metric_values(scores)[name]), _span(name, scores.intervals[name])
 
 
-def readings(results: Results) -> dict[str, Scores]:
+def aggregates(results: Results) -> dict[str, Scores]:
     """Each way of counting a task's answers, by its usual name."""
     named = {
         "pass@1" if results.best or results.verified else "score": results,
@@ -45,23 +45,23 @@ def readings(results: Results) -> dict[str, Scores]:
 
 
 def headline(results: Results) -> Rows:
-    """A row for each figure, with its interval."""
-    columns = readings(results)
+    """A row for each metric, with its interval."""
+    columns = aggregates(results)
     rows = [["", *(text for name in columns for text in (name, "95% interval"))]]
-    for name in sorted(figures(results), key=_order):
+    for name in sorted(metric_values(results), key=_order):
         rows.append([title(name)])
         for scores in columns.values():
-            rows[-1] += figure_text(scores, name) if name in scores.intervals else ("", "")
+            rows[-1] += metric_text(scores, name) if name in scores.intervals else ("", "")
     return rows
 
 
 def breakdown(column: str, groups: Mapping[str, Scores]) -> Rows:
     """A row for each value of a column."""
-    had = (name for each in groups.values() for name in figures(each))
+    had = (name for each in groups.values() for name in metric_values(each))
     names = [name for name in dict.fromkeys(had) if name in _BRIEF or _is_radius(name, groups)]
     rows = [[column, "n", *(_TITLES.get(name, name) for name in names)]]
     for value, scores in groups.items():
-        found = figures(scores)
+        found = metric_values(scores)
         cells = (number(name, found[name]) if name in found else "" for name in names)
         rows.append([value or "(none)", f"{scores.n:,}", *cells])
     return rows
@@ -78,7 +78,7 @@ def comparison(against: Comparison) -> Rows:
 
 
 def bounds(scores: Mapping[str, float], spans: Mapping[str, Mapping[str, Span]]) -> Rows:
-    """A row for each figure, with its range under each heading of `spans`."""
+    """A row for each metric, with its range under each heading of `spans`."""
     rows = [["", "score", *spans]]
     for name in sorted(scores, key=_order):
         ranges = (_span(name, by_name[name]) for by_name in spans.values())
@@ -109,18 +109,18 @@ def facts(results: Results) -> Iterator[tuple[str, str]]:
     if results.verifier:
         yield "Verifier", results.verifier
     if results.judge or "country" in results.metrics:
-        yield "Judge", results.judge or "none: levels are marked by the protocol's own rule"
+        yield "Judge", results.judge or "none: levels are graded by the protocol's own rule"
     if results.resolved:
         yield "Geocoder", f"{results.geocoder}: {_counts(results.resolved)}"
-    if conduct := results.conduct:
-        stops = _counts(conduct.stops).replace("_", " ")
-        yield "Episodes", f"{conduct.turns} turns and reward {conduct.reward} on average: {stops}"
-        mishaps = {"malformed": conduct.tool_errors, "blocked moves": conduct.blocked_moves}
-        if actions := _counts(conduct.actions | mishaps):
+    if stats := results.conduct:
+        stops = _counts(stats.stops).replace("_", " ")
+        yield "Episodes", f"{stats.turns} turns and reward {stats.reward} on average: {stops}"
+        failures = {"malformed": stats.tool_errors, "blocked moves": stats.blocked_moves}
+        if actions := _counts(stats.actions | failures):
             yield "Actions", actions
-        if conduct.calls:
-            shares = ", ".join(f"{share:g}% {name}" for name, share in conduct.sources.items())
-            yield "Calls", f"{conduct.calls:,}: {shares}"
+        if stats.calls:
+            shares = ", ".join(f"{share:g}% {name}" for name, share in stats.sources.items())
+            yield "Calls", f"{stats.calls:,}: {shares}"
 
 
 def _counts(counts: Mapping[str, int]) -> str:

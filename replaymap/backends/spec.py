@@ -7,7 +7,13 @@ from typing import Self
 from replaymap.backends.base import Backend
 from replaymap.backends.live import LiveBackend, LiveOptions
 from replaymap.errors import InputError
-from replaymap.snapshot.store import open_snapshot
+from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
+
+
+def pinned_name(snapshot: SnapshotName | Snapshot) -> str:
+    """A name for this very version, which holds in any working folder."""
+    opened = open_snapshot(snapshot)
+    return f"{opened.folder.path}@{opened.version}"
 
 
 @dataclass(frozen=True)
@@ -37,8 +43,7 @@ class BackendSpec:
             from replaymap.snapshot.commit import writable
 
             return replace(self, snapshot=str(writable(self.snapshot).path))
-        snapshot = open_snapshot(self.snapshot)
-        return replace(self, snapshot=f"{snapshot.folder.path}@{snapshot.version}", misses=misses)
+        return replace(self, snapshot=pinned_name(self.snapshot), misses=misses)
 
     def open(self) -> Backend:
         if self.record:
