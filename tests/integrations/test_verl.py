@@ -48,6 +48,14 @@ def test_the_guide_exports_rows_pinned_to_a_version(guide):
     assert loop["snapshot"].endswith(f"@{replaymap.open('demo').version}")
 
 
+def test_an_export_takes_an_opened_snapshot_and_system(shop, tmp_path):
+    system = load_system(SYSTEM, {"reward": {"distance-ladder": 3}})
+    export(replaymap.open("demo"), system, tmp_path, [shop], [shop])
+    (loop,) = yaml.safe_load((tmp_path / "loop.yaml").read_text())
+    where = {key: loop[key] for key in ("snapshot", "system")}
+    assert compute_score(answer(shop), packed(shop), **where)["score"] == 3
+
+
 def test_an_export_overwrites_nothing(guide, shop):
     with pytest.raises(InputError, match="not empty"):
         export("demo", SYSTEM, guide / "for-verl", [shop], [shop])
