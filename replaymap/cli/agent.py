@@ -5,41 +5,25 @@ from typing import Annotated
 
 import typer
 
-from replaymap.cli.app import (
-    Column,
-    Encoding,
-    Json,
-    Misses,
-    Snap,
-    Strict,
-    TaskDatum,
-    TaskImages,
-    app,
-    check_output,
-    pairs,
-    read_options,
-    say,
-    show,
-)
+import replaymap
+from replaymap.cli import flags
+from replaymap.cli.app import app, say, show
+from replaymap.cli.flags import check_output, option, pairs, read_tasks
 from replaymap.errors import InputError
 
 
 @app.command()
 def call(
-    snap: Snap,
+    snap: flags.Snap,
     tool: Annotated[str, typer.Argument(help="Such as search, or MODULE:ATTRIBUTE.")],
     arguments: Annotated[list[str] | None, typer.Argument(metavar="NAME=VALUE...")] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save the image that the tool gives.")
-    ] = None,
-    strict: Strict = False,
-    misses: Misses = None,
-    as_json: Json = False,
+    out: Annotated[Path | None, option("FILE", "Save the image that the tool gives.")] = None,
+    strict: flags.Strict = False,
+    misses: flags.Misses = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Call one tool, and print what a model would be shown."""
     from replaymap.agent.builtin_tools import tool_named
-    from replaymap.agent.tool import ToolContext
-    from replaymap.backends.replay import ReplayBackend
     from replaymap.files import write_whole
 
     check_output(out, ".png", ".jpg", ".jpeg")
@@ -49,8 +33,8 @@ def call(
     known = [name for each in chosen.parameters for name in (each.name, *each.aliases)]
     if unknown := given.keys() - known:
         raise InputError(f"{tool} has no argument {min(unknown)}: use {', '.join(known)}")
-    with ReplayBackend(snap, strict=strict, misses=misses) as backend:
-        observation = chosen.call(ToolContext(backend, chosen.datum), given)
+    with replaymap.ReplayBackend(snap, strict=strict, misses=misses) as backend:
+        observation = chosen.call(replaymap.ToolContext(backend, chosen.datum), given)
     if observation.error and not observation.receipts:
         raise InputError(observation.text.removeprefix("Error: ").removesuffix("."))
     source, saved = observation.receipts[-1].source if observation.receipts else None, None
@@ -78,50 +62,42 @@ def tasks(
     source: Annotated[
         str, typer.Argument(help="A task file or a folder of photos. With --make, a snapshot.")
     ],
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="PATH", help="A .jsonl file. With --make, a new folder."),
-    ] = None,
+    out: Annotated[Path | None, option("PATH", "A .jsonl file. With --make, a new folder.")] = None,
     make: Annotated[
-        str | None,
-        typer.Option(metavar="KIND", help="towns, namesakes, shops, streets or spawns."),
+        str | None, option("KIND", "towns, namesakes, shops, streets or spawns.")
     ] = None,
-    train: Annotated[int, typer.Option(min=0, metavar="N", help="How many to make.")] = 0,
-    test: Annotated[int, typer.Option(min=0, metavar="N", help="50 if no count is given.")] = 0,
-    unsplit: Annotated[
-        int, typer.Option("--all", min=0, metavar="N", help="How many to make from every place.")
-    ] = 0,
+    train: Annotated[int, option("N", "How many to make.", min=0)] = 0,
+    test: Annotated[int, option("N", "50 if no count is given.", min=0)] = 0,
+    unsplit: Annotated[int, option("N", "How many to make from every place.", "--all", min=0)] = 0,
     seed: Annotated[int, typer.Option(metavar="N")] = 0,
     clues: Annotated[
         bool, typer.Option("--clues", help="Give each sign's words as text too.")
     ] = False,
-    datum: TaskDatum = None,
-    images: TaskImages = None,
-    column: Column = None,
-    encoding: Encoding = None,
-    as_json: Json = False,
+    datum: flags.TaskDatum = None,
+    images: flags.TaskImages = None,
+    column: flags.Column = None,
+    encoding: flags.Encoding = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Check or convert a task set, or make a synthetic one."""
     from replaymap.agent.task import tasks_hash
-    from replaymap.agent.task_files import load_tasks, save_tasks
 
     if make:
         from replaymap.datasets.synthetic import make_task_files
-        from replaymap.snapshot.store import open_snapshot
 
         if out is None:
             raise InputError("--make needs --out FOLDER")
-        snapshot = open_snapshot(source)
+        snapshot = replaymap.open(source)
         test = test if train or test or unsplit else 50
         sets = make_task_files(
             snapshot, make, out, train=train, test=test, unsplit=unsplit, seed=seed, clues=clues
         )
     else:
-        loaded = load_tasks(source, datum, images, read_options(column, encoding))
+        loaded = read_tasks(source, datum, images, column, encoding)
         if out:
             if out.exists():
                 raise InputError(f"{out} exists: choose another name, or remove it")
-            save_tasks(loaded, out)
+            replaymap.save_tasks(loaded, out)
         sets = {out or Path(source): loaded}
 
     summaries = [

@@ -10,19 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from replaymap.cli.app import (
-    Column,
-    Encoding,
-    Json,
-    TaskDatum,
-    app,
-    pairs,
-    progress,
-    read_options,
-    say,
-    show,
-    table,
-)
+import replaymap
+from replaymap.cli import flags
+from replaymap.cli.app import app, progress, say, show, table
+from replaymap.cli.flags import option, pairs, read_options
 from replaymap.cli.ingest import Folder, counts_table, resumable
 
 if TYPE_CHECKING:
@@ -36,47 +27,33 @@ _LINE_EVERY_S = 30
 def build(
     snap: Folder,
     region: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME,...", help="`world`, countries, or Geofabrik's regions."),
+        list[str] | None, option("NAME,...", "`world`, countries, or Geofabrik's regions.")
     ] = None,
-    area: Annotated[
-        str | None, typer.Option(metavar="W,S,E,N|FILE", help="A box, or GeoJSON polygons.")
-    ] = None,
-    tasks: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The whole countries that these are in.")
-    ] = None,
+    area: Annotated[str | None, option("W,S,E,N|FILE", "A box, or GeoJSON polygons.")] = None,
+    tasks: Annotated[Path | None, option("FILE", "The whole countries that these are in.")] = None,
     layers: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME,...",
-            help="Of towns, places, addresses, satellite, streets and pages. Default: all.",
+        option(
+            "NAME,...", "Of towns, places, addresses, satellite, streets and pages. Default: all."
         ),
     ] = None,
     satellite_zoom: Annotated[
-        int | None,
-        typer.Option(
-            min=0, max=14, metavar="Z", help="Of Sentinel-2. Default: by the area's size."
-        ),
+        int | None, option("Z", "Of Sentinel-2. Default: by the area's size.", min=0, max=14)
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the download, disk, time and terms.")
     ] = False,
     upstream: Annotated[
-        list[str] | None, typer.Option(metavar="SOURCE=URL", help="Read a mirror of a source.")
+        list[str] | None, option("SOURCE=URL", "Read a mirror of a source.")
     ] = None,
-    workers: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Jobs at once. Default: one a core.")
-    ] = None,
-    ray: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="A running Ray cluster, or auto.")
-    ] = None,
-    datum: TaskDatum = None,
-    column: Column = None,
-    encoding: Encoding = None,
-    as_json: Json = False,
+    workers: Annotated[int | None, option("N", "Jobs at once. Default: one a core.", min=1)] = None,
+    ray: Annotated[str | None, option("ADDRESS", "A running Ray cluster, or auto.")] = None,
+    datum: flags.TaskDatum = None,
+    column: flags.Column = None,
+    encoding: flags.Encoding = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Make a snapshot of countries or of the world from open sources, with no key."""
-    from replaymap.agent.task_files import load_tasks
     from replaymap.ingest.areas import Area
     from replaymap.ingest.build import builder
     from replaymap.ingest.build.layers import LAYERS
@@ -85,7 +62,7 @@ def build(
     spec = builder.BuildSpec(
         regions=_listed(region),
         area=Area.parse(area) if area else None,
-        tasks=load_tasks(tasks, datum, None, options, photos=False) if tasks else (),
+        tasks=replaymap.load_tasks(tasks, datum, None, options, photos=False) if tasks else (),
         layers=_listed(layers) if layers else tuple(LAYERS),
         upstreams=pairs(upstream, "--upstream SOURCE=URL"),
         satellite_zoom=satellite_zoom,

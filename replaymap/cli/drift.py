@@ -7,26 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from replaymap.cli.app import (
-    Budget,
-    Column,
-    DryRun,
-    Encoding,
-    Json,
-    Rate,
-    Snap,
-    TaskDatum,
-    TaskImages,
-    Upstream,
-    app,
-    check_output,
-    live_options,
-    progress,
-    read_options,
-    say,
-    show,
-    table,
-)
+import replaymap
+from replaymap.cli import flags
+from replaymap.cli.app import app, progress, say, show, table
+from replaymap.cli.flags import check_output, live_options, option, read_options, read_tasks
 from replaymap.errors import InputError, ProviderError
 
 if TYPE_CHECKING:
@@ -38,75 +22,61 @@ if TYPE_CHECKING:
 
 _LISTED = 12
 
-Report = Annotated[
-    Path | None, typer.Option(metavar="FILE.html", dir_okay=False, help="Write a report.")
-]
+Report = Annotated[Path | None, option("FILE.html", "Write a report.", dir_okay=False)]
 GeoJson = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE.geojson", dir_okay=False, help="Write the changes as GeoJSON."),
+    Path | None, option("FILE.geojson", "Write the changes as GeoJSON.", dir_okay=False)
 ]
 
 
 @app.command()
 def drift(
-    snap: Snap,
-    sample: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Check this many requests, not all.")
-    ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Of the sample.")] = 0,
+    snap: flags.Snap,
+    sample: Annotated[int | None, option("N", "Check this many requests, not all.", min=1)] = None,
+    seed: Annotated[int, option("N", "Of the sample.")] = 0,
     area: Annotated[
-        str | None, typer.Option(metavar="W,S,E,N|FILE", help="Only in this box or these polygons.")
+        str | None, option("W,S,E,N|FILE", "Only in this box or these polygons.")
     ] = None,
-    provider: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only this provider's requests.")
-    ] = None,
+    provider: Annotated[list[str] | None, option("NAME", "Only this provider's requests.")] = None,
     older_than: Annotated[
-        float | None, typer.Option(min=0, metavar="DAYS", help="Only recordings of this age.")
+        float | None, option("DAYS", "Only recordings of this age.", min=0)
     ] = None,
     run: Annotated[
-        Path | None,
-        typer.Option(metavar="FOLDER", help="Check this run's calls, and bound its scores."),
+        Path | None, option("FOLDER", "Check this run's calls, and bound its scores.")
     ] = None,
     tasks: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Flag the tasks whose place has closed or moved."),
+        Path | None, option("FILE", "Flag the tasks whose place has closed or moved.")
     ] = None,
-    datum: TaskDatum = None,
-    images: TaskImages = None,
-    column: Column = None,
-    encoding: Encoding = None,
+    datum: flags.TaskDatum = None,
+    images: flags.TaskImages = None,
+    column: flags.Column = None,
+    encoding: flags.Encoding = None,
     report: Report = None,
     geojson: GeoJson = None,
-    save: Annotated[
-        str | None, typer.Option(metavar="TAG", help="Commit what live said under this tag.")
-    ] = None,
+    save: Annotated[str | None, option("TAG", "Commit what live said under this tag.")] = None,
     fail_above: Annotated[
-        str, typer.Option(metavar="RATE", help="Exit with 1 only above this rate: 0.05 or 5%.")
+        str, option("RATE", "Exit with 1 only above this rate: 0.05 or 5%.")
     ] = "0",
-    dry_run: DryRun = False,
-    budget: Budget = None,
+    dry_run: flags.DryRun = False,
+    budget: flags.Budget = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Reuse the replies of an unfinished audit.")
     ] = False,
-    upstream: Upstream = None,
-    rate: Rate = None,
-    as_json: Json = False,
+    upstream: flags.Upstream = None,
+    rate: flags.Rate = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Ask recorded requests again, and say what changed in map terms."""
-    from replaymap.agent.task_files import load_tasks
     from replaymap.drift.plan import AuditScope
     from replaymap.drift.review import plan_job, review
     from replaymap.drift.summary import calls_text
-    from replaymap.evaluation.runs import open_run
     from replaymap.ingest.areas import Area
-    from replaymap.snapshot.store import open_snapshot
 
     limit, live = _share(fail_above), live_options(upstream, rate, scheduled=True)
     job = plan_job(
-        open_snapshot(snap),
+        replaymap.open(snap),
         AuditScope(sample, seed, Area.parse(area) if area else None, provider or (), older_than),
-        open_run(run) if run else None,
-        load_tasks(tasks, datum, images, read_options(column, encoding)) if tasks else (),
+        replaymap.open_run(run) if run else None,
+        read_tasks(tasks, datum, images, column, encoding) if tasks else (),
         save,
     )
     seconds = round(job.least_seconds(live))
@@ -183,23 +153,20 @@ def _run_text(run: "RunImpact") -> str:
 
 @app.command()
 def diff(
-    before: Snap,
-    after: Snap,
+    before: flags.Snap,
+    after: flags.Snap,
     category: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TAG", help="Only these places: `shop` or `amenity=cafe`."),
+        list[str] | None, option("TAG", "Only these places: `shop` or `amenity=cafe`.")
     ] = None,
     named: Annotated[bool, typer.Option("--named", help="Only places with a name.")] = False,
     report: Report = None,
     geojson: GeoJson = None,
-    as_json: Json = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Say what changed between two versions or snapshots."""
-    from replaymap.drift import diff
-
     check_output(report, ".html", ".htm")
     check_output(geojson, ".geojson")
-    done = diff.diff(before, after, categories=category or (), named=named)
+    done = replaymap.diff(before, after, categories=category or (), named=named)
     rows = [
         (name, ", ".join(f"{count:,} {what}" for what, count in counts.items() if count))
         for name, counts in done.counts.items()
@@ -216,28 +183,23 @@ def diff(
 
 @app.command()
 def fidelity(
-    snap: Snap,
-    requests: Annotated[
-        Path, typer.Option(metavar="FILE", help="One provider URL a line, or a miss log.")
-    ],
-    dry_run: DryRun = False,
-    budget: Budget = None,
-    upstream: Upstream = None,
-    rate: Rate = None,
-    encoding: Encoding = None,
-    as_json: Json = False,
+    snap: flags.Snap,
+    requests: Annotated[Path, option("FILE", "One provider URL a line, or a miss log.")],
+    dry_run: flags.DryRun = False,
+    budget: flags.Budget = None,
+    upstream: flags.Upstream = None,
+    rate: flags.Rate = None,
+    encoding: flags.Encoding = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Send unrecorded requests to the simulator and to live, and say how often they agree."""
-    from replaymap.backends.live import LiveBackend
     from replaymap.drift import fidelity
     from replaymap.drift.caller import Caller
     from replaymap.drift.plan import calls_for
     from replaymap.drift.summary import calls_text
-    from replaymap.ingest.plans import plan_requests
-    from replaymap.snapshot.store import open_snapshot
 
-    snapshot, options = open_snapshot(snap), live_options(upstream, rate)
-    asked = [job.request for job in plan_requests(requests, read_options(None, encoding))]
+    snapshot, options = replaymap.open(snap), live_options(upstream, rate)
+    asked = [job.request for job in replaymap.plan_requests(requests, read_options(None, encoding))]
     if not (calls := calls_for(fidelity.worth_asking(snapshot, asked))):
         raise InputError(f"every request in {requests} is recorded, or of no simulated kind")
     cost = f"This takes {calls_text(calls)}."
@@ -245,7 +207,7 @@ def fidelity(
         show({"calls": dict(calls)}, cost, as_json=as_json)
         return
     say(cost)
-    with LiveBackend(options) as live, progress("Comparing") as advance:
+    with replaymap.LiveBackend(options) as live, progress("Comparing") as advance:
         done = fidelity.fidelity(snapshot, Caller(live, budget=budget), asked, progress=advance)
     show(done.to_json(), "\n\n".join(_fidelity_text(done)), as_json=as_json)
     _check_reached(done.unreachable)

@@ -4,30 +4,14 @@ import contextlib
 import dataclasses
 import functools
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from replaymap.cli.app import (
-    Column,
-    Encoding,
-    Json,
-    Misses,
-    Rate,
-    Record,
-    Snap,
-    Strict,
-    TaskDatum,
-    TaskImages,
-    Upstream,
-    app,
-    live_options,
-    pairs,
-    progress,
-    read_options,
-    show,
-    table,
-)
+import replaymap
+from replaymap.cli import flags
+from replaymap.cli.app import app, progress, show, table
+from replaymap.cli.flags import live_options, option, pairs, read_options, read_tasks
 from replaymap.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,88 +19,79 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from replaymap.evaluation.coverage import Coverage
-    from replaymap.scoring.results import Results
 
 
-def _option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, **limits)
-
-
-_TASKS = _option("FILE", "A task set, or a folder of geotagged photos.")
+_TASKS = option("FILE", "A task set, or a folder of geotagged photos.")
 Protocol = Annotated[
-    str | None, _option("NAME", "fair (default), thinking-with-map, geovista, geoagent or imageo.")
+    str | None, option("NAME", "fair (default), thinking-with-map, geovista, geoagent or imageo.")
 ]
-Judge = Annotated[str | None, _option("MODEL", "Grades countries, states and cities.")]
+Judge = Annotated[str | None, option("MODEL", "Grades countries, states and cities.")]
 
 
 @app.command("eval")
 def evaluate(
-    snap: Snap,
+    snap: flags.Snap,
     policy: Annotated[
         str,
-        _option(
+        option(
             "SPEC",
             "openai:MODEL@URL, transformers:MODEL, vllm:MODEL, baseline, random, blind "
             "or MODULE:ATTRIBUTE.",
         ),
     ],
-    out: Annotated[Path, _option("RUN", "A new folder, or an interrupted run to resume.")],
+    out: Annotated[Path, option("RUN", "A new folder, or an interrupted run to resume.")],
     tasks: Annotated[Path | None, _TASKS] = None,
-    system: Annotated[str | None, _option("NAME", "A built-in system, or a .toml file.")] = None,
-    like: Annotated[Path | None, _option("RUN", "Take all conditions from this run.")] = None,
-    tools: Annotated[str | None, _option("A,B", "Only these of the system's tools.")] = None,
-    without: Annotated[list[str] | None, _option("TOOL", "Leave this tool out.")] = None,
+    system: Annotated[str | None, option("NAME", "A built-in system, or a .toml file.")] = None,
+    like: Annotated[Path | None, option("RUN", "Take all conditions from this run.")] = None,
+    tools: Annotated[str | None, option("A,B", "Only these of the system's tools.")] = None,
+    without: Annotated[list[str] | None, option("TOOL", "Leave this tool out.")] = None,
     settings: Annotated[
-        list[str] | None, _option("KEY=VALUE", "Such as sampling.temperature=0.", "--set")
+        list[str] | None, option("KEY=VALUE", "Such as sampling.temperature=0.", "--set")
     ] = None,
     protocol: Protocol = None,
-    samples: Annotated[int | None, _option("N", "Episodes for each task.", min=1)] = None,
-    verifier: Annotated[str | None, _option("MODEL", "Picks from a task's episodes.")] = None,
+    samples: Annotated[int | None, option("N", "Episodes for each task.", min=1)] = None,
+    verifier: Annotated[str | None, option("MODEL", "Picks from a task's episodes.")] = None,
     judge: Judge = None,
-    seed: Annotated[int | None, _option("N", "Default: 0.")] = None,
-    limit: Annotated[int | None, _option("N", "Only the first tasks.", min=1)] = None,
-    workers: Annotated[int | None, _option("N", "Episodes under way at once.", min=1)] = None,
+    seed: Annotated[int | None, option("N", "Default: 0.")] = None,
+    limit: Annotated[int | None, option("N", "Only the first tasks.", min=1)] = None,
+    workers: Annotated[int | None, option("N", "Episodes under way at once.", min=1)] = None,
     checkpoint: Annotated[
-        Path | None, _option("FOLDER", "The served model's, to check for training overlap.")
+        Path | None, option("FOLDER", "The served model's, to check for training overlap.")
     ] = None,
-    ray: Annotated[str | None, _option("ADDRESS", "A running Ray cluster, or auto.")] = None,
-    ray_gpus: Annotated[float, _option("N", "GPUs for each Ray worker.", min=0)] = 0,
-    datum: TaskDatum = None,
-    images: TaskImages = None,
-    column: Column = None,
-    encoding: Encoding = None,
-    strict: Strict = False,
-    misses: Misses = None,
-    record: Record = False,
-    upstream: Upstream = None,
-    rate: Rate = None,
-    as_json: Json = False,
+    ray: Annotated[str | None, option("ADDRESS", "A running Ray cluster, or auto.")] = None,
+    ray_gpus: Annotated[float, option("N", "GPUs for each Ray worker.", min=0)] = 0,
+    datum: flags.TaskDatum = None,
+    images: flags.TaskImages = None,
+    column: flags.Column = None,
+    encoding: flags.Encoding = None,
+    strict: flags.Strict = False,
+    misses: flags.Misses = None,
+    record: flags.Record = False,
+    upstream: flags.Upstream = None,
+    rate: flags.Rate = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Run an agent on a task set, and keep all that its results rest on."""
-    from replaymap.agent.task_files import load_tasks
-    from replaymap.backends.spec import BackendSpec
-    from replaymap.evaluation.evaluate import evaluate
     from replaymap.evaluation.plan import Plan, plan_like, tailored_system
-    from replaymap.evaluation.runs import open_run
 
     if ray and record:
         raise InputError("--ray can't --record: replies paid for on another node would be lost")
-    task_set = load_tasks(tasks, datum, images, read_options(column, encoding)) if tasks else None
+    task_set = read_tasks(tasks, datum, images, column, encoding) if tasks else None
     if like:
         given = system, tools, without or None, settings or None, protocol, samples, seed, limit
-        if record or any(option is not None for option in given):
+        if record or any(value is not None for value in given):
             raise InputError("--like sets the system, protocol, samples, seed and data: drop those")
-        run = open_run(like)
+        run = replaymap.open_run(like)
         plan, strict = plan_like(run, snap, task_set), strict or run.lock.strict
     elif task_set and system:
         chosen = tailored_system(system, pairs(settings, "--set KEY=VALUE"), tools, without or ())
         plan = Plan(task_set[:limit], chosen, protocol or "fair", samples or 1, seed or 0)
     else:
         raise InputError("give --tasks and --system, or --like an earlier run")
-    spec = BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
+    spec = replaymap.BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
     plan = dataclasses.replace(plan, verifier=verifier, judge=judge)
     with _cluster(ray, ray_gpus) as executor, progress("Episodes") as advance:
-        results = evaluate(
+        results = replaymap.evaluate(
             spec,
             plan,
             policy,
@@ -141,37 +116,35 @@ def _cluster(address: str | None, gpus: float) -> "AbstractContextManager[Execut
 def score(
     file: Annotated[Path, typer.Argument(help="A file of predictions, or a run's folder.")],
     protocol: Protocol = None,
-    by: Annotated[list[str] | None, _option("COLUMN", "Break the results down.")] = None,
-    against: Annotated[Path | None, _option("FILE", "Compare with this, task by task.")] = None,
+    by: Annotated[list[str] | None, option("COLUMN", "Break the results down.")] = None,
+    against: Annotated[Path | None, option("FILE", "Compare with this, task by task.")] = None,
     tiers: Annotated[
-        list[Path] | None, _option("FILE", "A reference for easy and hard. Repeat it.")
+        list[Path] | None, option("FILE", "A reference for easy and hard. Repeat it.")
     ] = None,
-    tasks: Annotated[Path | None, _option("FILE", "The labels, if FILE lacks them.")] = None,
-    datum: TaskDatum = None,
-    images: TaskImages = None,
+    tasks: Annotated[Path | None, option("FILE", "The labels, if FILE lacks them.")] = None,
+    datum: flags.TaskDatum = None,
+    images: flags.TaskImages = None,
     answer_datum: Annotated[
-        str | None, _option("wgs84|gcj02|bd09", "The answers' datum. Default: the labels'.")
+        str | None, option("wgs84|gcj02|bd09", "The answers' datum. Default: the labels'.")
     ] = None,
-    snapshot: Annotated[str | None, _option("SNAP", "Resolves named addresses.")] = None,
+    snapshot: Annotated[str | None, option("SNAP", "Resolves named addresses.")] = None,
     judge: Judge = None,
-    judge_log: Annotated[Path, _option("FILE", "Keeps the judge's calls.")] = Path("judge.jsonl"),
-    column: Column = None,
-    encoding: Encoding = None,
-    task_column: Annotated[list[str] | None, _option("FIELD=NAME", "Of --tasks.")] = None,
-    task_encoding: Annotated[str | None, _option("NAME", "Of --tasks.")] = None,
-    as_json: Json = False,
+    judge_log: Annotated[Path, option("FILE", "Keeps the judge's calls.")] = Path("judge.jsonl"),
+    column: flags.Column = None,
+    encoding: flags.Encoding = None,
+    task_column: Annotated[list[str] | None, option("FIELD=NAME", "Of --tasks.")] = None,
+    task_encoding: Annotated[str | None, option("NAME", "Of --tasks.")] = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Score predictions or a run."""
-    from replaymap.agent.task_files import load_tasks
-    from replaymap.evaluation.score import score
-
     if not tasks and (datum or images or task_column or task_encoding):
         raise InputError("--datum, --images and --task-... describe a task set: add --tasks")
     of_tasks = read_options(task_column, task_encoding, "--task-")
-    results = score(
+    labels = tasks and replaymap.load_tasks(tasks, datum, images, of_tasks, photos=bool(images))
+    results = replaymap.score(
         file,
         protocol,
-        tasks=load_tasks(tasks, datum, images, of_tasks, photos=bool(images)) if tasks else None,
+        tasks=labels,
         datum=answer_datum,
         snapshot=snapshot,
         judge=judge or None,
@@ -187,9 +160,9 @@ def score(
 @app.command()
 def reproduce(
     run: Annotated[Path, typer.Argument(help="A run's folder, or a published table's .toml.")],
-    snapshot: Annotated[str | None, _option("SNAP", "Make each tool's calls again too.")] = None,
-    predictions: Annotated[Path | None, _option("FOLDER", "The table's answer files.")] = None,
-    as_json: Json = False,
+    snapshot: Annotated[str | None, option("SNAP", "Make each tool's calls again too.")] = None,
+    predictions: Annotated[Path | None, option("FOLDER", "The table's answer files.")] = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Regenerate a run's results or a paper's table, and check that nothing differs."""
     if run.suffix.lower() == ".toml" and not run.is_dir():
@@ -200,9 +173,7 @@ def reproduce(
 
 
 def _reproduce_run(run: Path, snapshot: str | None, as_json: bool) -> bool:
-    from replaymap.evaluation.reproduce import reproduce
-
-    found = reproduce(run, snapshot)
+    found = replaymap.reproduce(run, snapshot)
     lines = [_results_text(found.results), ""] if found.results else []
     if found.answers_read_otherwise:
         lines.append(f"This release would read {found.answers_read_otherwise:,} answers otherwise.")
@@ -233,30 +204,27 @@ def _verdict(difference: str) -> str:
 
 @app.command()
 def coverage(
-    snap: Snap,
+    snap: flags.Snap,
     tasks: Annotated[Path, _TASKS],
-    radius: Annotated[float, _option("METRES", "What counts as near.", min=1, max=50_000)] = 500,
+    radius: Annotated[float, option("METRES", "What counts as near.", min=1, max=50_000)] = 500,
     live: Annotated[bool, typer.Option("--live", help="Count namesakes live too.")] = False,
-    provider: Annotated[str, _option("NAME", "Whom to ask for namesakes.")] = "nominatim",
-    sample: Annotated[int, _option("N", "How many tasks' namesakes to count.", min=0)] = 50,
-    upstream: Upstream = None,
-    rate: Rate = None,
-    datum: TaskDatum = None,
-    images: TaskImages = None,
-    column: Column = None,
-    encoding: Encoding = None,
-    as_json: Json = False,
+    provider: Annotated[str, option("NAME", "Whom to ask for namesakes.")] = "nominatim",
+    sample: Annotated[int, option("N", "How many tasks' namesakes to count.", min=0)] = 50,
+    upstream: flags.Upstream = None,
+    rate: flags.Rate = None,
+    datum: flags.TaskDatum = None,
+    images: flags.TaskImages = None,
+    column: flags.Column = None,
+    encoding: flags.Encoding = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Say whether a snapshot can serve a task set, and whether it gives the answers away."""
-    from replaymap.agent.task_files import load_tasks
-    from replaymap.backends.live import LiveBackend
     from replaymap.evaluation.coverage import coverage, labels_for
-    from replaymap.snapshot.store import open_snapshot
 
-    snapshot = open_snapshot(snap)
-    load = functools.partial(load_tasks, tasks, datum, images, read_options(column, encoding))
+    snapshot, options = replaymap.open(snap), read_options(column, encoding)
+    load = functools.partial(replaymap.load_tasks, tasks, datum, images, options)
     task_set = labels_for(snapshot, load)
-    with LiveBackend(live_options(upstream, rate)) as backend:
+    with replaymap.LiveBackend(live_options(upstream, rate)) as backend:
         asked = backend if live or provider in backend.options.upstreams else None
         found = coverage(
             snapshot, task_set, radius_m=radius, live=asked, provider=provider, sample=sample
@@ -284,7 +252,7 @@ def _coverage_text(found: "Coverage") -> str:
     return f"{table([heading, *supply])}\n\n{table(leaks)}"
 
 
-def _results_text(results: "Results") -> str:
+def _results_text(results: "replaymap.Results") -> str:
     from replaymap.scoring import tables
 
     parts = [list(map(list, tables.facts(results))), tables.headline(results)]

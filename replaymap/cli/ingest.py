@@ -8,25 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from replaymap.cli.app import (
-    Budget,
-    Column,
-    DryRun,
-    Encoding,
-    Json,
-    Rate,
-    Snap,
-    TaskDatum,
-    TaskImages,
-    Upstream,
-    app,
-    live_options,
-    progress,
-    read_options,
-    say,
-    show,
-    table,
-)
+import replaymap
+from replaymap.cli import flags
+from replaymap.cli.app import app, progress, say, show, table
+from replaymap.cli.flags import live_options, option, read_options
 from replaymap.errors import InputError, ProviderError
 
 if TYPE_CHECKING:
@@ -41,58 +26,42 @@ Folder = Annotated[str, typer.Argument(metavar="SNAP", help="A folder. It is mad
 def record(
     snap: Folder,
     requests: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="One provider URL a line, or a miss log.")
+        Path | None, option("FILE", "One provider URL a line, or a miss log.")
     ] = None,
-    area: Annotated[
-        str | None, typer.Option(metavar="W,S,E,N|FILE", help="A box, or GeoJSON polygons.")
-    ] = None,
-    tasks: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Record around each of these tasks.")
-    ] = None,
+    area: Annotated[str | None, option("W,S,E,N|FILE", "A box, or GeoJSON polygons.")] = None,
+    tasks: Annotated[Path | None, option("FILE", "Record around each of these tasks.")] = None,
     provider: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME[:LAYER]",
-            help="Whom --area and --tasks ask. Layers: places, streets, road, satellite.",
+        option(
+            "NAME[:LAYER]", "Whom --area and --tasks ask. Layers: places, streets, road, satellite."
         ),
     ] = None,
     keyword: Annotated[
-        list[str] | None, typer.Option(metavar="TEXT", help="Sweep only the places that match.")
+        list[str] | None, option("TEXT", "Sweep only the places that match.")
     ] = None,
     zoom: Annotated[
-        list[int] | None, typer.Option(min=0, max=23, metavar="Z", help="Of tiles.  [default: 18]")
+        list[int] | None, option("Z", "Of tiles.  [default: 18]", min=0, max=23)
     ] = None,
-    radius: Annotated[
-        float, typer.Option(min=1, max=50_000, metavar="METRES", help="Of each task's area.")
-    ] = 500,
-    decoys: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Other areas to record for each task.")
-    ] = 3,
-    moves: Annotated[
-        int, typer.Option(min=0, metavar="N", help="How far a street-view task can walk.")
-    ] = 8,
-    datum: TaskDatum = None,
-    images: TaskImages = None,
-    column: Column = None,
-    encoding: Encoding = None,
-    pages: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Pages of results for each of --requests.")
-    ] = 1,
+    radius: Annotated[float, option("METRES", "Of each task's area.", min=1, max=50_000)] = 500,
+    decoys: Annotated[int, option("N", "Other areas to record for each task.", min=0)] = 3,
+    moves: Annotated[int, option("N", "How far a street-view task can walk.", min=0)] = 8,
+    datum: flags.TaskDatum = None,
+    images: flags.TaskImages = None,
+    column: flags.Column = None,
+    encoding: flags.Encoding = None,
+    pages: Annotated[int, option("N", "Pages of results for each of --requests.", min=1)] = 1,
     refresh: Annotated[
         bool, typer.Option("--refresh", help="Ask again for what is recorded already.")
     ] = False,
-    budget: Budget = None,
-    dry_run: DryRun = False,
-    concurrency: Annotated[
-        int, typer.Option(min=1, max=256, metavar="N", help="Most requests in flight.")
-    ] = 8,
-    upstream: Upstream = None,
-    rate: Rate = None,
-    as_json: Json = False,
+    budget: flags.Budget = None,
+    dry_run: flags.DryRun = False,
+    concurrency: Annotated[int, option("N", "Most requests in flight.", min=1, max=256)] = 8,
+    upstream: flags.Upstream = None,
+    rate: flags.Rate = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Ask live APIs, and commit their answers as a version."""
     from replaymap.ingest import recording
-    from replaymap.ingest.plans import plan_requests
 
     live = live_options(upstream, rate)
     if not (requests or area or tasks):
@@ -100,9 +69,8 @@ def record(
     if (provider or keyword or zoom) and not (area or tasks):
         raise InputError("--provider, --keyword and --zoom are for --area and --tasks")
     options = read_options(column, encoding)
-    plan = plan_requests(requests, options, pages=pages) if requests else []
+    plan = replaymap.plan_requests(requests, options, pages=pages) if requests else []
     if area or tasks:
-        from replaymap.agent.task_files import load_tasks
         from replaymap.ingest.areas import Area
         from replaymap.ingest.surroundings import plan_tasks
         from replaymap.ingest.sweeps import Sweep, plan_area
@@ -115,7 +83,7 @@ def record(
         if area:
             plan += plan_area(Area.parse(area), sweeps)
         if tasks:
-            loaded = load_tasks(tasks, datum, images, options)
+            loaded = replaymap.load_tasks(tasks, datum, images, options)
             plan += plan_tasks(loaded, sweeps, radius_m=radius, decoys=decoys, moves=moves)
 
     if dry_run:
@@ -165,7 +133,7 @@ def _estimate_text(estimate: "Estimate", budget: int | None) -> str:
     least = "" if estimate.exact else "at least "
     lines = [f"This would make {least}{estimate.calls:,} requests; {estimate.known:,} are known."]
     if not estimate.exact:
-        lines.append("Further pages, smaller cells and pictures depend on the replies.")
+        lines.append("Further pages, smaller cells and images depend on the replies.")
     if budget is not None and (budget < estimate.calls or not estimate.exact):
         lines.append(f"The budget would stop it at {budget:,}.")
     for name, count in estimate.by_provider.items():
@@ -182,28 +150,19 @@ def import_(
         list[str] | None,
         typer.Argument(metavar="FILE...", help="Files, URLs, folders, or the word `gazetteer`."),
     ] = None,
-    area: Annotated[
-        str | None, typer.Option(metavar="W,S,E,N|FILE", help="Keep only what lies in it.")
-    ] = None,
+    area: Annotated[str | None, option("W,S,E,N|FILE", "Keep only what lies in it.")] = None,
     origin: Annotated[
-        str,
-        typer.Option(
-            metavar="NAME", help="The one data set that the files belong to. Default: each its own."
-        ),
+        str, option("NAME", "The one data set that the files belong to. Default: each its own.")
     ] = "",
     licence: Annotated[
-        str,
-        typer.Option(
-            "--licence", "--license", metavar="TEXT", help="Under which it may be shared."
-        ),
+        str, option("TEXT", "Under which it may be shared.", "--licence", "--license")
     ] = "",
-    credit: Annotated[str, typer.Option(metavar="TEXT", help="Whom to credit for it.")] = "",
+    credit: Annotated[str, option("TEXT", "Whom to credit for it.")] = "",
     datum: Annotated[
-        str | None,
-        typer.Option(metavar="wgs84|gcj02|bd09", help="Of a place table. One in China needs it."),
+        str | None, option("wgs84|gcj02|bd09", "Of a place table. One in China needs it.")
     ] = None,
-    column: Column = None,
-    encoding: Encoding = None,
+    column: flags.Column = None,
+    encoding: flags.Encoding = None,
     kind: Annotated[
         Literal["cassette", "har", "tool-cache", "osm", "photon", "places", "pages", "geotiff"]
         | None,
@@ -215,18 +174,17 @@ def import_(
     synthetic_streets: Annotated[
         bool, typer.Option("--synthetic-streets", help="Add drawn panoramas along OSM streets.")
     ] = False,
-    as_json: Json = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Add cassettes, HAR files, OSM extracts, place tables, pages or imagery as one version."""
     from replaymap.geo.datum import datum_named
     from replaymap.ingest.areas import Area
-    from replaymap.ingest.importing import Provenance, import_files
     from replaymap.sources.formats import FileFormat
 
-    done = import_files(
+    done = replaymap.import_files(
         snap,
         files or (),
-        Provenance(origin, licence, credit, datum_named(datum) if datum else None),
+        replaymap.Provenance(origin, licence, credit, datum_named(datum) if datum else None),
         kind=FileFormat(kind) if kind else None,
         replace=replace,
         synthetic_streets=synthetic_streets,
@@ -240,7 +198,7 @@ def import_(
 
 @app.command()
 def export(
-    snap: Snap,
+    snap: flags.Snap,
     out: Annotated[
         str,
         typer.Argument(
@@ -249,8 +207,7 @@ def export(
         ),
     ],
     include: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ORIGIN", help="Keep this origin, though its terms are restricted."),
+        list[str] | None, option("ORIGIN", "Keep this origin, though its terms are restricted.")
     ] = None,
     include_restricted: Annotated[
         bool, typer.Option("--include-restricted", help="Keep every origin.")
@@ -258,12 +215,10 @@ def export(
     private: Annotated[
         bool, typer.Option("--private", help="On the Hub, only to a private repository.")
     ] = False,
-    as_json: Json = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Write a vcrpy cassette, GeoParquet, or a snapshot to share, without restricted content."""
-    from replaymap.ingest import exporting
-
-    done = exporting.export(
+    done = replaymap.export(
         snap, out, include=include or (), include_restricted=include_restricted, private=private
     )
     rows = [

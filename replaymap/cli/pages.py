@@ -6,21 +6,10 @@ from typing import Annotated
 
 import typer
 
-from replaymap.cli.app import (
-    Column,
-    Encoding,
-    Json,
-    Snap,
-    TaskDatum,
-    TaskImages,
-    app,
-    check_output,
-    pairs,
-    read_options,
-    say,
-    show,
-    table,
-)
+import replaymap
+from replaymap.cli import flags
+from replaymap.cli.app import app, say, show, table
+from replaymap.cli.flags import check_output, option, pairs, read_tasks
 
 
 @app.command()
@@ -29,76 +18,61 @@ def view(
     other: Annotated[
         Path | None, typer.Argument(metavar="[RUN]", help="A second run, to compare task by task.")
     ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Default: NAME-report.html.")
-    ] = None,
+    out: Annotated[Path | None, option("FILE", "Default: NAME-report.html.")] = None,
     snapshot: Annotated[
-        str | None, typer.Option(metavar="SNAP", help="For a run's streets, walks and searches.")
+        str | None, option("SNAP", "For a run's streets, walks and searches.")
     ] = None,
-    as_json: Json = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Write a run, two runs or a snapshot as one HTML page, which loads nothing."""
     from replaymap.evaluation.runs import is_run, open_run
     from replaymap.reports.run import write_comparison_page, write_run_page
     from replaymap.reports.snapshot import write_snapshot_page
-    from replaymap.snapshot.store import open_snapshot
 
     names = (Path(path).resolve().name for path in (source, other) if path)
     page = out or Path(f"{'-and-'.join(names)}-report.html")
     check_output(page, ".html", ".htm")
-    given = open_snapshot(snapshot) if snapshot else None
+    given = replaymap.open(snapshot) if snapshot else None
     if other:
         write_comparison_page(open_run(source), open_run(other), page, given)
     elif is_run(Path(source)):
         write_run_page(open_run(source), page, given)
     else:
-        write_snapshot_page(open_snapshot(source), page)
+        write_snapshot_page(replaymap.open(source), page)
     show({"page": page}, f"Wrote {page}", as_json=as_json)
 
 
 @app.command()
 def play(
-    snap: Snap,
-    tasks: Annotated[
-        Path, typer.Option(metavar="FILE", help="A task set, or a folder of geotagged photos.")
-    ],
-    system: Annotated[str, typer.Option(metavar="NAME", help="A built-in one, or a .toml file.")],
-    out: Annotated[
-        Path, typer.Option(metavar="RUN", help="A new folder, or an interrupted run to resume.")
-    ],
-    without: Annotated[
-        list[str] | None, typer.Option(metavar="TOOL", help="Leave this tool out.")
-    ] = None,
+    snap: flags.Snap,
+    tasks: Annotated[Path, option("FILE", "A task set, or a folder of geotagged photos.")],
+    system: Annotated[str, option("NAME", "A built-in one, or a .toml file.")],
+    out: Annotated[Path, option("RUN", "A new folder, or an interrupted run to resume.")],
+    without: Annotated[list[str] | None, option("TOOL", "Leave this tool out.")] = None,
     settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Such as max_turns=20.")
+        list[str] | None, option("KEY=VALUE", "Such as max_turns=20.", "--set")
     ] = None,
-    protocol: Annotated[str, typer.Option(metavar="NAME", help="For scoring.")] = "fair",
-    limit: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Only the first tasks.")
-    ] = None,
-    port: Annotated[
-        int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any that is free.")
-    ] = 0,
-    datum: TaskDatum = None,
-    images: TaskImages = None,
-    column: Column = None,
-    encoding: Encoding = None,
-    as_json: Json = False,
+    protocol: Annotated[str, option("NAME", "For scoring.")] = "fair",
+    limit: Annotated[int | None, option("N", "Only the first tasks.", min=1)] = None,
+    port: Annotated[int, option("N", "0 takes any that is free.", min=0, max=65535)] = 0,
+    datum: flags.TaskDatum = None,
+    images: flags.TaskImages = None,
+    column: flags.Column = None,
+    encoding: flags.Encoding = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Play the episodes yourself in a browser, and keep them as a run."""
-    from replaymap.agent.task_files import load_tasks
     from replaymap.evaluation.plan import Plan, tailored_system
-    from replaymap.evaluation.tables import headline
     from replaymap.reports.play import play
-    from replaymap.snapshot.store import open_snapshot
+    from replaymap.scoring.tables import headline
 
     def announce(url: str) -> None:
         say(f"Play at {url} (Ctrl-C stops, and the same command resumes).")
         if sys.stderr.isatty():
             typer.launch(url)
 
-    task_set = load_tasks(tasks, datum, images, read_options(column, encoding))
+    task_set = read_tasks(tasks, datum, images, column, encoding)
     chosen = tailored_system(system, pairs(settings, "--set KEY=VALUE"), without=without or ())
     plan = Plan(task_set[:limit], chosen, protocol)
-    results = play(open_snapshot(snap), plan, out, port=port, on_ready=announce)
+    results = play(replaymap.open(snap), plan, out, port=port, on_ready=announce)
     show(results, table(headline(results)), as_json=as_json)

@@ -4,29 +4,28 @@ from typing import Annotated
 
 import typer
 
-from replaymap.cli.app import Misses, Rate, Record, Snap, Strict, Upstream, app, live_options
+import replaymap
+from replaymap.cli import flags
+from replaymap.cli.app import app
+from replaymap.cli.flags import live_options, option
 
 
 @app.command()
 def run(
-    snap: Snap,
+    snap: flags.Snap,
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")],
-    record: Record = False,
-    strict: Strict = False,
-    misses: Misses = None,
+    record: flags.Record = False,
+    strict: flags.Strict = False,
+    misses: flags.Misses = None,
     pass_hosts: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--pass", metavar="HOST", help="Leave this host alone, such as a model's API."
-        ),
+        list[str] | None, option("HOST", "Leave this host alone, such as a model's API.", "--pass")
     ] = None,
-    upstream: Upstream = None,
-    rate: Rate = None,
+    upstream: flags.Upstream = None,
+    rate: flags.Rate = None,
 ) -> None:
     """Run a program with its Python HTTP requests answered from a snapshot."""
     from replaymap.backends.intercept import scope
-    from replaymap.backends.spec import BackendSpec
 
-    spec = BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
+    spec = replaymap.BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
     hosts = [host for listed in pass_hosts or () for host in listed.split(",")]
     raise typer.Exit(scope.run(spec, command, hosts))

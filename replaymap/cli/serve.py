@@ -7,29 +7,31 @@ from typing import Annotated
 
 import typer
 
-from replaymap.cli.app import Misses, Rate, Record, Snap, Strict, Upstream, app, live_options, say
+import replaymap
+from replaymap.cli import flags
+from replaymap.cli.app import app, say
+from replaymap.cli.flags import live_options, option
 
-Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")]
+Port = Annotated[int, option("N", "0 picks a free one.", min=0, max=65535)]
 
 
 @app.command()
 def serve(
-    snap: Snap,
+    snap: flags.Snap,
     port: Port = 8001,
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="For replay only.")] = "127.0.0.1",
-    workers: Annotated[int, typer.Option(min=1, metavar="N", help="Processes.")] = 1,
-    record: Record = False,
-    strict: Strict = False,
-    misses: Misses = None,
-    upstream: Upstream = None,
-    rate: Rate = None,
+    host: Annotated[str, option("ADDRESS", "For replay only.")] = "127.0.0.1",
+    workers: Annotated[int, option("N", "Processes.", min=1)] = 1,
+    record: flags.Record = False,
+    strict: flags.Strict = False,
+    misses: flags.Misses = None,
+    upstream: flags.Upstream = None,
+    rate: flags.Rate = None,
 ) -> None:
     """Answer HTTP requests from a snapshot, as each provider or Thinking with Map's tools."""
     from replaymap.backends import server
-    from replaymap.backends.spec import BackendSpec
     from replaymap.integrations.thinking_with_map import routes
 
-    spec = BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
+    spec = replaymap.BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
     verb = "Recording into" if record else "Serving"
     server.serve(
         spec,
@@ -45,9 +47,7 @@ def serve(
 def nominatim(
     extract: Annotated[Path, typer.Argument(help="An OpenStreetMap extract, PBF or XML.")],
     port: Port = 8080,
-    keep: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Keep the database here for next time.")
-    ] = None,
+    keep: Annotated[Path | None, option("FOLDER", "Keep the database here for next time.")] = None,
 ) -> None:
     """Run a real Nominatim on loopback, to record from or audit against."""
     from replaymap.backends.local_nominatim import local_nominatim

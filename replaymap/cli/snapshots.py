@@ -4,16 +4,17 @@ from typing import Annotated
 
 import typer
 
-from replaymap.cli.app import Json, Snap, app, show, table
+import replaymap
+from replaymap.cli import flags
+from replaymap.cli.app import app, show, table
 
 
 @app.command()
-def info(snap: Snap, as_json: Json = False) -> None:
+def info(snap: flags.Snap, as_json: flags.Json = False) -> None:
     """Show a snapshot's version, contents, credits and terms."""
     from replaymap.snapshot.journal import Journal
-    from replaymap.snapshot.store import open_snapshot
 
-    snapshot = open_snapshot(snap)
+    snapshot = replaymap.open(snap)
     manifest, waiting = snapshot.manifest, len(Journal(snapshot.folder))
     tags = snapshot.folder.catalogue().tags_of(snapshot.version)
     rows = [("version", " ".join((snapshot.version, *tags))), ("created", manifest.created)]
@@ -46,11 +47,9 @@ def info(snap: Snap, as_json: Json = False) -> None:
 
 
 @app.command()
-def log(snap: Snap, as_json: Json = False) -> None:
+def log(snap: flags.Snap, as_json: flags.Json = False) -> None:
     """List a snapshot's versions, newest first. A star marks the default."""
-    from replaymap.snapshot.store import open_snapshot
-
-    folder = open_snapshot(snap).folder
+    folder = replaymap.open(snap).folder
     catalogue = folder.catalogue()
     versions, rows = [], []
     for manifest in map(folder.manifest, reversed(catalogue.versions)):
@@ -65,18 +64,18 @@ def log(snap: Snap, as_json: Json = False) -> None:
                 "counts": {name: state.count for name, state in manifest.tables.items()},
             }
         )
-        mark = "*" if manifest.id == catalogue.head else " "
+        star = "*" if manifest.id == catalogue.head else " "
         labels = "".join(f"[{tag}] " for tag in tags)
-        rows.append((f"{mark} {manifest.id[:12]}", manifest.created, labels + manifest.message))
+        rows.append((f"{star} {manifest.id[:12]}", manifest.created, labels + manifest.message))
     show({"head": catalogue.head, "versions": versions}, table(rows), as_json=as_json)
 
 
 @app.command()
 def tag(
-    snap: Snap,
+    snap: flags.Snap,
     name: Annotated[str, typer.Argument(metavar="TAG", help="A name such as v1.")],
     move: Annotated[bool, typer.Option("--move", help="Take it from another version.")] = False,
-    as_json: Json = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Name a version, so that SNAP@TAG opens it."""
     from replaymap.snapshot.commit import set_tag
@@ -86,7 +85,7 @@ def tag(
 
 
 @app.command()
-def verify(snap: Snap, as_json: Json = False) -> None:
+def verify(snap: flags.Snap, as_json: flags.Json = False) -> None:
     """Check every file of a snapshot against its hash."""
     from replaymap.snapshot import verify
 
@@ -98,14 +97,13 @@ def verify(snap: Snap, as_json: Json = False) -> None:
 
 @app.command()
 def sql(
-    snap: Snap,
+    snap: flags.Snap,
     query: Annotated[str, typer.Argument(help="DuckDB SQL over exchanges, places and so on.")],
-    as_json: Json = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Query a snapshot's tables."""
     from replaymap.snapshot.sql import run_sql
-    from replaymap.snapshot.store import open_snapshot
 
-    columns, rows = run_sql(open_snapshot(snap), query)
+    columns, rows = run_sql(replaymap.open(snap), query)
     text = "" if as_json else table([columns, *rows])
     show({"columns": columns, "rows": rows}, text, as_json=as_json)

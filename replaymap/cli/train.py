@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from replaymap.cli.app import Json, app, pairs, show, table
+from replaymap.cli import flags
+from replaymap.cli.app import app, show, table
+from replaymap.cli.flags import option, pairs
 from replaymap.errors import needs_extra
 
 if TYPE_CHECKING:
@@ -18,20 +20,16 @@ if TYPE_CHECKING:
 def train(
     recipe: Annotated[Path, typer.Argument(help="A TOML file, such as train/cpu.toml.")],
     changes: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change a key, such as grpo.steps=10."),
+        list[str] | None, option("KEY=VALUE", "Change a key, such as grpo.steps=10.", "--set")
     ] = None,
     estimate: Annotated[
         int | None,
-        typer.Option(
-            min=1, metavar="RANKS", help="Only check the recipe, and estimate each rank's memory."
-        ),
+        option("RANKS", "Only check the recipe, and estimate each rank's memory.", min=1),
     ] = None,
     rendezvous: Annotated[
-        str | None,
-        typer.Option(metavar="URL", help="Where ranks meet, such as file:///shared/new-file."),
+        str | None, option("URL", "Where ranks meet, such as file:///shared/new-file.")
     ] = None,
-    as_json: Json = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Train a model by SFT, GRPO or both, against a snapshot. Run it again to resume."""
     from replaymap.training.plan import load_plan

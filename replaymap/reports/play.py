@@ -14,11 +14,11 @@ import msgspec
 from replaymap.errors import InputError
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
-from replaymap.evaluation.results import Results
 from replaymap.evaluation.runs import open_run
 from replaymap.reports.human import HumanPolicy, Move, controls
 from replaymap.reports.page import render_page
 from replaymap.reports.run import write_run_page
+from replaymap.scoring.results import Results
 from replaymap.snapshot.store import Snapshot
 
 _MAX_MOVE_BYTES: Final = 100_000
