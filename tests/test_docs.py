@@ -1,6 +1,7 @@
 """The manual stays true: its examples run, its links lead somewhere, and it omits no command."""
 
 import re
+import runpy
 
 import pytest
 import typer
@@ -17,6 +18,9 @@ RUNNABLE = [
     for page in PAGES
     if page.stem != "extending" and (blocks(page, "sh") or blocks(page, "python"))
 ]
+# Fewer steps than a reader takes, which is enough to show that the commands work.
+SHORTER = {"tutorial": {"steps = 200": "steps = 2", "steps = 20\n": "steps = 1\n", " 40": " 4"}}
+GENERATED = ("api.md", "commands.md")
 COMMANDS = typer.main.get_command(app).commands
 
 
@@ -26,7 +30,7 @@ def name_of(page):
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=name_of)
 def test_the_examples_run(page, tmp_path):
-    assert run_examples(page, tmp_path)
+    assert run_examples(page, tmp_path, SHORTER.get(page.stem))
 
 
 def test_links_lead_somewhere():
@@ -43,6 +47,15 @@ def test_links_lead_somewhere():
 def test_every_command_and_flag_is_documented():
     reference = (CHECKOUT / "docs" / "cli.md").read_text()
     assert [name for name in COMMANDS if f"`{name}`" not in reference] == []
-    mentioned = {flag for page in ALL_PAGES for flag in re.findall(r"--[\w-]+", page.read_text())}
+    guides = [page for page in ALL_PAGES if page.name not in GENERATED]
+    mentioned = {flag for page in guides for flag in re.findall(r"--[\w-]+", page.read_text())}
     flags = {(name, p.opts[0]) for name, command in COMMANDS.items() for p in command.params}
     assert {pair for pair in flags if pair[1][:2] == "--" and pair[1] not in mentioned} == set()
+
+
+def test_the_generated_references_are_current():
+    script = "scripts/write_references.py"
+    pages = runpy.run_path(str(CHECKOUT / script))["pages"]()
+    assert tuple(path.name for path in pages) == GENERATED
+    stale = [path.name for path, text in pages.items() if path.read_text("utf-8") != text]
+    assert stale == [], f"to regenerate them, run: python {script}"
