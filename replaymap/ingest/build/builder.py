@@ -24,9 +24,9 @@ from replaymap.errors import InputError
 from replaymap.files import write_whole
 from replaymap.ingest.areas import Area
 from replaymap.ingest.build.estimate import BuildEstimate, estimate_of, require_disk
-from replaymap.ingest.build.layers import LAYERS, Layer, Planner
+from replaymap.ingest.build.layers import LAYERS, LayerPlan, Planner
 from replaymap.ingest.build.regions import Geofabrik, Region
-from replaymap.ingest.build.source import SOURCES, Source
+from replaymap.ingest.build.source import SOURCES, SourceServer
 from replaymap.ingest.build.work import WorkFolder, run_jobs
 from replaymap.parallel import process_pool, worker_count
 from replaymap.snapshot.commit import commit_journal, commit_shards, writable
@@ -140,11 +140,11 @@ def build(
     return Build(done.version, done.changed, region.name, read)
 
 
-def _plan(spec: BuildSpec, folder: Path) -> tuple[Region, dict[str, Layer]]:
-    sources = {name: Source(name, spec.upstreams.get(name, ""), folder) for name in SOURCES}
+def _plan(spec: BuildSpec, folder: Path) -> tuple[Region, dict[str, LayerPlan]]:
+    sources = {name: SourceServer(name, spec.upstreams.get(name, ""), folder) for name in SOURCES}
     geofabrik, in_use = Geofabrik(sources["geofabrik"]), ["geofabrik"]
 
-    def use(name: str) -> Source:
+    def use(name: str) -> SourceServer:
         in_use.append(name)
         return sources[name]
 
@@ -180,7 +180,7 @@ def _work_folder(folder: Folder) -> Iterator[WorkFolder]:
         raise InputError(f"another build is writing {folder.path}") from None
 
 
-def _key(layer: Layer) -> str:
+def _key(layer: LayerPlan) -> str:
     return short_hash(" ".join(job.name for job in layer.jobs))
 
 
@@ -199,7 +199,7 @@ def _counts(shards: Sequence[Folder]) -> dict[str, int]:
     return dict(+counts)
 
 
-def _terms(folder: Folder, layers: Mapping[str, Layer]) -> dict[str, Terms]:
+def _terms(folder: Folder, layers: Mapping[str, LayerPlan]) -> dict[str, Terms]:
     """Each origin's terms, with every release of which it has rows."""
     stored = folder.manifest(folder.catalogue().head).terms if folder.exists else {}
     found = {}

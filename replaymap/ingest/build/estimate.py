@@ -8,7 +8,7 @@ from typing import Final
 
 from replaymap.core.terms import Terms
 from replaymap.errors import InputError
-from replaymap.ingest.build.layers import Layer
+from replaymap.ingest.build.layers import LayerPlan
 from replaymap.ingest.build.work import WorkFolder
 
 BYTES_PER_S: Final = 100e6 / 8
@@ -46,7 +46,7 @@ class BuildEstimate:
 
 
 def estimate_of(
-    region: str, layers: Mapping[str, Layer], work: WorkFolder, snapshot: Path, workers: int
+    region: str, layers: Mapping[str, LayerPlan], work: WorkFolder, snapshot: Path, workers: int
 ) -> BuildEstimate:
     estimates, scratch = {}, []
     for name, layer in layers.items():

@@ -33,7 +33,7 @@ PHOTOS_IN_A_CELL: Final = 20
 _PIECES: Final = ".pieces"
 
 
-class Job(msgspec.Struct, frozen=True, kw_only=True, tag=True):
+class BuildJob(msgspec.Struct, frozen=True, kw_only=True, tag=True):
     """The recipe of one shard. Equal jobs give equal rows."""
 
     size: int = 0
@@ -54,7 +54,7 @@ class Job(msgspec.Struct, frozen=True, kw_only=True, tag=True):
         """Commits the shard's rows to the snapshot `out`."""
         raise NotImplementedError
 
-    def followers(self, out: Path) -> Sequence["Job"]:
+    def followers(self, out: Path) -> Sequence["BuildJob"]:
         """The jobs that read what this one left in `out`."""
         return ()
 
@@ -68,18 +68,18 @@ class Job(msgspec.Struct, frozen=True, kw_only=True, tag=True):
         commit(out)
 
 
-class Towns(Job, frozen=True):
+class Towns(BuildJob, frozen=True):
     def run(self, out: Path, downloads: Downloads) -> None:
         commit(out, geonames.towns_in((self.area or Area.world()).__contains__))
 
 
-class OsmExtract(Job, frozen=True):
+class OsmExtract(BuildJob, frozen=True):
     def run(self, out: Path, downloads: Downloads) -> None:
         assert self.file
         self._import(out, downloads.fetch(self.file), FileFormat.OSM)
 
 
-class PhotonDump(Job, frozen=True):
+class PhotonDump(BuildJob, frozen=True):
     """Only cuts the dump into pieces, which other jobs read side by side."""
 
     piece_bytes: int
@@ -90,12 +90,12 @@ class PhotonDump(Job, frozen=True):
         photon.split(downloads.fetch(self.file), out / _PIECES, self.piece_bytes)
         commit(out)
 
-    def followers(self, out: Path) -> Sequence[Job]:
+    def followers(self, out: Path) -> Sequence[BuildJob]:
         pieces = sorted((out / _PIECES).glob("[!.]*"), key=lambda p: int(p.name.partition(".")[0]))
         return [PhotonPiece(f"{self.name}/{_PIECES}/{piece.name}") for piece in pieces]
 
 
-class PhotonPiece(Job, frozen=True):
+class PhotonPiece(BuildJob, frozen=True):
     path: str
     """From the folder of shards."""
 
@@ -103,7 +103,7 @@ class PhotonPiece(Job, frozen=True):
         commit(out, photon.read_photon(out.parent / self.path))
 
 
-class OverturePlaces(Job, frozen=True):
+class OverturePlaces(BuildJob, frozen=True):
     groups: tuple[int, ...]
 
     def run(self, out: Path, downloads: Downloads) -> None:
@@ -121,7 +121,7 @@ class OverturePlaces(Job, frozen=True):
         self._import(out, parquet.copy(self.groups, keep), FileFormat.PLACES)
 
 
-class WikipediaArticles(Job, frozen=True):
+class WikipediaArticles(BuildJob, frozen=True):
     groups: tuple[int, ...]
     ids_name: str
     """Under which the plan kept the ids of the pages wanted. There may be a million."""
@@ -145,7 +145,7 @@ class WikipediaArticles(Job, frozen=True):
         self._import(out, path, FileFormat.PAGES, "wikipedia")
 
 
-class SatelliteTiles(Job, frozen=True):
+class SatelliteTiles(BuildJob, frozen=True):
     origin: str
     template: str
     cell: Tile
@@ -163,7 +163,7 @@ class SatelliteTiles(Job, frozen=True):
                 yield Picture.of_ground(self.origin, view, content)
 
 
-class StreetViews(Job, frozen=True):
+class PanoramaxPhotos(BuildJob, frozen=True):
     cells: tuple[Tile, ...]
     mirror: str
 

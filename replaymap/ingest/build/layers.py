@@ -18,9 +18,9 @@ from replaymap.files import ReadOptions
 from replaymap.geo.tiles import Tile
 from replaymap.ingest.areas import MAX_CELLS, Area
 from replaymap.ingest.build import jobs
-from replaymap.ingest.build.jobs import Job
+from replaymap.ingest.build.jobs import BuildJob
 from replaymap.ingest.build.regions import Geofabrik, Region
-from replaymap.ingest.build.source import Source
+from replaymap.ingest.build.source import SourceServer
 from replaymap.providers import panoramax
 from replaymap.snapshot.manifest import short_hash
 from replaymap.sources import remote
@@ -78,12 +78,12 @@ _AS_FETCHED: Final = Cost(1.1, 0.05, 0.05)
 
 
 @dataclass(frozen=True)
-class Layer:
-    source: Source | None
+class LayerPlan:
+    source: SourceServer | None
     release: str
     terms: dict[str, Terms]
     """By origin."""
-    jobs: Sequence[Job]
+    jobs: Sequence[BuildJob]
     cost: Cost = _AS_FETCHED
     note: str = ""
     requests: int = 0
@@ -104,7 +104,7 @@ class Planner:
     """Has a method for each of `LAYERS`. They fetch catalogues and footers, but no rows."""
 
     region: Region
-    sources: Callable[[str], Source]
+    sources: Callable[[str], SourceServer]
     geofabrik: Geofabrik
     satellite_zoom: int | None = None
 
@@ -116,11 +116,11 @@ class Planner:
     def _outline(self) -> bytes:
         return shapely.to_wkb(self.region.area.outline) if self.region.area else b""
 
-    def towns(self) -> Layer:
+    def towns(self) -> LayerPlan:
         job = jobs.Towns(outline=self._outline)
-        return Layer(None, "embedded", {"geonames": TERMS["geonames"]}, [job])
+        return LayerPlan(None, "embedded", {"geonames": TERMS["geonames"]}, [job])
 
-    def places(self) -> Layer:
+    def places(self) -> LayerPlan:
         from replaymap.sources.remote_parquet import RemoteParquet
 
         source, planned = self.sources("overture"), []
@@ -132,23 +132,23 @@ class Planner:
                 jobs.OverturePlaces(groups, file=file, size=size, outline=self._outline)
                 for groups, size in _runs(parquet, parquet.groups_in(self._area.outline))
             ]
-        return Layer(
+        return LayerPlan(
             source, release, {"overture": TERMS["overture"]}, planned, Cost(0.8, 7.5, 0.26)
         )
 
-    def addresses(self) -> Layer:
+    def addresses(self) -> LayerPlan:
         terms = {"osm": TERMS["osm"]}
         if self.region.area is None:
             source = self.sources("photon")
             file = source.file(source.url(_PHOTON_URL))
             dump = jobs.PhotonDump(PHOTON_PIECE_BYTES, file=file, size=file.size or 0)
-            return Layer(source, _dates([file]), terms, [dump], Cost(2.5, 8, 1))
+            return LayerPlan(source, _dates([file]), terms, [dump], Cost(2.5, 8, 1))
         source, files = self.sources("geofabrik"), self.geofabrik.files_for(self.region)
         outline = b"" if self.region.extracts else self._outline
         planned = [jobs.OsmExtract(file=f, size=f.size or 0, outline=outline) for f in files]
-        return Layer(source, _dates(files), terms, planned, Cost(2.6, 11.5, 1))
+        return LayerPlan(source, _dates(files), terms, planned, Cost(2.6, 11.5, 1))
 
-    def satellite(self) -> Layer:
+    def satellite(self) -> LayerPlan:
         source, area = self.sources("satellite"), self._area
         template = source.url(_SENTINEL_URL)
         source.content(template.replace("{z}/{y}/{x}", "0/0/0"))  # A wrong mirror fails now.
@@ -175,9 +175,11 @@ class Planner:
                 )
             )
         terms = {"sentinel-2": _SENTINEL_TERMS}
-        return Layer(source, _SENTINEL_YEAR, terms, planned, note=f"zoom {zoom}", requests=requests)
+        return LayerPlan(
+            source, _SENTINEL_YEAR, terms, planned, note=f"zoom {zoom}", requests=requests
+        )
 
-    def streets(self) -> Layer:
+    def streets(self) -> LayerPlan:
         source, area = self.sources("panoramax"), self._area
         cells = area.cells(zoom := _finest_zoom(area, _STREET_CELLS, _STREET_ZOOM), Tile(0, 0, 0))
         sample = cells[:: math.ceil(len(cells) / _SAMPLED_CELLS)]
@@ -187,12 +189,14 @@ class Planner:
         for start in range(0, len(cells), _CELLS_IN_A_JOB):
             part = tuple(cells[start : start + _CELLS_IN_A_JOB])
             size = round(len(part) * photos * _PHOTO_BYTES)
-            planned.append(jobs.StreetViews(part, source.mirror, size=size, outline=self._outline))
+            planned.append(
+                jobs.PanoramaxPhotos(part, source.mirror, size=size, outline=self._outline)
+            )
         today = source.downloads.kept("today", lambda: str(datetime.date.today()).encode()).decode()
         terms, requests = {panoramax.ORIGIN: panoramax.TERMS}, round(len(cells) * (1 + photos))
-        return Layer(source, today, terms, planned, note=f"zoom {zoom}", requests=requests)
+        return LayerPlan(source, today, terms, planned, note=f"zoom {zoom}", requests=requests)
 
-    def pages(self) -> Layer:
+    def pages(self) -> LayerPlan:
         from replaymap.sources.remote_parquet import RemoteParquet
 
         source, planned = self.sources("wikipedia"), []
@@ -211,9 +215,9 @@ class Planner:
         share = min(1, 2000 * len(page_ids) / max(1, sum(job.size for job in planned)))
         cost = Cost(share, 5 * share, 0.02 + 0.1 * share)
         terms, note = {"wikipedia": TERMS["wikipedia"]}, f"geotags: {len(page_ids):,}"
-        return Layer(source, _WIKIPEDIA_EDITION, terms, planned, cost, note)
+        return LayerPlan(source, _WIKIPEDIA_EDITION, terms, planned, cost, note)
 
-    def _geotagged_pages(self, source: Source) -> list[str]:
+    def _geotagged_pages(self, source: SourceServer) -> list[str]:
         path = source.downloads.fetch(source.file(source.url(_GEO_TAGS_URL)))
         page_ids, has_tags = set[str](), False
         # Latin-1, as the table's names are bytes, cut at a length that may split a character.
@@ -228,7 +232,7 @@ class Planner:
         return sorted(page_ids)
 
 
-LAYERS: Final[dict[str, Callable[[Planner], Layer]]] = {
+LAYERS: Final[dict[str, Callable[[Planner], LayerPlan]]] = {
     "towns": Planner.towns,
     "places": Planner.places,
     "addresses": Planner.addresses,

@@ -19,7 +19,7 @@ from replaymap.errors import InputError
 from replaymap.geo import gazetteer
 from replaymap.geo.point import Point
 from replaymap.ingest.areas import Area
-from replaymap.ingest.build.source import Source
+from replaymap.ingest.build.source import SourceServer
 from replaymap.sources import geojson
 from replaymap.sources.remote import RemoteFile
 
@@ -78,7 +78,7 @@ class Region:
 class Geofabrik:
     """Its index, which is fetched when it is first needed."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceServer) -> None:
         self._source = source
 
     def region_named(self, names: Iterable[str]) -> Region:

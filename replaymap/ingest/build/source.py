@@ -20,7 +20,7 @@ _HOST: Final = re.compile(r"(?i)https?://[^/?#]+")
 _decode_file = msgspec.json.Decoder(RemoteFile).decode
 
 
-class Source:
+class SourceServer:
     """Catalogues and files' versions are pinned, so a resumed build stays on one release."""
 
     def __init__(self, name: str, mirror: str, folder: Path) -> None:

@@ -15,8 +15,8 @@ from typing import Final
 from filelock import FileLock
 
 from replaymap.errors import InputError, ReplaymapError
-from replaymap.ingest.build.jobs import Job
-from replaymap.ingest.build.layers import Layer
+from replaymap.ingest.build.jobs import BuildJob
+from replaymap.ingest.build.layers import LayerPlan
 from replaymap.snapshot.manifest import Folder
 from replaymap.sources.remote import Downloads, SourceChangedError, shown
 
@@ -27,21 +27,21 @@ _PROGRESS_EVERY_S: Final = 1.0
 class WorkFolder:
     path: Path
 
-    def shard(self, job: Job) -> Folder:
+    def shard(self, job: BuildJob) -> Folder:
         """A job is done when this has a version."""
         return Folder(self.path / "shards" / job.name)
 
-    def downloads(self, job: Job) -> Path:
+    def downloads(self, job: BuildJob) -> Path:
         return self.path / "downloads" / job.name
 
-    def jobs_of(self, layer: Layer) -> Iterator[Job]:
+    def jobs_of(self, layer: LayerPlan) -> Iterator[BuildJob]:
         """In order, with those that follow from the ones that are done."""
         for job in layer.jobs:
             yield job
             if (shard := self.shard(job)).exists:
                 yield from job.followers(shard.path)
 
-    def fetched_bytes(self, job: Job) -> int:
+    def fetched_bytes(self, job: BuildJob) -> int:
         """Of a job that is not done."""
         total = 0
         with contextlib.suppress(OSError):  # It may finish just now.
@@ -49,7 +49,7 @@ class WorkFolder:
                 total += path.stat().st_size if path.is_file() else 0
         return min(total, job.size)
 
-    def run(self, job: Job, catalogues: Path | None) -> None:
+    def run(self, job: BuildJob, catalogues: Path | None) -> None:
         """Runs in a worker, which may be on another machine."""
         if not self.path.is_dir():
             raise InputError(f"{self.path} is not there: every node must see the snapshot's folder")
@@ -65,14 +65,14 @@ class WorkFolder:
 
 def run_jobs(
     work: WorkFolder,
-    layers: Mapping[str, Layer],
+    layers: Mapping[str, LayerPlan],
     executor: Executor,
     in_flight: int,
     on_progress: Callable[[int, int], None],
 ) -> None:
     """A source that fails stops only its own layer. The first failure is raised at the end."""
-    waiting = {name: deque[Job]() for name in layers}
-    running: dict[Future[None], tuple[str, Job]] = {}
+    waiting = {name: deque[BuildJob]() for name in layers}
+    running: dict[Future[None], tuple[str, BuildJob]] = {}
     failures: list[Exception] = []
     done = total = 0
     for name, layer in layers.items():
@@ -116,11 +116,13 @@ def run_jobs(
         raise failures[0]
 
 
-def _weight(job: Job) -> int:
+def _weight(job: BuildJob) -> int:
     return job.size or 2**23
 
 
-def _after_failure(name: str, layer: Layer, job: Job, error: ReplaymapError) -> ReplaymapError:
+def _after_failure(
+    name: str, layer: LayerPlan, job: BuildJob, error: ReplaymapError
+) -> ReplaymapError:
     """Lets the next attempt see a repaired or newer file, and says which one failed."""
     subject = f"the layer {name}"
     if layer.source and job.file and isinstance(error, InputError | SourceChangedError):

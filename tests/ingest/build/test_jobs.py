@@ -3,7 +3,7 @@ import json
 import replaymap
 from replaymap.geo.point import Point
 from replaymap.geo.tiles import Tile
-from replaymap.ingest.build.jobs import StreetViews
+from replaymap.ingest.build.jobs import PanoramaxPhotos
 from replaymap.sources.remote import Downloads
 from tests.support.mirror import Files
 
@@ -21,7 +21,7 @@ def test_one_dead_image_server_does_not_stop_street_views(
     search = upstream(Files({"/": json.dumps({"features": features}).encode()}))
     monkeypatch.setattr("replaymap.providers.panoramax.search_url", lambda *_: f"{search.url}/")
     cell = Tile.at(Point(48.50179, 7.731916), 17)
-    StreetViews((cell,), mirror="").run(tmp_path / "s", Downloads(tmp_path / "downloads"))
+    PanoramaxPhotos((cell,), mirror="").run(tmp_path / "s", Downloads(tmp_path / "downloads"))
     (panorama,) = replaymap.open(tmp_path / "s").panoramas
     assert (panorama.id, panorama.heading, panorama.spherical) == ("kept", 3, True)
     assert "Left out some street views" in caplog.text

@@ -8,14 +8,14 @@ from replaymap.agent.task_files import load_tasks
 from replaymap.errors import InputError
 from replaymap.ingest.areas import Area
 from replaymap.ingest.build import regions
-from replaymap.ingest.build.source import Source
+from replaymap.ingest.build.source import SourceServer
 
 
 @pytest.fixture
 def geofabrik(mirror, files, tmp_path):
     for feature in json.loads(files["/index-v1.json"])["features"]:
         files[feature["properties"]["urls"]["pbf"].partition(".de")[2]] = b"an extract"
-    return regions.Geofabrik(Source("geofabrik", mirror.url, tmp_path))
+    return regions.Geofabrik(SourceServer("geofabrik", mirror.url, tmp_path))
 
 
 def extracts(geofabrik, region):
