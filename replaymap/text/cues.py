@@ -39,7 +39,8 @@ _PHRASES = {
         具体位置|位置|地址|坐标|经纬度|地图|街景|地方|距离|电话|电话号码|联系电话|联系方式|
         营业时间|开放时间|门票|照片|图片|招牌|门头|门口|外观|评价|官网|查找|搜索|一家|叫做|名叫|叫|
         分店|门店|はどこ|はどこですか|どこ|ですか|への行き方|行き方|アクセス|場所|住所|電話番号|
-        営業時間|写真|画像|看板|外観|口コミ|地図|という|最寄り|最寄りの|を探す|教えて|店舗
+        営業時間|写真|画像|看板|外観|口コミ|地図|という|最寄り|最寄りの|を探す|教えて|店舗|
+        有什么|有没有|有哪些|哪些|哪家|推荐|好吃|好玩|おすすめ
     """,
     Cue.NEAR: """
         near|near to|nearby to|next to|close to|closest to|nearest to|around|beside|opposite|
@@ -54,7 +55,7 @@ _PHRASES = {
     Cue.IN_THAT: "的|里的|里面|内的|校内|の|にある",
     Cue.NEAREST: "nearest|closest",
     Cue.TO: "to|from",
-    Cue.AND: "and|x|y|et|und|и|与|和|跟|及|と",
+    Cue.AND: "and|meets|x|y|et|und|и|与|和|跟|及|と",
     Cue.CROSSING: """
         corner|corner of|intersection|intersection of|junction|junction of|crossing|crossroads|
         esquina|交叉口|交叉路口|十字路口|路口|交口|交汇处|交界处|交差点|の交差点|の角

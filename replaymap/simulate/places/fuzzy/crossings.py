@@ -37,7 +37,9 @@ def find_crossings(parse: Parse, index: FuzzyIndex, circles: list[Circle]) -> Cr
     """The crossings that a text names, those nearest to the first circle first."""
     text, scope = parse.text, Scope(near=circles[0][0] if circles else None)
     has_cue = any(cue is Cue.CROSSING for cue in text.cues.values())
-    if not has_cue and not any(CUES.get(one) in (Cue.AND, Cue.IN) for one in text.stems):
+    if not (has_cue or text.names[1:]) and not any(
+        CUES.get(one) in (Cue.AND, Cue.IN) for one in text.stems
+    ):
         return None
     keys = [key for key, hit in text.keys.items() if hit.quality == 1 and key not in STREET_TYPES]
     streets = list(itertools.compress(keys, index.has_each([term(STREET, key) for key in keys])))
@@ -46,7 +48,8 @@ def find_crossings(parse: Parse, index: FuzzyIndex, circles: list[Circle]) -> Cr
         left, right = text.keys[a].span, text.keys[b].span
         between = [one for one in text.stems[left.stop : right.start] if one not in STREET_TYPES]
         is_joined = len(between) == 1 and CUES.get(between[0]) in (Cue.AND, Cue.IN)
-        if left.stop <= right.start and (is_joined or (has_cue and not between)):
+        is_listed = not between and (has_cue or (left in text.names and right in text.names))
+        if left.stop <= right.start and (is_joined or is_listed):
             pairs.append((-len(left) - len(right), a, b))
     for _, a, b in sorted(pairs)[:2]:
         stop = text.keys[b].span.stop

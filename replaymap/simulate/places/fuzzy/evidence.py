@@ -105,7 +105,7 @@ class Explainer:
         for span, tags in self._text.categories.items():
             if is_among(category, tags):
                 found += ((at, 1) for at in span)
-            elif _family(category) and _family(category) in map(_family, tags):
+            elif "shop" in tags or (_family(category) and _family(category) in map(_family, tags)):
                 found += ((at, _BY_RELATED_CATEGORY) for at in span)
         # The tag's own words describe a place, also where the lexicon lacks them.
         return found + self._of_part(name_of(category.partition("=")[2]))

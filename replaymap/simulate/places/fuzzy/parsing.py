@@ -74,7 +74,8 @@ class Parse:
         spans = (
             [range(len(tokens)), range(stop), range(wanted[0], wanted[-1] + 1)] if wanted else []
         )
-        return list(dict.fromkeys(spans))
+        towns = self.in_toponyms.difference(wanted)
+        return [span for span in dict.fromkeys(spans) if not towns.issuperset(span)]
 
     def set_landmark(self, tokens: list[int], *, is_cued: bool) -> None:
         self.landmark, self.is_cued = tokens, is_cued
@@ -136,6 +137,7 @@ def _take_cued_landmark(parsed: Parse) -> bool:
         names = _names_among(parsed, wanted)
         is_sought = (
             names
+            or (wanted and cue not in (Cue.IN, Cue.IN_THAT, Cue.TO))
             or any(one.start in wanted for one in text.categories)
             or any(text.is_proper(at) for at in wanted)
         )

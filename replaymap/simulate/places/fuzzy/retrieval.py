@@ -55,10 +55,12 @@ class Retriever:
         self._parse, self._text, self._index, self._scope = parse, parse.text, index, scope
         self._circles, self._wanted = circles(parse, context), parse.wanted
         self._is_named = any(set(span).issuperset(self._wanted) for span in parse.text.names)
+        # The town in `University of Essex` may be a part of the name, and not where that is.
+        self._is_generic = parse.text.generic.issuperset(self._wanted) and not parse.landmark
         self._words = {at: self._word_terms(at, is_typing) for at in parse.text.content}
         clauses = [*self._whole_clauses(), *self._token_clauses()]
         self._seeds = self._rarest(clauses)
-        towns = town_circles(parse)
+        towns = [] if self._is_generic else town_circles(parse)
         fences = [(centre, max(3 * radius_m, _SMALLEST_FENCE_M)) for centre, radius_m in towns]
         centres = [one for one in self._circles if one not in towns[1:]][:2]
         self._query = WeightedOr(self._seeds, clauses, centres, fences)
@@ -116,7 +118,7 @@ class Retriever:
             yield self.needs(known)
         # Words in lower case may only describe the category: `cheap hotel`.
         is_named = any(text.is_proper(at) and at not in kind_tokens for at in specific)
-        if specific and of_kind and self._circles and not is_named:
+        if specific and of_kind and self._circles and (self._parse.is_cued or not is_named):
             yield of_kind[-1:]
 
     def _is_rare(self, at: int) -> bool:
@@ -144,7 +146,7 @@ class Retriever:
         return terms + sorted({term(NAME, stem(one)) for one in words})
 
     def _share(self, span: Sequence[int]) -> float:
-        return 1 if any(at in self._wanted for at in span) else _WHERE_SHARE
+        return 1 if self._is_generic or any(at in self._wanted for at in span) else _WHERE_SHARE
 
     def _whole_clauses(self) -> Iterator[Weighted]:
         parse, text = self._parse, self._text
@@ -152,7 +154,11 @@ class Retriever:
             yield Weighted([term(PHONE, parse.phone[-PHONE_DIGITS:])], 10)
         for key in text.known:
             span, quality = text.keys[key]
-            weight = text.weight_of(span) * quality * self._share(span)
+            weight = (
+                text.weight_of(span)
+                * quality
+                * (1 if set(span) & set(self._wanted) else _WHERE_SHARE)
+            )
             yield Weighted([term(WHOLE, key)], weight * (1 if span in text.names else 0.3))
         for at in text.content:
             if text.stems[at].isdecimal():

@@ -35,7 +35,7 @@ _AS_CATEGORY, _AS_CATEGORY_IN_AREA, _AS_NEIGHBOUR, _AS_WHERE = 0.5, 0.85, 0.3, 0
 _PHONE, _TARGET, _OUTSIDE_THE_CITY, _NOTABLE, _SPELLING = 5, 0.15, 0.2, 0.08, 0.1
 _WHOLE = 0.85
 """The coverage of a name that the text has whole, if only as another of the place's names."""
-_FARTHEST_OF_A_CATEGORY_M = 50_000
+_FARTHEST_FROM_LANDMARK_M = 50_000
 # These are often named after the place that they serve.
 _NAMED_AFTER = (
     "highway=bus_stop", "highway=platform", "railway=platform", "railway=stop", "railway=tram_stop",
@@ -89,6 +89,7 @@ class Scorer:
         self._in_toponyms = parse.in_toponyms
         self._wanted = set(parse.wanted)
         self._specific = self._wanted - text.generic
+        self._specific = self._specific.difference(*text.categories) or self._specific
         self._proper = [at for at in sorted(self._specific) if text.is_proper(at)]
         self._numbers = [at for at in text.content if text.stems[at].isdecimal()]
         self._is_in_area = parse.is_cued or (
@@ -109,9 +110,15 @@ class Scorer:
 
         phone = self._parse.phone
         has_phone = bool(phone) and any(is_same_phone(phone, one) for one in document.phones)
-        is_complete = all(credit[at] for at in self._proper)
-        is_of_kind = is_of_kind and is_complete and landmark_m < _FARTHEST_OF_A_CATEGORY_M
-        fit = Fit.ANSWER if has_phone or is_of_kind else self._fit(place, identity, credit)
+        is_of_kind = is_of_kind and landmark_m < _FARTHEST_FROM_LANDMARK_M
+        if has_phone or (is_of_kind and all(credit[at] for at in self._proper)):
+            fit = Fit.ANSWER
+        else:
+            # Near a landmark, any place of the category will do if none has the name.
+            is_of_kind = is_of_kind and self._parse.is_cued
+            fit = max(self._fit(place, identity, credit), Fit.GUESS if is_of_kind else Fit.NONE)
+        if landmark_m > _FARTHEST_FROM_LANDMARK_M and not self._proper:
+            return None  # Words that only describe mean nothing far from the landmark.
         if not fit or not (
             explain.by_toponyms(document, name, credit) or self._is_settled_for(place, name)
         ):
@@ -123,7 +130,9 @@ class Scorer:
             # Of the universities in Oslo, `Oslo University` has the most of the text in its name.
             coverage = max(coverage, least + (0 if self._context.landmarks else coverage / 6))
         total = sum(map(operator.mul, credit, weights)) + _COVERAGE * coverage + _PHONE * has_phone
-        total += self._prominence(place, coverage) - self._distance_penalty(place, landmark_m)
+        total += self._prominence(place, min(coverage, name.coverage)) - self._distance_penalty(
+            place, landmark_m
+        )
         # A postcode that the map lacks does not make a match partial.
         asked = self._proper if place.effective_rank < ranks.HAMLET else self._numbers
         lacks_part = any(not credit[at] and weights[at] > 0.3 for at in asked)
@@ -139,9 +148,12 @@ class Scorer:
             added = (weights[at] * max(0, one - credit[at]) for at, one in name.qualities.items())
             return sum(added) + _COVERAGE * self._counted_coverage(name)
 
+        # A town has so many other names that one would fit any text loosely.
+        is_town, keys = document.place.effective_rank < ranks.VILLAGE, self._text.keys
         found = [
             _Identity(Alignment(self._sparing_known_names(qualities), coverage * weight))
             for name, weight in document.weighted_names.items()
+            if not is_town or weight == 1 or name.key in keys
             for qualities, coverage in self._align(name)
         ]
         if self._numbers and document.house:
@@ -159,7 +171,9 @@ class Scorer:
             if coverage < 0.5 or is_type_only:
                 continue
             qualities = self._sparing_known_names(matched)
-            free = [at for at in self._numbers if at not in matched]
+            # The house number is next to the street, and that of a flat is farther off.
+            after = [at for at in self._numbers if at > max(matched)][:1]
+            free = [at for at in self._numbers if at < min(matched)][-2:] + after
             if number := self._house_number(free, numbers):
                 yield _Identity(Alignment(qualities | number, coverage * (0.95 if is_named else 1)))
             elif free and coverage > _WHOLE:
@@ -212,17 +226,22 @@ class Scorer:
         share = sum(credit[at] * text.weights[at] for at in self._wanted) / text.weight_of(
             self._wanted
         )
+        is_town = place.effective_rank < ranks.HAMLET
+        if not is_town and place in self._context.landmarks and self._wanted.isdisjoint(matched):
+            # A search settles for the landmark. Without a cue, the other words may describe it.
+            return Fit.GUESS if self._parse.is_cued else Fit.ANSWER
+        if place.effective_rank < ranks.VILLAGE and not is_complete and coverage <= _WHOLE:
+            return Fit.NONE
         if not self._specific.isdisjoint(matched):
             is_enough = (
                 identity.is_neighbour or coverage + share > 0.85 or (is_complete and share > 0.5)
             )
         elif self._wanted.isdisjoint(matched) and coverage > _WHOLE:
-            # Only the "where" matches. A search settles for a landmark, and a geocoder for a town.
-            if self._in_toponyms.issuperset(matched) or place.effective_rank < ranks.HAMLET:
-                is_enough = is_complete or (self._is_geocoding and _may_be_area(place))
-            else:
-                is_enough = is_complete or place in self._context.landmarks
-            is_enough = is_enough and not (self._parse.is_cued and not self._proper)
+            # Only the "where" matches. A geocoder settles for a town.
+            if self._parse.is_cued or not is_complete:
+                is_area = (is_town or self._in_toponyms.issuperset(matched)) and _may_be_area(place)
+                return Fit.GUESS if self._is_geocoding and is_area else Fit.NONE
+            is_enough = True
         else:
             # The name has only common words, such as `Coffee Bar`, or the address has the text.
             has_all = all(credit[at] for at in self._specific or self._wanted)
@@ -246,8 +265,8 @@ class Scorer:
         )
 
     def _prominence(self, place: Place, coverage: float) -> float:
-        # Size decides between namesakes, but a town does not outrank every shop that shares a word.
-        size = importance(place) * (1 if coverage > _WHOLE else 0.2) + _NOTABLE * is_notable(place)
+        # Size decides between namesakes, but a town does not outrank a shop that shares a word.
+        size = importance(place) * (1 if coverage > _WHOLE else -0.1) + _NOTABLE * is_notable(place)
         size -= 0.05 * (place.category in _NAMED_AFTER)
         unnamed = 0.1 * (not place.label and not self._numbers)
         if self._context.landmarks and place not in self._context.landmarks:

@@ -115,6 +115,11 @@ class Spans:
         self.generic.update(
             at for at, one in enumerate(self.stems) if one in FUNCTION_WORDS or one in STREET_TYPES
         )
+        self.generic.update(
+            at
+            for at, one in enumerate(self.words)
+            if one in DESCRIPTIVE_WORDS and tokens[at].is_lower
+        )
         self.generic -= codes
         """The tokens that could describe any place."""
         spans = (self.keys[key].span for key in self.known)
@@ -219,6 +224,8 @@ class Spans:
         words = self.words[span.start : span.stop]
         if len("".join(words)) < 2 or all(map(str.isdecimal, words)):
             return False
+        if len(span) > 1 and is_cjk(words[-1]) and self.tokens[span[-1]].starts_word:
+            return False  # The 市 of `娄底 市政府` is not the town's.
         for phrase in phrases:
             # `Migros Next` is no name in `Migros next to X`. In Chinese, overlaps are chance.
             is_cut = phrase.start < span.stop < phrase.stop and not is_cjk(words[-1])

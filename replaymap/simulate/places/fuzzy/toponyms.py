@@ -97,9 +97,7 @@ def _toponym(text: Spans, span: range, mention: Mention, mentions: list[Mention]
         for entry in mention.entries
         if mention.can_mean(entry, [one for one in mentions if one.is_state_of(entry)])
     ]
-    # A capitalized word beside another is often a part of a name that the map spells otherwise.
-    is_apart = not mention.is_fragment or _is_at_an_edge(text, span)
-    is_binding = bool(credible) and is_apart
+    is_binding = bool(credible) and not _is_inside_a_name(text, span)
     if mention.is_fragment:  # Rare names of small towns are often just words.
         known = (one for one in credible if one.population > _WELL_KNOWN or one.kind != "town")
         is_binding = is_binding and (any(map(mention.is_main_name_of, credible)) or any(known))
@@ -122,9 +120,7 @@ def _in_addresses(text: Spans, index: FuzzyIndex) -> Iterator[Toponym]:
         span = text.keys[key].span
         name = " ".join(text.words[span.start : span.stop])
         if not (is_cjk(name) or name.isdecimal() or _is_in_street(text, span)):
-            is_binding = text.is_proper(span.start) and (
-                text.has_case or _is_at_an_edge(text, span)
-            )
+            is_binding = text.is_proper(span.start) and not _is_inside_a_name(text, span)
             yield Toponym(span, Area(name, tuple(gazetteer.named(name, villages=True))), is_binding)
 
 
@@ -187,10 +183,19 @@ def _cjk_area(name: str, index: FuzzyIndex) -> Area | None:
     return None
 
 
-def _is_at_an_edge(text: Spans, span: range) -> bool:
-    """Whether only postcodes, codes and filler stand between it and an end of the text."""
-    solid = [at for at in text.content if len(text.words[at]) > 3 and text.words[at].isalpha()]
-    return not solid or span.start <= solid[0] or span.stop > solid[-1]
+def _is_inside_a_name(text: Spans, span: range) -> bool:
+    """Whether it is between two words of what may be a name that the map spells otherwise."""
+    before, after = span.start - 1, span.stop
+    if before < 0 or after == len(text.words):
+        return False
+    is_joined = not (text.tokens[span.start].starts_phrase or text.tokens[after].starts_phrase)
+    ends_a_name = any(name.stop == span.start and text.weight_of(name) > 0.7 for name in text.names)
+    in_cues = {at for cue in text.cues for at in cue}
+    words = [at for at in (before, after) if at not in in_cues and text.words[at].isalpha()]
+    is_named = any(
+        text.is_proper(at) and len(text.words[at]) > 3 for at in text.content if at >= after
+    )
+    return is_joined and len(words) == 2 and is_named and not ends_a_name
 
 
 def _is_in_street(text: Spans, span: range) -> bool:
