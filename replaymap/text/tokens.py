@@ -36,8 +36,8 @@ hts heights, jr junior, tech technology, hosp hospital, bros brothers, harbor ha
 """
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 _FUNCTION_WORDS = """
-a an and at by da das de del della dels der des di die do dos du el et for i il in l la las le les
-los of on the und y d и в на 的 の
+a an and at by da das de del della dels der des di die do dos du et for i il in l la le les
+of on the und y d и в на 的 の
 """
 
 
@@ -59,8 +59,7 @@ _STEMS = {
 STREET_TYPES: Final = frozenset(group[0] for group in _groups(_STREET_TYPES))
 DIRECTIONS: Final = frozenset(group[0] for group in _groups(_DIRECTIONS))
 FUNCTION_WORDS: Final = frozenset(_FUNCTION_WORDS.split())
-"""Articles and prepositions, which carry almost no weight in a name."""
-_NO_INITIAL = FUNCTION_WORDS - {"el", "las", "los"}  # These start the names of towns.
+"""Articles and prepositions, which carry almost no weight in a name. `Los` starts names."""
 
 
 def tokenize(text: str) -> Tokens:
@@ -86,7 +85,7 @@ def key_of_text(text: str) -> str:
 
 def initials(tokens: Sequence[str]) -> str:
     """The first letters of a name's words, without function words: `ucla`."""
-    return "".join([token[0] for token in tokens if token not in _NO_INITIAL])
+    return "".join([token[0] for token in tokens if token not in FUNCTION_WORDS])
 
 
 def is_cjk(token: str) -> bool:

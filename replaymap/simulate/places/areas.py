@@ -29,7 +29,7 @@ _ABOVE_A_TOWN = ("county", "state_district", "state", "province", "postcode", "c
 
 
 @dataclass(frozen=True, slots=True)
-class Area:
+class NamedArea:
     """What one name may stand for. With no entry or division, only addresses know it."""
 
     name: str
@@ -56,14 +56,14 @@ class Area:
 
 
 @functools.lru_cache(maxsize=1 << 10)
-def area_named(name: str) -> Area:
+def area_named(name: str) -> NamedArea:
     """The area of a `city` parameter: a name, an adcode or a dialling code."""
     if division := adcodes.coded(name):
-        return Area(division.name, divisions=(division,))
+        return NamedArea(division.name, divisions=(division,))
     if divisions := adcodes.named(name):
-        return Area(name, divisions=tuple(divisions))
+        return NamedArea(name, divisions=tuple(divisions))
     found = resolve_name(name if name != name.lower() else name.title())
-    return Area(name, (found.entry,) if found and not found.rest else ())
+    return NamedArea(name, (found.entry,) if found and not found.rest else ())
 
 
 @functools.lru_cache(maxsize=1 << 14)

@@ -106,10 +106,10 @@ class PlaceIndex(Generic[E]):
         return [part.entry(number) for _, number, part in itertools.islice(merged, count)]
 
     def top_weighted(self, query: WeightedOr, scope: Scope, count: int) -> list[E]:
-        """The places that gain the most, down to a third of the best. `scope.near` is ignored."""
+        """The places that gain the most, down to half of the best. `scope.near` is ignored."""
         found = (part.top_weighted(query, scope, count) for part in self._parts)
         best = list(itertools.islice(heapq.merge(*found), count))
-        return [part.entry(number) for key, number, part in best if 3 * key[0] <= best[0][0][0]]
+        return [part.entry(number) for key, number, part in best if 2 * key[0] <= best[0][0][0]]
 
     def has(self, terms: Sequence[int]) -> bool:
         """Whether any place has one of the terms."""

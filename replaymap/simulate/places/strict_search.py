@@ -13,7 +13,7 @@ from replaymap.core.layers import address_rank, is_in_layers
 from replaymap.core.queries import Search
 from replaymap.core.records import Place
 from replaymap.simulate.places import strict
-from replaymap.simulate.places.areas import Area, area_named, town_of
+from replaymap.simulate.places.areas import NamedArea, area_named, town_of
 from replaymap.simulate.places.countries import code_of, country_in
 from replaymap.simulate.places.index import PlaceIndex, Scope, importance
 from replaymap.simulate.places.place_terms import PlaceTerms
@@ -79,7 +79,7 @@ def _in_tagged_town(
     Live also matches the tag `addr:city`, which no reply shows. Most houses with a number have it.
     """
 
-    def may_be_tagged(town: Area, place: Place) -> bool:
+    def may_be_tagged(town: NamedArea, place: Place) -> bool:
         is_recorded_house = place.address_line and "house_number" in place.address
         # The tag is in the local script, so `Beijing` is not among its values.
         is_local = fold(town.name).isascii() == fold(place.address.get("road", "")).isascii()

@@ -9,7 +9,7 @@ from replaymap.core import ranks
 from replaymap.core.records import Place
 from replaymap.geo.point import Box, Point
 from replaymap.simulate.places.fuzzy.documents import STREET
-from replaymap.simulate.places.fuzzy.parsing import Parse
+from replaymap.simulate.places.fuzzy.parsing import ParsedQuery
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex
 from replaymap.simulate.places.fuzzy.where import Circle
 from replaymap.simulate.places.index import AnyOf, Scope
@@ -33,7 +33,9 @@ class Crossings(NamedTuple):
     """Whether the text asks for the crossing itself, and not for something at it."""
 
 
-def find_crossings(parse: Parse, index: FuzzyIndex, circles: list[Circle]) -> Crossings | None:
+def find_crossings(
+    parse: ParsedQuery, index: FuzzyIndex, circles: list[Circle]
+) -> Crossings | None:
     """The crossings that a text names, those nearest to the first circle first."""
     text, scope = parse.text, Scope(near=circles[0][0] if circles else None)
     has_cue = any(cue is Cue.CROSSING for cue in text.cues.values())

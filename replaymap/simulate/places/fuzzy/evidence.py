@@ -14,7 +14,7 @@ from replaymap.core.records import Place
 from replaymap.geo.point import Point
 from replaymap.simulate.places.fuzzy.alignment import Alignment
 from replaymap.simulate.places.fuzzy.documents import Document, Name, bigrams, name_of
-from replaymap.simulate.places.fuzzy.parsing import Parse
+from replaymap.simulate.places.fuzzy.parsing import ParsedQuery
 from replaymap.simulate.places.fuzzy.where import Context
 from replaymap.text.tokens import is_cjk
 
@@ -29,7 +29,7 @@ _POSTCODE_DIGITS = 5
 class Explainer:
     """Each method raises the credits in a list that has one for each token."""
 
-    def __init__(self, parse: Parse, context: Context) -> None:
+    def __init__(self, parse: ParsedQuery, context: Context) -> None:
         self._parse, self._text, self._context = parse, parse.text, context
         words, in_toponyms = parse.text.words, parse.in_toponyms
         # `Rue de Paris` does not put a place in Paris.

@@ -10,7 +10,7 @@ from replaymap.geo.point import Point
 from replaymap.simulate.places.areas import area_named
 from replaymap.simulate.places.fuzzy.crossings import find_crossings
 from replaymap.simulate.places.fuzzy.documents import Document
-from replaymap.simulate.places.fuzzy.parsing import Parse, parse, parse_tokens
+from replaymap.simulate.places.fuzzy.parsing import ParsedQuery, parse, parse_tokens
 from replaymap.simulate.places.fuzzy.retrieval import Retriever
 from replaymap.simulate.places.fuzzy.scoring import Fit, Score, Scorer
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, tokens_of
@@ -68,7 +68,7 @@ def keyword_filter(
 
 
 def _ranked(
-    parsed: Parse, index: FuzzyIndex, scope: Scope, context: Context, purpose: Purpose
+    parsed: ParsedQuery, index: FuzzyIndex, scope: Scope, context: Context, purpose: Purpose
 ) -> Iterator[Match]:
     is_typing, is_geocoding = purpose is Purpose.SUGGEST, purpose is Purpose.GEOCODE
     retriever = Retriever(parsed, index, scope, context, is_typing=is_typing)
@@ -116,7 +116,7 @@ def _likeliest_position(points: list[Point], reverse: Geocoder) -> tuple[Point, 
     return max(found, key=lambda pair: pair[1] is not None)
 
 
-def _with_landmark(parsed: Parse, index: FuzzyIndex, context: Context) -> Context:
+def _with_landmark(parsed: ParsedQuery, index: FuzzyIndex, context: Context) -> Context:
     """Searches for the landmark's own words, in the text's towns."""
     text, named = parsed.text, set(parsed.landmark)
     positions = sorted({*range(min(named), max(named) + 1), *parsed.in_toponyms})

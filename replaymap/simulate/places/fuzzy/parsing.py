@@ -36,7 +36,7 @@ _LARGE_CATEGORIES = (
 
 
 @dataclass(slots=True)
-class Parse:
+class ParsedQuery:
     raw: str
     text: Spans
     toponyms: list[Toponym]
@@ -82,7 +82,7 @@ class Parse:
         self.target = next(iter(_names_among(self, self.wanted)), None)
 
 
-def parse(raw: str, index: FuzzyIndex) -> Parse:
+def parse(raw: str, index: FuzzyIndex) -> ParsedQuery:
     rest, points = take_coordinates(unicodedata.normalize("NFKC", raw))
     rest, phone = take_phone(rest, lambda digits: index.has([term(PHONE, digits[-PHONE_DIGITS:])]))
     parsed = parse_tokens(tokens_of(rest), index)
@@ -95,12 +95,12 @@ def parse(raw: str, index: FuzzyIndex) -> Parse:
     return parsed
 
 
-def parse_tokens(tokens: list[Token], index: FuzzyIndex) -> Parse:
+def parse_tokens(tokens: list[Token], index: FuzzyIndex) -> ParsedQuery:
     """A parse without a landmark, such as that of the landmark's own words."""
     text = Spans(tokens, index)
     is_one_name = any(len(span) == len(tokens) for span in text.names)
     toponyms = [] if is_one_name else find_toponyms(text, index)
-    parsed = Parse(" ".join(text.words), text, toponyms)
+    parsed = ParsedQuery(" ".join(text.words), text, toponyms)
     parsed.set_landmark([], is_cued=False)
     return parsed
 
@@ -115,14 +115,14 @@ def is_large(place: Place) -> bool:
     )
 
 
-def _names_among(parsed: Parse, positions: list[int]) -> list[range]:
+def _names_among(parsed: ParsedQuery, positions: list[int]) -> list[range]:
     """The names on the map within some tokens, likeliest first."""
     text, within = parsed.text, set(positions)
     names = [span for span in text.names if within.issuperset(set(span) & set(text.content))]
     return sorted(names, key=lambda span: -round(text.weight_of(span), 1))
 
 
-def _take_cued_landmark(parsed: Parse) -> bool:
+def _take_cued_landmark(parsed: ParsedQuery) -> bool:
     """`Starbucks near Ateneum`, `五道口附近的银行`."""
     text = parsed.text
     by_strength = sorted(text.cues.items(), key=lambda pair: pair[1] in (Cue.IN, Cue.IN_THAT))
@@ -151,7 +151,7 @@ def _take_cued_landmark(parsed: Parse) -> bool:
     return False
 
 
-def _take_uncued_landmark(parsed: Parse, index: FuzzyIndex) -> None:
+def _take_uncued_landmark(parsed: ParsedQuery, index: FuzzyIndex) -> None:
     """`Starbucks Ateneum`, `清华大学二校门`, `Kamppi pharmacy`."""
     text = parsed.text
     names = _names_among(parsed, parsed.wanted)[:3]

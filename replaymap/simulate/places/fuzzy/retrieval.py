@@ -25,7 +25,7 @@ from replaymap.simulate.places.fuzzy.documents import (
     street_key,
     typo_terms,
 )
-from replaymap.simulate.places.fuzzy.parsing import Parse
+from replaymap.simulate.places.fuzzy.parsing import ParsedQuery
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Spans
 from replaymap.simulate.places.fuzzy.where import Context, circles, town_circles
 from replaymap.simulate.places.index import AnyOf, Scope, Weighted, WeightedOr
@@ -45,7 +45,7 @@ _SMALLEST_FENCE_M = 50_000
 class Retriever:
     def __init__(
         self,
-        parse: Parse,
+        parse: ParsedQuery,
         index: FuzzyIndex,
         scope: Scope,
         context: Context,

@@ -23,7 +23,7 @@ from replaymap.simulate.places.fuzzy.alignment import Aligner, Alignment
 from replaymap.simulate.places.fuzzy.documents import Document, Name
 from replaymap.simulate.places.fuzzy.evidence import Explainer
 from replaymap.simulate.places.fuzzy.literals import is_same_phone
-from replaymap.simulate.places.fuzzy.parsing import Parse, is_large
+from replaymap.simulate.places.fuzzy.parsing import ParsedQuery, is_large
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex
 from replaymap.simulate.places.fuzzy.where import Context
 from replaymap.simulate.places.index import importance
@@ -75,7 +75,7 @@ _NO_IDENTITY = _Identity(Alignment({}, 0))
 class Scorer:
     def __init__(
         self,
-        parse: Parse,
+        parse: ParsedQuery,
         index: FuzzyIndex,
         context: Context,
         *,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from replaymap.geo import adcodes, gazetteer
 from replaymap.geo.mentions import Mention, find_mentions
-from replaymap.simulate.places.areas import Area, area_key
+from replaymap.simulate.places.areas import NamedArea, area_key
 from replaymap.simulate.places.fuzzy.documents import TOWN
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Spans
 from replaymap.simulate.postings import term
@@ -23,7 +23,7 @@ _CJK_COUNTRIES = ("cn", "hk", "jp", "kr", "mo", "tw")
 
 class Toponym(NamedTuple):
     span: range
-    area: Area
+    area: NamedArea
     is_binding: bool
     """Whether it rules out places elsewhere. A word that is also some village's name does not."""
 
@@ -108,7 +108,7 @@ def _toponym(text: Spans, span: range, mention: Mention, mentions: list[Mention]
     if is_binding and all(entry.is_village for entry in credible):
         is_after_comma = span.start > 0 and text.tokens[span.start].starts_phrase
         is_binding = is_after_comma or _follows_cue(text, span)
-    return Toponym(span, Area(mention.text, tuple(mention.entries)), is_binding)
+    return Toponym(span, NamedArea(mention.text, tuple(mention.entries)), is_binding)
 
 
 def _in_addresses(text: Spans, index: FuzzyIndex) -> Iterator[Toponym]:
@@ -121,7 +121,9 @@ def _in_addresses(text: Spans, index: FuzzyIndex) -> Iterator[Toponym]:
         name = " ".join(text.words[span.start : span.stop])
         if not (is_cjk(name) or name.isdecimal() or _is_in_street(text, span)):
             is_binding = text.is_proper(span.start) and not _is_inside_a_name(text, span)
-            yield Toponym(span, Area(name, tuple(gazetteer.named(name, villages=True))), is_binding)
+            yield Toponym(
+                span, NamedArea(name, tuple(gazetteer.named(name, villages=True))), is_binding
+            )
 
 
 def _in_cjk(text: Spans, index: FuzzyIndex) -> Iterator[Toponym]:
@@ -161,14 +163,14 @@ def _continues(last: str, after: tuple[str, ...]) -> bool:
     )
 
 
-def _overlap(outer: Area, inner: Area) -> bool:
+def _overlap(outer: NamedArea, inner: NamedArea) -> bool:
     pairs = itertools.product(outer.circles, inner.circles)
     return not inner.circles or any(
         a.distance_m(b) < 5 * radius_m for (a, radius_m), (b, _) in pairs
     )
 
 
-def _is_well_known(area: Area) -> bool:
+def _is_well_known(area: NamedArea) -> bool:
     """Any two characters are some foreign town's name."""
     return bool(area.divisions or not area.entries) or any(
         one.population > (_WELL_KNOWN if one.country_code in _CJK_COUNTRIES else _WORLD_FAMOUS)
@@ -176,10 +178,10 @@ def _is_well_known(area: Area) -> bool:
     )
 
 
-def _cjk_area(name: str, index: FuzzyIndex) -> Area | None:
+def _cjk_area(name: str, index: FuzzyIndex) -> NamedArea | None:
     entries, divisions = gazetteer.named(name), adcodes.named(name)
     if entries or divisions or index.count(term(TOWN, area_key(name))):
-        return Area(name, tuple(entries), tuple(divisions))
+        return NamedArea(name, tuple(entries), tuple(divisions))
     return None
 
 

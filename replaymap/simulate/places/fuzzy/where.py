@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from replaymap.core.records import Place
 from replaymap.geo.point import Point
-from replaymap.simulate.places.areas import Area
-from replaymap.simulate.places.fuzzy.parsing import Parse
+from replaymap.simulate.places.areas import NamedArea
+from replaymap.simulate.places.fuzzy.parsing import ParsedQuery
 
 Circle = tuple[Point, float]
 """A centre, and a radius in metres."""
@@ -25,11 +25,11 @@ class Context:
     """The tokens that name them."""
     near: Point | None = None
     """The request's location bias."""
-    city: Area | None = None
+    city: NamedArea | None = None
     """The request's preferred city."""
 
 
-def circles(parse: Parse, context: Context) -> list[Circle]:
+def circles(parse: ParsedQuery, context: Context) -> list[Circle]:
     """Every "where" as a circle, the likeliest and finest first."""
     found: list[Circle] = [
         (one.point, _LANDMARK_RADIUS_M) for one in context.landmarks if one.point
@@ -40,7 +40,7 @@ def circles(parse: Parse, context: Context) -> list[Circle]:
     return found + (context.city.circles[:1] if context.city else [])
 
 
-def town_circles(parse: Parse) -> list[Circle]:
+def town_circles(parse: ParsedQuery) -> list[Circle]:
     """The likeliest meanings of the finest toponym: those inside the others come first."""
     wanted = set(parse.wanted)
     areas = [one.area.circles for one in parse.toponyms if wanted.isdisjoint(one.span)]
