@@ -68,6 +68,8 @@ def is_same_place(a: Indexed, b: Indexed) -> bool:
     if a.names.isdisjoint(b.names):
         is_near = small >= ranks.ADDRESS and here.distance_m(there) < _SAME_SHOP_M
         return is_near and large >= ranks.HAMLET and _are_alike(a.place, b.place)
+    if any(one.rank is None and one.category[:5] in ("", "place") for one in (a.place, b.place)):
+        small = large if large < ranks.HAMLET else small  # A table gives a town no rank.
     if large < ranks.HAMLET and small - large > 8:
         return False
     if small < ranks.HAMLET:
