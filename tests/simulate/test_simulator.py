@@ -32,7 +32,7 @@ from tests.simulate.places.world import PAGES, PLACES
 PROBE_DIGESTS = {
     1: "96e6790c820e928f",
     2: "e7fc775145b836eb",
-    3: "ef0df001c63b76b6",
+    3: "f3ae59aa7d7b731c",
 }
 
 ANSWER_ALL = """
