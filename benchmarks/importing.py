@@ -1,8 +1,11 @@
 """From a file to a first search: Overture's places, OpenStreetMap extracts and HAR files.
 
-python -m benchmarks.importing DATA [overture|osm|har|cores|scale] [--beside CHECKOUT] [--rows N]
+python -m benchmarks.importing DATA overture|osm|har [--beside CHECKOUT] [--sizes N...]
+python -m benchmarks.importing DATA cores|scale [--sizes N...]
+python -m benchmarks.importing DATA peers --beside PEERS [--sizes N...]
 
-DATA has real samples in `overture/` and `osm/`. CHECKOUT is another release to run side by side.
+DATA has real samples in `overture/` and `osm/`. CHECKOUT is another release to run side by side,
+and PEERS is as for `search_peers`. A size counts rows or, for `osm`, copies of an extract.
 Each step is a new process with an empty cache, and its workers' time and memory count as its own.
 """
 
@@ -10,6 +13,7 @@ import argparse
 import contextlib
 import json
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -34,6 +38,7 @@ import sys, replaymap
 reply = replaymap.ReplayBackend(sys.argv[1]).send(replaymap.Request(sys.argv[2]))
 assert reply.source == "simulated" and b"lat" in reply.body, reply
 """
+_FORMATS = {".opl": "opl,add_metadata=false", ".pbf": "pbf,add_metadata=false"}
 _EXTRACTS = {
     "andorra-2025": "Andorra+la+Vella",
     "liechtenstein-2024": "Vaduz",
@@ -56,7 +61,7 @@ class Cost(NamedTuple):
 
 def run(arguments: Sequence[object], variables: dict[str, str]) -> tuple[float, float]:
     """A Python process's CPU seconds and peak private memory, with those of its workers."""
-    before, peak = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), 0.0
+    before, peak = _children_cpu_s(), 0.0
     command = [sys.executable, "-P", *map(str, arguments)]
     with psutil.Popen(command, env=os.environ | variables, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
@@ -65,7 +70,7 @@ def run(arguments: Sequence[object], variables: dict[str, str]) -> tuple[float, 
                 peak = max(peak, sum(memory_mb(pid=one.pid) for one in family))
             time.sleep(0.1)
     assert not process.returncode, command
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, peak
+    return _children_cpu_s() - before, peak
 
 
 def cost_of(source: Path, url: str, work: Path, code: Path = HERE, workers: int = 1) -> Cost:
@@ -99,6 +104,27 @@ def write_har(path: Path, count: int) -> None:
     path.write_text(json.dumps({"log": {"entries": entries}}))
 
 
+def write_copies(extract: Path, path: Path, count: int) -> None:
+    """A synthetic extract: copies of Liechtenstein, each a degree east of the one before."""
+    import osmium
+
+    def convert(source: Path, target: Path) -> None:
+        with osmium.SimpleWriter(osmium.io.File(str(target), _FORMATS[target.suffix])) as writer:
+            osmium.apply(osmium.io.Reader(str(source)), writer)
+
+    convert(extract, one := path.with_suffix(".one.opl"))
+    with one.open() as lines, (many := path.with_suffix(".opl")).open("w") as file:
+        for line in lines:
+            # Two more digits on each id keep the file in order.
+            marked = re.sub(r"(^| [NM]|,)([nwr]\d+)(?=[ ,@\n])", "\\1\\2\0", line)
+            file.writelines(
+                marked.replace("\0", f"{n:02}").replace(" x9.", f" x{9 + n}.") for n in range(count)
+            )
+    convert(many, path)
+    one.unlink()
+    many.unlink()
+
+
 def overture_file(data: Path, rows: int, folder: Path) -> Path:
     path = folder / f"places-{rows}.parquet"
     if not path.exists():
@@ -108,7 +134,11 @@ def overture_file(data: Path, rows: int, folder: Path) -> Path:
 
 def inputs(job: str, data: Path, rows: int | None, folder: Path) -> Iterator[tuple[Path, str]]:
     """Files, each with a search that finds something in it."""
-    if job == "osm":
+    if job == "osm" and rows:
+        if not (path := folder / f"liechtenstein-x{rows}.osm.pbf").exists():
+            write_copies(data / "osm/liechtenstein-2024.osm.pbf", path, rows)
+        yield path, NOMINATIM + "Vaduz"
+    elif job == "osm":
         for name, text in _EXTRACTS.items():
             yield data / "osm" / f"{name}.osm.pbf", NOMINATIM + text
     elif job == "har":
@@ -142,8 +172,30 @@ def searches(work: Path) -> tuple[float, ...]:
     return times[0], later[len(later) // 2], later[len(later) * 99 // 100], memory_mb()
 
 
+def peers_cpu_s(peers: Path, work: Path) -> dict[str, float]:
+    """Their imports of the places in `work`, from JSON in their own layout, without a search."""
+    import httpx
+
+    import replaymap
+    from benchmarks import search_peers
+
+    os.environ["REPLAYMAP_CACHE"] = str(work / "cache")
+    places, times = list(replaymap.open(work / "snapshot").places), {}
+    with httpx.Client(timeout=600, trust_env=False) as client:
+        with search_peers.meilisearch(peers, places, client, work) as (server, _):
+            times["Meilisearch"] = server.cpu_s()
+        before = _children_cpu_s()
+        with search_peers.addok(peers, places, client, work) as (server, _):
+            times["Addok"] = _children_cpu_s() - before + sum(server.processes[-1].cpu_times()[:2])
+    return times
+
+
+def _children_cpu_s() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def main(job: str, data: Path, beside: Path | None, sizes: list[int], folder: Path) -> None:
-    work, table = folder / "work", list[tuple[object, ...]]()
+    work, table = folder / f"work-{job}", list[tuple[object, ...]]()
     sources = [one for rows in sizes or [0] for one in inputs(job, data, rows, folder)]
     header = "File", "Run", "Import, CPU s", "Search, CPU s", "Clock, s", "Peak, MB", "Disk, MB"
     for source, url in sources:
@@ -151,6 +203,11 @@ def main(job: str, data: Path, beside: Path | None, sizes: list[int], folder: Pa
             cost = cost_of(source, url, work, workers=2)
             table.append((source.name, "2 workers", *cost, *in_fresh_process(searches, work)))
             more: tuple[str, ...] = "Open, ms", "Median, ms", "p99, ms", "Private, MB"
+        elif job == "peers" and beside:
+            table.append((source.name, "this", *(own := cost_of(source, url, work)), ""))
+            for name, cpu_s in in_fresh_process(peers_cpu_s, beside, work).items():
+                table.append((source.name, name, cpu_s, *[""] * 4, cpu_s / own.cpu_s))
+            more = ("Times slower",)
         elif job == "cores":
             one, two = (cost_of(source, url, work, workers=count) for count in (1, 2))
             table.append((source.name, "1 worker", *one, ""))
@@ -168,10 +225,10 @@ def main(job: str, data: Path, beside: Path | None, sizes: list[int], folder: Pa
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("job", choices=["overture", "osm", "har", "cores", "scale"])
+    parser.add_argument("job", choices=["overture", "osm", "har", "cores", "scale", "peers"])
     parser.add_argument("--beside", type=Path)
-    parser.add_argument("--rows", type=int, nargs="*", default=[])
+    parser.add_argument("--sizes", type=int, nargs="*", default=[])
     parser.add_argument("--keep", type=Path, help="a folder in which made files stay for next time")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        main(given.job, given.data, given.beside, given.rows, given.keep or Path(scratch))
+        main(given.job, given.data, given.beside, given.sizes, given.keep or Path(scratch))

@@ -73,7 +73,8 @@ class Table(Generic[R]):
 
         for segment in self.segments:
             for positions, batch in segment.map(_unchanged):
-                yield batch.filter(np.isin(positions, self.in_force(segment, positions)))
+                kept = self.in_force(segment, positions.astype(np.int64))
+                yield batch.filter(np.isin(positions, kept))
 
     def derived(self, name: str, build: Callable[[Path], None], load: Callable[[Path], T]) -> T:
         """An index over the rows in force, built again when any changes. See `cache.derived`."""
