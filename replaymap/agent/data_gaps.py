@@ -30,7 +30,7 @@ _SMALL_VIEW_PX: Final = 32
 _NEEDED_DATA: Final = {
     "photo": "photos in the tasks",
     "places": "places in the snapshot",
-    "roads": "shapes or road maps in the snapshot",
+    "roads": "shapes, vector tiles or road maps in the snapshot",
     "satellite": "satellite images in the snapshot",
     "streets": "panoramas in the snapshot",
     "pages": "web pages or places in the snapshot",
@@ -70,7 +70,7 @@ def _has(snapshot: Snapshot, tasks: Sequence[Task], need: Need) -> bool:
         case "places":
             return bool(snapshot.places)
         case "roads":
-            return bool(snapshot.shapes) or "road" in layers
+            return bool(snapshot.shapes or snapshot.tiles) or "road" in layers
         case "satellite":
             return "satellite" in layers
         case "streets":

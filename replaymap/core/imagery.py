@@ -6,13 +6,15 @@ import msgspec
 
 from replaymap.core.records import Record
 from replaymap.geo.point import Box, Point
-from replaymap.geo.tiles import Viewport
+from replaymap.geo.tiles import Tile, Viewport
 
 if TYPE_CHECKING:
     from replaymap.core.queries import MapView
 
 SYNTHETIC: Final = "synthetic"
 """The origin of panoramas that nobody photographed: their views are drawn from shapes."""
+VECTOR_ORIGIN: Final = "protomaps"
+"""The origin of vector tiles."""
 
 
 class Shape(Record, frozen=True, kw_only=True):
@@ -30,6 +32,18 @@ class Shape(Record, frozen=True, kw_only=True):
     @property
     def bounds(self) -> Box:
         return self.extent
+
+
+class VectorTile(Record, frozen=True, kw_only=True):
+    """A tile of the Protomaps basemap, or a square block of equal tiles, such as open sea."""
+
+    content: bytes
+    """A Mapbox vector tile, which may be gzipped."""
+
+    @staticmethod
+    def id_of(block: Tile, levels: int = 0) -> str:
+        """The id of all the tiles that lie under `block`, so many zoom `levels` finer."""
+        return f"{block.zoom}/{block.x}/{block.y}" + (f"+{levels}" if levels else "")
 
 
 class Link(msgspec.Struct, frozen=True, gc=False):

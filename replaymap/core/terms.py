@@ -44,6 +44,7 @@ AMAP = Terms(
 
 TERMS = {
     "osm": OSM,
+    "protomaps": OSM,
     "geonames": Terms("GeoNames (geonames.org)", "CC BY 4.0"),
     "synthetic": Terms(
         "Synthetic views drawn by replaymap from data © OpenStreetMap contributors", "ODbL 1.0"

@@ -8,7 +8,7 @@ from typing import Any, Final
 import duckdb
 import msgspec
 
-from replaymap.core.imagery import Panorama, Picture, Shape
+from replaymap.core.imagery import Panorama, Picture, Shape, VectorTile
 from replaymap.core.records import Exchange, Page, Place, Record
 from replaymap.drift.changes import (
     Change,
@@ -39,6 +39,7 @@ _COLUMNS: Final = {
     "shapes": "category, name, geometry",
     "panoramas": "lat, lon, date",
     "pictures": "content",
+    "tiles": "content",
     "pages": "title, text",
 }
 _MOST_LISTED: Final = 1000
@@ -151,7 +152,7 @@ def _diff_table(result: Diff, table: str, keys: list[tuple[str, bool, bool]]) ->
                 [row] if isinstance(row := side.get(key), Panorama) else [] for side in (old, new)
             )
             changes += compare_panoramas(*sides)
-        elif table != "shapes" and how == "changed":
+        elif table not in ("shapes", "tiles") and how == "changed":
             if not (found := list(_row_changes(result, old.get(key), new.get(key)))):
                 continue
             # What a reply says about a place, a panorama or a page is in that table's changes.
@@ -172,7 +173,10 @@ def _describe_row(old: Record | None, new: Record | None) -> Change:
     if old and new and old_label != new_label:
         before, after = f"{old_label} ({before})", f"{new_label} ({after})"
     elif before == after:
-        before, after = "", "another outline" if isinstance(row, Shape) else "another reply"
+        before, after = (
+            "",
+            "another outline" if isinstance(row, Shape | VectorTile) else "another reply",
+        )
     point = row.bounds.centre if row.bounds else None
     return Change(kind, row.key, new_label or old_label, before, after, point)
 
@@ -183,6 +187,8 @@ def _label_and_summary(row: Record | None) -> tuple[str, str]:
             return row.name or "Unnamed shape", row.category
         case Picture():
             return f"{row.layer.capitalize()} image", row.id
+        case VectorTile():
+            return "Vector tile", row.id
         case Exchange():
             return row.url, f"status {row.status}"
         case Page():

@@ -42,7 +42,7 @@ class Near(msgspec.Struct, frozen=True):
     task: str
     places: int
     roads: int
-    """Shapes to draw, and images of a road map. Like `satellite`, 0 if the tool gets no image."""
+    """Shapes and images of a road map, or else 1 for a vector tile. 0 if the tool gets no image."""
     satellite: int
     streets: int
     """Panoramas."""
@@ -150,7 +150,7 @@ def _near(backend: ReplayBackend, task: Task, truth: Point, radius_m: float) -> 
     return Near(
         task.id,
         places=len(places),
-        roads=roads if has_map(backend, truth, "road") else 0,
+        roads=max(1, roads) if has_map(backend, truth, "road") else 0,
         satellite=images["satellite"] if has_map(backend, truth, "satellite") else 0,
         streets=len(snapshot.panoramas.intersecting(box)),
         pages=len(pages_about(backend, name or task.city)),

@@ -66,6 +66,12 @@ class Tile(msgspec.Struct, frozen=True, gc=False):
         north_west, south_east = self._point(0, 0), self._point(1, 1)
         return Box(south_east.lat, north_west.lon, north_west.lat, south_east.lon)
 
+    @property
+    def children(self) -> "list[Tile]":
+        """Its four quarters, at the next zoom."""
+        corners = (0, 0), (1, 0), (0, 1), (1, 1)
+        return [Tile(self.zoom + 1, 2 * self.x + x, 2 * self.y + y) for x, y in corners]
+
     def _point(self, right: float, down: float) -> Point:
         count = 1 << self.zoom
         return unproject((self.x + right) / count, (self.y + down) / count)

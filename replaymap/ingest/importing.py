@@ -267,6 +267,10 @@ class _Reader:
                 from replaymap.sources.rasters import read_raster
 
                 return read_raster(path, origin)
+            case FileFormat.PMTILES:
+                from replaymap.sources.pmtiles import read_archive
+
+                return read_archive(path, origin, self.area.outline if self.area else None)
             case FileFormat.PHOTOS:
                 from replaymap.sources.panoramas import read_panoramas
 

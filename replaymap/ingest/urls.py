@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
@@ -15,6 +16,9 @@ from replaymap.ingest.areas import Area
 from replaymap.snapshot.manifest import short_hash
 from replaymap.snapshot.store import is_on_hub, locate
 from replaymap.tabular import PARQUET_SUFFIXES
+
+if TYPE_CHECKING:
+    from replaymap.sources.remote import Downloads, RemoteFile
 
 log = logging.getLogger(__name__)
 
@@ -57,9 +61,32 @@ def _fetched(url: str, folder: Path, area: Area | None) -> Path:
             if path is None:
                 raise InputError(f"{remote.shown(url)} has nothing in the area")
             return path
+    if area and Path(file.name).suffix.lower() == ".pmtiles":
+        return _part_of_archive(file, downloads, downloads.path(file, remote.file_name(url)), area)
     path = downloads.fetch(file)
     # A redirect may lead to a dated name, and the name makes the default origin.
     named = downloads.path(file, remote.file_name(url))
     if not named.exists():
         named.hardlink_to(path)
     return named
+
+
+def _part_of_archive(file: "RemoteFile", downloads: "Downloads", named: Path, area: Area) -> Path:
+    """A sparse copy, which has only the bytes that an import of the area reads."""
+    from replaymap.sources.pmtiles import Archive
+    from replaymap.sources.remote import shown
+
+    path = named.parent / "sparse" / named.name
+    path.parent.mkdir(exist_ok=True)
+    with path.open("wb") as copy:
+
+        def read(start: int, length: int) -> bytes:
+            if content := downloads.read(file, start, length):
+                copy.seek(start)
+                copy.write(content)
+            return content
+
+        archive = Archive(shown(file.url), read)
+        for span in archive.spans(area.outline):
+            archive.fetch(span)
+    return path

@@ -35,6 +35,13 @@ _BOXES: Final = """
         from shapes
     union all select origin, layer || ' images', extent.south, extent.west, extent.north,
         if(extent.east < extent.west, 180, extent.east) from pictures
+    union all select origin, 'vector tiles', degrees(atan(sinh(pi() * (1 - 2 * (y + 1) / side)))),
+        360 * x / side - 180, degrees(atan(sinh(pi() * (1 - 2 * y / side)))),
+        360 * (x + 1) / side - 180
+    from (
+        select origin, 2 ** parts[1]::int side, parts[2]::int x, parts[3]::int y
+        from (select origin, regexp_split_to_array(id, '[/+]') parts from tiles)
+    )
 """
 
 
@@ -65,7 +72,7 @@ class CoveredArea:
 
 
 def footprints(snapshot: Snapshot) -> list[Footprint]:
-    """One for each origin's places, shapes, panoramas and images of the ground."""
+    """One for each origin's places, shapes, panoramas, tiles and images of the ground."""
     with connect({"main": snapshot}) as connection:
         connection.execute(_BOXES)
         estimates = ", ".join(f"approx_count_distinct({_cell(size)})" for size in _CELL_DEGREES)

@@ -6,7 +6,7 @@ from typing import Any, Final, TypeVar
 import msgspec
 from msgspec import structs
 
-from replaymap.core.imagery import Panorama, Picture, Shape
+from replaymap.core.imagery import Panorama, Picture, Shape, VectorTile
 from replaymap.core.records import Exchange, Page, Place, Record
 from replaymap.errors import InputError
 
@@ -18,9 +18,12 @@ TABLES: Final[Mapping[str, type[Record]]] = {
     "shapes": Shape,
     "panoramas": Panorama,
     "pictures": Picture,
+    "tiles": VectorTile,
     "pages": Page,
 }
 TABLE_OF: Final = {kind: name for name, kind in TABLES.items()}
+BLOB_COLUMN: Final = "content"
+"""Of the tables that have one. See `blobs`."""
 
 # A table's digest is the sum of its rows', so a commit pays only for the rows that it changes.
 # Sums are forgeable at the usual 256 bits, hence the width.

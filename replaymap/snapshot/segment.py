@@ -11,10 +11,11 @@ import msgspec
 from replaymap.core.keys import hash_keys
 from replaymap.files import write_array
 from replaymap.parallel import parallel_map
+from replaymap.snapshot.blobs import BlobFinder, read_blob
 from replaymap.snapshot.cache import derived, mapped
 from replaymap.snapshot.fingerprint import code_fingerprint
 from replaymap.snapshot.manifest import DataFile, Folder, short_hash
-from replaymap.snapshot.schemas import TABLE_OF, R
+from replaymap.snapshot.schemas import BLOB_COLUMN, TABLE_OF, R
 
 if TYPE_CHECKING:
     import numpy as np
@@ -58,6 +59,7 @@ class Segment(Generic[R]):
         content = repr(([file.name for file in files], _CODE))
         self._name = f"{TABLE_OF[kind]}-{short_hash(content)}"
         self._decode = msgspec.msgpack.Decoder(kind).decode
+        self._has_blobs = BLOB_COLUMN in kind.__struct_fields__
         self.derived("rows", self._build, self._load)
 
     def derived(self, name: str, build: Callable[[Path], None], load: Callable[[Path], T]) -> T:
@@ -84,7 +86,11 @@ class Segment(Generic[R]):
         """The row at a position, or None if its key was removed."""
         number = self._numbers[position]
         start, end = self._ends[number], self._ends[number + 1]
-        return self._decode(self._rows[start:end]) if end > start else None
+        row = self._decode(self._rows[start:end]) if end > start else None
+        if self._has_blobs and row:
+            blob = read_blob(self._folder, self._kind, self._files, getattr(row, BLOB_COLUMN))
+            return msgspec.structs.replace(row, **{BLOB_COLUMN: blob})
+        return row
 
     def __iter__(self) -> Iterator[tuple[int, R]]:
         """Positions and rows, also those that a later segment overrides."""
@@ -125,7 +131,7 @@ class Segment(Generic[R]):
         pack = functools.partial(_pack_file, self._folder, self._kind)
         with (folder / "rows").open("wb") as rows, (folder / "ends").open("wb") as ends:
             ends.write(bytes(8))
-            for batches in parallel_map(pack, self._files, rows=len(hashes)):
+            for batches in parallel_map(pack, list(enumerate(self._files)), rows=len(hashes)):
                 for own_hashes, sizes, content in batches:
                     hashes[count : count + len(sizes)] = own_hashes
                     count += len(sizes)
@@ -149,7 +155,7 @@ class Segment(Generic[R]):
 
 
 def _pack_file(
-    folder: Folder, kind: type[R], file: DataFile
+    folder: Folder, kind: type[R], numbered: tuple[int, DataFile]
 ) -> "list[tuple[NDArray[np.uint64], NDArray[np.int64], pa.Buffer]]":
     """For each batch, its keys' hashes, and the sizes and bytes of its rows as MessagePack."""
     import numpy as np
@@ -157,8 +163,13 @@ def _pack_file(
     from replaymap.snapshot.batches import packed
     from replaymap.tabular.arrays import values_of
 
+    number, file = numbered
+    has_blobs = BLOB_COLUMN in kind.__struct_fields__
+    finder = BlobFinder(folder.data(TABLE_OF[kind], file), number) if has_blobs else None
+
     def pack(changes: "Changes") -> "tuple[NDArray[np.uint64], NDArray[np.int64], pa.Buffer]":
-        _, offsets, content = packed(kind, changes.rows).buffers()
+        rows = finder.with_pointers(changes.rows) if finder else changes.rows
+        _, offsets, content = packed(kind, rows).buffers()
         sizes = np.zeros(len(changes.keys), np.int64)
         sizes[changes.is_put] = np.diff(np.frombuffer(offsets, np.int64, len(changes.rows) + 1))
         return hash_keys(values_of(changes.keys)), sizes, content[: sizes.sum()]

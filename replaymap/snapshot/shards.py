@@ -10,7 +10,7 @@ import msgspec
 
 from replaymap.core.keys import hash_keys
 from replaymap.core.records import Record
-from replaymap.snapshot.schemas import TABLE_OF, TABLES
+from replaymap.snapshot.schemas import BLOB_COLUMN, TABLE_OF, TABLES
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -61,11 +61,15 @@ def encode_changes(kind: type[Record], changes: "pa.RecordBatch") -> Shard:
     keys = [
         f"{field.name}.key_value.key" for field in changes.schema if pa.types.is_map(field.type)
     ]
+    codecs: str | dict[str, str] = "zstd"
+    levels: int | None = 3
+    if BLOB_COLUMN in changes.column_names:  # See `blobs`.
+        codecs, levels = dict.fromkeys(("key", "id", "panorama"), "zstd"), None
     pq.write_table(
         pa.table(changes),
         content,
-        compression="zstd",
-        compression_level=3,
+        compression=codecs,
+        compression_level=levels,
         use_dictionary=["origin", "category", *keys],
     )
     rows = changes.filter(pc.invert(changes["removed"])) if changes["id"].null_count else changes

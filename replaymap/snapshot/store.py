@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any, Final
 
-from replaymap.core.imagery import Panorama, Picture, Shape
+from replaymap.core.imagery import Panorama, Picture, Shape, VectorTile
 from replaymap.core.records import Exchange, Page, Place
 from replaymap.core.terms import Terms
 from replaymap.snapshot.manifest import Folder, TableState
@@ -39,7 +39,7 @@ class Snapshot:
     """One version of a snapshot. It never changes, and may be shared by threads and forks.
 
     Get one from `replaymap.open`. Its tables are `exchanges`, `places`, `shapes`, `panoramas`,
-    `pictures` and `pages`. Each can be iterated, and has `get(key)` and `len`.
+    `pictures`, `tiles` and `pages`. Each can be iterated, and has `get(key)` and `len`.
     """
 
     def __init__(self, folder: Folder, ref: str | None = None) -> None:
@@ -55,6 +55,7 @@ class Snapshot:
         self.shapes = self.table(Shape)
         self.panoramas = self.table(Panorama)
         self.pictures = self.table(Picture)
+        self.tiles = self.table(VectorTile)
         self.pages = self.table(Page)
 
     def table(self, kind: type[R]) -> Table[R]:

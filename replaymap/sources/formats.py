@@ -30,6 +30,7 @@ class FileFormat(enum.StrEnum):
     PLACES = "places"
     PAGES = "pages"
     GEOTIFF = "geotiff"
+    PMTILES = "pmtiles"
     PHOTOS = "photos"
     SNAPSHOT = "snapshot"
     GAZETTEER = "gazetteer"
@@ -44,6 +45,7 @@ _FORMAT_OF_SUFFIX: Final = {
         FileFormat.PLACES: (*GEOJSON_SUFFIXES, *place_rows.GIS_SUFFIXES),
         FileFormat.PHOTOS: PHOTO_SUFFIXES,
         FileFormat.GEOTIFF: (".tif", ".tiff"),
+        FileFormat.PMTILES: (".pmtiles",),
     }.items()
     for suffix in suffixes
 }

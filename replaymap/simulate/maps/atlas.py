@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from replaymap.files import write_npy
 from replaymap.geo.tiles import MAX_ZOOM, TILE_PX, Viewport
+from replaymap.geo.vector_tiles import rows_of
 from replaymap.simulate.maps.landmarks import landmarks_of
 from replaymap.simulate.maps.parts import WORLD, Part, Role, parts_of
-from replaymap.simulate.maps.style import STYLES
+from replaymap.simulate.maps.style import STYLE_NUMBERS
 from replaymap.snapshot.cache import derived, mapped
 from replaymap.snapshot.manifest import TableState, short_hash
 from replaymap.snapshot.store import Snapshot
@@ -24,13 +25,14 @@ _BLOCK = 128
 _DETAIL_ZOOMS = (0, 9, 12, 15, 17, 18, MAX_ZOOM + 1)
 _SIMPLIFY_TOLERANCE_PX = 0.4
 
-_PART: Final = np.dtype(
+PART: Final = np.dtype(
     [
         ("style", np.uint8),
         ("role", np.uint8),
         ("min_zoom", np.uint8),
         ("max_zoom", np.uint8),
         ("height_m", np.float32),
+        ("icon", np.uint8),
         ("names", np.int32),
         ("count", np.int32),
         ("start", np.int64),
@@ -81,8 +83,7 @@ class Atlas:
 
         counts = parts["count"]
         starts = counts.cumsum() - counts
-        rows = np.arange(counts.sum()) + np.repeat(parts["start"] - starts, counts)
-        pixels = self._vertices.take(rows, axis=0) / unit
+        pixels = self._vertices.take(rows_of(parts["start"], counts), axis=0) / unit
         pixels[:, 0] -= lefts.repeat(counts)
         pixels[:, 1] -= window.top
         parts["start"] = starts
@@ -108,6 +109,27 @@ class Atlas:
         return blocks[block] * _BLOCK + member
 
 
+class LooseLabels:
+    """As an `Atlas`, for a few points that are found for one view. It needs no index."""
+
+    def __init__(self, labels: list[Part]) -> None:
+        self._labels = labels
+
+    def select(self, window: Viewport, zoom: float) -> Selection:
+        parts = np.array([_row(label, n) for n, label in enumerate(self._labels)], PART)
+        parts["count"], parts["start"] = 1, parts["names"]
+        spots = shapely.get_coordinates([label.geometry for label in self._labels])
+        pixels = spots * (window.world_px / WORLD) - (window.left, window.top)
+        pixels[:, 0] %= window.world_px
+        return Selection(parts[parts["min_zoom"] <= zoom], pixels)
+
+    def name(self, names: int, *, english: bool = False) -> str:
+        return self._labels[names].names[english]
+
+    def origins(self, selection: Selection) -> set[str]:
+        return {self._labels[names].origin for names in selection.parts["names"].tolist()}
+
+
 def atlas_of(snapshot: Snapshot) -> Atlas:
     # One for the whole table, since streets are joined and seas are closed across its files.
     return _atlas(snapshot, ("shapes",), parts_of(snapshot.shapes))
@@ -115,7 +137,7 @@ def atlas_of(snapshot: Snapshot) -> Atlas:
 
 def landmark_atlas_of(snapshot: Snapshot) -> Atlas:
     """Apart from the shapes' atlas, so that recording a place does not build that again."""
-    return _atlas(snapshot, ("shapes", "places"), landmarks_of(snapshot))
+    return _atlas(snapshot, ("shapes", "places"), landmarks_of(snapshot, snapshot.places))
 
 
 def _atlas(snapshot: Snapshot, tables: tuple[str, ...], stream: Iterator[Part]) -> Atlas:
@@ -125,20 +147,16 @@ def _atlas(snapshot: Snapshot, tables: tuple[str, ...], stream: Iterator[Part]) 
 
 
 def _build(stream: Iterator[Part], folder: Path) -> None:
-    numbers = {style: number for number, style in enumerate(STYLES)}
     names: dict[tuple[str, str, str], int] = {}
-    batches, bounds = [np.empty(0, _PART)], [np.empty((0, 4), np.int32)]
+    batches, bounds = [np.empty(0, PART)], [np.empty((0, 4), np.int32)]
     with (folder / "vertices").open("wb") as vertices:
         while batch := list(itertools.islice(stream, _BATCH)):
             rows = [
-                (
-                    *(numbers[part.style], part.role, part.min_zoom, part.max_zoom, part.height_m),
-                    *(names.setdefault((*part.names, part.origin), len(names)), 0, 0),
-                )
+                _row(part, names.setdefault((*part.names, part.origin), len(names)))
                 for part in batch
             ]
             whole = np.array([part.geometry for part in batch])
-            for parts, geometries in _levels_of_detail(np.array(rows, _PART), whole):
+            for parts, geometries in _levels_of_detail(np.array(rows, PART), whole):
                 parts["count"] = shapely.get_num_coordinates(geometries)
                 batches.append(parts)
                 bounds.append(shapely.bounds(geometries).round().astype(np.int32))
@@ -152,6 +170,11 @@ def _build(stream: Iterator[Part], folder: Path) -> None:
         for name in itertools.chain.from_iterable(names):
             starts.append(starts[-1] + text.write(name.encode()))
     write_npy(folder / "text_starts.npy", np.array(starts))
+
+
+def _row(part: Part, names: int) -> tuple[float, ...]:
+    zooms = part.min_zoom, part.max_zoom
+    return STYLE_NUMBERS[part.style], part.role, *zooms, part.height_m, part.icon, names, 0, 0
 
 
 def _levels_of_detail(

@@ -42,10 +42,29 @@ class Canvas:
         self._indexed = Image.new("L", (size[0] * SUPERSAMPLING, size[1] * SUPERSAMPLING))
         self._draw = ImageDraw.Draw(self._indexed).draw
 
-    def fill(self, paths: list[Path], colour: str) -> None:
+    def fill(self, polygons: list[list[Path]], colour: str) -> None:
+        """Each polygon is its outer ring, and then its holes."""
         ink = _COLOURS.index(colour)
-        for path in paths:
-            self._draw.draw_polygon(path, ink, True)
+        for rings in polygons:
+            if len(rings) == 1:
+                self._draw.draw_polygon(rings[0], ink, True)
+            else:
+                self._fill_around(rings[0], rings[1:], ink)
+
+    def _fill_around(self, outer: Path, holes: list[Path], ink: int) -> None:
+        """Pillow draws no holes, so what lies under each is copied first, and put back."""
+        kept = []
+        for hole in holes:
+            ring = np.reshape(hole, (-1, 2))
+            low, high = ring.min(axis=0).clip(0), np.minimum(ring.max(axis=0), self._indexed.size)
+            if (low < high).all():
+                left, top, right, bottom = map(int, (*low, *high))
+                mask = Image.new("1", (right - left, bottom - top))
+                ImageDraw.Draw(mask).draw.draw_polygon((ring - low).ravel().tolist(), 1, True)
+                kept.append((self._indexed.crop((left, top, right, bottom)), (left, top), mask))
+        self._draw.draw_polygon(outer, ink, True)
+        for under, corner, mask in kept:
+            self._indexed.paste(under, corner, mask)
 
     def stroke(self, paths: list[Path], colour: str, width_px: float) -> None:
         ink, width = _COLOURS.index(colour), max(1, round(width_px * SUPERSAMPLING))

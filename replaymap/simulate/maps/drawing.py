@@ -22,8 +22,8 @@ def draw_ground(
     """`m_per_px` is before `scale`, which thickens lines as it enlarges the image."""
     canvas = Canvas(size)
     fills, strokes = _paths(selection)
-    for style, paths in fills.items():
-        canvas.fill(paths, style.fill)
+    for style, polygons in fills.items():
+        canvas.fill(polygons, style.fill)
     for style, colour, width_px in strokes_of(m_per_px):
         canvas.stroke(strokes.get(style, []), colour, width_px * scale)
     return canvas.image()
@@ -55,16 +55,21 @@ def strokes_of(m_per_px: float) -> Iterator[tuple[Style, str, float]]:
         )
 
 
-def _paths(selection: Selection) -> tuple[dict[Style, list[Path]], dict[Style, list[Path]]]:
-    """Each style's paths to fill, and to stroke."""
-    parts = selection.parts
+def _paths(
+    selection: Selection,
+) -> tuple[dict[Style, list[list[Path]]], dict[Style, list[Path]]]:
+    """Each style's polygons to fill, and paths to stroke."""
     flat = np.floor(selection.pixels * SUPERSAMPLING).ravel().tolist()
-
-    def with_role(role: Role) -> dict[Style, list[Path]]:
-        chosen = parts[parts["role"] & role.value > 0]
-        paths = defaultdict(list)
-        for style, start, count in chosen[["style", "start", "count"]].tolist():
-            paths[style].append(flat[2 * start : 2 * (start + count)])
-        return {STYLES[style]: group for style, group in paths.items()}
-
-    return with_role(Role.FILL), with_role(Role.STROKE)
+    fills: dict[int, list[list[Path]]] = defaultdict(list)
+    strokes: dict[int, list[Path]] = defaultdict(list)
+    fill, stroke, hole = Role.FILL.value, Role.STROKE.value, Role.HOLE.value
+    parts = selection.parts[selection.parts["role"] != Role.LABEL.value]
+    for style, role, start, count in parts[["style", "role", "start", "count"]].tolist():
+        path = flat[2 * start : 2 * (start + count)]
+        if role & stroke:
+            strokes[style].append(path)
+        if role & fill:
+            fills[style].append([path])
+        elif role == hole and fills[style]:
+            fills[style][-1].append(path)
+    return {STYLES[n]: fills[n] for n in fills}, {STYLES[n]: strokes[n] for n in strokes}

@@ -1,6 +1,6 @@
 """Labels for the places that no extract gave a shape: recorded ones, and those of place tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import shapely
 
@@ -8,19 +8,21 @@ from replaymap.core import ranks
 from replaymap.core.records import Place
 from replaymap.core.shape_categories import Form
 from replaymap.geo.tiles import project
+from replaymap.simulate.maps.icons import icon_of
 from replaymap.simulate.maps.parts import WORLD, Part, Role, drawable_names
 from replaymap.simulate.maps.style import AMENITY, Style, style_of
 from replaymap.snapshot.store import Snapshot
 
 
-def landmarks_of(snapshot: Snapshot) -> Iterator[Part]:
-    for place in snapshot.places:
+def landmarks_of(snapshot: Snapshot, places: Iterable[Place]) -> Iterator[Part]:
+    for place in places:
         style, point = _style(place), place.point
         if style is None or point is None or place.closed or snapshot.shapes.get(place.key):
             continue
         if (names := drawable_names(place.name, place.names.get("name:en", "")))[0]:
             spot = shapely.Point([round(WORLD * value) for value in project(point)])
-            yield Part(spot, style, Role.LABEL, style.min_zoom, names=names, origin=place.origin)
+            label = Part(spot, style, Role.LABEL, style.min_zoom, names=names)
+            yield label._replace(origin=place.origin, icon=icon_of(place.category))
 
 
 def _style(place: Place) -> Style | None:

@@ -15,6 +15,7 @@ from replaymap.core.shape_categories import Form
 from replaymap.geo.tiles import MAX_LAT, MAX_ZOOM, TILE_PX
 from replaymap.simulate.fonts import has_glyphs
 from replaymap.simulate.maps import style as styles
+from replaymap.simulate.maps.icons import icon_of
 from replaymap.simulate.maps.sea import seas
 from replaymap.simulate.maps.style import Style, style_of
 
@@ -24,9 +25,9 @@ WORLD: Final = 2**30
 _BATCH = 20_000
 _MAX_VERTICES = 512
 # A street's name runs along a segment that is straight to within this, in each range of zooms.
-_STRAIGHT_PX = 2.5
+STRAIGHT_PX = 2.5
 _LABEL_ZOOMS = ((12, 14), (15, MAX_ZOOM))
-_SMALLEST_AREA_PX, _SMALLEST_NAMED_AREA_PX, _SHORTEST_NAMED_LINE_PX = 1.5, 45, 30
+_SMALLEST_AREA_PX, _SMALLEST_NAMED_AREA_PX, SHORTEST_NAMED_LINE_PX = 1.5, 45, 30
 
 
 class Role(enum.IntFlag):
@@ -34,6 +35,8 @@ class Role(enum.IntFlag):
     STROKE = enum.auto()
     LABEL = enum.auto()
     """One vertex to write a name at, or two to write it between."""
+    HOLE = enum.auto()
+    """In the last ring that is filled before it."""
 
 
 class Part(NamedTuple):
@@ -48,6 +51,7 @@ class Part(NamedTuple):
     height_m: float = 0
     origin: str = "osm"
     """Whose data the name is."""
+    icon: int = 0
 
 
 def parts_of(shapes: Iterable[Shape]) -> Iterator[Part]:
@@ -65,7 +69,8 @@ def parts_of(shapes: Iterable[Shape]) -> Iterator[Part]:
             if names[0]:
                 named_lines[style, names].append(geometry)
         elif names[0]:
-            yield Part(geometry.centroid, style, Role.LABEL, style.min_zoom, names=names)
+            spot, icon = geometry.centroid, icon_of(shape.category)
+            yield Part(spot, style, Role.LABEL, style.min_zoom, names=names, icon=icon)
     for sea in seas(lines.pop(styles.COAST, []), gap=WORLD / 100_000):
         yield from _area_parts(sea, styles.SEA, ("", ""), 0)
     for style, ways in lines.items():
@@ -160,9 +165,9 @@ def _simple_pieces(area: shapely.Geometry) -> Iterator[shapely.Polygon]:
 def _line_labels(lines: NDArray[Any], style: Style, names: tuple[str, str]) -> Iterator[Part]:
     """Label anchors on the straight segments of a street."""
     for low, high in _LABEL_ZOOMS:
-        tolerance = _STRAIGHT_PX * WORLD / TILE_PX / 2 ** (low + 1)
+        tolerance = STRAIGHT_PX * WORLD / TILE_PX / 2 ** (low + 1)
         for line in shapely.simplify(lines, tolerance, preserve_topology=False):
             for segment in map(shapely.LineString, itertools.pairwise(line.coords)):
-                fits_from = _zoom_for(segment.length, _SHORTEST_NAMED_LINE_PX)
+                fits_from = _zoom_for(segment.length, SHORTEST_NAMED_LINE_PX)
                 if (min_zoom := max(low, style.min_zoom + 1, fits_from)) <= high:
                     yield Part(segment, style, Role.LABEL, min_zoom, high, names)

@@ -64,6 +64,10 @@ PRIMARY: Final = _line(7, "#fddc9a", "#d3a656", 11, 3)
 MOTORWAY: Final = _line(5, "#f9b98a", "#cf8250", 13, 3)
 TRAM: Final = _line(16, "#a9a9b0", "", 0.3, 0.5)
 RAIL: Final = _line(10, "#94949c", "", 0.8, 1)
+STATE_BORDER: Final = _line(4, "#c9c2d0", "", 0, 1)
+BORDER: Final = _line(0, "#9d93a8", "", 0, 1)
+COUNTRY: Final = _settlement(2, 15, "#5d5470")
+STATE: Final = _settlement(5, 13, "#7d7590")
 CITY: Final = _settlement(3, 18)
 TOWN: Final = _settlement(8, 16)
 DISTRICT: Final = _settlement(12, 14, "#55596b")
@@ -78,10 +82,11 @@ STOP: Final = _point(18, "#1558b0")
 ROADS: Final = (WALKWAY, STREET, TERTIARY, SECONDARY, PRIMARY, MOTORWAY)
 STYLES: Final = (
     *(SEA, BUILT_UP, FIELD, CAMPUS, PARK, WOOD, SAND, COAST, WATER, STREAM, RIVER, PITCH, SQUARE),
-    *(BUILDING, PATH, SERVICE, *ROADS, TRAM, RAIL),
-    *(STOP, AMENITY, SHOP, FOOD, SIGHT, STATION, LOCALITY, DISTRICT, TOWN, CITY),
+    *(BUILDING, PATH, SERVICE, *ROADS, TRAM, RAIL, STATE_BORDER, BORDER),
+    *(STOP, AMENITY, SHOP, FOOD, SIGHT, STATION, LOCALITY, DISTRICT, STATE, TOWN, CITY, COUNTRY),
 )
 """Bottom first. Labels are placed in the opposite order."""
+STYLE_NUMBERS: Final = {style: number for number, style in enumerate(STYLES)}
 
 # For each key, the values that take each style. `*` stands for any other.
 _TAGS: Final[dict[str, dict[Style, str]]] = {
@@ -129,6 +134,8 @@ _TAGS: Final[dict[str, dict[Style, str]]] = {
         BUILT_UP: "residential commercial retail industrial railway construction",
     },
     "place": {
+        COUNTRY: "country",
+        STATE: "state",
         CITY: "city",
         TOWN: "town",
         DISTRICT: "village borough suburb",

@@ -10,21 +10,27 @@ from replaymap.core.imagery import Picture
 from replaymap.core.queries import Answer, MapView
 from replaymap.core.terms import OSM, UNKNOWN, Terms
 from replaymap.errors import InputError
+from replaymap.geo.point import Box
 from replaymap.geo.tiles import MAX_ZOOM, TILE_PX, Viewport, world_width_m
-from replaymap.images import check_size, to_jpeg, to_png
+from replaymap.images import NO_DATA, check_size, to_jpeg, to_png
 from replaymap.simulate.fonts import measure
 from replaymap.simulate.image_store import ImageStore
-from replaymap.simulate.maps.atlas import Atlas, atlas_of, landmark_atlas_of
+from replaymap.simulate.maps.atlas import Atlas, LooseLabels, atlas_of, landmark_atlas_of
 from replaymap.simulate.maps.drawing import draw_ground, is_blank
 from replaymap.simulate.maps.labels import Label, LabelLayout, place_names
+from replaymap.simulate.maps.landmarks import landmarks_of
 from replaymap.simulate.maps.markers import pin, pin_box
 from replaymap.simulate.maps.mosaic import LAYERS, mosaic
+from replaymap.simulate.maps.style import SIGHT
+from replaymap.simulate.maps.tile_atlas import TileAtlas
 from replaymap.snapshot.store import Snapshot
 
 MAX_MARKERS: Final = 500
 MAX_SCALE: Final = 4
 
 _MAX_CREDIT_LENGTH, _CREDIT_LINE_PX = 48, 20
+_MOST_PLACES = 200
+"""That are tried as labels on a map of vector tiles."""
 _MARGIN_PX = 20
 """How far outside a view a wide road's middle can be, and the road still show."""
 
@@ -33,9 +39,11 @@ class Maps:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._store = ImageStore(snapshot.pictures)
+        self._tiles = TileAtlas(snapshot.tiles)
 
     def prepare(self) -> None:
         self._store.prepare()
+        _ = self._snapshot.tiles.segments
         if len(self._snapshot.shapes):
             _ = self._atlas, self._landmarks
 
@@ -62,31 +70,50 @@ class Maps:
     def _drawn(
         self, view: MapView, window: Viewport, pins: list[tuple[int, int, int, int]]
     ) -> tuple[Image.Image, str] | None:
-        selection = self._atlas.select(window, view.zoom, _MARGIN_PX * view.scale)
-        if not len(selection.parts):
+        margin_px, english = _MARGIN_PX * view.scale, view.language.lower().startswith("en")
+        landmarks: Atlas | LooseLabels
+        if tiled := self._tiles.select(window, view.zoom, margin_px):
+            selection, name_in = tiled.selection, tiled.name
+            landmarks = self._landmarks_in(view, window)
+        elif len((selection := self._atlas.select(window, view.zoom, margin_px)).parts):
+            name_in, landmarks = self._atlas.name, self._landmarks
+        else:
             return None
         size = window.width, window.height
         m_per_px = world_width_m(view.centre.lat) / window.world_px * view.scale
         image = draw_ground(selection, size, m_per_px, view.scale)
+        for gap in tiled.gaps if tiled else ():
+            image.paste(NO_DATA, gap)
         layout = LabelLayout(size, view.scale)
-        landmarks = self._landmarks.select(window, view.zoom)
+        spots = landmarks.select(window, view.zoom)
         if view.width > TILE_PX:
-            origins = sorted(self._landmarks.origins(landmarks) - {"osm"})
+            origins = sorted(landmarks.origins(spots) - {"osm"})
             _credit(layout, [OSM, *(self._snapshot.terms.get(one, UNKNOWN) for one in origins)])
         for box in pins:
             layout.reserve(*box)
-        labelled = selection.with_labels(landmarks)
-        name_of = functools.partial(self._name, english=view.language.lower().startswith("en"))
+
+        def name_of(number: int) -> str:
+            return (landmarks.name if number < 0 else name_in)(
+                max(number, ~number), english=english
+            )
+
         tips = [((left + right) / 2, bottom) for left, _, right, bottom in pins]
-        named = place_names(layout, labelled, name_of, tips)
-        if not named and is_blank(image):
+        named = place_names(layout, selection.with_labels(spots), name_of, tips)
+        # A tile says that the ground is empty. An extract may only have ended.
+        if not (tiled or named) and is_blank(image):
             return None
         layout.draw_on(image)
         return image, "osm"
 
-    def _name(self, number: int, *, english: bool) -> str:
-        atlas = self._landmarks if number < 0 else self._atlas
-        return atlas.name(max(number, ~number), english=english)
+    def _landmarks_in(self, view: MapView, window: Viewport) -> LooseLabels:
+        """Tiles may cover the planet, whose places are too many to index for maps."""
+        places, near = self._snapshot.places, []
+        if view.zoom >= SIGHT.min_zoom and places:
+            marked = (Box.around(marker.point, 1) for marker in view.markers)
+            near = [
+                row for box in (*marked, window.box) for row in places.sample(box, _MOST_PLACES)
+            ]
+        return LooseLabels(list(landmarks_of(self._snapshot, near)))
 
     @functools.cached_property
     def _landmarks(self) -> Atlas:

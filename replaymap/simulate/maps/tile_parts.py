@@ -1,0 +1,172 @@
+"""Turning a vector tile into the parts that `drawing` and `labels` take, with no loop over them."""
+
+from collections.abc import Iterator
+from typing import Any, Final
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from replaymap.core.shape_categories import Form
+from replaymap.geo.tiles import MAX_ZOOM, TILE_PX
+from replaymap.geo.vector_tiles import LINE, POINT, POLYGON, Ints, TileLayer, read_layers, rows_of
+from replaymap.simulate.maps import protomaps
+from replaymap.simulate.maps import style as styles
+from replaymap.simulate.maps.atlas import PART
+from replaymap.simulate.maps.icons import icon_of
+from replaymap.simulate.maps.parts import SHORTEST_NAMED_LINE_PX, STRAIGHT_PX, Role, drawable_names
+from replaymap.simulate.maps.style import STYLE_NUMBERS, STYLES
+
+_FORMS: Final = {POINT: Form.POINT, LINE: Form.LINE, POLYGON: Form.AREA}
+_MIN_ZOOMS: Final = np.array([style.min_zoom for style in STYLES])
+_UNDRAWN: Final = -1
+_NAMED_LINES_FROM_ZOOM: Final = 12
+
+Parts = NDArray[Any]
+Vertices = NDArray[np.float64]
+
+
+class TileParts:
+    """`vertices` go from 0 to 1 across the tile, and `bounds` has each part's box."""
+
+    def __init__(self, content: bytes, zoom: int) -> None:
+        self._labelled: list[tuple[int, TileLayer, Ints, Ints]] = []
+        groups, arrays = [np.empty(0, PART)], [np.empty((0, 2))]
+        features = vertices = 0
+        for name, layer in read_layers(content).items():
+            if name not in protomaps.LAYERS:
+                continue
+            reader = _LayerReader(name, layer, zoom)
+            for parts in list(reader.parts()):
+                parts["names"] += features
+                parts["start"] += vertices
+                groups.append(parts)
+            self._labelled.append((features, layer, reader.names, layer.column("name:en")))
+            arrays.append(layer.paths.vertices)
+            arrays.append(reader.segment_ends)
+            features += len(layer.types)
+            vertices += len(layer.paths.vertices) + len(reader.segment_ends)
+        self.parts = parts = np.concatenate(groups)
+        self.vertices = np.concatenate(arrays).take(rows_of(parts["start"], parts["count"]), axis=0)
+        parts["start"] = starts = parts["count"].cumsum() - parts["count"]
+        columns = np.ascontiguousarray(self.vertices.T)
+        self.bounds = np.vstack(
+            [f.reduceat(columns, starts, axis=1) for f in (np.minimum, np.maximum)]
+        )
+        self._names: dict[int, tuple[str, str]] = {}
+        self.nbytes = 2 * (self.parts.nbytes + self.vertices.nbytes + self.bounds.nbytes) + 8 * len(
+            content
+        )
+        """An estimate, for the cache."""
+
+    def names(self, number: int) -> tuple[str, str]:
+        """Local and English. They are decoded when a label is first tried."""
+        if number not in self._names:
+            first, layer, *columns = next(one for one in self._labelled[::-1] if one[0] <= number)
+            local, english = (str(layer.value(column[number - first])) for column in columns)
+            self._names[number] = drawable_names(local, english)
+        return self._names[number]
+
+
+class _LayerReader:
+    def __init__(self, name: str, layer: TileLayer, zoom: int) -> None:
+        self._name, self._layer, self._zoom = name, layer, zoom
+        self.names = layer.column("name")
+        self.segment_ends = np.empty((0, 2))
+        """Of the straight segments that names run along. They follow the layer's vertices."""
+        kinds, details = layer.column(*protomaps.KIND_KEYS), layer.column(*protomaps.DETAIL_KEYS)
+        codes = ((kinds + 1) << 32 | details + 1) << 2 | layer.types & 3
+        _, firsts, which = np.unique(codes, return_index=True, return_inverse=True)
+        columns = (column[firsts].tolist() for column in (kinds, details, layer.types))
+        self._styles, self._icons = np.array(list(map(self._look, *columns)))[which].T
+        if name != "boundaries":
+            is_line = layer.types == LINE
+            self._styles[is_line & (self._numbers("is_tunnel", "tunnel") != 0)] = _UNDRAWN
+
+    def parts(self) -> Iterator[Parts]:
+        features, _, counts, _ = self._layer.paths
+        types = np.where(self._styles == _UNDRAWN, 0, self._layer.types)[features]
+        is_named = self.names[features] >= 0
+        if len(points := np.flatnonzero((types == POINT) & is_named)):
+            yield self._points(points)
+        if len(lines := np.flatnonzero(is_line := (types == LINE) & (counts > 1))):
+            yield self._parts(lines, Role.STROKE)
+            if self._zoom >= _NAMED_LINES_FROM_ZOOM and (is_line & is_named).any():
+                yield self._street_names(np.flatnonzero(is_line & is_named))
+        if len(rings := np.flatnonzero((types == POLYGON) & (counts > 3))):
+            yield from self._rings(rings)
+
+    def _look(self, kind: int, detail: int, geometry: int) -> tuple[int, int]:
+        if geometry not in _FORMS:
+            return _UNDRAWN, 0
+        texts = (str(self._layer.value(number)) for number in (kind, detail))
+        style, category = protomaps.classify(self._name, *texts, _FORMS[geometry])
+        return (STYLE_NUMBERS[style], icon_of(category)) if style else (_UNDRAWN, 0)
+
+    def _numbers(self, *keys: str) -> NDArray[np.float64]:
+        """A column as numbers, in which a flag is 0 or 1."""
+        numbers, which = np.unique(self._layer.column(*keys), return_inverse=True)
+        values = map(self._layer.value, numbers.tolist())
+        found = [v if isinstance(v, float) else v not in ("", "no") for v in values]
+        return np.nan_to_num(np.array(found, float))[which]
+
+    def _parts(self, paths: Ints, role: Role) -> Parts:
+        features, starts, counts, _ = self._layer.paths
+        parts, features = np.zeros(len(paths), PART), features[paths]
+        parts["style"], parts["names"] = (style := self._styles[features]), features
+        parts["role"], parts["start"], parts["count"] = role, starts[paths], counts[paths]
+        # A coarse tile has only what is large enough for it, so areas need no limit of their own.
+        parts["min_zoom"], parts["max_zoom"] = _MIN_ZOOMS[style], MAX_ZOOM
+        if role is Role.FILL and self._name != "buildings":
+            parts["min_zoom"] = 0
+        return parts
+
+    def _points(self, paths: Ints) -> Parts:
+        parts = self._parts(paths, Role.LABEL)
+        parts["count"], parts["icon"] = 1, self._icons[parts["names"]]
+        # The basemap knows which places matter, and counts zooms as we do.
+        stated = self._numbers(*protomaps.MIN_ZOOM_KEYS)[parts["names"]].clip(0, 18)
+        is_stated = stated > 0
+        if self._name == "pois":
+            is_area = parts["style"] < STYLE_NUMBERS[styles.BUILDING]
+            stated = np.where(is_area, stated + 1, np.minimum(stated + 2, parts["min_zoom"]))
+        parts["min_zoom"] = np.where(is_stated, stated, parts["min_zoom"])
+        return parts
+
+    def _street_names(self, paths: Ints) -> Parts:
+        _, starts, counts, vertices = self._layer.paths
+        tile_px = 2 * TILE_PX
+        lines = shapely.linestrings(
+            vertices.take(rows_of(starts[paths], counts[paths]), axis=0),
+            indices=np.arange(len(paths)).repeat(counts[paths]),
+        )
+        lines = shapely.simplify(lines, STRAIGHT_PX / tile_px, preserve_topology=False)
+        corners, line_of = shapely.get_coordinates(lines, return_index=True)
+        firsts = np.flatnonzero(line_of[1:] == line_of[:-1])
+        self.segment_ends = corners[np.column_stack((firsts, firsts + 1)).ravel()]
+        length_px = tile_px * np.sqrt(((corners[firsts + 1] - corners[firsts]) ** 2).sum(axis=1))
+        # The exponent of a float is its logarithm, rounded up, and is the same on every CPU.
+        fits_from = self._zoom + 1 + np.frexp(SHORTEST_NAMED_LINE_PX / length_px.clip(0.1))[1]
+        parts = self._parts(paths[line_of[firsts]], Role.LABEL)
+        parts["start"], parts["count"] = len(vertices) + 2 * np.arange(len(firsts)), 2
+        parts["min_zoom"] = np.maximum(parts["min_zoom"] + 1, fits_from)
+        return parts
+
+    def _rings(self, paths: Ints) -> Iterator[Parts]:
+        parts, vertices = self._parts(paths, Role.FILL), self._layer.paths.vertices
+        first, last = parts["start"], parts["start"] + parts["count"] - 1
+        (x0, y0), (x1, y1) = vertices[:-1].T, vertices[1:].T
+        # By the shoelace formula. A hole is wound the other way, and follows its outer ring.
+        twice_area = np.append(0, (x0 * y1 - x1 * y0).cumsum())
+        parts["role"][twice_area[last] < twice_area[first]] = Role.HOLE
+        yield parts
+        if self._name == "buildings":
+            # Where the tile's margin cuts a building, there is no wall to outline.
+            is_cut = ((x0 == x1) & (abs(x0 - 0.5) >= 0.5)) | ((y0 == y1) & (abs(y0 - 0.5) >= 0.5))
+            edges = rows_of(first, last - first)
+            walls = edges[~is_cut[edges]]
+            begins = np.flatnonzero(np.diff(walls, prepend=-2) > 1)
+            outlines = parts[first.searchsorted(walls[begins], "right") - 1]
+            outlines["role"], outlines["start"] = Role.STROKE, walls[begins]
+            outlines["count"] = np.diff(begins, append=len(walls)) + 1
+            yield outlines
