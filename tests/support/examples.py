@@ -12,11 +12,11 @@ from pathlib import Path
 CHECKOUT = Path(__file__).parents[2]
 GUIDES = CHECKOUT / "docs" / "integrations"
 
-_BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+EXAMPLE = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
 def blocks(page: Path, language: str) -> list[str]:
-    return [code for kind, code in _BLOCK.findall(page.read_text("utf-8")) if kind == language]
+    return [code for kind, code in EXAMPLE.findall(page.read_text("utf-8")) if kind == language]
 
 
 def run_examples(page: Path, folder: Path, swaps: dict[str, str] | None = None) -> str:
@@ -29,7 +29,7 @@ def run_examples(page: Path, folder: Path, swaps: dict[str, str] | None = None) 
     for old, new in (swaps or {}).items():
         text = text.replace(old, new)
     steps = []
-    for block in _BLOCK.finditer(text):
+    for block in EXAMPLE.finditer(text):
         # With blank lines in front, an error names the page's own line.
         code = "\n" * text.count("\n", 0, block.start(2)) + block[2]
         if block[1] == "python":
