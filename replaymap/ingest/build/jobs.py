@@ -1,5 +1,6 @@
 """The units of a build's work. Each fetches what it needs, and writes a shard: a small snapshot."""
 
+import functools
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -25,6 +26,7 @@ from replaymap.snapshot.commit import commit
 from replaymap.snapshot.manifest import short_hash
 from replaymap.sources import geonames, photon, remote
 from replaymap.sources.formats import FileFormat
+from replaymap.sources.pmtiles import Archive, Span
 from replaymap.sources.remote import Downloads, RemoteFile
 
 log = logging.getLogger(__name__)
@@ -143,6 +145,19 @@ class WikipediaArticles(BuildJob, frozen=True):
         wanted = pa.array(downloads.kept(self.ids_name, forgotten).decode().split())
         path = RemoteParquet(self.file, downloads).copy(self.groups, keep)
         self._import(out, path, FileFormat.PAGES, "wikipedia")
+
+
+class ArchiveTiles(BuildJob, frozen=True):
+    origin: str
+    span: Span
+
+    def run(self, out: Path, downloads: Downloads) -> None:
+        assert self.file
+        commit(out, archive_at(self.file, downloads).records(self.span, self.origin))
+
+
+def archive_at(file: RemoteFile, downloads: Downloads) -> Archive:
+    return Archive(remote.shown(file.url), functools.partial(downloads.read, file))
 
 
 class SatelliteTiles(BuildJob, frozen=True):

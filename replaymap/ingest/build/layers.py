@@ -5,14 +5,16 @@ import io
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 import msgspec
 import numpy as np
 import shapely
 
-from replaymap.core.terms import TERMS, Terms
+from replaymap.core.imagery import VECTOR_ORIGIN
+from replaymap.core.terms import TERMS, UNKNOWN, Terms
 from replaymap.errors import InputError
 from replaymap.files import ReadOptions
 from replaymap.geo.tiles import Tile
@@ -21,6 +23,7 @@ from replaymap.ingest.build import jobs
 from replaymap.ingest.build.jobs import BuildJob
 from replaymap.ingest.build.regions import Geofabrik, Region
 from replaymap.ingest.build.source import SourceServer
+from replaymap.ingest.origins import default_origin
 from replaymap.providers import panoramax
 from replaymap.snapshot.manifest import short_hash
 from replaymap.sources import remote
@@ -39,6 +42,8 @@ _PHOTON_URL: Final = (
     "https://download1.graphhopper.com/public/photon-dump-planet-1.0-latest.jsonl.zst"
 )
 _OVERTURE_URL: Final = "https://stac.overturemaps.org"
+_PROTOMAPS_LIST_URL: Final = "https://build-metadata.protomaps.dev/builds.json"
+_PROTOMAPS_URL: Final = "https://build.protomaps.com"
 _GEO_TAGS_URL: Final = "https://dumps.wikimedia.org/enwiki/latest/enwiki-latest-geo_tags.sql.gz"
 _WIKIPEDIA_EDITION: Final = "20231101.en"
 _WIKIPEDIA_LIST_URL: Final = "https://huggingface.co/api/datasets/wikimedia/wikipedia/tree/main"
@@ -148,8 +153,31 @@ class Planner:
         planned = [jobs.OsmExtract(file=f, size=f.size or 0, outline=outline) for f in files]
         return LayerPlan(source, _dates(files), terms, planned, Cost(2.6, 11.5, 1))
 
+    def roads(self) -> LayerPlan:
+        source = self.sources("protomaps")
+        if url := source.archive_url:
+            return self._archive(source, url, is_vector=True)
+        builds = source.document(source.url(_PROTOMAPS_LIST_URL), list[_ProtomapsBuild])
+        if not builds:
+            raise InputError("Protomaps lists no build")
+        latest = max(build.key for build in builds)
+        plan = self._archive(source, source.url(f"{_PROTOMAPS_URL}/{latest}"), is_vector=True)
+        return replace(plan, release=latest.removesuffix(".pmtiles"))
+
+    def _archive(self, source: SourceServer, url: str, *, is_vector: bool) -> LayerPlan:
+        archive = jobs.archive_at(file := source.file(url), source.downloads)
+        if archive.is_vector != is_vector:
+            wanted = "vector tiles" if is_vector else "images"
+            raise InputError(f"{remote.shown(url)} has no {wanted}, which {source.name} must have")
+        origin = VECTOR_ORIGIN if is_vector else default_origin(Path(remote.file_name(url)))
+        spans = archive.spans(self.region.area.outline if self.region.area else None)
+        planned = [jobs.ArchiveTiles(origin, span, file=file, size=span.size) for span in spans]
+        return LayerPlan(source, _dates([file]), {origin: TERMS.get(origin, UNKNOWN)}, planned)
+
     def satellite(self) -> LayerPlan:
         source, area = self.sources("satellite"), self._area
+        if source.archive_url:
+            return self._archive(source, source.archive_url, is_vector=False)
         template = source.url(_SENTINEL_URL)
         source.content(template.replace("{z}/{y}/{x}", "0/0/0"))  # A wrong mirror fails now.
         zoom = self.satellite_zoom
@@ -236,6 +264,7 @@ LAYERS: Final[dict[str, Callable[[Planner], LayerPlan]]] = {
     "towns": Planner.towns,
     "places": Planner.places,
     "addresses": Planner.addresses,
+    "roads": Planner.roads,
     "satellite": Planner.satellite,
     "streets": Planner.streets,
     "pages": Planner.pages,
@@ -244,6 +273,10 @@ LAYERS: Final[dict[str, Callable[[Planner], LayerPlan]]] = {
 
 class _Catalogue(msgspec.Struct):
     latest: str
+
+
+class _ProtomapsBuild(msgspec.Struct):
+    key: str
 
 
 class _HubFile(msgspec.Struct):

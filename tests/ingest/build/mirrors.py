@@ -21,7 +21,7 @@ WIKIPEDIA = "/datasets/wikimedia/wikipedia/resolve/main"
 
 def world(data):
     places = geofabrik(data) | photon() | overture(data)
-    return Files(places | sentinel(data) | panoramax(data) | wikipedia(data))
+    return Files(places | protomaps(data) | sentinel(data) | panoramax(data) | wikipedia(data))
 
 
 def geofabrik(data):
@@ -63,6 +63,15 @@ def overture(data, moved=600):
     return files | {
         "/catalog.json": json.dumps({"type": "Catalog", "latest": RELEASE}).encode(),
         f"/{RELEASE}/collections.parquet": parquet(pa.Table.from_pylist(listing)),
+    }
+
+
+def protomaps(data):
+    return {
+        "/builds.json": json.dumps(
+            [{"key": "20260302.pmtiles"}, {"key": "20260301.pmtiles"}]
+        ).encode(),
+        "/20260302.pmtiles": (data / "tiles/monaco.pmtiles").read_bytes(),
     }
 
 

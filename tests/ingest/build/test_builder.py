@@ -150,3 +150,19 @@ def test_bad_requests_and_sources_are_refused_before_any_work(build, files, tmp_
     files["/catalog.json"] = b"<html>Sign in</html>"
     assert build(*QUICK).refuses("catalog.json is not the catalogue expected")
     assert not (tmp_path / "s").exists()
+
+
+def test_archives_give_an_areas_roads_and_satellite_views(
+    build, cli, mirror, files, data, tmp_path
+):
+    files["/whitney.pmtiles"] = (data / "tiles/mt-whitney-raster.pmtiles").read_bytes()
+    raster = f"{mirror.url}/whitney.pmtiles"
+    area = "--area=-118.295,36.577,-118.29,36.58"
+    assert build(area, "--layers=roads", f"--upstream=protomaps={raster}").refuses("no vector")
+    assert build(area, "--layers=satellite", f"--upstream=satellite={raster}").status == 0
+    assert files.bytes_sent("whitney.pmtiles") < len(files["/whitney.pmtiles"]) / 2
+    assert build("--area=7.42,43.73,7.425,43.735", "--layers=roads").status == 0
+    terms = cli("info", tmp_path / "s", "--json").json["terms"]
+    assert (terms["whitney"]["restricted"], terms["protomaps"]["release"]) == (True, "20260302")
+    road = cli("call", tmp_path / "s", "google_static_map", "lat=43.733", "lon=7.422", "--json")
+    assert road.json["source"] == "simulated"
