@@ -1,5 +1,6 @@
 import gzip
 
+import osmium
 import pytest
 
 from replaymap.core.imagery import Shape
@@ -183,3 +184,20 @@ def test_a_real_extract_gives_places_and_shapes(data, name, country):
     countries = [row.address["country_code"] for row in rows if isinstance(row, Place)]
     assert countries.count(country) > 0.95 * len(countries) > 40
     assert sum(isinstance(row, Shape) for row in rows) > 40
+
+
+def test_a_pbf_keeps_any_text_and_skips_ways_without_a_line(tmp_path):
+    name, made = "a,b=c %20% \n😀@", osmium.osm.mutable
+
+    def written(path, far):
+        with osmium.SimpleWriter(str(path)) as writer:
+            writer.add_node(made.Node(id=1, location=(9, 47), tags={"shop": "gift", "name": name}))
+            writer.add_node(made.Node(id=2, location=far))
+            for number, nodes in enumerate(([1, 2, 9], [], [1, 1]), 1):
+                writer.add_way(made.Way(id=number, nodes=nodes, tags={"highway": "primary"}))
+        return path
+
+    rows = read_osm(written(tmp_path / "odd.osm.pbf", (9.1, 47)))
+    assert {(row.id, row.name) for row in rows} == {("N1", name), ("W1", "")}
+    with pytest.raises(InputError, match="invalid location"):
+        list(read_osm(written(tmp_path / "off.osm.pbf", (200, 95))))

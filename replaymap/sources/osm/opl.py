@@ -1,9 +1,11 @@
-"""Reading nodes and ways from OPL, osmium's format of one object a line, a column at a time."""
+"""Reading nodes and ways from OPL, osmium's format of one object a line, a column at a time.
+
+Lines are `n1 Tkey=value,key=value x9.5 y47.1` and `w1 Tkey=value Nn1x9.5y47.1,n2xy`.
+"""
 
 import functools
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Final
+from typing import IO, Final
 
 import numpy as np
 import pyarrow as pa
@@ -14,24 +16,20 @@ from numpy.typing import NDArray
 from replaymap.sources.osm.elements import Geometries, Objects
 from replaymap.tabular.arrays import non_empty, values_of
 
-FORMAT: Final = "opl,add_metadata=false,locations_on_ways=true"
-"""Lines are `n1 Tkey=value,key=value x9.5 y47.1` and `w1 Tkey=value Nn1x9.5y47.1,n2xy`."""
-
 _BATCH_BYTES: Final = 4 * 2**20
 
 
-def read_opl(path: Path) -> Iterator[Objects]:
-    with path.open("rb") as file:
-        while lines := file.readlines(_BATCH_BYTES):
-            fields = pc.split_pattern(pc.ascii_rtrim_whitespace(pa.array(lines, pa.string())), " ")
-            is_node = pc.equal(pc.list_value_length(fields), 4)
-            if len(nodes := fields.filter(is_node)):
-                lons, lats = (_degrees(_field(nodes, at)) for at in (2, 3))
-                points = shapely.points(lons, lats)
-                points[~_are_valid(lons, lats)] = None
-                yield _objects(nodes, points)
-            if len(ways := fields.filter(pc.invert(is_node))):
-                yield _objects(ways, _lines(_field(ways, 2)))
+def read_opl(file: IO[bytes]) -> Iterator[Objects]:
+    while lines := file.readlines(_BATCH_BYTES):
+        fields = pc.split_pattern(pc.ascii_rtrim_whitespace(pa.array(lines, pa.string())), " ")
+        is_node = pc.equal(pc.list_value_length(fields), 4)
+        if len(nodes := fields.filter(is_node)):
+            lons, lats = (_degrees(_field(nodes, at)) for at in (2, 3))
+            points = shapely.points(lons, lats)
+            points[~_are_valid(lons, lats)] = None
+            yield _objects(nodes, points)
+        if len(ways := fields.filter(pc.invert(is_node))):
+            yield _objects(ways, _lines(_field(ways, 2)))
 
 
 def _field(lines: pa.Array, at: int) -> pa.Array:

@@ -2,18 +2,20 @@
 
 import io
 import itertools
-import tempfile
+import subprocess
+import sys
 from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, Final
 
 import osmium
-from osmium.osm import NODE, RELATION, WAY
+from osmium.osm import RELATION
 
 from replaymap.errors import InputError
 from replaymap.files import check_expansion
-from replaymap.sources.osm import opl
+from replaymap.sources.osm import pbf_to_opl
 from replaymap.sources.osm.elements import AREA_TYPES, STREET_TYPE, Element, Objects
+from replaymap.sources.osm.opl import read_opl
 
 # Field numbers in the format's fileformat.proto.
 _HEADER_DATA_SIZE: Final = 3
@@ -28,7 +30,8 @@ class PbfReader:
         with path.open("rb") as file:
             check_expansion(path, sum(_block_sizes(file)), path.stat().st_size)
         # An absolute path, since osmium would fetch a name that starts with `http:`.
-        self._file = osmium.io.File(str(path.absolute()), "pbf")
+        self._path = str(path.absolute())
+        self._file = osmium.io.File(self._path, "pbf")
         if osmium.FileProcessor(self._file, RELATION).header.has_multiple_object_versions:
             raise InputError(f"{path} is a history file: cut it at a date with osmium time-filter")
 
@@ -43,20 +46,17 @@ class PbfReader:
 
     def nodes_and_ways(self, member_ways: Container[str]) -> Iterator[Objects]:
         """osmium writes them out with their positions, so that Python meets no single node."""
-        with tempfile.TemporaryDirectory() as folder:
-            self._write_opl(path := Path(folder, "objects.opl"))
-            yield from opl.read_opl(path)
-
-    def _write_opl(self, path: Path) -> None:
-        untagged_nodes = osmium.filter.EmptyTagFilter()
-        untagged_nodes.enable_for(NODE)
-        locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
-        locations.ignore_errors()
-        with (
-            osmium.io.Reader(self._file, NODE | WAY) as reader,
-            osmium.SimpleWriter(osmium.io.File(str(path), opl.FORMAT)) as writer,
-        ):
-            osmium.apply(reader, locations, untagged_nodes, writer)
+        command = [sys.executable, "-P", pbf_to_opl.__file__, self._path]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            assert process.stdout
+            assert process.stderr
+            try:
+                yield from read_opl(process.stdout)
+                cause = " ".join(process.stderr.read().decode(errors="replace").split())
+                if process.wait():
+                    raise RuntimeError(cause or "its reader was killed, as when memory runs out")
+            finally:
+                process.kill()
 
 
 def _each(items: Any) -> Iterator[Any]:
