@@ -121,11 +121,9 @@ class Rollout:
         """Runs a tool within the system's limits. Other trainers call this directly."""
         system, keys = self.system, self.system.tool_keys
         if (key := keys.get(call.name)) is None:
-            return error_observation(
-                ToolError(f"no such tool; you have {', '.join(keys) or 'none'}")
-            )
+            return error_observation(f"no such tool; you have {', '.join(keys) or 'none'}")
         if self._calls[key] == system.max_calls.get(key):
-            return error_observation(ToolError(f"you have used up your calls of {call.name}"))
+            return error_observation(f"you have used up your calls of {call.name}")
         observation = tool_named(key).call(self._context, call.arguments)
         self._calls[key] += not observation.error
         self._blocked += observation.blocked

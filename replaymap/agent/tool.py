@@ -224,5 +224,5 @@ class Tool:
         return checked
 
 
-def error_observation(error: ToolError) -> Observation:
-    return Observation(f"Error: {error}.", error=True)
+def error_observation(problem: str | ToolError) -> Observation:
+    return Observation(f"Error: {problem}.", error=True)

@@ -13,7 +13,7 @@ import typer
 import replaymap
 from replaymap.cli import flags
 from replaymap.cli.app import app, progress, say, show, table
-from replaymap.cli.flags import option, pairs, read_options
+from replaymap.cli.flags import listed, option, pairs, ray_cluster, read_options
 from replaymap.cli.ingest import Folder, counts_table, resumable
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def build(
         list[str] | None, option("SOURCE=URL", "Read a mirror of a source.")
     ] = None,
     workers: Annotated[int | None, option("N", "Jobs at once. Default: one a core.", min=1)] = None,
-    ray: Annotated[str | None, option("ADDRESS", "A running Ray cluster, or auto.")] = None,
+    ray: flags.Ray = None,
     datum: flags.TaskDatum = None,
     column: flags.Column = None,
     encoding: flags.Encoding = None,
@@ -60,10 +60,10 @@ def build(
 
     options = read_options(column, encoding)
     spec = builder.BuildSpec(
-        regions=_listed(region),
+        regions=listed(region),
         area=Area.parse(area) if area else None,
         tasks=replaymap.load_tasks(tasks, datum, None, options, photos=False) if tasks else (),
-        layers=_listed(layers) if layers else tuple(LAYERS),
+        layers=listed(layers) if layers else tuple(LAYERS),
         upstreams=pairs(upstream, "--upstream SOURCE=URL"),
         satellite_zoom=satellite_zoom,
     )
@@ -71,23 +71,12 @@ def build(
         estimate = builder.estimate_build(snap, spec, workers)
         show(estimate, _estimate_text(estimate), as_json=as_json)
         return
-    with contextlib.ExitStack() as stack:
-        executor = None
-        if ray:
-            from replaymap.integrations.ray import RayExecutor
-
-            executor = stack.enter_context(RayExecutor(ray))
-            workers = workers or executor.cores
-        stack.enter_context(resumable(_RESUME))
-        advance = stack.enter_context(_progress())
+    with ray_cluster(ray) as executor, resumable(_RESUME), _progress() as advance:
+        workers = workers or (executor.cores if executor else None)
         done = builder.build(snap, spec, executor=executor, workers=workers, on_progress=advance)
     outcome = "Version" if done.changed else "Nothing is new: still version"
     lines = [f"Built {done.region}", counts_table(done.read)] if done.read else []
     show(done, "\n".join([*lines, f"{outcome} {done.version[:12]}"]), as_json=as_json)
-
-
-def _listed(texts: list[str] | None) -> list[str]:
-    return [name.strip() for text in texts or () for name in text.split(",") if name.strip()]
 
 
 @contextlib.contextmanager

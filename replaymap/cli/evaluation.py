@@ -1,6 +1,5 @@
 """Commands that run, score and check evaluations."""
 
-import contextlib
 import dataclasses
 import functools
 from pathlib import Path
@@ -11,13 +10,10 @@ import typer
 import replaymap
 from replaymap.cli import flags
 from replaymap.cli.app import app, progress, show, table
-from replaymap.cli.flags import live_options, option, pairs, read_options, read_tasks
+from replaymap.cli.flags import live_options, option, pairs, ray_cluster, read_options, read_tasks
 from replaymap.errors import InputError
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
-    from contextlib import AbstractContextManager
-
     from replaymap.evaluation.coverage import Coverage
 
 
@@ -58,7 +54,7 @@ def evaluate(
     checkpoint: Annotated[
         Path | None, option("FOLDER", "The served model's, to check for training overlap.")
     ] = None,
-    ray: Annotated[str | None, option("ADDRESS", "A running Ray cluster, or auto.")] = None,
+    ray: flags.Ray = None,
     ray_gpus: Annotated[float, option("N", "GPUs for each Ray worker.", min=0)] = 0,
     datum: flags.TaskDatum = None,
     images: flags.TaskImages = None,
@@ -90,7 +86,7 @@ def evaluate(
         raise InputError("give --tasks and --system, or --like an earlier run")
     spec = replaymap.BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
     plan = dataclasses.replace(plan, verifier=verifier, judge=judge)
-    with _cluster(ray, ray_gpus) as executor, progress("Episodes") as advance:
+    with ray_cluster(ray, ray_gpus) as executor, progress("Episodes") as advance:
         results = replaymap.evaluate(
             spec,
             plan,
@@ -102,14 +98,6 @@ def evaluate(
             progress=advance,
         )
     show(results, _results_text(results), as_json=as_json)
-
-
-def _cluster(address: str | None, gpus: float) -> "AbstractContextManager[Executor | None]":
-    if not address:
-        return contextlib.nullcontext()
-    from replaymap.integrations.ray import RayExecutor
-
-    return RayExecutor(address, gpus=gpus)
 
 
 @app.command()

@@ -1,13 +1,17 @@
 """The arguments and flags that several commands take, and parsing their values."""
 
+import contextlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import replaymap
 from replaymap.errors import InputError
+
+if TYPE_CHECKING:
+    from replaymap.integrations.ray import RayExecutor
 
 
 def option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
@@ -42,6 +46,7 @@ TaskImages = Annotated[
 Column = Annotated[
     list[str] | None, option("FIELD=NAME", "The column that holds a field. FIELD= for none.")
 ]
+Ray = Annotated[str | None, option("ADDRESS", "A running Ray cluster, or auto.")]
 Encoding = Annotated[str | None, option("NAME", "Of a text file that is not UTF-8.")]
 
 
@@ -51,6 +56,11 @@ def pairs(texts: Iterable[str] | None, form: str) -> dict[str, str]:
     if not all(name and equals for name, equals, _ in split):
         raise InputError(f"expected {form}, with an equals sign")
     return {name: value for name, _, value in split}
+
+
+def listed(texts: list[str] | None) -> list[str]:
+    """The names in a flag that may be repeated, or have commas."""
+    return [name.strip() for text in texts or () for name in text.split(",") if name.strip()]
 
 
 def check_output(path: Path | None, *endings: str) -> None:
@@ -78,3 +88,13 @@ def read_tasks(
     path: str | Path, datum: TaskDatum, images: TaskImages, column: Column, encoding: Encoding
 ) -> "list[replaymap.Task]":
     return replaymap.load_tasks(path, datum, images, read_options(column, encoding))
+
+
+def ray_cluster(
+    address: Ray, gpus: float = 0
+) -> "contextlib.AbstractContextManager[RayExecutor | None]":
+    if not address:
+        return contextlib.nullcontext()
+    from replaymap.integrations.ray import RayExecutor
+
+    return RayExecutor(address, gpus=gpus)

@@ -7,7 +7,7 @@ import typer
 import replaymap
 from replaymap.cli import flags
 from replaymap.cli.app import app
-from replaymap.cli.flags import live_options, option
+from replaymap.cli.flags import listed, live_options, option
 
 
 @app.command()
@@ -27,5 +27,4 @@ def run(
     from replaymap.backends.intercept import scope
 
     spec = replaymap.BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
-    hosts = [host for listed in pass_hosts or () for host in listed.split(",")]
-    raise typer.Exit(scope.run(spec, command, hosts))
+    raise typer.Exit(scope.run(spec, command, listed(pass_hosts)))

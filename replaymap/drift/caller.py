@@ -3,9 +3,8 @@
 import functools
 import itertools
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Final, TypeVar
@@ -17,6 +16,7 @@ from replaymap.core.records import Exchange
 from replaymap.drift.compare import is_refusal
 from replaymap.drift.plan import exchange_key_of
 from replaymap.errors import ProviderError
+from replaymap.parallel import in_order
 from replaymap.providers.exchanges import reply_of
 from replaymap.providers.registry import provider_for
 from replaymap.snapshot.journal import Journal, JournalEntry
@@ -85,19 +85,16 @@ class Caller:
     ) -> Iterator[tuple[T, U | ProviderError]]:
         """Each item with its outcome, in order, while a few threads wait on the network."""
 
-        def outcome(call: Future[U]) -> U | ProviderError:
+        def outcome(item: T) -> tuple[T, U | ProviderError]:
             try:
-                return call.result()
+                return item, ask(item)
             except ProviderError as error:
-                return error
+                return item, error
 
         # Only a few ahead of the reader, whose follow-ups share the budget.
         with ThreadPoolExecutor(self._threads) as pool:
-            calls = (pool.submit(ask, item) for item in items)
-            ahead = deque(itertools.islice(calls, self._threads - 1))
-            for done, item in enumerate(items, 1):
-                ahead.extend(itertools.islice(calls, 1))
-                yield item, outcome(ahead.popleft())
+            for done, result in enumerate(in_order(pool, outcome, items, self._threads - 1), 1):
+                yield result
                 if progress:
                     progress(done, len(items))
 

@@ -1,4 +1,8 @@
-"""What to record: a plan is a list of jobs, and a job's reply may lead to more."""
+"""Recording plans: lists of jobs, such as those in a file of URLs or a miss log.
+
+A job is one request. As in a crawler, its reply may add more jobs: the next page, an image's
+metadata, or the quarters of a crowded cell. `recording` runs a plan.
+"""
 
 import logging
 import re
@@ -29,6 +33,8 @@ _URL = re.compile(r"https?://[^\s/?#]+.*", re.IGNORECASE)
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """One request to record, and how to find the requests that follow from its reply."""
+
     request: Request
     tasks: tuple[str, ...] = ()
     """Hashes of the tasks that it is recorded for."""
@@ -37,7 +43,7 @@ class Job:
     then: "Callable[[Job, Reply], Iterable[Job]] | None" = None
     """What else to ask, given the last page's reply. Jobs that are equal in it are done once."""
     first_page: "Job | None" = None
-    """Of a later page."""
+    """If this is a later page, the job of the first."""
 
     @cached_property
     def provider(self) -> Provider:
@@ -49,11 +55,11 @@ class Job:
 
     @cached_property
     def server(self) -> str:
-        """What fails as one: a provider, or a single other host."""
+        """Its circuit in the circuit breaker: a provider, or a single other host."""
         return circuit_of(self.request)
 
     @property
-    def may_lead_on(self) -> bool:
+    def may_add_jobs(self) -> bool:
         """Whether its reply may add jobs."""
         has_follow_ups = isinstance(self.provider.understood_query(self.request), _WITH_FOLLOW_UPS)
         return self.pages > 1 or self.then is not None or has_follow_ups

@@ -94,7 +94,7 @@ def estimate(snapshot: SnapshotName, plan: Sequence[Job], *, refresh: bool = Fal
     return Estimate(
         len(run.left),
         run.result.known,
-        exact=not any(job.may_lead_on for job in run.left),
+        exact=not any(job.may_add_jobs for job in run.left),
         by_provider=dict(counts),
         restricted=[name for name in counts if TERMS[name].restricted],
     )

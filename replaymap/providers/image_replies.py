@@ -23,7 +23,7 @@ def is_placeholder(content: bytes) -> bool:
     if len(content) > _LARGEST_PLACEHOLDER_BYTES:
         return False
     if (sample := _sample(content)) is None:
-        raise ValueError("the picture can't be decoded")
+        raise ValueError("the image can't be decoded")
     pixels = list(zip(sample[::3], sample[1::3], sample[2::3], strict=True))
     return any(
         sum(_is_near(pixel, grey) for pixel in pixels) > 0.8 * len(pixels)
@@ -36,9 +36,9 @@ def _sample(content: bytes) -> bytes | None:
     from PIL import Image
 
     try:
-        with open_image(content) as picture:
-            picture.draft("RGB", (256, 256))
-            return picture.resize((32, 32), Image.Resampling.NEAREST).convert("RGB").tobytes()
+        with open_image(content) as image:
+            image.draft("RGB", (256, 256))
+            return image.resize((32, 32), Image.Resampling.NEAREST).convert("RGB").tobytes()
     except InputError:
         return None
 
@@ -58,9 +58,9 @@ def placeholder(width: int, height: int) -> bytes:
 def image_reply(content: bytes, media_type: str = "") -> Reply:
     """An image as it is or, for a request that names a format, in that one."""
     if media_type and media_type != image_type(content):
-        with open_image(content) as picture:
+        with open_image(content) as image:
             # Compressing a photo as PNG saves a quarter of its size, in three times the time.
             kind = media_type.removeprefix("image/")
-            picture.convert("RGB").save(file := io.BytesIO(), kind, compress_level=0)
+            image.convert("RGB").save(file := io.BytesIO(), kind, compress_level=0)
         content = file.getvalue()
     return Reply(200, {"content-type": image_type(content)}, content)

@@ -118,14 +118,16 @@ class Mapillary(Provider):
         return self.url_for(f"/{image_id}/{thumb}")
 
     def follow_ups(self, request: Request, reply: Reply) -> list[Request]:
-        """Each image's largest image. For a sequence, each image."""
+        """Each image's largest thumbnail. For a sequence, each image's metadata."""
         images = _images(reply.json_object() or {})
         if request.path == "/image_ids":
             keys = (key_of(str(image["id"]), ORIGIN) for image in images)
             requests = [self.write_request(FindPanorama(key)) for key in keys]
         else:
-            pictured = filter(_thumbs, images)
-            requests = [Request(self._thumb_url(one["id"], _thumbs(one)[-1])) for one in pictured]
+            with_thumbs = filter(_thumbs, images)
+            requests = [
+                Request(self._thumb_url(one["id"], _thumbs(one)[-1])) for one in with_thumbs
+            ]
         token = request.params.get(self.key_param)
         login = {k: v for k, v in request.headers.items() if k == "authorization"}
         return [Request(one.with_params(access_token=token).url, headers=login) for one in requests]
@@ -224,7 +226,7 @@ class Mapillary(Provider):
 
 
 def _route(request: Request) -> tuple[str, str]:
-    """The image that a request is for, and the size of its image. Either may be empty."""
+    """The image that a request is for, and the thumbnail's field. Either may be empty."""
     match = _IMAGE.fullmatch(request.path)
     return (match[1], match[2] or "") if match else ("", "")
 

@@ -47,9 +47,8 @@ def replay(
     name = snapshot if isinstance(snapshot, str) else str(Path(snapshot).absolute())
     live = LiveOptions(dict(upstreams or {}), rate)
     spec = BackendSpec(name, record, strict, Path(misses) if misses else None, live)
-    with _intercepting(
-        spec, [pass_hosts] if isinstance(pass_hosts, str) else pass_hosts
-    ) as backend:
+    hosts = [pass_hosts] if isinstance(pass_hosts, str) else pass_hosts
+    with _intercepting(spec, hosts) as backend:
         yield backend
 
 

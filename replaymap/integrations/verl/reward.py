@@ -33,9 +33,7 @@ def compute_score(
         Observation(text.strip(), error=text.strip().startswith("Error: ")) for text in pieces[1::2]
     )
     steps = list(zip(pieces[::2], (*results, None), strict=True))
-    hosted, truncated = (
-        open_hosted(snapshot, system, plugin_file),
-        (extra_info or {}).get(TRUNCATED),
-    )
-    episode = hosted.episode(unpacked(ground_truth), steps, truncated=bool(truncated))
+    hosted = open_hosted(snapshot, system, plugin_file)
+    truncated = bool(extra_info and extra_info.get(TRUNCATED))
+    episode = hosted.episode(unpacked(ground_truth), steps, truncated=truncated)
     return {"score": episode.reward, "answered": float(episode.guess is not None)}
