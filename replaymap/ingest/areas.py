@@ -122,8 +122,8 @@ class Area:
         if tile.zoom == zoom:
             yield tile
             return
-        for right, down in ((0, 0), (1, 0), (0, 1), (1, 1)):
-            yield from self._cells(zoom, Tile(tile.zoom + 1, 2 * tile.x + right, 2 * tile.y + down))
+        for child in tile.children:
+            yield from self._cells(zoom, child)
 
     def _lat(self) -> float:
         return float(self.outline.centroid.y)
