@@ -2,7 +2,7 @@
 
     python -m benchmarks.step [SNAP] [--workers N]
 
-A step is 64 photos, 16 rollouts and 8 calls, one of them a picture. No two pictures are the same,
+A step is 64 photos, 16 rollouts and 8 calls, one of them an image. No two images are the same,
 and nothing is warmed up. As that client does, each call opens a connection of its own.
 """
 
