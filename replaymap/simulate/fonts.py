@@ -1,65 +1,63 @@
-"""Text in pinned fonts, the same on every machine: Latin, Greek, Cyrillic and CJK."""
+"""Text in pinned fonts, the same on every machine.
 
-import contextlib
+Latin, Greek, Cyrillic and CJK are drawn a character at a time. Other scripts go through `shaping`.
+"""
+
 import functools
-import hashlib
-import importlib.util
 import math
 import textwrap
 import unicodedata
-from pathlib import Path
 from typing import Final
 
 from PIL import Image, ImageDraw, ImageFont
 
-from replaymap.errors import ReplaymapError
+from replaymap.simulate import shaping
+from replaymap.simulate.font_files import FONT_AWESOME, NOTO_CJK, NOTO_SANS, path_of
 
 Colour = tuple[int, int, int]
 
 MAX_CHARACTERS: Final = 80
 
-_FONTS: Final = (  # Package, file and SHA-256.
-    (
-        "fontpkg_noto_sans",
-        "files/NotoSans[wdth,wght].ttf",
-        "bfb7bb691513f12e734dc346c03a03f784912432d7e3fa8e56efcf906fe86b3d",
-    ),
-    (
-        "noto_cjk_sans_jp_regular",
-        "NotoSansCJKjp-Regular.otf",
-        "68a3fc98800b2a27b371f2fb79991daf3633bd89309d4ffaa6946fd587f375b5",
-    ),
-)
-_LINE_HEIGHT = 1.3
+_FONTS: Final = (NOTO_SANS, NOTO_CJK)
+# A line's height and its baseline, in ems. Shaped scripts stack marks above and below a letter.
+_PLAIN_LINE, _SHAPED_LINE = (1.3, 1.0), (1.65, 1.12)
 _MISSING = "\U0010ffff"  # No font has it, so each draws its box.
 _PLAIN_WEIGHT, _BOLD_WEIGHT, _NORMAL_WIDTH = 500, 680, 100
-# These scripts need a text shaper such as HarfBuzz, which reorders and joins letters.
-_NEEDS_SHAPING = range(0x0590, 0x1100)
+_SHAPED_BLOCKS = range(0x0590, 0x1100)
 
 
 def has_glyphs(text: str) -> bool:
     """Whether the fonts have a glyph for every character of a text."""
-    return all(_face_of(char) is not None for char in _normalized(text))
+    return all(_is_shaped(piece) or _face_of(piece) is not None for piece in _pieces(text))
 
 
 def measure(text: str, size_px: int, *, bold: bool = False) -> tuple[int, int]:
     """The size of a `text_mask`."""
     lines = text.split("\n")
     width = max(_width(line, size_px, bold) for line in lines)
-    return round(width) + 2 * (size_px // 8 + 1), round(_LINE_HEIGHT * size_px) * len(lines)
+    return round(width) + 2 * (size_px // 8 + 1), _line_px(text, size_px)[0] * len(lines)
 
 
 def text_mask(text: str, size_px: int, *, bold: bool = False) -> Image.Image:
     """Centred lines of text as a mask. Characters that the fonts lack are drawn as boxes."""
     mask = Image.new("L", measure(text, size_px, bold=bold))
+    height_px, baseline_px = _line_px(text, size_px)
     for number, line in enumerate(text.split("\n")):
         x = (mask.width - _width(line, size_px, bold)) / 2
-        baseline = size_px + number * round(_LINE_HEIGHT * size_px)
-        for char in _normalized(line):
-            glyph, (left, top) = _glyph(char, size_px, bold)
+        baseline = baseline_px + number * height_px
+        for piece in _pieces(line):
+            glyph, (left, top) = _glyph(piece, size_px, bold)
             mask.paste(255, (round(x) + left, baseline + top), glyph)
-            x += _advance(char, size_px, bold)
+            x += _advance(piece, size_px, bold)
     return mask
+
+
+def icon_mask(char: str, size_px: int) -> Image.Image:
+    """A character of the icon font, cropped to its ink."""
+    font = ImageFont.FreeTypeFont(path_of(FONT_AWESOME), size_px, layout_engine=ImageFont.Layout.BASIC)
+    mask = Image.new("L", (2 * size_px, 2 * size_px))
+    ImageDraw.Draw(mask).text((size_px, size_px), char, 255, font, "mm")
+    return mask.crop(mask.getbbox())
 
 
 def wrapped(text: str, columns: int) -> str:
@@ -96,36 +94,49 @@ def draw_text(
 
 def _normalized(text: str) -> str:
     words = unicodedata.normalize("NFC", text).split()
-    return "".join(filter(str.isprintable, " ".join(words)))[:MAX_CHARACTERS]
+    kept = (char for char in " ".join(words) if char.isprintable() or char in shaping.JOINERS)
+    return "".join(kept)[:MAX_CHARACTERS]
+
+
+@functools.lru_cache(maxsize=16384)
+def _pieces(line: str) -> tuple[str, ...]:
+    """From left to right: characters, and runs that are shaped together."""
+    line = _normalized(line)
+    return tuple(shaping.runs_of(line) if _needs_shaping(line) else filter(str.isprintable, line))
+
+
+def _needs_shaping(text: str) -> bool:
+    return not text.isascii() and any(map(shaping.script_of, text))
+
+
+def _is_shaped(piece: str) -> bool:
+    return bool(shaping.script_of(piece[0]))
+
+
+def _line_px(text: str, size_px: int) -> tuple[int, int]:
+    height, baseline = _SHAPED_LINE if _needs_shaping(text) else _PLAIN_LINE
+    return round(height * size_px), round(baseline * size_px)
 
 
 def _width(line: str, size_px: int, bold: bool) -> float:
-    return sum(_advance(char, size_px, bold) for char in _normalized(line))
+    return sum(_advance(piece, size_px, bold) for piece in _pieces(line))
 
 
-@functools.cache
-def _font_file(face: int) -> Path:
-    """A font in its package, whose code is never run. Any other font would change our images."""
-    package, name, sha256 = _FONTS[face]
-    spec = importlib.util.find_spec(package)
-    for folder in (spec and spec.submodule_search_locations) or ():
-        with contextlib.suppress(OSError), Path(folder, name).open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() == sha256:
-                return Path(folder, name)
-    raise ReplaymapError(f"the font {name} is missing or altered: reinstall the package {package}")
+def _weight(bold: bool) -> int:
+    return _BOLD_WEIGHT if bold else _PLAIN_WEIGHT
 
 
 @functools.lru_cache(maxsize=64)
 def _font(face: int, size_px: int, bold: bool) -> ImageFont.FreeTypeFont:
-    font = ImageFont.FreeTypeFont(_font_file(face), size_px, layout_engine=ImageFont.Layout.BASIC)
+    font = ImageFont.FreeTypeFont(path_of(_FONTS[face]), size_px, layout_engine=ImageFont.Layout.BASIC)
     if face == 0:
-        font.set_variation_by_axes([_BOLD_WEIGHT if bold else _PLAIN_WEIGHT, _NORMAL_WIDTH])
+        font.set_variation_by_axes([_weight(bold), _NORMAL_WIDTH])
     return font
 
 
 @functools.lru_cache(maxsize=16384)
 def _face_of(char: str) -> int | None:
-    if ord(char) not in _NEEDS_SHAPING:
+    if ord(char) not in _SHAPED_BLOCKS:
         for face in range(len(_FONTS)):
             font = _font(face, 16, False)
             if bytes(font.getmask(char)) != bytes(font.getmask(_MISSING)):
@@ -140,14 +151,18 @@ def _face_and_glyph(char: str) -> tuple[int, str]:
 
 
 @functools.lru_cache(maxsize=16384)
-def _advance(char: str, size_px: int, bold: bool) -> float:
-    face, char = _face_and_glyph(char)
+def _advance(piece: str, size_px: int, bold: bool) -> float:
+    if _is_shaped(piece):
+        return shaping.advance(piece, size_px, _weight(bold))
+    face, char = _face_and_glyph(piece)
     return _font(face, size_px, bold).getlength(char)
 
 
-def _glyph(char: str, size_px: int, bold: bool) -> tuple[Image.Image, tuple[int, int]]:
+def _glyph(piece: str, size_px: int, bold: bool) -> tuple[Image.Image, tuple[int, int]]:
+    if _is_shaped(piece):
+        return shaping.render(piece, size_px, _weight(bold))
     # Only small glyphs are cached, so that the cache's size in bytes is bounded too.
-    return (_cached_glyph if size_px <= 64 else _render_glyph)(char, size_px, bold)
+    return (_cached_glyph if size_px <= 64 else _render_glyph)(piece, size_px, bold)
 
 
 def _render_glyph(char: str, size_px: int, bold: bool) -> tuple[Image.Image, tuple[int, int]]:

@@ -2,7 +2,8 @@ import pytest
 from PIL import Image
 
 from replaymap.errors import ReplaymapError
-from replaymap.simulate import fonts
+from replaymap.simulate import shaping
+from replaymap.simulate.font_files import FontFile, path_of
 from replaymap.simulate.fonts import draw_text, has_glyphs, text_mask, wrapped
 
 
@@ -13,9 +14,39 @@ def test_each_letter_has_a_glyph_of_its_own(text):
     assert len(masks) == len(set(text)) + 1
 
 
-@pytest.mark.parametrize("text", ["القاهرة", "กรุงเทพ", "दिल्ली", "Café 🍕"])
-def test_scripts_that_would_come_out_wrong_are_declined(text):
+NAMES = [
+    *("القاهرة", "ירושלים", "กรุงเทพที่", "दिल्ली", "ঢাকা", "சென்னை"),
+    *("హైదరాబాద్", "ಬೆಂಗಳೂರು", "കൊച്ചി", "અમદાવાદ", "ਅੰਮ੍ਰਿਤਸਰ", "ଭୁବନେଶ୍ୱର"),
+    *("ශ්\u200dරී", "ភ្នំពេញ", "ရန်ကုန်", "ວຽງຈັນ", "თბილისი", "Երևան", "አዲስ"),
+]
+
+
+@pytest.mark.parametrize("text", NAMES)
+def test_a_shaped_name_is_drawn_whole(text):
+    assert has_glyphs(text)
+    ink = sum(shaping.render(text, 40, 500)[0].tobytes())
+    assert sum(text_mask(text, 40).tobytes()) == ink > 0
+
+
+@pytest.mark.parametrize("text", ["ལྷ་ས", "Café 🍕"])
+def test_other_scripts_are_declined(text):
     assert not has_glyphs(text)
+
+
+def test_right_to_left_words_and_their_numbers_are_in_order():
+    assert shaping.runs_of("شارع ٢٦ (يوليو)") == ["(", "يوليو", ")", " ", "٢٦", " ", "شارع"]
+    assert shaping.runs_of("כביש 40") == ["4", "0", " ", "כביש"]
+    for vowelled in ("מִגְדָּל", "مَدِينَة"):
+        assert shaping.runs_of(vowelled) == [vowelled]
+
+
+def test_letters_join_unless_a_non_joiner_parts_them():
+    joined, parted = (text_mask(text, 40).width for text in ("سس", "س\u200cس"))
+    assert joined + 5 < parted
+
+
+def test_consonants_form_a_conjunct():
+    assert shaping.advance("क्ष", 40, 500) < 0.7 * shaping.advance("कष", 40, 500)
 
 
 def test_a_separate_accent_joins_its_letter():
@@ -42,6 +73,5 @@ def test_an_altered_font_is_refused_and_its_package_is_never_run(tmp_path, monke
     (tmp_path / "some_font/__init__.py").write_text("raise SystemExit")
     (tmp_path / "some_font/a.ttf").write_text("altered")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(fonts, "_FONTS", (*fonts._FONTS, ("some_font", "a.ttf", "0" * 64)))
     with pytest.raises(ReplaymapError, match="reinstall the package some_font"):
-        fonts._font_file(2)
+        path_of(FontFile("some_font", "a.ttf", "0" * 16))

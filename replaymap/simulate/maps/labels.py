@@ -12,9 +12,10 @@ from PIL import Image, ImageDraw
 
 from replaymap.core.shape_categories import Form
 from replaymap.images import sized_lru_cache
-from replaymap.simulate.fonts import measure, text_mask, wrapped
+from replaymap.simulate.fonts import icon_mask, measure, text_mask, wrapped
 from replaymap.simulate.maps import style as styles
 from replaymap.simulate.maps.atlas import Selection
+from replaymap.simulate.maps.icons import ICONS
 from replaymap.simulate.maps.parts import Role
 from replaymap.simulate.maps.style import STYLES, Style
 
@@ -22,7 +23,7 @@ _CELL_PX = 4
 _COLUMNS = 16
 _SUPERSAMPLING = 2
 """Text is drawn larger and then reduced, which spaces it evenly and rotates it cleanly."""
-_DOT_RADIUS_PX = 3
+_DOT_RADIUS_PX, _ICON_RADIUS_PX = 3, 9
 _MARKED_WITHIN_PX = 3
 _STREET_REPEAT_PX, _PLACE_REPEAT_PX = 300, 150
 _PX_PER_PLACE = 80**2
@@ -40,6 +41,12 @@ class Label(NamedTuple):
     """Degrees anticlockwise."""
     dot: bool = False
     bold: bool = False
+    icon: str = ""
+    """It goes in the dot, which is then larger."""
+
+    @property
+    def radius_px(self) -> int:
+        return _ICON_RADIUS_PX if self.icon else _DOT_RADIUS_PX
 
 
 class Placed(NamedTuple):
@@ -107,10 +114,10 @@ def place_names(
 
     def place_points(chosen: NDArray[np.bool_]) -> None:
         limit = len(layout.placed) + room
-        columns = (column[chosen].tolist() for column in (parts["style"], parts["names"], first))
-        for style, names, (x, y) in zip(*columns, strict=True):
+        rows = parts[chosen][["style", "names", "icon"]].tolist()
+        for (style, names, icon), (x, y) in zip(rows, first[chosen].tolist(), strict=True):
             if len(layout.placed) < limit and layout.is_free(x, y):
-                label, drop_px = _point_label(name_of(names), STYLES[style], layout.scale)
+                label, drop_px = _point_label(name_of(names), STYLES[style], layout.scale, icon)
                 layout.place(label, x, y + drop_px, _PLACE_REPEAT_PX)
 
     for x, y in tips:
@@ -134,13 +141,14 @@ def place_names(
 
 
 @functools.lru_cache(maxsize=16384)
-def _point_label(name: str, style: Style, scale: int) -> tuple[Label, float]:
+def _point_label(name: str, style: Style, scale: int, icon: int = 0) -> tuple[Label, float]:
     """A place's label, and how far below the place its middle goes."""
     is_point = style.form is Form.POINT
     dot = is_point and bool(style.fill)
     text = wrapped(name, _COLUMNS)
     label = Label(text, style.size_px, style.text_colour, scale, dot=dot, bold=is_point and not dot)
-    return label, _size(label)[1] / 2 - (_DOT_RADIUS_PX + 1) * scale if dot else 0
+    label = label._replace(icon=ICONS[icon])
+    return label, _size(label)[1] / 2 - (label.radius_px + 1) * scale if dot else 0
 
 
 def _visible_segments(
@@ -179,7 +187,8 @@ def _size(label: Label) -> tuple[int, int]:
     """Before rotation, with its halo and dot."""
     fine = measure(label.text, label.size_px * label.scale * _SUPERSAMPLING, bold=label.bold)
     width, height = (math.ceil(side / _SUPERSAMPLING) for side in fine)
-    return width + 2 * label.scale, height + label.dot * (2 * _DOT_RADIUS_PX + 2) * label.scale
+    dot_px = label.dot * (2 * label.radius_px + 2) * label.scale
+    return max(width + 2 * label.scale, dot_px), height + dot_px
 
 
 @functools.lru_cache(maxsize=8192)
@@ -192,15 +201,17 @@ def _footprint(label: Label) -> NDArray[np.bool_]:
 def _sprite(label: Label) -> Image.Image:
     scale = label.scale * _SUPERSAMPLING
     letters = text_mask(label.text, label.size_px * scale, bold=label.bold)
-    height = _size(label)[1] * _SUPERSAMPLING
-    mask = Image.new("L", (letters.width + 2 * scale, height))
-    mask.paste(letters, (scale, height - letters.height))
+    height, side = _size(label)[1] * _SUPERSAMPLING, label.dot * 2 * label.radius_px * scale
+    mask = Image.new("L", (max(letters.width, side) + 2 * scale, height))
+    mask.paste(letters, ((mask.width - letters.width) // 2, height - letters.height))
+    left = (mask.width - side) // 2 // _SUPERSAMPLING
     if label.dot:
-        side = 2 * _DOT_RADIUS_PX * scale
-        mask.paste(_disc(side), ((mask.width - side) // 2, scale))
+        mask.paste(_disc(side), (left * _SUPERSAMPLING, scale))
     mask = mask.rotate(label.angle, Image.Resampling.BILINEAR, expand=True).reduce(_SUPERSAMPLING)
     sprite = Image.new("RGBA", mask.size, "white")
     sprite.paste(label.text_colour, mask=mask)
+    if label.dot and label.icon:
+        sprite.paste("white", (left, label.scale), _icon(label.icon, side // _SUPERSAMPLING))
     sprite.putalpha(_halo(mask, label.scale))
     return sprite
 
@@ -209,6 +220,14 @@ def _sprite(label: Label) -> Image.Image:
 def _disc(side: int) -> Image.Image:
     large = Image.new("L", (4 * side, 4 * side))
     ImageDraw.Draw(large).ellipse((0, 0, 4 * side - 1, 4 * side - 1), 255)
+    return large.reduce(4)
+
+
+@functools.cache
+def _icon(char: str, side: int) -> Image.Image:
+    """Centred in a square, and small enough for the disc in it."""
+    large, ink = Image.new("L", (4 * side, 4 * side)), icon_mask(char, round(2.25 * side))
+    large.paste(ink, ((large.width - ink.width) // 2, (large.height - ink.height) // 2))
     return large.reduce(4)
 
 
