@@ -82,14 +82,14 @@ def _has(snapshot: Snapshot, tasks: Sequence[Task], need: Need) -> bool:
 
 def find_gaps(backend: ReplayBackend, tasks: Sequence[tuple[Task, System]]) -> DataGaps | None:
     """What the tools lack for each task. None if no tool reads the snapshot."""
-    wanted = [(task, layers) for task, system in tasks if (layers := _layers(system))]
+    wanted = [(task, system, layers) for task, system in tasks if (layers := _layers(system))]
     if not wanted:
         return None
     wanted = random.Random(0).sample(wanted, min(_MAX_TASKS, len(wanted)))
     unserved = []
     by_layer: dict[str, list[bool]] = defaultdict(list)
-    for task, layers in wanted:
-        lacks = {layer: not _has_near(backend, task, layer) for layer in layers}
+    for task, system, layers in wanted:
+        lacks = {layer: not _has_near(backend, task, layer, system) for layer in layers}
         unserved.append(all(lacks.values()))
         for layer in layers:
             by_layer[layer].append(lacks[layer])
@@ -107,7 +107,7 @@ def _layers(system: System) -> set[Need]:
     return layers | {"places"} if "pages" in layers else layers  # A web search describes them too.
 
 
-def _has_near(backend: ReplayBackend, task: Task, layer: Need) -> bool:
+def _has_near(backend: ReplayBackend, task: Task, layer: Need, system: System) -> bool:
     snapshot = backend.snapshot
     point = task.truth or resolve_area(", ".join((task.city, task.state, task.country))).point
     if point is None or (backend.strict and not snapshot.exchanges):
@@ -121,7 +121,7 @@ def _has_near(backend: ReplayBackend, task: Task, layer: Need) -> bool:
         case "pages":
             name = snapshot.pages and place_name(task, places_near(snapshot, point, NEAR_M))
             return bool(pages_about(backend, name or task.city))
-    return has_map(backend, point, "road" if layer == "roads" else layer)
+    return has_map(backend, point, "road" if layer == "roads" else layer, system.zoom_for(layer))
 
 
 def places_near(snapshot: Snapshot, point: Point, radius_m: float) -> list[str]:
@@ -146,9 +146,9 @@ def pages_about(backend: ReplayBackend, name: str) -> list[Page]:
     return [page for page in found if stored.get(page.key)]
 
 
-def has_map(backend: ReplayBackend, point: Point, layer: str) -> bool:
+def has_map(backend: ReplayBackend, point: Point, layer: str, zoom: int) -> bool:
     """Whether the map tools get an image there. One that is too coarse for them does not count."""
-    view = tool_view(point, layer)
+    view = tool_view(point, layer, zoom)
     # A small view is quicker. Imagery must cover the centre, but a road may be off to one side.
     small = msgspec.structs.replace(view, width=_SMALL_VIEW_PX, height=_SMALL_VIEW_PX)
     views = (small, view) if layer == "road" else (small,)

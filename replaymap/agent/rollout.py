@@ -16,7 +16,6 @@ from os import PathLike
 from msgspec.structs import replace
 
 from replaymap.agent.answers import Guess
-from replaymap.agent.builtin_tools import tool_named
 from replaymap.agent.builtin_tools.street import random_action
 from replaymap.agent.episode import Episode, Stop, Turn
 from replaymap.agent.final_answer import NAME_FORMATS, read_answer
@@ -124,7 +123,7 @@ class Rollout:
             return error_observation(f"no such tool; you have {', '.join(keys) or 'none'}")
         if self._calls[key] == system.max_calls.get(key):
             return error_observation(f"you have used up your calls of {call.name}")
-        observation = tool_named(key).call(self._context, call.arguments)
+        observation = system.tool(key).call(self._context, call.arguments)
         self._calls[key] += not observation.error
         self._blocked += observation.blocked
         return replace(observation, text=observation_text(observation, system))

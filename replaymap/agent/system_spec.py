@@ -6,12 +6,14 @@ from typing import Literal
 import msgspec
 
 from replaymap.agent.builtin_tools import tool_named
+from replaymap.agent.builtin_tools.maps import PAPER_ZOOM, at_zoom
 from replaymap.agent.final_answer import reader_named
 from replaymap.agent.rewards import reward_named
 from replaymap.agent.syntax import syntax_named
 from replaymap.agent.tool import Need, Tool
 from replaymap.errors import InputError
 from replaymap.geo.datum import Datum
+from replaymap.geo.tiles import MAX_ZOOM
 from replaymap.models.chat import Sampling
 
 
@@ -48,6 +50,10 @@ class System(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     """Whether each call is chosen at random, and not by the model."""
     datum: Datum = Datum.WGS84
     """Of every coordinate that the model reads or writes."""
+    map_zoom: int = PAPER_ZOOM
+    """Of the images of the road map tools."""
+    satellite_zoom: int = PAPER_ZOOM
+    """Of the satellite tool's. Sentinel-2 imagery is sharp at 14, and answers up to 17."""
 
     max_turns: int
     """Replies by the model, the last included."""
@@ -80,14 +86,25 @@ class System(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             raise InputError("max_turns and max_tokens must be positive, and no limit negative")
         if not 0 < self.photo_pixels[0] <= self.photo_pixels[1]:
             raise InputError("photo_pixels must be the least area, then the greatest")
+        if not (0 <= self.map_zoom <= MAX_ZOOM and 0 <= self.satellite_zoom <= MAX_ZOOM):
+            raise InputError(f"map_zoom and satellite_zoom must be 0 to {MAX_ZOOM}")
         if len(self.tool_keys) < len(self.tools):
             raise InputError(f"two of {', '.join(self.tools)} have one name")
         if self.opening == "photo" and "streets" in self.needs:
             raise InputError('street-view actions need opening = "street"')
 
+    def tool(self, key: str) -> Tool:
+        """An entry of `tools`, at this system's zoom."""
+        tool = tool_named(key)
+        return at_zoom(tool, self.zoom_for(tool.needs))
+
+    def zoom_for(self, need: Need | None) -> int:
+        """The zoom of the tools that read this kind of data."""
+        return self.satellite_zoom if need == "satellite" else self.map_zoom
+
     @property
     def toolset(self) -> tuple[Tool, ...]:
-        return tuple(map(tool_named, self.tools))
+        return tuple(map(self.tool, self.tools))
 
     @property
     def tool_keys(self) -> dict[str, str]:

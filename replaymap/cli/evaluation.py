@@ -198,6 +198,7 @@ def coverage(
     live: Annotated[bool, typer.Option("--live", help="Count namesakes live too.")] = False,
     provider: Annotated[str, option("NAME", "Whom to ask for namesakes.")] = "nominatim",
     sample: Annotated[int, option("N", "How many tasks' namesakes to count.", min=0)] = 50,
+    satellite_zoom: Annotated[int, option("Z", "The satellite tool's zoom.", min=0, max=24)] = 19,
     upstream: flags.Upstream = None,
     rate: flags.Rate = None,
     datum: flags.TaskDatum = None,
@@ -215,7 +216,13 @@ def coverage(
     with replaymap.LiveBackend(live_options(upstream, rate)) as backend:
         asked = backend if live or provider in backend.options.upstreams else None
         found = coverage(
-            snapshot, task_set, radius_m=radius, live=asked, provider=provider, sample=sample
+            snapshot,
+            task_set,
+            radius_m=radius,
+            live=asked,
+            provider=provider,
+            sample=sample,
+            satellite_zoom=satellite_zoom,
         )
     show(found, _coverage_text(found), as_json=as_json)
 

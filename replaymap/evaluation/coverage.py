@@ -11,6 +11,7 @@ from typing import Final
 import msgspec
 
 from replaymap.agent.blind import blind_reply, busiest_spot
+from replaymap.agent.builtin_tools.maps import PAPER_ZOOM
 from replaymap.agent.data_gaps import NEAR_M, has_map, pages_about, place_name, places_near
 from replaymap.agent.task import Task
 from replaymap.agent.task_files import TasksOrPath, as_tasks
@@ -92,11 +93,13 @@ def coverage(
     live: Backend | None = None,
     provider: str = "nominatim",
     sample: int = 50,
+    satellite_zoom: int = PAPER_ZOOM,
 ) -> Coverage:
     """What `snapshot` has within `radius_m` of the labels of `tasks`, and whether it leaks them.
 
     For `sample` tasks it counts the places of the same name that `provider` finds: offline and,
-    given the backend `live`, there too. Raises InputError if no task has coordinates.
+    given the backend `live`, there too. Satellite imagery counts where it answers at
+    `satellite_zoom`. Raises InputError if no task has coordinates.
     """
     snapshot = open_snapshot(snapshot)
     tasks = labels_for(snapshot, functools.partial(as_tasks, tasks))
@@ -104,7 +107,7 @@ def coverage(
     placed = [(task, truth) for task in tasks if (truth := task.truth)]
     if not placed:
         raise InputError("no task has coordinates, so nothing can be near one")
-    rows = [_near(offline, task, truth, radius_m) for task, truth in placed]
+    rows = [_near(offline, task, truth, radius_m, satellite_zoom) for task, truth in placed]
     named = [(row.name, truth) for row, (_, truth) in zip(rows, placed, strict=True) if row.name]
     named = random.Random(0).sample(named, min(sample, len(named)))
     steered = frozenset(snapshot.manifest.recorded_for)
@@ -141,7 +144,9 @@ def labels_for(snapshot: Snapshot, load: Callable[..., Sequence[Task]]) -> Seque
     return load(photos=False)
 
 
-def _near(backend: ReplayBackend, task: Task, truth: Point, radius_m: float) -> Near:
+def _near(
+    backend: ReplayBackend, task: Task, truth: Point, radius_m: float, satellite_zoom: int
+) -> Near:
     snapshot, box = backend.snapshot, Box.around(truth, radius_m)
     places = places_near(snapshot, truth, radius_m)
     name = place_name(task, places)
@@ -150,8 +155,10 @@ def _near(backend: ReplayBackend, task: Task, truth: Point, radius_m: float) -> 
     return Near(
         task.id,
         places=len(places),
-        roads=max(1, roads) if has_map(backend, truth, "road") else 0,
-        satellite=images["satellite"] if has_map(backend, truth, "satellite") else 0,
+        roads=max(1, roads) if has_map(backend, truth, "road", PAPER_ZOOM) else 0,
+        satellite=images["satellite"]
+        if has_map(backend, truth, "satellite", satellite_zoom)
+        else 0,
         streets=len(snapshot.panoramas.intersecting(box)),
         pages=len(pages_about(backend, name or task.city)),
         name=name,

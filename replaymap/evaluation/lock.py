@@ -22,6 +22,8 @@ _CONDITIONS: Final = (
     "record", "strict", "snapshot", "simulator", "tasks", "system", "protocol", "samples", "seed",
     "verifier", "judge", "plugins",
 )  # fmt: skip
+_UNRECORDED_DEFAULTS: Final = {"map_zoom": 19, "satellite_zoom": 19}
+"""What a system's fields were in runs whose locks lack them."""
 
 
 class Lock(msgspec.Struct, frozen=True, kw_only=True):
@@ -71,7 +73,8 @@ class Lock(msgspec.Struct, frozen=True, kw_only=True):
 
     def conditions(self) -> dict[str, Any]:
         """All that must be equal for two models' scores to be comparable."""
-        return {name: getattr(self, name) for name in _CONDITIONS}
+        system = _UNRECORDED_DEFAULTS | self.system
+        return {name: getattr(self, name) for name in _CONDITIONS} | {"system": system}
 
 
 def check_snapshot(lock: Lock, snapshot: Snapshot) -> None:

@@ -17,9 +17,15 @@ class FontFile(NamedTuple):
     """Its start."""
 
 
-NOTO_SANS: Final = FontFile("fontpkg_noto_sans", "files/NotoSans[wdth,wght].ttf", "bfb7bb691513f12e")
-NOTO_CJK: Final = FontFile("noto_cjk_sans_jp_regular", "NotoSansCJKjp-Regular.otf", "68a3fc98800b2a27")
-FONT_AWESOME: Final = FontFile("fonticon_fa6", "fonts/Font Awesome 6 Free-Solid-900.otf", "2a490f765a6fc242")
+NOTO_SANS: Final = FontFile(
+    "fontpkg_noto_sans", "files/NotoSans[wdth,wght].ttf", "bfb7bb691513f12e"
+)
+NOTO_CJK: Final = FontFile(
+    "noto_cjk_sans_jp_regular", "NotoSansCJKjp-Regular.otf", "68a3fc98800b2a27"
+)
+FONT_AWESOME: Final = FontFile(
+    "fonticon_fa6", "fonts/Font Awesome 6 Free-Solid-900.otf", "2a490f765a6fc242"
+)
 NOTO_BY_SCRIPT: Final = {
     script.upper(): FontFile("manimgx_fonts", f"NotoSans{script}[wght].ttf", sha256)
     for script, sha256 in {

@@ -54,7 +54,9 @@ def text_mask(text: str, size_px: int, *, bold: bool = False) -> Image.Image:
 
 def icon_mask(char: str, size_px: int) -> Image.Image:
     """A character of the icon font, cropped to its ink."""
-    font = ImageFont.FreeTypeFont(path_of(FONT_AWESOME), size_px, layout_engine=ImageFont.Layout.BASIC)
+    font = ImageFont.FreeTypeFont(
+        path_of(FONT_AWESOME), size_px, layout_engine=ImageFont.Layout.BASIC
+    )
     mask = Image.new("L", (2 * size_px, 2 * size_px))
     ImageDraw.Draw(mask).text((size_px, size_px), char, 255, font, "mm")
     return mask.crop(mask.getbbox())
@@ -128,7 +130,9 @@ def _weight(bold: bool) -> int:
 
 @functools.lru_cache(maxsize=64)
 def _font(face: int, size_px: int, bold: bool) -> ImageFont.FreeTypeFont:
-    font = ImageFont.FreeTypeFont(path_of(_FONTS[face]), size_px, layout_engine=ImageFont.Layout.BASIC)
+    font = ImageFont.FreeTypeFont(
+        path_of(_FONTS[face]), size_px, layout_engine=ImageFont.Layout.BASIC
+    )
     if face == 0:
         font.set_variation_by_axes([_weight(bold), _NORMAL_WIDTH])
     return font

@@ -1,5 +1,6 @@
 """Thinking with Map's search and map tools, in the layouts that its tool server sends."""
 
+import dataclasses
 import functools
 from collections.abc import Iterable, Mapping
 from typing import Any, Final
@@ -13,7 +14,8 @@ from replaymap.providers.amap import places as amap
 from replaymap.providers.foreign_ids import key_of
 from replaymap.text.folding import is_han
 
-_ZOOM, _SIZE_PX = 19, 500
+PAPER_ZOOM: Final = 19
+_SIZE_PX, _SPAN_M = 500, 100
 _LISTED: Final = ("id", "name", "address", "typecode")
 _DETAILS: Final = (
     "id",
@@ -74,16 +76,29 @@ def _map_entry(context: ToolContext, place: Place) -> str:
     return f" {place.label}\n" + _labelled(fields, fields, "\n")
 
 
-def tool_view(centre: Point, layer: str) -> MapView:
-    return MapView(centre, _ZOOM, _SIZE_PX, _SIZE_PX, layer)
+def tool_view(centre: Point, layer: str, zoom: int) -> MapView:
+    return MapView(centre, zoom, _SIZE_PX, _SIZE_PX, layer)
 
 
-def map_image(context: ToolContext, latitude: float, longitude: float, layer: str) -> Observation:
-    view = tool_view(context.read_point(latitude, longitude), layer)
+def map_image(
+    context: ToolContext, latitude: float, longitude: float, layer: str, zoom: int = PAPER_ZOOM
+) -> Observation:
+    view = tool_view(context.read_point(latitude, longitude), layer, zoom)
     # The paper's AMAP images are screenshots: its web service has no zoom 19, and no satellite.
     if image := context.image("google", view):
         return Observation(f"The {layer} map around ({latitude}, {longitude}).", (image,))
     return _text("", f"{latitude},{longitude}")
+
+
+def at_zoom(tool: Tool, zoom: int) -> Tool:
+    """One of the image tools here, with another zoom. Any other tool is returned as it is."""
+    if zoom == PAPER_ZOOM or getattr(tool.run, "func", None) is not map_image:
+        return tool
+    span = f"{round(_SPAN_M * 2.0 ** (PAPER_ZOOM - zoom)):,} m"
+    description = tool.description.replace(f"{_SPAN_M} m", span)
+    return dataclasses.replace(
+        tool, description=description, run=functools.partial(tool.run, zoom=zoom)
+    )
 
 
 def _labelled(fields: Mapping[str, Any], names: Iterable[str], separator: str) -> str:
@@ -112,7 +127,7 @@ _POSITION: Final = (
     Parameter("latitude", "number", "Of the centre, in degrees.", aliases=("lat",)),
     Parameter("longitude", "number", "Of the centre, in degrees.", aliases=("lon", "lng")),
 )
-_ROAD_MAP: Final = "See a street map, with its labels, of the 100 m or so around a position."
+_ROAD_MAP: Final = f"See a street map, with its labels, of the {_SPAN_M} m or so around a position."
 _road_map = functools.partial(map_image, layer="road")
 
 AMAP: Final = (
@@ -143,7 +158,7 @@ AMAP: Final = (
     Tool("amap_static_map", _ROAD_MAP, _POSITION, _road_map, "roads", Datum.GCJ02),
     Tool(
         "amap_satellite_map",
-        "See the 100 m or so around a position from above.",
+        f"See the {_SPAN_M} m or so around a position from above.",
         _POSITION,
         functools.partial(map_image, layer="satellite"),
         "satellite",

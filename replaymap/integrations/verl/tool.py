@@ -6,7 +6,6 @@ from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
-from replaymap.agent.builtin_tools import tool_named
 from replaymap.agent.data_gaps import require_data
 from replaymap.agent.rollout import Rollout
 from replaymap.agent.task import Task
@@ -35,7 +34,7 @@ class Tool(BaseTool):  # type: ignore[misc]
         if config["tool"] not in system.tools:
             raise InputError(f"{system.name} has the tools {', '.join(system.tools)}")
         require_data(self._hosted.backend.snapshot, replace(system, tools=(config["tool"],)))
-        self._tool = tool_named(config["tool"])
+        self._tool = system.tool(config["tool"])
         super().__init__(config, tool_schema)
 
     def get_openai_tool_schema(self) -> Any:

@@ -154,6 +154,17 @@ def test_places_without_a_shape_are_labelled_once(tmp_path, printed):
     assert printed(snapshot, MapView(NULL_ISLAND, 15)) == []
 
 
+def test_a_place_has_the_icon_of_its_category(tmp_path):
+    kinds = {"Beans": {"amenity": "cafe"}, "Inn": {"tourism": "hotel"}, "Odd": {"amenity": "dojo"}}
+    rows = [
+        shape(f"POINT (0 {50 * number})", name=name, **tags)
+        for number, (name, tags) in enumerate(kinds.items())
+    ]
+    placed = sheet_of(snapshot_of(tmp_path, *rows), MapView(NULL_ISLAND, 18)).placed
+    icons = {label.text: label.icon for label, *_ in placed}
+    assert icons == {"Beans": "\uf0f4", "Inn": "\uf236", "Odd": ""}
+
+
 def test_places_alone_make_no_map(tmp_path):
     assert not Maps(snapshot_of(tmp_path, place("Kiosk", 0, 0))).answer(MapView(NULL_ISLAND, 18))
 
@@ -162,8 +173,8 @@ def test_english_names_serve_on_request_and_for_scripts_that_we_lack(tmp_path):
     snapshot = snapshot_of(
         tmp_path,
         shape("POINT (0 0)", shop="tea", name="茶馆", **{"name:en": "Tea House"}),
-        shape("POINT (0 50)", shop="books", name="مكتبة", **{"name:en": "Bookshop"}),
-        shape("POINT (0 -50)", shop="bakery", name="مخبز"),
+        shape("POINT (0 50)", shop="books", name="དཔེ་ཁང", **{"name:en": "Bookshop"}),
+        shape("POINT (0 -50)", shop="bakery", name="བག་ལེབ"),
     )
     view = MapView(NULL_ISLAND, 18)
     assert names_on(snapshot, view) == {"茶馆", "Bookshop"}
