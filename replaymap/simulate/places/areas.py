@@ -104,7 +104,18 @@ def _is_in(entry: Entry, place: Place, point: Point) -> bool:
     if entry.kind != "town":
         if entry.kind == "state" and entry.extent and not _is_close(entry.extent, point):
             return False
-        town = _city_at(point) or gazetteer.nearest_town(point)
+        # Near a border, the address is surer than the estimate from the position.
+        own = town_of(place)
+        namesakes = gazetteer.named(own, villages=True) if own else ()
+        near = (
+            one
+            for one in namesakes
+            if one.kind == "town" and point.distance_m(one.point) < METROPOLIS_M
+        )
+        town = next(near, None)
+        if own and not town and entry.kind == "state" and entry.population < _CITY_POPULATION:
+            return False
+        town = town or _city_at(point) or gazetteer.nearest_town(point)
         is_same_state = entry.kind == "country" or town.state == entry.name
         return town.country_code == entry.country_code and is_same_state
     distance_m = point.distance_m(entry.point)
@@ -140,7 +151,7 @@ def _radius_m(entry: Entry) -> float:
 
 @functools.lru_cache(maxsize=1 << 10)
 def _keys_of(entry: Entry) -> frozenset[str]:
-    return frozenset(map(area_key, (entry.name, *entry.alternates)))
+    return frozenset(map(area_key, (entry.name, entry.code, *entry.alternates)))
 
 
 def _city_at(point: Point) -> Entry | None:

@@ -127,7 +127,7 @@ def _with_landmark(parsed: ParsedQuery, index: FuzzyIndex, context: Context) -> 
         (score, one.place) for score, one in scored if score.fit is Fit.ANSWER and one.place.point
     ]
     if parsed.in_toponyms.issuperset(named):
-        found = _standing_for_a_town(found, is_cued=parsed.is_cued)
+        found = _standing_for_a_town(found, parsed)
     if not found:
         return context
     best, place = found[0]
@@ -148,7 +148,7 @@ def _with_landmark(parsed: ParsedQuery, index: FuzzyIndex, context: Context) -> 
 
 
 def _standing_for_a_town(
-    found: list[tuple[Score, Place]], *, is_cued: bool
+    found: list[tuple[Score, Place]], parsed: ParsedQuery
 ) -> list[tuple[Score, Place]]:
     """The landmarks that a town's name may mean. A bar called Paris must not stand in for Paris."""
     towns = [
@@ -161,9 +161,11 @@ def _standing_for_a_town(
         (place.importance or 0) >= _FAMOUS_IMPORTANCE or place.origin != "geonames"
         for _, place in towns
     ):
-        return towns if is_cued else []
-    if is_cued:
+        return towns if parsed.is_cued else []
+    if parsed.is_cued:
         return others or towns
+    if parsed.is_chain and towns:  # A small town far away, and a hotel of its name next door.
+        return others
     return [
         pair
         for pair in others

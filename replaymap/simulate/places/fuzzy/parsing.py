@@ -29,6 +29,9 @@ from replaymap.text.cues import Cue
 from replaymap.text.tokens import is_cjk
 
 _LARGE_M = 150
+_FAMOUS_POPULATION = 100_000
+_NO_CHAINS = ("highway=", "building=", "public_transport=", "railway=", "place=")
+_SHOPS = ("shop=", "amenity=bank", "amenity=cafe", "amenity=fast_food", "amenity=restaurant")
 _LARGE_CATEGORIES = (
     "railway=station", "public_transport=station", "station=", "shop=mall", "amenity=university",
     "aeroway=aerodrome",
@@ -46,6 +49,8 @@ class ParsedQuery:
     """Whether a word such as `near` marks the landmark, so that it can't be the target."""
     target: range | None = None
     """The name on the map that is most likely what is wanted."""
+    is_chain: bool = False
+    """Whether the target has branches, of which the landmark picks one."""
     phone: str = ""
     points: list[Point] = field(default_factory=list)
     """The positions that coordinates in the text can mean."""
@@ -90,6 +95,8 @@ def parse(raw: str, index: FuzzyIndex) -> ParsedQuery:
     if not (parsed.text.content or phone or points):  # A name such as `The Map`.
         parsed.text.content = list(range(len(parsed.text.words)))
     _add_main_street_names(parsed.text, index)
+    parsed.toponyms = [one for one in parsed.toponyms if not _is_shop(parsed.text, one, index)]
+    parsed.set_landmark([], is_cued=False)
     if not _take_cued_landmark(parsed):
         _take_uncued_landmark(parsed, index)
     return parsed
@@ -113,6 +120,21 @@ def is_large(place: Place) -> bool:
     return bool(
         box and Point(box.south, box.west).distance_m(Point(box.north, box.east)) > 2 * _LARGE_M
     )
+
+
+def _is_shop(text: Spans, toponym: Toponym, index: FuzzyIndex) -> bool:
+    """Whether a town's name is that of the chain that is sought: `Carrefour near the station`."""
+    span, area = toponym.span, toponym.area
+    if span not in text.names or len(text.names) == 1:
+        return False
+    places = (one.place for one in _namesakes(text, span, index))
+    shops = [one for one in places if one.category.startswith(_SHOPS) and not area.holds(one)]
+    cues = (cue for one, cue in text.cues.items() if one.start == span.stop)
+    if span.start == text.content[0] and next(cues, None) in (Cue.NEAR, Cue.IN):
+        return bool(shops)
+    is_small = all(one.population < _FAMOUS_POPULATION for one in area.entries)
+    is_brand = any(key.startswith(BRAND) for key in text.keys_of(span))
+    return bool(shops) if is_brand else is_small and len(shops) > 1
 
 
 def _names_among(parsed: ParsedQuery, positions: list[int]) -> list[range]:
@@ -168,6 +190,7 @@ def _take_uncued_landmark(parsed: ParsedQuery, index: FuzzyIndex) -> None:
     kinds = [span for span in text.categories if span.start in others]
     if _chain_odds(text, name, index) and not text.generic.union(*kinds).issuperset(rest):
         parsed.set_landmark(rest, is_cued=False)
+        parsed.is_chain = True
     elif kinds and text.generic.union(*kinds).issuperset(others):
         parsed.set_landmark(_with_its_kind(text, name) if kinds[1:] else list(name), is_cued=False)
     elif any(text.is_proper(at) and index.count(term(NAME, text.gram(at))) for at in words):
@@ -176,12 +199,13 @@ def _take_uncued_landmark(parsed: ParsedQuery, index: FuzzyIndex) -> None:
 
 def _odds_of_target(text: Spans, span: range, index: FuzzyIndex) -> float:
     """A chain is sought near a landmark, and a small place in a large one. Order decides ties."""
-    is_where = any(is_large(one.place) for one in _namesakes(text, span, index))
-    is_description = not any(map(text.is_proper, span)) and text.weight_of(span) < 1
+    as_chain = _chain_odds(text, span, index)
+    is_where = not as_chain and any(is_large(one.place) for one in _namesakes(text, span, index))
+    is_description = not any(map(text.is_proper, span)) and text.weight_of(span) < 1 - as_chain / 4
     is_guess = max(text.keys[key].quality for key in text.keys_of(span)) < 0.85
     # Chinese and Japanese go from the large to the small, and English the other way.
     order = span.start if is_cjk(text.words[span.start]) else -span.start
-    odds = _chain_odds(text, span, index) - 2 * is_where - 5 * is_description - 1.5 * is_guess
+    odds = as_chain - 2 * is_where - 5 * is_description - 1.5 * is_guess
     return odds + order / 100
 
 
@@ -189,13 +213,14 @@ def _chain_odds(text: Spans, span: range, index: FuzzyIndex) -> int:
     """3 for a known brand, 2 for a name that several shops have, and else 0."""
     if any(key.startswith(BRAND) for key in text.keys_of(span)):
         return 3
-    # A street or a station is many rows too.
+    # A street, a station or a block of flats is many rows too.
     places = [one.place for one in _namesakes(text, span, index)]
-    return 2 * (sum(not is_large(one) and "highway=" not in one.category for one in places) > 1)
+    small = [one for one in places if not (is_large(one) or one.category.startswith(_NO_CHAINS))]
+    return 2 * (len(small) > 1)
 
 
 def _namesakes(text: Spans, span: range, index: FuzzyIndex) -> list[Document]:
-    return index.best([AnyOf([term(WHOLE, key) for key in text.keys_of(span)])], Scope(), 3)
+    return index.best([AnyOf([term(WHOLE, key) for key in text.keys_of(span)])], Scope(), 6)
 
 
 def _with_its_kind(text: Spans, name: range) -> list[int]:
