@@ -125,15 +125,21 @@ def addok(peers: Path, places: list[Place], client: httpx.Client, work: Path) ->
 
 
 def groups_of(split: str, snapshot: Path) -> dict[str, list[Case]]:
-    cases, rng = cases_of(split, snapshot), random.Random(0)
-    names = [case for (kind, _), group in cases.items() if kind == MISREAD for case in group]
-    others = (group for (kind, _), group in cases.items() if kind not in (MISREAD, WRONG_TOWN))
-    return {
-        "A name, in the top 3": [case._replace(text=case.wanted) for case in names],
-        "With one typo": [case._replace(text=misread(case.wanted, rng)) for case in names],
-        "With two typos": names,
-        "The other kinds, first": [case for group in others for case in group[::3]],
-    }
+    """Addok is made for Latin script, so that is measured apart."""
+    every, rng, groups = cases_of(split, snapshot), random.Random(0), {}
+    for script, languages in (("Latin", ("en",)), ("Chinese and Japanese", ("zh", "ja"))):
+        cases = {kind: [one for code in languages for one in every[kind, code]] for kind in KINDS}
+        del cases[WRONG_TOWN]
+        names = cases.pop(MISREAD)
+        groups |= {
+            f"{script}: a name, in the top 3": [one._replace(text=one.wanted) for one in names],
+            f"{script}: one typo": [one._replace(text=misread(one.wanted, rng)) for one in names],
+            f"{script}: two typos": names,
+            f"{script}: the other kinds, first": [
+                one for kind in cases.values() for one in kind[::4]
+            ],
+        }
+    return groups
 
 
 def main(peers: Path, split: str, snapshot: Path, work: Path) -> None:
