@@ -52,6 +52,7 @@ ASSUMED_DATUM: Final = {
     "IMAGEO-Bench": Datum.WGS84,
     "Im2GPS": Datum.WGS84,  # And YFCC4k, whose labels are published in the same layout.
     "GeoGuessr": Datum.WGS84,
+    "GeoGuesser": Datum.WGS84,  # HuggingEnvs' environment, on Mapillary's panoramas.
 }
 
 _YFCC_CELLS: Final = 25
@@ -72,6 +73,8 @@ def task_rows(path: Path, options: ReadOptions) -> Iterator[tuple[Row, str]]:
         match layout := _layout(row):
             case "GeoGuessr":
                 row = _as_spawn(row)
+            case "GeoGuesser":
+                row = _at_start_frame(row)
             case "Im2GPS" if "id" not in row.values:
                 row = _with(row, id=row.values.get("name"), name=None)
         yield unnested(row), layout
@@ -85,6 +88,8 @@ def _layout(row: Row) -> str:
         return "IMAGEO-Bench"
     if "location" in _object(values.get("metadata")):
         return "GeoBench"
+    if _is_geoguesser(row):
+        return "GeoGuesser"
     if QUESTION_FIELDS.isdisjoint(values):
         if re.match("im2gps|yfcc", name.lower()) or (
             "author" in values and is_photo(row.text("id"))
@@ -112,6 +117,41 @@ def unnested(row: Row) -> Row:
         country=levels.get("country"),
         metadata=None,
     )
+
+
+def geoguesser_frames(row: Row) -> list[Row]:
+    """The panoramas along one of GeoGuesser's tasks. Any other row has none."""
+    if not _is_geoguesser(row):
+        return []
+    shared = {
+        "sequence": row.values.get("sequence", row.values.get("sequence_id")),
+        "credit": _object(row.values.get("attribution")).get("creator_username"),
+    }
+    names = {
+        "image": "image_id",
+        "lat": "lat",
+        "lon": "lon",
+        "heading": "compass_angle",
+        "date": "captured_at",
+    }
+    blank = msgspec.structs.replace(row, values={})
+    return [
+        _with(blank, **shared, **{ours: frame.get(theirs) for ours, theirs in names.items()})
+        for frame in map(_object, row.values["frames"])
+    ]
+
+
+def _is_geoguesser(row: Row) -> bool:
+    return isinstance(row.values.get("frames"), list) and row.values.get("provider") == "mapillary"
+
+
+def _at_start_frame(row: Row) -> Row:
+    frames, number = geoguesser_frames(row), int(row.number("start_frame") or 0)
+    if not (0 <= number < len(frames) and frames[number].text("image")):
+        raise row.error(f"frame {number}, where it starts, is missing or has no image_id")
+    start = frames[number]
+    pose = {name: start.values.get(name) for name in ("lat", "lon", "heading")}
+    return _with(row, panorama=f"mapillary:{start.text('image')}", **pose)
 
 
 def _geoguessr_locations(path: Path, options: ReadOptions) -> list[Any] | None:

@@ -129,6 +129,11 @@ class FindPanorama(Query, frozen=True):
     links: bool = False
     """Whether to list neighbouring panoramas, in an API that has no such field."""
 
+    @property
+    def box(self) -> Box | None:
+        """Where to look, for an API that takes no circle."""
+        return self.within or (Box.around(self.near, self.radius_m) if self.near else None)
+
 
 class StreetView(Query, frozen=True):
     """A perspective image from a panorama. Angles are in degrees."""

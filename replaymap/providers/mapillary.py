@@ -14,10 +14,10 @@ from replaymap.core.imagery import Panorama, Picture
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, FindPanorama, Query, StreetView
 from replaymap.core.terms import Terms
-from replaymap.errors import InputError
-from replaymap.geo.point import Box, Point
+from replaymap.geo.point import Point
 from replaymap.images import image_type
 from replaymap.providers.base import Provider, Verdict
+from replaymap.providers.bbox import read_bbox, write_bbox
 from replaymap.providers.foreign_ids import foreign_id, key_of, origin_and_id
 from replaymap.providers.image_replies import image_reply
 
@@ -148,23 +148,18 @@ class Mapillary(Provider):
         is_plain = request.params.keys() <= {"bbox", "fields", "limit", self.key_param}
         if request.path != "/images" or not is_plain:
             return None
-        box = _read_box(given.bbox)
-        radius_m = max(
-            box.centre.distance_m(Point(lat, box.east)) for lat in (box.south, box.north)
-        )
-        limit = min(given.limit, _RESULT_CAP)
-        return FindPanorama(near=box.centre, radius_m=radius_m, limit=limit, within=box)
+        return read_bbox(given.bbox, min(given.limit, _RESULT_CAP))
 
     def write_request(self, query: Query) -> Request:
         if not isinstance(query, FindPanorama):
             return super().write_request(query)
-        box = query.within or (Box.around(query.near, query.radius_m) if query.near else None)
-        if query.key or box is None:
+        if query.key or not (box := query.box):
             url = self.url_for(f"/{foreign_id(query.key, ORIGIN)}")
             return Request.get(url, {"fields": _OUR_FIELDS})
-        bbox = ",".join(f"{edge:.7f}" for edge in (box.west, box.south, box.east, box.north))
         # No limit: Mapillary does not sort by distance, so the nearest could be any of them.
-        return Request.get(self.url_for("/images"), {"bbox": bbox, "fields": _OUR_FIELDS})
+        return Request.get(
+            self.url_for("/images"), {"bbox": write_bbox(box), "fields": _OUR_FIELDS}
+        )
 
     def _read_reply(self, request: Request, reply: Reply) -> Answer | None:
         image_id, thumb = _route(request)
@@ -253,14 +248,6 @@ def _is_too_dense(request: Request, reply: Reply) -> bool:
 def _error(message: str, subcode: int = 0) -> Reply:
     error = {"message": message, "type": "MLYApiException", "code": 100, "error_subcode": subcode}
     return Reply.of_json({"error": error}, 400)
-
-
-def _read_box(text: str) -> Box:
-    numbers = text.split(",")
-    if len(numbers) != 4:
-        raise InputError("bbox must be west,south,east,north")
-    low, high = (Point.parse(lon=numbers[at], lat=numbers[at + 1]) for at in (0, 2))
-    return Box(low.lat, low.lon, high.lat, high.lon)
 
 
 def _read_panorama(image: dict[str, Any]) -> Panorama | None:

@@ -13,6 +13,7 @@ from replaymap.providers.base import Provider
 from replaymap.providers.google.provider import Google
 from replaymap.providers.mapillary import Mapillary
 from replaymap.providers.nominatim import Nominatim
+from replaymap.providers.panoramax import Panoramax
 from replaymap.providers.serper import Serper
 from replaymap.providers.tavily import Tavily
 from replaymap.providers.tiles import AmapTiles, Esri, OsmTiles
@@ -30,7 +31,7 @@ def _register(provider: Provider) -> None:
 
 
 WEB = Web()
-_KINDS = (Nominatim, Amap, Google, Serper, Tavily, Mapillary, OsmTiles, Esri, AmapTiles)
+_KINDS = (Nominatim, Amap, Google, Serper, Tavily, Mapillary, Panoramax, OsmTiles, Esri, AmapTiles)
 for _provider in (*(kind() for kind in _KINDS), WEB):
     _register(_provider)
 _RESERVED = frozenset(TERMS)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Final
 
 import shapely
+from msgspec import structs
 from PIL import ExifTags, Image
 
 from replaymap.agent.photos import position_in
@@ -22,6 +23,7 @@ from replaymap.errors import InputError
 from replaymap.geo.point import Point
 from replaymap.images import PHOTO_SUFFIXES, open_image, to_jpeg
 from replaymap.sources.formats import files_under
+from replaymap.sources.panorama_lists import is_panorama_list, read_panorama_list
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +36,19 @@ _LonLat = tuple[float, float]
 
 
 def read_panoramas(path: Path, origin: str) -> Iterator[Panorama | Picture]:
-    """Reads one 360° photo, or those under a folder. Others are logged and skipped."""
+    """Reads one 360° photo, or those under a folder. Others are logged and skipped.
+
+    A table in the folder may list their positions, which then replace those of their EXIF.
+    """
     files = files_under(path) if path.is_dir() else [path]
     others = [file for file in files if file != path and file.suffix.lower() not in PHOTO_SUFFIXES]
     photos, skipped = sorted({*files} - {*others}), []
+    lists = list(filter(is_panorama_list, others))
+    others = [file for file in others if file not in lists]
+    listed = _listed(lists, photos, origin)
     for file in photos:
         try:
-            yield from _read_photo(file, origin)
+            yield from _read_photo(file, origin, listed.get(file.stem))
         except InputError as error:
             skipped.append(f"{file}: {error}")
     if len(skipped) == len(photos):
@@ -51,7 +59,20 @@ def read_panoramas(path: Path, origin: str) -> Iterator[Panorama | Picture]:
         log.warning("skipped %d in no known photo format, such as %s", len(others), others[0])
 
 
-def _read_photo(file: Path, origin: str) -> tuple[Panorama, Picture]:
+def _listed(lists: list[Path], photos: list[Path], origin: str) -> dict[str, Panorama]:
+    """By the name of the photo's file, without its suffix."""
+    listed: dict[str, Panorama] = {}
+    counts = Counter(photo.stem for photo in photos)
+    for path in lists:
+        for name, panorama in read_panorama_list(path, origin):
+            if counts[name] > 1 or listed.setdefault(name, panorama).point != panorama.point:
+                raise InputError(f"{path}: two photos are called {name}: rename one")
+    if missing := [name for name in listed if not counts[name]]:
+        log.warning("skipped %d listed with no photo, such as %s", len(missing), missing[0])
+    return listed
+
+
+def _read_photo(file: Path, origin: str, listed: Panorama | None) -> tuple[Panorama, Picture]:
     try:
         if file.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"it is larger than {MAX_FILE_BYTES >> 20} MB")
@@ -66,23 +87,30 @@ def _read_photo(file: Path, origin: str) -> tuple[Panorama, Picture]:
         raise InputError(
             f"it is {image.width}x{image.height}, and a 360° photo is twice as wide as high"
         )
+    panorama = listed or _from_metadata(origin, gps, camera, image.info.get("xmp") or b"")
+    # The file name and the metadata are dropped, as they would leak the location to a model.
+    panorama = structs.replace(panorama, id=panorama.id or _opaque_id(content))
+    image = image.convert("RGB")
+    image.thumbnail((MAX_WIDTH_PX, MAX_WIDTH_PX), Image.Resampling.LANCZOS)
+    content = to_jpeg(image, 90)
+    return panorama, Picture.of_street(panorama.key, content, heading=panorama.heading or 0)
+
+
+def _from_metadata(
+    origin: str, gps: dict[int, Any], camera: dict[int, Any], xmp: bytes
+) -> Panorama:
     if (point := position_in(gps)) is None:
         raise InputError("its EXIF has no GPS position")
-    heading = _heading(gps, image.info.get("xmp") or b"")
     day = re.match(r"(\d{4})\D(\d\d)\D(\d\d)", str(camera.get(ExifTags.Base.DateTimeOriginal)))
-    # The file name and the metadata are dropped, as they would leak the location to a model.
-    panorama = Panorama(
+    return Panorama(
         origin,
-        _opaque_id(content),
+        "",
         lat=round(point.lat, 7),
         lon=round(point.lon, 7),
-        heading=heading,
+        heading=_heading(gps, xmp),
         date="-".join(day.groups()) if day else "",
         spherical=True,
     )
-    image = image.convert("RGB")
-    image.thumbnail((MAX_WIDTH_PX, MAX_WIDTH_PX), Image.Resampling.LANCZOS)
-    return panorama, Picture.of_street(panorama.key, to_jpeg(image, 90), heading=heading)
 
 
 def _heading(gps: dict[int, Any], xmp: bytes) -> float:
