@@ -34,7 +34,8 @@ def build(
     layers: Annotated[
         list[str] | None,
         option(
-            "NAME,...", "Of towns, places, addresses, satellite, streets and pages. Default: all."
+            "NAME,...",
+            "Of towns, places, addresses, roads, satellite, streets, pages. Default: all.",
         ),
     ] = None,
     satellite_zoom: Annotated[

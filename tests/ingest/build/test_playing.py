@@ -8,6 +8,7 @@ import replaymap
 from replaymap.agent.policy import ScriptedPolicy
 from replaymap.agent.syntax import Action, Hermes
 from replaymap.agent.tool import ToolCall
+from replaymap.ingest.build.layers import LAYERS
 from replaymap.ingest.build.source import SOURCES
 from tests.support.mirror import Files
 from tests.support.upstream import Upstream
@@ -38,7 +39,7 @@ def backend(sources, tmp_path_factory):
         built = replaymap.build(folder, spec, workers=1)
     finally:
         server.stop()
-    assert all(built.read.values())
+    assert [name for name in LAYERS if not built.read[name]] == []
     assert built.read["streets"] == {"panoramas": 5, "pictures": 5}
     return replaymap.ReplayBackend(folder)
 
@@ -47,7 +48,7 @@ def backend(sources, tmp_path_factory):
     "name", ["thinking-with-map", "thinking-with-map-google", "geovista", "geoagent"]
 )
 def test_every_tool_answers(backend, data, name):
-    system = replaymap.load_system(name, {"max_turns": 12})
+    system = replaymap.load_system(name, {"max_turns": 12, "satellite_zoom": 15})
     task = replaymap.Task(id="1", image=str(data / "photos/lund/01.jpg"))
     if name == "geoagent":
         task = replaymap.Task(id="1", panorama="panoramax:p2")
@@ -66,8 +67,6 @@ def test_every_tool_answers(backend, data, name):
     (episode,) = replaymap.play([rollout], ScriptedPolicy("every tool", reply))
     answers = {turn.call.name: turn.observation for turn in episode.turns if turn.call}
     assert answers.keys() == {tool.name for tool in system.toolset}
-    if satellite := answers.pop("amap_satellite_map", None):
-        assert not satellite.images  # Sentinel-2 is too coarse for the tool's zoom of 19.
     for tool, observation in answers.items():
         expected = CALLS.get(tool, ({}, None))[1]
         assert expected in observation.text if expected else observation.images, tool
