@@ -38,6 +38,7 @@ PLACES = [
     shop(2, "Hesburger", 60.1722, 24.937, category="amenity=fast_food"),
     shop(3, "Hesburger", 60.165, 24.95, category="amenity=fast_food"),
     shop(4, "Hesburger", 60.45, 22.26, TURKU, "amenity=fast_food"),
+    shop(26, "Mirador", 42.6, 1.5, {"village": "el Xyzzar"}),
     shop(5, "Senate Square", 60.1652, 24.9502, category="place=square"),
     shop(6, "Engel", 60.1654, 24.9504),
     shop(7, "Regatta", 60.1725, 24.936),
@@ -128,6 +129,7 @@ def test_what_a_model_types_finds_the_place(ids, text, best):
     "text",
     [
         "Kiasma Turku",
+        "Kiasma el Xyzzar",
         "kiasma opening hours paris",
         "上海二校门",
         "横浜 スターバックス",

@@ -31,7 +31,7 @@ from replaymap.text.tokens import is_cjk
 _LARGE_M = 150
 _FAMOUS_POPULATION = 100_000
 _NO_CHAINS = ("highway=", "building=", "public_transport=", "railway=", "place=")
-_SHOPS = ("shop=", "amenity=bank", "amenity=cafe", "amenity=fast_food", "amenity=restaurant")
+_SHOPS = ("shop=", "amenity=", "office=", "tourism=hotel")
 _LARGE_CATEGORIES = (
     "railway=station", "public_transport=station", "station=", "shop=mall", "amenity=university",
     "aeroway=aerodrome",

@@ -120,7 +120,9 @@ def _in_addresses(text: Spans, index: FuzzyIndex) -> Iterator[Toponym]:
         span = text.keys[key].span
         name = " ".join(text.words[span.start : span.stop])
         if not (is_cjk(name) or name.isdecimal() or _is_in_street(text, span)):
-            is_binding = text.is_proper(span.start) and not _is_inside_a_name(text, span)
+            is_set_off = span.start > 0 and text.tokens[span.start].starts_phrase
+            is_marked = any(map(text.is_proper, span)) or is_set_off or _follows_cue(text, span)
+            is_binding = is_marked and not _is_inside_a_name(text, span)
             yield Toponym(
                 span, NamedArea(name, tuple(gazetteer.named(name, villages=True))), is_binding
             )
