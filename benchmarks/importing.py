@@ -68,7 +68,7 @@ def run(arguments: Sequence[object], variables: dict[str, str]) -> tuple[float, 
             with contextlib.suppress(psutil.Error, OSError, AssertionError):  # One has just ended.
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(memory_mb(pid=one.pid) for one in family))
-            time.sleep(0.1)
+            time.sleep(0.25)
     assert not process.returncode, command
     return _children_cpu_s() - before, peak
 
