@@ -68,7 +68,7 @@ def test_monaco_agrees_with_a_count_by_id(data, tmp_path):
     keys = "amenity shop tourism leisure office craft historic healthcare"
     done = diff(tmp_path / "2021", tmp_path / "2026-03", categories=keys.split(), named=True)
     places = done.counts["places"]
-    # By id: 295 added, 34 removed of which 8 came back, 49 renamed and 9 moved. See docs/drift.md.
+    # By id: 295 added, 34 removed of which 8 came back, 49 renamed and 9 moved.
     assert (places["renamed"], places["reissued"]) == (49, 8)
     assert places["added"] == pytest.approx(295 - 8, abs=10)
     assert places["removed"] == pytest.approx(34 - 8, abs=3)
