@@ -14,7 +14,9 @@ from replaymap.cli.flags import check_output, option, pairs, read_tasks
 
 @app.command()
 def view(
-    source: Annotated[str, typer.Argument(metavar="RUN|SNAP", help="A run, or a snapshot.")],
+    source: Annotated[
+        str, typer.Argument(metavar="RUN|SNAP", help="A run, a recipe's `out`, or a snapshot.")
+    ],
     other: Annotated[
         Path | None, typer.Argument(metavar="[RUN]", help="A second run, to compare task by task.")
     ] = None,
@@ -24,10 +26,11 @@ def view(
     ] = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Write a run, two runs or a snapshot as one HTML page, which loads nothing."""
+    """Write a run, two runs, a training run or a snapshot as an HTML page, which loads nothing."""
     from replaymap.evaluation.runs import is_run, open_run
     from replaymap.reports.run import write_comparison_page, write_run_page
     from replaymap.reports.snapshot import write_snapshot_page
+    from replaymap.reports.training import is_training_run, write_training_page
 
     names = (Path(path).resolve().name for path in (source, other) if path)
     page = out or Path(f"{'-and-'.join(names)}-report.html")
@@ -37,6 +40,8 @@ def view(
         write_comparison_page(open_run(source), open_run(other), page, given)
     elif is_run(Path(source)):
         write_run_page(open_run(source), page, given)
+    elif is_training_run(Path(source)):
+        write_training_page(Path(source), page, given)
     else:
         write_snapshot_page(replaymap.open(source), page)
     show({"page": page}, f"Wrote {page}", as_json=as_json)

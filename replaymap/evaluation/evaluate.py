@@ -107,25 +107,15 @@ def evaluate(
     with contextlib.ExitStack() as stack:
         stack.callback(worker.close)
         traits = executor.submit(worker.traits).result() if executor else worker.traits()
-        lock = Lock(
+        lock = replace(
+            _lock_of(plan, traits.name, trained),
             snapshot=pinned.version if pinned else "",
-            simulator=SIMULATOR_VERSION,
             strict=spec.strict,
             record=spec.record,
-            tasks=tasks_hash(plan.tasks),
-            system=msgspec.json.decode(msgspec.json.encode(plan.system)),
-            plugins=plugins.hashes(system.parts),
-            protocol=protocol,
-            samples=plan.samples,
-            seed=plan.seed,
-            model=traits.name,
             policy=plugins.hashes(worker.plugin_policy),
             verifier=verifier.model.name if verifier else "",
             judge=judge.model.name if judge else "",
-            geocoder=GEOCODER if system.answer in NAME_FORMATS else GAZETTEER_ONLY,
-            tasks_trained_on=None if trained is None else _among(plan, trained),
             no_data=_gaps(plan, pinned, strict=spec.strict) if pinned else None,
-            packages=package_versions(),
         )
         if plan.like:
             # What a run recorded is replayed for the next model, strictly or not.
@@ -145,10 +135,50 @@ def evaluate(
         final = pinned or open_snapshot(
             f"{spec.snapshot}@{commit_recordings(spec.snapshot).version}"
         )
-        results = _finish(folder, plan, lock, final, episodes, verifier, judge)
+        if spec.record:
+            lock = replace(lock, no_data=_gaps(plan, final, strict=False))
+        backend = ReplayBackend(final, strict=spec.strict)
+        results = _finish(folder, plan, lock, backend, episodes, verifier, judge)
     if misses:
         _log_misses(episodes, misses)
     return results
+
+
+def write_run(
+    folder: Path,
+    plan: Plan,
+    episodes: Sequence[Episode],
+    backend: ReplayBackend,
+    *,
+    model: str,
+    trained_on: frozenset[str],
+    record: bool = False,
+) -> Results:
+    """Makes a run of episodes that were played elsewhere, by task and then by sample.
+
+    Their images are in `folder` already, from `runs.store_image`, and `backend` has their replies.
+    """
+    lock = replace(_lock_of(plan, model, trained_on), strict=backend.strict, record=record)
+    remember_photos(plan.tasks)
+    return _finish(folder, plan, lock, backend, episodes, None, None)
+
+
+def _lock_of(plan: Plan, model: str, trained: frozenset[str] | None) -> Lock:
+    """What the plan and the model decide. The backend's conditions are left to the caller."""
+    return Lock(
+        snapshot="",
+        simulator=SIMULATOR_VERSION,
+        tasks=tasks_hash(plan.tasks),
+        system=msgspec.json.decode(msgspec.json.encode(plan.system)),
+        plugins=plugins.hashes(plan.system.parts),
+        protocol=protocol_named(plan.protocol).name,
+        samples=plan.samples,
+        seed=plan.seed,
+        model=model,
+        geocoder=GEOCODER if plan.system.answer in NAME_FORMATS else GAZETTEER_ONLY,
+        tasks_trained_on=None if trained is None else _among(plan, trained),
+        packages=package_versions(),
+    )
 
 
 def _play(
@@ -191,7 +221,7 @@ def _finish(
     folder: Path,
     plan: Plan,
     lock: Lock,
-    snapshot: Snapshot,
+    backend: ReplayBackend,
     episodes: Sequence[Episode],
     verifier: CachedModel | None,
     judge: CachedModel | None,
@@ -206,15 +236,13 @@ def _finish(
         verifications += verifier.ask(verification(group, image) for group in groups)
         runs.write_rows(folder / runs.VERIFIER, verifications)
     predictions = predictions_of(plan.tasks, episodes, verifications)
-    backend = ReplayBackend(snapshot, strict=lock.strict) if asks_for_name(lock) else None
-    grades = grade_all(predictions, protocol_named(lock.protocol), backend, judge)
+    snapshot, geocoder = backend.snapshot, backend if asks_for_name(lock) else None
+    grades = grade_all(predictions, protocol_named(lock.protocol), geocoder, judge)
     recorded_for = _among(plan, frozenset(snapshot.manifest.recorded_for))
     lock = replace(
         lock, snapshot=snapshot.version, terms=snapshot.terms, tasks_recorded_for=recorded_for
     )
     lock = replace(lock, providers=_providers_called(episodes))
-    if lock.record:
-        lock = replace(lock, no_data=_gaps(plan, snapshot, strict=False))
     results = results_of(grades, lock.judge, lock.geocoder, lock, episodes)
 
     runs.write_document(folder / runs.LOCK, lock)
@@ -224,7 +252,7 @@ def _finish(
     runs.write_document(folder / runs.RESULTS, results)
     _log_misses(episodes, MissLog(folder / runs.MISSES))
     runs.seal(folder)
-    (folder / _UNSORTED).unlink()
+    (folder / _UNSORTED).unlink(missing_ok=True)
     return results
 
 

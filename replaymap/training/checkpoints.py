@@ -1,4 +1,4 @@
-"""Writing a stage's checkpoints and final model atomically, and checking them on resume."""
+"""Writing a stage's checkpoints and models atomically, and checking them on resume."""
 
 import contextlib
 import shutil
@@ -13,7 +13,10 @@ from safetensors import SafetensorError
 from replaymap.errors import InputError
 from replaymap.files import sync, write_whole
 from replaymap.models.provenance import INFO_FILE, CheckpointInfo, read_info
+from replaymap.training.metrics import STEP_LOG, best_evaluation
 from replaymap.training.ranks import Ranks
+from replaymap.training.recipe import Stage
+from replaymap.training.run_folders import EPISODES, EVAL, run_folders
 
 _LOCK = "write.lock"
 
@@ -42,13 +45,14 @@ def check_shared(out: Path, info: CheckpointInfo, ranks: Ranks) -> None:
 
 def check_same(stage: Path, info: CheckpointInfo) -> None:
     """Refuses a folder that was written under another recipe, or by another program."""
-    replaced = [*stage.glob("model"), *stage.glob("checkpoint-*")]
-    if replaced and not (stage / "log.jsonl").exists() and not any(map(read_info, replaced)):
+    resumed = [*stage.glob("model"), *stage.glob("checkpoint-*")]
+    replaced = [*resumed, *(path for _, path in _by_step(stage))]
+    if replaced and not (stage / STEP_LOG).exists() and not any(map(read_info, replaced)):
         raise InputError(
             f"`train` did not write {replaced[0]}, and would delete it: choose another `out`"
         )
     now = dict(_flat(info.settings | {"snapshot": info.snapshot}))
-    for found in filter(None, map(read_info, stage.glob("*/"))):
+    for found in filter(None, map(read_info, resumed)):
         # A key that a later release adds is not in the stored settings, and so is not compared.
         for key, stored in _flat(found.settings | {"snapshot": found.snapshot}):
             if now.get(key, {}) != stored:
@@ -102,3 +106,40 @@ def save_checkpoint(
     if ranks.is_main:
         for older in set(stage.glob("checkpoint-*")) - {folder}:
             shutil.rmtree(older)
+
+
+def discard_after(stage: Path, done: int) -> None:
+    """Deletes the models and episodes that an interrupted run wrote after its last checkpoint."""
+    for step, path in _by_step(stage):
+        if step > done or not done:
+            shutil.rmtree(path)
+    link_best(stage)
+
+
+def link_best(stage: Path) -> None:
+    """Points `best` at the model with the highest held-out reward."""
+    if (link := stage / "best").is_symlink():
+        link.unlink()
+    if best := best_evaluation(stage):
+        link.symlink_to(f"model-{best['step']}")
+
+
+def prune_models(stage: Path, done: int, settings: Stage) -> None:
+    """Keeps the best model, and those of the last checkpoints.
+
+    Call it only after a checkpoint: a run that resumes from an earlier one needs an earlier best.
+    """
+    models, best = _models(stage), best_evaluation(stage)
+    saved = [step for step in models if step % settings.save_every == 0 or step == done]
+    kept = {*sorted(saved, reverse=True)[: settings.keep_models], best and best["step"]}
+    for step in models.keys() - kept:
+        shutil.rmtree(models[step])
+
+
+def _models(stage: Path) -> dict[int, Path]:
+    numbers = {path.name.removeprefix("model-"): path for path in stage.glob("model-*")}
+    return {int(number): path for number, path in numbers.items() if number.isdecimal()}
+
+
+def _by_step(stage: Path) -> list[tuple[int, Path]]:
+    return [*_models(stage).items(), *run_folders(stage / EVAL), *run_folders(stage / EPISODES)]

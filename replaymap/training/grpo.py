@@ -1,13 +1,15 @@
 """Multi-turn GRPO: sample a group of episodes for each task, and update on their advantages."""
 
-from collections.abc import Sequence
+import functools
+import random
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 
+from replaymap.agent.episode import Episode
 from replaymap.agent.rollout import Rollout
-from replaymap.backends.base import Backend
 from replaymap.backends.misses import MissLog
 from replaymap.core.messages import Source
 from replaymap.errors import InputError
@@ -20,10 +22,26 @@ from replaymap.training.learner import Learner
 from replaymap.training.losses import grpo_losses, token_weights
 from replaymap.training.metrics import Metrics
 from replaymap.training.recipe import Grpo
+from replaymap.training.recording import TrainingBackend
 from replaymap.training.rollouts import RolloutCollector, Trajectory
 from replaymap.training.task_specs import TaskSpec
 
-Group = Sequence[Trajectory]
+
+@dataclass(frozen=True)
+class Group:
+    """The episodes of one task in one step."""
+
+    spec: TaskSpec
+    trajectories: Sequence[Trajectory]
+
+    @property
+    def episodes(self) -> list[Episode]:
+        return [each.episode for each in self.trajectories]
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether its rewards are all equal, so that it gives no gradient."""
+        return len({episode.reward for episode in self.episodes}) == 1
 
 
 @dataclass(frozen=True)
@@ -39,11 +57,23 @@ class TrainingSample:
 
 
 class GrpoSteps:
-    """Call it to take one step: sync the sampler, collect rollouts, score them and update."""
+    """Call it to take one step: sync the sampler, collect rollouts, score them and update.
 
-    def __init__(self, settings: Grpo, learner: Learner, backend: Backend, misses: Path) -> None:
-        self.settings, self.learner, self.backend = settings, learner, backend
+    Dynamic sampling draws its replacements from `pool`.
+    """
+
+    def __init__(
+        self,
+        settings: Grpo,
+        learner: Learner,
+        backend: TrainingBackend,
+        misses: Path,
+        pool: Sequence[TaskSpec],
+    ) -> None:
+        self.settings, self.learner, self.backend, self.pool = settings, learner, backend, pool
         self.ranks, self.misses = learner.ranks, MissLog(misses)
+        self.groups: dict[int, Group] = {}
+        """This rank's groups of the last step, by their task's index in the batch."""
         folder = learner.folder
         context = settings.context_within(folder.context_tokens)
         self.sampler = open_sampler(
@@ -62,7 +92,7 @@ class GrpoSteps:
         """Every rank is given the whole batch of tasks, and plays its share of them."""
         with metrics.phase("sync"):
             self.sync()
-        groups = self.play(task_specs, seed, metrics)
+        self.groups = groups = self.play(task_specs, seed, metrics)
         with metrics.phase("sync"):
             self.sampler.sleep()
         size = self.settings.mini_batch or len(task_specs)
@@ -85,32 +115,75 @@ class GrpoSteps:
 
     def play(self, task_specs: Sequence[TaskSpec], seed: int, metrics: Metrics) -> dict[int, Group]:
         """This rank's groups, by their task's index in the batch."""
-        size, slots = self.settings.group_size, self.ranks.share(range(len(task_specs)))
-        rollouts = [
-            Rollout(task_specs[slot].system, task_specs[slot].task, self.backend, sample)
-            for slot in slots
-            for sample in range(slot * size, (slot + 1) * size)
-        ]
-        played: list[Trajectory] = []
-        for start in range(0, len(rollouts), wave := self.settings.concurrent_episodes):
-            played += self.collector.play(rollouts[start : start + wave], seed, metrics)
+        groups = self.backend.run(functools.partial(self._play_batch, task_specs, seed, metrics))
+        played = [trajectory for group in groups.values() for trajectory in group.trajectories]
         if not any(self.ranks.gather([any(each.sequences for each in played)])):
             raise InputError(
                 f"no prompt of a whole batch fits context_tokens = {self.collector.context_tokens}"
             )
-        for trajectory in played:
-            metrics.add_episode(trajectory.episode, trajectory.policy_token_count)
+        for group in groups.values():
+            for each in group.trajectories:
+                logprobs = [value for tokens in each.sequences for value in tokens.logprobs]
+                metrics.add_episode(each.episode, group.spec, logprobs)
         self.log_misses(played)
-        return {slot: played[n * size : (n + 1) * size] for n, slot in enumerate(slots)}
+        if self.settings.dynamic_sampling:
+            metrics.add_total("resampled_groups", sum(n >= len(task_specs) for n in groups))
+        # In order of number, so a replacement takes the place of the group before it.
+        return {number % len(task_specs): groups[number] for number in sorted(groups)}
+
+    def _play_batch(
+        self, task_specs: Sequence[TaskSpec], seed: int, metrics: Metrics
+    ) -> dict[int, Group]:
+        """Numbered groups. Dynamic sampling replaces flat group `n` with group `n + batch`."""
+        wanted = dict(self.ranks.share([*enumerate(task_specs)]))
+        groups: dict[int, Group] = {}
+        for _ in range(1 + self.settings.dynamic_sampling):
+            groups |= self._play_groups(wanted, seed, metrics)
+            replacements = [n + len(task_specs) for n in wanted if groups[n].is_flat]
+            wanted = {n: random.Random(f"{seed} {n}").choice(self.pool) for n in replacements}
+        return groups
+
+    def _play_groups(
+        self, wanted: Mapping[int, TaskSpec], seed: int, metrics: Metrics
+    ) -> dict[int, Group]:
+        size = self.settings.group_size
+        rollouts = [
+            Rollout(spec.system, spec.task, self.backend.for_task(spec.task), sample)
+            for number, spec in wanted.items()
+            for sample in range(number * size, (number + 1) * size)
+        ]
+        played = self._collect(self.collector, rollouts, seed, metrics)
+        return {
+            number: Group(spec, played[index * size : (index + 1) * size])
+            for index, (number, spec) in enumerate(wanted.items())
+        }
+
+    def evaluate(self, rollouts: Sequence[Rollout], seed: int) -> list[Episode]:
+        """Plays these with the current weights and their systems' own sampling settings."""
+        self.sync()
+        played = self._collect(replace(self.collector, temperature=None), rollouts, seed, Metrics())
+        self.sampler.sleep()
+        return [each.episode for each in played]
+
+    def _collect(
+        self, collector: RolloutCollector, rollouts: Sequence[Rollout], seed: int, metrics: Metrics
+    ) -> list[Trajectory]:
+        size = self.settings.concurrent_episodes
+        waves = (rollouts[start : start + size] for start in range(0, len(rollouts), size))
+        return [each for wave in waves for each in collector.play(wave, seed, metrics)]
 
     def samples(self, groups: Sequence[Group], metrics: Metrics) -> list[TrainingSample]:
         """Episodes with no gradient are left out, but still count in the mean's denominator."""
         settings = self.settings
-        played = [trajectory for group in groups for trajectory in group]
+        played: list[Trajectory] = []
         gains: list[float] = []
         for group in groups:
-            gains += (of_group := advantages([each.episode.reward for each in group], settings))
+            of_group = advantages([episode.reward for episode in group.episodes], settings)
             metrics.add("flat_groups", not any(of_group))
+            # DAPO's mean is over the groups that its filter lets through.
+            if not (settings.dynamic_sampling and group.is_flat):
+                played += group.trajectories
+                gains += of_group
         counts = [
             0 if settings.mask_truncated and t.truncated else t.policy_token_count for t in played
         ]
@@ -164,9 +237,9 @@ def samples_loss(
     samples: Sequence[TrainingSample], logprobs: torch.Tensor, settings: Grpo, metrics: Metrics
 ) -> torch.Tensor:
     """These samples' part of the mini-batch's loss. `logprobs` is concatenated over them."""
+    counts = [len(each.tokens.loss_positions) for each in samples]
 
     def by_token(values: list[float]) -> torch.Tensor:
-        counts = [len(each.tokens.loss_positions) for each in samples]
         return logprobs.new_tensor(values).repeat_interleave(logprobs.new_tensor(counts).long())
 
     olds = [each.old for each in samples if each.old is not None]
@@ -180,6 +253,7 @@ def samples_loss(
         old=old,
         reference=torch.cat(references) if references else None,
         sampled=sampled if settings.sampler == "vllm" else None,
+        lengths=counts,
     )
     gap = (old - sampled).abs()
     for name, values in {"logprob_gap": gap, "kl": losses.kl, "clipped": losses.clipped}.items():

@@ -28,13 +28,20 @@ def grpo_losses(
     old: torch.Tensor,
     reference: torch.Tensor | None = None,
     sampled: torch.Tensor | None = None,
+    lengths: Sequence[int] = (),
 ) -> TokenLosses:
     """The arguments are per token. `old` has log-probabilities from before this step's updates.
 
     `sampled` has the sampler's own. Given those, truncated importance sampling corrects for the
-    numerical differences between the sampler and the trainer.
+    numerical differences between the sampler and the trainer. `lengths` splits the tokens into
+    sequences, for GSPO, whose ratio is the geometric mean over a sequence.
     """
-    ratio = (logprobs - old).clamp(max=_MAX_LOG_RATIO).exp()
+    change = logprobs - old
+    if settings.ratio == "sequence":
+        change = torch.cat(
+            [part.mean().expand_as(part) for part in torch.split(change, [*lengths])]
+        )
+    ratio = change.clamp(max=_MAX_LOG_RATIO).exp()
     highest = 1 + (settings.clip_high or settings.clip)
     # PPO's clip leaves the ratio of a token with a negative advantage unbounded. Dual clip caps it.
     bounded = torch.where(

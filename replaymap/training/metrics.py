@@ -1,4 +1,4 @@
-"""Each step's metrics, and their logs: JSONL, TensorBoard and the terminal."""
+"""Each step's metrics, and their logs: JSONL, TensorBoard, Weights & Biases and the terminal."""
 
 import contextlib
 import logging
@@ -6,16 +6,27 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any, Final
 
 import msgspec
-from torch.utils.tensorboard import SummaryWriter
 
 from replaymap.agent.episode import Episode, Stop
 from replaymap.core.messages import Source
+from replaymap.errors import InputError, needs_extra
 from replaymap.files import write_whole
+from replaymap.scoring.metrics import RADII_M
+from replaymap.training.recipe import Wandb
+from replaymap.training.task_specs import TaskSpec
 
 log = logging.getLogger(__name__)
 
+STEP_LOG: Final = "log.jsonl"
+EVAL_LOG: Final = "eval.jsonl"
+
+Row = dict[str, float]
+"""A line of a log: `step`, and the metrics."""
+
+_SHOWN_OF_EVAL = ("reward", "accuracy/500m", "accuracy/25km", "turns", "miss")
 _SHOWN = ("reward", "loss", "kl", "flat_groups", "turns", "tool_errors", "miss", "logprob_gap")
 
 
@@ -35,12 +46,23 @@ class Metrics:
         """Adds to a metric that is a sum over all ranks."""
         self._sums[name] += part
 
-    def add_episode(self, episode: Episode, reply_tokens: int) -> None:
+    def add_episode(self, episode: Episode, spec: TaskSpec, logprobs: Sequence[float] = ()) -> None:
+        """`logprobs` are the sampler's, of the tokens that the policy wrote."""
         self.add("reward", episode.reward)
         for name, value in episode.rewards.items():
             self.add(f"reward/{name}", value)
         self.add("turns", len(episode.turns))
-        self.add("reply_tokens", reply_tokens)
+        if logprobs:
+            self.add("reply_tokens", len(logprobs))
+            # The mean of -log p over tokens that were drawn from p estimates its entropy.
+            self.add("entropy", -sum(logprobs), len(logprobs))
+        if truth := spec.task.truth:
+            point = episode.guess and episode.guess.point
+            for name, radius_m in RADII_M.items():
+                self.add(f"accuracy/{name}", bool(point and point.distance_m(truth) < radius_m))
+        called = [turn.call.name for turn in episode.turns if turn.call and turn.observation]
+        for name in spec.system.tool_keys:
+            self.add(f"tools/{name}", called.count(name))
         for stop in Stop:
             self.add(f"stop/{stop}", episode.stop is stop)
         for observation in episode.observations:
@@ -69,30 +91,82 @@ class Metrics:
 
 
 class MetricsLog(contextlib.AbstractContextManager["MetricsLog"]):
-    """A stage's log. Steps after `done`, which an interrupted run will take again, are dropped."""
+    """A stage's logs. Steps after `done`, which an interrupted run will take again, are dropped.
 
-    def __init__(self, folder: Path, done: int, step_count: int) -> None:
-        self._path, self._step_count = folder / "log.jsonl", step_count
+    `config` describes the run to Weights & Biases.
+    """
+
+    def __init__(
+        self, folder: Path, done: int, step_count: int, wandb: Wandb | None, config: dict[str, Any]
+    ) -> None:
+        from torch.utils.tensorboard import SummaryWriter
+
+        self._folder, self._step_count = folder, step_count
         folder.mkdir(exist_ok=True)
-        kept = (
-            self._path.read_bytes().splitlines(keepends=True)[:done] if self._path.exists() else []
-        )
-        write_whole(self._path, b"".join(kept))
-        self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=done + 1)
+        self._wandb = _start_wandb(wandb, folder, config) if wandb else None
+        for name in (STEP_LOG, EVAL_LOG):
+            if name == STEP_LOG or (folder / name).exists():
+                kept = [row for row in read_log(folder, name) if done and row["step"] <= done]
+                write_whole(folder / name, msgspec.json.Encoder().encode_lines(kept))
+        self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=done and done + 1)
 
-    def write(self, step: int, values: dict[str, float]) -> None:
-        with self._path.open("ab") as file:
+    def write(self, step: int, values: Row) -> None:
+        self._append(STEP_LOG, step, values)
+        shown, seconds = _shown(values, _SHOWN), values["seconds/step"]
+        log.info("%s %d/%d  %s  %.1f s", self._folder.name, step, self._step_count, shown, seconds)
+
+    def write_evaluation(self, step: int, values: Row) -> None:
+        self._append(EVAL_LOG, step, values, prefix="eval/")
+        log.info("held-out at step %d  %s", step, _shown(values, _SHOWN_OF_EVAL))
+
+    def _append(self, file_name: str, step: int, values: Row, prefix: str = "") -> None:
+        with (self._folder / file_name).open("ab") as file:
             file.write(msgspec.json.encode({"step": step} | values) + b"\n")
-        for name, value in values.items():
+        scalars = {prefix + name: value for name, value in values.items()}
+        for name, value in scalars.items():
             self._board.add_scalar(name, value, step)
-        shown = "  ".join(f"{name} {values[name]:.3g}" for name in _SHOWN if name in values)
-        stage, seconds = self._path.parent.name, values["seconds/step"]
-        log.info("%s %d/%d  %s  %.1f s", stage, step, self._step_count, shown, seconds)
+        if self._wandb:
+            self._wandb.log({"step": step} | scalars)
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self._board.close()
+        if self._wandb:
+            self._wandb.finish(exit_code=int(kind is not None))
 
 
-def read_log(folder: Path) -> list[dict[str, float]]:
-    """The metrics of each step of the stage in this folder."""
-    return msgspec.json.Decoder().decode_lines((folder / "log.jsonl").read_bytes())
+def _start_wandb(settings: Wandb, folder: Path, config: dict[str, Any]) -> Any:
+    """A new run at each start, as W&B can't take steps back. A group joins those of one `out`."""
+    with needs_extra("wandb"):
+        import wandb
+
+    group, stage = folder.resolve().parts[-2:]
+    try:
+        run = wandb.init(
+            settings.entity, settings.project, folder, group=group, job_type=stage, config=config
+        )
+    except wandb.Error as error:
+        raise InputError(f"Weights & Biases did not start: {error}") from error
+    run.define_metric("*", step_metric="step")
+    return run
+
+
+def _shown(values: Row, names: Sequence[str]) -> str:
+    return "  ".join(f"{name} {values[name]:.3g}" for name in names if name in values)
+
+
+def read_log(folder: Path, name: str = STEP_LOG) -> list[Row]:
+    """The rows of a log of the stage in this folder, less one that is still being written."""
+    path = folder / name
+    lines = path.read_bytes().rpartition(b"\n")[0] if path.exists() else b""
+    try:
+        # JSON has no NaN, so the loss of a step that diverged is null.
+        rows: list[Any] = msgspec.json.Decoder(dict[str, int | float | None]).decode_lines(lines)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    return rows
+
+
+def best_evaluation(folder: Path) -> Row | None:
+    """That with the highest held-out reward after any training, and the latest of equals."""
+    trained = (row for row in read_log(folder, EVAL_LOG) if row["step"])
+    return max(trained, key=lambda row: (row["reward"], row["step"]), default=None)

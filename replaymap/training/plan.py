@@ -11,15 +11,20 @@ from replaymap import plugins
 from replaymap.agent.data_gaps import DataGaps, find_gaps
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import tasks_hash
+from replaymap.backends.live import LiveOptions
 from replaymap.backends.replay import ReplayBackend
 from replaymap.providers.registry import plugin_providers
 from replaymap.simulate.simulator import SIMULATOR_VERSION
 from replaymap.training.examples import Example, examples_hash, load_examples
 from replaymap.training.recipe import Recipe, Stage, read_recipe
+from replaymap.training.recording import starting_snapshot
 from replaymap.training.task_specs import TaskSpec, load_task_specs
 
 # These may change between a stop and a resume. The data is compared by its hash, not its paths.
-_FREE_KEYS = ("save_every", "max_gap", "vllm", "tasks", "runs", "conversations")
+_FREE_KEYS = (
+    "save_every", "keep_models", "max_gap", "max_flat_steps", "saved_groups", "eval_every", "vllm",
+    "budget", "upstreams", "rate", "tasks", "eval_tasks", "runs", "conversations",
+)  # fmt: skip
 _LENGTH_KEYS = ("steps", "epochs")
 
 
@@ -33,6 +38,10 @@ class TrainingPlan:
     """For how many of GRPO's tasks the tools have no data."""
     plugins: dict[str, dict[str, str]]
     """By stage, the source hash of each part that is not built in."""
+    held_out: list[TaskSpec]
+    """The tasks that GRPO is evaluated on."""
+    live: LiveOptions | None
+    """Set if GRPO records."""
 
     @property
     def out(self) -> Path:
@@ -66,23 +75,26 @@ class TrainingPlan:
         for name in self.stages[: self.stages.index(stage) + 1]:
             free = _FREE_KEYS + _LENGTH_KEYS * (name == stage)
             settings[name] = {key: value for key, value in fields[name].items() if key not in free}
-            settings[name]["data"] = self._data_hash(name)
+            data = examples_hash(self.examples) if name == "sft" else _identity(self.task_specs)
+            settings[name]["data"] = data
             settings[name]["plugins"] = self.plugins[name]
         if stage == "grpo" and self.backend and not self.backend.strict:
             settings["simulator"] = SIMULATOR_VERSION
+        if stage == "grpo" and self.held_out:  # Or the best model would be the best of two tests.
+            settings["grpo"]["eval_tasks"] = _identity(self.held_out)
         return settings
 
-    def _data_hash(self, stage: str) -> Any:
-        if stage == "sft":
-            return examples_hash(self.examples)
-        systems = msgspec.to_builtins([*{id(p.system): p.system for p in self.task_specs}.values()])
-        for system in systems:
-            if isinstance(system["reward"], dict):  # As one value, so that a new reward is noticed.
-                system["reward"] = sorted(system["reward"].items())
-        return {
-            "tasks": tasks_hash(spec.task for spec in self.task_specs),
-            "systems": {str(index): system for index, system in enumerate(systems)},
-        }
+
+def _identity(task_specs: list[TaskSpec]) -> dict[str, Any]:
+    """The tasks' hash and their systems, as plain data."""
+    systems = msgspec.to_builtins([*{id(p.system): p.system for p in task_specs}.values()])
+    for system in systems:
+        if isinstance(system["reward"], dict):  # As one value, so that a new reward is noticed.
+            system["reward"] = sorted(system["reward"].items())
+    return {
+        "tasks": tasks_hash(spec.task for spec in task_specs),
+        "systems": {str(index): system for index, system in enumerate(systems)},
+    }
 
 
 def load_plan(path: Path, changes: Mapping[str, str] | None = None) -> TrainingPlan:
@@ -92,15 +104,20 @@ def load_plan(path: Path, changes: Mapping[str, str] | None = None) -> TrainingP
 
 def make_plan(recipe: Recipe) -> TrainingPlan:
     sft, grpo = recipe.sft, recipe.grpo
-    backend, task_specs, no_data = None, [], None
-    if recipe.snapshot:
-        backend = ReplayBackend(recipe.snapshot, strict=bool(grpo and grpo.strict))
-        task_specs = load_task_specs(grpo.tasks, backend) if grpo else []
+    backend, task_specs, held_out, no_data = None, [], [], None
+    live = LiveOptions(grpo.upstreams, grpo.rate) if grpo and grpo.record else None
+    if name := recipe.snapshot:
+        name = starting_snapshot(name, Path(recipe.out)) if live else name
+        backend = ReplayBackend(name, strict=bool(grpo and grpo.strict))
+        if grpo:
+            task_specs = load_task_specs(grpo.tasks, backend, live=bool(live))
+            held_out = load_task_specs(grpo.eval_tasks, backend, "test")
         backend.prepare()
-        no_data = find_gaps(backend, [(each.task, each.system) for each in task_specs])
+        if not live:
+            no_data = find_gaps(backend, [(each.task, each.system) for each in task_specs])
     examples = load_examples(sft, backend) if sft else []
     hashes = {name: _plugins(stage) for name, stage in (("sft", sft), ("grpo", grpo)) if stage}
-    return TrainingPlan(recipe, backend, examples, task_specs, no_data, hashes)
+    return TrainingPlan(recipe, backend, examples, task_specs, no_data, hashes, held_out, live)
 
 
 def _plugins(stage: Stage) -> dict[str, str]:

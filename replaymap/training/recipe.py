@@ -16,6 +16,7 @@ from replaymap.errors import InputError
 from replaymap.files import read_text
 
 Count = Annotated[int, Meta(ge=1, le=10**9)]
+CountOrZero = Annotated[int, Meta(ge=0, le=10**9)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
 Name = Annotated[str, Meta(min_length=1)]
@@ -76,6 +77,7 @@ class Stage(_Table, frozen=True, kw_only=True):
     max_grad_norm: Positive = 1.0
     context_tokens: Count | None = None
     save_every: Count = 50
+    keep_models: CountOrZero = 3
     tasks: tuple[TaskSet, ...] = ()
 
     def __post_init__(self) -> None:
@@ -117,7 +119,10 @@ class Grpo(Stage, frozen=True, kw_only=True):
     temperature: Positive = 1.0
     advantage: Literal["grpo", "pass@k", "pkpo"] = "grpo"
     k: Annotated[int, Meta(ge=2)] | None = None
+    scale_advantages: bool = True
     min_spread: Amount = 0.02
+    dynamic_sampling: Annotated[int, Meta(ge=0, le=100)] = 0
+    ratio: Literal["token", "sequence"] = "token"
     clip: Positive = 0.2
     clip_high: Positive | None = None
     kl: Amount = 0.0
@@ -128,6 +133,14 @@ class Grpo(Stage, frozen=True, kw_only=True):
     concurrent_episodes: Count = 256
     max_gap: Positive = 0.2
     strict: bool = False
+    max_flat_steps: CountOrZero = 5
+    saved_groups: CountOrZero = 4
+    eval_every: Count = 10
+    eval_tasks: tuple[TaskSet, ...] = ()
+    record: bool = False
+    budget: Count | None = None
+    upstreams: dict[str, str] = {}
+    rate: Positive | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -137,6 +150,8 @@ class Grpo(Stage, frozen=True, kw_only=True):
             raise ValueError("`mini_batch` must divide `batch`")
         if (self.advantage == "pkpo") != (self.k is not None) or (self.k or 0) > self.group_size:
             raise ValueError('`k` goes with `advantage = "pkpo"`, and is at most `group_size`')
+        if self.record and not self.budget:
+            raise ValueError("`record` needs a `budget`: the most live calls that the run may make")
         if self.vllm and self.sampler != "vllm":
             raise ValueError('`[grpo.vllm]` needs `sampler = "vllm"`')
         for key, value in self.vllm.items():
@@ -145,6 +160,11 @@ class Grpo(Stage, frozen=True, kw_only=True):
                 raise ValueError(f"`vllm.{key}` must be 1: each rank runs a whole vLLM of its own")
             if key in _OWN_VLLM_KEYS:
                 raise ValueError(f"`vllm.{key}` can't be changed: training depends on its value")
+
+
+class Wandb(_Table, frozen=True, kw_only=True):
+    project: Name
+    entity: Name | None = None
 
 
 class Recipe(_Table, frozen=True, kw_only=True):
@@ -156,6 +176,7 @@ class Recipe(_Table, frozen=True, kw_only=True):
     engine: Engine = Engine()
     sft: Sft | None = None
     grpo: Grpo | None = None
+    wandb: Wandb | None = None
 
     def __post_init__(self) -> None:
         if not (self.sft or self.grpo):
@@ -183,7 +204,7 @@ def read_recipe(path: Path, changes: Mapping[str, str] | None = None) -> Recipe:
 def _explained(message: str) -> str:
     message = message.replace("`$.", "`")
     if unknown := re.search(r"unknown field `(.*?)`", message):
-        tables = (Recipe, Engine, Sft, Grpo, TaskSet)
+        tables = (Recipe, Engine, Sft, Grpo, TaskSet, Wandb)
         keys = {key for table in tables for key in table.__struct_fields__} - {unknown[1]}
         if near := difflib.get_close_matches(unknown[1], sorted(keys), 1):
             return f"{message}; did you mean `{near[0]}`?"

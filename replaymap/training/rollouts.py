@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from replaymap.agent.episode import Episode, Stop
 from replaymap.agent.rollout import Rollout
-from replaymap.models.chat import Message
+from replaymap.models.chat import Message, Sampling
 from replaymap.models.local import completion, sample_replies
 from replaymap.models.sampler import Sampler, SampleRequest
 from replaymap.models.tokens import ChatFormat, Tokens
@@ -33,7 +33,8 @@ class Trajectory:
 class RolloutCollector:
     sampler: Sampler
     chat: ChatFormat
-    temperature: float
+    temperature: float | None
+    """None samples as each system says, for evaluation."""
     context_tokens: int
 
     def play(self, rollouts: Sequence[Rollout], seed: int, metrics: Metrics) -> list[Trajectory]:
@@ -74,6 +75,12 @@ class RolloutCollector:
 
     def _request(self, rollout: Rollout, context: Tokens, seed: int) -> SampleRequest:
         prompt = rollout.policy_input(seed).prompt
-        # The loss takes the policy to be the whole distribution, with no tail cut off.
-        sampling = replace(prompt.sampling, temperature=self.temperature, top_p=1.0, top_k=None)
+        sampling = prompt.sampling
+        if self.temperature is not None:
+            sampling = training_sampling(sampling, self.temperature)
         return SampleRequest(context, sampling, prompt.seed)
+
+
+def training_sampling(sampling: Sampling, temperature: float) -> Sampling:
+    """The loss takes the policy to be the whole distribution, with no tail cut off."""
+    return replace(sampling, temperature=temperature, top_p=1.0, top_k=None)

@@ -11,7 +11,8 @@ from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.agent.task_files import load_tasks
 from replaymap.backends.replay import ReplayBackend
-from replaymap.datasets.synthetic import make_tasks
+from replaymap.datasets.synthetic import Split, make_tasks
+from replaymap.evaluation.live_run import require_live_spawns
 from replaymap.files import ReadOptions, cache_folder
 from replaymap.snapshot.store import Snapshot
 from replaymap.training.recipe import TaskSet
@@ -21,20 +22,29 @@ from replaymap.training.recipe import TaskSet
 class TaskSpec:
     task: Task
     system: System
+    task_set: int = 0
+    """The index of its task set in the recipe."""
 
 
-def load_task_specs(sets: Sequence[TaskSet], backend: ReplayBackend) -> list[TaskSpec]:
+def load_task_specs(
+    sets: Sequence[TaskSet], backend: ReplayBackend, split: Split = "train", *, live: bool = False
+) -> list[TaskSpec]:
+    """Synthetic tasks are drawn from `split`. Tools that go `live` need no data in the snapshot."""
     task_specs = []
-    for each in sets:
+    for index, each in enumerate(sets):
         system = load_system(each.system, each.options)
-        tasks = _tasks(each, backend.snapshot)
-        require_data(backend.snapshot, system, tasks)
-        Rollout(system, tasks[0], backend)  # Refuses tasks of a kind that the system can't start.
-        task_specs += [TaskSpec(task, system) for task in tasks]
+        tasks = _tasks(each, backend.snapshot, split)
+        if live:
+            require_live_spawns(system, tasks)
+        else:
+            require_data(backend.snapshot, system, tasks)
+        if not (live and tasks[0].panorama):
+            Rollout(system, tasks[0], backend)  # Refuses tasks of a kind that it can't start.
+        task_specs += [TaskSpec(task, system, index) for task in tasks]
     return task_specs
 
 
-def _tasks(each: TaskSet, snapshot: Snapshot) -> list[Task]:
+def _tasks(each: TaskSet, snapshot: Snapshot, split: Split = "train") -> list[Task]:
     if each.path:
         options = ReadOptions(each.columns or {}, each.encoding or None, flag_prefix=None)
         images = Path(each.images) if each.images else None
@@ -43,5 +53,5 @@ def _tasks(each: TaskSet, snapshot: Snapshot) -> list[Task]:
     assert each.count
     folder = cache_folder("synthetic-pictures")
     return make_tasks(
-        snapshot, each.synthetic, "train", each.count, folder, seed=each.seed, clues=each.clues
+        snapshot, each.synthetic, split, each.count, folder, seed=each.seed, clues=each.clues
     )

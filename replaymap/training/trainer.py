@@ -20,16 +20,21 @@ from replaymap.training.checkpoints import (
     check_same,
     check_shared,
     claimed,
+    discard_after,
+    link_best,
     newest_checkpoint,
+    prune_models,
     publish,
     save_checkpoint,
 )
 from replaymap.training.grpo import GrpoSteps
 from replaymap.training.learner import Learner
 from replaymap.training.metrics import Metrics, MetricsLog
+from replaymap.training.monitor import Monitor
 from replaymap.training.plan import TrainingPlan
 from replaymap.training.ranks import Ranks, join_ranks
 from replaymap.training.recipe import Stage
+from replaymap.training.recording import TrainingBackend, read_state
 from replaymap.training.sft import SftSteps
 
 log = logging.getLogger(__name__)
@@ -54,7 +59,7 @@ def train(plan: TrainingPlan, ranks: Ranks | None = None) -> Path:
         for stage in plan.stages:
             check_same(plan.out / stage, _checkpoint_info(plan, stage, ranks))
         model = starting_model(plan, ranks)
-        needs_vision = any(not spec.task.clue for spec in plan.task_specs)
+        needs_vision = any(not spec.task.clue for spec in plan.task_specs + plan.held_out)
         if needs_vision and not open_model_folder(model).chat.image_processor:
             raise InputError(f"{model} reads no images, and some GRPO tasks have no text clue")
         if ranks.is_main:
@@ -63,6 +68,8 @@ def train(plan: TrainingPlan, ranks: Ranks | None = None) -> Path:
             run_stage(plan, stage, model, ranks)
             ranks.free_memory()
             model = str(plan.out / stage / "model")
+        if ranks.is_main and (state := read_state(plan.out)):
+            log.info("%s live calls. Version %s has them.", f"{state.calls:,}", state.version[:12])
     return Path(model)
 
 
@@ -77,13 +84,23 @@ def run_stage(plan: TrainingPlan, stage: str, source: str, ranks: Ranks) -> None
     model = open_model_folder(source, recipe.max_pixels)
 
     with contextlib.ExitStack() as stack:
+        logs = None
+        if ranks.is_main:
+            logs = MetricsLog(folder, done, step_count, recipe.wandb, info.settings)
+            stack.enter_context(logs)
+            discard_after(folder, done)
+        ranks.wait()
         learner = Learner(model, recipe.engine, settings, ranks, seed=recipe.seed)
         stack.callback(learner.close)
         if checkpoint:
             log.info("Resuming from %s.", checkpoint)
             learner.load_state(checkpoint)
-        take_step = _steps(plan, stage, learner)
-        logs = stack.enter_context(MetricsLog(folder, done, step_count)) if ranks.is_main else None
+        take_step = _steps(plan, stage, learner, stack)
+        monitor = None
+        if isinstance(take_step, GrpoSteps):
+            monitor = Monitor(plan, take_step, logs, frozenset(info.tasks))
+            if not done:
+                monitor.evaluate(0)
         while done < step_count:
             metrics, learning_rate = Metrics(), settings.learning_rate_at(done, step_count)
             batch = batch_at(plan.items(stage), done, settings.batch, recipe.seed)
@@ -97,9 +114,30 @@ def run_stage(plan: TrainingPlan, stage: str, source: str, ranks: Ranks) -> None
                 logs.write(done, values)
             if not math.isfinite(values.get("loss", 0) + values["grad_norm"]):
                 raise DivergedError(f"{stage} diverged at step {done}: lower its learning_rate")
-            if done % settings.save_every == 0 or done == step_count:
-                save_checkpoint(folder, learner.save_state, replace(info, step=done), ranks)
+            is_best, stop = monitor.after_step(done, values) if monitor else (False, None)
+            # A run that stops is saved first, unless it never learnt anything.
+            if stop and not stop.has_learnt:
+                raise stop
+            is_due = bool(stop) or done % settings.save_every == 0 or done == step_count
+            _save(folder, learner, settings, replace(info, step=done), is_due=is_due, best=is_best)
+            if stop:
+                raise stop
         publish(folder / "model", learner.save_model, replace(info, step=done), ranks)
+
+
+def _save(
+    folder: Path, learner: Learner, stage: Stage, info: CheckpointInfo, *, is_due: bool, best: bool
+) -> None:
+    """Writes a checkpoint if one is due, and a model with it or if this step's is the best."""
+    ranks = learner.ranks
+    if best or (is_due and stage.keep_models):
+        publish(folder / f"model-{info.step}", learner.save_model, info, ranks)
+    if best and ranks.is_main:
+        link_best(folder)
+    if is_due:
+        save_checkpoint(folder, learner.save_state, info, ranks)
+        if ranks.is_main:
+            prune_models(folder, info.step, stage)
 
 
 def _checkpoint_info(
@@ -114,14 +152,18 @@ def _checkpoint_info(
     )
 
 
-def _steps(plan: TrainingPlan, stage: str, learner: Learner) -> Step:
+def _steps(plan: TrainingPlan, stage: str, learner: Learner, stack: contextlib.ExitStack) -> Step:
     recipe = plan.recipe
     if stage == "sft":
         assert recipe.sft
         return SftSteps(recipe.sft, learner)
     assert recipe.grpo
     assert plan.backend
-    return GrpoSteps(recipe.grpo, learner, plan.backend, plan.out / "misses.jsonl")
+    backend = TrainingBackend(plan.backend, learner.ranks)
+    if plan.live and recipe.grpo.budget:
+        backend.go_live(plan.live, recipe.grpo.budget, plan.out)
+    stack.callback(backend.close)
+    return GrpoSteps(recipe.grpo, learner, backend, plan.out / "misses.jsonl", plan.task_specs)
 
 
 def batch_at(items: Sequence[T], step: int, size: int, seed: int) -> list[T]:

@@ -37,8 +37,8 @@ def game_recipe(game, isles, tmp_path_factory):
     rows = (f"{n},Clue {n},{'photo.jpg' * (n == 0)},10,-30" for n in range(6))
     (folder / "tasks.csv").write_text("\n".join(["id,clue,image,lat,lon", *rows]))
 
-    def write(out, family="qwen3-vl", *, grpo=None, **fields):
-        tasks = [{"path": folder / "tasks.csv", "system": game.SYSTEM}]
+    def write(out, family="qwen3-vl", *, grpo=None, options=None, **fields):
+        tasks = [{"path": folder / "tasks.csv", "system": game.SYSTEM, "options": options or {}}]
         stage = {"steps": 2, "batch": 4, "group_size": 4, "learning_rate": 1e-3, "tasks": tasks}
         defaults = {"model": game.brief_model(family), "snapshot": isles}
         return game.write_recipe(out, grpo=stage | (grpo or {}), **defaults | fields)

@@ -19,6 +19,7 @@ from replaymap.agent.answers import Guess
 from replaymap.agent.syntax import Line
 from replaymap.agent.tool import ToolCall
 from replaymap.cli.main import main
+from replaymap.core.messages import Reply
 from replaymap.files import cache_folder
 from replaymap.geo.point import Point
 from replaymap.models.folders import open_model_folder
@@ -40,7 +41,27 @@ class Dice(Line):
         return (look, look, search, found, None, None, None)[roll(reply, 7)] if reply else None
 
 
-DICE = Dice()
+class Searches(Line):
+    def read(self, reply, tools):
+        search = ToolCall("search", {"query": f"Isle 00{roll(reply, 9)}"})
+        return search if reply and roll(reply, 2) else None
+
+
+DICE, SEARCHES = Dice(), Searches()
+SEARCHING = {"syntax": "tests.training.game:SEARCHES"}
+"""Options for the system, under which every other reply is one of nine searches."""
+
+
+def nominatim(request):
+    """A stand-in that finds any isle."""
+    name = request.params["q"]
+    hit = {"osm_type": "node", "osm_id": int(name[-1]) + 1, "lat": "10", "lon": "-30", "name": name}
+    return Reply.of_json([hit | {"display_name": name}])
+
+
+def recording(server, budget):
+    """The keys of `[grpo]` that record from this server."""
+    return {"record": True, "budget": budget, "upstreams": {"nominatim": server.url}}
 
 
 @replaymap.tool

@@ -5,19 +5,21 @@ import pytest
 import torch
 import trl
 from deepspeed.utils import safe_get_full_optimizer_state
+from msgspec.structs import replace
 
 from replaymap.agent.episode import Stop
 from replaymap.agent.rollout import Rollout
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
 from replaymap.models.folders import open_model_folder
-from replaymap.training.grpo import GrpoSteps
+from replaymap.training.grpo import Group, GrpoSteps
 from replaymap.training.learner import Learner
 from replaymap.training.losses import grpo_losses
 from replaymap.training.metrics import Metrics
 from replaymap.training.plan import make_plan
 from replaymap.training.ranks import join_ranks
 from replaymap.training.recipe import Grpo, TaskSet, read_recipe
+from replaymap.training.recording import TrainingBackend
 from tests.models.tiny_models import stock_logprobs
 
 
@@ -33,10 +35,15 @@ def played(game_recipe, tmp_path):
                 open_model_folder(recipe.model), recipe.engine, recipe.grpo, join_ranks(), seed=0
             )
             stack.callback(learner.close)
-            steps = GrpoSteps(recipe.grpo, learner, plan.backend, tmp_path / "misses")
+            backend = TrainingBackend(plan.backend, learner.ranks)
+            steps = GrpoSteps(recipe.grpo, learner, backend, tmp_path / "misses", plan.task_specs)
             return steps, list(steps.play(plan.task_specs[:4], 0, Metrics()).values())
 
         yield play
+
+
+def flat(group):
+    return Group(group.spec, [group.trajectories[0]] * len(group.trajectories))
 
 
 def trl_batch(steps, trajectories, folder, **options):
@@ -67,6 +74,9 @@ def trl_batch(steps, trajectories, folder, **options):
         per_device_train_batch_size=len(sequences),
         temperature=settings.temperature,
         beta=settings.kl,
+        epsilon=settings.clip,
+        importance_sampling_level=settings.ratio,
+        scale_rewards="group" if settings.scale_advantages else "none",
         epsilon_high=settings.clip_high,
         mask_truncated_completions=settings.mask_truncated,
         use_bias_correction_kl=False,
@@ -91,11 +101,13 @@ def trl_batch(steps, trajectories, folder, **options):
         ("grpo", {"average": "episode", "kl": 0.3, "temperature": 0.9}),
         ("grpo", {"average": "episode"}),
         ("dapo", {"clip_high": 0.28, "mask_truncated": True}),
+        ("grpo", {"average": "episode", "ratio": "sequence", "clip": 0.05}),
+        ("dapo", {"scale_advantages": False}),
     ],
 )
 def test_loss_and_gradients_are_those_of_trl(loss_type, grpo, played, tmp_path):
     steps, groups = played("text", max_grad_norm=1e9, min_spread=0, **grpo)
-    trajectories = [trajectory for group in groups for trajectory in group]
+    trajectories = [trajectory for group in groups for trajectory in group.trajectories]
     assert {Stop.TOKEN_LIMIT, Stop.ANSWERED} <= {each.episode.stop for each in trajectories}
     assert len({len(each.episode.turns) for each in trajectories}) > 1
     trainer, batch = trl_batch(steps, trajectories, tmp_path, loss_type=loss_type)
@@ -134,10 +146,42 @@ def test_masked_episodes_are_in_no_denominator(played):
     )
 
 
+def test_dynamic_sampling_replaces_flat_groups_and_leaves_the_rest_out_of_the_mean(
+    played, monkeypatch
+):
+    def reward(episode, task, _):
+        """Only the tasks with an even id have groups whose rewards differ."""
+        return replace(episode, reward=episode.sample % 2 * (1 - int(task.id) % 2))
+
+    monkeypatch.setattr("replaymap.agent.rollout.with_reward", reward)
+    _, plain = played("text")
+    steps, groups = played("text", dynamic_sampling=20)
+    assert [group.is_flat for group in plain] == [False, True, False, True]
+    assert [group.is_flat for group in groups] == [False] * 4
+    assert [g.episodes for g in groups[::2]] == [g.episodes for g in plain[::2]]
+    # DAPO's objective is the mean over the tokens of groups whose rewards differ.
+    samples = steps.samples(plain, Metrics())
+    assert len(samples) == 8
+    assert sum(s.weight * len(s.tokens.loss_positions) for s in samples) == pytest.approx(1)
+
+
+def test_entropy_estimates_that_of_the_policys_distribution(played):
+    steps, groups = played("text", group_size=16, temperature=2.0)
+    (group,) = steps.play([groups[1].spec], 0, metrics := Metrics()).values()
+    stock, exact = steps.learner.folder.load(torch.float32), []
+    for (tokens,) in (each.sequences for each in group.trajectories):
+        with torch.no_grad():
+            logits = stock(torch.tensor([tokens.ids])).logits[
+                0, [n - 1 for n in tokens.loss_positions]
+            ]
+        exact += torch.distributions.Categorical(logits=logits / 2).entropy().tolist()
+    assert Metrics.merged([metrics])["entropy"] == pytest.approx(sum(exact) / len(exact), rel=0.05)
+
+
 def test_a_batch_with_no_advantage_makes_no_pass_and_no_update(played):
     steps, groups = played("text", weight_decay=0.5)
     before = [weight.clone() for weight in steps.learner.model.parameters()]
-    samples = steps.samples([[group[0]] * 4 for group in groups], metrics := Metrics())
+    samples = steps.samples([flat(group) for group in groups], metrics := Metrics())
     steps.update(samples, 0.1, metrics)
     assert (samples, Metrics.merged([metrics])["flat_groups"]) == ([], 1)
     assert all(map(torch.equal, before, steps.learner.model.parameters()))
@@ -148,10 +192,11 @@ def test_a_tools_image_that_overflows_the_context_is_left_out_whole(family, play
     steps, groups = played(family)
     stock, folder = steps.learner.folder.load(torch.float32), steps.learner.folder
     # The first task alone has a photo.
-    sequences = [each.sequences[0] for group in groups[1:] for each in group]
+    sequences = [each.sequences[0] for group in groups[1:] for each in group.trajectories]
     first_image = min(tokens.images[0][0] for tokens in sequences if tokens.images)
     steps, groups = played(family, context_tokens=first_image + 1)
-    cut = [t for g in groups[1:] for t in g if any(seen.images for seen in t.episode.observations)]
+    later = [each for group in groups[1:] for each in group.trajectories]
+    cut = [t for t in later if any(seen.images for seen in t.episode.observations)]
     assert cut
     for trajectory in cut:
         (tokens,) = trajectory.sequences
@@ -164,7 +209,8 @@ def test_a_system_that_restarts_its_context_trains_each_turn_once(played, game):
     steps, _ = played("qwen3-vl")
     system = load_system(game.SYSTEM, {"memory": 1})
     rollouts = [
-        Rollout(system, Task(id="1", clue="Sea"), steps.backend, sample) for sample in range(8)
+        Rollout(system, Task(id="1", clue="Sea"), steps.backend.replay, sample)
+        for sample in range(8)
     ]
     trajectories = steps.collector.play(rollouts, 0, Metrics())
     assert max(len(each.sequences) for each in trajectories) > 1

@@ -6,9 +6,23 @@ import itertools
 import pytest
 import torch
 
+from replaymap.evaluation.reproduce import reproduce
+from replaymap.evaluation.runs import open_run
 from replaymap.models.provenance import read_info
 from replaymap.training.metrics import read_log
-from tests.training.game import ISLES, brief_model, change, identical, train
+from replaymap.training.recording import read_state
+from tests.support.upstream import Upstream
+from tests.training.game import (
+    ISLES,
+    SEARCHING,
+    SYSTEM,
+    brief_model,
+    change,
+    identical,
+    nominatim,
+    recording,
+    train,
+)
 from tests.training.launchers import NO_GPU, launch, torchrun
 
 SMALL = {"micro_batch_tokens": 150}
@@ -18,6 +32,7 @@ SFT = {
     "learning_rate": 1e-5,
     "tasks": [{"path": ISLES / "sft.csv", "count": 5}],
 }
+HELD_OUT = {"path": ISLES / "held-out.csv", "count": 3, "system": SYSTEM}
 CASES = {
     "zero1-lora": {
         "family": "smolvlm",
@@ -39,7 +54,7 @@ CASES = {
     "zero3-lora": {
         "family": "qwen3-vl",
         "engine": SMALL | {"zero": 3, "lora_rank": 4, "gradient_checkpointing": True},
-        "grpo": {"kl": 0.05},
+        "grpo": {"kl": 0.05, "dynamic_sampling": 1, "eval_every": 1, "eval_tasks": [HELD_OUT]},
     },
 }
 RESUMED = ("zero3-moe", "zero3-lora")
@@ -58,10 +73,26 @@ def jobs(game_recipe):
 
 
 @pytest.fixture(scope="module")
-def two_ranks(jobs, tmp_path_factory):
+def provider():
+    yield (server := Upstream(nominatim))
+    server.stop()
+
+
+@pytest.fixture(scope="module")
+def recorder(game_recipe, provider):
+    def write(out, snapshot, budget):
+        grpo = recording(provider, budget)
+        return game_recipe(out, "text", snapshot=snapshot, options=SEARCHING, grpo=grpo)
+
+    return write
+
+
+@pytest.fixture(scope="module")
+def two_ranks(jobs, recorder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("two-ranks")
     launcher = "deepspeed.launcher.runner --num_accelerators 2 --master_addr 127.0.0.1"
-    commands = [f"{job} --rendezvous file://{folder}/rendezvous" for job in jobs(folder)]
+    commands = [*jobs(folder), f"train {recorder(folder / 'recorded', folder / 'snap', 6)}"]
+    commands = [f"{job} --rendezvous file://{folder}/rendezvous" for job in commands]
     launch(folder, [(f"{launcher} --no_local_rank --module", NO_GPU)], commands)
     return folder, 2
 
@@ -119,3 +150,16 @@ def test_ranks_with_uneven_turns_and_images_match_one(cluster, name, one_rank, r
 def test_sharded_ranks_resume_bit_for_bit(cluster, name, request):
     folder, _ = request.getfixturevalue(cluster)
     assert identical(folder / name / "grpo/model", folder / f"{name}-resumed/grpo/model")
+
+
+@pytest.mark.parametrize("name", ["eval/step-0", "episodes/step-1"])
+def test_ranks_write_the_run_that_one_does(name, two_ranks, one_rank):
+    one, many = one_rank("zero3-lora") / name, two_ranks[0] / "zero3-lora/grpo" / name
+    assert open_run(many).transcripts == open_run(one).transcripts
+    assert reproduce(many).identical
+
+
+def test_ranks_share_one_budget_and_pay_for_a_request_once(two_ranks, provider):
+    urls, state = [each.url for each in provider.requests], read_state(two_ranks[0] / "recorded")
+    assert (len(urls), len(set(urls)), state.calls, state.is_spent) == (6, 6, 6, True)
+    assert (two_ranks[0] / "recorded/grpo/model").exists()
