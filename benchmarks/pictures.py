@@ -1,13 +1,17 @@
 """Maps beside Mapnik, and panorama views beside py360convert. No two requests are the same.
 
 python -m benchmarks.pictures [FOLDER FOR A SAMPLE OF EACH SIDE'S MAPS]
+python -m benchmarks.pictures --tiles MONACO.pmtiles MONACO.osm.pbf
 
 Figures are CPU time for an encoded picture, the median of five rounds for maps. No finished picture
 or tile is cached. Mapnik gets the same shapes and colours, already projected, simplified and in
 memory. It places its own labels, in DejaVu Sans, with which it is faster than with our fonts, and
 writes PNG at level 1. py360convert runs with OpenCV, and both sides start from a decoded panorama.
 
-Needs `pip install py360convert`, the `imagery` extra, and `apt install python3-mapnik`.
+With `--tiles`, it draws the same views of Monaco from an archive and from an extract, and needs no
+peer. Tiles are timed twice: already decoded, and with all of them read and decoded for each map.
+
+The peers need `pip install py360convert`, the `imagery` extra, and `apt install python3-mapnik`.
 """
 
 import json
@@ -23,7 +27,6 @@ from subprocess import PIPE
 from typing import Any
 
 import numpy as np
-import py360convert
 from PIL import Image
 
 from benchmarks.measure import cpu_us_each, print_table
@@ -33,6 +36,7 @@ from replaymap.core.shape_categories import Form
 from replaymap.geo.point import Point
 from replaymap.geo.tiles import Viewport, world_width_m
 from replaymap.images import decode, to_jpeg
+from replaymap.ingest.importing import import_files
 from replaymap.simulate.maps.atlas import atlas_of
 from replaymap.simulate.maps.drawing import strokes_of
 from replaymap.simulate.maps.parts import Role
@@ -45,14 +49,14 @@ from replaymap.sources.osm.extract import read_osm
 from replaymap.sources.panoramas import synthetic_panoramas
 
 SIZE, ROUNDS, EACH_ROUND = 640, 5, 40
-CENTRE = Point(60.171, 24.9445)
+CENTRE, MONACO = Point(60.171, 24.9445), Point(43.7375, 7.4225)
 
 rng = random.Random(0)
 
 
-def views(count: int, zoom: int, size: int) -> list[MapView]:
+def views(count: int, zoom: int, size: int, around: Point = CENTRE) -> list[MapView]:
     def centre() -> Point:
-        return Point(CENTRE.lat + rng.uniform(-5e-3, 5e-3), CENTRE.lon + rng.uniform(-7e-3, 7e-3))
+        return Point(around.lat + rng.uniform(-5e-3, 5e-3), around.lon + rng.uniform(-7e-3, 7e-3))
 
     return [MapView(centre(), zoom, size, size) for _ in range(count)]
 
@@ -124,6 +128,8 @@ def maps_row(snapshot: Snapshot, zoom: int, folder: Path, samples: Path) -> tupl
 
 
 def panorama_rows(folder: Path) -> Iterator[tuple[object, ...]]:
+    import py360convert
+
     noise = np.random.default_rng(0).integers(0, 256, (256, 512, 3), np.uint8)
     content = to_jpeg(Image.fromarray(noise).resize((4096, 2048), Image.Resampling.BICUBIC))
     spot = Panorama("bench", "1", lat=0, lon=0, heading=0, spherical=True)
@@ -163,6 +169,26 @@ def batch_rows(snapshot: Snapshot) -> Iterator[tuple[str, float, int]]:
         yield name, time.process_time() - before, drawn
 
 
+def tile_rows(tiles: Snapshot, shapes: Snapshot) -> Iterator[tuple[object, ...]]:
+    sides = Maps(shapes).answer, lambda view: Maps(tiles).answer(view), Maps(tiles).answer
+    for zoom in (13, 15, 16, 17, 18, 19):
+        rounds = []
+        for _ in range(1 + ROUNDS):  # The first builds the indexes.
+            batch = views(EACH_ROUND // 2, zoom, SIZE, MONACO)
+            rounds.append([cpu_us_each(side, batch, rounds=1) / 1e3 for side in sides])
+        from_shapes, anew, decoded = map(statistics.median, zip(*rounds[1:], strict=True))
+        yield zoom, from_shapes, decoded, decoded / from_shapes, anew, anew / from_shapes
+
+
+def compare_tiles(archive: str, extract: str) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folders = Path(name, "tiles"), Path(name, "shapes")
+        for folder, file in zip(folders, (archive, extract), strict=True):
+            import_files(folder, [file])
+        header = ("Zoom", "Shapes, ms", "Decoded tiles, ms", "Ratio", "New tiles, ms", "Ratio")
+        print_table("Maps of 640 px, to PNG", header, tile_rows(*map(open_snapshot, folders)))
+
+
 def main(samples: Path | None) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -176,4 +202,7 @@ def main(samples: Path | None) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute() if sys.argv[1:] else None)
+    if sys.argv[1:2] == ["--tiles"]:
+        compare_tiles(*sys.argv[2:])
+    else:
+        main(Path(sys.argv[1]).absolute() if sys.argv[1:] else None)

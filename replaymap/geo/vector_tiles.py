@@ -6,7 +6,7 @@ features, and NumPy reads them all together, many times faster than one by one.
 
 import functools
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -81,13 +81,14 @@ class TileLayer:
         return ""
 
 
-def read_layers(content: bytes) -> dict[str, TileLayer]:
-    """A tile's layers by name. Raises InputError if it is no vector tile."""
+def read_layers(content: bytes, names: Container[str]) -> dict[str, TileLayer]:
+    """Some of a tile's layers. Raises InputError if it is no vector tile."""
     from google.protobuf.message import DecodeError
 
     try:
         layers = _parser()(decompressed(content)).layers
-        return {one.name.decode(): TileLayer(one) for one in layers if one.features}
+        named = ((one.name.decode(), one) for one in layers if one.features)
+        return {name: TileLayer(one) for name, one in named if name in names}
     except (DecodeError, ValueError, IndexError) as error:
         raise InputError("it is not a vector tile") from error
 
@@ -119,10 +120,11 @@ def _gathered(numbers: Ints, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
 def _paths(numbers: Ints, owners: Ints, extent: int) -> Paths:
     """Runs the drawing commands. Each is followed by its steps, as zigzag-encoded pairs."""
     steps = np.where(numbers & 7 == _CLOSE_PATH, 0, numbers >> 3 & 0x1FFFFFFF)
-    sizes, found, at, end = memoryview(1 + 2 * steps), [], 0, len(numbers)
+    following = memoryview(np.arange(1, len(numbers) + 1) + 2 * steps)
+    found, at, end = [], 0, len(numbers)
     while at < end:
         found.append(at)
-        at += sizes[at]
+        at = following[at]
     if at > end:
         raise ValueError("a path is cut short")
     commands = np.array(found, np.int64)

@@ -28,6 +28,7 @@ _ROW_BYTES: Final = 500
 _HEADER_BYTES: Final = 127
 _JOINED_WITHIN_BYTES: Final = 64 * 2**10
 """A gap that is cheaper to read than to skip with another request."""
+_REQUIRED_LAYERS: Final = frozenset({"earth", "roads"})
 _MAX_DEPTH: Final = 4
 _MAX_EDGE_TILES: Final = 100_000
 """Along an area's outline. From there on its edge is followed less closely."""
@@ -96,7 +97,7 @@ class Archive:
         for (first, end), content, wanted in self._runs(span):
             try:
                 if self.is_vector and not is_checked:  # Decoding them all would take far longer.
-                    read_layers(content)
+                    read_layers(content, _REQUIRED_LAYERS)
                     is_checked = True
                 for part in _clipped(wanted, first, end):
                     for block, levels in _blocks(*part):
@@ -185,7 +186,7 @@ class Archive:
             }
         except (msgspec.DecodeError, UnicodeError, RecursionError):
             raise self._damaged("its metadata can't be read") from None
-        if not {"earth", "roads"} <= layers:
+        if not layers >= _REQUIRED_LAYERS:
             raise InputError(
                 f"{self._name} has no layers called earth and roads: of vector tiles, only those "
                 "of the Protomaps basemap can be drawn"

@@ -44,7 +44,7 @@ _CATEGORIES: Final = {
     "minor_road": "highway=residential",
     "path": "highway=path",
     "urban_area": "landuse=residential",
-    "locality": "place=hamlet",
+    "locality": "place=town",
     "macrohood": "place=suburb",
     "region": "place=state",
 }
@@ -79,6 +79,8 @@ def classify(layer: str, kind: str, detail: str, form: Form) -> tuple[Style | No
             return _LANDCOVER[kind], ""
         case (("water" | "physical_point"), Form.POINT) if kind != "peak":
             return styles.WATER, ""
+        case "places", Form.POINT if detail in ("locality", "isolated_dwelling", "farm", "allotments"):
+            return styles.LOCALITY, ""
         case "pois", Form.POINT if kind in _POI_KEYS:
             return style_of(category := f"{_POI_KEYS[kind]}={kind}", form), category
         case "pois", Form.POINT:
@@ -86,7 +88,7 @@ def classify(layer: str, kind: str, detail: str, form: Form) -> tuple[Style | No
             style, category = classify("landuse", kind, "", Form.AREA)
             if style in (styles.PARK, styles.WOOD, styles.PITCH, styles.SAND, styles.BUILT_UP):
                 return style, category
-    values = (kind,) if layer == "pois" else (detail, kind)
+    values = filter(None, (detail, kind))
     categories = [f"{key}={value}" for value in values for key in _KEYS.get(layer, ())]
     for category in (*categories, _CATEGORIES.get(kind, "")):
         if style := style_of(category, form):

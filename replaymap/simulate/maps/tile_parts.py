@@ -33,9 +33,7 @@ class TileParts:
         self._labelled: list[tuple[int, TileLayer, Ints, Ints]] = []
         groups, arrays = [np.empty(0, PART)], [np.empty((0, 2))]
         features = vertices = 0
-        for name, layer in read_layers(content).items():
-            if name not in protomaps.LAYERS:
-                continue
+        for name, layer in read_layers(content, protomaps.LAYERS).items():
             reader = _LayerReader(name, layer, zoom)
             for parts in list(reader.parts()):
                 parts["names"] += features
@@ -74,20 +72,22 @@ class _LayerReader:
         self.names = layer.column("name")
         self.segment_ends = np.empty((0, 2))
         """Of the straight segments that names run along. They follow the layer's vertices."""
-        kinds, details = layer.column(*protomaps.KIND_KEYS), layer.column(*protomaps.DETAIL_KEYS)
+        kinds = layer.column(*protomaps.KIND_KEYS)
+        details = layer.column(*protomaps.DETAIL_KEYS if name != "pois" else ())
         codes = ((kinds + 1) << 32 | details + 1) << 2 | layer.types & 3
         _, firsts, which = np.unique(codes, return_index=True, return_inverse=True)
         columns = (column[firsts].tolist() for column in (kinds, details, layer.types))
         self._styles, self._icons = np.array(list(map(self._look, *columns)))[which].T
-        if name != "boundaries":
-            is_line = layer.types == LINE
+        if (is_line := layer.types == LINE).any():
             self._styles[is_line & (self._numbers("is_tunnel", "tunnel") != 0)] = _UNDRAWN
 
     def parts(self) -> Iterator[Parts]:
-        features, _, counts, _ = self._layer.paths
+        features, starts, counts, vertices = self._layer.paths
         types = np.where(self._styles == _UNDRAWN, 0, self._layer.types)[features]
         is_named = self.names[features] >= 0
-        if len(points := np.flatnonzero((types == POINT) & is_named)):
+        points = np.flatnonzero((types == POINT) & is_named)
+        # A tile repeats its neighbours' points, in a wide margin.
+        if len(points := points[(vertices[starts[points]] // 1 == 0).all(axis=1)]):
             yield self._points(points)
         if len(lines := np.flatnonzero(is_line := (types == LINE) & (counts > 1))):
             yield self._parts(lines, Role.STROKE)
@@ -99,7 +99,7 @@ class _LayerReader:
     def _look(self, kind: int, detail: int, geometry: int) -> tuple[int, int]:
         if geometry not in _FORMS:
             return _UNDRAWN, 0
-        texts = (str(self._layer.value(number)) for number in (kind, detail))
+        texts = str(self._layer.value(kind)), str(self._layer.value(detail))
         style, category = protomaps.classify(self._name, *texts, _FORMS[geometry])
         return (STYLE_NUMBERS[style], icon_of(category)) if style else (_UNDRAWN, 0)
 
