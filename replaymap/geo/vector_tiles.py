@@ -77,7 +77,7 @@ class TileLayer:
         if number < 0:
             return ""
         for field, value in self._values[number].ListFields():
-            return value.decode(errors="replace") if field.name == "string" else float(value)  # type: ignore[no-any-return]
+            return value.decode(errors="replace") if field.name == "string" else float(value)
         return ""
 
 
@@ -109,7 +109,8 @@ def decompressed(content: bytes) -> bytes:
 
 def rows_of(starts: NDArray[Any], counts: NDArray[Any]) -> Ints:
     """The indices of several slices, one after another."""
-    return np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum() - counts), counts)
+    shifts: Ints = np.repeat(starts - (counts.cumsum() - counts), counts)
+    return np.arange(len(shifts)) + shifts
 
 
 def _gathered(numbers: Ints, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:

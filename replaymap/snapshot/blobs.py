@@ -51,12 +51,7 @@ def read_blob(
         return pointer[1:]
     _, number, start, length, checksum = _POINTER.unpack(pointer)
     path = folder.data_path(TABLE_OF[kind], files[number])
-    try:
-        with path.open("rb", buffering=0) as file:
-            file.seek(start)
-            blob = file.read(length)
-    except OSError as error:
-        raise SnapshotError(f"{path}: {error.strerror}") from error
+    blob = folder.read(path, start, length)
     if zlib.crc32(blob) != checksum:
         raise SnapshotError(f"{path} is damaged: its content does not match its name")
     return blob

@@ -214,11 +214,13 @@ class Folder:
             raise SnapshotError(f"{path} is a link that leads out of the snapshot")
         return path
 
-    def read(self, path: Path) -> bytes:
+    def read(self, path: Path, start: int = 0, length: int = -1) -> bytes:
         try:
             if not stat.S_ISREG(self.inside(path).stat().st_mode):  # A pipe would never end.
                 raise SnapshotError(f"{path} is not a plain file")
-            return path.read_bytes()
+            with path.open("rb") as file:
+                file.seek(start)
+                return file.read(length)
         except OSError as error:
             raise SnapshotError(f"{path}: {error.strerror}") from error
 

@@ -79,7 +79,12 @@ def classify(layer: str, kind: str, detail: str, form: Form) -> tuple[Style | No
             return _LANDCOVER[kind], ""
         case (("water" | "physical_point"), Form.POINT) if kind != "peak":
             return styles.WATER, ""
-        case "places", Form.POINT if detail in ("locality", "isolated_dwelling", "farm", "allotments"):
+        case "places", Form.POINT if detail in (
+            "locality",
+            "isolated_dwelling",
+            "farm",
+            "allotments",
+        ):
             return styles.LOCALITY, ""
         case "pois", Form.POINT if kind in _POI_KEYS:
             return style_of(category := f"{_POI_KEYS[kind]}={kind}", form), category

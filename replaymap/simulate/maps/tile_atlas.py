@@ -28,8 +28,8 @@ class TileSelection(NamedTuple):
     gaps: list[tuple[int, int, int, int]]
     """The boxes of the tiles that the snapshot lacks, in the view's pixels."""
 
-    def name(self, number: int, *, english: bool = False) -> str:
-        feature, tile = divmod(number, len(self.tiles))
+    def name(self, names: int, *, english: bool = False) -> str:
+        feature, tile = divmod(names, len(self.tiles))
         return self.tiles[tile].names(feature)[english]
 
 

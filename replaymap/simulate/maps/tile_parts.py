@@ -108,7 +108,7 @@ class _LayerReader:
         numbers, which = np.unique(self._layer.column(*keys), return_inverse=True)
         values = map(self._layer.value, numbers.tolist())
         found = [v if isinstance(v, float) else v not in ("", "no") for v in values]
-        return np.nan_to_num(np.array(found, float))[which]
+        return np.nan_to_num(np.array(found, np.float64).take(which))
 
     def _parts(self, paths: Ints, role: Role) -> Parts:
         features, starts, counts, _ = self._layer.paths
