@@ -7,18 +7,22 @@ import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Final
+from typing import Any, Final
 
 import msgspec
 import numpy as np
 import shapely
 
-from replaymap.core.imagery import Shape
+from replaymap.core.imagery import VECTOR_ORIGIN, Shape
 from replaymap.core.shape_categories import Form
 from replaymap.geo import gazetteer
 from replaymap.geo.point import Box, Point
+from replaymap.geo.tiles import Tile, tiles_in
 from replaymap.simulate.maps import style
+from replaymap.simulate.maps.parts import Role
 from replaymap.simulate.maps.sea import seas
+from replaymap.simulate.maps.tile_atlas import TileAtlas
+from replaymap.simulate.maps.tile_parts import TileParts
 from replaymap.snapshot.store import Snapshot
 
 _LARGEST_TOWNS: Final = 600
@@ -26,6 +30,7 @@ _TOWNS_PER_SQUARE_DEGREE: Final = 5
 _CELL_DEGREES: Final = 0.01
 _MOST_CELLS: Final = 200
 _MOST_SHAPES: Final = 20_000
+_TILE_ZOOM: Final = 15
 _DECIMALS: Final = 5
 _METRE: Final = 1e-5
 """In degrees, roughly."""
@@ -38,6 +43,9 @@ _LAYERS: Final = {
     style.BUILDING: "building",
     **dict.fromkeys(style.ROADS, "road"),
 }
+
+_Feature = tuple[str, shapely.Geometry, str]
+"""Its layer, geometry and name."""
 
 
 class Basemap(msgspec.Struct, frozen=True):
@@ -59,14 +67,16 @@ def basemap(points: Iterable[Point] = (), snapshot: Snapshot | None = None) -> B
     shapes = _shapes_around(points, snapshot) if snapshot else []
     layers: dict[str, list[shapely.Geometry]] = defaultdict(list)
     streets: dict[str, list[shapely.Geometry]] = defaultdict(list)
-    for shape in shapes:
-        for layer, part in _parts(shape):
-            layers[layer].append(part)
-            if layer == "road" and shape.name:
-                streets[shape.name].append(part)
+    features = [(*part, shape.name) for shape in shapes for part in _parts(shape)]
+    origins = sorted({shape.origin for shape in shapes})
+    if snapshot and not features and (features := _tile_features_around(points, snapshot)):
+        origins = [VECTOR_ORIGIN]
+    for layer, part, name in features:
+        layers[layer].append(part)
+        if layer == "road" and name:
+            streets[name].append(part)
     if coast := layers.pop("coast", None):
         layers["sea"] += _sea(coast)
-    origins = sorted({shape.origin for shape in shapes})
     credits_ = [snapshot.terms[origin].credit for origin in origins] if snapshot else []
     return Basemap(
         towns=[(one.name, round(one.lat, 3), round(one.lon, 3)) for one in _towns_around(points)],
@@ -103,20 +113,55 @@ def _towns_around(points: Sequence[Point]) -> list[gazetteer.Entry]:
     return sorted({town.id: town for town in towns}.values(), key=lambda town: -town.population)
 
 
-def _shapes_around(points: Sequence[Point], snapshot: Snapshot) -> list[Shape]:
-    """From the grid cells that hold points, the fullest first, and then from their neighbours."""
+def _cells_around(points: Sequence[Point]) -> Iterator[Box]:
+    """The grid cells that hold points, the fullest first, and then their neighbours."""
     counts = Counter((point.lat // _CELL_DEGREES, point.lon // _CELL_DEGREES) for point in points)
     cells = [cell for cell, _ in counts.most_common()]
+    for row, column in dict.fromkeys((*cells, *_with_neighbours(cells[:_MOST_CELLS]))):
+        yield Box(*(edge * _CELL_DEGREES for edge in (row, column, row + 1, column + 1)))
+
+
+def _shapes_around(points: Sequence[Point], snapshot: Snapshot) -> list[Shape]:
     shapes: dict[str, Shape] = {}
     filled = 0
-    for row, column in dict.fromkeys((*cells, *_with_neighbours(cells[:_MOST_CELLS]))):
-        box = Box(*(edge * _CELL_DEGREES for edge in (row, column, row + 1, column + 1)))
+    for box in _cells_around(points):
         found = snapshot.shapes.intersecting(box)
         shapes.update((shape.key, shape) for shape in found)
         filled += bool(found)
         if filled >= _MOST_CELLS or len(shapes) >= _MOST_SHAPES:
             break
     return [shape for shape in shapes.values() if not snapshot.terms[shape.origin].restricted]
+
+
+def _tile_features_around(points: Sequence[Point], snapshot: Snapshot) -> list[_Feature]:
+    atlas, features = TileAtlas(snapshot.tiles), list[_Feature]()
+    cells = itertools.islice(_cells_around(points), _MOST_CELLS if snapshot.tiles else 0)
+    for tile in dict.fromkeys(tile for box in cells for tile in tiles_in(box, _TILE_ZOOM)):
+        if len(features) < _MOST_SHAPES and (decoded := atlas.decoded(tile)):
+            features += _tile_features(tile, decoded)
+    return features
+
+
+def _tile_features(tile: Tile, decoded: TileParts) -> Iterator[_Feature]:
+    # Within so small a tile, latitude is as good as linear.
+    box = tile.box
+    degrees = decoded.vertices * (box.east - box.west, box.south - box.north) + (
+        box.west,
+        box.north,
+    )
+    polygons: list[tuple[str, list[Any]]] = []
+    rows = decoded.parts[["style", "role", "names", "start", "count"]].tolist()
+    for number, role, names, start, count in rows:
+        look, path = style.STYLES[number], degrees[start : start + count]
+        if (layer := _LAYERS.get(look)) is None:
+            continue
+        if role == Role.FILL:
+            polygons.append((layer, [path]))
+        elif role == Role.HOLE and polygons:
+            polygons[-1][1].append(path)
+        elif role == Role.STROKE and look.form is Form.LINE:
+            yield layer, shapely.LineString(path), decoded.names(names)[0]
+    yield from ((layer, shapely.Polygon(rings[0], rings[1:]), "") for layer, rings in polygons)
 
 
 def _with_neighbours(cells: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:

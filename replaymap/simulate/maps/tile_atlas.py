@@ -36,7 +36,7 @@ class TileSelection(NamedTuple):
 class TileAtlas:
     def __init__(self, tiles: Table[VectorTile]) -> None:
         self._tiles = tiles
-        self._decoded = sized_lru_cache(_DECODED_MB)(self._decode)
+        self.decoded = sized_lru_cache(_DECODED_MB)(self._decode)
 
     def select(self, window: Viewport, zoom: float, margin_px: float) -> TileSelection | None:
         """As `Atlas.select`, from the finest tiles that the view's centre has, if it has any."""
@@ -45,7 +45,7 @@ class TileAtlas:
         centre = window.point(window.width / 2, window.height / 2)
         coarsest = max(0, min(wanted - _MOST_ENLARGED, _DETAILED_FROM_ZOOM))
         for tile_zoom in range(wanted, coarsest - 1, -1) if self._tiles else ():
-            if self._decoded(Tile.at(centre, tile_zoom)):
+            if self.decoded(Tile.at(centre, tile_zoom)):
                 return self._selected(window, int(zoom), tile_zoom, margin_px)
         return None
 
@@ -54,7 +54,7 @@ class TileAtlas:
     ) -> TileSelection:
         side_px, found, gaps = window.world_px / 2**tile_zoom, [], []
         for tile, left, top in _tiles_in(window, tile_zoom):
-            if decoded := tile and self._decoded(tile):
+            if decoded := tile and self.decoded(tile):
                 found.append((decoded, left, top))
             else:
                 gaps.append((round(left), round(top), round(left + side_px), round(top + side_px)))

@@ -11,6 +11,7 @@ from replaymap.core.records import Place
 from replaymap.geo.point import Point
 from replaymap.geo.tiles import Tile
 from replaymap.images import NO_DATA
+from replaymap.reports.basemap import basemap
 from replaymap.simulate.maps import style
 from replaymap.simulate.maps.labels import LabelLayout
 from replaymap.simulate.maps.views import Maps
@@ -103,6 +104,15 @@ def test_the_snapshots_places_are_labelled_too(tmp_path, labels):
     shop = Place("mine", "1", "Corner Shop", TILE.centre.lat, TILE.centre.lon, "shop=books")
     maps_of(tmp_path, {"15/17000/12000": village()}, shop).answer(MapView(TILE.centre, 19, 99, 99))
     assert labels == {"Corner Shop"}
+
+
+def test_a_pages_basemap_has_their_streets(tmp_path):
+    tile = VectorTile("protomaps", "15/17000/12000", content=village())
+    drawn = basemap([TILE.centre], snapshot_of(tmp_path, tile))
+    counts = {layer: len(rings) for layer, rings in drawn.layers.items()}
+    assert counts == {"green": 1, "water": 2, "road": 1, "building": 1}
+    assert [name for name, _ in drawn.street_names] == ["Rue Haute"]
+    assert "© OpenStreetMap contributors" in drawn.credits
 
 
 def test_a_damaged_tile_is_drawn_or_missed_but_never_an_error(tmp_path):
