@@ -96,9 +96,8 @@ def _sort_keys(places: PlaceColumns, points: NDArray[np.float64]) -> NDArray[np.
     ranks, inverse = np.unique(places.effective_rank, return_inverse=True)
     by_rank = np.array([importance_at(rank) for rank in ranks.tolist()])[inverse]
     weights = pc.coalesce(batch["importance"], by_rank).to_numpy()
-    keys: NDArray[np.uint64]
-    keys = np.rint((1 - np.clip(weights, 0, 1)) * 250_000).astype(np.uint64) << hilbert.BITS
-    keys |= hilbert.hilbert_order(*middles.T)
+    steps = np.rint((1 - np.clip(weights, 0, 1)) * 250_000).astype(np.uint64)
+    keys: NDArray[np.uint64] = steps << hilbert.BITS | hilbert.hilbert_order(*middles.T)
     return keys
 
 
