@@ -1,9 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
-PIP := $(VENV)/bin/python -m pip install --quiet
+PIP := $(VENV)/bin/python -m pip install --quiet $(PIP_FLAGS)
 PYTEST := PATH="$(abspath $(VENV))/bin:$$PATH" OMP_NUM_THREADS=1 python -m pytest --numprocesses 2 --dist loadfile
+# These need torch, Ray or providers' clients, or start many processes.
+HEAVY := faults integrations models training providers/test_clients.py test_docs.py test_package.py \
+	test_plugins.py test_released_manual.py
 
-.PHONY: demo train lint test test-live test-stacks bench snapshot
+.PHONY: demo train lint test test-fast test-floors test-live test-stacks bench snapshot
 
 demo: $(VENV)/.base
 	$(VENV)/bin/replaymap demo
@@ -20,6 +23,19 @@ lint: $(VENV)/.dev
 
 test: $(VENV)/.dev
 	$(PYTEST) -m 'not live'
+
+test-fast: $(VENV)/.test
+	$(PYTEST) -m 'not live and not slow' $(HEAVY:%=--ignore tests/%)
+
+# The fast tests and the trainer's, on the oldest version that pyproject.toml allows of each package.
+test-floors:
+	$(PYTHON) -m venv $(VENV)-floors
+	grep -oE '"[a-z0-9_-]+(\[socks\])?>=[0-9.]+' pyproject.toml \
+		| sed -E 's/"|\[socks\]//g; s/>=/==/' > $(VENV)-floors/floors.txt
+	$(VENV)-floors/bin/pip install --quiet --constraint $(VENV)-floors/floors.txt --editable '.[test,train]'
+	touch $(VENV)-floors/.base $(VENV)-floors/.test
+	$(MAKE) test-fast VENV=$(VENV)-floors
+	$(VENV)-floors/bin/pytest -m 'not live' tests/models tests/training/test_trainer.py
 
 test-live: $(VENV)/.live
 	$(PYTEST) -m live
@@ -44,13 +60,17 @@ $(VENV)/.base: pyproject.toml
 	$(PIP) --editable .
 	touch $@
 
+$(VENV)/.test: $(VENV)/.base
+	$(PIP) --editable '.[test]'
+	touch $@
+
 $(VENV)/.train: $(VENV)/.base
 	$(PIP) torch==2.13.0
 	$(PIP) --editable '.[train]'
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.train
-	$(PIP) --editable '.[train,formats,imagery,dev]'
+	$(PIP) --editable '.[dev]'
 	touch $@
 
 $(VENV)/.live: $(VENV)/.dev

@@ -201,11 +201,12 @@ def test_nanosecond_times_are_read_at_any_depth(tmp_path):
     columns = {
         "at": pa.array([stamp], kind),
         "all": pa.array([[{"at": stamp}]], pa.list_(pa.struct({"at": kind}))),
-        "by": pa.array([{"a": 1999}], pa.map_(pa.string(), pa.duration("ns"))),
+        "by": pa.array([{"a": stamp}], pa.map_(pa.string(), kind)),
+        "for": pa.array([1999], pa.duration("ns")),
     }
     pq.write_table(pa.table(columns), tmp_path / "a.parquet")
     time, gap = datetime.datetime(2023, 11, 14, 22, 13, 20, 123456), datetime.timedelta(0, 0, 1)
-    assert values(tmp_path / "a.parquet") == [{"at": time, "all": [{"at": time}], "by": {"a": gap}}]
+    assert values(tmp_path / "a.parquet") == [{"at": time, "all": [{"at": time}], "by": {"a": time}, "for": gap}]
 
 
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.xlsx"])

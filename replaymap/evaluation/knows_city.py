@@ -34,7 +34,7 @@ def accuracies(
     def accuracy(guesses: list[Point]) -> dict[str, float]:
         errors_m = list(map(Point.distance_m, guesses, labels))
         return {
-            name: round(100 * fmean(error_m <= radius_m for error_m in errors_m), 2)
+            name: round(100 * fmean(error_m < radius_m for error_m in errors_m), 2)
             for name, radius_m in RADII_M.items()
         }
 

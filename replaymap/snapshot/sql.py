@@ -21,16 +21,17 @@ def connect(snapshots: Mapping[str, Snapshot]) -> duckdb.DuckDBPyConnection:
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     connection = duckdb.connect(config=dict(offline))
     readable: list[str] = []
+    for table, kind in TABLES.items():
+        connection.from_arrow(to_arrow(kind, {})).to_table(f"no_{table}")
     for schema, snapshot in snapshots.items():
         connection.execute(f'create schema if not exists "{schema}"')
-        for table, kind in TABLES.items():
+        for table in TABLES:
             files = snapshot.manifest.tables.get(table, TableState()).files
             for file in files:
                 with snapshot.folder.parquet(table, file):
                     pass  # DuckDB would read a flipped bit as data, and any size of file.
             paths = [str(snapshot.folder.data_path(table, file)) for file in files]
             readable += [*paths, *map(glob.escape, paths)]
-            connection.register(f"no_{table}", to_arrow(kind, {}))
             try:
                 connection.execute(f'create view "{schema}".{table} as {_in_force(table, paths)}')
             except duckdb.Error as error:
