@@ -56,6 +56,7 @@ def test_each_name_has_a_docstring_and_a_functions_names_its_options():
     assert lacking == []
 
 
+@pytest.mark.slow
 def test_the_import_loads_nothing_and_no_name_loads_torch():
     code = (
         "import replaymap, sys; dir(replaymap); print(*sys.modules);"

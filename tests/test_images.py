@@ -100,6 +100,7 @@ def digests(folder, threads=1, step=1):
     return [sha256(answer.picture.content).hexdigest() for answer in answers]
 
 
+@pytest.mark.slow
 def test_pictures_depend_on_neither_process_order_files_nor_simd(tmp_path):
     demo, photo = open_snapshot("demo"), to_jpeg(noise(1024, 512))
     rows = [

@@ -206,7 +206,9 @@ def test_nanosecond_times_are_read_at_any_depth(tmp_path):
     }
     pq.write_table(pa.table(columns), tmp_path / "a.parquet")
     time, gap = datetime.datetime(2023, 11, 14, 22, 13, 20, 123456), datetime.timedelta(0, 0, 1)
-    assert values(tmp_path / "a.parquet") == [{"at": time, "all": [{"at": time}], "by": {"a": time}, "for": gap}]
+    assert values(tmp_path / "a.parquet") == [
+        {"at": time, "all": [{"at": time}], "by": {"a": time}, "for": gap}
+    ]
 
 
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.xlsx"])

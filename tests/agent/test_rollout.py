@@ -168,6 +168,7 @@ REPLIES = st.lists(st.sampled_from(PIECES) | st.text(max_size=4)).map("".join) |
 )
 @settings(max_examples=50)
 @given(replies=st.lists(REPLIES, min_size=1, max_size=3))
+@pytest.mark.slow
 def test_no_reply_breaks_an_episode_or_its_record(backend, spawn, name, replies):
     rollout = Rollout(SYSTEMS[name], msgspec.structs.replace(spawn, clue="a"), backend)
     for reply in replies:

@@ -226,6 +226,7 @@ def test_a_spawn_with_no_panorama_id_starts_at_the_nearest(backend, write):
 
 
 @pytest.mark.parametrize("kind", ["namesakes", "shops"])
+@pytest.mark.slow
 def test_signs_need_the_map_and_no_name_is_in_both_splits(backend, tmp_path, kind):
     train = make_tasks(backend.snapshot, kind, "train", 20, tmp_path)
     test = make_tasks(backend.snapshot, kind, "test", 20, tmp_path, seed=1)
@@ -241,6 +242,7 @@ def test_signs_need_the_map_and_no_name_is_in_both_splits(backend, tmp_path, kin
 
 
 @pytest.mark.parametrize("kind", ["streets", "spawns"])
+@pytest.mark.slow
 def test_streets_are_split_by_block_and_repeat(backend, tmp_path, kind):
     train, test, again = (
         make_tasks(backend.snapshot, kind, split, 8, tmp_path)

@@ -204,6 +204,7 @@ def test_threads_started_before_the_block_are_covered(snap):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.slow
 def test_what_child_processes_record_is_committed(tmp_path, upstream, method):
     live = upstream(lambda request: Reply.of_json([]))
     urls = [f"{SEARCH}&limit={n % 3 + 1}" for n in range(6)]

@@ -50,6 +50,7 @@ def test_identical_requests_in_flight_share_one_call(tmp_path, upstream):
     assert len(live.requests) == 1
 
 
+@pytest.mark.slow
 def test_8_processes_of_64_threads_lose_nothing_and_pay_once(tmp_path, upstream):
     live = upstream(echo)
     with ProcessPoolExecutor(8) as pool:
@@ -57,6 +58,7 @@ def test_8_processes_of_64_threads_lose_nothing_and_pay_once(tmp_path, upstream)
     assert len(replaymap.open(tmp_path).exchanges) == len(live.requests) == 176
 
 
+@pytest.mark.slow
 def test_after_kill_9_nothing_that_reached_the_caller_is_asked_again(tmp_path, upstream):
     live, snap, delivered = upstream(echo), tmp_path / "snap", tmp_path / "delivered"
 

@@ -43,6 +43,7 @@ def sources(server, *paths):
         return [client.get(path).headers["x-replaymap-source"] for path in paths]
 
 
+@pytest.mark.slow
 def test_every_reply_names_its_source_and_the_rest_is_logged(serve, snap, tmp_path):
     server = serve(snap, "--misses", tmp_path / "misses.jsonl")
     assert httpx.get(f"{server.url}/healthz").json() == {"ok": True}
@@ -105,6 +106,7 @@ def test_endless_headers_are_cut_off(serve, snap):
     assert sources(server, RECORDED) == ["recorded"]
 
 
+@pytest.mark.slow
 def test_connections_that_are_reset_leave_nothing_behind(serve, snap):
     server = serve(snap, "--strict")
 
@@ -131,6 +133,7 @@ def test_megabytes_of_pipelined_requests_are_answered_in_order(serve, snap):
     assert found == [b"recorded", b"miss"] * 150 + [b"simulated"]
 
 
+@pytest.mark.slow
 def test_256_clients_at_once_each_get_their_own_replies(serve, snap):
     server = serve(snap, "--workers", "2")
 
@@ -149,6 +152,7 @@ def test_256_clients_at_once_each_get_their_own_replies(serve, snap):
     asyncio.run(crowd())
 
 
+@pytest.mark.slow
 def test_workers_serve_one_version_and_stop_together(serve, snap):
     server = serve(snap, "--workers", "3")
     workers = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
@@ -158,6 +162,7 @@ def test_workers_serve_one_version_and_stop_together(serve, snap):
     assert not any(Path("/proc", pid).exists() for pid in workers)
 
 
+@pytest.mark.slow
 def test_a_recording_server_commits_when_stopped_and_serves_no_web_page(serve, upstream, tmp_path):
     live = upstream(lambda request: Reply.of_json([]))
     server = serve(tmp_path, "--record", "--upstream", f"nominatim={live.url}")

@@ -62,6 +62,7 @@ def test_new_and_rephotographed_panoramas_are_imagery(tmp_path):
     assert changes == [("imagery", "Panorama 1"), ("imagery", "Panorama 2")]
 
 
+@pytest.mark.slow
 def test_monaco_agrees_with_a_count_by_id(data, tmp_path):
     for year in ("2021", "2026-03"):
         import_files(tmp_path / year, [data / "osm" / f"monaco-{year}.osm.pbf"])

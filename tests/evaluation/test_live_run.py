@@ -114,6 +114,7 @@ def test_a_walk_on_google_moves_and_is_the_same_offline(upstream, tmp_path):
 
 
 @pytest.mark.parametrize(("moves", "then"), [(2, "blocked"), (4, "end")])
+@pytest.mark.slow
 def test_the_edge_of_a_recording_is_told_from_a_dead_end(cli, upstream, tmp_path, moves, then):
     save_tasks(WALK.tasks, tmp_path / "tasks.jsonl")
     live = "--provider", "google:streets", "--upstream", f"google={upstream(street_view).url}"

@@ -114,6 +114,7 @@ def test_a_spent_quota_stops_with_status_3_and_resumes(cli, upstream, command, t
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_without_paying_again(cli, upstream, command, stop):
     reached, released = threading.Event(), threading.Event()
 

@@ -80,6 +80,7 @@ def picture(seed):
 
 
 @pytest.mark.parametrize("name", ["amap", "google"])
+@pytest.mark.slow
 def test_a_sweep_gets_every_place_despite_the_result_cap(record, crowd, tmp_path, name):
     first = record(name, simulated(crowd, name), "--area", BOX, "--budget", 5)
     rest = record(name, simulated(crowd, name), "--area", BOX)

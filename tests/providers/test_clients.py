@@ -68,6 +68,7 @@ def use_every_client(server):
     assert [result["url"] for result in results] == ["https://example.org/Sauna"]
 
 
+@pytest.mark.slow
 def test_clients_work_simulated_then_recording_then_recorded(world, serve, tmp_path):
     simulated = serve(world.path)
     use_every_client(simulated)

@@ -93,6 +93,7 @@ def test_changed_answers_need_a_new_simulator_version(tmp_path):
     assert digest.hexdigest()[:16] == PROBE_DIGESTS[SIMULATOR_VERSION]
 
 
+@pytest.mark.slow
 def test_replies_depend_on_nothing_but_the_rows_and_the_request(tmp_path):
     demo, chance = replaymap.open("demo"), random.Random(0)
     places = [row for row in demo.places if row.origin == "osm" and row.id[1:].isdecimal()]

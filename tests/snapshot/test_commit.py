@@ -183,6 +183,7 @@ changes = st.lists(st.tuples(st.integers(0, 7), st.sampled_from(["a", "b", None]
 
 @settings(max_examples=25)
 @given(st.lists(changes, min_size=1, max_size=5))
+@pytest.mark.slow
 def test_any_history_reads_like_a_dict_through_indexes_and_sql(history):
     expected = {}
     with tempfile.TemporaryDirectory() as root, pytest.MonkeyPatch.context() as patch:

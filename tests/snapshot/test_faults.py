@@ -62,6 +62,7 @@ def commit_after_journal(snap, rows):
     return commit(snap, rows)
 
 
+@pytest.mark.slow
 def test_kill_9_while_the_journal_is_cleared_does_not_bring_earlier_news_back(tmp_path, cache):
     snap = tmp_path / "new"
 
@@ -96,6 +97,7 @@ def test_a_reply_that_is_refreshed_during_a_commit_waits_for_the_next(snap):
     assert replaymap.open(snap).places.get("osm:N1").name == "New"
 
 
+@pytest.mark.slow
 def test_kill_9_at_any_step_of_a_commit_leaves_a_whole_version_and_loses_no_reply(snap, tmp_path):
     leave(snap, PAID)
     copy = tmp_path / "copy"
@@ -116,6 +118,7 @@ def test_kill_9_at_any_step_of_a_commit_leaves_a_whole_version_and_loses_no_repl
     assert seen == {(0, 200), (1, 200), (1, 300)}
 
 
+@pytest.mark.slow
 def test_kill_9_during_a_first_commit_or_a_tag_leaves_a_folder_that_works(tmp_path, cache):
     snap = tmp_path / "new"
 
@@ -128,6 +131,7 @@ def test_kill_9_during_a_first_commit_or_a_tag_leaves_a_folder_that_works(tmp_pa
         assert everything(f"{snap}@v1") == PLACES[:5]
 
 
+@pytest.mark.slow
 def test_kill_9_while_an_index_is_built_leaves_none_that_is_half_built(snap, cache):
     everything(snap)
     steps = 0

@@ -104,6 +104,7 @@ def city(cli, tmp_path):
     return tmp_path / "city", done.json["version"]
 
 
+@pytest.mark.slow
 def test_published_versions_stay_and_open_by_name(hub, cli, city, tmp_path):
     folder, first = city
     assert hub.run("export", folder, NAME, "--json").json["matches_runs"] is True
@@ -124,6 +125,7 @@ def test_published_versions_stay_and_open_by_name(hub, cli, city, tmp_path):
     assert hub.run("info", NAME, HF_HUB_OFFLINE="1").status == 3
 
 
+@pytest.mark.slow
 def test_what_is_fetched_is_verified(hub, city):
     assert hub.run("info", NAME).refuses("does not exist")
     hub.run("export", city[0], NAME)

@@ -1,4 +1,5 @@
 import hypothesis
+import pytest
 from hypothesis import strategies as st
 
 from replaymap.core.records import Place
@@ -18,6 +19,7 @@ SHARDS = st.lists(st.lists(PLACES, max_size=4), min_size=2, max_size=4)
 
 @hypothesis.settings(max_examples=25)
 @hypothesis.given(SHARDS)
+@pytest.mark.slow
 def test_shards_give_the_version_that_one_commit_would(tmp_path_factory, shards):
     root, (stored, *shards) = tmp_path_factory.mktemp("merge"), shards
     for number, rows in enumerate(shards):

@@ -75,6 +75,7 @@ def test_shards_give_the_version_of_their_rows_however_they_are_cut(stored, cuts
         assert verify(Path(root, "a")) == []
 
 
+@pytest.mark.slow
 def test_workers_build_the_same_tables_and_report_a_damaged_file(tmp_path, monkeypatch):
     monkeypatch.setattr(parallel, "PARALLEL_ROWS", 1)
     monkeypatch.setenv("REPLAYMAP_WORKERS", "2")

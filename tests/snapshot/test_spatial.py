@@ -49,6 +49,7 @@ def brute_force(places):
 
 
 @given(lats, lats, lons, lons)
+@pytest.mark.slow
 def test_the_rtree_equals_brute_force(places, brute_force, lat, other_lat, west, east):
     box = Box(min(lat, other_lat), west, max(lat, other_lat), east)
     assert places.intersecting(box) == brute_force(box)
