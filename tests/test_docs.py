@@ -12,11 +12,11 @@ from tests.support.examples import CHECKOUT, blocks, run_examples
 # The integrations' guides are run by their own tests, which set up what each needs.
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 ALL_PAGES = [*PAGES, *CHECKOUT.glob("docs/*/*.md"), *CHECKOUT.glob("[!.]*/README.md")]
-# test_plugins.py runs extending.md, and checks what it trains.
+# test_plugins.py runs extending.md, and checks what it trains. test_papers.py runs papers.md.
 RUNNABLE = [
     page
     for page in PAGES
-    if page.stem != "extending" and (blocks(page, "sh") or blocks(page, "python"))
+    if page.stem not in ("extending", "papers") and (blocks(page, "sh") or blocks(page, "python"))
 ]
 # Fewer steps than a reader takes, which is enough to show that the commands work.
 SHORTER = {"tutorial": {"steps = 200": "steps = 2", "steps = 20\n": "steps = 1\n", " 40": " 4"}}

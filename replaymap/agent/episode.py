@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from replaymap.agent.answers import Guess
 from replaymap.agent.tool import CallRecord, Observation, ToolCall
 from replaymap.geo.datum import Datum
-from replaymap.models.chat import Image, Message
+from replaymap.models.chat import Image, Message, Usage
 
 
 class Stop(enum.StrEnum):
@@ -37,6 +37,7 @@ class Turn(msgspec.Struct, frozen=True, omit_defaults=True):
     call: ToolCall | None = None
     observation: Observation | None = None
     guess: Guess | None = None
+    usage: Usage | None = None
 
 
 class Episode(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

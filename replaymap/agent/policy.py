@@ -62,7 +62,12 @@ class RecordedPolicy(Policy):
         self.name = name
         self._replies = {
             (episode.task, episode.sample): [
-                Completion(t.reply, t.truncated, episode.stop is Stop.REFUSED and not t.observation)
+                Completion(
+                    t.reply,
+                    t.truncated,
+                    episode.stop is Stop.REFUSED and not t.observation,
+                    t.usage,
+                )
                 for t in episode.turns
             ]
             for episode in episodes

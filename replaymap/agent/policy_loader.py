@@ -4,6 +4,7 @@ import re
 
 from replaymap import plugins
 from replaymap.agent.baselines import baseline, random_guess
+from replaymap.agent.cold_start import PREFIX, ColdStartTeacher
 from replaymap.agent.policy import ModelPolicy, Policy, ScriptedPolicy
 from replaymap.agent.systems import SystemName, load_system
 from replaymap.errors import InputError, needs_extra
@@ -21,7 +22,8 @@ def open_policy(
 ) -> Policy:
     """The policy that `spec` names, as `--policy` does.
 
-    That is a model (`openai:MODEL@URL`, `transformers:MODEL` or `vllm:MODEL`), a scripted baseline
+    That is a model (`openai:MODEL@URL`, `transformers:MODEL` or `vllm:MODEL`), a model after
+    `cold-start:`, which then writes GeoVista's SFT data, a scripted baseline
     (`baseline`, `random` or `blind`), or `module:attribute`: a `Policy`, its class, or a function
     from a `Prompt` to a reply. A baseline answers in the format of `system`, and `blind` needs
     `snapshot`. Raises InputError for any other name, and MissingExtraError for a missing engine.
@@ -36,6 +38,8 @@ def open_policy(
         if snapshot is None:
             raise InputError("`blind` answers from a snapshot: name one")
         return blind_policy(open_snapshot(snapshot), load_system(system).datum)
+    if spec.startswith(PREFIX):
+        return ColdStartTeacher(open_model(spec.removeprefix(PREFIX)), load_system(system))
     if is_plugin_policy(spec):
         return _plugin_policy(spec)
     if ":" not in spec:
@@ -46,7 +50,9 @@ def open_policy(
 
 
 def is_plugin_policy(spec: str) -> bool:
-    return plugins.is_plugin(spec) and not spec.startswith(("openai:", "transformers:", "vllm:"))
+    return plugins.is_plugin(spec) and not spec.startswith(
+        ("openai:", "transformers:", "vllm:", PREFIX)
+    )
 
 
 def _plugin_policy(spec: str) -> Policy:

@@ -21,6 +21,8 @@ from replaymap.text.place_words import without_rank
 
 LADDER_M: Final = {500: 1.0, 2_000: 0.8, 10_000: 0.6, 25_000: 0.4, 200_000: 0.2, 750_000: 0.1}
 """The reward for an error strictly under each distance."""
+BETA: Final = 2.0
+"""GeoVista's ratio between the rewards of two levels."""
 
 Level = Literal["city", "state", "country"]
 
@@ -100,14 +102,16 @@ def _same(kind: Kind, one: str, other: str) -> bool:
     return fold(one) == fold(other) or bool(ours & theirs)
 
 
-def level_reward(guess: Guess, task: Task) -> float:
-    """GeoVista's reward: 4 for the right city, 2 for the state and 1 for the country."""
-    return {"city": 4.0, "state": 2.0, "country": 1.0, None: 0.0}[matched_level(guess, task)]
+def level_reward(guess: Guess | None, task: Task, beta: float = BETA) -> float:
+    """GeoVista's reward: beta² for the right city, beta for the state and 1 for the country."""
+    rewards = {"city": beta * beta, "state": beta, "country": 1.0, None: 0.0}
+    return rewards[matched_level(guess, task) if guess else None]
 
 
 REWARDS: Final[dict[str, Callable[[Episode, Task], float]]] = {
     "distance-ladder": lambda e, task: distance_ladder(e.guess, task) if e.guess else 0.0,
-    "levels": lambda e, task: level_reward(e.guess, task) if e.guess else 0.0,
+    "levels": lambda e, task: level_reward(e.guess, task),
+    "city": lambda e, task: float(matched_level(e.guess, task) == "city") if e.guess else 0.0,
 }
 
 
@@ -115,16 +119,20 @@ def reward_named(name: str) -> Callable[[Episode, Task], float]:
     return plugins.find("reward", name, REWARDS, callable)
 
 
-def with_reward(episode: Episode, task: Task, reward: str | Mapping[str, float]) -> Episode:
+def with_reward(
+    episode: Episode, task: Task, reward: str | Mapping[str, float], beta: float
+) -> Episode:
     """An episode with its `reward` filled in: one function's, or the weighted sum of several."""
     if isinstance(reward, str):
-        return replace(episode, reward=_checked(reward, episode, task))
-    values = {name: _checked(name, episode, task) for name in reward}
+        return replace(episode, reward=_checked(reward, episode, task, beta))
+    values = {name: _checked(name, episode, task, beta) for name in reward}
     total = math.fsum(weight * values[name] for name, weight in reward.items())
     return replace(episode, reward=total, rewards=values)
 
 
-def _checked(name: str, episode: Episode, task: Task) -> float:
+def _checked(name: str, episode: Episode, task: Task, beta: float) -> float:
+    if name == "levels":
+        return level_reward(episode.guess, task, beta)
     value: object = reward_named(name)(episode, task)
     if not (isinstance(value, numbers.Real) and math.isfinite(value)):
         raise InputError(f"the reward {name} gave {value!r} for task {task.id}, not a number")

@@ -8,6 +8,7 @@ rollout.episode
 
 import functools
 import hashlib
+import math
 import random
 from collections import Counter
 from collections.abc import Sequence
@@ -38,7 +39,7 @@ from replaymap.agent.tool import (
 )
 from replaymap.backends.base import Backend
 from replaymap.backends.replay import ReplayBackend
-from replaymap.models.chat import Message, Prompt
+from replaymap.models.chat import Message, Prompt, Usage
 from replaymap.snapshot.store import Snapshot, SnapshotName
 
 
@@ -69,6 +70,7 @@ class Rollout:
         self._syntax = syntax_named(system.syntax)
         self._context = ToolContext(backend, system.datum, task.image)
         self._calls: Counter[str] = Counter()
+        self._tokens_left = system.max_episode_tokens or math.inf
         self._blocked = show_opening(self._context, system, task)
         self._opening_calls = self._context.take_calls()
         self._geocoding_calls: tuple[CallRecord, ...] = ()
@@ -80,11 +82,18 @@ class Rollout:
     def done(self) -> bool:
         return self.stop is not None
 
-    def step(self, reply: str, *, truncated: bool = False) -> tuple[Message, ...]:
-        """Takes the model's reply, and returns the new messages: none if the episode is over."""
+    def step(
+        self, reply: str, *, truncated: bool = False, usage: Usage | None = None
+    ) -> tuple[Message, ...]:
+        """Takes the model's reply, and returns the new messages: none if the episode is over.
+
+        `usage` counts toward `System.max_episode_tokens`. A reply that overruns it is truncated.
+        """
         if self.done:
             raise RuntimeError("the episode is over")
         reply = reply.encode(errors="replace").decode()
+        self._tokens_left -= self._tokens_added(usage) if usage else 0
+        truncated = truncated or self._tokens_left < 0
         call = observation = None
         try:
             call = self._read_call(reply)
@@ -94,7 +103,7 @@ class Rollout:
         # A reply that was cut off may end in half a number, or in thinking that has no tag.
         may_answer = not truncated and (self._syntax.answers_every_turn or not continues)
         guess = self.read_guess(reply, is_last=not continues) if may_answer else None
-        if truncated:
+        if truncated or (continues and not self._tokens_left):
             self.stop = Stop.TOKEN_LIMIT
         elif not continues:
             self.stop = Stop.ANSWERED if guess else Stop.NO_ANSWER
@@ -102,7 +111,9 @@ class Rollout:
             self.stop = Stop.TURN_LIMIT
         elif call:
             observation = self.use(call)
-        turn = Turn(self._new_messages, reply, truncated, self.restarted, call, observation, guess)
+        turn = Turn(
+            self._new_messages, reply, truncated, self.restarted, call, observation, guess, usage
+        )
         self.turns.append(turn)
         self.messages += (Message("assistant", (reply,)),)
         return self._show(observation) if observation and not self.done else ()
@@ -152,11 +163,20 @@ class Rollout:
             own_receipts=self._geocoding_calls,
             opening_receipts=self._opening_calls,
         )
-        return with_reward(episode, self.task, self.system.reward)
+        return with_reward(episode, self.task, self.system.reward, self.system.reward_beta)
 
     def policy_input(self, seed: int = 0) -> PolicyInput:
-        prompt = Prompt(self.messages, self.system.sampling, self._seed(seed))
+        limit = int(min(self.system.sampling.max_tokens, self._tokens_left))
+        prompt = Prompt(
+            self.messages, replace(self.system.sampling, max_tokens=limit), self._seed(seed)
+        )
         return PolicyInput(prompt, self.task.id, self.sample, len(self.turns))
+
+    def _tokens_added(self, usage: Usage) -> int:
+        """The reply's, and the last tool result's: by how much more the prompt has grown."""
+        last = self.turns[-1].usage if self.turns else None
+        result = usage.prompt - last.prompt - last.completion if last else 0
+        return usage.completion + max(0, result)
 
     def _seed(self, salt: object) -> int:
         """Depends on nothing that concurrency can change."""
@@ -211,5 +231,7 @@ def play(rollouts: Sequence[Rollout], policy: str | Policy, seed: int = 0) -> li
             if completion.refused:
                 rollout.end_refused()
             else:
-                rollout.step(completion.text, truncated=completion.truncated)
+                rollout.step(
+                    completion.text, truncated=completion.truncated, usage=completion.usage
+                )
     return [rollout.episode for rollout in rollouts]

@@ -8,7 +8,7 @@ import msgspec
 from replaymap.agent.builtin_tools import tool_named
 from replaymap.agent.builtin_tools.maps import PAPER_ZOOM, at_zoom
 from replaymap.agent.final_answer import reader_named
-from replaymap.agent.rewards import reward_named
+from replaymap.agent.rewards import BETA, reward_named
 from replaymap.agent.syntax import syntax_named
 from replaymap.agent.tool import Need, Tool
 from replaymap.errors import InputError
@@ -57,6 +57,8 @@ class System(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     max_turns: int
     """Replies by the model, the last included."""
+    max_episode_tokens: int | None = None
+    """For all that follows the first prompt: the model's replies and the tools' results."""
     max_calls: dict[str, int] = {}
     """By tool. Calls that fail don't count."""
     max_observation_chars: int | None = None
@@ -69,6 +71,8 @@ class System(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     answer: str = "any"
     reward: str | dict[str, float] = "distance-ladder"
     """One reward, or several with their weights."""
+    reward_beta: float = BETA
+    """The reward `levels` is 1 for the right country, beta for the state, beta² for the city."""
     protocol: str = "fair"
     """The scoring protocol of the system's paper."""
 
@@ -84,6 +88,10 @@ class System(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         counts = (self.memory, self.max_observation_chars, *self.max_calls.values())
         if min(self.max_turns, self.sampling.max_tokens) < 1 or min(n or 0 for n in counts) < 0:
             raise InputError("max_turns and max_tokens must be positive, and no limit negative")
+        if self.max_episode_tokens is not None and self.max_episode_tokens < 1:
+            raise InputError("max_episode_tokens must be positive")
+        if not 1 <= self.reward_beta < math.inf:
+            raise InputError("reward_beta must be a number of 1 or more")
         if not 0 < self.photo_pixels[0] <= self.photo_pixels[1]:
             raise InputError("photo_pixels must be the least area, then the greatest")
         if not (0 <= self.map_zoom <= MAX_ZOOM and 0 <= self.satellite_zoom <= MAX_ZOOM):

@@ -8,7 +8,7 @@ import typer
 import replaymap
 from replaymap.cli import flags
 from replaymap.cli.app import app, say, show
-from replaymap.cli.flags import check_output, option, pairs, read_tasks
+from replaymap.cli.flags import check_output, option, pairs, read_options, read_tasks
 from replaymap.errors import InputError
 
 
@@ -60,11 +60,12 @@ def call(
 @app.command()
 def tasks(
     source: Annotated[
-        str, typer.Argument(help="A task file or a folder of photos. With --make, a snapshot.")
+        str, typer.Argument(help="A task file or a folder of photos. With --make, a snapshot too.")
     ],
     out: Annotated[Path | None, option("PATH", "A .jsonl file. With --make, a new folder.")] = None,
     make: Annotated[
-        str | None, option("KIND", "towns, namesakes, shops, streets or spawns.")
+        str | None,
+        option("KIND", "towns, namesakes, shops, streets, spawns, mapbench or geobench."),
     ] = None,
     train: Annotated[int, option("N", "How many to make.", min=0)] = 0,
     test: Annotated[int, option("N", "50 if no count is given.", min=0)] = 0,
@@ -73,22 +74,52 @@ def tasks(
     clues: Annotated[
         bool, typer.Option("--clues", help="Give each sign's words as text too.")
     ] = False,
+    cities: Annotated[Path | None, option("FILE", "Make a benchmark, evenly over these.")] = None,
+    strata: Annotated[
+        list[str] | None, option("COLUMN", "Of --cities, to sample evenly over first.")
+    ] = None,
+    photos: Annotated[Path | None, option("FOLDER", "Geotagged, beside a snapshot's.")] = None,
+    min_pixels: Annotated[
+        int | None, option("N", "Of an image. For geobench, 1,000,000 by default.", min=0)
+    ] = None,
+    filter_model: Annotated[
+        str | None, option("MODEL", "Drops landmarks, and what can't be placed.", "--filter")
+    ] = None,
+    tiers: Annotated[
+        list[Path] | None, option("RUN", "A reference for the column `tier`. Repeat it.")
+    ] = None,
     datum: flags.TaskDatum = None,
     images: flags.TaskImages = None,
     column: flags.Column = None,
     encoding: flags.Encoding = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Check or convert a task set, or make a synthetic one."""
+    """Check or convert a task set, or make a synthetic one or a benchmark."""
     from replaymap.agent.task import tasks_hash
 
-    if make:
+    if (filter_model or tiers) and (make or not out):
+        raise InputError("--filter and --tiers work on a task set: give --out FILE, and no --make")
+    if (cities or make in ("mapbench", "geobench") or strata or photos or min_pixels) and not (
+        make and cities
+    ):
+        raise InputError("a benchmark needs --make mapbench, geobench or spawns, and --cities FILE")
+    if make and out is None:
+        raise InputError("--make needs --out FOLDER")
+    test = test if train or test or unsplit else 50
+    if make and out and cities:
+        from replaymap.datasets.benchmarks import Benchmark
+        from replaymap.datasets.candidates import open_sources
+        from replaymap.datasets.cities import read_cities
+        from replaymap.datasets.synthetic import write_splits
+
+        chosen = read_cities(cities, strata or (), read_options(column, encoding))
+        candidates = open_sources(source, photos, datum, images, seed)
+        benchmark = Benchmark(make, candidates, chosen, out / "images", min_pixels)
+        sets = write_splits(out, benchmark.sample, train, test, unsplit)
+    elif make and out:
         from replaymap.datasets.synthetic import make_task_files
 
-        if out is None:
-            raise InputError("--make needs --out FOLDER")
         snapshot = replaymap.open(source)
-        test = test if train or test or unsplit else 50
         sets = make_task_files(
             snapshot, make, out, train=train, test=test, unsplit=unsplit, seed=seed, clues=clues
         )
@@ -97,6 +128,13 @@ def tasks(
         if out:
             if out.exists():
                 raise InputError(f"{out} exists: choose another name, or remove it")
+            if filter_model or tiers:
+                from replaymap.evaluation.curation import curated
+
+                check_output(out, ".jsonl")
+                loaded = curated(
+                    loaded, tiers or (), filter_model, out.with_suffix(".verdicts.jsonl")
+                )
             replaymap.save_tasks(loaded, out)
         sets = {out or Path(source): loaded}
 

@@ -31,8 +31,8 @@ def evaluate(
         str,
         option(
             "SPEC",
-            "openai:MODEL@URL, transformers:MODEL, vllm:MODEL, baseline, random, blind "
-            "or MODULE:ATTRIBUTE.",
+            "openai:MODEL@URL, transformers:MODEL, vllm:MODEL, cold-start: and one of those, "
+            "baseline, random, blind or MODULE:ATTRIBUTE.",
         ),
     ],
     out: Annotated[Path, option("RUN", "A new folder, or an interrupted run to resume.")],
@@ -102,12 +102,28 @@ def evaluate(
 
 @app.command()
 def score(
-    file: Annotated[Path, typer.Argument(help="A file of predictions, or a run's folder.")],
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE...",
+            help="A file of predictions, or a run's folder. For a table, several, or NAME=FILE.",
+        ),
+    ],
     protocol: Protocol = None,
     by: Annotated[list[str] | None, option("COLUMN", "Break the results down.")] = None,
     against: Annotated[Path | None, option("FILE", "Compare with this, task by task.")] = None,
     tiers: Annotated[
         list[Path] | None, option("FILE", "A reference for easy and hard. Repeat it.")
+    ] = None,
+    form: Annotated[
+        str | None, option("markdown|latex|csv", "Put the files side by side.", "--table")
+    ] = None,
+    metrics: Annotated[str | None, option("A,B", "The table's. Default: the paper's.")] = None,
+    analyse: Annotated[
+        bool, typer.Option("--analyse", help="Relate a run's behaviour to its outcomes.")
+    ] = False,
+    prices: Annotated[
+        tuple[float, float] | None, option("PROMPT COMPLETION", "Of a million tokens.")
     ] = None,
     tasks: Annotated[Path | None, option("FILE", "The labels, if FILE lacks them.")] = None,
     datum: flags.TaskDatum = None,
@@ -129,8 +145,23 @@ def score(
         raise InputError("--datum, --images and --task-... describe a task set: add --tasks")
     of_tasks = read_options(task_column, task_encoding, "--task-")
     labels = tasks and replaymap.load_tasks(tasks, datum, images, of_tasks, photos=bool(images))
+    options = read_options(column, encoding)
+    if form or metrics or len(files) > 1:
+        from replaymap.evaluation.score import Grader
+        from replaymap.evaluation.side_by_side import common_protocol, read_methods, side_by_side
+        from replaymap.scoring.paper_table import TABLE_FORMATS
+
+        if (write := TABLE_FORMATS.get((form or "markdown").lower())) is None:
+            raise InputError(f"no table format is called {form!r}: use {', '.join(TABLE_FORMATS)}")
+        if against or analyse or prices:
+            raise InputError("--against, --analyse and --prices are for one run, not for a table")
+        methods, names = read_methods(files), (metrics or "").replace(",", " ").split()
+        protocol = protocol or common_protocol(methods)
+        grader = Grader(protocol, labels, answer_datum, snapshot, judge or None, judge_log, options)
+        found = side_by_side(methods, grader, by or (), tiers or (), names)
+        return show(found, write(found), as_json=as_json)
     results = replaymap.score(
-        file,
+        files[0],
         protocol,
         tasks=labels,
         datum=answer_datum,
@@ -140,9 +171,11 @@ def score(
         by=by or (),
         tiers=tiers or (),
         against=against,
-        options=read_options(column, encoding),
+        prices=prices,
+        analyse=analyse,
+        options=options,
     )
-    show(results, _results_text(results), as_json=as_json)
+    return show(results, _results_text(results), as_json=as_json)
 
 
 @app.command()
@@ -173,15 +206,14 @@ def _reproduce_run(run: Path, snapshot: str | None, as_json: bool) -> bool:
 
 
 def _reproduce_table(path: Path, predictions: Path | None, as_json: bool) -> bool:
-    from replaymap.scoring.metrics import RADII_M
     from replaymap.scoring.published import regenerate
 
     found = regenerate(path, predictions)
     rows = [
-        (row.file, row.tier, row.n, *(f"{cell:5.2f}" for cell in row.accuracy))
+        (row.file, row.tier, row.n, *(f"{cell:5.{found.digits}f}" for cell in row.accuracy))
         for row in found.rows
     ]
-    lines = found.title, table([("", "", "n", *RADII_M), *rows]), "", *found.errata
+    lines = found.title, table([("", "", "n", *found.metrics), *rows]), "", *found.errata
     show(found, "\n".join([*lines, _verdict(found.difference)]), as_json=as_json)
     return found.identical
 
@@ -251,9 +283,12 @@ def _results_text(results: "replaymap.Results") -> str:
     from replaymap.scoring import tables
 
     parts = [list(map(list, tables.facts(results))), tables.headline(results)]
+    parts += [tables.breakdown("", results.at_k)] if results.samples > 2 else []
     parts += [tables.breakdown(column, groups) for column, groups in results.by.items()]
     if results.conduct and results.conduct.steps:
         parts.append(tables.progress_by_turn(results.conduct.steps))
+    if results.analysis:
+        parts += tables.analyses(results.analysis)
     if results.against:
         parts.append(tables.comparison(results.against))
     return "\n\n".join(filter(None, [*map(table, parts), "\n".join(results.notes)]))

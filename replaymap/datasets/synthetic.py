@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import math
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Final, Literal
 
@@ -48,18 +48,23 @@ def make_task_files(
     clues: bool = False,
 ) -> dict[Path, list[Task]]:
     """Writes `images/` and a file such as `train.jsonl` for each split, and gives their tasks."""
+
+    def make(split: Split, count: int) -> list[Task]:
+        return make_tasks(snapshot, kind, split, count, folder / "images", seed=seed, clues=clues)
+
+    return write_splits(folder, make, train, test, unsplit)
+
+
+def write_splits(
+    folder: Path, make: Callable[[Split, int], list[Task]], train: int, test: int, unsplit: int
+) -> dict[Path, list[Task]]:
     counts: dict[Split, int] = {"train": train, "test": test, "all": unsplit}
     paths = {split: folder / f"{split}.jsonl" for split, count in counts.items() if count}
     if not paths:
         raise InputError("no tasks were asked for: give --train N, --test N or --all N")
     if taken := next(filter(Path.exists, paths.values()), None):
         raise InputError(f"{taken} exists: choose another folder, or remove it")
-    sets = {
-        path: make_tasks(
-            snapshot, kind, split, counts[split], folder / "images", seed=seed, clues=clues
-        )
-        for split, path in paths.items()
-    }
+    sets = {path: make(split, counts[split]) for split, path in paths.items()}
     for path, tasks in sets.items():
         save_tasks(tasks, path)
     return sets
@@ -80,32 +85,31 @@ def make_tasks(
     A place's split depends on nothing but the place, so no seed or count puts it in both.
     """
     if kind not in KINDS:
-        raise InputError(f"no kind of task is called {kind!r}: use {', '.join(KINDS)}")
+        raise InputError(f"no kind of synthetic task is called {kind!r}: use {', '.join(KINDS)}")
     candidates: Iterator[_TaskWithImage]
     if kind not in _SIGNS:
         if not len(snapshot.panoramas):
             raise InputError("the snapshot has no panoramas: import some, or --synthetic-streets")
-        spots = (
-            row
-            for row in snapshot.panoramas
-            if split == "all" or _splits_around(row.point) == {split}
-        )
-        shuffled = sorted(spots, key=lambda row: _stable_hash(f"{seed} {row.key}"))
+        spots = (row for row in snapshot.panoramas if is_in_split(row.point, split))
+        shuffled = sorted(spots, key=lambda row: stable_hash(f"{seed} {row.key}"))
         candidates = (street_views if kind == "streets" else spawns)(snapshot, shuffled, seed)
     else:
         candidates = _sign_tasks(snapshot, kind, split, seed, count)
     tasks = []
     for task, image in itertools.islice(candidates, count):
-        if image:
-            path = folder.resolve() / f"{image.digest[:16]}.jpg"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            # Several training ranks may make the same tasks at once.
-            write_whole(path, image.content)
-            task = replace(task, image=str(path), image_sha256=image.digest)
+        task = with_stored_image(task, image, folder) if image else task
         extra = {"kind": kind, "split": split, "imagery": SYNTHETIC} | task.extra
         tasks.append(replace(task, clue=extra.get("sign", "") if clues else "", extra=extra))
     _check_enough(len(tasks), count, kind, split)
     return tasks
+
+
+def with_stored_image(task: Task, image: Image, folder: Path) -> Task:
+    path = folder.resolve() / f"{image.digest[:16]}.jpg"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Several training ranks may make the same tasks at once.
+    write_whole(path, image.content)
+    return replace(task, image=str(path), image_sha256=image.digest)
 
 
 def _check_enough(found: int, wanted: int, kind: str, split: Split) -> None:
@@ -116,7 +120,12 @@ def _check_enough(found: int, wanted: int, kind: str, split: Split) -> None:
 
 def split_of(group: str) -> Split:
     """One group of places in five is for testing."""
-    return "train" if _stable_hash(group) % 5 else "test"
+    return "train" if stable_hash(group) % 5 else "test"
+
+
+def is_in_split(point: Point, split: Split) -> bool:
+    """A point near the edge between two splits is in neither."""
+    return split == "all" or _splits_around(point) == {split}
 
 
 def _splits_around(point: Point) -> set[Split]:
@@ -130,7 +139,7 @@ def _splits_around(point: Point) -> set[Split]:
     return splits
 
 
-def _stable_hash(text: str) -> int:
+def stable_hash(text: str) -> int:
     return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])
 
 
@@ -143,7 +152,7 @@ def _sign_tasks(
         found = (sign for sign in found if sign.namesakes)
     # By name, so that a test sign never bears a name that was trained on.
     found = (sign for sign in found if split in ("all", split_of(fold(sign.place.name))))
-    shuffled = sorted(found, key=lambda sign: _stable_hash(f"{seed} {sign.place.key}"))
+    shuffled = sorted(found, key=lambda sign: stable_hash(f"{seed} {sign.place.key}"))
     chosen = list(itertools.islice((sign for sign in shuffled if sign.can_be_drawn), count))
     _check_enough(len(chosen), count, kind, split)
     for sign in chosen:

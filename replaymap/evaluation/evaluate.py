@@ -43,7 +43,7 @@ from replaymap.models.threads import DaemonExecutor
 from replaymap.providers.registry import plugin_providers, provider_for
 from replaymap.scoring.append_log import AppendLog
 from replaymap.scoring.grading import grade_all, predictions_of
-from replaymap.scoring.judges import CachedModel, ModelCall, verification
+from replaymap.scoring.judges import CachedModel, ModelCall, verifications
 from replaymap.scoring.protocols import protocol_named
 from replaymap.scoring.results import Results
 from replaymap.simulate.simulator import SIMULATOR_VERSION
@@ -229,13 +229,13 @@ def _finish(
     for name, is_kept in ((runs.VERIFIER, verifier), (runs.JUDGE, judge), (runs.MISSES, None)):
         if not is_kept:
             (folder / name).unlink(missing_ok=True)  # An interrupted run's.
-    verifications: list[ModelCall] = []
+    choices: list[ModelCall] = []
     if verifier:
         groups = (episodes[at : at + plan.samples] for at in range(0, len(episodes), plan.samples))
         image = runs.Run(folder).image
-        verifications += verifier.ask(verification(group, image) for group in groups)
-        runs.write_rows(folder / runs.VERIFIER, verifications)
-    predictions = predictions_of(plan.tasks, episodes, verifications)
+        choices += verifier.ask(asked for group in groups for asked in verifications(group, image))
+        runs.write_rows(folder / runs.VERIFIER, choices)
+    predictions = predictions_of(plan.tasks, episodes, choices)
     snapshot, geocoder = backend.snapshot, backend if asks_for_name(lock) else None
     grades = grade_all(predictions, protocol_named(lock.protocol), geocoder, judge)
     recorded_for = _among(plan, frozenset(snapshot.manifest.recorded_for))

@@ -114,10 +114,10 @@ def _checked_results(run: Run) -> Results:
 
 def _read_otherwise(run: Run) -> int:
     """A grade stores the parsed answer, so that a better parser does not break old runs."""
-    stored = {(grade.task, grade.sample): grade.guess for grade in run.grades.answers}
+    stored = {(grade.task, grade.sample, grade.among): grade.guess for grade in run.grades.answers}
     count = 0
     for prediction in run_predictions(run):
-        then = stored.get((prediction.task.id, prediction.sample))
+        then = stored.get((prediction.task.id, prediction.sample, prediction.among))
         # What the geocoder said that day stands in for the geocoder.
         if not (then and then.resolved):
             now = run.grades.protocol.read(prediction, lambda name: Guess())

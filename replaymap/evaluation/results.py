@@ -6,8 +6,9 @@ import msgspec
 
 from replaymap.agent.episode import Episode
 from replaymap.evaluation.lock import Lock
+from replaymap.models.chat import total_usage
 from replaymap.scoring.episode_stats import count_names, episode_stats
-from replaymap.scoring.metrics import Grades, summarise
+from replaymap.scoring.metrics import Grades, Scores, smaller_sizes, summarise
 from replaymap.scoring.protocols import FAIR, PROTOCOLS, Protocol
 from replaymap.scoring.results import Data, Results
 
@@ -32,6 +33,7 @@ def results_of(
         samples=grades.samples,
         best=summarise(grades, best=True) if grades.samples > 1 else None,
         verified=summarise(verified) if verified.answers else None,
+        at_k=dict(_at_k(grades)),
         resolved=resolved,
         failed_calls=count_names(grade.failure for grade in grades.answers if grade.failure),
         judge=judge,
@@ -41,11 +43,22 @@ def results_of(
         verifier=lock.verifier if lock else "",
         data=_data(lock) if lock else None,
         conduct=episode_stats(episodes, grades) if episodes else None,
+        tokens=total_usage(turn.usage for episode in episodes for turn in episode.turns),
     )
     paper = PROTOCOLS.get(str(lock.system.get("protocol"))) if lock else None
     paper = paper if grades.protocol is FAIR else grades.protocol
     notes = *_data_notes(results, len(grades.tasks)), *_method_notes(results, grades, paper or FAIR)
+    if lock and lock.system.get("max_episode_tokens") and not results.tokens:
+        notes += ("The policy counted no tokens, so max_episode_tokens had no effect.",)
     return msgspec.structs.replace(results, notes=list(notes))
+
+
+def _at_k(grades: Grades) -> Iterator[tuple[str, Scores]]:
+    for k in (*smaller_sizes(grades.samples), grades.samples) if grades.samples > 1 else ():
+        yield f"pass@{k}", summarise(grades, k=k)
+        yield f"best@{k}", summarise(grades.first(k), best=True)
+        if (verified := grades.verified(k)).answers:
+            yield f"verifier@{k}", summarise(verified)
 
 
 def _data(lock: Lock) -> Data:

@@ -80,7 +80,7 @@ class Hosted:
             reward=0.0,
             own_receipts=context.take_calls(),
         )
-        return with_reward(episode, task, self.system.reward)
+        return with_reward(episode, task, self.system.reward, self.system.reward_beta)
 
     @functools.cached_property
     def _undescribed(self) -> System:

@@ -5,7 +5,7 @@ them.
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated, Final, Literal, Protocol, Self
 
 import msgspec
@@ -81,6 +81,20 @@ class Prompt(msgspec.Struct, frozen=True):
     seed: int = 0
 
 
+class Usage(msgspec.Struct, frozen=True):
+    """The tokens that a model read and wrote, as its engine counted them."""
+
+    prompt: int
+    completion: int
+
+
+def total_usage(usages: Iterable[Usage | None]) -> Usage | None:
+    """None if no call's tokens were counted."""
+    if not (known := list(filter(None, usages))):
+        return None
+    return Usage(sum(each.prompt for each in known), sum(each.completion for each in known))
+
+
 class Completion(msgspec.Struct, frozen=True):
     """A model's reply to one `Prompt`."""
 
@@ -90,6 +104,7 @@ class Completion(msgspec.Struct, frozen=True):
     """Whether the reply, or the context, ran out of tokens."""
     refused: bool = False
     """Whether a content filter blocked the prompt or the reply."""
+    usage: Usage | None = None
 
 
 class ChatModel(Protocol):

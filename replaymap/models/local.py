@@ -7,7 +7,7 @@ import msgspec
 import torch
 
 from replaymap.errors import needs_extra
-from replaymap.models.chat import Completion, Prompt, room_to_reason
+from replaymap.models.chat import Completion, Prompt, Usage, room_to_reason
 from replaymap.models.folders import ModelFolder, open_model_folder
 from replaymap.models.network import EmbeddingCache
 from replaymap.models.sampler import Sampler, SampleRequest, TreeSampler
@@ -89,4 +89,7 @@ class LocalChat:
         chat = self.folder.chat
         requests = [SampleRequest(chat.encode(p.messages), p.sampling, p.seed) for p in prompts]
         replies = sample_replies(self.sampler, chat, requests, self.folder.context_tokens)
-        return [completion(chat, reply) for reply in replies]
+        return [
+            msgspec.structs.replace(completion(chat, reply), usage=Usage(len(context), len(reply)))
+            for (context, _, _), reply in zip(requests, replies, strict=True)
+        ]

@@ -31,7 +31,8 @@ _LONGEST_WAIT_S: Final = 60.0
 # Unless a request sets these, vLLM and SGLang take them from the model's generation_config.json.
 _NEUTRAL: Final = {"top_k": -1, "min_p": 0.0, "repetition_penalty": 1.0}
 # OpenAI's reasoning models reject the first three, and none of its models has a top_k.
-_OPTIONAL: Final = ("temperature", "top_p", "max_tokens", "seed", "top_k")
+_OPTIONAL: Final = ("temperature", "top_p", "max_tokens", "seed", "top_k", "stream_options")
+_STREAMING: Final = {"stream": True, "stream_options": {"include_usage": True}}
 
 # No status or code is standard for any of these, so they are known by each service's wording.
 _CONTEXT_IS_FULL: Final = re.compile(
@@ -148,7 +149,7 @@ class OpenAIChat:
                 for message in prompt.messages
             ],
             "seed": prompt.seed,
-            **({"stream": True} if self._must_stream else {}),
+            **(_STREAMING if self._must_stream else {}),
         }
         return {name: value for name, value in fields.items() if name not in omitted}
 

@@ -8,7 +8,7 @@ from typing import Any, Final
 
 import msgspec
 
-from replaymap.models.chat import THINK, Completion, Message, join_reasoning, split_reasoning
+from replaymap.models.chat import THINK, Completion, Message, Usage, join_reasoning, split_reasoning
 
 REASONING_FIELDS: Final = ("reasoning", "reasoning_content")
 """vLLM's name, and that of its earlier releases, SGLang, DashScope and DeepSeek."""
@@ -45,10 +45,16 @@ class _Choice(msgspec.Struct):
     error: Any = None
 
 
+class _Usage(msgspec.Struct):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
 class _Response(msgspec.Struct):
     """A whole response, or one chunk of a stream."""
 
     choices: list[_Choice] | None = None
+    usage: _Usage | None = None
     error: Any = None
 
 
@@ -72,11 +78,11 @@ def write_message(message: Message, reasoning_fields: Collection[str] | None) ->
 
 def read_completion(body: bytes, *, streamed: bool) -> tuple[Completion, bool]:
     """The completion, and whether this model's reasoning is kept apart from its content."""
-    choices = _choices(body, streamed=streamed)
+    choices, usage = _decoded(body, streamed=streamed)
     reason = "".join(choice.finish_reason or "" for choice in choices)
     parts = [choice.message or choice.delta or _Content() for choice in choices]
     if _FILTERED.match(reason) or any(part.refusal for part in parts):
-        return Completion("", refused=True), False
+        return Completion("", refused=True, usage=usage), False
 
     text = "".join(part.content or "" for part in parts) + _tool_calls(parts)
     reasoning = "".join(part.reasoning or part.reasoning_content or "" for part in parts)
@@ -85,14 +91,14 @@ def read_completion(body: bytes, *, streamed: bool) -> tuple[Completion, bool]:
     truncated = reason.endswith("length")
     if truncated and not text:
         # Every token went to reasoning, whether or not the server shows it.
-        return Completion(f"{THINK}\n{reasoning}", truncated), bool(reasoning)
+        return Completion(f"{THINK}\n{reasoning}", truncated, usage=usage), bool(reasoning)
     if not reasoning and THINK not in text:
         # With no reasoning parser, a chat template that opens the block leaves just its end.
         reasoning, text = split_reasoning(text)
-    return Completion(join_reasoning(reasoning, text), truncated), bool(reasoning)
+    return Completion(join_reasoning(reasoning, text), truncated, usage=usage), bool(reasoning)
 
 
-def _choices(body: bytes, *, streamed: bool) -> list[_Choice]:
+def _decoded(body: bytes, *, streamed: bool) -> tuple[list[_Choice], Usage | None]:
     events = (line[5:].strip() for line in body.splitlines() if line.startswith(b"data:"))
     documents = [event for event in events if event != b"[DONE]"] if streamed else [body]
     try:
@@ -103,7 +109,10 @@ def _choices(body: bytes, *, streamed: bool) -> list[_Choice]:
     for failure in [each.error for each in responses] + [each.error for each in choices]:
         if failure:
             raise FailedCallError(json.dumps(failure, ensure_ascii=False))
-    return choices
+    # In a stream, the last count is the total.
+    counts = (each.usage for each in reversed(responses) if each.usage)
+    usages = (Usage(n.prompt_tokens, n.completion_tokens or 0) for n in counts if n.prompt_tokens)
+    return choices, next(usages, None)
 
 
 def _tool_calls(parts: Sequence[_Content]) -> str:

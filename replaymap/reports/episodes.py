@@ -107,12 +107,12 @@ class EpisodeData:
         locator = _Locator(snapshot, strict=run.lock.strict)
         tasks = {task.id: task for task in run.tasks}
         episodes = {(episode.task, episode.sample): episode for episode in run.transcripts}
-        verifications = {call.task: call for call in run.rows(runs.VERIFIER, ModelCall)}
+        verifications = {c.task: c for c in run.rows(runs.VERIFIER, ModelCall) if not c.among}
         answers = defaultdict(list)
         for grade in run.grades.answers:
             if grade.sample is not None and (episode := episodes.get((grade.task, grade.sample))):
                 stop, messages = episode.stop, list(self._messages(run, episode, locator))
-            elif call := verifications.get(grade.task):
+            elif not grade.among and (call := verifications.get(grade.task)):
                 said = ("system", call.prompt), ("assistant", call.reply)
                 stop, messages = None, [_Message(role, self._text(text)) for role, text in said]
             else:

@@ -12,6 +12,9 @@ from replaymap.scoring.metrics import Grades
 
 _SOURCES = (Source.RECORDED, Source.SIMULATED, Source.MISS)
 
+ErrorPath = tuple[bool | None, list[float]]
+"""Whether an episode ended with the right city, and its error in km after each turn."""
+
 
 class Step(msgspec.Struct, frozen=True):
     """Mean errors after some turns. An episode that has ended keeps its last guess."""
@@ -63,7 +66,7 @@ def episode_stats(episodes: Sequence[Episode], grades: Grades) -> EpisodeStats:
         blocked_moves=sum(episode.blocked_moves for episode in episodes),
         calls=calls,
         sources={each.value: round(100 * sources[each] / (calls or 1), 2) for each in _SOURCES},
-        steps=_steps(episodes, grades),
+        steps=_steps(error_paths(episodes, grades)),
     )
 
 
@@ -71,13 +74,13 @@ def count_names(names: Iterable[str]) -> dict[str, int]:
     return dict(sorted(Counter(names).items()))
 
 
-def _steps(episodes: Sequence[Episode], grades: Grades) -> list[Step]:
+def error_paths(episodes: Sequence[Episode], grades: Grades) -> list[ErrorPath]:
     """Of the episodes that had a position from their first turn on."""
     if not any(turn.guess for episode in episodes for turn in episode.turns[:-1]):
         return []
     truths = {task.id: task.truth for task in grades.tasks}
     cities = {(grade.task, grade.sample): grade.levels.get("city") for grade in grades.answers}
-    paths: list[tuple[bool | None, list[float]]] = []
+    paths: list[ErrorPath] = []
     for episode in episodes:
         points = [turn.guess and turn.guess.point for turn in episode.turns]
         if points and points[0] and (truth := truths[episode.task]):
@@ -86,10 +89,14 @@ def _steps(episodes: Sequence[Episode], grades: Grades) -> list[Step]:
                 error_m = grades.protocol.distance_m(point, truth) if point else None
                 errors_km.append(errors_km[-1] if error_m is None else error_m / 1000)
             paths.append((cities.get((episode.task, episode.sample)), errors_km))
+    return paths
+
+
+def _steps(paths: Sequence[ErrorPath]) -> list[Step]:
     return [_step(paths, turn) for turn in range(max((len(km) for _, km in paths), default=0))]
 
 
-def _step(paths: Sequence[tuple[bool | None, list[float]]], turn: int) -> Step:
+def _step(paths: Sequence[ErrorPath], turn: int) -> Step:
     now = [(city, km[0], km[min(turn, len(km) - 1)]) for city, km in paths]
     by_city = {
         name: round(fmean(gains), 3)

@@ -26,7 +26,7 @@ def predictions_of(
             answer = replace(first[call.task], sample=None, failure=f"verifier {call.failure}")
         else:
             answer = Prediction(by_id[call.task], call.reply, episodes[0].datum, None)
-        answers.append(answer)
+        answers.append(replace(answer, among=call.among))
     return answers
 
 

@@ -18,6 +18,7 @@ from replaymap.geo.datum import Datum
 from replaymap.models.chat import ChatModel, Image, Message, Prompt, Sampling
 from replaymap.models.threads import DaemonExecutor
 from replaymap.scoring.append_log import AppendLog
+from replaymap.scoring.metrics import smaller_sizes
 from replaymap.scoring.protocols import (
     LEVELS,
     Grade,
@@ -29,7 +30,7 @@ from replaymap.scoring.protocols import (
 from replaymap.snapshot.manifest import short_hash
 
 # A reasoning model's thoughts count against the limit.
-_JUDGING: Final = Sampling(temperature=0.0, max_tokens=4096)
+JUDGING: Final = Sampling(temperature=0.0, max_tokens=4096)
 _JUDGE_READS_CHARS: Final = 4000
 
 _VERIFY: Final = """\
@@ -69,6 +70,7 @@ class JudgePrompt(msgspec.Struct, frozen=True):
     task: str
     sample: int | None
     prompt: Prompt
+    among: int = 0
 
 
 class ModelCall(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -81,6 +83,8 @@ class ModelCall(msgspec.Struct, frozen=True, omit_defaults=True):
     prompt: str
     reply: str
     failure: Literal["", "refused", "truncated"] = ""
+    among: int = 0
+    """As in `Grade`."""
 
 
 class CachedModel:
@@ -120,20 +124,23 @@ class CachedModel:
                 asked.prompt.messages[0].text,
                 reply.text,
                 "refused" if reply.refused else "truncated" if reply.truncated else "",
+                asked.among,
             )
             for (key, asked), reply in zip(batch, replies, strict=True)
         ]
 
 
-def verification(episodes: Sequence[Episode], load: Callable[[Image], Image]) -> JudgePrompt:
-    """Asks for the best answer, given what the first turn showed and all of one task's episodes."""
+def verifications(
+    episodes: Sequence[Episode], load: Callable[[Image], Image]
+) -> Iterator[JudgePrompt]:
+    """Asks for the best answer among all of one task's episodes, then its first 2, 4 and so on."""
     opening = [message for turn in episodes[0].turns[:1] for message in turn.shown]
     images = [load(image) for message in opening for image in message.images]
-    transcripts = "\n\n".join(
-        f"Agent {number}:\n{_transcript(episode)}" for number, episode in enumerate(episodes, 1)
-    )
-    message = Message("user", (*images, _VERIFY.format(transcripts=transcripts)))
-    return JudgePrompt(episodes[0].task, None, Prompt((message,), _JUDGING))
+    transcripts = [f"Agent {n}:\n{_transcript(episode)}" for n, episode in enumerate(episodes, 1)]
+    for among in (0, *smaller_sizes(len(episodes))):
+        text = _VERIFY.format(transcripts="\n\n".join(transcripts[: among or None]))
+        prompt = Prompt((Message("user", (*images, text)),), JUDGING)
+        yield JudgePrompt(episodes[0].task, None, prompt, among)
 
 
 def _transcript(episode: Episode) -> str:
@@ -187,7 +194,7 @@ def extracted(
         wanted = [at for at, address in addresses.items() if not address]
         replies = judge.ask(_question(_EXTRACT, predictions[at], suffix) for at in wanted)
         for at, said in zip(wanted, replies, strict=True):
-            addresses[at] = clean_name((_object_in(said.reply) or {}).get("address"))
+            addresses[at] = clean_name((object_in(said.reply) or {}).get("address"))
             if said.failure == "refused":
                 del addresses[at]
                 grades[at] = _with_failure(grades[at], "judge refused")
@@ -223,18 +230,18 @@ def _question(
     case = facts | {"answer": prediction.reply[:_JUDGE_READS_CHARS]}
     text = template.format(case=json.dumps(case, ensure_ascii=False)) + ending
     return JudgePrompt(
-        prediction.task.id, prediction.sample, Prompt((Message("user", (text,)),), _JUDGING)
+        prediction.task.id, prediction.sample, Prompt((Message("user", (text,)),), JUDGING)
     )
 
 
 def _finest_right(reply: str) -> str | None:
     """The finest level that a verdict grants, or "". None if the reply is no verdict."""
-    if (fields := _object_in(reply)) is None:
+    if (fields := object_in(reply)) is None:
         return None
     return next((level for level in LEVELS[:0:-1] if fields.get(level) is True), "")
 
 
-def _object_in(reply: str) -> dict[str, Any] | None:
+def object_in(reply: str) -> dict[str, Any] | None:
     """GeoVista's rule, from the first brace to the last, here after any thinking."""
     said = without_thinking(reply)
     return json_object(said[said.find("{") : said.rfind("}") + 1])

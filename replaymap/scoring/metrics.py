@@ -84,9 +84,17 @@ class Grades:
             self, tasks=tasks, answers=[grade for grade in self.answers if grade.task in ids]
         )
 
-    def verified(self) -> Self:
-        """These grades with the verifier's answers in place of the policy's."""
-        own = (grade for grade in self.answers if grade.sample is None)
+    def first(self, k: int) -> Self:
+        """These grades with only each task's first k answers."""
+        return replace(self, answers=[grade for row in self.rows for grade in row[:k]])
+
+    def verified(self, k: int | None = None) -> Self:
+        """These grades with the verifier's answers in place of the policy's.
+
+        With `k`, they are those that it gave on seeing only the first k episodes.
+        """
+        among = k if k and k < self.samples else 0
+        own = (grade for grade in self.answers if grade.sample is None and grade.among == among)
         return replace(self, answers=[msgspec.structs.replace(grade, sample=0) for grade in own])
 
     def groups(self, column: str) -> dict[str, Self]:
@@ -117,8 +125,8 @@ class Grades:
 
         return self._grid(error)
 
-    def statistics(self, *, best: bool = False) -> dict[str, Statistic]:
-        """Each metric that has a value. With `best`, a task counts by its best answer alone."""
+    def statistics(self, *, best: bool = False, k: int = 0) -> dict[str, Statistic]:
+        """Each metric that has a value. `best` and `k` are as for `summarise`."""
         errors = np.fmin.reduce(self.errors_m, axis=1)[:, None] if best else self.errors_m
         grids = {
             name: (np.where(np.isnan(errors), np.nan, 100.0 * (errors < radius_m)), Average.MEAN)
@@ -129,10 +137,13 @@ class Grades:
                 right = 100 * self._grid(functools.partial(_right_at, level))
                 right = np.fmax.reduce(right, axis=1)[:, None] if best else right
                 grids[level] = right, Average.MEAN
-        grids["median_km"] = errors / 1000, self.protocol.median
-        grids["mean_km"] = errors / 1000, Average.MEAN
+        if k:
+            grids = {name: (_pass_at(k, grid), average) for name, (grid, average) in grids.items()}
+        else:
+            grids["median_km"] = errors / 1000, self.protocol.median
+            grids["mean_km"] = errors / 1000, Average.MEAN
         # Each task counts once, however many answers it has. Whole weights keep a median exact.
-        counts = [1 if best else max(1, len(row)) for row in self.rows]
+        counts = [1 if best or k else max(1, len(row)) for row in self.rows]
         shares = float(math.lcm(*counts)) / np.array(counts)
         return {
             name: bootstrap.statistic(grid, average, shares)
@@ -154,14 +165,32 @@ def _right_at(level: str, task: Task, grade: Grade) -> bool | None:
     return grade.levels.get(level)
 
 
-def summarise(grades: Grades, *, best: bool = False) -> Scores:
-    """The average over all answers, which is pass@1, or with `best` over each task's best."""
+def _pass_at(k: int, right: Floats) -> Floats:
+    """For each task, the chance in percent that k of its answers include a right one.
+
+    This is the unbiased estimator of Chen et al. (2021), 1 - C(wrong, k) / C(n, k).
+    """
+    counts = zip((~np.isnan(right)).sum(axis=1), (right == 0).sum(axis=1), strict=True)
+    chances = [
+        [100 * (1 - math.comb(wrong, min(k, n)) / math.comb(n, min(k, n))) if n else np.nan]
+        for n, wrong in counts
+    ]
+    return np.array(chances)
+
+
+def smaller_sizes(samples: int) -> list[int]:
+    """The powers of two, from 2, below a number of samples."""
+    return [2**power for power in range(1, (samples - 1).bit_length())]
+
+
+def summarise(grades: Grades, *, best: bool = False, k: int = 0) -> Scores:
+    """The average over all answers (pass@1), with `best` over each task's best, or pass@`k`."""
     answers = [grade for row in grades.rows for grade in row]
     counted = [grade for grade in answers if not grade.dropped]
     answered = [grade.task for grade in counted if grade.guess and grade.guess.point]
     n = len({grade.task for grade in counted})
     metrics, intervals = {}, {}
-    if statistics := grades.statistics(best=best):
+    if statistics := grades.statistics(best=best, k=k):
         values, resampled = bootstrap.estimates(list(statistics.values()), len(grades.tasks))
         for name, value, samples in zip(statistics, values, resampled, strict=True):
             is_share = not name.endswith("_km")
@@ -170,7 +199,7 @@ def summarise(grades: Grades, *, best: bool = False) -> Scores:
             intervals[name] = _rounded(name, ends[0]), _rounded(name, ends[1])
     return Scores(
         n=n,
-        unanswered=n - len(set(answered)) if best else len(counted) - len(answered),
+        unanswered=n - len(set(answered)) if best or k else len(counted) - len(answered),
         dropped=len(answers) - len(counted),
         accuracy={name: value for name, value in metrics.items() if name in RADII_M},
         metrics={name: value for name, value in metrics.items() if name not in RADII_M},
@@ -180,7 +209,7 @@ def summarise(grades: Grades, *, best: bool = False) -> Scores:
 
 def compare(grades: Grades, other: Grades) -> Comparison:
     """How far the first is above the other, on the tasks that both have, resampled in pairs."""
-    ours, theirs = _in_common(grades, other)
+    ours, theirs = tasks_in_common(grades, other)
     first, second = grades.only(ours).statistics(), other.only(theirs).statistics()
     names = [name for name in first if name in second]
     if not names:
@@ -203,7 +232,7 @@ def with_tiers(grades: Grades, references: Iterable[Grades]) -> Grades:
     lead: Counter[str] = Counter()
     seen: set[str] = set()
     for reference in references:
-        seen.update(task.id for task in _in_common(grades, reference)[0])
+        seen.update(task.id for task in tasks_in_common(grades, reference)[0])
         first_errors_m = reference.errors_m[:, 0]
         near = {
             task.id
@@ -221,7 +250,7 @@ def with_tiers(grades: Grades, references: Iterable[Grades]) -> Grades:
     return replace(grades, tasks=tasks)
 
 
-def _in_common(grades: Grades, other: Grades) -> tuple[list[Task], list[Task]]:
+def tasks_in_common(grades: Grades, other: Grades) -> tuple[list[Task], list[Task]]:
     """Each side's tasks, in the same order. An id that means two places is an error."""
     by_id = {task.id: task for task in other.tasks}
     ours = [task for task in grades.tasks if task.id in by_id]

@@ -54,7 +54,8 @@ class Prediction(msgspec.Struct, frozen=True):
     names: dict[str, str] | None = None
     """The names that IMAGEO-Bench's own code read from the reply, empty ones included."""
     failure: str = ""
-    """As in `Grade`."""
+    among: int = 0
+    """These two are as in `Grade`."""
 
     @classmethod
     def of_episode(cls, task: Task, episode: Episode) -> "Prediction":
@@ -87,6 +88,8 @@ class Grade(msgspec.Struct, frozen=True, omit_defaults=True):
     """Whether the protocol leaves this answer out of every metric."""
     failure: str = ""
     """A model call that gave no usable reply, such as `policy refused` or `judge unreadable`."""
+    among: int = 0
+    """For a verifier that saw only the task's first episodes, how many."""
 
 
 @dataclass(frozen=True)
@@ -122,13 +125,14 @@ class Protocol:
 
     def grade(self, prediction: Prediction, guess: Guess | None, *, by_level: bool = True) -> Grade:
         task = prediction.task
+        blank = Grade(
+            task.id, prediction.sample, failure=prediction.failure, among=prediction.among
+        )
         if self.drops_missing and not (prediction.reply or prediction.guess):
-            return Grade(task.id, prediction.sample, dropped=True, failure=prediction.failure)
+            return msgspec.structs.replace(blank, dropped=True)
         levels = self.levels(prediction, guess or Guess()) if self.levels and by_level else {}
         distance_m = self.measure(task, guess)
-        return Grade(
-            task.id, prediction.sample, guess, distance_m, levels, failure=prediction.failure
-        )
+        return msgspec.structs.replace(blank, guess=guess, distance_m=distance_m, levels=levels)
 
 
 def levels_down_to(finest: str | None, levels: tuple[str, ...] = LEVELS[1:]) -> Levels:

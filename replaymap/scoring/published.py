@@ -1,11 +1,13 @@
 """Regenerating a paper's table, cell for cell, from the answers that its authors released."""
 
 import functools
+import math
 from pathlib import Path
-from typing import Annotated
 
 import msgspec
+import numpy as np
 
+from replaymap.agent.task_files import load_tasks
 from replaymap.errors import InputError
 from replaymap.files import read_text
 from replaymap.scoring.grading import grade_all
@@ -17,7 +19,8 @@ from replaymap.scoring.protocols import protocol_named
 class PublishedRow(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     file: str
     n: int
-    accuracy: Annotated[list[float], msgspec.Meta(min_length=len(RADII_M), max_length=len(RADII_M))]
+    accuracy: list[float]
+    """One for each of the table's metrics, and `nan` where none was published."""
     tier: str = ""
     errata: dict[str, float] = {}
     """By distance, the right value where the paper printed another."""
@@ -31,6 +34,15 @@ class PublishedTable(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     rows: list[PublishedRow]
     tiers: list[str] = []
     """The files that sort tasks into easy and hard."""
+    labels: str = ""
+    """The task set, if the answers' files have no labels."""
+    metrics: tuple[str, ...] = tuple(RADII_M)
+    digits: int = 2
+    """The decimals that were printed."""
+
+    def __post_init__(self) -> None:
+        if any(len(row.accuracy) != len(self.metrics) for row in self.rows):
+            raise ValueError(f"each row needs {len(self.metrics)} values, one for each metric")
 
 
 class Regeneration(msgspec.Struct, frozen=True):
@@ -38,6 +50,8 @@ class Regeneration(msgspec.Struct, frozen=True):
     difference: str
     """The first, if there is one."""
     title: str
+    metrics: tuple[str, ...]
+    digits: int
     rows: list[PublishedRow]
     """As regenerated."""
     errata: list[str]
@@ -52,11 +66,16 @@ def regenerate(path: Path, predictions: Path | None) -> Regeneration:
             f"{path} is neither a run's folder nor a published table: {error}"
         ) from None
 
-    @functools.cache
-    def grades_of(name: str) -> Grades:
+    def released(name: str) -> Path:
         if predictions is None or not (file := predictions / Path(name).name).is_file():
             raise InputError(f"give --predictions, a folder with {name} from {table.source}")
-        return grade_all(read_predictions(file), protocol_named(table.protocol))
+        return file
+
+    labels = load_tasks(released(table.labels), photos=False) if table.labels else None
+
+    @functools.cache
+    def grades_of(name: str) -> Grades:
+        return grade_all(read_predictions(released(name), labels), protocol_named(table.protocol))
 
     rows, differences, errata = [], [], []
     for row in table.rows:
@@ -64,17 +83,29 @@ def regenerate(path: Path, predictions: Path | None) -> Regeneration:
         if row.tier:
             tiers = with_tiers(grades, map(grades_of, table.tiers)).groups("tier")
             grades = tiers.get(row.tier) or grades.only([])
-        scores = summarise(grades)
-        printed = dict(zip(RADII_M, row.accuracy, strict=True))
-        now = {"n": scores.n} | scores.accuracy
+        n, values = summarise(grades).n, _rounded_once(grades, table)
+        printed = dict(zip(table.metrics, row.accuracy, strict=True))
+        now = {"n": n} | values
         differences += [
             f"{subject}: {cell} is {now.get(cell)}, and the table has {value}"
             for cell, value in ({"n": row.n} | printed | row.errata).items()
-            if now.get(cell) != value
+            if now.get(cell) != value and not math.isnan(value)
         ]
         errata += [
             f"{subject}: the paper prints {printed.get(cell)} at {cell}; its answers give {value}."
             for cell, value in row.errata.items()
         ]
-        rows.append(PublishedRow(row.file, scores.n, list(scores.accuracy.values()), row.tier))
-    return Regeneration(not differences, next(iter(differences), ""), table.title, rows, errata)
+        rows.append(PublishedRow(row.file, n, list(values.values()), row.tier))
+    first = next(iter(differences), "")
+    return Regeneration(not first, first, table.title, table.metrics, table.digits, rows, errata)
+
+
+def _rounded_once(grades: Grades, table: PublishedTable) -> dict[str, float]:
+    """Rounding a reported 27.95 again would give 28.0 for 27.946."""
+    statistics, weights = grades.statistics(), np.ones((1, len(grades.tasks)))
+    return {
+        name: round(float(statistics[name](weights)[0]), table.digits)
+        if name in statistics
+        else math.nan
+        for name in table.metrics
+    }

@@ -3,6 +3,8 @@
 import msgspec
 
 from replaymap.agent.data_gaps import DataGaps
+from replaymap.models.chat import Usage
+from replaymap.scoring.analysis import Analysis
 from replaymap.scoring.episode_stats import EpisodeStats
 from replaymap.scoring.metrics import Comparison, Scores
 
@@ -33,6 +35,8 @@ class Results(Scores, frozen=True, kw_only=True):
     """best@N: each task by its best answer."""
     verified: Scores | None
     """verifier@N: each task by the verifier's answer."""
+    at_k: dict[str, Scores] = {}
+    """`pass@2`, `best@2`, `verifier@2` and so on, for each power of two and for all the samples."""
     resolved: dict[str, int]
     """How many named places were found to be an `address`, a `city` and so on, or `nothing`."""
     judge: str
@@ -44,6 +48,11 @@ class Results(Scores, frozen=True, kw_only=True):
     verifier: str = ""
     data: Data | None = None
     conduct: EpisodeStats | None = None
+    tokens: Usage | None = None
+    """The policy's, over all episodes, if its engine counted them."""
+    cost: float | None = None
+    """Of those tokens, if `score` was given prices."""
+    analysis: Analysis | None = None
     by: dict[str, dict[str, Scores]] = {}
     """By column, then by value."""
     against: Comparison | None = None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Final
 
+from replaymap.scoring.analysis import Analysis
 from replaymap.scoring.episode_stats import Step
 from replaymap.scoring.metrics import Comparison, Scores
 from replaymap.scoring.results import Results
@@ -95,6 +96,31 @@ def progress_by_turn(steps: list[Step]) -> Rows:
     return rows
 
 
+def analyses(analysis: Analysis) -> Iterator[Rows]:
+    if first := analysis.first_guess:
+        rows = [["First guess", f"in {first.n:,} episodes"]]
+        for name, km in first.median_km.items():
+            rows.append([f"median km, where the last city is {name}", number("_km", km)])
+        if last := first.with_last_error:
+            rows.append(
+                ["with the last error", f"Spearman {last.spearman:+.3f}, p {last.spearman_p:.3g}"]
+            )
+        if fit := first.right_city:
+            rows.append(
+                ["log-odds of the right city", f"{fit.slope:+.3f} per ln(1 + km), p {fit.p:.3g}"]
+            )
+        yield rows
+    rows = [["behaviour", "outcome", "n", "Pearson", "p", "Spearman", "p"]]
+    for behaviour, outcomes in analysis.correlations.items():
+        for outcome, each in outcomes.items():
+            linear = f"{each.pearson:+.3f}", f"{each.pearson_p:.3g}"
+            by_rank = f"{each.spearman:+.3f}", f"{each.spearman_p:.3g}"
+            rows.append([behaviour, outcome, f"{each.n:,}", *linear, *by_rank])
+    yield rows
+    words = ([country, ", ".join(terms)] for country, terms in analysis.words.items())
+    yield [["country", "characteristic words"], *words]
+
+
 def facts(results: Results) -> Iterator[tuple[str, str]]:
     """What was scored, on which data, and how."""
     if data := results.data:
@@ -121,6 +147,9 @@ def facts(results: Results) -> Iterator[tuple[str, str]]:
         if stats.calls:
             shares = ", ".join(f"{share:g}% {name}" for name, share in stats.sources.items())
             yield "Calls", f"{stats.calls:,}: {shares}"
+    if tokens := results.tokens:
+        cost = "" if results.cost is None else f", which cost {results.cost:,.4f}"
+        yield "Tokens", f"{tokens.prompt:,} prompt and {tokens.completion:,} completion{cost}"
 
 
 def _counts(counts: Mapping[str, int]) -> str:

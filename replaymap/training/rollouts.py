@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from replaymap.agent.episode import Episode, Stop
 from replaymap.agent.rollout import Rollout
-from replaymap.models.chat import Message, Sampling
+from replaymap.models.chat import Message, Sampling, Usage
 from replaymap.models.local import completion, sample_replies
 from replaymap.models.sampler import Sampler, SampleRequest
 from replaymap.models.tokens import ChatFormat, Tokens
@@ -59,7 +59,8 @@ class RolloutCollector:
                 sequences[i].append(context + reply)
                 completed = completion(self.chat, reply)
                 with metrics.phase("tools"):
-                    shown = rollout.step(completed.text, truncated=completed.truncated)
+                    usage = Usage(len(context), len(reply))
+                    shown = rollout.step(completed.text, truncated=completed.truncated, usage=usage)
                 if rollout.done:
                     continue
                 if rollout.restarted:

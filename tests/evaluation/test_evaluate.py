@@ -132,12 +132,15 @@ def test_a_verifier_picks_from_all_of_a_task_s_episodes(shops, plan, fake_model,
     def script(prompt):
         return "answer: 60.17, 24.94" if prompt.seed % 2 else "answer: 48.85, 2.35"
 
-    verifier = fake_model(lambda text: '{"lat": 48.85, "lon": 2.35}')
+    verifier = fake_model(lambda text: "48.85, 2.35" if text.count("answer: ") != 4 else "1.5, 1.5")
     plan = dataclasses.replace(plan, tasks=plan.tasks[::2], samples=8, verifier=verifier)
     found = evaluate(shops, plan, ScriptedPolicy("coin", script), tmp_path / "r")
     assert 0 < found.accuracy["500m"] < found.best.accuracy["500m"] == 100
     assert (found.verified.accuracy["500m"], found.verifier) == (50, "fake")
-    assert all(text.count("answer: ") == 8 for text in verifier.asked)
+    assert {text.count("answer: ") for text in verifier.asked} == {2, 4, 8}
+    assert list(found.at_k) == [f"{m}@{k}" for k in (2, 4, 8) for m in ("pass", "best", "verifier")]
+    assert (found.at_k["best@8"], found.at_k["verifier@8"]) == (found.best, found.verified)
+    assert found.at_k["verifier@4"].accuracy["500m"] == 0
     assert reproduce(tmp_path / "r").results == found
 
 

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import shapely
-from PIL import Image, ImageColor
+from PIL import ExifTags, Image, ImageColor
 
 from replaymap.geo.point import EARTH_RADIUS_M, Point, wrap_lon
 from replaymap.snapshot.commit import commit
@@ -55,3 +55,14 @@ def shows(image, pixel, colour, tolerance=12):
     wanted = ImageColor.getrgb(colour) if isinstance(colour, str) else colour
     found = image.getpixel(tuple(map(int, pixel)))
     return np.abs(np.subtract(found, wanted)).max() <= tolerance
+
+
+def geotagged(path, point, size=(64, 48), **tags):
+    """Writes a photo that no other position's is the same as. `tags` are EXIF's, by name."""
+    exif = Image.Exif()
+    sides = ("NS"[point.lat < 0], point.lat), ("EW"[point.lon < 0], point.lon)
+    values = (value for side, degrees in sides for value in (side, (abs(degrees), 0, 0)))
+    exif[ExifTags.IFD.GPSInfo] = dict(enumerate(values, 1))
+    exif.update({ExifTags.Base[name]: value for name, value in tags.items()})
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.new("RGB", size, (round(point.lat * 1e4) % 256, 90, 90)).save(path, exif=exif)
