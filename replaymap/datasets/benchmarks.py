@@ -73,15 +73,11 @@ class Benchmark:
             )
         if len({task.id for task in tasks}) < count:
             raise InputError("two of the photos have one name: put them all in one folder")
-        for cities in strata.values():
-            counts = {city.name: found[city] for city in cities}
-            if max(counts.values()) - min(counts.values()) > len(_TYPES[self._kind]) or not any(
-                counts.values()
-            ):
-                listing = ", ".join(f"{name} {n:,}" for name, n in counts.items())
-                log.warning(
-                    "%s.jsonl is uneven, as some cities have too little: %s", split, listing
-                )
+        groups = [[found[city] for city in cities] for cities in strata.values()]
+        gap = max(max(counts) - min(counts) for counts in (*groups, list(map(sum, groups))))
+        if gap > len(_TYPES[self._kind]):
+            listing = ", ".join(f"{city.name} {found[city]:,}" for city in self._cities)
+            log.warning("%s.jsonl is uneven, as some cities have too little: %s", split, listing)
         return tasks
 
     def _tasks(self, city: City, data_type: str, split: Split, places: "_Places") -> Iterator[Task]:

@@ -102,6 +102,11 @@ def test_spawns_are_navigable_and_even_over_strata(cli, streets, cities, tmp_pat
     assert all(int(task.panorama[-1]) <= 4 or task.heading == 180 for task in tasks)
 
 
+def test_a_stratum_that_runs_out_is_reported(cli, photos, cities, tmp_path):
+    options = "--cities", cities, "--strata", "country", "--all", 70, "--out", tmp_path
+    assert "Oslo 40, Lima 30, Graz 0" in cli("tasks", photos, "--make", "mapbench", *options).err
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
