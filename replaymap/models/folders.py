@@ -10,11 +10,17 @@ import torch
 import transformers
 from transformers import AutoConfig, AutoTokenizer, ProcessorMixin
 from transformers.core_model_loading import revert_weight_conversion
+from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
 from replaymap.errors import InputError
-from replaymap.models.network import Weights
+from replaymap.models.chat import Message
+from replaymap.models.network import MODEL_ERRORS, Weights
+from replaymap.models.processor import StockImageProcessor, open_processor
 from replaymap.models.tokens import ChatFormat
-from replaymap.models.vision import SmolImageProcessor, open_image_processor
+from replaymap.models.vision import ImageProcessor, open_family_processor
+
+_UNLIMITED_CONTEXT_TOKENS = 32768
+"""For models with no position embeddings, such as Mamba."""
 
 
 @dataclass(frozen=True)
@@ -27,14 +33,28 @@ class ModelFolder:
 
     @property
     def context_tokens(self) -> int:
-        return int(self.config.get_text_config().max_position_embeddings)
+        limit = getattr(self.config.get_text_config(), "max_position_embeddings", None)
+        return int(limit or _UNLIMITED_CONTEXT_TOKENS)
 
     @property
     def suppressed_token_ids(self) -> list[int]:
         """Image placeholder tokens, which are never sampled: no pixels would stand behind them."""
-        names = ("image", "video", "vision_start", "vision_end")
+        names = (
+            "image",
+            "video",
+            "audio",
+            "vision_start",
+            "vision_end",
+            "boi",
+            "eoi",
+            "image_start",
+            "image_end",
+            "video_start",
+            "video_end",
+        )
         ids = (getattr(self.config, f"{name}_token_id", None) for name in names)
-        return [token for token in ids if token is not None]
+        size = self.config.get_text_config().vocab_size
+        return [token for token in ids if token is not None and token < size]
 
     @property
     def model_class(self) -> Any:
@@ -52,25 +72,66 @@ class ModelFolder:
         self.chat.tokenizer.chat_template = self.chat.template
         self.chat.tokenizer.save_pretrained(folder)
         if vision := self.chat.image_processor:
-            vision.processor.save_pretrained(folder)
-        if isinstance(vision, SmolImageProcessor):
-            transformers.Idefics3Processor(
-                vision.processor, self.chat.tokenizer, vision.token_count, self.chat.template
-            ).save_pretrained(folder)
+            vision.save(folder, self.chat.template)
 
 
 def open_model_folder(source: str, max_pixels: int | None = None) -> ModelFolder:
     """`source` is a folder or a name on the Hugging Face Hub. No remote code is run."""
     with _opening(source):
         config = AutoConfig.from_pretrained(source, trust_remote_code=False)
+        if config.is_encoder_decoder:
+            raise InputError(f"{source} is an encoder-decoder model, which can't hold a chat")
         tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-        vision = open_image_processor(source, tokenizer, config, max_pixels)
+        vision = _open_image_processor(source, tokenizer, config)
+        if vision and max_pixels:
+            vision.limit(max_pixels)
         # A vision model's template may be kept with its processor, and that one shows images.
         template = vision and ProcessorMixin.get_processor_dict(source)[0].get("chat_template")
     if not (template or tokenizer.chat_template):
         raise InputError(f"{source} has no chat template: use its chat or instruct version")
-    chat = ChatFormat(tokenizer, template or tokenizer.get_chat_template(), vision)
+    template = template or tokenizer.get_chat_template()
+    chat = ChatFormat(tokenizer, template, vision, lambda: _eos_ids(source, config))
+    if isinstance(vision, StockImageProcessor):
+        _check_processor(chat, vision)
     return ModelFolder(source, config, chat)
+
+
+def _open_image_processor(source: str, tokenizer: Any, config: Any) -> ImageProcessor | None:
+    """None for a text-only model."""
+    if config.model_type not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
+        return None
+    return open_family_processor(source, tokenizer, config) or StockImageProcessor(
+        tokenizer, config, open_processor(source, tokenizer, config)
+    )
+
+
+def _eos_ids(source: str, config: Any) -> list[int]:
+    try:
+        settings = transformers.GenerationConfig.from_pretrained(source)
+    except OSError:
+        settings = transformers.GenerationConfig.from_model_config(config)
+    ids = settings.eos_token_id
+    return [ids] if isinstance(ids, int) else list(ids or ())
+
+
+def _check_processor(chat: ChatFormat, vision: StockImageProcessor) -> None:
+    """Images are expanded one at a time, which must equal the processor's work on a whole turn."""
+    first, second = images = vision.probe_images()
+    messages = [Message("user", (first, "Here, or", second, "here?"))]
+    refusal = f"{vision.config.model_type} models are not supported"
+    try:
+        expected, tokens = (
+            vision.process(chat.render(messages, cue=True), images),
+            chat.encode(messages),
+        )
+        ids = torch.tensor([tokens.ids])
+        ours = {"input_ids": ids} | vision.model_inputs(ids, [image for _, image in tokens.images])
+        for name in sorted(expected.keys() - {"attention_mask"}):
+            if torch.is_tensor(expected[name]) and not torch.equal(expected[name], ours[name]):
+                raise InputError(f"{refusal}: their {name} can't be built one image at a time")
+    except MODEL_ERRORS as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"{refusal}: their processor fails with: {cause}") from error
 
 
 def in_checkpoint_layout(model: Any, weights: Weights) -> Iterator[tuple[str, torch.Tensor]]:
@@ -106,6 +167,6 @@ def _no_progress_bars() -> Iterator[None]:
 def _opening(source: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError) as error:
+    except (ImportError, OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]
         raise InputError(f"{source} is not a model's folder or name that opens: {cause}") from error

@@ -16,10 +16,17 @@ from replaymap.models.vision import ImageProcessor, ProcessedImage
 
 Weights = Iterable[tuple[str, torch.Tensor]]
 
+MODEL_ERRORS = (AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
+"""What transformers' code raises when it is called in a way that it doesn't expect."""
+
 _CACHE_BYTES = 2**30
 _SOFTMAX_ROWS = 256
 # Token ids that share a prefix. The second must not attend to the rest of the first.
 _PROBES = ((70, 71, 72, 73, 74), (70, 71, 80, 81, 82))
+
+
+class TreeMismatchError(InputError):
+    """On a prefix tree, this model would not give the logits of its own forward pass."""
 
 
 @contextlib.contextmanager
@@ -58,7 +65,7 @@ class EmbeddingCache:
 
 
 class Network(torch.nn.Module):
-    """Wraps a model to run on a prefix tree. Raises InputError if it would run wrongly there.
+    """Wraps a model to run on a prefix tree. Raises TreeMismatchError if it can't.
 
     Without an `embedding_cache`, each pass runs the vision encoder exactly once, even with no
     images. Training the encoder needs that, and so does ZeRO 3, whose ranks must stay in step.
@@ -75,14 +82,15 @@ class Network(torch.nn.Module):
         # With a cache, the check below need not run the vision encoder.
         self.embedding_cache: EmbeddingCache | None = EmbeddingCache()
         config = model.get_decoder().config
-        if set(getattr(config, "layer_types", None) or ()) - {"full_attention"}:
-            raise InputError(f"{config.model_type} models are not supported: attention is not full")
-        self._logit_scale = 1.0
+        self._logit_scale, attention = 1.0, config._attn_implementation
         try:
             self._adopt_tree_attention(config)
-        except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:
+        except (*MODEL_ERRORS, InputError) as error:
+            config._attn_implementation = attention
             cause = str(error).partition("\n")[0]
-            raise InputError(f"{config.model_type} models are not supported: {cause}") from error
+            raise TreeMismatchError(
+                f"This {model.config.model_type} model can't run on a prefix tree: {cause}"
+            ) from error
         self.embedding_cache = embedding_cache
 
     @torch.no_grad()
@@ -91,6 +99,10 @@ class Network(torch.nn.Module):
 
         Granite, Cohere and others scale the head's logits, by a factor that is measured here.
         """
+        if set(getattr(config, "layer_types", None) or ()) - {"full_attention"}:
+            raise ValueError("not all of its layers have full attention")
+        if self.image_processor and not self.image_processor.fits_tree:
+            raise ValueError("only its own forward pass can place its images")
         head_outputs: list[torch.Tensor] = []
         head = self.model.get_output_embeddings()
         with head.register_forward_hook(lambda _, __, output: head_outputs.append(output.clone())):
@@ -100,7 +112,7 @@ class Network(torch.nn.Module):
         is_rounded = head_outputs[0].dtype != torch.float32
         is_capped = getattr(config, "final_logit_softcapping", None)
         if is_capped or not _is_near(unscaled * self._logit_scale, stock, 0.01):
-            raise ValueError("their logits are not a multiple of the head's")
+            raise ValueError("its logits are not a multiple of the head's")
 
         config._attn_implementation = ATTENTION
         tree, store = PrefixTree(), NodeStore()
@@ -108,7 +120,7 @@ class Network(torch.nn.Module):
         self.read(branches, store)
         ours = self.logits(store["hidden"][self.tensor(branches[1].path)])
         if not _is_near(ours, stock, 0.2 if is_rounded else 1e-3):
-            raise ValueError("on a prefix tree, they give other logits than their own forward pass")
+            raise ValueError("it gives other logits than its own forward pass")
 
     @property
     def device(self) -> torch.device:
@@ -125,12 +137,7 @@ class Network(torch.nn.Module):
         pairs, rows = np.unique([np.concatenate(before), written], axis=1, return_inverse=True)
         nodes, ids = self.tensor(pairs)
         logits = self.logits(self.read(branches)[nodes])
-        # A float32 copy of every logit would be the largest tensor of the whole pass.
-        logprobs = [
-            checkpoint(_logprobs, part, chosen, temperature, use_reentrant=False)
-            for part, chosen in zip(*(t.split(_SOFTMAX_ROWS) for t in (logits, ids)), strict=True)
-        ]
-        return torch.cat(logprobs)[self.tensor(rows)]
+        return token_logprobs(logits, ids, temperature)[self.tensor(rows)]
 
     @no_cudnn_attention()
     def read(self, branches: Sequence[Branch], store: NodeStore | None = None) -> torch.Tensor:
@@ -190,6 +197,15 @@ class Network(torch.nn.Module):
 
 def _is_near(found: torch.Tensor, expected: torch.Tensor, tolerance: float) -> bool:
     return bool((found - expected).norm() <= tolerance * expected.norm())
+
+
+def token_logprobs(logits: torch.Tensor, ids: torch.Tensor, temperature: float) -> torch.Tensor:
+    """The log-probability of one id in each row of logits."""
+    # A float32 copy of every logit would be the largest tensor of the whole pass.
+    parts = zip(logits.split(_SOFTMAX_ROWS), ids.split(_SOFTMAX_ROWS), strict=True)
+    return torch.cat(
+        [checkpoint(_logprobs, *part, temperature, use_reentrant=False) for part in parts]
+    )
 
 
 def _logprobs(logits: torch.Tensor, ids: torch.Tensor, temperature: float) -> torch.Tensor:

@@ -1,4 +1,4 @@
-"""Batched sampling from a transformers model, on one prefix tree."""
+"""Sampling from a transformers model: in batches on one prefix tree, where the model allows."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,7 @@ from replaymap.errors import ReplaymapError
 from replaymap.models.chat import Sampling
 from replaymap.models.folders import ModelFolder
 from replaymap.models.network import EmbeddingCache, Network, Weights
+from replaymap.models.stock import StockNetwork, open_network
 from replaymap.models.tokens import Tokens
 from replaymap.models.tree import Branch, NodeStore, PrefixTree, positions, tail
 
@@ -66,6 +67,7 @@ class TreeSampler:
 
     Replies that are equal so far share one row of the batch, and finished ones leave it.
     `embedding_cache` may be shared with other users of the same frozen vision encoder.
+    A model that can't run on a tree answers one request at a time, with the same random numbers.
     """
 
     loads_checkpoints = False
@@ -81,10 +83,12 @@ class TreeSampler:
         self._host_weights = [weight.data for weight in model.parameters()]
         model.to(device)
         self._own_cache = EmbeddingCache()
-        self.network = Network(
-            model, folder.chat.image_processor, embedding_cache or self._own_cache
-        )
+        cache = embedding_cache or self._own_cache
+        self.network = open_network(model, folder.chat.image_processor, cache)
+        if isinstance(self.network, StockNetwork):
+            self.network.check(self.network)
         self._folder, self._device = folder, device
+        self._suppressed_token_ids = folder.suppressed_token_ids
         self._tree, self._store = PrefixTree(), NodeStore()
 
     def load(self, weights: Weights) -> None:
@@ -103,20 +107,35 @@ class TreeSampler:
 
     @torch.no_grad()
     def sample(self, requests: Sequence[SampleRequest]) -> list[Tokens]:
-        branches = self._read([request.context for request in requests])
+        if isinstance(network := self.network, StockNetwork):
+            return [self._generate(network, request) for request in requests]
+        branches = self._read(network, [request.context for request in requests])
         replies = [
             _Reply(sampling, random.Random(seed), branch, int(positions(context).max()) + 1)
             for (context, sampling, seed), branch in zip(requests, branches, strict=True)
         ]
         unfinished = replies
-        while unfinished := self._next_token(unfinished):
+        while unfinished := self._next_token(network, unfinished):
             for reply in unfinished:
                 position = reply.start + len(reply.ids) - 1
                 reply.branch = self._tree.grow(reply.branch, reply.ids[-1], position)
-            self._run([reply.branch for reply in unfinished])
+            self._run(network, [reply.branch for reply in unfinished])
         return [Tokens.written(reply.ids, reply.logprobs) for reply in replies]
 
-    def _read(self, contexts: list[Tokens]) -> list[Branch]:
+    def _generate(self, network: StockNetwork, request: SampleRequest) -> Tokens:
+        rng, drawn = random.Random(request.seed), list[tuple[int, float]]()
+
+        def choose(logits: torch.Tensor) -> int:
+            drawn.extend(self._draw(logits, [0], [rng], request.sampling))
+            return drawn[-1][0]
+
+        stop_ids = self._folder.chat.stop_ids
+        network.generate(request.context, choose, request.sampling.max_tokens, stop_ids)
+        # On a GPU, `generate` may see a stop token some steps late.
+        count = next((n for n, (token, _) in enumerate(drawn, 1) if token in stop_ids), len(drawn))
+        return Tokens.written(*zip(*drawn[:count], strict=True))
+
+    def _read(self, network: Network, contexts: list[Tokens]) -> list[Branch]:
         """Prefill: builds the tree of these contexts, and computes the nodes not yet cached."""
         tree, unread = PrefixTree(), []
         moved: dict[int, int] = {}
@@ -124,40 +143,47 @@ class TreeSampler:
             branch, known = tree.add(tokens), self._tree.find(tokens)
             moved.update(zip(known.tolist(), branch.path.tolist(), strict=False))
             unread.append(tail(tokens, branch.path, max(len(known), len(tokens) - len(branch))))
-        old, new = (self.network.tensor(list(nodes)) for nodes in (moved, moved.values()))
+        old, new = (network.tensor(list(nodes)) for nodes in (moved, moved.values()))
         self._store.move(old, new, len(tree))
         self._tree = tree
-        self._run(unread)
+        self._run(network, unread)
         return unread
 
-    def _run(self, branches: list[Branch]) -> None:
+    def _run(self, network: Network, branches: list[Branch]) -> None:
         for some in _forward_batches(
             branches, _PASS_NODES.get(self._device.type, _DEVICE_PASS_NODES)
         ):
-            self.network.read(some, self._store)
+            network.read(some, self._store)
 
-    def _next_token(self, replies: list[_Reply]) -> list[_Reply]:
+    def _next_token(self, network: Network, replies: list[_Reply]) -> list[_Reply]:
         """One decoding step. Returns the replies that are not finished."""
         for sampling in dict.fromkeys(reply.sampling for reply in replies):
             alike = [reply for reply in replies if reply.sampling == sampling]
             nodes, rows = np.unique([r.branch.path[-1] for r in alike], return_inverse=True)
-            logits = self.network.logits(self._store["hidden"][self.network.tensor(nodes)])
-            logprobs = (logits.float() / (sampling.temperature or 1)).log_softmax(-1)
-            probs = _filtered_probs(logprobs, sampling, self._folder.suppressed_token_ids)
-            # A GPU sums in parallel, and in float32 its rounding could pick a filtered token.
-            totals = probs.cumsum(-1, dtype=torch.float64 if probs.is_cuda else None)
-            # Inverse CDF sampling with each reply's own RNG, so batching changes no result.
-            uniforms = totals.new_zeros((len(nodes), len(alike)))
-            picks = self.network.tensor(rows), self.network.tensor(range(len(alike)))
-            uniforms[picks] = totals.new_tensor([1 - reply.rng.random() for reply in alike])
-            ids = torch.searchsorted(totals, uniforms * totals[:, -1:])[picks]
-            for reply, token, logprob in zip(
-                alike, ids.tolist(), logprobs[picks[0], ids].tolist(), strict=True
-            ):
+            logits = network.logits(self._store["hidden"][network.tensor(nodes)])
+            drawn = self._draw(logits, rows.tolist(), [reply.rng for reply in alike], sampling)
+            for reply, (token, logprob) in zip(alike, drawn, strict=True):
                 reply.ids.append(token)
                 reply.logprobs.append(logprob)
-        end = self._folder.chat.end_id
-        return [r for r in replies if r.ids[-1] != end and len(r.ids) < r.sampling.max_tokens]
+        stop_ids = self._folder.chat.stop_ids
+        return [
+            r for r in replies if r.ids[-1] not in stop_ids and len(r.ids) < r.sampling.max_tokens
+        ]
+
+    def _draw(
+        self, logits: torch.Tensor, rows: list[int], rngs: list[random.Random], sampling: Sampling
+    ) -> list[tuple[int, float]]:
+        """For each RNG, a token from its row of the logits, with the token's log-probability."""
+        logprobs = (logits.float() / (sampling.temperature or 1)).log_softmax(-1)
+        probs = _filtered_probs(logprobs, sampling, self._suppressed_token_ids)
+        # A GPU sums in parallel, and in float32 its rounding could pick a filtered token.
+        totals = probs.cumsum(-1, dtype=torch.float64 if probs.is_cuda else None)
+        # Inverse CDF sampling with each reply's own RNG, so batching changes no result.
+        uniforms = totals.new_zeros((len(logits), len(rngs)))
+        picks = tuple(torch.tensor([rows, range(len(rngs))], device=logits.device))
+        uniforms[picks] = totals.new_tensor([1 - rng.random() for rng in rngs])
+        ids = torch.searchsorted(totals, uniforms * totals[:, -1:])[picks]
+        return list(zip(ids.tolist(), logprobs[picks[0], ids].tolist(), strict=True))
 
 
 def _filtered_probs(

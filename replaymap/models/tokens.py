@@ -6,9 +6,11 @@ generated, in the same context, however its chat template would rewrite earlier 
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
+
+import jinja2
 
 from replaymap.errors import InputError
 from replaymap.models.chat import END_THINK, THINK, Message
@@ -61,10 +63,17 @@ class Tokens:
 
 
 class ChatFormat:
-    """A model's chat template and tokenizer, applied one turn at a time."""
+    """A model's chat template and tokenizer, applied one turn at a time.
+
+    `eos_ids` gives the model's own stop tokens, for a template that closes no reply.
+    """
 
     def __init__(
-        self, tokenizer: Any, template: str, image_processor: ImageProcessor | None
+        self,
+        tokenizer: Any,
+        template: str,
+        image_processor: ImageProcessor | None,
+        eos_ids: Callable[[], Sequence[int]] = tuple,
     ) -> None:
         self.tokenizer, self.template, self.image_processor = tokenizer, template, image_processor
         special = {
@@ -75,11 +84,15 @@ class ChatFormat:
         self._special_ids = set(special.values())
         self._special = re.compile("|".join(map(re.escape, sorted(special, key=len, reverse=True))))
         self._opening = (Message("user", ("?",)), Message("assistant", (_SENTINEL,)))
-        ending = self._special.search(self._render(self._opening).partition(_SENTINEL)[2])
+        self._find_content_forms()
+        closing = self._special.search(self._after_reply())
+        # GLM closes no reply: the model stops by writing the role token of the next turn.
+        ending = closing or self._special.search(self._after_reply(self._opening[0]))
         if not ending:
             raise InputError("this model's chat template ends a reply with no special token")
         self._end_text, self.end_id = ending[0], special[ending[0]]
-        self._cue = self._render(self._opening[:1], cue=True)
+        self.stop_ids = sorted({self.end_id, *(() if closing else eos_ids())})
+        self._cue = self.render(self._opening[:1], cue=True)
         self._opens_reasoning = self._cue.rstrip().endswith(THINK)
         self._has_warned = False
 
@@ -96,11 +109,11 @@ class ChatFormat:
     def extend(self, tokens: Tokens, messages: Sequence[Message]) -> Tokens:
         """Appends `messages` and the generation prompt. `tokens` are empty, or end in a reply."""
         if not tokens:
-            text = self._render(messages, cue=True)
+            text = self.render(messages, cue=True)
         else:
-            text = self._render([*self._opening, *messages], cue=True).partition(_SENTINEL)[2]
-            if tokens.ids[-1] == self.end_id:
-                text = text.partition(self._end_text)[2]
+            text = self._after_reply(*messages, cue=True)
+            if tokens.ids[-1] in self.stop_ids:
+                text = self._special.split(text, maxsplit=1)[-1]
         return tokens + self._tokenise(text, messages)
 
     def text(self, reply: Tokens) -> str:
@@ -110,23 +123,48 @@ class ChatFormat:
 
     def _reply(self, message: Message) -> Tokens:
         """Encodes a reply as if generated, since many templates drop or move its reasoning."""
-        text, whole = self._escaped(message.text), self._render([self._opening[0], message])
+        text, whole = self._escaped(message.text), self.render([self._opening[0], message])
         if self._opens_reasoning and END_THINK in text:
             text = text.lstrip().removeprefix(THINK).lstrip("\n")
         elif whole.startswith(self._cue) and text.strip() in whole[len(self._cue) :]:
             text = whole[len(self._cue) :]
         return Tokens.written([*self._ids(text.partition(self._end_text)[0]), self.end_id])
 
-    def _render(self, messages: Sequence[Message], *, cue: bool = False) -> str:
+    def render(self, messages: Sequence[Message], *, cue: bool = False) -> str:
+        """The template's text, with the generation prompt if `cue`."""
+        if self._folds_system and len(messages) > 1 and messages[0].role == "system":
+            system, first, *rest = messages
+            messages = [Message(first.role, (f"{system.text}\n\n", *first.parts)), *rest]
         turns = [{"role": message.role, "content": self._content(message)} for message in messages]
-        return str(
-            self.tokenizer.apply_chat_template(
+        try:
+            text = self.tokenizer.apply_chat_template(
                 turns, chat_template=self.template, tokenize=False, add_generation_prompt=cue
             )
-        )
+        except (jinja2.TemplateError, TypeError) as error:
+            raise InputError(f"this model's chat template fails with: {error}") from error
+        return str(text)
+
+    def _after_reply(self, *messages: Message, cue: bool = False) -> str:
+        return self.render([*self._opening, *messages], cue=cue).partition(_SENTINEL)[2]
+
+    def _find_content_forms(self) -> None:
+        """Some templates take a list of parts only from the user, and some no system message."""
+
+        def shows(messages: Sequence[Message]) -> bool:
+            try:
+                return _SENTINEL in self.render(messages)
+            except InputError:
+                return False
+
+        instructed = (Message("system", (_SENTINEL,)), self._opening[0])
+        self._folds_system, self._string_roles = False, set[str]()
+        for role, messages in (("assistant", self._opening), ("system", instructed)):
+            if not shows(messages):
+                self._string_roles.add(role)
+        self._folds_system = not shows(instructed)
 
     def _content(self, message: Message) -> str | list[dict[str, str]]:
-        if not self.image_processor:
+        if not self.image_processor or message.role in self._string_roles:
             return self._escaped(message.text)
         return [
             {"type": "text", "text": self._escaped(part)}
@@ -154,8 +192,12 @@ class ChatFormat:
             raise InputError(
                 f"this model's chat template showed {len(rest)} of a turn's {len(images)} images"
             )
-        tokens = Tokens(tuple(self._ids(first)))
-        for image, after in zip(images, rest, strict=True):
-            processed = self.image_processor.read(image)
-            tokens += Tokens((*processed.ids, *self._ids(after)), images=((0, processed),))
-        return tokens
+        processed = [self.image_processor.read(image) for image in images]
+        for each, after in zip(processed, rest, strict=True):
+            first += self.image_processor.placeholder.join(each.margins) + after
+        tokens, ids = Tokens(), self._ids(first)
+        for image in processed:
+            at = ids.index(self.image_processor.token_id)
+            tokens += Tokens((*ids[:at], *image.ids), images=((at, image),))
+            ids = ids[at + 1 :]
+        return tokens + Tokens(tuple(ids))

@@ -1,8 +1,9 @@
-"""Image preprocessing for each family of vision models: pixels, token ids and positions."""
+"""Image preprocessing for the families that run on a prefix tree: pixels, ids and positions."""
 
 import functools
 import math
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ class ProcessedImage:
     """The token ids that replace the chat template's image placeholder."""
     offsets: NDArray[np.int64] = field(repr=False)
     """M-RoPE positions relative to the first id. Shape (3, len(ids))."""
+    margins: tuple[str, str] = ("", "")
+    """Text that the processor puts before and after, to be tokenised with its neighbours."""
 
 
 class ImageProcessor:
@@ -32,10 +35,15 @@ class ImageProcessor:
     uses_mrope = False
     """Whether the model uses M-RoPE, whose positions have a time, a row and a column."""
 
-    def __init__(self, tokenizer: Any, config: Any, processor: Any) -> None:
+    fits_tree = True
+    """Whether `batch` and `offsets` are enough to place an image in a prefix tree."""
+
+    def __init__(self, tokenizer: Any, config: Any, processor: Any, placeholder: str = "") -> None:
         self.tokenizer, self.config, self.processor = tokenizer, config, processor
-        self.token_id: int = config.image_token_id
-        self.placeholder: str = tokenizer.convert_ids_to_tokens(self.token_id)
+        self.placeholder: str = placeholder or tokenizer.convert_ids_to_tokens(
+            config.image_token_id
+        )
+        self.token_id: int = tokenizer.convert_tokens_to_ids(self.placeholder)
         self.read = functools.lru_cache(_CACHED_IMAGES)(self._read)
         self.inputs = functools.lru_cache(_CACHED_PIXELS)(self._inputs)
 
@@ -46,6 +54,14 @@ class ImageProcessor:
         """The arguments of the model's `get_image_features`."""
         each = [self.inputs(image.image) for image in images]
         return {name: torch.cat([inputs[name] for inputs in each]) for name in each[0]}
+
+    def model_inputs(self, ids: torch.Tensor, images: list[ProcessedImage]) -> dict[str, Any]:
+        """What the model's own forward pass needs beside the `ids` of one sequence."""
+        types = {"mm_token_type_ids": (ids == self.token_id).int()} if self.uses_mrope else {}
+        return self.batch(images) | types
+
+    def save(self, folder: Path, template: str) -> None:
+        self.processor.save_pretrained(folder)
 
     @property
     def vllm_settings(self) -> dict[str, Any]:
@@ -63,13 +79,17 @@ class ImageProcessor:
         raise NotImplementedError
 
 
+def limit_area(processor: Any, max_pixels: int) -> None:
+    """For processors like Qwen's, whose two edges are areas."""
+    processor.size["longest_edge"] = max_pixels
+    processor.size["shortest_edge"] = min(processor.size["shortest_edge"], max_pixels)
+
+
 class QwenImageProcessor(ImageProcessor):
     uses_mrope = True
 
     def limit(self, max_pixels: int) -> None:
-        size = self.processor.size
-        size["longest_edge"] = max_pixels
-        size["shortest_edge"] = min(size["shortest_edge"], max_pixels)
+        limit_area(self.processor, max_pixels)
 
     def _inputs(self, image: Image) -> dict[str, torch.Tensor]:
         return dict(self.processor(image.pixels(), return_tensors="pt"))
@@ -95,6 +115,11 @@ class SmolImageProcessor(ImageProcessor):
         self._side = max(1, side_px // self._token_px)
         self.processor.max_image_size = {"longest_edge": self._side * self._token_px}
         self.processor.size["longest_edge"] = self._side * self._token_px
+
+    def save(self, folder: Path, template: str) -> None:
+        super().save(folder, template)
+        whole = transformers.Idefics3Processor
+        whole(self.processor, self.tokenizer, self.token_count, template).save_pretrained(folder)
 
     @property
     def token_count(self) -> int:
@@ -133,19 +158,9 @@ _FAMILIES = {
 }
 
 
-def open_image_processor(
-    source: str, tokenizer: Any, config: Any, max_pixels: int | None
-) -> ImageProcessor | None:
-    """None for a text-only model."""
-    if not hasattr(config, "vision_config"):
-        return None
+def open_family_processor(source: str, tokenizer: Any, config: Any) -> ImageProcessor | None:
+    """None for a model of any other family."""
     if config.model_type not in _FAMILIES:
-        raise InputError(
-            f"{source} is a {config.model_type} model; the vision models that run here are "
-            f"{', '.join(_FAMILIES)}"
-        )
+        return None
     family, processor = _FAMILIES[config.model_type]
-    reader = family(tokenizer, config, getattr(transformers, processor).from_pretrained(source))
-    if max_pixels:
-        reader.limit(max_pixels)
-    return reader
+    return family(tokenizer, config, getattr(transformers, processor).from_pretrained(source))

@@ -56,8 +56,8 @@ class VllmSampler:
         }
         if image_processor := folder.chat.image_processor:
             defaults["mm_processor_kwargs"] = image_processor.vllm_settings
-            if image_processor.uses_mrope:
-                # Or vLLM would keep memory back for Qwen's longest video.
+            if hasattr(folder.config, "video_token_id"):
+                # Or vLLM would keep memory back for the model's longest video.
                 defaults["limit_mm_per_prompt"] = {"video": 0}
         self._release_cache()
         self._llm = vllm.LLM(
@@ -128,7 +128,7 @@ class VllmSampler:
             seed=request.seed,
             logprobs=0,
             ignore_eos=True,
-            stop_token_ids=[self._folder.chat.end_id],
+            stop_token_ids=self._folder.chat.stop_ids,
             logit_bias=dict.fromkeys(self._folder.suppressed_token_ids, -100.0) or None,
             detokenize=False,
         )

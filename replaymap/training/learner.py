@@ -12,7 +12,8 @@ from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
 
 from replaymap.models.folders import ModelFolder, write_weights
-from replaymap.models.network import EmbeddingCache, Network, no_cudnn_attention
+from replaymap.models.network import EmbeddingCache, no_cudnn_attention
+from replaymap.models.stock import StockNetwork, open_network
 from replaymap.models.tokens import Tokens
 from replaymap.models.tree import PrefixTree
 from replaymap.training.ranks import Ranks
@@ -89,10 +90,8 @@ class Learner:
         self.model = folder.load(self.dtype)
         torch.manual_seed(seed)
         choose_trained(self.model, engine)
-        for module in self.model.modules():
-            if isinstance(module, torch.nn.Dropout):
-                module.p = 0.0  # Or the policy in the loss is not the one that was sampled.
-        if engine.gradient_checkpointing:
+        _turn_off_noise(self.model)
+        if engine.gradient_checkpointing and self.model.supports_gradient_checkpointing:
             # The new name is not in the releases of transformers that vLLM accepts.
             with warnings.catch_warnings(action="ignore", category=FutureWarning):
                 self.model.gradient_checkpointing_enable({"use_reentrant": False})
@@ -102,6 +101,8 @@ class Learner:
         optimizer = torch.optim.AdamW(trained, weight_decay=stage.weight_decay, fused=True)
         self._engine = self._start(self.model, self._config, optimizer)
         self._engine.train()
+        if isinstance(self._engine.module, StockNetwork):
+            self._engine.module.check(self._engine)
         self._reference: Any = None
 
     @no_cudnn_attention()  # Gradient checkpointing runs attention again in the backward pass.
@@ -159,7 +160,9 @@ class Learner:
             # The starting model's top_k and penalties would become a server's defaults.
             start = self.model.generation_config
             kept = {k: getattr(start, k) for k in ("bos_token_id", "pad_token_id", "do_sample")}
-            self.model.generation_config = type(start)(eos_token_id=self.folder.chat.end_id, **kept)
+            stop_ids = self.folder.chat.stop_ids
+            kept["eos_token_id"] = stop_ids if len(stop_ids) > 1 else stop_ids[0]
+            self.model.generation_config = type(start)(**kept)
             write_weights(self.model, weights, folder)
             self.folder.save(folder)
 
@@ -180,7 +183,7 @@ class Learner:
                 weight.data, weight.ds_tensor = weight.new_empty(0), None
 
     def _start(self, model: Any, config: dict[str, Any], optimizer: Any = None) -> Any:
-        network = Network(model, self.folder.chat.image_processor, self.embedding_cache)
+        network = open_network(model, self.folder.chat.image_processor, self.embedding_cache)
         if config["zero_optimization"]["stage"] == 3:
             # Shards one weight at a time, so the device never holds them all. Transformers can
             # shard as it loads, but then leaves Qwen3-VL's experts transposed.
@@ -202,10 +205,22 @@ class Learner:
 
     def _micro_batches(self, sequences: Sequence[Tokens]) -> list[tuple[list[int], list[Tokens]]]:
         """Equally many on every rank: one with fewer adds dummy batches, with no indexes."""
-        packed = pack(sequences, self._options.micro_batch_tokens)
+        # Off the tree each sequence is a pass, and the ranks must make equally many.
+        is_stock = isinstance(self._engine.module, StockNetwork)
+        packed = pack(sequences, 0 if is_stock else self._options.micro_batch_tokens)
         packed += [[]] * (max(self.ranks.gather([len(packed)])) - len(packed))
         filler = Tokens((self.folder.chat.end_id,) * 2, loss_positions=(1,))
         return [(indexes, [sequences[i] for i in indexes] or [filler]) for indexes in packed]
+
+
+def _turn_off_noise(model: torch.nn.Module) -> None:
+    """With dropout or router jitter, the policy in the loss is not the one that was sampled."""
+    for module in model.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.0
+        for name, value in list(vars(module).items()):
+            if isinstance(value, float) and ("drop" in name or "jitter" in name):
+                setattr(module, name, 0.0)
 
 
 @contextlib.contextmanager

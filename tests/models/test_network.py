@@ -106,22 +106,8 @@ def test_a_model_that_scales_its_logits_gets_its_own_logprobs(model_type, scalin
     )
 
 
-@pytest.mark.parametrize(
-    ("model_type", "settings"),
-    [
-        ("deepseek_v3", {"q_lora_rank": 8, "kv_lora_rank": 8}),
-        ("falcon", {}),
-        ("stablelm", {}),
-        ("mistral", {"sliding_window": 64}),
-    ],
-)
-def test_a_model_that_cannot_run_on_a_tree_is_refused_as_it_loads(model_type, settings):
-    with pytest.raises(InputError, match="not supported"):
-        Network(small_model(model_type, **settings), None, None)
-
-
-def test_a_model_that_mixes_tokens_outside_attention_is_refused():
+def test_a_model_that_mixes_tokens_outside_attention_is_kept_off_the_tree():
     model = small_model("llama")
     model.model.layers[0].mlp.register_forward_hook(lambda _, __, output: output.cumsum(1))
-    with pytest.raises(InputError, match="other logits than their own forward pass"):
+    with pytest.raises(InputError, match="other logits than its own forward pass"):
         Network(model, None, None)

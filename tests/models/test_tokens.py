@@ -37,7 +37,7 @@ def said(chat, text):
 )
 def test_turn_by_turn_tokens_are_the_whole_templates_with_no_separator_lost(template, family):
     chat, messages = chat_with(template, family), conversations()[0][:4]
-    expected = chat._render(messages, cue=True)
+    expected = chat.render(messages, cue=True)
     tokens = chat.encode(messages)
     ids = list(tokens.ids)
     for at, image in reversed(tokens.images):
@@ -52,7 +52,7 @@ def test_turn_by_turn_tokens_are_the_whole_templates_with_no_separator_lost(temp
 def test_earlier_tokens_stay_a_prefix_under_a_template_that_drops_old_thoughts():
     chat = chat_with("qwen3", "text")
     thought = "<think>\nA red bus.\n</think>\n\nsearch"
-    assert "red bus" not in chat._render([user("Where?"), reply(thought), user("London")], cue=True)
+    assert "red bus" not in chat.render([user("Where?"), reply(thought), user("London")], cue=True)
     before = chat.encode([user("Where?")]) + said(chat, f"{thought}<|im_end|>")
     after = chat.extend(before, [user("London")])
     assert after.ids[: len(before)] == before.ids
