@@ -29,7 +29,7 @@ def test_a_step_raises_the_logprobs_and_the_saved_model_has_them(family, options
     def encoded(folder):
         return [folder.chat.encode(messages) for messages in conversations()[3:]]
 
-    folder, stage = other(family), Sft(runs=["unread"], learning_rate=1e-3)
+    folder, stage = other(family), Sft(runs=["unread"], batch=2, learning_rate=1e-3)
     engine, sequences = Engine(bf16=False, **options), encoded(folder)
     with contextlib.closing(Learner(folder, engine, stage, join_ranks(), seed=0)) as learner:
         before = torch.cat(learner.logprobs(sequences, 1.0))
@@ -44,8 +44,15 @@ def test_a_step_raises_the_logprobs_and_the_saved_model_has_them(family, options
 
 
 def test_grpo_trains_on_the_distribution_that_it_sampled(game, game_recipe, tmp_path):
-    out, grpo = tmp_path / "out", {"steps": 1, "batch": 2, "group_size": 3}
-    game.train(game_recipe(out, model=other("qwen3_5").source, grpo=grpo))
+    out, grpo = tmp_path / "out", {"steps": 1, "batch": 2, "group_size": 4}
+    folder = other("qwen3_5")
+    model = folder.load(torch.float32).requires_grad_(False)
+    # Makes it end a reply within a few tokens, so that rewards differ.
+    model.get_input_embeddings().weight[:, 0] = 5
+    model.lm_head.weight[folder.chat.end_id, 0] = 1
+    model.save_pretrained(tmp_path / "brief")
+    folder.save(tmp_path / "brief")
+    game.train(game_recipe(out, model=tmp_path / "brief", grpo=grpo))
     (step,) = map(json.loads, (out / "grpo" / "log.jsonl").read_text().splitlines())
     assert step["grad_norm"] > 0
     assert step["logprob_gap"] < 1e-4
