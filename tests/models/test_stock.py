@@ -10,7 +10,7 @@ from replaymap.models.network import Network
 from replaymap.models.sampler import SampleRequest, TreeSampler
 from replaymap.models.stock import StockNetwork, open_network
 from replaymap.models.tokens import ChatFormat, Tokens
-from tests.models.other_families import FAMILIES, other, template
+from tests.models.other_families import FAMILIES, other, template, tokenizer_of
 from tests.models.test_network import small_model
 from tests.models.tiny_models import conversations, noise, stock_logprobs, tiny, user
 
@@ -154,3 +154,10 @@ def test_max_pixels_is_the_area_that_is_read_and_is_saved(family, tmp_path):
 def test_max_pixels_is_refused_where_it_would_do_nothing():
     with pytest.raises(InputError, match="leave out max_pixels"):
         open_model_folder(other("gemma3").source, max_pixels=64 * 64)
+
+
+def test_later_turns_are_kept_under_a_template_that_closes_the_last_reply_differently():
+    text = template("olmo3_instruct")
+    chat = ChatFormat(tokenizer_of(text, "<|im_start|> <|im_end|>", eos_token="</s>"), text, None)
+    tokens = chat.encode(conversations()[-1])
+    assert "pass</s>\n<|im_start|>user\nAgain<|im_end|>" in chat.tokenizer.decode(tokens.ids)
