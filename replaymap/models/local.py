@@ -56,7 +56,7 @@ def sample_replies(
 
 
 def completion(chat: ChatFormat, reply: Tokens) -> Completion:
-    return Completion(chat.text(reply), truncated=reply.ids[-1:] != (chat.end_id,))
+    return Completion(chat.text(reply), truncated=not chat.is_closed(reply))
 
 
 class LocalChat:

@@ -112,9 +112,13 @@ class ChatFormat:
             text = self.render(messages, cue=True)
         else:
             text = self._after_reply(*messages, cue=True)
-            if tokens.ids[-1] in self.stop_ids:
+            if self.is_closed(tokens):
                 text = self._special.split(text, maxsplit=1)[-1]
         return tokens + self._tokenise(text, messages)
+
+    def is_closed(self, tokens: Tokens) -> bool:
+        """Whether they end with a stop token."""
+        return bool(tokens) and tokens.ids[-1] in self.stop_ids
 
     def text(self, reply: Tokens) -> str:
         """Decodes a reply, and restores the `<think>` if the generation prompt had opened it."""
