@@ -202,7 +202,7 @@ def _is_near(found: torch.Tensor, expected: torch.Tensor, tolerance: float) -> b
 def token_logprobs(logits: torch.Tensor, ids: torch.Tensor, temperature: float) -> torch.Tensor:
     """The log-probability of one id in each row of logits."""
     # A float32 copy of every logit would be the largest tensor of the whole pass.
-    parts = zip(logits.split(_SOFTMAX_ROWS), ids.split(_SOFTMAX_ROWS), strict=True)
+    parts = zip(torch.split(logits, _SOFTMAX_ROWS), torch.split(ids, _SOFTMAX_ROWS), strict=True)
     return torch.cat(
         [checkpoint(_logprobs, *part, temperature, use_reentrant=False) for part in parts]
     )

@@ -28,8 +28,9 @@ def open_processor(source: str, tokenizer: Any, config: Any) -> Any:
     """The processor that `AutoProcessor` would load, for text and images alone."""
     stored = transformers.ProcessorMixin.get_processor_dict(source)[0]
     name = stored.get("processor_class") or tokenizer.init_kwargs.get("processor_class")
-    stock = getattr(transformers, name or "", None)
-    stock = stock or transformers.PROCESSOR_MAPPING.get(type(config), None)
+    stock: Any = getattr(transformers, name or "", None)
+    by_config: Any = transformers.PROCESSOR_MAPPING
+    stock = stock or by_config.get(type(config), None)
     if stock is None:
         raise InputError(f"transformers has no processor for {config.model_type} models")
     # The Pillow backend gives the same pixels whether or not torchvision is installed.

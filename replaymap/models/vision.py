@@ -163,4 +163,6 @@ def open_family_processor(source: str, tokenizer: Any, config: Any) -> ImageProc
     if config.model_type not in _FAMILIES:
         return None
     family, processor = _FAMILIES[config.model_type]
-    return family(tokenizer, config, getattr(transformers, processor).from_pretrained(source))
+    images = getattr(transformers, processor).from_pretrained(source)
+    reader: ImageProcessor = family(tokenizer, config, images)
+    return reader
