@@ -9,6 +9,7 @@ python -m benchmarks.replay
 python -m benchmarks.serving "$1"
 python -m benchmarks.geocoding replaymap/data/helsinki.osm.pbf
 python -m benchmarks.pictures
+python -m benchmarks.archives
 python -m benchmarks.step
 python -m benchmarks.scale
 python -m benchmarks.fidelity_names
