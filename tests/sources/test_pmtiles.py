@@ -11,7 +11,7 @@ import replaymap
 from replaymap.core.queries import MapView
 from replaymap.errors import SnapshotError
 from replaymap.files import cache_root
-from replaymap.geo.point import Box
+from replaymap.geo.point import Box, Point
 from replaymap.geo.tiles import Tile, tiles_in
 from replaymap.reports.footprints import footprints
 from replaymap.simulate.maps.views import Maps
@@ -135,3 +135,20 @@ def test_a_bad_archive_is_refused(cli, tmp_path, content, message):
     assert refused.status == 2
     assert message in refused.err
     assert not (tmp_path / "s").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "centre", "layer"),
+    [
+        ("monaco", Point(43.7384, 7.4246), "road"),
+        ("half-moon-bay", Point(37.4636, -122.4346), "road"),
+        ("mt-whitney-raster", Point(36.578, -118.292), "satellite"),
+    ],
+)
+def test_a_real_archive_gives_views_where_it_has_tiles(cli, data, tmp_path, name, centre, layer):
+    assert cli("import", tmp_path / "s", data / f"tiles/{name}.pmtiles").status == 0
+    maps = Maps(replaymap.open(tmp_path / "s"))
+    for zoom in (13, 17):
+        image = image_of(maps.answer(MapView(centre, zoom, 200, 200, layer)))
+        assert len(image.getcolors(200 * 200)) > 100
+        assert not maps.answer(MapView(Point(10, 10), zoom, layer=layer))
