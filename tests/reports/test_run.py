@@ -108,6 +108,21 @@ def test_search_results_are_on_the_map_and_markup_stays_text(browse, folder):
 
 
 @pytest.mark.live
+def test_a_line_to_a_guess_takes_the_short_way_across_the_antimeridian(browse, folder, tmp_path):
+    plan = Plan([Task(id="Suva", clue="?", point=Point(-18.14, 178.44))], load_system("minimal"))
+    tonga = ScriptedPolicy("tonga", lambda prompt: "answer: -21.14, -175.2")
+    evaluate(folder / "snap", plan, tonga, tmp_path / "run")
+    write_run_page(open_run(tmp_path / "run"), tmp_path / "run.html")
+    page = browse(tmp_path / "run.html")
+    page.click("#list .row")
+    assert is_in_view(page, -18.14, 178.44)
+    assert is_in_view(page, -21.14, 360 - 175.2)
+    assert not is_in_view(page, -20, 0)
+    page.click(".leaflet-tooltip span:text-is('Guess')")
+    assert any("alofa" in town for town in labels(page, "town"))
+
+
+@pytest.mark.live
 def test_two_runs_are_compared_with_flipped_tasks_first(browse, folder):
     page = browse(folder / "both.html")
     assert titles(page)[-1] == "Lisbon"

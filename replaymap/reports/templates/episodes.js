@@ -43,16 +43,18 @@ function searchedText(task) {
 // The map
 
 function* taskLayers(task) {
+  // The shorter way from the label may cross the antimeridian.
+  const near = (point) => beside(task.truth ?? point, point);
   const guesses = Map.groupBy(task.runs.flat().filter(({ guess }) => guess), ({ guess }) => position(guess));
-  if (task.truth) for (const [{ guess }] of guesses.values()) yield dashes([task.truth, guess]);
+  if (task.truth) for (const [{ guess }] of guesses.values()) yield dashes([task.truth, near(guess)]);
   for (const { places = [], turn } of task.traced.messages)
     for (const [name, point] of places)
-      yield L.circleMarker(point, { radius: 10, color: cssColour("purple"), weight: 2, className: "found" })
+      yield L.circleMarker(near(point), { radius: 10, color: cssColour("purple"), weight: 2, className: "found" })
         .bindTooltip(el("span", {}, `${name} (turn ${turn})`));
   yield* walkLayers(task.traced);
   for (const same of guesses.values()) {
     const captions = same.map(({ caption }) => caption), more = captions.splice(3).length;
-    yield pin(same[0].guess, bandOf(same[0]).colour, captions.join(", ") + (more ? ` +${more}` : ""), "bottom");
+    yield pin(near(same[0].guess), bandOf(same[0]).colour, captions.join(", ") + (more ? ` +${more}` : ""), "bottom");
   }
   // A walk starts at the label, and the caption must not cover its next step.
   const heading = viewsOf(task.traced)[0]?.views[0][1] ?? 180;

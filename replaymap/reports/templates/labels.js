@@ -24,17 +24,20 @@ function addLabels(map) {
 }
 
 function* placedLabels(map, grid) {
-  const zoom = map.getZoom(), view = map.getBounds(), size = map.getSize();
+  const zoom = map.getZoom(), view = map.getBounds(), size = map.getSize(), centre = map.getCenter();
   for (const { name, lat, lon, area } of zoom < 7 ? COUNTRIES : []) {
-    const label = { name, kind: "country", point: L.latLng(lat, lon) };
+    const label = { name, kind: "country", point: beside(centre, [lat, lon]) };
     const widthPx = Math.sqrt(area) * (256 / 360) * 2 ** zoom;
     if (widthPx > 3.5 * Math.max(name.length, 6) && grid.take(label, 1.15)) yield label;
   }
+  // A name may stand clear of a caption, but not where that puts it hundreds of kilometres away.
+  const offsets = zoom < 7 ? [-11, 11] : [-11, 11, -56, 56];
   let room = zoom < 2.5 ? 0 : (size.x * size.y) / 11000;
   for (const town of TOWNS) {
     if (room <= 0) break;
-    if (!view.contains(town.point)) continue;
-    const label = [-11, 11, -56, 56].map((dy) => ({ ...town, kind: "town", dy })).find((one) => grid.take(one));
+    const point = beside(centre, town.point);
+    if (!view.contains(point)) continue;
+    const label = offsets.map((dy) => ({ ...town, point, kind: "town", dy })).find((one) => grid.take(one));
     if (!label) continue;
     room--;
     yield label;

@@ -33,10 +33,16 @@ const TOWNS = BASEMAP.towns.map(([name, lat, lon]) => ({ name, point: L.latLng(l
 const STREETS = Object.fromEntries(
   Object.entries(BASEMAP.layers).map(([name, lines]) => [name, lines.map((line) => decodePolyline(line))]));
 
+/** The copy of a point, in the repeating world, that lies within 180° of longitude of `anchor`. */
+function beside(anchor, point) {
+  const { lat, lng } = L.latLng(point);
+  return L.latLng(lat, lng + 360 * Math.round((L.latLng(anchor).lng - lng) / 360));
+}
+
 function createMap(element) {
   const map = L.map(element, {
     maxZoom: 20, zoomSnap: 0.25, fadeAnimation: false, attributionControl: false,
-    scrollWheelZoom: false, maxBounds: [[-85, -270], [85, 270]],
+    scrollWheelZoom: false, maxBounds: [[-85, -540], [85, 540]],
   }).setView([20, 0], 1);
   // The wheel scrolls the page, until the map is clicked.
   map.on({ focus: () => map.scrollWheelZoom.enable(), blur: () => map.scrollWheelZoom.disable() });
@@ -52,7 +58,8 @@ function addGround(map) {
   map.createPane("ground").style.zIndex = 200;
   const shared = { renderer: L.canvas({ pane: "ground" }), interactive: false, fillOpacity: 1, fillRule: "nonzero", smoothFactor: 0.5 };
   const rings = COUNTRIES.flatMap((country) => country.rings.map((ring) => decodePolyline(ring, 2)));
-  const land = L.polygon(rings, { ...shared, fillColor: cssColour("map-land"), color: cssColour("map-border"), weight: 0.7 });
+  const copies = [-360, 360].flatMap((shift) => rings.map((ring) => ring.map(({ lat, lng }) => L.latLng(lat, lng + shift))));
+  const land = L.polygon([...rings, ...copies], { ...shared, fillColor: cssColour("map-land"), color: cssColour("map-border"), weight: 0.7 });
   const streets = Object.entries(STREET_LAYERS).filter(([name]) => STREETS[name]).map(([name, look]) => ({
     ...look,
     path: look.color
@@ -82,7 +89,7 @@ function fitPoints(map, points) {
   const closeUp = isWalk || STREETS.road?.some((line) => vicinity.contains(line[0]));
   if (!closeUp) {
     const byDistance = TOWNS.map(({ point }) => [point.distanceTo(centre), point]).sort(([a], [b]) => a - b);
-    byDistance.slice(0, 3).forEach(([, point]) => bounds.extend(point));
+    byDistance.slice(0, 3).forEach(([, point]) => bounds.extend(beside(centre, point)));
   }
   const margin = Math.min(56, map.getSize().x / 9);
   map.fitBounds(bounds, { padding: [margin, 52], maxZoom: closeUp ? 17.5 : 9, animate: false });
