@@ -64,6 +64,8 @@ class RunImpact:
     drift: Exposure
     kinds: dict[str, list[ChangeKind]]
     """By task, the kinds of change in its recorded evidence."""
+    labels: dict[str, list[str]]
+    """By task, the names of the things that changed."""
     simulation: Exposure
     """The same for simulated calls. These include the simulator's error, so are not drift."""
     fidelity: Fidelity
@@ -85,18 +87,19 @@ def requests_of(episodes: Iterable[Episode], sources: Collection[Source]) -> dic
 
 def run_impact(run: Run, audit: Audit, fidelity: Fidelity) -> RunImpact:
     """`audit` is of the run's recorded calls, and `fidelity` of its simulated ones."""
-    kinds = {key: found.kinds for found in audit.findings for key in found.audited.pages}
+    findings = {key: found for found in audit.findings for key in found.audited.pages}
     checked = {key for audited in audit.checked for key in audited.pages}
     agrees = {exchange_key_of(trial.request): trial.agrees for trial in fidelity.trials}
-    by_task: dict[str, list[ChangeKind]] = {}
+    seen: dict[str, list[Change]] = {}
     for episode in run.transcripts:
-        for key in requests_of([episode], RECORDED).keys() & kinds.keys():
-            by_task[episode.task] = by_severity((*by_task.get(episode.task, ()), *kinds[key]))
+        for key in requests_of([episode], RECORDED).keys() & findings.keys():
+            seen.setdefault(episode.task, []).extend(findings[key].changes)
     return RunImpact(
         tasks=len(run.tasks),
         scores=_scores(run.grades),
-        drift=_exposure(run, RECORDED, {key: key not in kinds for key in checked}),
-        kinds=by_task,
+        drift=_exposure(run, RECORDED, {key: key not in findings for key in checked}),
+        kinds={task: by_severity(one.kind for one in changes) for task, changes in seen.items()},
+        labels={task: sorted({one.label for one in changes}) for task, changes in seen.items()},
         simulation=_exposure(run, SIMULATED, agrees),
         fidelity=fidelity,
     )

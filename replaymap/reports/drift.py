@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Final
+from urllib.parse import unquote_plus
 
 import msgspec
 
@@ -151,8 +152,9 @@ def _rows(
 
 def _request(finding: Finding) -> dict[str, Any]:
     request = finding.request
+    url = unquote_plus(request.url).replace("?", " ?").replace("&", " &")  # For people to read.
     return {
-        "asked": f"{request.url} {request.body.decode(errors='replace')}".rstrip(),
+        "asked": f"{url} {request.body.decode(errors='replace')}".rstrip(),
         "answers": [_results(finding.before), _results(finding.after)],
     }
 

@@ -49,7 +49,9 @@ def test_changed_recordings_bound_the_scores_and_simulated_calls_stand_apart(tow
     assert run["simulation"]["bounds"]["500m"] == [80, 100]
     text = town.drift("--run", tmp_path / "run", "--report", tmp_path / "drift.html").out
     assert "1 of 10 tasks saw recordings that changed" in text
-    assert "90.00 to 100.00" in (tmp_path / "drift.html").read_text()
+    html = (tmp_path / "drift.html").read_text()
+    assert "90.00 to 100.00" in html
+    assert '<p class="entry">Cafe A <span class="muted">moved' in html
 
 
 def test_what_a_sample_left_out_widens_the_bounds(town, tmp_path):

@@ -62,6 +62,14 @@ def test_a_change_is_found_by_kind_text_or_position_and_shown_on_the_map(browse,
     assert len(titles(page)) == 3
 
 
+def test_a_request_is_shown_as_it_was_typed(tmp_path):
+    town = Town()
+    town.edit(0, name="Cafe Été")
+    town.record(tmp_path / "snap", "Cafe Été")
+    town.edit(0, lat=39.904)
+    assert "q=Cafe Été " in report(tmp_path, town).read_text()
+
+
 @pytest.mark.live
 def test_images_stand_side_by_side(browse, tmp_path):
     def tile(colour):
