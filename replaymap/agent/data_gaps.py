@@ -48,6 +48,8 @@ class DataGaps(msgspec.Struct, frozen=True):
     def __str__(self) -> str:
         gaps = ", ".join(f"{layer} {share:g}%" for layer, share in self.by_layer.items() if share)
         detail = f" (missing: {gaps})" if gaps else ""
+        if not self.percent:
+            return f"All {self.n:,} tasks have data for the tools in use{detail}"
         return f"{self.percent:g}% of {self.n:,} tasks have no data for the tools in use{detail}"
 
 

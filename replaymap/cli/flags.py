@@ -53,8 +53,10 @@ Encoding = Annotated[str | None, option("NAME", "Of a text file that is not UTF-
 def pairs(texts: Iterable[str] | None, form: str) -> dict[str, str]:
     """NAME=VALUE arguments by name."""
     split = [text.partition("=") for text in texts or ()]
-    if not all(name and equals for name, equals, _ in split):
-        raise InputError(f"expected {form}, with an equals sign")
+    for name, equals, value in split:
+        if not (name and equals):
+            given = name + equals + value
+            raise InputError(f"expected {form}, not {given[:40]!r}: quote a value that has spaces")
     return {name: value for name, _, value in split}
 
 

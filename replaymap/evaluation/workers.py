@@ -35,7 +35,10 @@ class Traits(NamedTuple):
 
 
 class RolloutWorker:
-    """Its methods can be pickled. A worker process opens the snapshot and the policy just once."""
+    """Plays batches of episodes, here or in another process.
+
+    Its methods can be pickled. A worker process opens the snapshot and the policy just once.
+    """
 
     def __init__(self, spec: BackendSpec, system: System, policy: str | Policy, seed: int) -> None:
         self._arguments = spec, system, policy, seed

@@ -85,7 +85,7 @@ class PrefixTree:
 
 
 def tail(tokens: Tokens, path: Path, start: int) -> Branch:
-    """The part of a sequence from `start`, which is not inside an image."""
+    """The prefix tree's branch for the tokens from `start` on. `start` must not split an image."""
     images = tuple(image for at, image in tokens.images if at >= start)
     return Branch(path, tokens.ids[start:], positions(tokens)[:, start:], images)
 

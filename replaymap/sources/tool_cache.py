@@ -33,7 +33,7 @@ _FAILURE: Final = "Api call failed"
 
 
 def read_tool_cache(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Exchange]:
-    """Reads both layouts: `{"tool:query": text}` and `{tool: {query: text}}`."""
+    """The recordings in a dump of `{"tool:query": text}` or `{tool: {query: text}}`."""
     dump = read_json(
         path, dict[str, str | dict[str, str | None] | None], "a tool cache dump", options
     )

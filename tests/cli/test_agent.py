@@ -27,6 +27,7 @@ def test_call_saves_a_picture(cli, tmp_path):
         (["amap_static_map", "latitude=100", "longitude=0"], "±90"),
         (["search", "query=Ateneum", "--out", "notes.txt"], "must end in .png"),
         (["MOVE_FORWARD"], "not on its own"),
+        (["search", "query=Hotel", "Kämp"], "not 'Kämp': quote a value that has spaces"),
     ],
 )
 def test_call_refuses_bad_input(cli, arguments, cause):

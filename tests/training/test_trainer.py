@@ -83,7 +83,7 @@ def test_a_run_leaves_logs_misses_and_a_model_that_others_load(game_recipe, isle
     result = cli("train", recipe, "--json")
     model = out / "grpo/model"
     assert (result.json["model"], result.json["no_data"]["percent"]) == (str(model), 0)
-    assert result.err.index("0% of 6 tasks have no data") < result.err.index("sft 1/1")
+    assert result.err.index("All 6 tasks have data") < result.err.index("sft 1/1")
     assert "grpo 2/2  reward" in result.err
 
     names = {"reward", "kl", "turns", "tool_errors", "recorded", "simulated", "miss", "logprob_gap"}
