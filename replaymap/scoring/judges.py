@@ -33,6 +33,7 @@ from replaymap.snapshot.manifest import short_hash
 JUDGING: Final = Sampling(temperature=0.0, max_tokens=4096)
 _JUDGE_READS_CHARS: Final = 4000
 
+# The reason comes first: it may quote rejected positions, and the last one in a reply counts.
 _VERIFY: Final = """\
 Independent agents tried to find where this was taken. Their notes, tool results and answers follow.
 
@@ -40,7 +41,8 @@ Independent agents tried to find where this was taken. Their notes, tool results
 
 Trust what the tool results confirm over what an agent merely claims. Choose the answer that the \
 evidence supports best, and reply with nothing but this JSON object:
-{{"lat": <degrees>, "lon": <degrees>, "city": "<name>", "country": "<name>"}}"""
+{{"reason": "<one sentence>", "lat": <degrees>, "lon": <degrees>, \
+"city": "<name>", "country": "<name>"}}"""
 
 _JUDGE: Final = """\
 Mark an answer in a geolocalization test. The JSON below has the true place and the answer, which \

@@ -144,6 +144,16 @@ def test_a_verifier_picks_from_all_of_a_task_s_episodes(shops, plan, fake_model,
     assert reproduce(tmp_path / "r").results == found
 
 
+def test_a_verifier_s_reason_may_quote_a_position_that_it_rejects(
+    shops, plan, fake_model, tmp_path
+):
+    said = '{"reason": "No search found lat: 0.12, lon: 3.45.", "lat": 48.85, "lon": 2.35}'
+    verifier = fake_model(lambda text: said)
+    plan = dataclasses.replace(plan, tasks=plan.tasks[::2], samples=2, verifier=verifier)
+    assert evaluate(shops, plan, "baseline", tmp_path / "r").verified.accuracy["500m"] == 50
+    assert {'{"reason": "<one sentence>", "lat"' in text for text in verifier.asked} == {True}
+
+
 def test_one_served_model_can_be_policy_verifier_and_judge(cli, shops, jsonl, upstream, tmp_path):
     def answer(request):
         said = '{"lat": 60.17, "lon": 24.94, "country": true, "state": false, "city": false}'
