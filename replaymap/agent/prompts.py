@@ -4,10 +4,13 @@ import json
 from collections.abc import Sequence
 from typing import Final
 
+from msgspec.structs import replace
+
 from replaymap.agent.answers import reply_field
 from replaymap.agent.builtin_tools import street
 from replaymap.agent.episode import Turn
 from replaymap.agent.photos import shown_photo
+from replaymap.agent.syntax import native_tools
 from replaymap.agent.system_spec import System
 from replaymap.agent.task import Task
 from replaymap.agent.tool import Observation, ToolContext
@@ -44,8 +47,14 @@ def opening_messages(
         after += f"\n{street.bearings(context.pose)}"
     after += notes + (CLUE + clue if clue else "")
     user = Message("user", tuple(filter(None, (before, context.shown, after))))
+    return instructed(system, [user])
+
+
+def instructed(system: System, messages: Sequence[Message]) -> tuple[Message, ...]:
+    """Opens `messages` with the system's instructions and, in the native syntax, its tools."""
     instructions = system.filled(system.instructions)
-    return (Message("system", (instructions,)), user) if instructions else (user,)
+    first, *rest = [Message("system", (instructions,)), *messages] if instructions else messages
+    return (replace(first, tools=native_tools(system.syntax, system.toolset)), *rest)
 
 
 def recap(turns: Sequence[Turn], system: System) -> str:

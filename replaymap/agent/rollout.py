@@ -199,7 +199,11 @@ class Rollout:
         if system.memory is None:
             # Qwen's thinking templates drop all earlier reasoning at any text outside the response.
             parts = self._syntax.present(replace(observation, text=observation.text + reminders))
-            self._new_messages = (Message("user", tuple(filter(None, parts))),)
+            self._new_messages = (
+                Message(
+                    "user", tuple(filter(None, parts)), is_tool_result=bool(self.messages[0].tools)
+                ),
+            )
             self.messages += self._new_messages
         else:
             notes = recap(self.turns, system) + reminders

@@ -11,6 +11,7 @@ from replaymap import plugins
 from replaymap.agent.answers import reply_field, without_thinking
 from replaymap.agent.tool import Observation, Tool, ToolCall, ToolError
 from replaymap.models.chat import Part
+from replaymap.models.tool_calls import CALL, END_CALL, read_tagged_call
 
 _MAX_BRACKETS: Final = 64
 
@@ -44,14 +45,7 @@ class Hermes:
     def describe(self, tools: Sequence[Tool]) -> str:
         if not tools:
             return ""
-        functions = (
-            {"name": tool.name, "description": tool.description, "parameters": tool.schema}
-            for tool in tools
-        )
-        listing = "\n".join(
-            json.dumps({"type": "function", "function": function}, ensure_ascii=False)
-            for function in functions
-        )
+        listing = "\n".join(map(_as_json, tools))
         return (
             f"You have these tools:\n<tools>\n{listing}\n</tools>\n"
             f"To use one, end your turn with one call:\n{self._EXAMPLE}"
@@ -75,6 +69,34 @@ class Hermes:
 
     def present(self, observation: Observation) -> tuple[Part, ...]:
         return ("<tool_response>\n", *observation.images, f"{observation.text}\n</tool_response>")
+
+
+class Native(Hermes):
+    """Leaves the tools' description and results to the chat template, or to the server.
+
+    A local model's call is read as its template writes it. A server's is kept as Hermes JSON.
+    """
+
+    def describe(self, tools: Sequence[Tool]) -> str:
+        return ""
+
+    def read(self, reply: str, tools: Sequence[Tool]) -> ToolCall | None:
+        block = without_thinking(reply).partition(CALL)[2].partition(END_CALL)[0]
+        tagged = read_tagged_call(block)
+        return ToolCall(*tagged) if tagged else super().read(reply, tools)
+
+    def present(self, observation: Observation) -> tuple[Part, ...]:
+        return (*observation.images, observation.text)
+
+
+def native_tools(syntax: str, tools: Sequence[Tool]) -> tuple[str, ...]:
+    """The `Message.tools` that open a conversation in this syntax."""
+    return tuple(map(_as_json, tools)) if isinstance(syntax_named(syntax), Native) else ()
+
+
+def _as_json(tool: Tool) -> str:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+    return json.dumps({"type": "function", "function": function}, ensure_ascii=False)
 
 
 class Line:
@@ -142,7 +164,12 @@ def _storable(text: str) -> dict[str, Any] | None:
         return None
 
 
-SYNTAXES: Final[dict[str, Syntax]] = {"hermes": Hermes(), "line": Line(), "action": Action()}
+SYNTAXES: Final[dict[str, Syntax]] = {
+    "hermes": Hermes(),
+    "native": Native(),
+    "line": Line(),
+    "action": Action(),
+}
 
 
 def syntax_named(name: str) -> Syntax:

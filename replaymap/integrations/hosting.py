@@ -41,6 +41,11 @@ class Hosted:
                 f"{self.system.name} starts each turn afresh, and this trainer keeps one "
                 "conversation: use `replaymap train`"
             )
+        if self.system.syntax == "native":
+            raise InputError(
+                f'{self.system.name} has syntax = "native", which this trainer does not take: '
+                'use "hermes", or `replaymap train`'
+            )
         # Trainers show a tool's exception to the model and carry on, so fail before they start.
         self.backend.prepare()
 

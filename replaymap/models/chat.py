@@ -1,7 +1,7 @@
 """Prompts and completions, whichever engine runs the model.
 
 Tools are described in the prompt and answered in user turns, so a chat template need not know about
-them.
+them. Under the `native` syntax, messages carry them for the chat template or the server to write.
 """
 
 import hashlib
@@ -49,9 +49,13 @@ class Image(msgspec.Struct, frozen=True, omit_defaults=True):
 Part = str | Image
 
 
-class Message(msgspec.Struct, frozen=True):
+class Message(msgspec.Struct, frozen=True, omit_defaults=True):
     role: Literal["system", "user", "assistant"]
     parts: tuple[Part, ...]
+    tools: tuple[str, ...] = ()
+    """On a conversation's first message: each tool as JSON, in OpenAI's format."""
+    is_tool_result: bool = False
+    """Whether this user message is for a chat template's or a server's `tool` role."""
 
     @property
     def text(self) -> str:

@@ -19,7 +19,7 @@ from replaymap.models.openai_wire import (
     REASONING_FIELDS,
     FailedCallError,
     read_completion,
-    write_message,
+    write_conversation,
 )
 from replaymap.providers.secrets import redact
 
@@ -144,10 +144,7 @@ class OpenAIChat:
         apart = [name for name in REASONING_FIELDS if name not in omitted]
         fields |= {
             "model": self._model,
-            "messages": [
-                write_message(message, apart if self._separates_reasoning else None)
-                for message in prompt.messages
-            ],
+            **write_conversation(prompt.messages, apart if self._separates_reasoning else None),
             "seed": prompt.seed,
             **(_STREAMING if self._must_stream else {}),
         }

@@ -9,6 +9,7 @@ from typing import Any, Final
 import msgspec
 
 from replaymap.models.chat import THINK, Completion, Message, Usage, join_reasoning, split_reasoning
+from replaymap.models.tool_calls import split_json_call
 
 REASONING_FIELDS: Final = ("reasoning", "reasoning_content")
 """vLLM's name, and that of its earlier releases, SGLang, DashScope and DeepSeek."""
@@ -22,8 +23,9 @@ class FailedCallError(Exception):
 
 
 class _Function(msgspec.Struct):
-    name: str
-    arguments: Any = "{}"
+    name: str | None = None
+    """In a stream, only the first fragment of a call has it."""
+    arguments: Any = None
 
 
 class _Call(msgspec.Struct):
@@ -56,6 +58,29 @@ class _Response(msgspec.Struct):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
     error: Any = None
+
+
+def write_conversation(
+    messages: Sequence[Message], reasoning_fields: Collection[str] | None
+) -> dict[str, Any]:
+    """A request's `messages`, and its `tools` if the conversation is in the native syntax."""
+    tools = [json.loads(tool) for message in messages[:1] for tool in message.tools]
+    turns: list[dict[str, Any]] = []
+    for number, message in enumerate(messages):
+        turn = write_message(message, reasoning_fields)
+        if tools and message.role == "assistant" and (call := split_json_call(turn["content"])):
+            function = {
+                "name": call.name,
+                "arguments": json.dumps(call.arguments, ensure_ascii=False),
+            }
+            # Mistral takes only ids of nine letters and digits.
+            calls = [{"id": f"call{number:05}", "type": "function", "function": function}]
+            turn |= {"content": call.text.strip(), "tool_calls": calls}
+        elif message.is_tool_result and "tool_calls" in turns[-1]:
+            # After a malformed call, the error stays a user's message: it has no call to answer.
+            turn |= {"role": "tool", "tool_call_id": turns[-1]["tool_calls"][0]["id"]}
+        turns.append(turn)
+    return {"messages": turns} | ({"tools": tools} if tools else {})
 
 
 def write_message(message: Message, reasoning_fields: Collection[str] | None) -> dict[str, Any]:
@@ -117,9 +142,13 @@ def _decoded(body: bytes, *, streamed: bool) -> tuple[list[_Choice], Usage | Non
 
 def _tool_calls(parts: Sequence[_Content]) -> str:
     """A server's tool parser takes calls out of the text, which is where an episode reads them."""
-    text = ""
-    for call in (call for part in parts for call in part.tool_calls or ()):
-        name, arguments = json.dumps(call.function.name), call.function.arguments
-        arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        text += f'<tool_call>\n{{"name": {name}, "arguments": {arguments}}}\n</tool_call>'
-    return text
+    calls: list[list[str]] = []
+    for function in (call.function for part in parts for call in part.tool_calls or ()):
+        if function.name or not calls:
+            calls.append([json.dumps(function.name), ""])
+        given = function.arguments or ""
+        calls[-1][1] += given if isinstance(given, str) else json.dumps(given)
+    return "".join(
+        f'<tool_call>\n{{"name": {name}, "arguments": {arguments or "{}"}}}\n</tool_call>'
+        for name, arguments in calls
+    )

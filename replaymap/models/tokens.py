@@ -4,6 +4,8 @@ Sampled tokens are never decoded and tokenised again. So a model is trained on e
 generated, in the same context, however its chat template would rewrite earlier turns.
 """
 
+import functools
+import json
 import logging
 import re
 from collections.abc import Callable, Sequence
@@ -14,12 +16,14 @@ import jinja2
 
 from replaymap.errors import InputError
 from replaymap.models.chat import END_THINK, THINK, Message
+from replaymap.models.tool_calls import CALL, END_CALL, read_tagged_call, split_json_call
 from replaymap.models.vision import ImageProcessor, ProcessedImage
 
 log = logging.getLogger(__name__)
 
 _SENTINEL = "\ue000"
 """Stands for a reply in a rendered template, to find what comes after one."""
+_RESULT = Message("user", (_SENTINEL,), is_tool_result=True)
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,11 @@ class ChatFormat:
         if not ending:
             raise InputError("this model's chat template ends a reply with no special token")
         self._end_text, self.end_id = ending[0], special[ending[0]]
-        self.stop_ids = sorted({self.end_id, *(() if closing else eos_ids())})
+        self._call_end_id = self.end_id
+        if not closing and "tool" in self._shown_roles:
+            role = self._special.search(self._after_reply(_RESULT))
+            self._call_end_id = special[role[0]] if role else self.end_id
+        self.stop_ids = sorted({self.end_id, self._call_end_id, *(() if closing else eos_ids())})
         self._cue = self.render(self._opening[:1], cue=True)
         self._opens_reasoning = self._cue.rstrip().endswith(THINK)
         self._has_warned = False
@@ -101,7 +109,8 @@ class ChatFormat:
         tokens, waiting = Tokens(), list[Message]()
         for message in messages:
             if message.role == "assistant":
-                tokens, waiting = self.extend(tokens, waiting) + self._reply(message), []
+                reply = self._reply(message, is_native=bool(messages[0].tools))
+                tokens, waiting = self.extend(tokens, waiting) + reply, []
             else:
                 waiting.append(message)
         return self.extend(tokens, waiting) if waiting else tokens
@@ -110,6 +119,8 @@ class ChatFormat:
         """Appends `messages` and the generation prompt. `tokens` are empty, or end in a reply."""
         if not tokens:
             text = self.render(messages, cue=True)
+            if messages[0].tools:
+                self._check_native(text, messages)
         else:
             text = self._after_reply(*messages, cue=True)
             if self.is_closed(tokens):
@@ -125,24 +136,64 @@ class ChatFormat:
         text = self.tokenizer.decode([i for i in reply.ids if i not in self._special_ids]).strip()
         return f"{THINK}\n{text}" if self._opens_reasoning and reply else str(text)
 
-    def _reply(self, message: Message) -> Tokens:
+    def _reply(self, message: Message, *, is_native: bool) -> Tokens:
         """Encodes a reply as if generated, since many templates drop or move its reasoning."""
+        end_id = self.end_id
+        if is_native and CALL in message.text.rpartition(END_THINK)[2]:
+            end_id = self._call_end_id
+            if call := split_json_call(message.text):
+                written = self._native_call(call.name, call.arguments)
+                message = Message("assistant", (call.text + written,))
         text, whole = self._escaped(message.text), self.render([self._opening[0], message])
         if self._opens_reasoning and END_THINK in text:
             text = text.lstrip().removeprefix(THINK).lstrip("\n")
         elif whole.startswith(self._cue) and text.strip() in whole[len(self._cue) :]:
             text = whole[len(self._cue) :]
-        return Tokens.written([*self._ids(text.partition(self._end_text)[0]), self.end_id])
+        return Tokens.written([*self._ids(text.partition(self._end_text)[0]), end_id])
+
+    def _native_call(self, name: str, arguments: dict[str, Any]) -> str:
+        """A call as the template writes it, or nothing if that is not within `<tool_call>` tags."""
+        calls = [{"type": "function", "function": {"name": name, "arguments": arguments}}]
+        turns = [self._turn(self._opening[0]), self._turn(self._opening[1]) | {"tool_calls": calls}]
+        _, tag, rest = self._apply(turns).partition(_SENTINEL)[2].partition(CALL)
+        return tag and f"{CALL}{rest.rpartition(END_CALL)[0]}{END_CALL}"
+
+    def _check_native(self, text: str, messages: Sequence[Message]) -> None:
+        """Many templates silently drop the tools, and others write calls that we can't read."""
+        name = json.loads(messages[0].tools[0])["function"]["name"]
+        bare = self.render([Message(m.role, m.parts) for m in messages], cue=True)
+        if text.count(name) == bare.count(name):
+            cause = "does not show tools"
+        elif self._reads_native_calls:
+            return
+        else:
+            cause = f"does not write calls within {CALL} tags as Qwen's or GLM's does"
+        raise InputError(f'this model\'s chat template {cause}: use syntax = "hermes"')
+
+    @functools.cached_property
+    def _reads_native_calls(self) -> bool:
+        written = self._native_call("f", {"x": "y"})
+        tagged = read_tagged_call(written.removeprefix(CALL).removesuffix(END_CALL))
+        call = tagged or (split_json_call(written) or ())[1:]
+        return call == ("f", {"x": "y"}) and not self._special.search(written)
 
     def render(self, messages: Sequence[Message], *, cue: bool = False) -> str:
         """The template's text, with the generation prompt if `cue`."""
         if self._folds_system and len(messages) > 1 and messages[0].role == "system":
             system, first, *rest = messages
-            messages = [Message(first.role, (f"{system.text}\n\n", *first.parts)), *rest]
-        turns = [{"role": message.role, "content": self._content(message)} for message in messages]
+            parts = (f"{system.text}\n\n", *first.parts)
+            messages = [Message(first.role, parts, system.tools), *rest]
+        tools = [json.loads(tool) for tool in messages[0].tools] or None
+        return self._apply(list(map(self._turn, messages)), tools=tools, add_generation_prompt=cue)
+
+    def _turn(self, message: Message) -> dict[str, Any]:
+        role = "tool" if message.is_tool_result else message.role
+        return {"role": role, "content": self._content(message, role)}
+
+    def _apply(self, turns: list[dict[str, Any]], **options: Any) -> str:
         try:
             text = self.tokenizer.apply_chat_template(
-                turns, chat_template=self.template, tokenize=False, add_generation_prompt=cue
+                turns, chat_template=self.template, tokenize=False, **options
             )
         except (jinja2.TemplateError, TypeError) as error:
             raise InputError(f"this model's chat template fails with: {error}") from error
@@ -162,13 +213,16 @@ class ChatFormat:
 
         instructed = (Message("system", (_SENTINEL,)), self._opening[0])
         self._folds_system, self._string_roles = False, set[str]()
-        for role, messages in (("assistant", self._opening), ("system", instructed)):
+        answered = (self._opening[0], Message("assistant", ("?",)), _RESULT)
+        probes = {"assistant": self._opening, "system": instructed, "tool": answered}
+        for role, messages in probes.items():
             if not shows(messages):
                 self._string_roles.add(role)
-        self._folds_system = not shows(instructed)
+        self._shown_roles = {role for role, messages in probes.items() if shows(messages)}
+        self._folds_system = "system" not in self._shown_roles
 
-    def _content(self, message: Message) -> str | list[dict[str, str]]:
-        if not self.image_processor or message.role in self._string_roles:
+    def _content(self, message: Message, role: str) -> str | list[dict[str, str]]:
+        if not self.image_processor or role in self._string_roles:
             return self._escaped(message.text)
         return [
             {"type": "text", "text": self._escaped(part)}

@@ -10,6 +10,7 @@ import msgspec
 
 from replaymap.agent.baselines import Teacher
 from replaymap.agent.episode import Episode, Stop
+from replaymap.agent.prompts import instructed
 from replaymap.agent.rollout import Rollout, play
 from replaymap.agent.system_spec import System
 from replaymap.agent.systems import load_system
@@ -81,9 +82,7 @@ def _examples_of(episode: Episode) -> Iterator[Example]:
 
 def _under(system: System, messages: Sequence[Message]) -> tuple[Message, ...]:
     """A conversation with this system's instructions in place of its own system message."""
-    instructions = system.filled(system.instructions)
-    opening = [Message("system", (instructions,))] if instructions else []
-    return (*opening, *(message for message in messages if message.role != "system"))
+    return instructed(system, [message for message in messages if message.role != "system"])
 
 
 def _teacher_episodes(tasks: TaskSet, backend: ReplayBackend) -> Iterator[Episode]:
