@@ -10,7 +10,7 @@ import typer
 from replaymap.cli import flags
 from replaymap.cli.app import app, show, table
 from replaymap.cli.flags import option, pairs
-from replaymap.errors import needs_extra
+from replaymap.errors import InputError, needs_extra
 
 if TYPE_CHECKING:
     from replaymap.training.plan import TrainingPlan
@@ -26,6 +26,9 @@ def train(
         int | None,
         option("RANKS", "Only check the recipe, and estimate each rank's memory.", min=1),
     ] = None,
+    gpu_gb: Annotated[
+        int | None, option("GB", "With --estimate, fail unless it fits GPUs of this size.", min=1)
+    ] = None,
     rendezvous: Annotated[
         str | None, option("URL", "Where ranks meet, such as file:///shared/new-file.")
     ] = None,
@@ -34,6 +37,8 @@ def train(
     """Train a model by SFT, GRPO or both, against a snapshot. Run it again to resume."""
     from replaymap.training.plan import load_plan
 
+    if gpu_gb and not estimate:
+        raise InputError("--gpu-gb checks an estimate: add --estimate RANKS")
     plan = load_plan(recipe, pairs(changes, "--set KEY=VALUE"))
     _quiet_deepspeed()
     with needs_extra("train"):
@@ -41,7 +46,7 @@ def train(
         from replaymap.training.ranks import join_ranks
 
     if estimate:
-        _show_estimate(plan, estimate, as_json=as_json)
+        _show_estimate(plan, estimate, gpu_gb, as_json=as_json)
         return
     model = trainer.train(plan, ranks := join_ranks(rendezvous))
     if ranks.is_main:
@@ -54,9 +59,11 @@ def _quiet_deepspeed() -> None:
     warnings.filterwarnings("ignore", r"`torch\.distributed\.\w+` is deprecated", FutureWarning)
 
 
-def _show_estimate(plan: "TrainingPlan", rank_count: int, *, as_json: bool) -> None:
+def _show_estimate(
+    plan: "TrainingPlan", rank_count: int, gpu_gb: int | None, *, as_json: bool
+) -> None:
     from replaymap.agent.data_gaps import log_gaps
-    from replaymap.training.memory import plan_memory
+    from replaymap.training.memory import gpu_fit, plan_memory
 
     memory = plan_memory(plan, rank_count)
     log_gaps(plan.no_data)
@@ -68,4 +75,11 @@ def _show_estimate(plan: "TrainingPlan", rank_count: int, *, as_json: bool) -> N
         ("Device, sampling", f"{memory.sampling_gib} GiB a rank"),
         ("Host", f"{memory.host_gib} GiB a rank"),
     ]
-    show({"steps": steps, "memory": memory}, table(rows), as_json=as_json)
+    if fit := gpu_fit(plan.recipe, memory, gpu_gb) if gpu_gb else None:
+        if fit.vllm_cache_tokens is not None:
+            rows.append(("vLLM's KV cache", f"{fit.vllm_cache_tokens:,} tokens a rank"))
+        verdicts = [f"does not fit: {problem}" for problem in fit.problems] or ["fits"]
+        rows += [(f"On {gpu_gb} GB", verdict) for verdict in verdicts]
+    show({"steps": steps, "memory": memory, "fit": fit}, table(rows), as_json=as_json)
+    if fit and fit.problems:
+        raise typer.Exit(1)

@@ -31,7 +31,7 @@ class Curve(msgspec.Struct, frozen=True):
     is_share: bool
 
 
-class Link(NamedTuple):
+class PageLink(NamedTuple):
     name: str
     url: str
 
@@ -105,7 +105,7 @@ def _curve(
 
 def _links(
     parent: Path, also: Collection[float], page: Path, snapshot: Snapshot | None
-) -> Iterator[Link]:
+) -> Iterator[PageLink]:
     """Writes the pages of some evenly spaced steps, the first and the last among them."""
     runs = [(step, folder) for step, folder in run_folders(parent) if (folder / HASHES).exists()]
     steps = sorted({step for step, _ in runs})
@@ -117,4 +117,4 @@ def _links(
         # In a run that records, each step has a version of its own.
         own = Snapshot(snapshot.folder, run.lock.snapshot) if snapshot else None
         write_run_page(run, page.parent / relative, own)
-        yield Link(folder.name.replace("-", " "), quote(relative))
+        yield PageLink(folder.name.replace("-", " "), quote(relative))

@@ -18,6 +18,7 @@ from replaymap.models.local import open_sampler
 from replaymap.models.sampler import MismatchError
 from replaymap.models.tokens import Tokens
 from replaymap.training.advantages import advantages
+from replaymap.training.balancing import deal
 from replaymap.training.learner import Learner
 from replaymap.training.losses import grpo_losses, token_weights
 from replaymap.training.metrics import Metrics
@@ -68,10 +69,13 @@ class GrpoSteps:
         learner: Learner,
         backend: TrainingBackend,
         misses: Path,
+        *,
         pool: Sequence[TaskSpec],
+        micro_batch_tokens: int,
     ) -> None:
         self.settings, self.learner, self.backend, self.pool = settings, learner, backend, pool
         self.ranks, self.misses = learner.ranks, MissLog(misses)
+        self.micro_batch_tokens = micro_batch_tokens
         self.groups: dict[int, Group] = {}
         """This rank's groups of the last step, by their task's index in the batch."""
         folder = learner.folder
@@ -101,6 +105,7 @@ class GrpoSteps:
             for n in range(len(task_specs) // size)
         ]
         with metrics.phase("score"):
+            mini_batches = [self.balanced(some) for some in mini_batches]
             # The first mini-batch is on-policy, so it needs no pass for old log-probabilities.
             mini_batches = [self.scored(some, old=n > 0) for n, some in enumerate(mini_batches)]
         with metrics.phase("update"):
@@ -194,6 +199,14 @@ class GrpoSteps:
             if count and (gain or settings.kl)
             for tokens in trajectory.sequences
         ]
+
+    def balanced(self, own: list[TrainingSample]) -> list[TrainingSample]:
+        """This rank's even share of the samples of all ranks."""
+        if self.ranks.count == 1:
+            return own
+        samples = self.ranks.gather(own)
+        shares = deal([each.tokens for each in samples], self.micro_batch_tokens, self.ranks.count)
+        return [samples[index] for index in shares[self.ranks.index]]
 
     def scored(self, samples: list[TrainingSample], *, old: bool) -> list[TrainingSample]:
         """Adds the log-probabilities under the old policy and, with a KL term, the reference."""

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import torch
 
+from replaymap.errors import InputError
 from replaymap.models.folders import open_model_folder
 from replaymap.models.tiny import write_tiny
 from replaymap.training.learner import choose_trained
@@ -20,6 +21,16 @@ _OPTIMISER_BYTES = 12
 # Numbers in DeepSpeed's buffer for summing the ranks' gradients.
 _BUCKET = 5e8
 
+# CUDA sees 79.25 GiB of an "80 GB" card.
+_GIB_PER_NOMINAL_GB = 79.25 / 80
+# CUDA's context and NCCL's buffers, which vLLM's budget has no room for.
+_CUDA_GIB = 2.0
+# The estimates count tensors alone, and the allocator needs more.
+_USABLE_SHARE = 0.9
+# vLLM's activations and CUDA graphs, as implied by a public log of Qwen3-VL-30B-A3B on an H100.
+_VLLM_OVERHEAD_GIB = 6.2
+_VLLM_UTILIZATION = 0.92
+
 
 class Memory(msgspec.Struct, frozen=True):
     """For one rank. Sampling and learning take turns on the device, so its peak is the greater."""
@@ -30,6 +41,50 @@ class Memory(msgspec.Struct, frozen=True):
     sampling_gib: float
     """With a KV cache for one full context. More lets more episodes run at once."""
     host_gib: float
+    resident_gib: float
+    """What the learner keeps on the device while the sampler runs."""
+    weights_gib: float
+    """The sampler's copy of the model."""
+    kv_bytes_per_token: int
+    context_tokens: int
+
+
+class GpuFit(msgspec.Struct, frozen=True):
+    problems: list[str]
+    """Why the recipe would not run on the card. Empty if it should."""
+    vllm_cache_tokens: int | None = None
+    """How many tokens each rank's KV cache would hold."""
+
+
+def gpu_fit(recipe: Recipe, memory: Memory, gpu_gb: float) -> GpuFit:
+    """Checks an estimate against a card that is sold as `gpu_gb` GB."""
+    grpo, capacity = recipe.grpo, gpu_gb * _GIB_PER_NOMINAL_GB
+    uses_vllm = bool(grpo and grpo.sampler == "vllm")
+    peaks = {"learning": memory.learning_gib, "sampling": 0 if uses_vllm else memory.sampling_gib}
+    problems = [
+        f"{phase} needs {gib} GiB, and {_USABLE_SHARE * capacity:.1f} are safe to use"
+        for phase, gib in peaks.items()
+        if gib > _USABLE_SHARE * capacity
+    ]
+    if not (grpo and uses_vllm):
+        return GpuFit(problems)
+
+    share = grpo.vllm.get("gpu_memory_utilization", _VLLM_UTILIZATION)
+    fixed_bytes = grpo.vllm.get("kv_cache_memory_bytes") or 0
+    if not all(isinstance(value, int | float) for value in (share, fixed_bytes)):
+        raise InputError("vLLM's `gpu_memory_utilization` and `kv_cache_memory_bytes` are numbers")
+    before_cache = memory.weights_gib + _VLLM_OVERHEAD_GIB
+    cache_gib = fixed_bytes / 2**30 or share * capacity - before_cache
+    tokens = max(0, int(cache_gib * 2**30 / memory.kv_bytes_per_token))
+    if tokens < (context := grpo.context_within(memory.context_tokens)):
+        problems.append(
+            f"vLLM's KV cache would hold {tokens:,} tokens, and one context has {context:,}: its "
+            f"budget is {share * capacity:.1f} GiB, and the model takes {before_cache:.1f}"
+        )
+    budget = max(share * capacity, before_cache + cache_gib)
+    if budget > (free := capacity - _CUDA_GIB - memory.resident_gib):
+        problems.append(f"vLLM asks for {budget:.1f} GiB, and the learner leaves {free:.1f}")
+    return GpuFit(problems, tokens)
 
 
 def plan_memory(plan: TrainingPlan, rank_count: int) -> Memory:
@@ -68,7 +123,8 @@ def estimate_memory(recipe: Recipe, model_class: Any, config: Any, rank_count: i
     tokens = max(context, engine.micro_batch_tokens)
     passing = (tokens * _numbers_a_token(config, engine) + _BUCKET) * size
     head_width = getattr(text, "head_dim", None) or text.hidden_size // text.num_attention_heads
-    keys = text.num_hidden_layers * 2 * text.num_key_value_heads * head_width
+    key_heads = getattr(text, "num_key_value_heads", None) or text.num_attention_heads
+    keys = text.num_hidden_layers * 2 * key_heads * head_width
     # The KV cache is over-allocated by half.
     reading = context * (1.5 * keys + _ACTIVATIONS * text.hidden_size) * size
     return Memory(
@@ -78,6 +134,10 @@ def estimate_memory(recipe: Recipe, model_class: Any, config: Any, rank_count: i
         _gib(kept + count * size + reading) if grpo else 0.0,
         # Each rank reads the whole model before it keeps its shard.
         _gib(offloaded + count * size),
+        _gib(kept),
+        _gib(count * size),
+        keys * size,
+        context,
     )
 
 
@@ -90,7 +150,7 @@ def _numbers_a_token(config: Any, engine: Engine) -> int:
 
     text, encoder = config.get_text_config(), 0
     if engine.train_vision and (vision := getattr(config, "vision_config", None)):
-        side = getattr(vision, "spatial_merge_size", None) or config.scale_factor
+        side = getattr(vision, "spatial_merge_size", None) or getattr(config, "scale_factor", 2)
         layers = getattr(vision, "depth", None) or vision.num_hidden_layers
         encoder = side**2 * activations(vision, layers)
     logits_and_gradient = int(2 * text.vocab_size)

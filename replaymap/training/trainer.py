@@ -163,7 +163,14 @@ def _steps(plan: TrainingPlan, stage: str, learner: Learner, stack: contextlib.E
     if plan.live and recipe.grpo.budget:
         backend.go_live(plan.live, recipe.grpo.budget, plan.out)
     stack.callback(backend.close)
-    return GrpoSteps(recipe.grpo, learner, backend, plan.out / "misses.jsonl", plan.task_specs)
+    return GrpoSteps(
+        recipe.grpo,
+        learner,
+        backend,
+        plan.out / "misses.jsonl",
+        pool=plan.task_specs,
+        micro_batch_tokens=recipe.engine.micro_batch_tokens,
+    )
 
 
 def batch_at(items: Sequence[T], step: int, size: int, seed: int) -> list[T]:

@@ -36,7 +36,14 @@ def played(game_recipe, tmp_path):
             )
             stack.callback(learner.close)
             backend = TrainingBackend(plan.backend, learner.ranks)
-            steps = GrpoSteps(recipe.grpo, learner, backend, tmp_path / "misses", plan.task_specs)
+            steps = GrpoSteps(
+                recipe.grpo,
+                learner,
+                backend,
+                tmp_path / "misses",
+                pool=plan.task_specs,
+                micro_batch_tokens=4096,
+            )
             return steps, list(steps.play(plan.task_specs[:4], 0, Metrics()).values())
 
         yield play

@@ -40,7 +40,7 @@ CASES = {
         "sft": SFT,
         "grpo": {"average": "episode"},
     },
-    # The second mini-batch's one group is on the second rank, and the first rank has nothing.
+    # Each mini-batch's one group is sampled on one rank, and dealt out to all.
     "zero2-vision": {
         "family": "qwen2.5-vl",
         "engine": SMALL | {"zero": 2, "train_vision": True},
@@ -91,7 +91,7 @@ def recorder(game_recipe, provider):
 def two_ranks(jobs, recorder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("two-ranks")
     launcher = "deepspeed.launcher.runner --num_accelerators 2 --master_addr 127.0.0.1"
-    commands = [*jobs(folder), f"train {recorder(folder / 'recorded', folder / 'snap', 6)}"]
+    commands = [*jobs(folder), f"train {recorder(folder / 'recorded', folder / 'snap', 3)}"]
     commands = [f"{job} --rendezvous file://{folder}/rendezvous" for job in commands]
     launch(folder, [(f"{launcher} --no_local_rank --module", NO_GPU)], commands)
     return folder, 2
@@ -161,5 +161,5 @@ def test_ranks_write_the_run_that_one_does(name, two_ranks, one_rank):
 
 def test_ranks_share_one_budget_and_pay_for_a_request_once(two_ranks, provider):
     urls, state = [each.url for each in provider.requests], read_state(two_ranks[0] / "recorded")
-    assert (len(urls), len(set(urls)), state.calls, state.is_spent) == (6, 6, 6, True)
+    assert (len(urls), len(set(urls)), state.calls, state.is_spent) == (3, 3, 3, True)
     assert (two_ranks[0] / "recorded/grpo/model").exists()

@@ -12,7 +12,7 @@ from replaymap.agent.systems import load_system
 from replaymap.errors import InputError
 from replaymap.training import recipe as tables
 from replaymap.training import task_specs
-from replaymap.training.memory import estimate_memory
+from replaymap.training.memory import estimate_memory, gpu_fit
 from replaymap.training.plan import make_plan
 from replaymap.training.recipe import TaskSet, read_recipe
 
@@ -93,7 +93,14 @@ def test_a_recipe_says_which_column_and_encoding_a_task_file_has(tmp_path):
 
 def test_every_key_is_documented():
     documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "recipes.md").read_text()))
-    for table in (tables.Engine, tables.Sft, tables.Grpo, tables.TaskSet, tables.Recipe):
+    for table in (
+        tables.Engine,
+        tables.Sft,
+        tables.Grpo,
+        tables.TaskSet,
+        tables.Recipe,
+        tables.Wandb,
+    ):
         assert {*table.__struct_fields__} - documented == set()
 
 
@@ -119,8 +126,25 @@ def test_the_documented_memory_estimates_are_current(name, shape):
     sizes = " | ".join(
         f"{gib:.0f}" for gib in (memory.learning_gib, memory.sampling_gib, memory.host_gib)
     )
-    row = f"| {memory.parameters / 1e9:.1f}B | {sizes} |"
+    fit = gpu_fit(recipe, memory, 80)
+    assert fit.problems == []
+    row = f"| {memory.parameters / 1e9:.1f}B | {sizes} | {fit.vllm_cache_tokens / 1000:.0f}k |"
     assert row in (ROOT / "docs" / "training.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "cause"),
+    [
+        ("grpo.vllm.gpu_memory_utilization", "0.8", "KV cache would hold 0 tokens"),
+        ("grpo.vllm.gpu_memory_utilization", "0.97", "the learner leaves"),
+        ("grpo.vllm.kv_cache_memory_bytes", str(2**30), "would hold 10,922 tokens"),
+        ("engine.offload", "false", "learning needs"),
+    ],
+)
+def test_an_estimate_says_why_a_recipe_does_not_fit_a_gpu(key, value, cause):
+    recipe = read_recipe(CPU.with_stem("thinking-with-map"), {key: value})
+    model_class, shape = transformers.AutoModelForImageTextToText, SHAPES["Qwen3-VL-30B-A3B"]()
+    assert cause in gpu_fit(recipe, estimate_memory(recipe, model_class, shape, 8), 80).problems[0]
 
 
 def test_an_estimate_trains_nothing(cli, game_recipe, tmp_path):
@@ -128,6 +152,9 @@ def test_an_estimate_trains_nothing(cli, game_recipe, tmp_path):
     found = cli("train", recipe, "--estimate", 8, "--json").json
     assert found["steps"] == {"grpo": 2}
     assert found["memory"]["trained_parameters"] == 2 * 2 * (2 * (64 + 128) + 2 * (64 + 64))
+    assert cli("train", recipe, "--estimate", 8, "--gpu-gb", 80).status == 0
+    small = cli("train", recipe, "--estimate", 8, "--gpu-gb", 1)
+    assert (small.status, "does not fit: learning needs" in small.out) == (1, True)
     assert not (tmp_path / "out").exists()
 
 
