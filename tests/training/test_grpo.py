@@ -156,7 +156,7 @@ def test_masked_episodes_are_in_no_denominator(played):
 def test_dynamic_sampling_replaces_flat_groups_and_leaves_the_rest_out_of_the_mean(
     played, monkeypatch
 ):
-    def reward(episode, task, _):
+    def reward(episode, task, *_):
         """Only the tasks with an even id have groups whose rewards differ."""
         return replace(episode, reward=episode.sample % 2 * (1 - int(task.id) % 2))
 
