@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -35,6 +36,8 @@ def pytest_configure(config):
         if name.upper().endswith(("_PROXY", "_API_KEY", "_ACCESS_TOKEN")):
             del os.environ[name]
     if not hasattr(config, "workerinput"):
+        # A shell starts background jobs with Ctrl-C ignored, and their children inherit that.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         cache = os.environ["REPLAYMAP_CACHE"] = tempfile.mkdtemp(prefix="replaymap-cache-")
         config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
 

@@ -61,7 +61,7 @@ def _listed(row: Row, origin: str, panorama_id: str) -> tuple[str, Panorama]:
         lat=round(lat_lon[0], 7),
         lon=round(lat_lon[1], 7),
         heading=round(heading % 360, 2),
-        date=row.text("date"),
+        date=row.text("date").replace("T", " ").partition(" ")[0],
         credit=row.text("credit"),
         sequence=row.text("sequence"),
         spherical=True,

@@ -57,13 +57,8 @@ def test_where_a_judge_or_verifier_fails_the_answer_stands(
 def test_one_ctrl_c_ends_a_run_whose_model_hangs(shops, task_file, upstream, tmp_path):
     asked, released = threading.Event(), threading.Event()
     server = upstream(lambda request: asked.set() or (released.wait(60) and None))
-    # A background job inherits an ignored SIGINT.
-    code = (
-        "import signal; from replaymap.cli.main import main; "
-        "signal.signal(signal.SIGINT, signal.default_int_handler); main()"
-    )
     options = "--system", "minimal", "--policy", f"openai:m@{server.url}", "--out", tmp_path / "r"
-    command = [sys.executable, "-c", code, "eval", shops, "--tasks", task_file, *options]
+    command = [sys.executable, "-m", "replaymap", "eval", shops, "--tasks", task_file, *options]
     with subprocess.Popen(list(map(os.fspath, command)), stderr=subprocess.PIPE) as process:
         try:
             assert asked.wait(60)

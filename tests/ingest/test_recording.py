@@ -126,11 +126,7 @@ def test_an_interrupted_run_resumes_without_paying_again(cli, upstream, command,
 
     server = upstream(answer)
     arguments = command(server, 30, "--concurrency", 1)
-    with subprocess.Popen(
-        [sys.executable, "-m", "replaymap", *map(str, arguments)],
-        # A shell starts background jobs, and so their children, with Ctrl-C ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    with subprocess.Popen([sys.executable, "-m", "replaymap", *map(str, arguments)]) as process:
         assert reached.wait(60)
         process.send_signal(stop)
         if stop == signal.SIGKILL:

@@ -10,7 +10,6 @@ from pmtiles.tile import TileType
 import replaymap
 from replaymap.core.queries import MapView
 from replaymap.errors import SnapshotError
-from replaymap.files import cache_root
 from replaymap.geo.point import Box, Point
 from replaymap.geo.tiles import Tile, tiles_in
 from replaymap.reports.footprints import footprints
@@ -98,14 +97,15 @@ def test_images_give_satellite_views(cli, tmp_path, side_px):
     assert bool(maps.answer(MapView(centre, 14, 99, 99, "satellite"))) == (side_px == 512)
 
 
-def test_tiles_are_stored_once_and_damage_is_noticed(cli, tmp_path):
+def test_tiles_are_stored_once_and_damage_is_noticed(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("REPLAYMAP_CACHE", str(tmp_path / "cache"))
     noise = random.Random(1).randbytes
     content = archive({tile: town(noise(5000).hex()) for tile in pyramid(3)})
-    before = set(cache_root().rglob("*"))
     imported(cli, tmp_path / "s", content)
     snapshot = replaymap.open(tmp_path / "s")
     tile = snapshot.tiles.get("protomaps:3/1/2").content
-    files = {*cache_root().rglob("*"), *(tmp_path / "s").rglob("*")} - before
+    files = [*(tmp_path / "cache").rglob("*"), *(tmp_path / "s").rglob("*")]
+    assert any((tmp_path / "cache").iterdir())
     assert sum(path.stat().st_size for path in files if path.is_file()) < 1.1 * len(content)
     (path,) = (tmp_path / "s").rglob("*.parquet")
     path.write_bytes(path.read_bytes().replace(tile, bytes(len(tile))))

@@ -11,7 +11,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar, cast
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -218,7 +218,7 @@ class _SegmentIndex(Generic[E]):
     def _entry(self, number: int) -> E:
         place = self._segment.row(int(self._positions[number]))
         assert place is not None
-        return cast(E, self._kind(place))
+        return self._kind(place)
 
     def _matching(self, clauses: list[Clause], scope: Scope, first_batch: int) -> Iterator[Numbers]:
         for numbers in postings.intersection(clauses, first_batch):
