@@ -21,7 +21,7 @@ import transformers
 from benchmarks.measure import in_fresh_process, memory_mb, print_table
 from replaymap.models.chat import Image, Message, Sampling
 from replaymap.models.folders import ModelFolder, open_model_folder
-from replaymap.models.sampler import SampleRequest, TreeSampler
+from replaymap.models.sampler import SampleRequest, TransformersSampler
 from replaymap.models.tiny import write_tiny
 from replaymap.models.tokens import Tokens
 from replaymap.training.learner import Learner
@@ -114,7 +114,7 @@ def measure(name: str) -> list[object]:
     prompt = first + Tokens(words[: length - len(first) - REPLY_TOKENS])
 
     learner = Learner(folder, recipe.engine, recipe.grpo, ranks, seed=0)
-    sampler = TreeSampler(folder, learner.dtype, ranks.device, learner.embedding_cache)
+    sampler = TransformersSampler(folder, learner.dtype, ranks.device, learner.embedding_cache)
     sampler.sleep()
     if recipe.grpo.kl:
         learner.logprobs([prompt + Tokens.written(words[:1])], 1.0, reference=True)

@@ -10,7 +10,7 @@ from replaymap.errors import needs_extra
 from replaymap.models.chat import Completion, Prompt, Usage, room_to_reason
 from replaymap.models.folders import ModelFolder, open_model_folder
 from replaymap.models.network import EmbeddingCache
-from replaymap.models.sampler import Sampler, SampleRequest, TreeSampler
+from replaymap.models.sampler import Sampler, SampleRequest, TransformersSampler
 from replaymap.models.tokens import ChatFormat, Tokens
 
 Engine = Literal["transformers", "vllm"]
@@ -26,7 +26,7 @@ def open_sampler(
     vllm_options: Mapping[str, Any] | None = None,
 ) -> Sampler:
     if engine == "transformers":
-        return TreeSampler(folder, dtype, device, embedding_cache)
+        return TransformersSampler(folder, dtype, device, embedding_cache)
     with needs_extra("vllm"):
         from replaymap.models.vllm import VllmSampler
 

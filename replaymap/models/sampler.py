@@ -62,7 +62,7 @@ class _Reply:
     logprobs: list[float] = field(default_factory=list)
 
 
-class TreeSampler:
+class TransformersSampler:
     """A sampler with prefix caching: the KV cache lasts while some context still needs it.
 
     Replies that are equal so far share one row of the batch, and finished ones leave it.

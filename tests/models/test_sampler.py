@@ -7,7 +7,7 @@ from replaymap.agent.systems import load_system
 from replaymap.errors import InputError
 from replaymap.models.chat import Prompt, Sampling
 from replaymap.models.local import LocalChat, sample_replies
-from replaymap.models.sampler import SampleRequest, TreeSampler
+from replaymap.models.sampler import SampleRequest, TransformersSampler
 from replaymap.models.tiny import FAMILIES
 from tests.models.tiny_models import conversations, noise, stock_inputs, stock_logprobs, tiny, user
 
@@ -15,7 +15,7 @@ SHORT = Sampling(temperature=0.8, max_tokens=5)
 
 
 def sampler_of(folder):
-    return TreeSampler(folder, torch.float32, torch.device("cpu"))
+    return TransformersSampler(folder, torch.float32, torch.device("cpu"))
 
 
 def openings(folder):

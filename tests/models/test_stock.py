@@ -7,7 +7,7 @@ from replaymap.models.chat import Message, Sampling
 from replaymap.models.folders import open_model_folder
 from replaymap.models.local import completion
 from replaymap.models.network import Network
-from replaymap.models.sampler import SampleRequest, TreeSampler
+from replaymap.models.sampler import SampleRequest, TransformersSampler
 from replaymap.models.stock import StockNetwork, open_network
 from replaymap.models.tokens import ChatFormat, Tokens
 from tests.models.other_families import FAMILIES, other, template, tokenizer_of
@@ -63,7 +63,7 @@ def test_a_conversation_gets_the_tokens_and_logprobs_of_the_stock_processor_and_
 @pytest.mark.parametrize("family", FAMILIES)
 def test_replies_over_two_turns_have_the_logprobs_of_one_whole_pass(family):
     folder = other(family)
-    sampler = TreeSampler(folder, torch.float32, CPU)
+    sampler = TransformersSampler(folder, torch.float32, CPU)
     for opening in (conversations()[0][:2], conversations()[-1][:2]):
         tokens = folder.chat.encode(opening)
         for turn in range(2):
@@ -75,7 +75,7 @@ def test_replies_over_two_turns_have_the_logprobs_of_one_whole_pass(family):
 
 def test_both_paths_draw_the_same_reply_from_one_seed():
     folder = tiny("qwen3-vl")
-    sampler, prompt = TreeSampler(folder, torch.float32, CPU), conversations()[0][:4]
+    sampler, prompt = TransformersSampler(folder, torch.float32, CPU), conversations()[0][:4]
     request = SampleRequest(folder.chat.encode(prompt), SHORT, 1)
     assert isinstance(sampler.network, Network)
     (on_tree,) = sampler.sample([request])

@@ -10,7 +10,7 @@ from transformers import AutoProcessor
 
 from replaymap.models.folders import open_model_folder
 from replaymap.models.network import Network
-from replaymap.models.sampler import TreeSampler
+from replaymap.models.sampler import TransformersSampler
 from replaymap.models.tiny import FAMILIES
 from replaymap.models.tokens import Tokens
 from replaymap.training.metrics import read_log
@@ -105,7 +105,7 @@ def test_a_finished_stage_leaves_the_gpu_to_the_next(name, game_recipe, tmp_path
 def test_a_resting_sampler_holds_none_of_the_gpu():
     join_ranks().free_memory()
     before = torch.cuda.memory_allocated()
-    sampler = TreeSampler(tiny("qwen3-vl"), torch.bfloat16, DEVICE)
+    sampler = TransformersSampler(tiny("qwen3-vl"), torch.bfloat16, DEVICE)
     assert torch.cuda.memory_allocated() > before
     sampler.sleep()
     assert torch.cuda.memory_allocated() == before

@@ -11,7 +11,7 @@ from replaymap.agent.task_files import load_tasks
 from replaymap.errors import InputError
 from replaymap.models.network import Network
 from replaymap.models.provenance import CheckpointInfo
-from replaymap.models.sampler import TreeSampler
+from replaymap.models.sampler import TransformersSampler
 from replaymap.training.checkpoints import check_shared, claimed, newest_checkpoint
 from replaymap.training.grpo import GrpoSteps
 from replaymap.training.metrics import read_log
@@ -173,7 +173,7 @@ def test_a_text_model_is_not_trained_on_photos_that_it_cannot_see(game_recipe, t
 
 
 def test_a_sampler_that_missed_its_sync_stops_the_run(game_recipe, tmp_path, cli, monkeypatch):
-    monkeypatch.setattr(TreeSampler, "load", lambda self, weights: None)
+    monkeypatch.setattr(TransformersSampler, "load", lambda self, weights: None)
     result = cli("train", game_recipe(tmp_path / "out", "text", grpo={"learning_rate": 0.1}))
     assert result.status == 1
     assert "max_gap" in result.err.splitlines()[-1]
