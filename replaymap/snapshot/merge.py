@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from msgspec.msgpack import encode
+
 from replaymap.core.records import Record
 from replaymap.files import replacing, sync
 from replaymap.snapshot.batches import batch_of, digest_of_rows, records_of
@@ -28,9 +30,7 @@ def joined(
     folder: Folder, kind: type[Record], parent: TableState, parts: Sequence[Part]
 ) -> TableState:
     """A table with the parts' rows added, whose files are then in `folder`."""
-    # Keys begin with their origin, so only a part that shares one can replace a stored row.
-    updates = [part for part in parts if part[1].origins.keys() & parent.origins.keys()]
-    if updates:
+    if updates := _updates(parent, parts):
         edit: TableEdit[Any] = TableEdit(folder, kind, parent, replace=False)
         for part in updates:
             for row in _rows(kind, part):
@@ -52,7 +52,8 @@ def joined(
         if old := latest.get(row.key):
             latest[row.key] = new = merged(old, row)
             origins[row.origin] -= 1
-            differs |= {row.key} if new != row else set()
+            if encode(new) != encode(row):  # Equal maps may differ in order, which is hashed.
+                differs.add(row.key)
         else:
             latest[row.key] = row
     total += digest_of_rows(kind, latest.values()) - digest_of_rows(kind, repeated)
@@ -61,6 +62,16 @@ def joined(
         rows = [latest[key] for key in keys[start : start + FILE_ROWS]]
         files.append(folder.add_data(encode_shard(kind, batch_of(kind, rows))))
     return TableState(tuple(files), dict(sorted(origins.items())), f"{total % DIGEST_MODULUS:x}")
+
+
+def _updates(parent: TableState, parts: Sequence[Part]) -> list[Part]:
+    """The parts that share an origin, and so maybe a key, with the table or another such part."""
+    origins = set(parent.origins)
+    while True:
+        updates = [part for part in parts if not origins.isdisjoint(part[1].origins)]
+        if not (more := {origin for _, state in updates for origin in state.origins} - origins):
+            return updates
+        origins |= more
 
 
 def _adopted(shard: Folder, folder: Folder, table: str, file: DataFile) -> DataFile:

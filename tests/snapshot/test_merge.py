@@ -15,10 +15,22 @@ PLACES = st.builds(
     category=st.sampled_from(["", "amenity=cafe"]),
 )
 SHARDS = st.lists(st.lists(PLACES, max_size=4), min_size=2, max_size=4)
+TAGS_IN_ANOTHER_ORDER = [
+    [],
+    [Place("osm", "1", tags={"website": "w"})],
+    [Place("osm", "1", tags={"phone": "1", "website": "w"})],
+]
+ORIGIN_SHARED_WITH_AN_UPDATE = [
+    [Place("osm", "1")],
+    [Place("overture", "1", "Cafe")],
+    [Place("osm", "2"), Place("overture", "1", "Deli")],
+]
 
 
 @hypothesis.settings(max_examples=25)
 @hypothesis.given(SHARDS)
+@hypothesis.example(TAGS_IN_ANOTHER_ORDER)
+@hypothesis.example(ORIGIN_SHARED_WITH_AN_UPDATE)
 @pytest.mark.slow
 def test_shards_give_the_version_that_one_commit_would(tmp_path_factory, shards):
     root, (stored, *shards) = tmp_path_factory.mktemp("merge"), shards
