@@ -49,7 +49,9 @@ def _fetched(url: str, folder: Path, area: Area | None) -> Path:
     if is_on_hub(url):
         return locate(url)[0].path
     file, downloads = remote.stat(url), remote.Downloads(folder)
-    for version in set(folder.glob("*")) - {downloads.path(file, "-").parent}:
+    # Without a validator, nothing says that an earlier copy is still the server's.
+    current = {downloads.path(file, "-").parent} if file.validator else set()
+    for version in set(folder.glob("*")) - current:
         shutil.rmtree(version)
     log.info("Fetching %s", remote.shown(url))
     if area and Path(file.name).suffix.lower() in PARQUET_SUFFIXES:

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import replaymap
+from replaymap.core.messages import Reply
 from tests.support.mirror import Files, cut
 
 CAFES = "name,lat,lon\n" + "".join(f"Cafe {n},{10 + n / 100},20\n" for n in range(300))
@@ -105,3 +106,12 @@ def test_a_cut_or_missing_file_is_named(cli, upstream, files, tmp_path):
     assert refused.status == 2
     assert "cafes.parquet is not a whole Parquet file" in refused.err
     assert cli("import", tmp_path / "s", f"{url}/none.csv").refuses("none.csv: HTTP 404")
+
+
+def test_a_file_with_no_etag_or_date_is_fetched_again_after_a_failure(cli, upstream, tmp_path):
+    sheet = b"name,lat,lon\nCafe,95,20\n"
+    url = f"{upstream(lambda request: Reply(200, {}, sheet)).url}/sheet.csv"
+    assert cli("import", tmp_path / "s", url).status == 2
+    sheet = sheet.replace(b"95", b"59")
+    assert cli("import", tmp_path / "s", url).status == 0
+    assert names(tmp_path / "s") == ["Cafe"]
