@@ -175,7 +175,9 @@ def _work_folder(folder: Folder) -> Iterator[WorkFolder]:
                 yield work
             finally:
                 if is_new and not (folder.exists or (work.path / "shards").exists()):
-                    shutil.rmtree(folder.path)  # It was refused before any job began.
+                    shutil.rmtree(work.path)  # It was refused before any job began.
+                    with contextlib.suppress(OSError):  # Another writer may have begun meanwhile.
+                        folder.path.rmdir()
     except Timeout:
         raise InputError(f"another build is writing {folder.path}") from None
 

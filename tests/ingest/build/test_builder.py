@@ -152,6 +152,20 @@ def test_bad_requests_and_sources_are_refused_before_any_work(build, files, tmp_
     assert not (tmp_path / "s").exists()
 
 
+def test_a_refused_build_leaves_what_others_wrote_meanwhile(build, mirror, files, tmp_path):
+    waiting = tmp_path / "s" / "journal" / "1.reply"
+
+    def recording(request):
+        waiting.parent.mkdir(exist_ok=True)
+        waiting.write_text("paid for")
+        return files(request)
+
+    mirror.answer = recording
+    assert build("--region=nowhere-at-all").status == 2
+    assert waiting.read_text() == "paid for"
+    assert not (tmp_path / "s" / ".build").exists()
+
+
 def test_archives_give_an_areas_roads_and_satellite_views(
     build, cli, mirror, files, data, tmp_path
 ):
