@@ -1,8 +1,9 @@
 """Writing a stage's checkpoints and models atomically, and checking them on resume."""
 
 import contextlib
+import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,13 @@ import filelock
 import msgspec
 from safetensors import SafetensorError
 
+from replaymap.agent.system_spec import System
 from replaymap.errors import InputError
 from replaymap.files import sync, write_whole
 from replaymap.models.provenance import INFO_FILE, CheckpointInfo, read_info
 from replaymap.training.metrics import STEP_LOG, best_evaluation
 from replaymap.training.ranks import Ranks
-from replaymap.training.recipe import Stage
+from replaymap.training.recipe import Engine, Grpo, Stage
 from replaymap.training.run_folders import EPISODES, EVAL, run_folders
 
 _LOCK = "write.lock"
@@ -53,8 +55,8 @@ def check_same(stage: Path, info: CheckpointInfo) -> None:
         )
     now = dict(_flat(info.settings | {"snapshot": info.snapshot}))
     for found in filter(None, map(read_info, resumed)):
-        # A key that a later release adds is not in the stored settings, and so is not compared.
-        for key, stored in _flat(found.settings | {"snapshot": found.snapshot}):
+        then = dict(_flat(found.settings | {"snapshot": found.snapshot}))
+        for key, stored in (then | dict(_defaults(sorted(now.keys() - then.keys())))).items():
             if now.get(key, {}) != stored:
                 raise InputError(
                     f"{stage} was trained with {key} = {stored}, not {now.get(key)}: "
@@ -66,6 +68,25 @@ def newest_checkpoint(stage: Path) -> tuple[Path | None, int]:
     """Where to resume, and after how many steps."""
     steps = {path: info.step for path in stage.glob("checkpoint-*") if (info := read_info(path))}
     return max(steps.items(), key=lambda found: found[1], default=(None, 0))
+
+
+def _defaults(keys: Iterable[str]) -> Iterator[tuple[str, Any]]:
+    """What a checkpoint was trained with, for those settings that it does not store.
+
+    A later release added them, or a table was empty. SFT's are left to the hash of its data.
+    """
+    tables = {"engine": Engine, "grpo": Grpo, "system": System}
+    defaults = {
+        f"{name}.{field.name}": field.default
+        for name, table in tables.items()
+        for field in msgspec.structs.fields(table)
+        if field.default is not msgspec.NODEFAULT
+    }
+    flat = dict(_flat(msgspec.to_builtins(defaults)))
+    for key in keys:
+        name = re.sub(r"^grpo\.data\.systems\.\d+", "system", key)
+        if name in flat or name.startswith("system."):
+            yield key, flat.get(name)
 
 
 def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
@@ -104,7 +125,7 @@ def save_checkpoint(
     """Writes a checkpoint, and deletes older ones once it is complete."""
     publish(folder := stage / f"checkpoint-{info.step}", write, info, ranks)
     if ranks.is_main:
-        for older in set(stage.glob("checkpoint-*")) - {folder}:
+        for older in set(_numbered(stage, "checkpoint").values()) - {folder}:
             shutil.rmtree(older)
 
 
@@ -129,17 +150,19 @@ def prune_models(stage: Path, done: int, settings: Stage) -> None:
 
     Call it only after a checkpoint: a run that resumes from an earlier one needs an earlier best.
     """
-    models, best = _models(stage), best_evaluation(stage)
+    models, best = _numbered(stage, "model"), best_evaluation(stage)
     saved = [step for step in models if step % settings.save_every == 0 or step == done]
     kept = {*sorted(saved, reverse=True)[: settings.keep_models], best and best["step"]}
     for step in models.keys() - kept:
         shutil.rmtree(models[step])
 
 
-def _models(stage: Path) -> dict[int, Path]:
-    numbers = {path.name.removeprefix("model-"): path for path in stage.glob("model-*")}
+def _numbered(stage: Path, kind: str) -> dict[int, Path]:
+    """The folders `KIND-N`, by step. Any other name, such as a copy's, is the user's."""
+    numbers = {path.name.removeprefix(f"{kind}-"): path for path in stage.glob(f"{kind}-*")}
     return {int(number): path for number, path in numbers.items() if number.isdecimal()}
 
 
 def _by_step(stage: Path) -> list[tuple[int, Path]]:
-    return [*_models(stage).items(), *run_folders(stage / EVAL), *run_folders(stage / EPISODES)]
+    models = _numbered(stage, "model")
+    return [*models.items(), *run_folders(stage / EVAL), *run_folders(stage / EPISODES)]

@@ -30,3 +30,28 @@ def test_sft_goes_on_with_its_stored_optimiser_state(cli):
     assert result.status == 0, result.err
     # The loss that 0.1.0 reaches, after an update that depends on Adam's stored moments.
     assert read_log(Path("out/sft"))[-1]["loss"] == pytest.approx(5.445411, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("where", "line", "said"),
+    [
+        ("[grpo]\n", 'ratio = "sequence"', "grpo.ratio = token, not sequence"),
+        ("[[grpo.tasks]]\n", "options.reward_beta = 3", "reward_beta = 2.0, not 3.0"),
+        ("[[grpo.tasks]]\n", "options.max_episode_tokens = 9", "max_episode_tokens = None, not 9"),
+        ("[[grpo.tasks]]\n", "options.max_calls.search = 1", "max_calls.search = None, not 1"),
+    ],
+)
+def test_a_setting_that_was_not_stored_must_keep_its_default(cli, where, line, said):
+    recipe = Path("recipe.toml")
+    recipe.write_text(recipe.read_text().replace(where, f"{where}{line}\n"))
+    result = cli("train", recipe)
+    assert (result.status, said in result.err) == (2, True), result.err
+
+
+def test_a_users_copy_of_a_checkpoint_is_not_deleted(cli):
+    shutil.copytree("out/grpo/checkpoint-1", "out/grpo/checkpoint-1-copy")
+    Path("out/grpo/checkpoint-1.tar").touch()
+    result = cli("train", "recipe.toml")
+    assert result.status == 0, result.err
+    left = {path.name for path in Path("out/grpo").glob("checkpoint-*")}
+    assert left == {"checkpoint-1-copy", "checkpoint-1.tar", "checkpoint-2"}
