@@ -91,6 +91,15 @@ def read_text(path: Path, options: ReadOptions | None = None) -> str:
     return text
 
 
+def read_toml(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not TOML: {error}") from None
+
+
 def check_expansion(
     path: Path, size: int, file_bytes: int, always_allowed: int = ALWAYS_ALLOWED_BYTES
 ) -> None:

@@ -1,7 +1,6 @@
 """The built-in systems, and users' own."""
 
 import os
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Final
@@ -15,7 +14,7 @@ from replaymap.agent.syntax import Syntax
 from replaymap.agent.system_spec import Reminder, System
 from replaymap.agent.tool import Tool
 from replaymap.errors import InputError
-from replaymap.files import read_text
+from replaymap.files import read_toml
 from replaymap.geo.datum import Datum
 from replaymap.models.chat import Sampling
 
@@ -173,10 +172,7 @@ def load_system(name: SystemName, options: Mapping[str, Any] | None = None) -> S
         return _changed(SYSTEMS[name], options or {}, name)
     if not name.lower().endswith(".toml"):
         raise InputError(f"no system is called {name!r}: use {', '.join(SYSTEMS)} or a .toml file")
-    try:
-        fields = tomllib.loads(read_text(Path(name)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{name} is not TOML: {error}") from None
+    fields = read_toml(Path(name))
     base = fields.pop("base", None)
     if not isinstance(base, str) or base not in SYSTEMS:
         raise InputError(f"{name} needs a `base`, one of {', '.join(SYSTEMS)}")

@@ -3,7 +3,6 @@
 import difflib
 import math
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,7 +12,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from replaymap.agent.overrides import apply_overrides
 from replaymap.errors import InputError
-from replaymap.files import read_text
+from replaymap.files import read_toml
 
 Count = Annotated[int, Meta(ge=1, le=10**9)]
 CountOrZero = Annotated[int, Meta(ge=0, le=10**9)]
@@ -191,10 +190,7 @@ class Recipe(_Table, frozen=True, kw_only=True):
 
 def read_recipe(path: Path, changes: Mapping[str, str] | None = None) -> Recipe:
     """`changes` are those of `--set`, by dotted key."""
-    try:
-        fields = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not TOML: {error}") from None
+    fields = read_toml(path)
     try:
         return msgspec.convert(apply_overrides(fields, changes or {}), Recipe)
     except msgspec.ValidationError as error:
