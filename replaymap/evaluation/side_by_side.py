@@ -33,7 +33,7 @@ def read_methods(arguments: Sequence[str]) -> Methods:
     methods: Methods = {}
     unnamed: dict[str, list[Run]] = {}
     for argument in dict.fromkeys(arguments):
-        name, _, path = ("", "", argument) if Path(argument).exists() else argument.rpartition("=")
+        name, path = _name_and_path(argument)
         source = open_run(path) if Path(path).is_dir() else Path(path)
         if not name and isinstance(source, Run):
             name = next(
@@ -75,6 +75,13 @@ def side_by_side(
                 for value, group in answers.groups(column).items():
                     scores[row][f"{column} {value or '(none)'}"].append(summarise(group))
     return paper_table(scores, grader.protocol.name, metrics)
+
+
+def _name_and_path(argument: str) -> tuple[str, str]:
+    """Either may hold a `=`, as in `runs/lr=0.1`, so the path is the longest that exists."""
+    parts = argument.split("=")
+    splits = [("=".join(parts[:at]), "=".join(parts[at:])) for at in range(len(parts))]
+    return next((split for split in splits if Path(split[1]).exists()), splits[-1])
 
 
 def _is_new_seed(run: Run, others: Sequence[Run]) -> bool:

@@ -72,3 +72,9 @@ def test_what_does_not_make_a_table_is_refused(cli, answers, pristine_run):
     assert cli("score", answers(1), pristine_run).refuses("no task id in common")
     assert cli("score", answers(1), "--table", "html").refuses("use markdown, latex, csv")
     assert cli("score", answers(1), "--metrics", "3m").refuses("no metric '3m'")
+
+
+def test_a_name_and_a_path_may_both_hold_an_equals_sign(cli, answers):
+    path = (file := answers(1)).rename(file.with_name("lr=0.1.jsonl"))
+    rows = cli("score", f"beta=3={path}", path, "--json").json["rows"]
+    assert list(rows) == ["beta=3", str(path)]
