@@ -22,7 +22,9 @@ _CONDITIONS: Final = (
     "record", "strict", "snapshot", "simulator", "tasks", "system", "protocol", "samples", "seed",
     "verifier", "judge", "plugins",
 )  # fmt: skip
-_UNRECORDED_DEFAULTS: Final = {"map_zoom": 19, "satellite_zoom": 19}
+_UNRECORDED_DEFAULTS: Final = {
+    "map_zoom": 19, "satellite_zoom": 19, "max_episode_tokens": None, "reward_beta": 2.0,
+}  # fmt: skip
 """What a system's fields were in runs whose locks lack them."""
 
 
