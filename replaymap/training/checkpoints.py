@@ -75,7 +75,7 @@ def _defaults(keys: Iterable[str]) -> Iterator[tuple[str, Any]]:
 
     A later release added them, or a table was empty. SFT's are left to the hash of its data.
     """
-    tables = {"engine": Engine, "grpo": Grpo, "system": System}
+    tables: dict[str, type[msgspec.Struct]] = {"engine": Engine, "grpo": Grpo, "system": System}
     defaults = {
         f"{name}.{field.name}": field.default
         for name, table in tables.items()
