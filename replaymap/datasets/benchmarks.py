@@ -66,17 +66,19 @@ class Benchmark:
             return _in_turn(map(_in_turn, groups))
 
         tasks = list(itertools.islice(_in_turn(map(tasks_of, _TYPES[self._kind])), count))
+        listing = ", ".join(f"{city.name} {found[city]:,}" for city in self._cities)
         if len(tasks) < count:
             raise InputError(
                 f"these cities give only {len(tasks):,} {self._kind} tasks for {split}.jsonl"
                 + " (--all N draws from every place)" * (split != "all")
+                + f": {listing}. Each is in a city's radius_km, {_SAME_PLACE_M} m from any other"
+                + f", and has --min-pixels {self._min_pixels}" * bool(self._min_pixels)
             )
         if len({task.id for task in tasks}) < count:
             raise InputError("two of the photos have one name: put them all in one folder")
         groups = [[found[city] for city in cities] for cities in strata.values()]
         gap = max(max(counts) - min(counts) for counts in (*groups, list(map(sum, groups))))
         if gap > len(_TYPES[self._kind]):
-            listing = ", ".join(f"{city.name} {found[city]:,}" for city in self._cities)
             log.warning("%s.jsonl is uneven, as some cities have too little: %s", split, listing)
         return tasks
 

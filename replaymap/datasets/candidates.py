@@ -13,6 +13,8 @@ from typing import Final
 
 from msgspec.structs import replace
 from PIL.ExifTags import Base
+from PIL.Image import Exif
+from PIL.ImageStat import Stat
 
 from replaymap.agent.builtin_tools.street import view_query
 from replaymap.agent.task import Task
@@ -28,6 +30,7 @@ from replaymap.geo.tiles import Viewport
 from replaymap.images import decode_photo, open_image
 from replaymap.models.chat import Image
 from replaymap.simulate.image_store import ImageStore
+from replaymap.simulate.maps.mosaic import composite
 from replaymap.simulate.simulator import Simulator
 from replaymap.snapshot.manifest import CATALOGUE
 from replaymap.snapshot.store import Snapshot, open_snapshot
@@ -42,6 +45,8 @@ PHOTO, PANORAMA, SATELLITE = "photo", "panorama", "planetary"
 _SATELLITE_ZOOM: Final = 14
 """About 10 m a pixel, as in GeoBench's Sentinel-2 scenes."""
 _VIEW_PX: Final = 1024
+_MIN_COVERED: Final = 0.99
+"""Of a satellite view. Real scenes have specks with no data."""
 
 
 @dataclass(frozen=True)
@@ -64,8 +69,7 @@ class Candidates:
                 # As `import` knows a 360° photo.
                 own = PANORAMA if abs(size[0] - 2 * size[1]) <= 2 else PHOTO
                 if own == kind and math.prod(size) >= min_pixels:
-                    credit = str(exif.get(Base.Copyright) or exif.get(Base.Artist) or "").strip()
-                    extra = {"credit": credit or UNKNOWN.credit} | task.extra | {"data_type": kind}
+                    extra = {"credit": _photographer(exif)} | task.extra | {"data_type": kind}
                     yield replace(task, extra=extra), None
         for spot in self._spots(city, is_wanted):
             pictures = self._store.of_panorama(spot.key) if spot.origin != SYNTHETIC else []
@@ -116,14 +120,18 @@ class Candidates:
 
     def _is_covered(self, view: MapView) -> bool:
         """To its corners: a smaller scene would be padded, and so not have the resolution."""
-        box = Viewport.around(view.centre, view.zoom, view.width, view.height).box
+        window = Viewport.around(view.centre, view.zoom, view.width, view.height)
+        box = window.box
         corners = itertools.product((box.south, box.north), (box.west, box.east))
-        return all(
+        has_tiles = all(
             self._store.of_ground(
                 view.layer, Box.around(Point(*corner), 1), view.zoom, view.zoom + 1
             )
             for corner in corners
         )
+        # The tiles at a scene's edge are partly empty.
+        found = composite(self._store, view.layer, window, view.zoom) if has_tiles else None
+        return found is not None and Stat(found[0].getchannel("A")).mean[0] >= 255 * _MIN_COVERED
 
     def _spots(self, city: City, is_wanted: IsWanted) -> Iterator[Panorama]:
         box = Box.around(city.centre, city.radius_m)
@@ -169,6 +177,20 @@ def open_sources(
     paths = Path(source) if is_photos else None, photos
     tasks = [task for path in paths if path for task in load_tasks(path, datum, images)]
     return Candidates(None if is_photos else open_snapshot(source), tasks, seed)
+
+
+def _photographer(exif: Exif) -> str:
+    """Cameras pad these tags with NULs or spaces, and editors write UTF-8 in them."""
+    for tag in (Base.Copyright, Base.Artist):
+        value = exif.get(tag, b"")
+        raw = value if isinstance(value, bytes) else str(value).encode("latin-1", "replace")
+        try:
+            text = raw.decode()
+        except UnicodeDecodeError:
+            text = raw.decode("latin-1")
+        if credit := " ".join(text.replace("\0", " ").split()):
+            return credit
+    return UNKNOWN.credit
 
 
 def _side_px(min_pixels: int) -> int:

@@ -82,7 +82,9 @@ def test_geobench_has_three_types_a_least_resolution_and_three_levels(
     cli, streets, cities, tmp_path
 ):
     options = "--make", "geobench", "--cities", cities, "--out", tmp_path
-    assert cli("tasks", streets, *options, "--all", 3).refuses("only 2 geobench tasks")
+    too_few = cli("tasks", streets, *options, "--all", 3)
+    assert too_few.refuses("only 2 geobench tasks for all.jsonl: Oslo 1, Lima 1, Graz 0")
+    assert "--min-pixels 1000000" in too_few.err
     cli("tasks", streets, *options, "--min-pixels", 8000, "--all", 11)
     tasks = load_tasks(tmp_path / "all.jsonl")
     types = Counter(task.extra["data_type"] for task in tasks)
@@ -90,6 +92,34 @@ def test_geobench_has_three_types_a_least_resolution_and_three_levels(
     assert all(task.city and task.state and task.country for task in tasks)
     assert tasks[0].extra["credit"].startswith("B. Rider")
     assert "restricted" in tasks[0].extra["licence"]
+
+
+def test_a_satellite_view_may_lack_specks_but_not_a_strip(cli, cities, tmp_path):
+    rows = []
+    for name, empty in (("Oslo", (600, 600, 610, 610)), ("Lima", (0, 0, 1200, 200))):
+        scene = PIL.Image.new("RGBA", (1200, 1200), "teal")
+        scene.paste(0, empty)
+        view = MapView(CENTRES[name], 14, *scene.size, "satellite")
+        rows.append(Picture.of_ground("survey", view, encoded(scene, "PNG")))
+    scenes = snapshot_of(tmp_path / "snapshot", *rows).folder.path
+    options = "--make", "geobench", "--cities", cities, "--all", 2, "--out", tmp_path / "out"
+    assert cli("tasks", scenes, *options).refuses("Oslo 1, Lima 0")
+
+
+@pytest.mark.parametrize(
+    ("tags", "credit"),
+    [
+        ({"Copyright": "  \0\0\0", "Artist": "A. Walker\0\0\0"}, "A. Walker"),
+        ({"Copyright": "© José 李".encode()}, "© José 李"),
+        ({"Copyright": "© José".encode("latin-1")}, "© José"),
+        ({"Artist": "\0\0\0"}, "unknown"),
+    ],
+)
+def test_the_credit_is_read_as_cameras_and_editors_write_it(tags, credit, cli, cities, tmp_path):
+    geotagged(tmp_path / "photos/a.jpg", CENTRES["Oslo"], **tags)
+    options = "--make", "mapbench", "--cities", cities, "--all", 1, "--out", tmp_path / "out"
+    cli("tasks", tmp_path / "photos", *options)
+    assert load_tasks(tmp_path / "out/all.jsonl")[0].extra["credit"] == credit
 
 
 def test_spawns_are_navigable_and_even_over_strata(cli, streets, cities, tmp_path):

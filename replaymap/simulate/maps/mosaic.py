@@ -21,6 +21,25 @@ def mosaic(
     store: ImageStore, layer: str, window: Viewport, zoom: float
 ) -> tuple[Image.Image, str] | None:
     """The view and its main origin. A road map must be whole; imagery must cover the centre."""
+    if not (found := composite(store, layer, window, zoom)):
+        return None
+    canvas, origin = found
+    if layer == "road":
+        top, bottom = max(0, -window.top), min(window.height, window.world_px - window.top)
+        needed = 0, math.ceil(top), window.width, math.floor(bottom)
+    else:
+        needed = (x := window.width // 2), (y := window.height // 2), x + 1, y + 1
+    if not _is_opaque(canvas.crop(needed)):
+        return None
+    image = Image.new("RGB", canvas.size, NO_DATA)
+    image.paste(canvas, mask=canvas)
+    return image, origin
+
+
+def composite(
+    store: ImageStore, layer: str, window: Viewport, zoom: float
+) -> tuple[Image.Image, str] | None:
+    """The view in RGBA, transparent where there is no data, and its main origin."""
     enlarged, reduced = _ZOOM_TOLERANCE[layer]
     pictures = store.of_ground(layer, window.box, zoom - enlarged, zoom + reduced)
     if not pictures:
@@ -34,17 +53,7 @@ def mosaic(
             origins.append(picture.origin)
             if _is_opaque(canvas):
                 break
-
-    if layer == "road":
-        top, bottom = max(0, -window.top), min(window.height, window.world_px - window.top)
-        needed = 0, math.ceil(top), window.width, math.floor(bottom)
-    else:
-        needed = (x := window.width // 2), (y := window.height // 2), x + 1, y + 1
-    if not (origins and _is_opaque(canvas.crop(needed))):
-        return None
-    image = Image.new("RGB", canvas.size, NO_DATA)
-    image.paste(canvas, mask=canvas)
-    return image, origins[0]
+    return (canvas, origins[0]) if origins else None
 
 
 def _zoom_error(zoom: float, wanted: float) -> tuple[bool, float]:
