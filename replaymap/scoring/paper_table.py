@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import fmean, stdev
 from typing import Final
@@ -23,8 +24,10 @@ _LATEX: Final = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {sign: f"{{{sign}}}" for sign in "[*"}  # After `\\`, these would be its arguments.
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
 )
+_LIGATURE: Final = re.compile(r"([-,'])(?=\1)")
+"""TeX would set `--` as a dash, and `,,` and `''` as quotation marks."""
 
 
 class TableCell(msgspec.Struct, frozen=True):
@@ -35,6 +38,7 @@ class TableCell(msgspec.Struct, frozen=True):
     sd: float | None
     """The sample standard deviation of several seeds."""
     is_best: bool
+    """Whether it prints the same as the best value of its column."""
 
 
 class TableSplit(msgspec.Struct, frozen=True):
@@ -68,13 +72,14 @@ def paper_table(
 
     def cell(method: str, split: str, name: str) -> TableCell:
         column, seeds = columns[split, name], scores[method][split]
-        best = (min if name.endswith("_km") else max)(map(fmean, column.values()))
-        value, is_single = fmean(column[method]), len(seeds) == 1
+        means = {each: round(fmean(values), 3) for each, values in column.items()}
+        best = (min if name.endswith("_km") else max)(means.values())
+        value, is_single = means[method], len(seeds) == 1
         return TableCell(
-            round(value, 3),
+            value,
             seeds[0].intervals[name] if is_single else None,
             None if is_single else round(stdev(column[method]), 3),
-            len(column) > 1 and round(value, 3) == round(best, 3),
+            len(column) > 1 and number(name, value) == number(name, best),
         )
 
     def split_of(method: str, split: str) -> TableSplit:
@@ -104,23 +109,30 @@ def _markdown(table: PaperTable) -> str:
         for split in table.splits
         for text in (f"{plain(split)}: n", *map(title, table.metrics))
     ]
-    rows = ["", *heading], [":--", *["--:"] * len(heading)], *_body(table, plain, written)
+    body = ([plain(method), *row] for method, row in _body(table, written))
+    rows = ["", *heading], [":--", *["--:"] * len(heading)], *body
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def _latex(table: PaperTable) -> str:
     def plain(text: str) -> str:
-        return _one_line(text).translate(_LATEX)
+        return _LIGATURE.sub(r"\1{\\kern0pt}", _one_line(text).translate(_LATEX))
 
-    def written(name: str, cell: TableCell) -> str:
-        value, spread = number(name, cell.value), _spread(name, cell, r"$\pm$")
-        return (rf"\textbf{{{value}}}" if cell.is_best else value) + rf" {{\scriptsize {spread}}}"
+    def value(name: str, cell: TableCell) -> str:
+        text = number(name, cell.value)
+        return rf"\textbf{{{text}}}" if cell.is_best else text
+
+    def spread(name: str, cell: TableCell) -> str:
+        return r"{\scriptsize " + _spread(name, cell, r"$\pm$") + "}"
 
     def line(cells: Sequence[str]) -> str:
         return " & ".join(cells) + r" \\"
 
     width, count = 1 + len(table.metrics), len(table.splits)
     groups = (rf"\multicolumn{{{width}}}{{c}}{{{plain(split)}}}" for split in table.splits)
+    # Spreads get a line of their own, so that the values line up and the table is narrower.
+    values = (line([plain(method), *row]) for method, row in _body(table, value))
+    spreads = (line(["", *row]) for _, row in _body(table, spread, counts=False))
     lines = (
         rf"\begin{{tabular}}{{l{'r' * width * count}}}",
         r"\toprule",
@@ -128,7 +140,7 @@ def _latex(table: PaperTable) -> str:
         " ".join(rf"\cmidrule(lr){{{2 + i * width}-{1 + (i + 1) * width}}}" for i in range(count)),
         line(["", *["$n$", *map(title, table.metrics)] * count]),
         r"\midrule",
-        *map(line, _body(table, plain, written)),
+        "\n\\addlinespace[2pt]\n".join(map("{}[-2pt]\n{}".format, values, spreads)),
         r"\bottomrule",
         r"\end{tabular}",
     )
@@ -166,14 +178,14 @@ def _filled(table: PaperTable) -> Iterator[tuple[str, list[TableSplit]]]:
 
 
 def _body(
-    table: PaperTable, plain: Callable[[str], str], written: Callable[[str, TableCell], str]
-) -> Iterator[list[str]]:
+    table: PaperTable, written: Callable[[str, TableCell], str], *, counts: bool = True
+) -> Iterator[tuple[str, list[str]]]:
     for method, splits in _filled(table):
-        row = [plain(method)]
+        row = []
         for split in splits:
             texts = {name: written(name, cell) for name, cell in split.cells.items()}
-            row += [f"{split.n:,}", *(texts.get(name, "") for name in table.metrics)]
-        yield row
+            row += [f"{split.n:,}" * counts, *(texts.get(name, "") for name in table.metrics)]
+        yield method, row
 
 
 def _spread(name: str, cell: TableCell, plus_minus: str) -> str:
@@ -183,4 +195,5 @@ def _spread(name: str, cell: TableCell, plus_minus: str) -> str:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(text.split())
+    """Without control characters, and with accents composed, as pdfLaTeX needs them."""
+    return " ".join(re.sub(r"[\0-\x1f\x7f-\x9f]", " ", unicodedata.normalize("NFC", text)).split())

@@ -116,7 +116,8 @@ def analyses(analysis: Analysis) -> Iterator[Rows]:
             linear = f"{each.pearson:+.3f}", f"{each.pearson_p:.3g}"
             by_rank = f"{each.spearman:+.3f}", f"{each.spearman_p:.3g}"
             rows.append([behaviour, outcome, f"{each.n:,}", *linear, *by_rank])
-    yield rows
+    if len(rows) > 1:
+        yield rows
     words = ([country, ", ".join(terms)] for country, terms in analysis.words.items())
     yield [["country", "characteristic words"], *words]
 

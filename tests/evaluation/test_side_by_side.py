@@ -1,7 +1,9 @@
 import csv
 import dataclasses
 import html
+import shutil
 import statistics
+import subprocess
 
 import pytest
 from markdown_it import MarkdownIt
@@ -40,7 +42,9 @@ def test_a_table_has_splits_the_best_in_bold_intervals_and_seeds(cli, answers):
     assert f"| base | 4 | 50.00 ({low:.2f} to {high:.2f}) |" in markdown
     latex = cli(*command, "--table", "latex").out
     assert r"\multicolumn{3}{c}{half b}" in latex
-    assert r"ours & 4 & \textbf{87.50} {\scriptsize $\pm$ 17.68}" in latex
+    values, spreads = (line.split(" & ") for line in latex.splitlines()[6:8])
+    assert values[:3] == ["ours", "4", r"\textbf{87.50}"]
+    assert spreads[:3] == ["", "", r"{\scriptsize $\pm$ 17.68}"]
     _, base = csv.DictReader(cli(*command, "--table", "csv").out.splitlines())
     assert (base["half a 2km"], base["half b 2km"], base["all 2km high"]) == (
         "100.0",
@@ -59,6 +63,38 @@ def test_names_stay_text(cli, answers):
         r"=a\_b\textbar{}{*}c{*} \textless{}i\textgreater{}\&amp; {[}d](e) \textbackslash{}f\{1\} "
         r'5\% \#\textasciitilde{}\textasciicircum{}\$," & 4'
     ) in cli(*command, "latex").out
+
+
+def test_latex_gets_no_ligature_control_character_or_loose_accent(cli, answers):
+    latex = cli("score", f"a--b?`\x7fe\u0301={answers(1)}", "--table", "latex").out
+    assert r"a-{\kern0pt}-b?\textasciigrave{} é & 4" in latex
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not all(map(shutil.which, ("pdflatex", "pdftotext"))), reason="needs LaTeX")
+def test_names_come_out_of_pdflatex_as_they_went_in(cli, answers, tmp_path):
+    names = r"a_b|*c*<i>&\input{x}5%#~^^5c$", "[x]--y---z,,?`!`", "*Łódź"
+    files = (f"{name}={answers(right)}" for right, name in enumerate(names))
+    table = cli("score", *files, "--by", "half", "--metrics", "2km", "--table", "latex").out
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{lmodern,booktabs}"
+        rf"\begin{{document}}\tiny {table}\end{{document}}"
+    )
+    subprocess.run(["pdflatex", "-interaction=batchmode", "paper"], cwd=tmp_path, check=True)
+    text = subprocess.check_output(["pdftotext", tmp_path / "paper.pdf", "-"], text=True)
+    assert set(names) <= set(text.split())
+
+
+@pytest.mark.parametrize(
+    ("degrees", "printed"),
+    [((1, 1.001, 1.01), "111"), ((0.01, 0.01002, 0.0102), "1.11")],
+)
+def test_cells_that_print_the_same_are_bold_alike(degrees, printed, cli, jsonl):
+    rows = ({"id": 1, "lat": 0, "lon": 10, "pred_lat": off, "pred_lon": 10} for off in degrees)
+    files = (jsonl([row], f"{n}.jsonl") for n, row in enumerate(rows))
+    table = cli("score", *files, "--metrics", "mean_km", "--table", "markdown").out
+    assert [f"**{printed}**" in row for row in table.splitlines()[2:]] == [True, True, False]
+    assert table.count("**") == 4
 
 
 def test_runs_that_differ_only_in_seed_are_one_row(cli, shops, plan, pristine_run, tmp_path):
