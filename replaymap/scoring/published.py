@@ -18,9 +18,10 @@ from replaymap.scoring.protocols import protocol_named
 
 class PublishedRow(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     file: str
-    n: int
     accuracy: list[float]
     """One for each of the table's metrics, and `nan` where none was published."""
+    n: int | None = None
+    """How many answers count, if that is known."""
     tier: str = ""
     errata: dict[str, float] = {}
     """By distance, the right value where the paper printed another."""
@@ -89,13 +90,13 @@ def regenerate(path: Path, predictions: Path | None) -> Regeneration:
         differences += [
             f"{subject}: {cell} is {now.get(cell)}, and the table has {value}"
             for cell, value in ({"n": row.n} | printed | row.errata).items()
-            if now.get(cell) != value and not math.isnan(value)
+            if value is not None and not math.isnan(value) and now.get(cell) != value
         ]
         errata += [
             f"{subject}: the paper prints {printed.get(cell)} at {cell}; its answers give {value}."
             for cell, value in row.errata.items()
         ]
-        rows.append(PublishedRow(row.file, n, list(values.values()), row.tier))
+        rows.append(PublishedRow(row.file, list(values.values()), n, row.tier))
     first = next(iter(differences), "")
     return Regeneration(not first, first, table.title, table.metrics, table.digits, rows, errata)
 

@@ -35,7 +35,8 @@ def test_a_table_may_have_its_own_metrics_labels_and_decimals(cli, jsonl, tmp_pa
     (tmp_path / "table.toml").write_text(
         'title = "T"\nsource = "S"\nprotocol = "imageo"\nlabels = "labels.jsonl"\ndigits = 1\n'
         'metrics = ["median_km", "1km"]\n'
-        'rows = [{ file = "a.jsonl", n = 1, accuracy = [0.1, nan] }]'
+        'rows = [{ file = "a.jsonl", accuracy = [0.1, nan] }]'
     )
     found = cli("reproduce", tmp_path / "table.toml", "--predictions", tmp_path, "--json").json
     assert (found["identical"], found["rows"][0]["accuracy"]) == (True, [0.1, 100])
+    assert found["rows"][0]["n"] == 1
