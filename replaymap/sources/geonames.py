@@ -1,5 +1,6 @@
 """The embedded gazetteer as rows of a snapshot."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 
@@ -29,11 +30,17 @@ def towns_in(is_inside: Callable[[Point], bool]) -> Iterator[Place]:
             yield _place(entry)
 
 
+@functools.cache
+def _small_capitals() -> frozenset[str]:
+    """The ids of those that the gazetteer lists as towns, although they have few people."""
+    return frozenset(town.id for town in gazetteer.towns() if town.is_village)
+
+
 def _place(entry: gazetteer.Entry) -> Place:
     kind: str = entry.kind
     if kind == "town" and entry.population >= _CITY_POPULATION:
         kind = "city"
-    elif entry.is_village:
+    elif entry.is_village and entry.id not in _small_capitals():
         kind = "village"
     rank = {"country": 4, "state": 8, "city": 16, "town": 18, "village": 19}[kind]
     address = {
