@@ -13,18 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replaymap.errors import InputError
-from replaymap.tabular.varints import varints
+from replaymap.tabular.varints import Ints, Messages, parsers, rows_of, signed
 
 MAX_TILE_BYTES: Final = 32 * 2**20
 """Decompressed."""
 POINT, LINE, POLYGON = 1, 2, 3
 
 _TAGS_FIELD, _TYPE_FIELD, _GEOMETRY_FIELD = 2, 3, 4
-_FEATURE_FIELDS: Final = 4
-_LENGTH_DELIMITED: Final = 2
 _MOVE_TO, _CLOSE_PATH = 1, 7
-
-Ints = NDArray[np.int64]
 
 
 class Paths(NamedTuple):
@@ -42,27 +38,14 @@ class TileLayer:
 
     def __init__(self, message: Any) -> None:
         self._keys, self._values = list(message.keys), message.values
-        features = list(message.features)
-        numbers, ends = varints(b"".join(features))
-        limits = ends.searchsorted(np.cumsum(list(map(len, features))), "right")
-        # For each field's number, where its value starts and ends in `numbers`.
-        spans = np.zeros((_FEATURE_FIELDS + 1, 2, len(features)), np.int64)
-        at = np.append(0, limits[:-1])
-        for _ in range(_FEATURE_FIELDS):
-            rows = np.flatnonzero(at < limits)
-            keys, value_at = numbers[at[rows]], at[rows] + 1
-            is_list = keys & 7 == _LENGTH_DELIMITED
-            at[rows] = ends.searchsorted(ends[value_at] + is_list * numbers[value_at], "right")
-            spans[keys >> 3, 0, rows], spans[keys >> 3, 1, rows] = value_at + is_list, at[rows]
-        if (at != limits).any():
-            raise ValueError("a feature has the wrong length")
-        self.types: Ints = numbers[spans[_TYPE_FIELD, 0]]
-        tags, owners = _gathered(numbers, *spans[_TAGS_FIELD])
+        features = Messages(list(message.features), _GEOMETRY_FIELD)
+        self.types = features.values(_TYPE_FIELD)
+        tags, owners = features.lists(_TAGS_FIELD)
         self._tag_keys, self._tag_values = tags.reshape(-1, 2).T
         self._tag_owners = owners[::2]
         if not ((self._tag_values >= 0) & (self._tag_values < len(self._values))).all():
             raise ValueError("a tag has no value")
-        self.paths = _paths(*_gathered(numbers, *spans[_GEOMETRY_FIELD]), message.extent or 4096)
+        self.paths = _paths(*features.lists(_GEOMETRY_FIELD), message.extent or 4096)
 
     def column(self, *keys: str) -> Ints:
         """Each feature's number of the `value` of the first of these keys that it has, or -1."""
@@ -107,17 +90,6 @@ def decompressed(content: bytes) -> bytes:
     return content
 
 
-def rows_of(starts: NDArray[Any], counts: NDArray[Any]) -> Ints:
-    """The indices of several slices, one after another."""
-    shifts: Ints = np.repeat(starts - (counts.cumsum() - counts), counts)
-    return np.arange(len(shifts)) + shifts
-
-
-def _gathered(numbers: Ints, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
-    """A list field's numbers, and the feature of each."""
-    return numbers[rows_of(starts, ends - starts)], np.repeat(np.arange(len(starts)), ends - starts)
-
-
 def _paths(numbers: Ints, owners: Ints, extent: int) -> Paths:
     """Runs the drawing commands. Each is followed by its steps, as zigzag-encoded pairs."""
     steps = np.where(numbers & 7 == _CLOSE_PATH, 0, numbers >> 3 & 0x1FFFFFFF)
@@ -130,7 +102,7 @@ def _paths(numbers: Ints, owners: Ints, extent: int) -> Paths:
         raise ValueError("a path is cut short")
     commands = np.array(found, np.int64)
     pairs = np.delete(numbers, commands).reshape(-1, 2)
-    totals = np.vstack(((0, 0), pairs >> 1 ^ -(pairs & 1))).cumsum(axis=0)
+    totals = np.vstack(((0, 0), signed(pairs))).cumsum(axis=0)
     # Each feature's pen starts at the tile's corner.
     kinds, steps, features = numbers[commands] & 7, steps[commands], owners[commands]
     before = steps.cumsum() - steps
@@ -153,8 +125,6 @@ def _paths(numbers: Ints, owners: Ints, extent: int) -> Paths:
 @functools.cache
 def _parser() -> Callable[[bytes], Any]:
     """The specification's schema, except that a feature stays as its bytes."""
-    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-
     numbers = ("float", "double", "int64", "uint64", "sint64", "bool")
     schema = {
         "Tile": {3: "layers Layer[]"},
@@ -167,16 +137,4 @@ def _parser() -> Callable[[bytes], Any]:
         },
         "Value": {1: "string bytes"} | {n: f"{kind} {kind}" for n, kind in enumerate(numbers, 2)},
     }
-    file = descriptor_pb2.FileDescriptorProto(name="vector_tile.proto")
-    for name, fields in schema.items():
-        message = file.message_type.add(name=name)
-        for number, declaration in fields.items():
-            name, kind = declaration.removesuffix("[]").split()
-            field = message.field.add(name=name, number=number)
-            field.label = field.LABEL_REPEATED if "[]" in declaration else field.LABEL_OPTIONAL
-            if kind in schema:
-                field.type_name = kind
-            else:
-                field.type = getattr(field, f"TYPE_{kind.upper()}")
-    tile = descriptor_pool.DescriptorPool().AddSerializedFile(file.SerializeToString())
-    return message_factory.GetMessageClass(tile.message_types_by_name["Tile"]).FromString  # type: ignore[no-any-return]
+    return parsers(schema)["Tile"]

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from replaymap.files import write_npy
 from replaymap.geo.tiles import MAX_ZOOM, TILE_PX, Viewport
-from replaymap.geo.vector_tiles import rows_of
 from replaymap.simulate.maps.landmarks import landmarks_of
 from replaymap.simulate.maps.parts import WORLD, Part, Role, parts_of
 from replaymap.simulate.maps.style import STYLE_NUMBERS
 from replaymap.snapshot.cache import derived, mapped
 from replaymap.snapshot.manifest import TableState, short_hash
 from replaymap.snapshot.store import Snapshot
+from replaymap.tabular.varints import rows_of
 
 _BATCH = 20_000
 _BLOCK = 128

@@ -9,11 +9,11 @@ import numpy as np
 from replaymap.core.imagery import VECTOR_ORIGIN, VectorTile
 from replaymap.errors import InputError
 from replaymap.geo.tiles import Tile, Viewport
-from replaymap.geo.vector_tiles import rows_of
 from replaymap.images import sized_lru_cache
 from replaymap.simulate.maps.atlas import Selection
 from replaymap.simulate.maps.tile_parts import TileParts
 from replaymap.snapshot.table import Table
+from replaymap.tabular.varints import rows_of
 
 _DETAILED_FROM_ZOOM: Final = 14
 """Tiles from here on have every street, and are enlarged to any zoom."""
