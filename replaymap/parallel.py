@@ -8,8 +8,8 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from typing import Final, TypeVar
 
 from replaymap.errors import InputError, ReplaymapError
@@ -44,6 +44,14 @@ def in_order(
             yield waiting.popleft().result()
     while waiting:
         yield waiting.popleft().result()
+
+
+def first_done(futures: Collection[Future[T]]) -> set[Future[T]]:
+    """Waits until some of the futures are done, and returns those."""
+    # A wait with no timeout sleeps through a Ctrl-C that the system hands to another thread.
+    while not (done := wait(futures, 0.2, FIRST_COMPLETED).done):
+        pass
+    return done
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """The entry point: gathers the commands, and turns errors into a line and an exit status."""
 
 import atexit
+import contextlib
 import functools
 import gc
 import importlib
@@ -8,6 +9,7 @@ import io
 import logging
 import os
 import sys
+import threading
 import traceback
 from collections.abc import Sequence
 from typing import Annotated, Any, NoReturn
@@ -97,8 +99,19 @@ _MESSAGES = _Messages()
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    if arguments is None:
-        _tune_process()
+    if arguments is not None:
+        _run(arguments)
+    _tune_process()
+    status = 0
+    atexit.register(lambda: status and _abandon_threads(status))  # First in, so last to run.
+    try:
+        _run(None)
+    except SystemExit as ended:
+        status = ended.code if isinstance(ended.code, int) else 0
+        raise
+
+
+def _run(arguments: Sequence[str] | None) -> NoReturn:
     log = logging.getLogger("replaymap")
     log.setLevel(logging.INFO)
     log.addHandler(_MESSAGES)
@@ -124,6 +137,17 @@ def _tune_process() -> None:
     atexit.register(gc.freeze)  # Nor need it collect on the way out.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A place's name must not crash an ASCII locale.
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _abandon_threads(status: int) -> None:
+    """After Ctrl-C or an error, a daemon thread may be in a native library, such as OpenSSL.
+
+    An ordinary exit frees that library's memory under it, and the process crashes.
+    """
+    if threading.active_count() > 1:
+        with contextlib.suppress(OSError):
+            sys.stdout.flush()
+        os._exit(status)
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -1,6 +1,5 @@
 """Playing episodes: in this thread, in several, or wherever an executor sends them."""
 
-import concurrent.futures
 import contextlib
 import functools
 import itertools
@@ -22,6 +21,7 @@ from replaymap.backends.base import Backend
 from replaymap.backends.recording import RecordingBackend
 from replaymap.backends.spec import BackendSpec
 from replaymap.evaluation.live_run import RecordingFor
+from replaymap.parallel import first_done
 from replaymap.providers.registry import plugin_providers, restore_plugins
 
 Batch = Sequence[tuple[Task, int]]
@@ -122,7 +122,7 @@ def play_on(
             pending |= {executor.submit(worker.play, b) for b in itertools.islice(waiting, room)}
             if not pending:
                 break
-            done, pending = concurrent.futures.wait(pending, return_when="FIRST_COMPLETED")
+            pending -= (done := first_done(pending))
             for future in done:
                 if error := future.exception():
                     failure = failure or error

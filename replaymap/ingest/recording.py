@@ -5,7 +5,7 @@ import math
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Final
 
@@ -16,6 +16,7 @@ from replaymap.core.records import Exchange
 from replaymap.core.terms import TERMS
 from replaymap.files import cache_folder
 from replaymap.ingest.plans import Job
+from replaymap.parallel import first_done
 from replaymap.providers.base import Verdict
 from replaymap.providers.exchanges import reply_of
 from replaymap.snapshot.manifest import short_hash
@@ -156,7 +157,7 @@ class _Run:
                 if self._queue and self._has_room(self._queue[0]):
                     self._start(self._queue.popleft(), workers)
                 else:
-                    for future in wait(self._in_flight, return_when=FIRST_COMPLETED).done:
+                    for future in first_done(self._in_flight):
                         self._settle(self._in_flight.pop(future), future)
                 waiting = len(self._queue) + len(self._in_flight)
                 on_progress(len(self._queued) - waiting, len(self._queued))

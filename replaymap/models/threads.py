@@ -1,10 +1,13 @@
 """Threads for calls to a model, which Ctrl-C does not wait for."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from typing import Any, TypeVar
 
+from replaymap.parallel import first_done
+
+S = TypeVar("S")
 T = TypeVar("T")
 
 
@@ -26,3 +29,9 @@ class DaemonExecutor(Executor):
 
         threading.Thread(target=run, daemon=True).start()
         return future
+
+
+def daemon_map(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
+    """As `map`, with all the calls under way at once."""
+    for future in [DaemonExecutor().submit(function, item) for item in items]:
+        yield first_done([future]).pop().result()

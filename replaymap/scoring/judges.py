@@ -16,7 +16,7 @@ from replaymap.agent.episode import Episode
 from replaymap.agent.final_answer import Geocoder, in_datum
 from replaymap.geo.datum import Datum
 from replaymap.models.chat import ChatModel, Image, Message, Prompt, Sampling
-from replaymap.models.threads import DaemonExecutor
+from replaymap.models.threads import daemon_map
 from replaymap.scoring.append_log import AppendLog
 from replaymap.scoring.metrics import smaller_sizes
 from replaymap.scoring.protocols import (
@@ -100,7 +100,7 @@ class CachedModel:
         """In the questions' order."""
         known = {entry.key: entry for entry in self._log.recover()}
         size, questions = self.model.batch_size, iter(questions)
-        each = DaemonExecutor().map if self.model.workers > 1 else map
+        each = daemon_map if self.model.workers > 1 else map
         while wave := list(itertools.islice(questions, size * self.model.workers)):
             keys = list(map(self._key, wave))
             new = [pair for pair in zip(keys, wave, strict=True) if pair[0] not in known]
