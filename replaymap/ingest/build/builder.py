@@ -117,6 +117,7 @@ def build(
         region, planned = _plan(spec, work.path / "sources")
         built = _built(folder)
         layers = {name: layer for name, layer in planned.items() if _key(layer) not in built}
+        _terms(folder, layers)  # Refuses a clash before any work.
         require_disk(estimate_of(region.name, layers, work, folder.path, workers))
         with contextlib.nullcontext(executor) if executor else process_pool(workers) as pool:
             run_jobs(work, layers, pool, workers, on_progress)
@@ -132,7 +133,7 @@ def build(
             message=f"Build {region.name[:100]}",
             terms=_terms(folder, layers),
         )
-        keys = sorted(built | set(map(_key, layers.values())))
+        keys = sorted(built | {_key(each) for each in layers.values() if _shows_changes(each)})
         write_whole(work.path / _BUILT, " ".join((done.version, *keys)).encode())
         for path in work.path.iterdir():
             if path.is_dir():
@@ -186,6 +187,11 @@ def _key(layer: LayerPlan) -> str:
     return short_hash(" ".join(job.name for job in layer.jobs))
 
 
+def _shows_changes(layer: LayerPlan) -> bool:
+    """Whether its key would be another if a file were replaced by one of the same size."""
+    return all(job.file.validator for job in layer.jobs if job.file)
+
+
 def _built(folder: Folder) -> set[str]:
     """The keys of the layers that builds have committed, if nothing else has been since."""
     path = folder.path / _WORK / _BUILT
@@ -207,6 +213,12 @@ def _terms(folder: Folder, layers: Mapping[str, LayerPlan]) -> dict[str, Terms]:
     found = {}
     for layer in layers.values():
         for origin, terms in layer.terms.items():
+            if stored.get(origin, terms).licence != terms.licence:
+                raise InputError(
+                    f"{folder.path} has other rows of the origin {origin}, under the licence "
+                    f"{stored[origin].licence!r} and not {terms.licence!r}. Build a new snapshot, "
+                    "and import those rows into it with another --origin"
+                )
             earlier = stored[origin].release.split(", ") if origin in stored else []
             releases = ", ".join(filter(None, dict.fromkeys((*earlier, layer.release))))
             found[origin] = msgspec.structs.replace(terms, release=releases)

@@ -14,7 +14,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import replaymap
+from replaymap.core.messages import Reply
+from replaymap.core.records import Place
+from replaymap.core.terms import UNKNOWN
 from replaymap.ingest.build import layers
+from replaymap.snapshot.commit import commit
 from tests.ingest.build import mirrors
 
 QUICK = ("--region", "monaco", "--layers", "places,pages")
@@ -180,3 +184,22 @@ def test_archives_give_an_areas_roads_and_satellite_views(
     assert (terms["whitney"]["restricted"], terms["protomaps"]["release"]) == (True, "20260302")
     road = cli("call", tmp_path / "s", "google_static_map", "lat=43.733", "lon=7.422", "--json")
     assert road.json["source"] == "simulated"
+
+
+def test_a_user_s_rows_never_take_the_terms_of_a_source_of_the_same_name(build, cli, tmp_path):
+    shop = Place("protomaps", "1", name="Private", lat=43.73, lon=7.42)
+    commit(tmp_path / "s", [shop], terms={"protomaps": UNKNOWN})
+    refused = build("--area=7.42,43.73,7.425,43.735", "--layers=roads")
+    assert refused.refuses("other rows of the origin protomaps")
+    assert cli("info", tmp_path / "s", "--json").json["terms"]["protomaps"]["restricted"]
+
+
+def test_a_layer_is_read_again_if_its_server_can_t_show_a_change(build, mirror, files):
+    def undated(request):
+        reply = files(request)
+        kept = {k: v for k, v in reply.headers.items() if k not in ("etag", "last-modified")}
+        return Reply(reply.status, kept, reply.body)
+
+    mirror.answer = undated
+    first = build(*QUICK, "--json").json
+    assert build(*QUICK, "--json").json == first | {"changed": False}
