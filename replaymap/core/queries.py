@@ -91,10 +91,14 @@ class Reverse(Query, frozen=True):
     """Limits those points of interest."""
     layers: tuple[Layer, ...] = ()
     """The kinds of place that may answer. By default, addresses and points of interest."""
+    guess_city: bool = False
+    """Whether a place whose address names no town gets one, as in a forgiving search."""
 
 
 class Lookup(Query, frozen=True):
     keys: tuple[str, ...]
+    guess_city: bool = False
+    """As in `Reverse`."""
 
 
 class Marker(msgspec.Struct, frozen=True):

@@ -71,7 +71,7 @@ class Serper(Provider):
             return None
         given = request.arguments(_Arguments)
         if (place_id := given.place_id or given.cid) and endpoint == "/maps":
-            return Lookup((key_of(place_id, ORIGIN),), language=given.hl)
+            return Lookup((key_of(place_id, ORIGIN),), guess_city=True, language=given.hl)
         if not given.q.strip():
             raise InputError("Missing query parameter")
         if size := _PLACES_A_PAGE.get(endpoint):

@@ -1,17 +1,19 @@
 """A memory-mapped inverted index: for each term, the sorted numbers of the items that have it.
 
-A term is a 32-bit hash, so now and then an item is listed under a term that it lacks. Callers
-check what they are given. The same terms collide in any segment, so answers don't depend on layout.
+A term is a hash of 44 bits. Among a billion terms, one text in 17,000 finds another's items. The
+same terms collide in any segment, so answers don't depend on layout.
+
+A term's first bits choose a bucket, in which its last 32 are looked up by binary search.
 """
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
-from zlib import crc32
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 from replaymap.snapshot.cache import mapped
 
@@ -19,7 +21,8 @@ Numbers = NDArray[np.uint32]
 Clause = list[Numbers]
 """Lists of which an item must be in at least one."""
 
-NO_NUMBER = 0xFFFF_FFFF
+NO_NUMBER: Final = 0xFFFF_FFFF
+TERM_BITS: Final = 44
 
 _FEW_LISTS = 8
 _ITEMS_PER_CALL = 200
@@ -27,7 +30,7 @@ _ITEMS_PER_CALL = 200
 
 def term(field: str, text: str) -> int:
     """`field` is one letter."""
-    return crc32((field + text).encode("utf-8", "replace"))
+    return xxh3_64_intdigest((field + text).encode("utf-8", "replace")) >> 64 - TERM_BITS
 
 
 def load_array(path: Path, dtype: type[np.generic]) -> NDArray[Any]:
@@ -36,22 +39,26 @@ def load_array(path: Path, dtype: type[np.generic]) -> NDArray[Any]:
 
 class Postings:
     def __init__(self, stem: Path) -> None:
-        self._terms = mapped(stem.with_suffix(".terms")).cast("I")
-        self._starts = mapped(stem.with_suffix(".starts")).cast("q")
+        self._buckets = mapped(stem.with_suffix(".buckets")).cast("q")
+        self._shift = TERM_BITS + 1 - (len(self._buckets) - 1).bit_length()
+        self._keys = mapped(stem.with_suffix(".keys")).cast("I")
+        starts = mapped(stem.with_suffix(".starts"))
+        self._starts = starts.cast("I" if len(starts) < 8 * (len(self._keys) + 1) else "Q")
         self._items = load_array(stem.with_suffix(".items"), np.uint32)
 
-    def has_each(self, terms: Numbers) -> NDArray[np.bool_]:
-        known = np.frombuffer(self._terms, np.uint32)
-        return among(terms, known) if len(known) else np.zeros(len(terms), bool)
+    def find(self, terms: Iterable[int]) -> dict[int, Numbers]:
+        """The list of each term that has one."""
+        buckets, shift, keys, starts = self._buckets, self._shift, self._keys, self._starts
+        found = {}
+        for wanted in terms:
+            bucket, key = wanted >> shift, wanted & 0xFFFF_FFFF
+            at = bisect_left(keys, key, buckets[bucket], end := buckets[bucket + 1])
+            if at < end and keys[at] == key:
+                found[wanted] = self._items[starts[at] : starts[at + 1]]
+        return found
 
     def lists(self, terms: Iterable[int]) -> Clause:
-        """The list of each term that has one."""
-        known, starts, found = self._terms, self._starts, []
-        for wanted in terms:
-            at = bisect_left(known, wanted)
-            if at < len(known) and known[at] == wanted:
-                found.append(self._items[starts[at] : starts[at + 1]])
-        return found
+        return list(self.find(terms).values())
 
 
 def size(clause: Clause) -> int:

@@ -4,36 +4,43 @@ import itertools
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 from replaymap.parallel import in_order, worker_count
-from replaymap.simulate.postings import Numbers, load_array
+from replaymap.simulate.postings import TERM_BITS, Numbers, load_array
 from replaymap.tabular.arrays import values_of
 from replaymap.tabular.cells import Cells
 
 Run = NDArray[np.uint64]
-"""Postings in order, each as a term in the high half and an item's number in the low."""
+"""Postings in order, each as a term in the high bits and an item's number in the low."""
 
-_MERGED_AT_ONCE = 1 << 21
+_ROW_BITS = 64 - TERM_BITS
+_MERGED_AT_ONCE, _MOST_MERGES = 1 << 21, 1 << 8
+_POSTINGS_PER_BUCKET = 128
 
 
 def terms_of(field: str, texts: Cells) -> Cells:
     """`postings.term` of each text."""
     joined = pc.binary_join_element_wise(field, texts.values, "").cast(pa.binary())
-    return Cells(texts.rows, pa.array(np.fromiter(map(crc32, values_of(joined)), np.uint32)))
+    hashes = np.fromiter(map(xxh3_64_intdigest, values_of(joined)), np.uint64, len(joined))
+    return Cells(texts.rows, pa.array(hashes >> _ROW_BITS))
 
 
 def run_of(parts: Iterable[Cells]) -> Run:
-    """The distinct postings of some terms, whose rows are the items."""
+    """The distinct postings of some terms, whose rows are the items: at most 2**20 of them."""
     cells = Cells.joined(*parts)
-    run: Run = cells.values.to_numpy().astype(np.uint64) << 32 | cells.rows.view(np.uint64)
+    run: Run = cells.values.to_numpy() << _ROW_BITS | cells.rows.view(np.uint64)
     run.sort()
     return run[_is_first(run)]
+
+
+def items_of(run: Run) -> NDArray[np.int64]:
+    return run.view(np.int64) & (1 << _ROW_BITS) - 1
 
 
 class PostingsWriter:
@@ -57,39 +64,55 @@ class PostingsWriter:
         spooled, stem = load_array(self._spool, np.uint64), self._stem
         self._spool.unlink()
         runs = [spooled[start:end] for start, end in itertools.pairwise(self._ends)]
-        # Terms are hashes, so equal ranges of them have about as many postings.
-        ranges = len(spooled) // _MERGED_AT_ONCE + 1
-        bounds = (np.arange(ranges, dtype=np.uint64) << 32) // ranges << 32
+        last = self._firsts[-1] + (1 << _ROW_BITS) if runs else 1
+        item_bits = (last if renumbered is None else int(renumbered.max(initial=1))).bit_length()
+        # Terms are hashes, so equal ranges of them have about as many postings. Those of a range
+        # share their first bits, which makes room for the items' longer numbers.
+        merges = min(len(spooled) // _MERGED_AT_ONCE, _MOST_MERGES - 1)
+        range_bits = max(merges.bit_length(), item_bits - _ROW_BITS)
+        bucket_bits = max((len(spooled) // _POSTINGS_PER_BUCKET).bit_length(), TERM_BITS - 32)
+        bounds = np.arange(1 << range_bits, dtype=np.uint64) << 63 - range_bits << 1
         cuts = [np.append(run.searchsorted(bounds), len(run)) for run in runs]
 
-        def merged(at: int) -> tuple[Numbers, NDArray[np.int64], Numbers]:
-            pieces = zip(runs, cuts, self._firsts, strict=True)
-            shifted = [run[cut[at] : cut[at + 1]] + first for run, cut, first in pieces]
-            pairs = np.concatenate([np.empty(0, np.uint64), *shifted])
-            del shifted
-            items, terms = pairs.view("<u4").reshape(-1, 2).T
-            if renumbered is not None:
-                items[:] = renumbered[items]
+        def merged(at: int) -> tuple[NDArray[np.int64], Numbers, NDArray[np.int64], Numbers]:
+            """The sizes of a range's buckets, and its keys, their starts and their items."""
+            pieces = [np.empty(0, np.uint64)]
+            for run, cut, first in zip(runs, cuts, self._firsts, strict=True):
+                items = items_of(piece := run[cut[at] : cut[at + 1]]) + first
+                own = items.view(np.uint64) if renumbered is None else renumbered[items]
+                pieces.append((piece - bounds[at]) >> _ROW_BITS << item_bits | own)
+            pairs = np.concatenate(pieces)
+            del pieces
             pairs.sort()
-            starts = np.flatnonzero(_is_first(terms))
-            return terms[starts], starts, items.copy()
+            numbers = pairs.astype(np.uint32) & (1 << item_bits) - 1
+            pairs >>= item_bits
+            terms = pairs[starts := np.flatnonzero(_is_first(pairs))]
+            buckets = terms.view(np.int64) >> TERM_BITS - bucket_bits
+            sizes = np.bincount(buckets, minlength=1 << bucket_bits - range_bits)
+            return sizes, terms.astype(np.uint32), starts, numbers
 
-        workers, count = worker_count() if ranges > 1 else 1, 0
+        workers, key_count, item_count = worker_count() if merges else 1, 0, 0
+        start_type = np.uint32 if len(spooled) < 1 << 32 else np.uint64
         with (
             ThreadPoolExecutor(workers) as threads,  # numpy sorts without the GIL.
-            stem.with_suffix(".terms").open("wb") as terms_file,
+            stem.with_suffix(".buckets").open("wb") as buckets_file,
+            stem.with_suffix(".keys").open("wb") as keys_file,
             stem.with_suffix(".starts").open("wb") as starts_file,
             stem.with_suffix(".items").open("wb") as items_file,
         ):
-            for terms, starts, items in in_order(threads, merged, range(ranges), workers):
-                terms_file.write(terms.data)
-                starts_file.write((starts + count).data)
+            buckets_file.write(bytes(8))
+            for sizes, keys, starts, items in in_order(
+                threads, merged, range(len(bounds)), workers
+            ):
+                buckets_file.write((sizes.cumsum() + key_count).data)
+                keys_file.write(keys.data)
+                starts_file.write((starts + item_count).astype(start_type).data)
                 items_file.write(items.data)
-                count += len(items)
-            starts_file.write(np.int64(count).tobytes())
+                key_count, item_count = key_count + len(keys), item_count + len(items)
+            starts_file.write(start_type(item_count).tobytes())
 
 
-def _is_first(ordered: Run | Numbers) -> NDArray[np.bool_]:
+def _is_first(ordered: Run) -> NDArray[np.bool_]:
     is_first = np.ones(len(ordered), np.bool_)
     is_first[1:] = ordered[1:] != ordered[:-1]
     return is_first

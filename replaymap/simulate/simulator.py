@@ -24,7 +24,7 @@ from replaymap.core.terms import TERMS
 from replaymap.geo.point import Point
 from replaymap.simulate.pages import PageIndex
 from replaymap.simulate.places.fuzzy.crossings import crossing_with_key
-from replaymap.simulate.places.search import PlaceSearch
+from replaymap.simulate.places.search import PlaceSearch, with_cities
 from replaymap.simulate.places.translation import Translator
 from replaymap.simulate.web import web_search
 from replaymap.snapshot.store import Snapshot
@@ -59,6 +59,8 @@ class Simulator:
 
     def answer(self, query: Query) -> Answer:
         answer = self._answer(query)
+        if isinstance(query, Reverse | Lookup) and query.guess_city:
+            answer = with_cities(answer)
         if query.outlines:
             outlined = tuple(map(self._with_outline, answer.places))
             answer = msgspec.structs.replace(answer, places=outlined)

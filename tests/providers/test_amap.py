@@ -170,8 +170,8 @@ def test_a_bad_request_is_refused_as_amap_would(world, request_, code):
         Search("店", Purpose.GEOCODE, forgiving=True),
         Search("", forgiving=True, within=Box(60.1, 24.9, 60.2, 25.0)),
         Nearby(Point(0.0, 0.0), 300),
-        Reverse(Point(60.1, 24.9)),
-        Lookup(("amap:B0", "osm:N1", "geonames:7")),
+        Reverse(Point(60.1, 24.9), guess_city=True),
+        Lookup(("amap:B0", "osm:N1", "geonames:7"), guess_city=True),
         MapView(Point(60.1, 24.9), 15, markers=(Marker(Point(60.1, 24.9), "A", "#FF0000"),)),
     ],
 )

@@ -32,7 +32,7 @@ from tests.simulate.places.world import PAGES, PLACES
 PROBE_DIGESTS = {
     1: "96e6790c820e928f",
     2: "e7fc775145b836eb",
-    3: "f3ae59aa7d7b731c",
+    3: "907380af9d589215",
 }
 
 ANSWER_ALL = """

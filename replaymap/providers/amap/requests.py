@@ -87,7 +87,7 @@ def read_query(endpoint: str, request: Request) -> Query | None:
             ids = _required(given.id, "id").split("|")
             if len(ids) > _MAX_IDS:
                 raise InputError(f"at most {_MAX_IDS} ids can be looked up at once")
-            return Lookup(tuple(key_of(text.strip(), ORIGIN) for text in ids))
+            return Lookup(tuple(key_of(text.strip(), ORIGIN) for text in ids), guess_city=True)
         case "/assistant/inputtips":
             return Search(
                 _required(given.keywords, "keywords"),
@@ -126,9 +126,14 @@ def _limits_city(endpoint: str, given: _Arguments) -> bool:
 def _read_reverse(given: _Arguments) -> Reverse:
     point = read_location(_required(given.location, "location"))
     if given.extensions != "all":
-        return Reverse(point)
+        return Reverse(point, guess_city=True)
     radius_m = min(given.radius or _REGEO_RADIUS_M, _MAX_REGEO_RADIUS_M)
-    return Reverse(point, surroundings_m=radius_m, categories=categories.amap_filter(given.poitype))
+    return Reverse(
+        point,
+        surroundings_m=radius_m,
+        categories=categories.amap_filter(given.poitype),
+        guess_city=True,
+    )
 
 
 def _read_search(endpoint: str, given: _Arguments, city: str, size: int, page: int) -> Query | None:

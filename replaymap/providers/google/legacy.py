@@ -88,7 +88,7 @@ class Legacy(Api):
         place_id = given.place_id or given.placeid
         if name == "details" or (name == "geocode" and place_id):
             key = key_of(required(place_id, "place_id"), ORIGIN)
-            return Lookup((key,), language=given.language)
+            return Lookup((key,), guess_city=True, language=given.language)
         match name:
             case "geocode":
                 return _read_geocode(given)
@@ -263,7 +263,7 @@ def _read_nearby(given: _Arguments, offset: int) -> Nearby:
 def _read_geocode(given: _Arguments) -> Query:
     if given.latlng:
         finest = max(places.RANKS.get(term, ranks.POI) for term in given.result_type.split("|"))
-        return Reverse(read_point(given.latlng), finest, language=given.language)
+        return Reverse(read_point(given.latlng), finest, guess_city=True, language=given.language)
     countries, components = _countries(given), _components(given)
     parts = [given.address, *(text for _, text in components if text.lower() not in countries)]
     if not any(parts) and not countries:

@@ -134,7 +134,9 @@ class PlacesNew(Api):
         if method != "autocomplete" and not _mask(request):
             raise InputError("FieldMask is a required parameter. Send it as X-Goog-FieldMask.")
         if method == "details":
-            return Lookup((key_of(place_id, ORIGIN),), language=given.language_code)
+            return Lookup(
+                (key_of(place_id, ORIGIN),), guess_city=True, language=given.language_code
+            )
         if method == "searchNearby":
             return _read_nearby(given)
         bias, within = given.location_bias.box, given.location_restriction.box

@@ -117,13 +117,8 @@ class PlaceIndex(Generic[E]):
 
     def has_each(self, terms: Sequence[int]) -> list[bool]:
         """For each term, whether any place has it. This is quick for many terms that none has."""
-        wanted, listed = np.array(terms, np.uint32), np.zeros(len(terms), bool)
-        for part in self._parts:
-            listed |= part.postings.has_each(wanted)
-        return [
-            is_listed and self.count(one) > 0
-            for one, is_listed in zip(terms, listed.tolist(), strict=True)
-        ]
+        listed = set[int]().union(*(part.postings.find(terms) for part in self._parts))
+        return [one in listed and self.count(one) > 0 for one in terms]
 
     def corrections(self, word: str) -> set[str]:
         """The words of names that are one typo away."""

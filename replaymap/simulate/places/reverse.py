@@ -212,14 +212,14 @@ class _ReverseIndex:
 
     def __init__(self, folder: Path) -> None:
         self.roles = load_array(folder / "roles", np.uint8)
-        self.roads = load_array(folder / "roads", np.uint32)
+        self.roads = load_array(folder / "roads", np.uint64)
         self.spans = load_array(folder / "spans", np.float64).reshape(-1, 4)
         self.areas = RTree(folder)
 
 
 def _build(segment: Segment[Place], folder: Path) -> None:
     roles = np.zeros(len(segment.hashes), np.uint8)
-    roads = np.zeros(len(roles), np.uint32)
+    roads = np.zeros(len(roles), np.uint64)
     spans = np.zeros((len(roles), 4))
     areas = []
     for position, place in segment:

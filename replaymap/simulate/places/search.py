@@ -58,7 +58,7 @@ class PlaceSearch:
         shown = (m for m in matches if is_new(m.entry) and m.entry.place.key not in excluded)
         rest = _after(query.offset, shown)
         if query.forgiving:
-            return _with_cities(_page(rest, query.limit))
+            return with_cities(_page(rest, query.limit))
         return _page(_near_the_best(rest), query.limit)
 
     def nearby(self, query: Nearby) -> Answer:
@@ -88,7 +88,7 @@ class PlaceSearch:
         found = itertools.chain(closest(AnyOf([NOTABLE])) if query.by_prominence else (), closest())
         is_new = Deduplicator(whole_streets=True).is_new
         shown = _after(query.offset, (match for match in found if is_new(match.entry)))
-        return _with_cities(_page(shown, query.limit))
+        return with_cities(_page(shown, query.limit))
 
     def _matches(self, query: Search) -> Iterator[Match]:
         if not (text := query.text.strip() or query.landmark):
@@ -120,7 +120,7 @@ def _page(matches: Iterator[Match], limit: int) -> Answer:
     return Answer(places, more=len(found) > limit, partial=bool(found) and found[0].partial)
 
 
-def _with_cities(answer: Answer) -> Answer:
+def with_cities(answer: Answer) -> Answer:
     return structs.replace(answer, places=tuple(map(with_city, answer.places)))
 
 

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 import replaymap
-from replaymap.core.queries import Lookup, Nearby, Purpose, Search
+from replaymap.core.queries import Lookup, Nearby, Purpose, Reverse, Search
 from replaymap.core.records import Place
 from replaymap.geo.point import Box, Point
 from replaymap.simulate.places.fuzzy.literals import take_coordinates
@@ -43,6 +43,10 @@ PLACES = [
     shop(6, "Engel", 60.1654, 24.9504),
     shop(7, "Regatta", 60.1725, 24.936),
     shop(8, "Art", 60.1721, 24.9366, category="shop=gift"),
+    shop(27, "Central", 60.45, 22.27, TURKU, "shop=clothes"),
+    shop(28, "Central Railway Station", 60.1721, 24.938, category="railway=station"),
+    shop(29, "Itamae", 60.1641, 24.935, category="amenity=restaurant"),
+    street(9, "Tianjin Street", (121.52, 25.049), (121.52, 25.051), address={"country_code": "tw"}),
     street(1, "Bulevardi", (24.93, 60.164), (24.94, 60.164)),
     street(2, "Annankatu", (24.938, 60.16), (24.938, 60.168)),
     street(3, "Third Avenue", (-73.99, 40.73), (-73.97, 40.75), address=NEW_YORK),
@@ -113,6 +117,9 @@ def ids(answer):
         ("290 3rd Ave Apt 4B, New York, NY 10010", "N9"),
         ("52 North Birch Road, Phoenix, AZ", "25"),
         ("7-11 Taipei", "N21"),
+        ("7-11 Tianjin Street Taipei", "N21"),
+        ("Hesburger Helsinki Central Station", "N2"),
+        ("sushi restaurant Bulevardi", "N29"),
         ("Senote Sqnare", "N5"),
         ("60.17200, 24.93670", "N1"),
         ("24.93670,60.17200", "N1"),
@@ -185,6 +192,15 @@ def test_a_place_without_a_city_gets_one(answer):
         for text in ("二校门", "7-Eleven", "Kiasma")
     ]
     assert cities == ["北京市", "Taipei", HELSINKI["city"]]
+
+
+def test_details_and_reverse_geocoding_guess_the_city_if_the_dialect_does(answer):
+    for guess_city, city in ((True, "Taipei"), (False, None)):
+        details = Lookup(("osm:N21",), guess_city=guess_city)
+        reverse = Reverse(Point(25.05, 121.5201), guess_city=guess_city)
+        assert [answer(one).places[0].address.get("city") for one in (details, reverse)] == [
+            city
+        ] * 2
 
 
 def test_a_nearby_search_takes_a_category_or_a_brand_in_any_language(answer):

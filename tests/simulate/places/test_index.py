@@ -33,13 +33,13 @@ def test_postings_outlast_being_written_in_chunks(tmp_path, monkeypatch):
     monkeypatch.setattr(postings_writer, "_MERGED_AT_ONCE", 7)
     writer, terms = (
         postings_writer.PostingsWriter(tmp_path / "divisors"),
-        [n << 28 for n in range(12)],
+        [n << 40 for n in range(12)],
     )
     for first in range(0, 50, 10):
         pairs = [(n, terms[d]) for n in range(10) for d in range(1, 9) if (first + n) % d == 0] * 2
         rows, own = zip(*pairs, strict=True)
         writer.add(
-            postings_writer.run_of([Cells(np.array(rows), pa.array(own, pa.uint32()))]), first
+            postings_writer.run_of([Cells(np.array(rows), pa.array(own, pa.uint64()))]), first
         )
     writer.finish(np.arange(50, dtype=np.uint32)[::-1])
     lists = postings.Postings(tmp_path / "divisors").lists(terms)

@@ -25,7 +25,7 @@ from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Hit, Spans, Token,
 from replaymap.simulate.places.fuzzy.toponyms import Toponym, find_toponyms
 from replaymap.simulate.places.index import AnyOf, Scope
 from replaymap.simulate.postings import term
-from replaymap.text.cues import Cue
+from replaymap.text.cues import DESCRIPTIVE_WORDS, Cue
 from replaymap.text.tokens import is_cjk
 
 _LARGE_M = 150
@@ -193,8 +193,15 @@ def _take_uncued_landmark(parsed: ParsedQuery, index: FuzzyIndex) -> None:
         parsed.is_chain = True
     elif kinds and text.generic.union(*kinds).issuperset(others):
         parsed.set_landmark(_with_its_kind(text, name) if kinds[1:] else list(name), is_cued=False)
+    elif _is_kind_of(others, kinds) and any(one.is_street for one in _namesakes(text, name, index)):
+        parsed.set_landmark(list(name), is_cued=False)
     elif any(text.is_proper(at) and index.count(term(NAME, text.gram(at))) for at in words):
         parsed.set_landmark(list(name), is_cued=False)  # The rest may be a part of another name.
+
+
+def _is_kind_of(positions: list[int], kinds: list[range]) -> bool:
+    """Whether some tokens are a category and a word that narrows it: `sushi restaurant`."""
+    return any(positions == [kind.start - 1, *kind] for kind in kinds)
 
 
 def _odds_of_target(text: Spans, span: range, index: FuzzyIndex) -> float:
@@ -202,6 +209,10 @@ def _odds_of_target(text: Spans, span: range, index: FuzzyIndex) -> float:
     as_chain = _chain_odds(text, span, index)
     is_where = not as_chain and any(is_large(one.place) for one in _namesakes(text, span, index))
     is_description = not any(map(text.is_proper, span)) and text.weight_of(span) < 1 - as_chain / 4
+    # `Central` is a brand too, but not in `Central Station`.
+    is_description |= text.words[span.start] in DESCRIPTIVE_WORDS and len(span) == 1 < len(
+        _with_its_kind(text, span)
+    )
     is_guess = max(text.keys[key].quality for key in text.keys_of(span)) < 0.85
     # Chinese and Japanese go from the large to the small, and English the other way.
     order = span.start if is_cjk(text.words[span.start]) else -span.start

@@ -222,7 +222,9 @@ class Spans:
 
     def _may_be_name(self, span: range, phrases: list[range]) -> bool:
         words = self.words[span.start : span.stop]
-        if len("".join(words)) < 2 or all(map(str.isdecimal, words)):
+        if all(map(str.isdecimal, words)):  # `7-11`, first in a text, is no house number.
+            return not span.start and len(span) > 1 and "".join(words) in brands()
+        if len("".join(words)) < 2:
             return False
         if len(span) > 1 and is_cjk(words[-1]) and self.tokens[span[-1]].starts_word:
             return False  # The 市 of `娄底 市政府` is not the town's.

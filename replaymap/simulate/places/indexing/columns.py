@@ -15,7 +15,7 @@ from replaymap.simulate.postings import term
 from replaymap.tabular.arrays import flags_of, non_empty
 from replaymap.tabular.cells import Cells, Entries, Rows
 
-TERM = pa.uint32()
+TERM = pa.uint64()
 
 _ADDRESS_CATEGORY = "^(highway|place|boundary|landuse|railway)="
 
@@ -72,7 +72,7 @@ def filter_terms(places: PlaceColumns) -> list[Cells]:
 
 
 def _each(rows: Rows, value: int) -> Cells:
-    return Cells(rows, pa.array(np.full(len(rows), value, np.uint32)))
+    return Cells(rows, pa.array(np.full(len(rows), value, np.uint64)))
 
 
 @functools.lru_cache(maxsize=1 << 17)

@@ -54,7 +54,7 @@ class Tokenized:
     def terms(self, field: str, parts: pa.Array, flags: NDArray[np.bool_] | None = None) -> Cells:
         """By place, the term of each token's part. With `flags`, of those tokens only."""
         flags = np.ones(len(parts), np.bool_) if flags is None else flags
-        terms = np.zeros(len(parts), np.uint32)
+        terms = np.zeros(len(parts), np.uint64)
         distinct = parts.filter(flags).dictionary_encode()
         hashed = terms_of(field, Cells(np.arange(len(distinct.dictionary)), distinct.dictionary))
         terms[flags] = hashed.values.take(distinct.indices)
