@@ -99,9 +99,8 @@ def write_answer(system: System, guess: Guess) -> str:
         case "place-name", _ if guess.place:
             return f"<answer>{guess.place}</answer>"
         case "strict-json", Point(lat, lon):
-            return json.dumps(
-                {"lat": lat, "lon": lon, "city": guess.city, "country": guess.country}
-            )
+            fields = {"lat": lat, "lon": lon, "city": guess.city, "country": guess.country}
+            return json.dumps(fields)
         case "any", Point(lat, lon):
             return f"answer: {lat:.4f}, {lon:.4f}"
     return "I can't tell."

@@ -92,6 +92,5 @@ class ColdStartTeacher(ModelPolicy):
 
 def _with_note(prompt: Prompt, note: str) -> Prompt:
     *earlier, last = prompt.messages
-    return replace(
-        prompt, messages=(*earlier, replace(last, parts=(*last.parts, _ASIDE.format(note))))
-    )
+    noted = replace(last, parts=(*last.parts, _ASIDE.format(note)))
+    return replace(prompt, messages=(*earlier, noted))

@@ -7,14 +7,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from replaymap import plugins
-from replaymap.agent.answers import (
-    READERS,
-    Guess,
-    read_any,
-    read_city_json,
-    read_place_name,
-    without_thinking,
-)
+from replaymap.agent.answers import READERS, Guess, without_thinking
 from replaymap.agent.geocoding import resolve_area
 from replaymap.geo.datum import Datum, convert
 
@@ -48,9 +41,11 @@ def read_answer(
     If the format that was asked for gives no position, a `lenient` reading takes any unambiguous
     coordinates or place name.
     """
-    others = (read_any, read_place_name, read_city_json, read_bare_address) if lenient else ()
+    readers = [reader_named(answer_format)]
+    if lenient:
+        readers += [*(READERS[name] for name in ("any", *NAME_FORMATS)), read_bare_address]
     unresolved = None
-    for read in dict.fromkeys((reader_named(answer_format), *others)):
+    for read in dict.fromkeys(readers):
         if guess := read(reply):
             guess = in_datum(guess, datum, Datum.WGS84) if guess.point else geocoder(guess.place)
             if guess and guess.point:

@@ -6,11 +6,13 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from replaymap.files import cache_folder, write_whole
 from replaymap.images import PHOTO_SUFFIXES
 from replaymap.tabular import Row
+
+_ADVICE: Final = "give --images FOLDER"
 
 
 def is_photo(name: str) -> bool:
@@ -47,16 +49,12 @@ class PhotoFolder:
                 case [only] if by_name:
                     path = only
                 case [first, second, *_]:
-                    raise row.error(f"{cell} could be {first} or {second}: give --images FOLDER")
+                    raise row.error(f"{cell} could be {first} or {second}: {_ADVICE}")
                 case _:
-                    raise row.error(
-                        f"the photo {cell} is not in {self._folder}: give --images FOLDER"
-                    )
+                    raise row.error(f"the photo {cell} is not in {self._folder}: {_ADVICE}")
         # Otherwise a missing paris/1.jpg would be taken for rome/1.jpg.
-        if (
-            len(written.parts) > 1
-            and (other := self._found_as.setdefault(path, written)) != written
-        ):
+        other = self._found_as.setdefault(path, written) if len(written.parts) > 1 else written
+        if other != written:
             raise row.error(f"{other} and {cell} can't both be {path}: one of them is missing")
         return path.resolve()
 

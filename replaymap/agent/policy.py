@@ -1,6 +1,6 @@
 """Policies, which reply in an episode: a model, a script, or the recording of an earlier run."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -60,18 +60,7 @@ class RecordedPolicy(Policy):
 
     def __init__(self, episodes: Iterable[Episode], name: str = "recorded") -> None:
         self.name = name
-        self._replies = {
-            (episode.task, episode.sample): [
-                Completion(
-                    t.reply,
-                    t.truncated,
-                    episode.stop is Stop.REFUSED and not t.observation,
-                    t.usage,
-                )
-                for t in episode.turns
-            ]
-            for episode in episodes
-        }
+        self._replies = {(each.task, each.sample): list(_completions(each)) for each in episodes}
 
     def act(self, inputs: Sequence[PolicyInput]) -> list[Completion]:
         return [self._reply(each) for each in inputs]
@@ -81,3 +70,9 @@ class RecordedPolicy(Policy):
         if replies is None:
             raise InputError(f"the recording has no episode {asked.sample} of task {asked.task}")
         return replies[asked.turn] if asked.turn < len(replies) else Completion("", truncated=True)
+
+
+def _completions(episode: Episode) -> Iterator[Completion]:
+    for turn in episode.turns:
+        is_refused = episode.stop is Stop.REFUSED and not turn.observation
+        yield Completion(turn.reply, turn.truncated, is_refused, turn.usage)

@@ -12,6 +12,7 @@ from replaymap.models.chat import ChatModel
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
 
 _MODELS = "openai:MODEL@URL, transformers:MODEL or vllm:MODEL"
+_MODEL_PREFIXES = ("openai:", "transformers:", "vllm:", PREFIX)
 _SCRIPTED = {"baseline": baseline, "random": random_guess}
 
 
@@ -43,16 +44,13 @@ def open_policy(
     if is_plugin_policy(spec):
         return _plugin_policy(spec)
     if ":" not in spec:
-        raise InputError(
-            f"no policy is called {spec!r}: use {', '.join(_SCRIPTED)}, blind, {_MODELS}"
-        )
+        names = ", ".join((*_SCRIPTED, "blind", _MODELS))
+        raise InputError(f"no policy is called {spec!r}: use {names}")
     return ModelPolicy(open_model(spec))
 
 
 def is_plugin_policy(spec: str) -> bool:
-    return plugins.is_plugin(spec) and not spec.startswith(
-        ("openai:", "transformers:", "vllm:", PREFIX)
-    )
+    return plugins.is_plugin(spec) and not spec.startswith(_MODEL_PREFIXES)
 
 
 def _plugin_policy(spec: str) -> Policy:

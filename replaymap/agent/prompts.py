@@ -62,11 +62,11 @@ def recap(turns: Sequence[Turn], system: System) -> str:
     lines = [f"\nThis is step {len(turns) + 1}."]
     first = max(0, len(turns) - (system.memory or 0))
     for number, turn in enumerate(turns[first:], first + 1):
+        action = turn.call and ":".join(map(str, (turn.call.name, *turn.call.arguments.values())))
         facts = {
             "Saw": reply_field(turn.reply, "observations"),
             "Guessed": turn.guess and turn.guess.place,
-            "Did": turn.call
-            and ":".join(map(str, (turn.call.name, *turn.call.arguments.values()))),
+            "Did": action,
             "Result": turn.observation and turn.observation.text,
         }
         items = (f"{name}: {fact}" for name, fact in facts.items() if fact)

@@ -29,14 +29,7 @@ from replaymap.agent.syntax import syntax_named
 from replaymap.agent.system_spec import System
 from replaymap.agent.systems import SystemName, load_system
 from replaymap.agent.task import Task
-from replaymap.agent.tool import (
-    CallRecord,
-    Observation,
-    ToolCall,
-    ToolContext,
-    ToolError,
-    error_observation,
-)
+from replaymap.agent.tool import CallRecord, Observation, ToolCall, ToolContext, ToolError
 from replaymap.backends.base import Backend
 from replaymap.backends.replay import ReplayBackend
 from replaymap.models.chat import Message, Prompt, Usage
@@ -59,9 +52,8 @@ class Rollout:
         sample: int = 0,
     ) -> None:
         system = load_system(system)
-        backend = (
-            ReplayBackend(backend) if isinstance(backend, str | PathLike | Snapshot) else backend
-        )
+        if isinstance(backend, str | PathLike | Snapshot):
+            backend = ReplayBackend(backend)
         self.system, self.task, self.backend, self.sample = system, task, backend, sample
         self.turns: list[Turn] = []
         self.stop: Stop | None = None
@@ -98,7 +90,7 @@ class Rollout:
         try:
             call = self._read_call(reply)
         except ToolError as error:
-            observation = error_observation(error)
+            observation = Observation.of_error(error)
         continues = bool(call or observation)
         # A reply that was cut off may end in half a number, or in thinking that has no tag.
         may_answer = not truncated and (self._syntax.answers_every_turn or not continues)
@@ -131,9 +123,9 @@ class Rollout:
         """Runs a tool within the system's limits. Other trainers call this directly."""
         system, keys = self.system, self.system.tool_keys
         if (key := keys.get(call.name)) is None:
-            return error_observation(f"no such tool; you have {', '.join(keys) or 'none'}")
+            return Observation.of_error(f"no such tool; you have {', '.join(keys) or 'none'}")
         if self._calls[key] == system.max_calls.get(key):
-            return error_observation(f"you have used up your calls of {call.name}")
+            return Observation.of_error(f"you have used up your calls of {call.name}")
         observation = system.tool(key).call(self._context, call.arguments)
         self._calls[key] += not observation.error
         self._blocked += observation.blocked
@@ -167,9 +159,8 @@ class Rollout:
 
     def policy_input(self, seed: int = 0) -> PolicyInput:
         limit = int(min(self.system.sampling.max_tokens, self._tokens_left))
-        prompt = Prompt(
-            self.messages, replace(self.system.sampling, max_tokens=limit), self._seed(seed)
-        )
+        sampling = replace(self.system.sampling, max_tokens=limit)
+        prompt = Prompt(self.messages, sampling, self._seed(seed))
         return PolicyInput(prompt, self.task.id, self.sample, len(self.turns))
 
     def _tokens_added(self, usage: Usage) -> int:
@@ -199,11 +190,9 @@ class Rollout:
         if system.memory is None:
             # Qwen's thinking templates drop all earlier reasoning at any text outside the response.
             parts = self._syntax.present(replace(observation, text=observation.text + reminders))
-            self._new_messages = (
-                Message(
-                    "user", tuple(filter(None, parts)), is_tool_result=bool(self.messages[0].tools)
-                ),
-            )
+            is_native = bool(self.messages[0].tools)
+            result = Message("user", tuple(filter(None, parts)), is_tool_result=is_native)
+            self._new_messages = (result,)
             self.messages += self._new_messages
         else:
             notes = recap(self.turns, system) + reminders
@@ -231,11 +220,9 @@ def play(rollouts: Sequence[Rollout], policy: str | Policy, seed: int = 0) -> li
     while active := [rollout for rollout in rollouts if not rollout.done]:
         policy = open_policy(policy, active[0].system, getattr(active[0].backend, "snapshot", None))
         completions = policy.act([rollout.policy_input(seed) for rollout in active])
-        for rollout, completion in zip(active, completions, strict=True):
-            if completion.refused:
+        for rollout, reply in zip(active, completions, strict=True):
+            if reply.refused:
                 rollout.end_refused()
             else:
-                rollout.step(
-                    completion.text, truncated=completion.truncated, usage=completion.usage
-                )
+                rollout.step(reply.text, truncated=reply.truncated, usage=reply.usage)
     return [rollout.episode for rollout in rollouts]

@@ -34,6 +34,7 @@ class Syntax(Protocol):
 
     def present(self, observation: Observation) -> tuple[Part, ...]:
         """The text and images of the message that returns a tool's result."""
+        return (*observation.images, observation.text)
 
 
 class Hermes:
@@ -99,7 +100,7 @@ def _as_json(tool: Tool) -> str:
     return json.dumps({"type": "function", "function": function}, ensure_ascii=False)
 
 
-class Line:
+class Line(Syntax):
     """`search: Helsinki`, in the fewest tokens. Several arguments are separated by commas."""
 
     answers_every_turn = False
@@ -123,11 +124,8 @@ class Line:
     def write(self, call: ToolCall) -> str:
         return f"{call.name}: {', '.join(map(str, call.arguments.values()))}"
 
-    def present(self, observation: Observation) -> tuple[Part, ...]:
-        return (*observation.images, observation.text)
 
-
-class Action:
+class Action(Syntax):
     """GeoAgent's: every reply is a JSON object with a guess and an `action` such as `ROTATE:90`."""
 
     answers_every_turn = True
@@ -150,9 +148,6 @@ class Action:
     def write(self, call: ToolCall) -> str:
         return json.dumps({"action": ":".join((call.name, *map(str, call.arguments.values())))})
 
-    def present(self, observation: Observation) -> tuple[Part, ...]:
-        return (*observation.images, observation.text)
-
 
 def _storable(text: str) -> dict[str, Any] | None:
     """A JSON object that a run folder can hold: no NaN, half a character or deep nesting."""
@@ -173,6 +168,9 @@ SYNTAXES: Final[dict[str, Syntax]] = {
 
 
 def syntax_named(name: str) -> Syntax:
-    return plugins.find(
-        "syntax", name, SYNTAXES, lambda part: isinstance(part, Syntax) and not callable(part)
-    )
+    return plugins.find("syntax", name, SYNTAXES, _is_syntax)
+
+
+def _is_syntax(part: object) -> bool:
+    """A class that has the members is not one: an instance is needed."""
+    return isinstance(part, Syntax) and not callable(part)

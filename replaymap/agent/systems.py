@@ -105,6 +105,7 @@ _STANDING: Final = replace(
     tools=(),
     max_turns=1,
 )
+_REFLECT: Final = "Reflect: which evidence is against your guess, and what would fit it?"
 # An episode must end, so this stands in for no limit.
 _UNLIMITED_TURNS: Final = 100
 
@@ -146,11 +147,7 @@ SYSTEMS: Final = {
             GEOAGENT,
             name="geoagent-unlimited",
             instructions=_EXPLORING.replace("{budget}", "Take as many steps as you need."),
-            reminders=(
-                Reminder(
-                    5, "Reflect: which evidence is against your guess, and what would fit it?"
-                ),
-            ),
+            reminders=(Reminder(5, _REFLECT),),
             memory=_UNLIMITED_TURNS,
             max_turns=_UNLIMITED_TURNS,
         ),

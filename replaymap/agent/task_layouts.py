@@ -91,9 +91,8 @@ def _layout(row: Row) -> str:
     if _is_geoguesser(row):
         return "GeoGuesser"
     if QUESTION_FIELDS.isdisjoint(values):
-        if re.match("im2gps|yfcc", name.lower()) or (
-            "author" in values and is_photo(row.text("id"))
-        ):
+        is_named = re.match("im2gps|yfcc", name.lower())
+        if is_named or ("author" in values and is_photo(row.text("id"))):
             return "Im2GPS"
         if "panoid" in values or (format_suffix(row.path) == ".json" and "heading" in values):
             return "GeoGuessr"
@@ -123,20 +122,18 @@ def geoguesser_frames(row: Row) -> list[Row]:
     """The panoramas along one of GeoGuesser's tasks. Any other row has none."""
     if not _is_geoguesser(row):
         return []
-    shared = {
-        "sequence": row.values.get("sequence", row.values.get("sequence_id")),
-        "credit": _object(row.values.get("attribution")).get("creator_username"),
-    }
-    names = {
-        "image": "image_id",
-        "lat": "lat",
-        "lon": "lon",
-        "heading": "compass_angle",
-        "date": "captured_at",
-    }
-    blank = msgspec.structs.replace(row, values={})
+    sequence = row.values.get("sequence", row.values.get("sequence_id"))
+    credit = _object(row.values.get("attribution")).get("creator_username")
+    shared = _with(msgspec.structs.replace(row, values={}), sequence=sequence, credit=credit)
     return [
-        _with(blank, **shared, **{ours: frame.get(theirs) for ours, theirs in names.items()})
+        _with(
+            shared,
+            image=frame.get("image_id"),
+            lat=frame.get("lat"),
+            lon=frame.get("lon"),
+            heading=frame.get("compass_angle"),
+            date=frame.get("captured_at"),
+        )
         for frame in map(_object, row.values["frames"])
     ]
 

@@ -5,7 +5,7 @@ import hashlib
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import msgspec
 
@@ -59,6 +59,11 @@ class Observation(msgspec.Struct, frozen=True, omit_defaults=True):
     """Whether the call was malformed or not allowed."""
     blocked: bool = False
     """Whether a move failed because no view was recorded."""
+
+    @classmethod
+    def of_error(cls, problem: str | ToolError) -> Self:
+        """What the model is told of a bad call."""
+        return cls(f"Error: {problem}.", error=True)
 
 
 class Pose(msgspec.Struct, frozen=True):
@@ -139,9 +144,8 @@ class Parameter:
     @property
     def schema(self) -> dict[str, Any]:
         box = {"type": "array", "items": {"type": "number"}, "minItems": 4, "maxItems": 4}
-        return (box if self.kind == "box" else {"type": self.kind}) | {
-            "description": self.description
-        }
+        kind = box if self.kind == "box" else {"type": self.kind}
+        return {**kind, "description": self.description}
 
     def read(self, value: Any) -> str | float | tuple[float, ...]:
         if self.kind == "number":
@@ -210,7 +214,7 @@ class Tool:
         try:
             observation = self.run(context, **self._checked(arguments))
         except ToolError as error:
-            observation = error_observation(error)
+            observation = Observation.of_error(error)
         return msgspec.structs.replace(observation, receipts=context.take_calls())
 
     def _checked(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -222,7 +226,3 @@ class Tool:
             elif parameter.required:
                 raise ToolError(f"{self.name} needs the argument {parameter.name}")
         return checked
-
-
-def error_observation(problem: str | ToolError) -> Observation:
-    return Observation(f"Error: {problem}.", error=True)

@@ -10,7 +10,7 @@ import uvicorn
 
 from replaymap import __version__
 from replaymap.agent.builtin_tools import TOOLS, tool_named
-from replaymap.agent.tool import Observation, Tool, ToolContext, error_observation
+from replaymap.agent.tool import Observation, Tool, ToolContext
 from replaymap.backends.base import Backend
 from replaymap.backends.server import listen, url_of
 from replaymap.errors import InputError, needs_extra
@@ -36,7 +36,7 @@ def tool_server(backend: Backend, names: Sequence[str] = ()) -> Server[Any]:
 
     async def call_tool(context: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         if (tool := tools.get(call.name)) is None:
-            return _result(error_observation(f"no such tool; you have {', '.join(tools)}"))
+            return _result(Observation.of_error(f"no such tool; you have {', '.join(tools)}"))
         return _result(tool.call(ToolContext(backend, tool.datum), call.arguments or {}))
 
     return Server(

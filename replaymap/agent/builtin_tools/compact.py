@@ -21,12 +21,10 @@ def search(context: ToolContext, query: str) -> Observation:
 def _described(place: Place) -> str:
     """The name, and the two parts of the address that best tell it from its namesakes."""
     address = place.address
-    is_small = place.effective_rank >= ranks.STREET
-    parts = (
-        (address.get("road"), town_of(place))
-        if is_small
-        else map(address.get, ("state", "country"))
-    )
+    if place.effective_rank < ranks.STREET:
+        parts = address.get("state"), address.get("country")
+    else:
+        parts = address.get("road"), town_of(place)
     name = place.label or address.get("house_number")
     return ", ".join(dict.fromkeys(filter(None, (name, *parts))))
 

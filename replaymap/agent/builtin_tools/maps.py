@@ -17,16 +17,7 @@ from replaymap.text.folding import is_han
 PAPER_ZOOM: Final = 19
 _SIZE_PX, _SPAN_M = 500, 100
 _LISTED: Final = ("id", "name", "address", "typecode")
-_DETAILS: Final = (
-    "id",
-    "name",
-    "location",
-    "address",
-    "business_area",
-    "cityname",
-    "type",
-    "alias",
-)
+_DETAILS: Final = "id", "name", "location", "address", "business_area", "cityname", "type", "alias"
 
 
 def input_tips(context: ToolContext, query: str) -> Observation:
@@ -96,9 +87,8 @@ def at_zoom(tool: Tool, zoom: int) -> Tool:
         return tool
     span = f"{round(_SPAN_M * 2.0 ** (PAPER_ZOOM - zoom)):,} m"
     description = tool.description.replace(f"{_SPAN_M} m", span)
-    return dataclasses.replace(
-        tool, description=description, run=functools.partial(tool.run, zoom=zoom)
-    )
+    run = functools.partial(tool.run, zoom=zoom)
+    return dataclasses.replace(tool, description=description, run=run)
 
 
 def _labelled(fields: Mapping[str, Any], names: Iterable[str], separator: str) -> str:
@@ -128,42 +118,33 @@ _POSITION: Final = (
     Parameter("longitude", "number", "Of the centre, in degrees.", aliases=("lon", "lng")),
 )
 _ROAD_MAP: Final = f"See a street map, with its labels, of the {_SPAN_M} m or so around a position."
+_SATELLITE_MAP: Final = f"See the {_SPAN_M} m or so around a position from above."
 _road_map = functools.partial(map_image, layer="road")
 
+_satellite_map = functools.partial(map_image, layer="satellite")
+_amap_tool = functools.partial(Tool, needs="places", datum=Datum.GCJ02)
+
 AMAP: Final = (
-    Tool(
+    _amap_tool(
         "amap_input_tips",
         "Complete a partial or uncertain name into places, each with its id and address.",
         _query("The start of a name, or what can be read of it.", "keywords"),
         input_tips,
-        "places",
-        Datum.GCJ02,
     ),
-    Tool(
+    _amap_tool(
         "amap_keyword_search",
         "Search for places by keywords. Gives each one's id and address, but no position.",
         _query("A name, best with its city.", "keywords"),
         keyword_search,
-        "places",
-        Datum.GCJ02,
     ),
-    Tool(
+    _amap_tool(
         "amap_poi_detail",
         "Look up one place by its id. Its location is given as longitude,latitude.",
         _query("An id from a search or a tip.", "id"),
         poi_detail,
-        "places",
-        Datum.GCJ02,
     ),
-    Tool("amap_static_map", _ROAD_MAP, _POSITION, _road_map, "roads", Datum.GCJ02),
-    Tool(
-        "amap_satellite_map",
-        f"See the {_SPAN_M} m or so around a position from above.",
-        _POSITION,
-        functools.partial(map_image, layer="satellite"),
-        "satellite",
-        Datum.GCJ02,
-    ),
+    _amap_tool("amap_static_map", _ROAD_MAP, _POSITION, _road_map, needs="roads"),
+    _amap_tool("amap_satellite_map", _SATELLITE_MAP, _POSITION, _satellite_map, needs="satellite"),
 )
 
 GOOGLE: Final = (

@@ -1,5 +1,6 @@
 """The crop-and-zoom tools of Thinking with Map and GeoVista."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Final
 
@@ -69,18 +70,12 @@ def _caption(box: Corners, label: str) -> str:
     return f"The region [{corners}]{f', labelled {label}' if label else ''}."
 
 
-def _parameters(units: str) -> tuple[Parameter, ...]:
-    return (
-        Parameter("bbox_2d", "box", f"[left, top, right, bottom], {units}."),
-        Parameter("label", "string", "What the region shows.", required=False),
-    )
+def _zoom_tool(run: Callable[..., Observation], units: str) -> Tool:
+    box = Parameter("bbox_2d", "box", f"[left, top, right, bottom], {units}.")
+    label = Parameter("label", "string", "What the region shows.", required=False)
+    description = "Crop a region of the photo, to see it closely."
+    return Tool("image_zoom_in_tool", description, (box, label), run, needs="photo")
 
 
-_NAME, _DESCRIPTION = "image_zoom_in_tool", "Crop a region of the photo, to see it closely."
-
-RELATIVE: Final = Tool(
-    _NAME, _DESCRIPTION, _parameters("each from 0 to 1000 across the photo"), zoom_relative, "photo"
-)
-PIXELS: Final = Tool(
-    _NAME, _DESCRIPTION, _parameters("in the photo's pixels"), zoom_pixels, "photo"
-)
+RELATIVE: Final = _zoom_tool(zoom_relative, "each from 0 to 1000 across the photo")
+PIXELS: Final = _zoom_tool(zoom_pixels, "in the photo's pixels")
