@@ -208,10 +208,8 @@ class LiveBackend(Backend):
             # Some APIs take a range of items, which asks for another reply than the whole.
             if name != "range" or (provider is WEB and not text.startswith("bytes="))
         }
-        sent, silence_s = (
-            Request(url, request.method, headers, request.body),
-            self.options.timeout_s,
-        )
+        sent = Request(url, request.method, headers, request.body)
+        silence_s = self.options.timeout_s
         try:
             return self._client.fetch(sent, 2 * silence_s, silence_s)
         except BadExchangeError as error:

@@ -16,7 +16,7 @@ import wrapt
 
 from replaymap.backends.intercept.interceptor import interceptor_for
 from replaymap.core.messages import Reply, Request
-from replaymap.errors import InputError, ProviderError
+from replaymap.errors import InputError
 from replaymap.providers.registry import WEB, provider_for
 
 
@@ -40,10 +40,8 @@ def _patch_requests(requests: ModuleType) -> None:
         if not (interceptor := interceptor_for(request.url)):
             return original(adapter, request, stream, *args, **kwargs)
         asked = _request(request.url, request.method, request.headers.lower_items(), request.body)
-        try:
-            reply = interceptor.answer(asked)
-        except ProviderError as error:
-            raise requests.ConnectionError(str(error), request=request) from None
+        failure = functools.partial(requests.ConnectionError, request=request)
+        reply = interceptor.answer(asked, failure)
         response = requests.Response()
         response.status_code, response.reason = reply.status, _reason(reply)
         response.headers.update(reply.headers)
@@ -80,19 +78,13 @@ def _patch_httpx(httpx: ModuleType) -> None:
         if not (interceptor := interceptor_for(str(request.url))):
             return original(transport, request)
         request.read()
-        try:
-            return response(interceptor.answer(asked(request)))
-        except ProviderError as error:
-            raise httpx.ConnectError(str(error)) from None
+        return response(interceptor.answer(asked(request), httpx.ConnectError))
 
     async def handle_async(transport: Any, request: Any) -> Any:
         if not (interceptor := interceptor_for(str(request.url))):
             return await original_async(transport, request)
         await request.aread()
-        try:
-            return response(await interceptor.answer_async(asked(request)))
-        except ProviderError as error:
-            raise httpx.ConnectError(str(error)) from None
+        return response(await interceptor.answer_async(asked(request), httpx.ConnectError))
 
     httpx.HTTPTransport.handle_request = handle
     httpx.AsyncHTTPTransport.handle_async_request = handle_async
@@ -106,10 +98,7 @@ def _patch_aiohttp(aiohttp: ModuleType) -> None:
             return await original(connector, request, *args, **kwargs)
         body = await request.body.as_bytes() if request.body else b""
         asked = _request(str(request.url), request.method, request.headers.items(), body)
-        try:
-            reply = await interceptor.answer_async(asked)
-        except ProviderError as error:
-            raise aiohttp.ClientConnectionError(str(error)) from None
+        reply = await interceptor.answer_async(asked, aiohttp.ClientConnectionError)
         # A connection on which the reply has already arrived.
         loop = asyncio.get_running_loop()
         protocol = aiohttp.client_proto.ResponseHandler(loop)
@@ -146,12 +135,8 @@ def _patch_urllib(urllib_request: ModuleType) -> None:
         if not (interceptor := interceptor_for(request.full_url)):
             return original(handler, connection, request, **kwargs)
         method = request.get_method()
-        try:
-            reply = interceptor.answer(
-                _request(request.full_url, method, request.header_items(), request.data)
-            )
-        except ProviderError as error:
-            raise urllib_request.URLError(str(error)) from None
+        asked = _request(request.full_url, method, request.header_items(), request.data)
+        reply = interceptor.answer(asked, urllib_request.URLError)
         arrived: Any = SimpleNamespace(makefile=lambda _: io.BytesIO(_on_the_wire(reply)))
         response: Any = http.client.HTTPResponse(arrived, method=method)
         response.begin()
@@ -178,15 +163,11 @@ def _fence_other_clients(module: Any) -> None:
 
 
 def _request(url: str, method: str, headers: Iterable[tuple[str, Any]], body: Any) -> Request:
-    return Request(
-        url,
-        method,
-        {
-            name.lower(): value.decode("latin-1") if isinstance(value, bytes) else str(value)
-            for name, value in headers
-        },
-        _bytes(body),
-    )
+    texts = {
+        name.lower(): value.decode("latin-1") if isinstance(value, bytes) else str(value)
+        for name, value in headers
+    }
+    return Request(url, method, texts, _bytes(body))
 
 
 def _bytes(body: Any) -> bytes:

@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Final
 
 from replaymap.backends.base import GOING_LIVE, SOURCE_HEADER, Backend
@@ -32,8 +32,8 @@ class Interceptor:
     def backend(self) -> Backend:
         return self.spec.open()
 
-    def answer(self, request: Request) -> Reply:
-        """The reply, with the headers of the wire. ProviderError if live sent none."""
+    def answer(self, request: Request, failure: Callable[[str], Exception]) -> Reply:
+        """The reply, with HTTP's own headers. If none came, raises the client's `failure`."""
         is_unknown = provider_for(request.url) is WEB
         try:
             reply = self.backend.send(request)
@@ -47,8 +47,10 @@ class Interceptor:
                 self._warn_once(request, f"replaymap can't record: {error}")
             if error.reply is None:
                 advice = f". {_advice(request)}" if is_unknown else ""
-                raise ProviderError(f"{error}{advice}") from None
+                raise failure(f"{error}{advice}") from None
             reply = error.reply
+        except ProviderError as error:
+            raise failure(str(error)) from None
         if is_unknown and reply.source is Source.MISS:
             clean, reason = WEB.scrub(request)[0], reply.json()["error"]["message"].rstrip(".")
             message = f"replaymap has no answer to {clean!r}. {reason}. {_advice(request)}"
@@ -63,12 +65,12 @@ class Interceptor:
             self._warned.add(host)
             log.warning("%s", message)
 
-    async def answer_async(self, request: Request) -> Reply:
+    async def answer_async(self, request: Request, failure: Callable[[str], Exception]) -> Reply:
         if not self.spec.record:
-            return self.answer(request)
+            return self.answer(request, failure)
         import anyio.to_thread
 
-        return await anyio.to_thread.run_sync(self.answer, request)
+        return await anyio.to_thread.run_sync(self.answer, request, failure)
 
 
 def interceptor_for(url: str) -> Interceptor | None:

@@ -6,8 +6,10 @@ import os
 import sys
 from pathlib import Path
 
+_THIS_MACHINE = (None, "localhost", "127.0.0.1", "::1")
 
-def _run_the_one_this_hides() -> None:
+
+def _run_shadowed_sitecustomize() -> None:
     paths = [path for path in sys.path if Path(path) != Path(__file__).parent]
     spec = importlib.machinery.PathFinder.find_spec("sitecustomize", paths)
     if spec and spec.loader:
@@ -15,16 +17,11 @@ def _run_the_one_this_hides() -> None:
 
 
 def _refuse_to_connect(event: str, arguments: "tuple[object, ...]") -> None:
-    if event == "socket.getaddrinfo" and arguments[0] not in (
-        None,
-        "localhost",
-        "127.0.0.1",
-        "::1",
-    ):
+    if event == "socket.getaddrinfo" and arguments[0] not in _THIS_MACHINE:
         raise RuntimeError(f"can't replay {arguments[0]}: install replaymap for {sys.executable}")
 
 
-_run_the_one_this_hides()
+_run_shadowed_sitecustomize()
 if "REPLAYMAP_INTERCEPT" in os.environ:
     try:
         from replaymap.backends.intercept.scope import join_parent
