@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Final
 
 from replaymap.agent.systems import load_system
+from replaymap.agent.task_files import save_tasks
 from replaymap.backends.base import Call
 from replaymap.backends.replay import ReplayBackend
 from replaymap.core.queries import Search
-from replaymap.datasets.synthetic import make_task_files
+from replaymap.datasets.synthetic import make_tasks
 from replaymap.drift.audit import Audit, audit
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
@@ -60,9 +61,8 @@ def run_demo(parent: Path) -> Demo:
     }
 
     # The baseline can't read images, so these tasks spell their signs out.
-    (tasks,) = make_task_files(
-        snapshot, "shops", folder / "tasks", train=0, test=_TASKS, clues=True
-    ).values()
+    tasks = make_tasks(snapshot, "shops", "test", _TASKS, folder / "tasks" / "images", clues=True)
+    save_tasks(tasks, folder / "tasks" / "test.jsonl")
     plan = Plan(tasks, load_system("minimal"))
     results = evaluate(snapshot.folder.path, plan, "baseline", folder / "run")
     reproduction = reproduce(folder / "run", snapshot)

@@ -1,5 +1,6 @@
 """Commands for tools and task sets."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -45,11 +46,8 @@ def call(
         kind, encode = ("png", to_png) if out.suffix.lower() == ".png" else ("jpeg", to_jpeg)
         is_that_kind = image.media_type == f"image/{kind}"
         write_whole(out, image.content if is_that_kind else encode(image.pixels()))
-    show(
-        {"text": observation.text, "source": source, "image": saved},
-        observation.text,
-        as_json=as_json,
-    )
+    result = {"text": observation.text, "source": source, "image": saved}
+    show(result, observation.text, as_json=as_json)
     if not as_json:
         if source:
             say(f"Source: {source}")
@@ -99,9 +97,8 @@ def tasks(
 
     if (filter_model or tiers) and (make or not out):
         raise InputError("--filter and --tiers work on a task set: give --out FILE, and no --make")
-    if (cities or make in ("mapbench", "geobench") or strata or photos or min_pixels) and not (
-        make and cities
-    ):
+    is_benchmark = cities or make in ("mapbench", "geobench") or strata or photos or min_pixels
+    if is_benchmark and not (make and cities):
         raise InputError("a benchmark needs --make mapbench, geobench or spawns, and --cities FILE")
     if make and out is None:
         raise InputError("--make needs --out FOLDER")
@@ -117,12 +114,11 @@ def tasks(
         benchmark = Benchmark(make, candidates, chosen, out / "images", min_pixels)
         sets = write_splits(out, benchmark.sample, train, test, unsplit)
     elif make and out:
-        from replaymap.datasets.synthetic import make_task_files
+        from replaymap.datasets.synthetic import make_tasks, write_splits
 
-        snapshot = replaymap.open(source)
-        sets = make_task_files(
-            snapshot, make, out, train=train, test=test, unsplit=unsplit, seed=seed, clues=clues
-        )
+        snapshot, folder = replaymap.open(source), out / "images"
+        maker = partial(make_tasks, snapshot, make, folder=folder, seed=seed, clues=clues)
+        sets = write_splits(out, maker, train, test, unsplit)
     else:
         loaded = read_tasks(source, datum, images, column, encoding)
         if out:
@@ -132,9 +128,8 @@ def tasks(
                 from replaymap.evaluation.curation import curated
 
                 check_output(out, ".jsonl")
-                loaded = curated(
-                    loaded, tiers or (), filter_model, out.with_suffix(".verdicts.jsonl")
-                )
+                verdict_log = out.with_suffix(".verdicts.jsonl")
+                loaded = curated(loaded, tiers or (), filter_model, verdict_log)
             replaymap.save_tasks(loaded, out)
         sets = {out or Path(source): loaded}
 

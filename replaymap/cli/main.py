@@ -23,21 +23,8 @@ from replaymap.errors import ReplaymapError
 _CRASH = 70
 
 # Each of these modules adds its commands to `app`, and `--help` lists them in this order.
-_MODULES = (
-    "demo",
-    "ingest",
-    "build",
-    "serve",
-    "run",
-    "agent",
-    "evaluation",
-    "pages",
-    "drift",
-    "train",
-    "mcp",
-    "snapshots",
-)
-for _module in _MODULES:
+_MODULES = "demo ingest build serve run agent evaluation pages drift train mcp snapshots"
+for _module in _MODULES.split():
     importlib.import_module(f"replaymap.cli.{_module}")
 
 

@@ -36,28 +36,10 @@ _MARGIN_M: Final = 60
 _TaskWithImage = tuple[Task, Image | None]
 
 
-def make_task_files(
-    snapshot: Snapshot,
-    kind: str,
-    folder: Path,
-    *,
-    train: int = 0,
-    test: int = 0,
-    unsplit: int = 0,
-    seed: int = 0,
-    clues: bool = False,
-) -> dict[Path, list[Task]]:
-    """Writes `images/` and a file such as `train.jsonl` for each split, and gives their tasks."""
-
-    def make(split: Split, count: int) -> list[Task]:
-        return make_tasks(snapshot, kind, split, count, folder / "images", seed=seed, clues=clues)
-
-    return write_splits(folder, make, train, test, unsplit)
-
-
 def write_splits(
     folder: Path, make: Callable[[Split, int], list[Task]], train: int, test: int, unsplit: int
 ) -> dict[Path, list[Task]]:
+    """Writes a file such as `train.jsonl` for each split that has a count, and gives its tasks."""
     counts: dict[Split, int] = {"train": train, "test": test, "all": unsplit}
     paths = {split: folder / f"{split}.jsonl" for split, count in counts.items() if count}
     if not paths:

@@ -6,11 +6,12 @@ import httpx
 import pytest
 
 from replaymap.agent.systems import load_system
+from replaymap.agent.task_files import save_tasks
 from replaymap.backends.asgi import App
 from replaymap.core.imagery import Panorama, Picture
 from replaymap.core.messages import Reply, Request
 from replaymap.core.records import Page, Place
-from replaymap.datasets.synthetic import make_task_files
+from replaymap.datasets.synthetic import make_tasks
 from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
 from replaymap.integrations.thinking_with_map import routes
@@ -46,7 +47,8 @@ def town(tmp_path_factory):
     ]
     snapshot = snapshot_of(folder / "snap", *rows)
     commit(shutil.copytree(folder / "snap", folder / "later"), [Place("osm", "N1", "Alder Arts")])
-    (tasks,) = make_task_files(snapshot, "shops", folder / "tasks", unsplit=2, clues=True).values()
+    tasks = make_tasks(snapshot, "shops", "all", 2, folder / "tasks/images", clues=True)
+    save_tasks(tasks, folder / "tasks/all.jsonl")
     evaluate(folder / "snap", Plan(tasks, load_system("minimal")), "baseline", folder / "run")
     paths = {name: folder / name for name in ("snap", "later", "run")}
     return SimpleNamespace(**paths, tasks=folder / "tasks/all.jsonl")
