@@ -2,8 +2,7 @@
 
 import enum
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Final, TypeVar
 
 import msgspec
@@ -15,8 +14,6 @@ from replaymap.text.folding import words
 
 MOVED_M: Final = 25
 """Below this, a new position is a better survey of the same spot."""
-SAME_PLACE_M: Final = 100
-"""Within this, a new id with the same name is the same place."""
 
 _SAME_TEXT: Final = 0.8
 
@@ -39,14 +36,6 @@ class ChangeKind(enum.StrEnum):
     SCHEMA = "schema"
     RANK = "rank"
 
-
-BREAKING_KINDS: Final = (
-    ChangeKind.REMOVED,
-    ChangeKind.CLOSED,
-    ChangeKind.MOVED,
-    ChangeKind.RENAMED,
-)
-"""Changes after which a place can't be found as it was recorded."""
 
 _SEVERITY: Final = {kind: at for at, kind in enumerate(ChangeKind)}
 
@@ -75,6 +64,11 @@ class Change(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     @classmethod
     def removed(cls, subject: Subject) -> "Change":
         return cls.of(ChangeKind.REMOVED, subject, before=summary_of(subject))
+
+    @property
+    def is_breaking(self) -> bool:
+        """Whether the place can no longer be found as it was recorded."""
+        return _SEVERITY[self.kind] <= _SEVERITY[ChangeKind.RENAMED]
 
 
 def severity(change: Change) -> int:
@@ -126,10 +120,8 @@ def _movement(before: Place | Panorama, after: Place | Panorama) -> Iterator[Cha
     start, end = before.point, after.point
     if start and end and (distance_m := start.distance_m(end)) > MOVED_M:
         old, new = (f"{point.lat:.5f}, {point.lon:.5f}" for point in (start, end))
-        label = label_of(before)
-        yield Change(
-            ChangeKind.MOVED, before.key, label, old, new, start, end, round(distance_m, 1)
-        )
+        moved = Change.of(ChangeKind.MOVED, before, old, new)
+        yield msgspec.structs.replace(moved, moved_to=end, distance_m=round(distance_m, 1))
 
 
 def _place_changes(before: Place, after: Place) -> Iterator[Change]:
@@ -175,66 +167,3 @@ def same_text(before: str, after: str) -> bool:
     """Jaccard similarity of the words, so that a page's date or counter may change."""
     old, new = set(words(before)), set(words(after))
     return len(old & new) >= _SAME_TEXT * len(old | new)
-
-
-# Identity
-
-
-def match_records(before: Sequence[S], after: Sequence[S]) -> dict[int, int]:
-    """For each position in `before` whose record is still there, its position in `after`."""
-    pairs: dict[int, int] = {}
-    if not (before and after):
-        return pairs
-    # One object can be listed once for each of its categories, so those are matched first.
-    for identity in (lambda row: (row.key, summary_of(row)), lambda row: row.key):
-        waiting = _unpaired(after, pairs, identity)
-        for at, row in enumerate(before):
-            if at not in pairs and (candidates := waiting.get(identity(row))):
-                pairs[at] = candidates.pop(0)
-    waiting = _unpaired(after, pairs, _match_key)
-    matches = sorted(
-        (gap_m, at, other)
-        for at, row in enumerate(before)
-        if waiting and at not in pairs
-        for other in waiting.get(_match_key(row), ())
-        if (gap_m := _match_distance_m(row, after[other])) is not None
-    )
-    taken = set(pairs.values())
-    for _, at, other in matches:
-        if at not in pairs and other not in taken:
-            pairs[at] = other
-            taken.add(other)
-    return pairs
-
-
-def matching_place(place: Place, candidates: Sequence[Place]) -> Place | None:
-    """The candidate that is this place, under its own id or a new one."""
-    at = match_records([place], candidates).get(0)
-    return None if at is None else candidates[at]
-
-
-def _unpaired(
-    rows: Sequence[S], pairs: dict[int, int], identity: Callable[[S], Hashable]
-) -> dict[Hashable, list[int]]:
-    taken = set(pairs.values())
-    positions = defaultdict(list)
-    for at, row in enumerate(rows):
-        if at not in taken:
-            positions[identity(row)].append(at)
-    return positions
-
-
-def _match_key(row: Subject) -> Hashable:
-    if not isinstance(row, Place):
-        return row.key
-    return words(row.label) or (row.category, row.address_line, *row.address.values())
-
-
-def _match_distance_m(place: Subject, other: Subject) -> float | None:
-    """How far apart two places of one name are, if they are close enough to be one."""
-    if not (isinstance(place, Place) and isinstance(other, Place)):
-        return None
-    if not (place.point and other.point):
-        return 0 if place.address_line and place.address_line == other.address_line else None
-    gap_m = place.point.distance_m(other.point)
-    return gap_m if gap_m <= (SAME_PLACE_M if place.label else MOVED_M) else None

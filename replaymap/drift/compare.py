@@ -1,5 +1,6 @@
 """Semantic comparison of two replies to the same request."""
 
+import functools
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,16 +10,9 @@ from replaymap.core.imagery import Panorama, Picture
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, Lookup, Nearby, Query, Reverse, Search
 from replaymap.core.records import Exchange, Place
-from replaymap.drift.changes import (
-    BREAKING_KINDS,
-    Change,
-    ChangeKind,
-    S,
-    changes_between,
-    match_records,
-    same_text,
-)
+from replaymap.drift.changes import Change, ChangeKind, S, changes_between, same_text
 from replaymap.drift.fields import Fields, Path, parsed, schema_changes, without_volatile
+from replaymap.drift.identity import match_records
 from replaymap.drift.image_diff import changed_share
 from replaymap.errors import ProviderError
 from replaymap.geo.point import Point
@@ -59,9 +53,8 @@ def compare_exchanges(
             _compare_fields(provider, request, old_reply, new_reply),
         )
     elif old is None and new is not None:
-        changes = [
-            Change(ChangeKind.CONTENT, request.url, "Reply", _excerpt(old_reply), "an answer")
-        ]
+        refusal = _excerpt(old_reply)
+        changes = [Change(ChangeKind.CONTENT, request.url, "Reply", refusal, "an answer")]
     elif old is None and (new_reply.status < 400 or new_reply.status == old_reply.status):
         changes = _compare_raw(request, old_reply, new_reply)
     elif old is None or not (changes := new_format(old_reply, new_reply)):
@@ -156,7 +149,7 @@ def _compare_lists(
                 yield Change.removed(row)
                 continue
             # A lookup may format an address, or pick a category, differently from this endpoint.
-            yield from (one for one in changes_between(row, current) if one.kind in BREAKING_KINDS)
+            yield from (one for one in changes_between(row, current) if one.is_breaking)
         if ranked:
             yield Change.of(ChangeKind.RANK, row, f"#{at + 1}", "not listed")
     matched = set(pairs.values())
@@ -206,10 +199,8 @@ def _compare_fields(
     if before.body == after.body:
         return
     old, new = Fields(before.body), Fields(after.body)
-    if old.counts.keys() == new.counts.keys():
-        required = set()
-    else:
-        required = _required_fields(provider, request, before, after)
+    has_same_fields = old.counts.keys() == new.counts.keys()
+    required = () if has_same_fields else _required_fields(provider, request, before, after)
     yield from schema_changes(old, new, required)
 
 
@@ -231,9 +222,9 @@ def _required_fields(
 
 def _compare_raw(request: Request, before: Reply, after: Reply) -> Iterator[Change]:
     """Compares replies that hold no neutral records: web pages, photos, other endpoints."""
+    changed = functools.partial(Change, ChangeKind.CONTENT, request.url)
     if before.status != after.status:
-        statuses = f"HTTP {before.status}", f"HTTP {after.status}"
-        yield Change(ChangeKind.CONTENT, request.url, "Status", *statuses)
+        yield changed("Status", f"HTTP {before.status}", f"HTTP {after.status}")
     elif before.body == after.body or 300 <= before.status < 400:
         return  # A redirect's target is often signed, and new each time.
     elif before.headers.get("content-type", "").startswith("image/"):
@@ -242,11 +233,9 @@ def _compare_raw(request: Request, before: Reply, after: Reply) -> Iterator[Chan
         if schema := list(schema_changes(Fields(before.body), Fields(after.body), ())):
             yield from schema
         elif without_volatile(old) != without_volatile(parsed(after.body)):
-            yield Change(
-                ChangeKind.CONTENT, request.url, "Reply", _excerpt(before), _excerpt(after)
-            )
+            yield changed("Reply", _excerpt(before), _excerpt(after))
     elif not same_text(_prose(before), _prose(after)):
-        yield Change(ChangeKind.CONTENT, request.url, "Page", _excerpt(before), _excerpt(after))
+        yield changed("Page", _excerpt(before), _excerpt(after))
 
 
 def _prose(reply: Reply) -> str:

@@ -10,29 +10,15 @@ import msgspec
 
 from replaymap.core.imagery import Panorama, Picture, Shape, VectorTile
 from replaymap.core.records import Exchange, Page, Place, Record
-from replaymap.drift.changes import (
-    Change,
-    ChangeKind,
-    changes_between,
-    label_of,
-    match_records,
-    severity,
-)
+from replaymap.drift.changes import Change, ChangeKind, changes_between, label_of, severity
 from replaymap.drift.compare import compare_exchanges, compare_images, compare_panoramas
+from replaymap.drift.identity import match_records
 from replaymap.errors import ProviderError
 from replaymap.snapshot.schemas import TABLES
 from replaymap.snapshot.sql import connect
 from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
 
-_PLACE_KINDS: Final = (
-    ChangeKind.ADDED,
-    ChangeKind.REMOVED,
-    ChangeKind.RENAMED,
-    ChangeKind.MOVED,
-    ChangeKind.CLOSED,
-    ChangeKind.RECATEGORISED,
-    ChangeKind.ADDRESS,
-)
+_PLACE_KINDS: Final = ("added", "removed", "renamed", "moved", "closed", "recategorised", "address")
 _PLACE_COLUMNS: Final = "name, names, lat, lon, category, closed, tags, address, address_line"
 _COLUMNS: Final = {
     "exchanges": "status, body",
@@ -81,9 +67,8 @@ def diff(
     with connect({"before": result.before, "after": result.after}) as connection:
         _diff_places(result, _differing_places(connection, categories, named))
         for table, columns in _COLUMNS.items():
-            _diff_table(
-                result, table, connection.execute(_differing_keys(table, columns)).fetchall()
-            )
+            keys = connection.execute(_differing_keys(table, columns)).fetchall()
+            _diff_table(result, table, keys)
     result.changes.sort(key=severity)
     return result
 
@@ -135,8 +120,8 @@ def _diff_places(result: Diff, sides: list[list[Place]]) -> None:
     changes = [change for pair in pairs for change in changes_between(*pair)]
     changes += [Change.removed(place) for at, place in enumerate(gone) if at not in matches]
     changes += [Change.added(place) for at, place in enumerate(new_places) if at not in returned]
-    counts = Counter(change.kind for change in changes)
-    by_kind = {kind.value: counts[kind] for kind in _PLACE_KINDS}
+    counts = Counter(change.kind.value for change in changes)
+    by_kind = {kind: counts[kind] for kind in _PLACE_KINDS}
     result.counts["places"] = by_kind | {"reissued": len(matches)}
     result.changes += changes
 
@@ -148,10 +133,8 @@ def _diff_table(result: Diff, table: str, keys: list[tuple[str, bool, bool]]) ->
         how = "changed" if was_there and is_there else "added" if is_there else "removed"
         changes: list[Change] = []
         if table == "panoramas" and how != "changed":
-            sides = (
-                [row] if isinstance(row := side.get(key), Panorama) else [] for side in (old, new)
-            )
-            changes += compare_panoramas(*sides)
+            sides = (side.panoramas.get(key) for side in (result.before, result.after))
+            changes += compare_panoramas(*([row] if row else [] for row in sides))
         elif table not in ("shapes", "tiles") and how == "changed":
             if not (found := list(_row_changes(result, old.get(key), new.get(key)))):
                 continue
@@ -173,10 +156,8 @@ def _describe_row(old: Record | None, new: Record | None) -> Change:
     if old and new and old_label != new_label:
         before, after = f"{old_label} ({before})", f"{new_label} ({after})"
     elif before == after:
-        before, after = (
-            "",
-            "another outline" if isinstance(row, Shape | VectorTile) else "another reply",
-        )
+        before = ""
+        after = "another outline" if isinstance(row, Shape | VectorTile) else "another reply"
     point = row.bounds.centre if row.bounds else None
     return Change(kind, row.key, new_label or old_label, before, after, point)
 
@@ -199,10 +180,9 @@ def _label_and_summary(row: Record | None) -> tuple[str, str]:
 def _row_changes(result: Diff, old: Record | None, new: Record | None) -> Iterator[Change]:
     match old, new:
         case Exchange(), Exchange():
+            history = _StoredHistory(result.before, result.after)
             try:
-                yield from compare_exchanges(
-                    [old], [new], _StoredHistory(result.before, result.after)
-                )[0]
+                yield from compare_exchanges([old], [new], history)[0]
             except ProviderError:
                 yield Change(ChangeKind.CONTENT, old.url, "Reply", "an answer", "a refusal")
         case Picture(), Picture():

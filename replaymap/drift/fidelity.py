@@ -12,7 +12,8 @@ from replaymap.core.messages import Request
 from replaymap.core.queries import Answer
 from replaymap.core.records import Page, Place
 from replaymap.drift.caller import Caller, Failure, Progress
-from replaymap.drift.changes import Subject, label_of, matching_place
+from replaymap.drift.changes import Subject, label_of
+from replaymap.drift.identity import matching_place
 from replaymap.drift.image_diff import changed_share
 from replaymap.drift.plan import endpoint_of, exchange_key_of
 from replaymap.errors import ProviderError
@@ -152,9 +153,7 @@ def fidelity(
 def worth_asking(snapshot: Snapshot, requests: Iterable[Request]) -> list[Request]:
     """The requests that the simulator would be asked."""
     understood = (one for one in requests if provider_for(one.url).understood_query(one))
-    return [
-        request for request in understood if not snapshot.exchanges.get(exchange_key_of(request))
-    ]
+    return [one for one in understood if not snapshot.exchanges.get(exchange_key_of(one))]
 
 
 def _top(answer: Answer) -> Subject | None:

@@ -3,7 +3,7 @@
 from replaymap.core.queries import Answer, Lookup, Query, Search
 from replaymap.core.records import Place
 from replaymap.drift.caller import Caller
-from replaymap.drift.changes import SAME_PLACE_M, matching_place
+from replaymap.drift.identity import SAME_PLACE_M, matching_place
 from replaymap.errors import InputError, ProviderError
 from replaymap.geo.point import Box
 from replaymap.providers.base import Provider

@@ -14,16 +14,10 @@ from replaymap.core.queries import Query
 from replaymap.core.records import Place
 from replaymap.drift.audit import Audit
 from replaymap.drift.caller import Caller, Failure
-from replaymap.drift.changes import (
-    BREAKING_KINDS,
-    SAME_PLACE_M,
-    Change,
-    ChangeKind,
-    by_severity,
-    changes_between,
-)
+from replaymap.drift.changes import Change, ChangeKind, by_severity, changes_between
 from replaymap.drift.fidelity import Fidelity
 from replaymap.drift.followup import LiveHistory
+from replaymap.drift.identity import SAME_PLACE_M
 from replaymap.drift.plan import exchange_key_of
 from replaymap.evaluation.runs import Run
 from replaymap.geo.point import Box
@@ -112,9 +106,8 @@ def _exposure(run: Run, sources: Collection[Source], unchanged: dict[str, bool])
         verdicts = {unchanged.get(key) for key in requests_of([episode], sources)}
         if verdicts - {True}:
             (changed if False in verdicts else unchecked).add((episode.task, episode.sample))
-    worst, best = (
-        _scores(_assuming(run.grades, changed | unchecked, right=r)) for r in (False, True)
-    )
+    worst = _scores(_assuming(run.grades, changed | unchecked, right=False))
+    best = _scores(_assuming(run.grades, changed | unchecked, right=True))
     bounds = {name: (min(worst[name], best[name]), max(worst[name], best[name])) for name in worst}
     tasks = {task for task, _ in changed}
     return Exposure(sorted(tasks), sorted({task for task, _ in unchecked} - tasks), bounds)
@@ -203,5 +196,5 @@ def _breaking_changes(place: Place, current: Place | None) -> Iterator[Change]:
     for change in changes_between(place, current):
         # An importer and a geocoder may pick different centres for one outline.
         inside = change.moved_to and place.extent and change.moved_to in place.extent
-        if change.kind in BREAKING_KINDS and not inside:
+        if change.is_breaking and not inside:
             yield change

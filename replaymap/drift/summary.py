@@ -2,15 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
+from replaymap.drift.audit import Audit
 from replaymap.drift.changes import Change, ChangeKind
 
-if TYPE_CHECKING:
-    from replaymap.drift.audit import Audit
 
-
-def headline(audit: "Audit") -> str:
+def headline(audit: Audit) -> str:
     checked = len(audit.checked)
     if audit.rate is None:
         return "No recorded request was checked."
