@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import dataclasses
 import functools
+import hashlib
 import io
 import os
 import shlex
@@ -98,6 +99,11 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not TOML: {error}") from None
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_expansion(

@@ -1,6 +1,5 @@
 """Reading and writing task sets: tables, benchmarks as published, and folders of photos."""
 
-import hashlib
 import logging
 import os
 from collections.abc import Iterable, Sequence
@@ -14,7 +13,7 @@ from replaymap.agent.photos import gps_point
 from replaymap.agent.task import Task, with_estimated_names
 from replaymap.agent.task_layouts import ASSUMED_DATUM, COLUMNS, QUESTION_FIELDS, task_rows
 from replaymap.errors import InputError
-from replaymap.files import DEFAULT_OPTIONS, ReadOptions, write_whole
+from replaymap.files import DEFAULT_OPTIONS, ReadOptions, sha256_of, write_whole
 from replaymap.geo.datum import DATUM_CHOICES, Datum, datum_named, is_shifted
 from replaymap.geo.point import Point
 from replaymap.tabular import Row
@@ -116,7 +115,7 @@ def _task(row: Row, layout: str, task_id: str, stated: Datum | None, photo: Path
     return Task(
         id=task_id,
         image=str(photo or ""),
-        image_sha256=_sha256(photo) if photo else "",
+        image_sha256=sha256_of(photo) if photo else "",
         clue=row.text("clue"),
         panorama=panorama,
         heading=(row.number("heading") or 0.0) % 360 if panorama else 0.0,
@@ -167,7 +166,7 @@ def _photo_tasks(folder: Path, stated: Datum | None) -> list[Task]:
         Task(
             id=path.relative_to(folder).as_posix(),
             image=str(path.resolve()),
-            image_sha256=_sha256(path),
+            image_sha256=sha256_of(path),
             point=point,
             datum=stated or Datum.WGS84,
         )
@@ -181,8 +180,3 @@ def _photo_tasks(folder: Path, stated: Datum | None) -> list[Task]:
     if others := [path for path in files if path not in points]:
         log.warning("Left out %d in no known photo format, such as %s", len(others), others[0])
     return list(map(with_estimated_names, tasks))
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,7 +1,6 @@
 """A real Nominatim on loopback, from an OpenStreetMap extract: a live API that needs no key."""
 
 import contextlib
-import hashlib
 import importlib
 import logging
 import os
@@ -20,6 +19,7 @@ import httpx
 from filelock import FileLock, Timeout
 
 from replaymap.errors import InputError, MissingExtraError, ProviderError, needs_extra
+from replaymap.files import sha256_of
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +38,7 @@ def local_nominatim(extract: Path, *, port: int = 0, keep: Path | None = None) -
     with needs_extra("nominatim"):
         importlib.import_module("nominatim_api")
     programs = _postgres_programs()
-    with extract.open("rb") as file:
-        checksum = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    checksum = sha256_of(extract)[:16]
     with contextlib.ExitStack() as stack:
         listener = stack.enter_context(socket.create_server(("127.0.0.1", port)))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nominatim-")))

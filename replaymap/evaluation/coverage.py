@@ -152,13 +152,12 @@ def _near(
     name = place_name(task, places)
     images = Counter(picture.layer for picture in snapshot.pictures.intersecting(box))
     roads = len(snapshot.shapes.intersecting(box)) + images["road"]
+    has_satellite = has_map(backend, truth, "satellite", satellite_zoom)
     return Near(
         task.id,
         places=len(places),
         roads=max(1, roads) if has_map(backend, truth, "road", PAPER_ZOOM) else 0,
-        satellite=images["satellite"]
-        if has_map(backend, truth, "satellite", satellite_zoom)
-        else 0,
+        satellite=images["satellite"] if has_satellite else 0,
         streets=len(snapshot.panoramas.intersecting(box)),
         pages=len(pages_about(backend, name or task.city)),
         name=name,

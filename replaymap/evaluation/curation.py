@@ -53,9 +53,8 @@ def localizable(tasks: Sequence[Task], model: CachedModel) -> list[Task]:
     log.info("Model-labelled by %s: %s.", model.model.name, counts)
     label = {"localizable": f"model-labelled by {model.model.name}"}
     pairs = zip(tasks, verdicts, strict=True)
-    return [
-        replace(task, extra=task.extra | label) for task, said in pairs if said == "localizable"
-    ]
+    kept = (task for task, verdict in pairs if verdict == "localizable")
+    return [replace(task, extra=task.extra | label) for task in kept]
 
 
 def _question(task: Task) -> JudgePrompt:

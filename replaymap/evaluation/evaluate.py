@@ -92,9 +92,8 @@ def evaluate(
         require_data(pinned, plan.system, plan.tasks)
     misses = MissLog(spec.misses) if spec.misses else None
     # A model with several roles is loaded once.
-    models = {
-        m: open_model(m) if isinstance(m, str) else m for m in {plan.verifier, plan.judge} if m
-    }
+    roles = filter(None, {plan.verifier, plan.judge})
+    models = {model: open_model(model) if isinstance(model, str) else model for model in roles}
     verifier = CachedModel(models[plan.verifier], folder / runs.VERIFIER) if plan.verifier else None
     judge = CachedModel(models[plan.judge], folder / runs.JUDGE) if plan.judge else None
     if isinstance(policy, str) and policy in models and not executor:
@@ -132,10 +131,8 @@ def evaluate(
         log_gaps(lock.no_data)
         episodes = _play(folder, plan, worker, traits, workers, executor, progress)
         worker.close()
-        final = pinned or open_snapshot(
-            f"{spec.snapshot}@{commit_recordings(spec.snapshot).version}"
-        )
-        if spec.record:
+        if (final := pinned) is None:
+            final = open_snapshot(f"{spec.snapshot}@{commit_recordings(spec.snapshot).version}")
             lock = replace(lock, no_data=_gaps(plan, final, strict=False))
         backend = ReplayBackend(final, strict=spec.strict)
         results = _finish(folder, plan, lock, backend, episodes, verifier, judge)
@@ -239,10 +236,8 @@ def _finish(
     snapshot, geocoder = backend.snapshot, backend if asks_for_name(lock) else None
     grades = grade_all(predictions, protocol_named(lock.protocol), geocoder, judge)
     recorded_for = _among(plan, frozenset(snapshot.manifest.recorded_for))
-    lock = replace(
-        lock, snapshot=snapshot.version, terms=snapshot.terms, tasks_recorded_for=recorded_for
-    )
-    lock = replace(lock, providers=_providers_called(episodes))
+    lock = replace(lock, snapshot=snapshot.version, terms=snapshot.terms)
+    lock = replace(lock, tasks_recorded_for=recorded_for, providers=_providers_called(episodes))
     results = results_of(grades, lock.judge, lock.geocoder, lock, episodes)
 
     runs.write_document(folder / runs.LOCK, lock)
@@ -275,9 +270,8 @@ def _claimed(folder: Path, lock: Lock) -> Iterator[None]:
             if not (folder / runs.HASHES).exists():
                 # No episode depends on these, and a wrong one shows only after the last.
                 begun = replace(begun, verifier=lock.verifier, judge=lock.judge)
-            _require_same(
-                begun, lock, f"name a new folder: the run in {folder} has", "model", "policy"
-            )
+            subject = f"name a new folder: the run in {folder} has"
+            _require_same(begun, lock, subject, "model", "policy")
         else:
             runs.write_document(folder / runs.LOCK, lock)
         for path in partials(folder, folder / "images"):

@@ -16,8 +16,8 @@ from replaymap.snapshot.store import Snapshot
 
 FORMAT: Final = 1
 
-IMAGING_PACKAGES: Final = ("pillow", "numpy", "shapely")
-_PACKAGES: Final = (*IMAGING_PACKAGES, "rapidfuzz", "torch", "transformers", "vllm")
+_IMAGING: Final = ("pillow", "numpy", "shapely")
+_PACKAGES: Final = (*_IMAGING, "rapidfuzz", "torch", "transformers", "vllm")
 _CONDITIONS: Final = (
     "record", "strict", "snapshot", "simulator", "tasks", "system", "protocol", "samples", "seed",
     "verifier", "judge", "plugins",
@@ -77,6 +77,16 @@ class Lock(msgspec.Struct, frozen=True, kw_only=True):
         """All that must be equal for two models' scores to be comparable."""
         system = _UNRECORDED_DEFAULTS | self.system
         return {name: getattr(self, name) for name in _CONDITIONS} | {"system": system}
+
+    def differences(self, other: "Lock") -> str:
+        """The conditions in which two runs differ, as a list in words."""
+        theirs = other.conditions()
+        return ", ".join(name for name, value in self.conditions().items() if value != theirs[name])
+
+    def other_imaging_packages(self) -> dict[str, str | None]:
+        """The run's version of each package that draws images, if another is installed."""
+        then, now = self.packages, package_versions()
+        return {name: then.get(name) for name in _IMAGING if then.get(name) != now.get(name)}
 
 
 def check_snapshot(lock: Lock, snapshot: Snapshot) -> None:

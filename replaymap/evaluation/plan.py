@@ -1,12 +1,12 @@
 """What to evaluate a policy on: stated anew, or taken from an earlier run."""
 
-import hashlib
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from replaymap import plugins
 from replaymap.agent.episode import Episode
@@ -16,15 +16,9 @@ from replaymap.agent.systems import SystemName, load_system
 from replaymap.agent.task import Task, tasks_hash
 from replaymap.agent.task_files import TasksOrPath, as_tasks
 from replaymap.errors import InputError
-from replaymap.evaluation.lock import (
-    IMAGING_PACKAGES,
-    Lock,
-    check_providers,
-    check_snapshot,
-    package_versions,
-)
+from replaymap.evaluation.lock import Lock, check_providers, check_snapshot
 from replaymap.evaluation.runs import Run, open_run
-from replaymap.files import cache_folder, write_whole
+from replaymap.files import cache_folder, sha256_of, write_whole
 from replaymap.models.chat import ChatModel
 from replaymap.scoring.protocols import FAIR, protocol_named
 from replaymap.simulate.simulator import SIMULATOR_VERSION
@@ -71,17 +65,9 @@ class Plan:
         judge: str | ChatModel | None = None,
         like: Lock | None = None,
     ) -> None:
-        values = (
-            as_tasks(tasks),
-            load_system(system),
-            protocol,
-            samples,
-            seed,
-            verifier,
-            judge,
-            like,
-        )
-        vars(self).update(zip(Plan.__annotations__, values, strict=True))
+        # The class is frozen, and its first two arguments may be paths or names.
+        vars(self).update(tasks=as_tasks(tasks), system=load_system(system), protocol=protocol)
+        vars(self).update(samples=samples, seed=seed, verifier=verifier, judge=judge, like=like)
         protocol_named(self.protocol, judged=bool(self.judge))
         if not self.tasks or self.samples < 1:
             raise InputError("there is nothing to evaluate: give at least one task and one sample")
@@ -135,10 +121,8 @@ def plan_like(
         raise InputError(
             f"{run.path} described its tools in other words: install replaymap {lock.release}"
         )
-    now = package_versions()
-    for name in IMAGING_PACKAGES:
-        if (old := lock.packages.get(name)) != now.get(name):
-            log.warning("%s used %s %s, so drawn images may differ.", run.path, name, old)
+    for name, old in lock.other_imaging_packages().items():
+        log.warning("%s used %s %s, so drawn images may differ.", run.path, name, old)
     if tasks is not None and tasks_hash(_among(tasks, run.tasks)) != tasks_hash(run.tasks):
         raise InputError(f"these are not the tasks of {run.path}")
     tasks = _with_photos(run) if tasks is None else _among(tasks, run.tasks)
@@ -161,9 +145,8 @@ def _among(tasks: Sequence[Task], wanted: Sequence[Task]) -> list[Task]:
 
 
 def remember_photos(tasks: Sequence[Task]) -> None:
-    if paths := {
-        task.image_sha256: str(Path(task.image).absolute()) for task in tasks if task.image
-    }:
+    paths = {task.image_sha256: str(Path(task.image).absolute()) for task in tasks if task.image}
+    if paths:
         write_whole(_photo_list(tasks), msgspec.json.encode(paths))
 
 
@@ -172,11 +155,9 @@ def _with_photos(run: Run) -> list[Task]:
     paths = msgspec.json.decode(listing.read_bytes()) if listing.exists() else {}
     for digest in filter(None, {task.image_sha256 for task in run.tasks}):
         path = Path(paths.get(digest, ""))
-        if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != digest:
+        if not path.is_file() or sha256_of(path) != digest:
             raise InputError(f"{run.path} does not hold its tasks' photos: add --tasks")
-    return [
-        msgspec.structs.replace(task, image=paths.get(task.image_sha256, "")) for task in run.tasks
-    ]
+    return [replace(task, image=paths.get(task.image_sha256, "")) for task in run.tasks]
 
 
 def _photo_list(tasks: Sequence[Task]) -> Path:

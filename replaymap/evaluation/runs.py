@@ -143,10 +143,9 @@ class Run:
         if (number := self._decode(HASHES, content, _Format).format) > FORMAT:
             raise InputError(f"{self.path} has format {number}: upgrade replaymap to open it")
         lines = self._decode(HASHES, content, _Hashes).lines
-        if absent := [
-            name for name in (LOCK, TASKS, EPISODES, GRADES, RESULTS) if not lines.get(name)
-        ]:
-            raise InputError(f"{self.path / HASHES} is damaged: it has nothing for {absent[0]}")
+        for name in (LOCK, TASKS, EPISODES, GRADES, RESULTS):
+            if not lines.get(name):
+                raise InputError(f"{self.path / HASHES} is damaged: it has nothing for {name}")
         return lines
 
     def _decode(self, name: str, content: bytes, kind: type[T]) -> T:

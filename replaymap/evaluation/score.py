@@ -15,7 +15,7 @@ from replaymap.errors import InputError
 from replaymap.evaluation import runs
 from replaymap.evaluation.lock import Lock
 from replaymap.evaluation.results import results_of
-from replaymap.evaluation.runs import Run
+from replaymap.evaluation.runs import Run, open_run
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.geo.datum import datum_named
 from replaymap.models.chat import Usage
@@ -67,7 +67,7 @@ def score(
     Raises:
         InputError: The protocol is unknown, a row is ambiguous, or a run was altered.
     """
-    run = runs.open_run(source) if Path(source).is_dir() else None
+    run = open_run(source) if Path(source).is_dir() else None
     if run and (tasks or datum) and not (tiers or against):
         raise InputError("a run has its own labels and datum: drop --tasks and --answer-datum")
     if analyse and not run:
@@ -91,8 +91,12 @@ def score(
         comparison = compare(grades, other)
         if other_judge != judge_name:
             notes = [*notes, "The two had different judges, so their levels are not comparable."]
-        if run and Path(against).is_dir():
-            notes = [*notes, *_unlike(run, runs.open_run(against))]
+        if (
+            run
+            and Path(against).is_dir()
+            and (unlike := run.lock.differences(open_run(against).lock))
+        ):
+            notes = [*notes, f"Besides any change of model, the runs differ in {unlike}."]
     return msgspec.structs.replace(
         results,
         by=breakdowns,
@@ -130,7 +134,7 @@ class Grader:
         if not Path(source).is_dir():
             predictions = read_predictions(Path(source), self._labels, self._datum, self._options)
         else:
-            run = source if isinstance(source, Run) else runs.open_run(source)
+            run = source if isinstance(source, Run) else open_run(source)
             geocoder = geocoder if asks_for_name(run.lock) else None
             if run.lock.protocol == self.protocol.name and not (judge or geocoder):
                 return run.grades, run.lock.judge
@@ -163,9 +167,3 @@ def run_results(run: Run) -> Results:
 
 def run_predictions(run: Run) -> list[Prediction]:
     return predictions_of(run.tasks, run.transcripts, run.rows(runs.VERIFIER, ModelCall))
-
-
-def _unlike(run: Run, other: Run) -> list[str]:
-    theirs = other.lock.conditions()
-    names = [name for name, value in run.lock.conditions().items() if value != theirs[name]]
-    return [f"Besides any change of model, the runs differ in {', '.join(names)}."] if names else []

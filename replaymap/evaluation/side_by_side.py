@@ -36,9 +36,8 @@ def read_methods(arguments: Sequence[str]) -> Methods:
         name, path = _name_and_path(argument)
         source = open_run(path) if Path(path).is_dir() else Path(path)
         if not name and isinstance(source, Run):
-            name = next(
-                (key for key, seeds in unnamed.items() if _is_new_seed(source, seeds)), path
-            )
+            alike = (key for key, seeds in unnamed.items() if _is_new_seed(source, seeds))
+            name = next(alike, path)
             unnamed.setdefault(name, []).append(source)
         methods.setdefault(name or path, []).append(source)
     return methods

@@ -45,8 +45,7 @@ def write_comparison_page(a: Run, b: Run, path: Path, snapshot: Snapshot | None 
     comparison = compare(b.grades, a.grades)
     heading, *rows = tables.comparison(comparison)
     heading[:4] = "", "B", "A", "B − A"
-    conditions = b.lock.conditions()
-    unlike = [name for name, value in a.lock.conditions().items() if value != conditions[name]]
+    unlike = a.lock.differences(b.lock)
     shared = {task.id for task in a.tasks} & {task.id for task in b.tasks}
     curves = {
         name: _curve(run.grades.only([task for task in run.tasks if task.id in shared]).errors_m)
@@ -58,7 +57,7 @@ def write_comparison_page(a: Run, b: Run, path: Path, snapshot: Snapshot | None 
         title=f"{a.path.resolve().name} and {b.path.resolve().name}",
         names={"A": _title(a), "B": _title(b)},
         comparison=comparison,
-        notes=[f"The runs differ in {', '.join(unlike)}."] if unlike else [],
+        notes=[f"The runs differ in {unlike}."] if unlike else [],
         headline=[[name, in_a, in_b, *rest] for name, in_b, in_a, *rest in (heading, *rows)],
         **_shared_context([a, b], snapshot, curves),
     )

@@ -2,12 +2,12 @@
 
 import contextlib
 import functools
-import hashlib
 import importlib.util
 from pathlib import Path
 from typing import Final, NamedTuple
 
 from replaymap.errors import ReplaymapError
+from replaymap.files import sha256_of
 
 
 class FontFile(NamedTuple):
@@ -58,9 +58,9 @@ def path_of(font: FontFile) -> Path:
     """The package's code is never run."""
     spec = importlib.util.find_spec(font.package)
     for folder in (spec and spec.submodule_search_locations) or ():
-        with contextlib.suppress(OSError), Path(folder, font.name).open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest().startswith(font.sha256):
-                return Path(folder, font.name)
+        with contextlib.suppress(OSError):
+            if sha256_of(path := Path(folder, font.name)).startswith(font.sha256):
+                return path
     raise ReplaymapError(
         f"the font {font.name} is missing or altered: reinstall the package {font.package}"
     )

@@ -38,19 +38,15 @@ class ImageStore:
             positions = segment.rtree.intersecting(box)
             metadata = all_metadata[positions]
             in_range = (min_zoom <= metadata["zoom"]) & (metadata["zoom"] <= max_zoom)
-            found += self._rows(
-                segment, positions[in_range & (metadata["layer"] == hash_key(layer))]
-            )
+            in_layer = metadata["layer"] == hash_key(layer)
+            found += self._rows(segment, positions[in_range & in_layer])
         return found
 
     def of_panorama(self, key: str) -> list[Picture]:
-        return [
-            picture
-            for segment, metadata in self._metadata.items()
-            for picture in self._rows(
-                segment, np.flatnonzero(metadata["panorama"] == hash_key(key))
-            )
-        ]
+        found: list[Picture] = []
+        for segment, metadata in self._metadata.items():
+            found += self._rows(segment, np.flatnonzero(metadata["panorama"] == hash_key(key)))
+        return found
 
     def decoded(self, key: str) -> Image.Image | None:
         """An image in RGBA, or None if what the provider sent is no image."""
