@@ -17,25 +17,28 @@ MAX_RADIUS_M = 50_000
 
 
 class Api:
-    """One of the APIs behind the provider `google`. Its methods are those of `Provider`."""
+    """One of the APIs behind the provider `google`. Its methods are those of `Provider`.
+
+    This base class stands for any other API, whose requests are only recorded and replayed.
+    """
 
     prefixes: ClassVar[tuple[str, ...]]
     """How the paths of its endpoints start."""
 
     def read_query(self, request: Request) -> Query | None:
-        raise NotImplementedError
+        return None
 
     def write_request(self, query: Query) -> Request | None:
-        raise NotImplementedError
+        return None
 
     def read_reply(self, request: Request, reply: Reply) -> Answer | None:
-        raise NotImplementedError
+        return None
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
-        raise NotImplementedError
+        return None
 
     def write_refusal(self, request: Request, reason: str) -> Reply:
-        raise NotImplementedError
+        return Reply.of_error(400, reason)
 
     def write_empty(self, request: Request) -> Reply | None:
         """The reply that says there is nothing, where the endpoint has one."""

@@ -12,20 +12,8 @@ from replaymap.core.records import Place
 from replaymap.errors import InputError
 from replaymap.geo.point import Box
 from replaymap.providers.foreign_ids import key_of, read_token, write_token
-from replaymap.providers.google import places
-from replaymap.providers.google.api import (
-    MAPS_URL,
-    MAX_RADIUS_M,
-    MAX_RESULTS,
-    ORIGIN,
-    PAGE_SIZE,
-    Api,
-    language_code,
-    read_box,
-    read_point,
-    required,
-    write_point,
-)
+from replaymap.providers.google import api, places
+from replaymap.providers.google.api import MAX_RADIUS_M, ORIGIN, PAGE_SIZE, read_point, required
 
 _LISTED = ("business_status", "geometry", "name", "place_id", "reference", "types")
 
@@ -74,7 +62,7 @@ class _Arguments(msgspec.Struct, frozen=True, omit_defaults=True):
     language: str = ""
 
 
-class Legacy(Api):
+class Legacy(api.Api):
     prefixes = ("/maps/api/geocode/", "/maps/api/place/")
 
     def read_query(self, request: Request) -> Query | None:
@@ -117,12 +105,14 @@ class Legacy(Api):
             case Reverse():
                 coarse = [term for term, rank in places.RANKS.items() if rank <= query.max_rank]
                 params = {
-                    "latlng": write_point(query.point),
+                    "latlng": api.write_point(query.point),
                     "result_type": "|".join(coarse) if query.max_rank < ranks.ADDRESS else None,
                 }
             case _:
                 return None
-        return Request.get(f"{MAPS_URL}/geocode/json", params | {"language": language_code(query)})
+        return Request.get(
+            f"{api.MAPS_URL}/geocode/json", params | {"language": api.language_code(query)}
+        )
 
     def read_reply(self, request: Request, reply: Reply) -> Answer | None:
         name, content, params = _endpoint_name(request), reply.json(), request.params
@@ -161,7 +151,7 @@ class Legacy(Api):
             own = read_token(self.page_token(request))
             given = msgspec.to_builtins(request.arguments(_Arguments))
             search = own[1] if own else {field: str(value) for field, value in given.items()}
-            if (offset := query.offset + PAGE_SIZE) < MAX_RESULTS:
+            if (offset := query.offset + PAGE_SIZE) < api.MAX_RESULTS:
                 content["next_page_token"] = write_token(offset, search)
         return Reply.of_json(content)
 
@@ -209,7 +199,7 @@ def _read_area(text: str) -> Box | None:
     """From `circle:radius@lat,lng`, `rectangle:low|high` or `point:lat,lng`."""
     shape, _, rest = text.partition(":")
     if shape == "rectangle":
-        return read_box(rest)
+        return api.read_box(rest)
     if shape not in ("circle", "point"):
         return None
     radius, _, centre = rest.rpartition("@")
@@ -278,7 +268,7 @@ def _read_geocode(given: _Arguments) -> Query:
         limit=1,
         forgiving=True,
         countries=countries,
-        near=read_box(given.bounds).centre if given.bounds else None,
+        near=api.read_box(given.bounds).centre if given.bounds else None,
         categories=() if any(parts) else ("place=country",),
         language=given.language,
     )

@@ -14,18 +14,8 @@ from replaymap.core.records import Place
 from replaymap.errors import InputError
 from replaymap.geo.point import Box, Point
 from replaymap.providers.foreign_ids import foreign_id, key_of, read_token, write_token
-from replaymap.providers.google import places
-from replaymap.providers.google.api import (
-    MAX_RADIUS_M,
-    MAX_RESULTS,
-    ORIGIN,
-    PAGE_SIZE,
-    PLACES_URL,
-    Api,
-    box_between,
-    language_code,
-    required,
-)
+from replaymap.providers.google import api, places
+from replaymap.providers.google.api import MAX_RADIUS_M, MAX_RESULTS, ORIGIN, PAGE_SIZE, required
 from replaymap.providers.google.places import Fields
 
 MASK_HEADER = "x-goog-fieldmask"
@@ -80,7 +70,7 @@ class _Area(_Message, frozen=True):
     @property
     def box(self) -> Box | None:
         if self.rectangle:
-            return box_between(self.rectangle.low.point, self.rectangle.high.point)
+            return api.box_between(self.rectangle.low.point, self.rectangle.high.point)
         return Box.around(self.circle.center.point, self.circle.radius) if self.circle else None
 
 
@@ -123,7 +113,7 @@ def _camel_case(name: str) -> str:
     return re.sub("_([a-z])", lambda match: match[1].upper(), name)
 
 
-class PlacesNew(Api):
+class PlacesNew(api.Api):
     prefixes = ("/v1/places",)
 
     def read_query(self, request: Request) -> Query | None:
@@ -159,14 +149,13 @@ class PlacesNew(Api):
         if not (page := read_token(given.page_token) if given.page_token else (0, {})):
             return None
         limit = min(given.limit, max(1, MAX_RESULTS - page[0]))
-        return Search(
-            required(given.text_query, "textQuery"), limit=limit, offset=page[0], **shared
-        )
+        text = required(given.text_query, "textQuery")
+        return Search(text, limit=limit, offset=page[0], **shared)
 
     def write_request(self, query: Query) -> Request | None:
-        language = language_code(query)
+        language = api.language_code(query)
         if isinstance(query, Lookup) and len(query.keys) == 1:
-            url = f"{PLACES_URL}/places/{quote(foreign_id(query.keys[0], ORIGIN))}"
+            url = f"{api.PLACES_URL}/places/{quote(foreign_id(query.keys[0], ORIGIN))}"
             url = Request.get(url, {"languageCode": language}).url
             return Request(url, headers={MASK_HEADER: ",".join(_OUR_FIELDS)})
         if not isinstance(query, Search | Nearby):
@@ -177,7 +166,7 @@ class PlacesNew(Api):
         mask = [f"places.{field}" for field in _OUR_FIELDS]
         mask += ["nextPageToken"] if method == "searchText" else []
         return Request.post(
-            f"{PLACES_URL}/places:{method}",
+            f"{api.PLACES_URL}/places:{method}",
             {name: value for name, value in (fields | {"languageCode": language}).items() if value},
             {} if method == "autocomplete" else {MASK_HEADER: ",".join(mask)},
         )
@@ -217,9 +206,8 @@ class PlacesNew(Api):
             area = given.location_bias.box or given.location_restriction.box
             if area and given.by_distance and isinstance(query, Search):
                 found.sort(key=lambda place: area.centre.distance_m(place.point or area.centre))
-            content = {
-                "places": [_write_place(one, answer, query.language, request) for one in found]
-            }
+            written = [_write_place(one, answer, query.language, request) for one in found]
+            content = {"places": written}
             offset = query.offset + query.limit if isinstance(query, Search) else MAX_RESULTS
             if answer.more and offset < MAX_RESULTS:
                 content["nextPageToken"] = write_token(offset, {})
@@ -317,6 +305,10 @@ def _lat_lng(lat: float, lon: float) -> Fields:
     return {"latitude": round(lat, 7), "longitude": round(lon, 7)}
 
 
+def _circle(centre: Point, radius_m: float) -> Fields:
+    return {"circle": {"center": _lat_lng(centre.lat, centre.lon), "radius": round(radius_m, 1)}}
+
+
 def _write_types(tags: tuple[str, ...]) -> list[str]:
     return list(dict.fromkeys(kind.google for kind in categories.kinds_for(tags)))
 
@@ -324,12 +316,10 @@ def _write_types(tags: tuple[str, ...]) -> list[str]:
 def _write_search(query: Search | Nearby) -> tuple[str, Fields]:
     types = _write_types(query.categories)
     if isinstance(query, Nearby) and not query.text:
-        centre, radius_m = query.centre, min(query.radius_m, MAX_RADIUS_M)
-        circle = {"center": _lat_lng(centre.lat, centre.lon), "radius": round(radius_m, 1)}
         return "searchNearby", {
             "includedTypes": types,
             "excludedTypes": _write_types(query.excluded_categories),
-            "locationRestriction": {"circle": circle},
+            "locationRestriction": _circle(query.centre, min(query.radius_m, MAX_RADIUS_M)),
             "maxResultCount": min(query.limit, PAGE_SIZE),
             "rankPreference": None if query.by_prominence else "DISTANCE",
         }
@@ -341,9 +331,7 @@ def _write_search(query: Search | Nearby) -> tuple[str, Fields]:
         low, high = _lat_lng(within.south, within.west), _lat_lng(within.north, within.east)
         fields["locationRestriction"] = {"rectangle": {"low": low, "high": high}}
     elif near := query.near:
-        fields["locationBias"] = {
-            "circle": {"center": _lat_lng(near.lat, near.lon), "radius": 5000}
-        }
+        fields["locationBias"] = _circle(near, 5000)
     text = ", ".join(filter(None, (query.text, query.city)))
     if query.purpose is Purpose.SUGGEST:
         filters = {"includedPrimaryTypes": types, "includedRegionCodes": query.countries}
@@ -363,9 +351,8 @@ def _to_legacy(place: Mapping[str, Any]) -> Fields:
     if isinstance(status := result.get("business_status"), int):
         result["business_status"] = _STATUSES.get(status)
     if (at := place.get("location")) is not None:
-        result["geometry"] = {
-            "location": {"lat": at.get("latitude", 0), "lng": at.get("longitude", 0)}
-        }
+        location = {"lat": at.get("latitude", 0), "lng": at.get("longitude", 0)}
+        result["geometry"] = {"location": location}
     result["address_components"] = [
         {
             "long_name": part.get("longText", ""),

@@ -125,26 +125,23 @@ class Google(Provider):
         return self._judge_success(request, reply)
 
     def read_query(self, request: Request) -> Query | None:
-        return from_google(api.read_query(request)) if (api := _api_for(request)) else None
+        return from_google(_api_for(request).read_query(request))
 
     def write_request(self, query: Query) -> Request:
         written = (api.write_request(to_google(query)) for api in _APIS)
         return next(filter(None, written), None) or super().write_request(query)
 
     def _read_reply(self, request: Request, reply: Reply) -> Answer | None:
-        return from_google(api.read_reply(request, reply)) if (api := _api_for(request)) else None
+        return from_google(_api_for(request).read_reply(request, reply))
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
-        api = _api_for(request)
-        return api.write_reply(request, query, to_google(answer)) if api else None
+        return _api_for(request).write_reply(request, query, to_google(answer))
 
     def write_refusal(self, request: Request, reason: str) -> Reply:
-        api = _api_for(request)
-        return api.write_refusal(request, reason) if api else super().write_refusal(request, reason)
+        return _api_for(request).write_refusal(request, reason)
 
     def write_miss(self, request: Request) -> Reply:
-        api = _api_for(request)
-        return (api and api.write_empty(request)) or super().write_miss(request)
+        return _api_for(request).write_empty(request) or super().write_miss(request)
 
     def follow_ups(self, request: Request, reply: Reply) -> list[Request]:
         """A Street View image is of no use for other views until its position is known."""
@@ -155,10 +152,10 @@ class Google(Provider):
         return [Request.get(f"{MAPS_URL}/streetview/metadata", params)]
 
     def next_page(self, request: Request, reply: Reply) -> Request | None:
-        return api.next_page(request, reply) if (api := _api_for(request)) else None
+        return _api_for(request).next_page(request, reply)
 
     def page_token(self, request: Request) -> str:
-        return api.page_token(request) if (api := _api_for(request)) else ""
+        return _api_for(request).page_token(request)
 
 
 def _status_in(content: dict[str, Any]) -> str:
@@ -166,6 +163,6 @@ def _status_in(content: dict[str, Any]) -> str:
     return str((error if isinstance(error, dict) else content).get("status", ""))
 
 
-def _api_for(request: Request) -> Api | None:
+def _api_for(request: Request) -> Api:
     path = request.path
-    return next((api for api in _APIS if path.startswith(api.prefixes)), None)
+    return next((api for api in _APIS if path.startswith(api.prefixes)), Api())
