@@ -5,6 +5,8 @@ A field that is None or empty is unknown, and takes no part in a version's id. S
 added, with an empty default, without changing the id of anything already stored.
 """
 
+from typing import Self
+
 import msgspec
 
 from replaymap.core import ranks
@@ -125,3 +127,8 @@ class Page(Record, frozen=True):
     title: str = ""
     text: str = ""
     date: str = ""
+
+    @classmethod
+    def parse(cls, origin: str, url: object, title: object, text: object, date: object) -> Self:
+        """A search result, whose URL is its id. Raises ValueError unless all of it is text."""
+        return cls(origin, *msgspec.convert((url, url, title, text, date), list[str]))

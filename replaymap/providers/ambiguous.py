@@ -196,11 +196,8 @@ def hash_json_tokens(content: bytes, issued: dict[str, str]) -> bytes:
     """As `hash_links`, for JSON fields. There, `key` is nearly always the id of a record."""
 
     def is_secret(name: str, value: str) -> bool:
-        return (
-            "token" in name.lower()
-            and not _PAGING_NAME.search(name)
-            and bool(_RANDOM.search(value))
-        )
+        is_token = "token" in name.lower() and not _PAGING_NAME.search(name)
+        return is_token and bool(_RANDOM.search(value))
 
     return _hash_fields(_JSON_FIELD, content, is_secret, issued)
 
@@ -234,11 +231,6 @@ def _spellings(values: Iterable[str]) -> dict[bytes, bytes]:
     for value in values:
         if len(value) >= _SHORTEST_ECHO and not HASH.search(value):
             in_json = json.dumps(value)[1:-1]
-            spellings += [
-                value,
-                quote(value),
-                quote_plus(value),
-                in_json,
-                in_json.replace("/", r"\/"),
-            ]
+            spellings += [value, quote(value), quote_plus(value)]
+            spellings += [in_json, in_json.replace("/", r"\/")]
     return {spelling.encode(): hashed(spelling).encode() for spelling in spellings}

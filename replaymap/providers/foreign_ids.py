@@ -45,10 +45,9 @@ def write_token(offset: int, params: dict[str, str]) -> str:
 
 def read_token(token: str) -> tuple[int, dict[str, Any]] | None:
     """What `write_token` was given. None for a live server's token."""
+    content = _decode(token, _OWN_TOKEN)
     try:
-        offset, params = msgspec.json.decode(
-            _decode(token, _OWN_TOKEN), type=tuple[int, dict[str, str]]
-        )
+        offset, params = msgspec.json.decode(content, type=tuple[int, dict[str, str]])
     except ValueError:
         return None
     return (offset, params) if offset >= 0 else None

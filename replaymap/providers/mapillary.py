@@ -10,16 +10,16 @@ from typing import Annotated, Any
 
 import msgspec
 
-from replaymap.core.imagery import Panorama, Picture
+from replaymap.core.imagery import Panorama
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, FindPanorama, Query, StreetView
 from replaymap.core.terms import Terms
 from replaymap.geo.point import Point
 from replaymap.images import image_type
 from replaymap.providers.base import Provider, Verdict
-from replaymap.providers.bbox import read_bbox, write_bbox
 from replaymap.providers.foreign_ids import foreign_id, key_of, origin_and_id
 from replaymap.providers.image_replies import image_reply
+from replaymap.providers.street_photos import list_answer, photo_answer, read_bbox, write_bbox
 
 ORIGIN = "mapillary"
 
@@ -27,9 +27,8 @@ _RESULT_CAP = 2000
 # A truncated reply can fall a little short of the cap.
 _NEARLY_FULL = 0.9
 # From small to large.
-_THUMBS = {f"thumb_{width}_url": width for width in (256, 1024, 2048)} | {
-    "thumb_original_url": 2048
-}
+_THUMBS = {f"thumb_{width}_url": width for width in (256, 1024, 2048)}
+_THUMBS["thumb_original_url"] = 2048
 _OUR_FIELDS = (
     "id,captured_at,compass_angle,computed_compass_angle,computed_geometry,creator,geometry,"
     "is_pano,sequence,thumb_2048_url"
@@ -125,9 +124,8 @@ class Mapillary(Provider):
             requests = [self.write_request(FindPanorama(key)) for key in keys]
         else:
             with_thumbs = filter(_thumbs, images)
-            requests = [
-                Request(self._thumb_url(one["id"], _thumbs(one)[-1])) for one in with_thumbs
-            ]
+            largest = (self._thumb_url(one["id"], _thumbs(one)[-1]) for one in with_thumbs)
+            requests = list(map(Request, largest))
         token = request.params.get(self.key_param)
         login = {k: v for k, v in request.headers.items() if k == "authorization"}
         return [Request(one.with_params(access_token=token).url, headers=login) for one in requests]
@@ -157,18 +155,13 @@ class Mapillary(Provider):
             url = self.url_for(f"/{foreign_id(query.key, ORIGIN)}")
             return Request.get(url, {"fields": _OUR_FIELDS})
         # No limit: Mapillary does not sort by distance, so the nearest could be any of them.
-        return Request.get(
-            self.url_for("/images"), {"bbox": write_bbox(box), "fields": _OUR_FIELDS}
-        )
+        params = {"bbox": write_bbox(box), "fields": _OUR_FIELDS}
+        return Request.get(self.url_for("/images"), params)
 
     def _read_reply(self, request: Request, reply: Reply) -> Answer | None:
         image_id, thumb = _route(request)
         if thumb and reply.status == 200 and image_type(reply.body):
-            origin, name = origin_and_id(image_id, ORIGIN)
-            key = f"{origin}:{name}"
-            size = f"{name}/{thumb}"
-            picture = Picture(origin, size, layer="street", panorama=key, content=reply.body)
-            return Answer(picture=picture)
+            return photo_answer(key_of(image_id, ORIGIN), reply.body, f"/{thumb}")
         content = reply.json()
         if _is_too_dense(request, reply):
             return Answer(more=True)
@@ -176,14 +169,10 @@ class Mapillary(Provider):
             return Answer() if _is_gone(content["error"]) else None
         if not image_id and request.path != "/images":
             return None
-        images, query = _images(content), self.understood_query(request)
-        panoramas = list(filter(None, map(_read_panorama, images)))
-        if isinstance(query, FindPanorama) and (near := query.near):
-            panoramas.sort(key=lambda one: (near.distance_m(one.point), one.id))
-        limit = min(request.arguments(_Arguments).limit, _RESULT_CAP)
-        return Answer(
-            panoramas=tuple(panoramas), more=not image_id and len(images) >= _NEARLY_FULL * limit
-        )
+        images, limit = _images(content), min(request.arguments(_Arguments).limit, _RESULT_CAP)
+        panoramas = filter(None, map(_read_panorama, images))
+        is_full = not image_id and len(images) >= _NEARLY_FULL * limit
+        return list_answer(panoramas, self.understood_query(request), more=is_full)
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
         if isinstance(query, StreetView):
@@ -214,10 +203,8 @@ class Mapillary(Provider):
             "sequence": panorama.sequence or None,
             **{thumb: self._thumb_url(image_id, thumb) for thumb in _THUMBS},
         }
-        asked = {name: value for name, value in known.items() if name in fields}
-        return {name: value for name, value in asked.items() if value is not None} | {
-            "id": image_id
-        }
+        asked = {name: known[name] for name in known if name in fields and known[name] is not None}
+        return asked | {"id": image_id}
 
 
 def _route(request: Request) -> tuple[str, str]:

@@ -17,9 +17,9 @@ from replaymap.errors import InputError
 from replaymap.geo.point import Box, Point
 from replaymap.images import image_type
 from replaymap.providers.base import Provider, Verdict
-from replaymap.providers.bbox import read_bbox, write_bbox
 from replaymap.providers.foreign_ids import foreign_id, key_of, origin_and_id
 from replaymap.providers.image_replies import image_reply
+from replaymap.providers.street_photos import list_answer, photo_answer, read_bbox, write_bbox
 
 ORIGIN: Final = "panoramax"
 TERMS: Final = Terms(
@@ -174,21 +174,12 @@ class Panoramax(Provider):
         if reply.status != 200:
             return None
         if (image := _IMAGE.fullmatch(request.path)) and image_type(reply.body):
-            origin, name = origin_and_id(image[1], ORIGIN)
-            key = f"{origin}:{name}"
-            return Answer(
-                picture=Picture(origin, name, layer="street", panorama=key, content=reply.body)
-            )
+            return photo_answer(key_of(image[1], ORIGIN), reply.body)
         if request.path != _SEARCH:
             return None
-        panoramas, query = (
-            [item.panorama for item in read_items(reply.body)],
-            self.understood_query(request),
-        )
-        if isinstance(query, FindPanorama) and (near := query.near):
-            panoramas.sort(key=lambda one: (near.distance_m(one.point), one.id))
+        panoramas = [item.panorama for item in read_items(reply.body)]
         is_full = len(reply.json()["features"]) >= request.arguments(_Arguments).limit
-        return Answer(panoramas=tuple(panoramas), more=is_full)
+        return list_answer(panoramas, self.understood_query(request), more=is_full)
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
         if isinstance(query, StreetView):

@@ -12,7 +12,7 @@ from replaymap.providers.amap.provider import Amap
 from replaymap.providers.base import Provider
 from replaymap.providers.google.provider import Google
 from replaymap.providers.mapillary import Mapillary
-from replaymap.providers.nominatim import Nominatim
+from replaymap.providers.nominatim.provider import Nominatim
 from replaymap.providers.panoramax import Panoramax
 from replaymap.providers.serper import Serper
 from replaymap.providers.tavily import Tavily

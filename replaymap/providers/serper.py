@@ -163,17 +163,9 @@ class Serper(Provider):
 
 
 def _read_page(result: Mapping[str, Any]) -> Page:
-    date = result.get("date", "")
-    fields = {
-        "origin": ORIGIN,
-        "id": result["link"],
-        "url": result["link"],
-        "title": result.get("title", ""),
-        "text": result.get("snippet", ""),
-        # "3 days ago" would be wrong tomorrow.
-        "date": date if _YEAR.search(date) else "",
-    }
-    return msgspec.convert(fields, Page)
+    url, date = result["link"], result.get("date", "")
+    date = date if _YEAR.search(date) else ""  # "3 days ago" would be wrong tomorrow.
+    return Page.parse(ORIGIN, url, result.get("title", ""), result.get("snippet", ""), date)
 
 
 def _read_place(result: Mapping[str, Any]) -> Place:

@@ -81,15 +81,9 @@ class Tavily(Provider):
         return Answer(pages=tuple(map(self._read_page, reply.json()["results"])))
 
     def _read_page(self, result: dict[str, Any]) -> Page:
-        fields = {
-            "origin": self.name,
-            "id": result["url"],
-            "url": result["url"],
-            "title": result.get("title") or "",
-            "text": result.get("raw_content") or result.get("content") or "",
-            "date": result.get("published_date") or "",
-        }
-        return msgspec.convert(fields, Page)
+        title, date = result.get("title") or "", result.get("published_date") or ""
+        text = result.get("raw_content") or result.get("content") or ""
+        return Page.parse(self.name, result["url"], title, text, date)
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
         from replaymap.text.excerpts import excerpt
@@ -109,17 +103,16 @@ class Tavily(Provider):
             }
             for position, page in enumerate(answer.pages)
         ]
-        return Reply.of_json(
-            {
-                "query": given.query,
-                "follow_up_questions": None,
-                "answer": None,
-                "images": [],
-                "results": results,
-                "response_time": 0.0,
-                "request_id": str(uuid.uuid5(uuid.NAMESPACE_URL, self.key(request))),
-            }
-        )
+        content: dict[str, object] = {
+            "query": given.query,
+            "follow_up_questions": None,
+            "answer": None,
+            "images": [],
+            "results": results,
+            "response_time": 0.0,
+            "request_id": str(uuid.uuid5(uuid.NAMESPACE_URL, self.key(request))),
+        }
+        return Reply.of_json(content)
 
     def write_refusal(self, request: Request, reason: str) -> Reply:
         return Reply.of_json({"detail": {"error": reason}}, 400)

@@ -59,9 +59,8 @@ class Tiles(Provider):
             return super().write_request(query)
         zoom = max(0, min(round(query.zoom), self.max_zoom))
         tile = Tile.at(convert(query.centre, Datum.WGS84, self.datum), zoom)
-        return Request(
-            self.url_for(self.templates[query.layer].format(zoom=zoom, x=tile.x, y=tile.y))
-        )
+        target = self.templates[query.layer].format(zoom=zoom, x=tile.x, y=tile.y)
+        return Request(self.url_for(target))
 
     def _read_reply(self, request: Request, reply: Reply) -> Answer | None:
         view = self.read_query(request)

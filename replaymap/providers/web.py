@@ -88,10 +88,8 @@ class Web(Provider):
             content_type = secrets.redact(headers["content-type"].encode(), dropped + blanked)
             headers["content-type"] = content_type.decode()
         if location := headers.get("location"):
-            location = secrets.blank_fields(
-                clean(location.encode()).decode(), ambiguous.is_credential
-            )
-            headers["location"] = location
+            location = clean(location.encode()).decode()
+            headers["location"] = secrets.blank_fields(location, ambiguous.is_credential)
         return Reply(reply.status, headers, clean(reply.body), reply.source)
 
     def restore_reply(self, request: Request, reply: Reply) -> Reply:
@@ -101,9 +99,8 @@ class Web(Provider):
         values = self._scrubbed(request, keep_public=False).hashed
         location = ambiguous.restore_echoes(location.encode(), values).decode()
         headers = reply.headers | ({"location": location} if location else {})
-        return structs.replace(
-            reply, headers=headers, body=ambiguous.restore_echoes(reply.body, values)
-        )
+        body = ambiguous.restore_echoes(reply.body, values)
+        return structs.replace(reply, headers=headers, body=body)
 
     def with_credential(self, request: Request) -> Request:
         return structs.replace(request, headers=request.headers | _HAD_CREDENTIAL)

@@ -3,8 +3,6 @@
 import re
 from typing import Any
 
-import msgspec
-
 from replaymap.core.imagery import Picture
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, MapView, Nearby, Purpose, Query, Reverse, Search
@@ -118,9 +116,8 @@ class Amap(Provider):
             return None
         size, page = requests.paging(request)
         name = "page_num" if request.path.startswith("/v5/") else "page"
-        return (
-            request.with_params(sig=None, **{name: page + 1}) if size * page < _RESULT_CAP else None
-        )
+        is_last = size * page >= _RESULT_CAP
+        return None if is_last else request.with_params(sig=None, **{name: page + 1})
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
         params = request.params
@@ -167,14 +164,14 @@ def _failure(info: str, code: int) -> dict[str, str]:
 def _write_pois(request: Request, query: Query, answer: Answer) -> dict[str, Any]:
     params, is_search = request.params, isinstance(query, Search | Nearby)
     offset = query.offset if isinstance(query, Search | Nearby) else 0
-    answer = msgspec.structs.replace(answer, places=answer.places[: max(0, _RESULT_CAP - offset)])
+    found = answer.places[: max(0, _RESULT_CAP - offset)]
     centre = query.centre if isinstance(query, Nearby) else None
     if request.path.startswith("/v5/"):
         business = "business" in params.get("show_fields", "")
-        pois = [places.write_poi_v5(place, centre, business=business) for place in answer.places]
+        pois = [places.write_poi_v5(place, centre, business=business) for place in found]
         return {"count": str(len(pois)), "pois": pois}
     full = not is_search or params.get("extensions") == "all"
-    pois = [places.write_poi(place, centre, full=full) for place in answer.places]
+    pois = [places.write_poi(place, centre, full=full) for place in found]
     # An exact total needs an exhaustive search. This estimate makes a client fetch the same pages.
     count = offset + len(pois) * (2 if answer.more else 1) if pois else 0
     content: dict[str, Any] = {"count": str(count), "pois": pois}

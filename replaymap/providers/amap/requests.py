@@ -7,16 +7,7 @@ import msgspec
 
 from replaymap.core import categories
 from replaymap.core.messages import Request
-from replaymap.core.queries import (
-    Lookup,
-    MapView,
-    Marker,
-    Nearby,
-    Purpose,
-    Query,
-    Reverse,
-    Search,
-)
+from replaymap.core.queries import Lookup, MapView, Marker, Nearby, Purpose, Query, Reverse, Search
 from replaymap.errors import InputError
 from replaymap.geo.point import Box, Point
 from replaymap.providers.amap.places import ORIGIN, read_location, write_location

@@ -4,7 +4,3 @@
 `replies` builds simulated ones: `writing` makes the results, which `xml_format` and `outlines`
 put into their formats.
 """
-
-from replaymap.providers.nominatim.provider import Nominatim
-
-__all__ = ["Nominatim"]

@@ -33,10 +33,8 @@ def closest_on_line(place: Place, point: Point) -> Point | None:
         return None
     import shapely
 
-    link = shapely.shortest_line(
-        shapely.from_wkb(place.geometry), shapely.Point(point.lon, point.lat)
-    )
-    lon, lat = link.coords[0]
+    line = shapely.from_wkb(place.geometry)
+    lon, lat = shapely.shortest_line(line, shapely.Point(point.lon, point.lat)).coords[0]
     return Point(lat, lon)
 
 

@@ -31,7 +31,8 @@ def answer_reply(endpoint: str, params: Params, answer: Answer, query: Query) ->
     if output.format == "xml":
         return _xml_reply(endpoint, params, results, {"attribution": licence})
     content: object
-    if endpoint == "/reverse" and not results:
+    is_reverse = endpoint == "/reverse"
+    if is_reverse and not results:
         content = {"error": "Unable to geocode"}
     elif output.format == "geojson":
         features = list(map(writing.as_geojson, results))
@@ -41,12 +42,10 @@ def answer_reply(endpoint: str, params: Params, answer: Answer, query: Query) ->
         about = {"version": "0.1.0", "attribution": licence, "licence": names}
         if endpoint != "/lookup":
             about["query"] = _text_of(params) if endpoint == "/search" else ""
-        features = [
-            writing.as_geocodejson(one, is_reverse=endpoint == "/reverse") for one in results
-        ]
+        features = [writing.as_geocodejson(one, is_reverse=is_reverse) for one in results]
         content = {"type": "FeatureCollection", "geocoding": about, "features": features}
     else:
-        content = results[0].fields if endpoint == "/reverse" else [one.fields for one in results]
+        content = results[0].fields if is_reverse else [one.fields for one in results]
     reply = Reply.of_json(content)
     if output.callback:
         script = b"%b(%b)" % (output.callback.encode(), reply.body)
@@ -102,7 +101,5 @@ def _paging(params: Params, results: list[Result]) -> dict[str, str]:
         "viewbox": ",".join(f"{edge:.7g}" for edge in edges),
     }
     kept = {name: following[name] for name in _REPEATED if following.get(name)}
-    shown: dict[str, str] = {
-        name: kept[name] for name in ("exclude_place_ids", "viewbox") if name in kept
-    }
+    shown = {name: text for name, text in kept.items() if name in ("exclude_place_ids", "viewbox")}
     return {"more_url": f"{_SEARCH_URL}?{urlencode(kept | {'format': 'xml'})}", **shown}

@@ -95,7 +95,5 @@ def _add_details(parent: Element, result: Result) -> None:
 
 
 def _reply(root: Element, status: int = 200) -> Reply:
-    text = _FORBIDDEN.sub("\ufffd", tostring(root, encoding="unicode"))
-    return Reply(
-        status, {"content-type": "text/xml; charset=utf-8"}, (_DECLARATION + text).encode()
-    )
+    text = _DECLARATION + _FORBIDDEN.sub("\ufffd", tostring(root, encoding="unicode"))
+    return Reply(status, {"content-type": "text/xml; charset=utf-8"}, text.encode())
