@@ -47,9 +47,8 @@ class Benchmark:
             raise InputError(f"--cities goes with --make {', '.join(_TYPES)}, and not {kind!r}")
         self._kind, self._candidates, self._folder = kind, candidates, image_folder
         self._cities = cities
-        self._min_pixels = (
-            _GEOBENCH_PIXELS * (kind == "geobench") if min_pixels is None else min_pixels
-        )
+        default_pixels = _GEOBENCH_PIXELS if kind == "geobench" else 0
+        self._min_pixels = default_pixels if min_pixels is None else min_pixels
 
     def sample(self, split: Split, count: int) -> list[Task]:
         strata, places, found = defaultdict(list), _Places(), Counter[City]()
@@ -84,9 +83,8 @@ class Benchmark:
 
     def _tasks(self, city: City, data_type: str, split: Split, places: "_Places") -> Iterator[Task]:
         def is_wanted(point: Point) -> bool:
-            return (
-                places.is_new(point) and is_in_split(point, split) and self._city_at(point) is city
-            )
+            is_free = places.is_new(point) and is_in_split(point, split)
+            return is_free and self._city_at(point) is city
 
         source, pixels = self._candidates, self._min_pixels
         if data_type == _SPAWN:
@@ -105,9 +103,8 @@ class Benchmark:
 
     def _city_at(self, point: Point) -> City | None:
         """The nearest of those that reach the point."""
-        distances = {city: city.centre.distance_m(point) for city in self._cities}
-        reaching = (city for city, metres in distances.items() if metres <= city.radius_m)
-        return min(reaching, key=distances.__getitem__, default=None)
+        reaching = (city for city in self._cities if city.reaches(point))
+        return min(reaching, key=lambda city: city.centre.distance_m(point), default=None)
 
 
 class _Places:

@@ -59,9 +59,7 @@ class Candidates:
         self, city: City, is_wanted: IsWanted, kind: str, min_pixels: int
     ) -> Iterator[Candidate]:
         """Photos or panoramas, as `kind` says: the folder's first, then the snapshot's."""
-        near = [
-            task for task, point in self._located if city.centre.distance_m(point) <= city.radius_m
-        ]
+        near = [task for task, point in self._located if city.reaches(point)]
         for task in sorted(near, key=lambda task: self._rank(task.image_sha256)):
             if task.truth and is_wanted(task.truth):
                 with open_image(Path(task.image)) as image:
@@ -85,9 +83,8 @@ class Candidates:
         side = _side_px(min_pixels)
         for spot in self._spots(city, is_wanted):
             if spot.spherical and spot.origin != SYNTHETIC:
-                view = replace(
-                    view_query(spot.key, self._rank(spot.key) % 360), width=side, height=side
-                )
+                heading = self._rank(spot.key) % 360
+                view = replace(view_query(spot.key, heading), width=side, height=side)
                 if picture := self._simulator.answer(view).picture:
                     yield self._task_at(spot, PHOTO), Image.of_bytes(picture.content)
 
@@ -102,10 +99,8 @@ class Candidates:
             view = MapView(city.centre, zoom, side, side, "satellite")
             if self._is_covered(view) and (picture := self._simulator.answer(view).picture):
                 extra = self._credit(picture.origin) | {"data_type": SATELLITE}
-                yield (
-                    Task(id=picture.key, point=city.centre, extra=extra),
-                    Image.of_bytes(picture.content),
-                )
+                task = Task(id=picture.key, point=city.centre, extra=extra)
+                yield task, Image.of_bytes(picture.content)
                 return
 
     def spawns(self, city: City, is_wanted: IsWanted) -> Iterator[Candidate]:
@@ -113,22 +108,17 @@ class Candidates:
             for task, _ in spawns(self.snapshot, self._spots(city, is_wanted), self.seed):
                 spot = self.snapshot.panoramas.get(task.panorama)
                 assert spot
-                yield (
-                    replace(self._task_at(spot, PANORAMA), panorama=spot.key, heading=task.heading),
-                    None,
-                )
+                credited = self._task_at(spot, PANORAMA)
+                yield replace(credited, panorama=spot.key, heading=task.heading), None
 
     def _is_covered(self, view: MapView) -> bool:
         """To its corners: a smaller scene would be padded, and so not have the resolution."""
         window = Viewport.around(view.centre, view.zoom, view.width, view.height)
         box = window.box
         corners = itertools.product((box.south, box.north), (box.west, box.east))
-        has_tiles = all(
-            self._store.of_ground(
-                view.layer, Box.around(Point(*corner), 1), view.zoom, view.zoom + 1
-            )
-            for corner in corners
-        )
+        spots = (Box.around(Point(*corner), 1) for corner in corners)
+        zooms = view.zoom, view.zoom + 1
+        has_tiles = all(self._store.of_ground(view.layer, spot, *zooms) for spot in spots)
         # The tiles at a scene's edge are partly empty.
         found = composite(self._store, view.layer, window, view.zoom) if has_tiles else None
         return found is not None and Stat(found[0].getchannel("A")).mean[0] >= 255 * _MIN_COVERED
@@ -141,9 +131,8 @@ class Candidates:
 
     def _task_at(self, spot: Panorama, kind: str) -> Task:
         extra = self._credit(spot.origin, spot.credit) | {"data_type": kind}
-        return Task(
-            id=spot.key, point=spot.point, extra=extra | ({"date": spot.date} if spot.date else {})
-        )
+        extra |= {"date": spot.date} if spot.date else {}
+        return Task(id=spot.key, point=spot.point, extra=extra)
 
     def _credit(self, origin: str, author: str = "") -> dict[str, str]:
         terms = self.snapshot.terms.get(origin, UNKNOWN) if self.snapshot else UNKNOWN

@@ -28,6 +28,9 @@ class City:
     """The list's other columns, which each of the city's tasks gets."""
     stratum: tuple[str, ...]
 
+    def reaches(self, point: Point) -> bool:
+        return self.centre.distance_m(point) <= self.radius_m
+
 
 def read_cities(
     path: Path, strata: Sequence[str] = (), options: ReadOptions = DEFAULT_OPTIONS

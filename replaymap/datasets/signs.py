@@ -84,7 +84,6 @@ def draw_sign(sign: Sign, rng: random.Random) -> PIL.Image.Image:
     background, foreground = rng.choice(_COLOUR_SCHEMES)
     draw.rounded_rectangle((left, top, right, bottom), 18, background, foreground, 5)
     draw_text(image, sign.place.name, (left + 20, top + 16, right - 20, top + 166), foreground)
-    draw_text(
-        image, sign.region, (left + 20, top + 176, right - 20, bottom - 26), foreground, bold=False
-    )
+    lower_box = left + 20, top + 176, right - 20, bottom - 26
+    draw_text(image, sign.region, lower_box, foreground, bold=False)
     return image

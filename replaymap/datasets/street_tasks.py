@@ -1,6 +1,5 @@
 """Tasks on a snapshot's streets: views of the synthetic ones, and spawns for any."""
 
-import math
 import random
 from collections.abc import Iterable, Iterator
 from typing import Final
@@ -15,6 +14,7 @@ from replaymap.core.queries import Reverse
 from replaymap.geo.gazetteer import nearest_town
 from replaymap.models.chat import Image
 from replaymap.simulate.simulator import Simulator
+from replaymap.simulate.streets.links import angle_between
 from replaymap.simulate.streets.views import Streets
 from replaymap.snapshot.store import Snapshot
 
@@ -35,12 +35,8 @@ def street_views(
         heading = shop.heading + random.Random(f"{seed} {panorama.key}").uniform(-15, 15)
         if picture := streets.answer(view_query(panorama.key, heading % 360)).picture:
             seen.add(shop.text)
-            roads = [
-                sign.text
-                for sign in signs
-                if sign.is_street
-                and abs(math.remainder(sign.heading - heading, 360)) < _IN_VIEW_DEGREES
-            ]
+            in_view = (s for s in signs if angle_between(heading, s.heading) < _IN_VIEW_DEGREES)
+            roads = [sign.text for sign in in_view if sign.is_street]
             extra = {"name": shop.text, "sign": ", ".join((shop.text, *roads[:1]))}
             yield _labelled(simulator, panorama, extra), Image.of_bytes(picture.content)
 

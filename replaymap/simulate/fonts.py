@@ -12,7 +12,7 @@ from typing import Final
 from PIL import Image, ImageDraw, ImageFont
 
 from replaymap.simulate import shaping
-from replaymap.simulate.font_files import FONT_AWESOME, NOTO_CJK, NOTO_SANS, path_of
+from replaymap.simulate.font_files import FONT_AWESOME, NOTO_CJK, NOTO_SANS, FontFile, path_of
 
 Colour = tuple[int, int, int]
 
@@ -54,9 +54,7 @@ def text_mask(text: str, size_px: int, *, bold: bool = False) -> Image.Image:
 
 def icon_mask(char: str, size_px: int) -> Image.Image:
     """A character of the icon font, cropped to its ink."""
-    font = ImageFont.FreeTypeFont(
-        path_of(FONT_AWESOME), size_px, layout_engine=ImageFont.Layout.BASIC
-    )
+    font = _opened(FONT_AWESOME, size_px)
     mask = Image.new("L", (2 * size_px, 2 * size_px))
     ImageDraw.Draw(mask).text((size_px, size_px), char, 255, font, "mm")
     return mask.crop(mask.getbbox())
@@ -128,11 +126,13 @@ def _weight(bold: bool) -> int:
     return _BOLD_WEIGHT if bold else _PLAIN_WEIGHT
 
 
+def _opened(file: FontFile, size_px: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.FreeTypeFont(path_of(file), size_px, layout_engine=ImageFont.Layout.BASIC)
+
+
 @functools.lru_cache(maxsize=64)
 def _font(face: int, size_px: int, bold: bool) -> ImageFont.FreeTypeFont:
-    font = ImageFont.FreeTypeFont(
-        path_of(_FONTS[face]), size_px, layout_engine=ImageFont.Layout.BASIC
-    )
+    font = _opened(_FONTS[face], size_px)
     if face == 0:
         font.set_variation_by_axes([_weight(bold), _NORMAL_WIDTH])
     return font

@@ -15,10 +15,8 @@ JOINERS: Final = "\u200c\u200d"
 """Invisible, but they decide how Persian and Indic letters join."""
 
 # The bidirectional algorithm drops joiners, so marks, which it keeps in place, stand in for them.
-_AS_MARKS, _AS_JOINERS = (
-    str.maketrans(JOINERS, "\ufe00\ufe01"),
-    str.maketrans("\ufe00\ufe01", JOINERS),
-)
+_AS_MARKS = str.maketrans(JOINERS, "\ufe00\ufe01")
+_AS_JOINERS = str.maketrans("\ufe00\ufe01", JOINERS)
 _SUBPIXELS: Final = 64
 
 
@@ -53,9 +51,8 @@ def _kind(cluster: str) -> tuple[str, bool]:
 
 
 def advance(run: str, size_px: int, weight: int) -> float:
-    return float(
-        sum(at.x_advance for at in _shaped(run, size_px, weight).glyph_positions) / _SUBPIXELS
-    )
+    positions = _shaped(run, size_px, weight).glyph_positions
+    return float(sum(at.x_advance for at in positions) / _SUBPIXELS)
 
 
 def render(run: str, size_px: int, weight: int) -> tuple[Image.Image, tuple[int, int]]:

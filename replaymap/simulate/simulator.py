@@ -6,19 +6,8 @@ from typing import TYPE_CHECKING, Final
 
 import msgspec
 
-from replaymap.core import ranks
-from replaymap.core.queries import (
-    Answer,
-    FindPanorama,
-    Lookup,
-    MapView,
-    Nearby,
-    Query,
-    Reverse,
-    Search,
-    StreetView,
-    WebSearch,
-)
+from replaymap.core import queries, ranks
+from replaymap.core.queries import Answer, Nearby, Query, Reverse
 from replaymap.core.records import Place
 from replaymap.core.terms import TERMS
 from replaymap.geo.point import Point
@@ -74,22 +63,22 @@ class Simulator:
 
     def _answer(self, query: Query) -> Answer:
         match query:
-            case Search():
+            case queries.Search():
                 if query.exclude:
                     query = msgspec.structs.replace(query, exclude=self._full_keys(query.exclude))
                 return self._places.search(query)
-            case Nearby():
+            case queries.Nearby():
                 return self._places.nearby(query)
-            case Reverse():
+            case queries.Reverse():
                 return self._with_surroundings(query, self._reverse.answer(query))
-            case Lookup():
+            case queries.Lookup():
                 places = map(self._place_with_key, self._full_keys(query.keys))
                 return Answer(tuple(filter(None, places)))
-            case WebSearch():
+            case queries.WebSearch():
                 return web_search(self._pages, self._answer, query)
-            case MapView():
+            case queries.MapView():
                 return self._maps.answer(query)
-            case FindPanorama() | StreetView():
+            case queries.FindPanorama() | queries.StreetView():
                 return self._streets.answer(query)
         return Answer()
 

@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from replaymap.core import ranks
 from replaymap.core.queries import Answer, Search, WebSearch
 from replaymap.core.records import Page, Place
 from replaymap.simulate.pages import PageIndex, domains_of
@@ -88,16 +89,12 @@ def _fitting_places(
     """The pages of places that pass the tests which the index applies to its own."""
     for page in pages():
         domains, result = set(domains_of(page.url)), _measured(query, page)
-        is_at_site = domains.isdisjoint(query.excluded_sites) and all(
-            map(domains.intersection, sites)
-        )
+        is_at_site = all(map(domains.intersection, sites))
+        is_allowed = is_at_site and domains.isdisjoint(query.excluded_sites)
         # A map search also knows misspelt names.
         is_short = len(query.keywords) <= _LONGEST_MISSPELT_KEYWORDS
-        if (
-            is_at_site
-            and (is_short or result.coverage >= _LEAST_COVERAGE)
-            and query.allows(page.text)
-        ):
+        is_match = is_short or result.coverage >= _LEAST_COVERAGE
+        if is_allowed and is_match and query.allows(page.text):
             yield result
 
 
@@ -111,16 +108,14 @@ def _measured(query: WebQuery, page: Page) -> _Result:
 def _page_of(place: Place) -> Page:
     """A page that lists a place's stored facts."""
     key, _, value = place.category.partition("=")
-    kind = (key if value == "yes" else "street" if place.rank in (26, 27) else value).replace(
-        "_", " "
-    )
+    is_street = place.rank in (ranks.STREET, ranks.PATH)
+    kind = key if value == "yes" else "street" if is_street else value
     address = place.postal_address
-    others = (
-        name for key, text in place.names.items() if "name" in key for name in text.split(";")
-    )
+    texts = (text for key, text in place.names.items() if "name" in key)
+    others = (name for text in texts for name in text.split(";"))
     aliases = [name for name in dict.fromkeys(others) if name != place.label][:_MOST_NAMES]
     facts = {
-        "Kind": kind,
+        "Kind": kind.replace("_", " "),
         "Address": address,
         "Coordinates": place.point and f"{place.lat:.6f}, {place.lon:.6f}",
         "Also known as": ", ".join(aliases),

@@ -48,16 +48,11 @@ def strokes_of(m_per_px: float) -> Iterator[tuple[Style, str, float]]:
         if style.edge and width_px >= _CASED_FROM_PX:
             yield style, style.edge, width_px + 1.5
     for style, width_px in widths:
-        yield (
-            style,
-            style.edge if style.edge and width_px < _CASED_FROM_PX else style.fill,
-            width_px,
-        )
+        is_only_edge = style.edge and width_px < _CASED_FROM_PX
+        yield style, style.edge if is_only_edge else style.fill, width_px
 
 
-def _paths(
-    selection: Selection,
-) -> tuple[dict[Style, list[list[Path]]], dict[Style, list[Path]]]:
+def _paths(selection: Selection) -> tuple[dict[Style, list[list[Path]]], dict[Style, list[Path]]]:
     """Each style's polygons to fill, and paths to stroke."""
     flat = np.floor(selection.pixels * SUPERSAMPLING).ravel().tolist()
     fills: dict[int, list[list[Path]]] = defaultdict(list)

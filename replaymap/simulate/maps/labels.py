@@ -130,12 +130,10 @@ def place_names(
             layout.place(label, x, (y // _CELL_PX + 1 + len(_footprint(label)) / 2) * _CELL_PX)
     place_points(is_major)
     lines = parts[is_line]
-    for index, segment in _visible_segments(
-        first[is_line], last[is_line], lines["style"], layout.size
-    ):
-        _place_along(
-            layout, name_of(lines["names"][index]), STYLES[lines["style"][index]], *segment
-        )
+    segments = _visible_segments(first[is_line], last[is_line], lines["style"], layout.size)
+    for index, segment in segments:
+        name, style = name_of(lines["names"][index]), STYLES[lines["style"][index]]
+        _place_along(layout, name, style, *segment)
     place_points(~is_major & ~is_line)
     return len(layout.placed) > before
 

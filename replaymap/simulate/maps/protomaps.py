@@ -14,20 +14,11 @@ KIND_KEYS: Final = ("kind", "pmap:kind")
 DETAIL_KEYS: Final = ("kind_detail", "pmap:kind_detail")
 MIN_ZOOM_KEYS: Final = ("min_zoom", "pmap:min_zoom")
 
-_GROUND: Final = (
-    "leisure",
-    "landuse",
-    "natural",
-    "amenity",
-    "aeroway",
-    "man_made",
-    "highway",
-    "railway",
-)
 _WAYS: Final = ("highway", "railway", "aeroway")
+_GROUND: Final = "leisure landuse natural amenity aeroway man_made highway railway"
 # A kind is the value of a tag, without its key. For each layer, the keys that it may have had.
 _KEYS: Final = {
-    **dict.fromkeys(("landuse", "landcover", "natural"), _GROUND),
+    **dict.fromkeys(("landuse", "landcover", "natural"), tuple(_GROUND.split())),
     **dict.fromkeys(("roads", "transit"), _WAYS),
     **dict.fromkeys(("water", "physical_line"), ("waterway",)),
     "places": ("place",),
@@ -59,6 +50,7 @@ _SHOPS: Final = (
     "florist hairdresser beauty electronics furniture gift alcohol car optician kiosk grocery"
 )
 _POI_KEYS: Final = dict.fromkeys(_SIGHTS.split(), "tourism") | dict.fromkeys(_SHOPS.split(), "shop")
+_LOCALITIES: Final = ("locality", "isolated_dwelling", "farm", "allotments")
 # They would hide the streets beside them, and an extract's maps lack them too.
 _LEFT_OUT: Final = {"sidewalk", "crossing", "corridor", "building_part", "administrative"}
 
@@ -79,12 +71,7 @@ def classify(layer: str, kind: str, detail: str, form: Form) -> tuple[Style | No
             return _LANDCOVER[kind], ""
         case (("water" | "physical_point"), Form.POINT) if kind != "peak":
             return styles.WATER, ""
-        case "places", Form.POINT if detail in (
-            "locality",
-            "isolated_dwelling",
-            "farm",
-            "allotments",
-        ):
+        case "places", Form.POINT if detail in _LOCALITIES:
             return styles.LOCALITY, ""
         case "pois", Form.POINT if kind in _POI_KEYS:
             return style_of(category := f"{_POI_KEYS[kind]}={kind}", form), category

@@ -24,7 +24,6 @@ _UNDRAWN: Final = -1
 _NAMED_LINES_FROM_ZOOM: Final = 12
 
 Parts = NDArray[Any]
-Vertices = NDArray[np.float64]
 
 
 class TileParts:
@@ -49,13 +48,11 @@ class TileParts:
         self.vertices = np.concatenate(arrays).take(rows_of(parts["start"], parts["count"]), axis=0)
         parts["start"] = starts = parts["count"].cumsum() - parts["count"]
         columns = np.ascontiguousarray(self.vertices.T)
-        self.bounds = np.vstack(
-            [f.reduceat(columns, starts, axis=1) for f in (np.minimum, np.maximum)]
-        )
+        lows, highs = (f.reduceat(columns, starts, axis=1) for f in (np.minimum, np.maximum))
+        self.bounds = np.vstack((lows, highs))
         self._names: dict[int, tuple[str, str]] = {}
-        self.nbytes = 2 * (self.parts.nbytes + self.vertices.nbytes + self.bounds.nbytes) + 8 * len(
-            content
-        )
+        array_bytes = self.parts.nbytes + self.vertices.nbytes + self.bounds.nbytes
+        self.nbytes = 2 * array_bytes + 8 * len(content)
         """An estimate, for the cache."""
 
     def names(self, number: int) -> tuple[str, str]:

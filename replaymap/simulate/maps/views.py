@@ -93,9 +93,8 @@ class Maps:
             layout.reserve(*box)
 
         def name_of(number: int) -> str:
-            return (landmarks.name if number < 0 else name_in)(
-                max(number, ~number), english=english
-            )
+            name, index = (landmarks.name, ~number) if number < 0 else (name_in, number)
+            return name(index, english=english)
 
         tips = [((left + right) / 2, bottom) for left, _, right, bottom in pins]
         named = place_names(layout, selection.with_labels(spots), name_of, tips)
@@ -107,12 +106,11 @@ class Maps:
 
     def _landmarks_in(self, view: MapView, window: Viewport) -> LooseLabels:
         """Tiles may cover the planet, whose places are too many to index for maps."""
-        places, near = self._snapshot.places, []
-        if view.zoom >= SIGHT.min_zoom and places:
-            marked = (Box.around(marker.point, 1) for marker in view.markers)
-            near = [
-                row for box in (*marked, window.box) for row in places.sample(box, _MOST_PLACES)
-            ]
+        places = self._snapshot.places
+        if view.zoom < SIGHT.min_zoom or not places:
+            return LooseLabels([])
+        marked = (Box.around(marker.point, 1) for marker in view.markers)
+        near = (row for box in (*marked, window.box) for row in places.sample(box, _MOST_PLACES))
         return LooseLabels(list(landmarks_of(self._snapshot, near)))
 
     @functools.cached_property

@@ -3,6 +3,7 @@
 Nothing here multiplies matrices: BLAS rounds differently from one CPU to the next.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -66,10 +67,8 @@ class Camera(NamedTuple):
         """Homogeneous coordinates (x, y, depth): the pixel is x and y divided by the depth."""
         east, north, up = points.T
         x, y, depth = (east * axis[0] + north * axis[1] + up * axis[2] for axis in self.axes)
-        x, y = (
-            self.focal_px * x + self.width / 2 * depth,
-            self.focal_px * y + self.height / 2 * depth,
-        )
+        x = self.focal_px * x + self.width / 2 * depth
+        y = self.focal_px * y + self.height / 2 * depth
         return np.column_stack((x, y, depth))
 
     def paste(self, canvas: Image.Image, image: Image.Image, plane: Plane) -> None:
@@ -102,9 +101,7 @@ class Camera(NamedTuple):
 def outline_of(projected: Sequence[Sequence[float]]) -> list[float]:
     """A projected polygon, clipped to the near plane, as flat pixel coordinates."""
     outline = []
-    for (x0, y0, depth0), (x, y, depth) in zip(
-        [projected[-1], *projected[:-1]], projected, strict=True
-    ):
+    for (x0, y0, depth0), (x, y, depth) in itertools.pairwise([projected[-1], *projected]):
         if (depth0 < NEAR) != (depth < NEAR):
             share = (NEAR - depth0) / (depth - depth0)
             outline += [(x0 + share * (x - x0)) / NEAR, (y0 + share * (y - y0)) / NEAR]

@@ -17,13 +17,10 @@ def inferred_links(panorama: Panorama, nearest_first: Iterable[Panorama]) -> tup
     links: list[Link] = []
     for other in sorted(nearest_first, key=lambda other: other.sequence != panorama.sequence):
         heading = panorama.point.bearing(other.point)
-        if (
-            other.origin == panorama.origin
-            and panorama.point.distance_m(other.point) >= _SHORTEST_STEP_M
-            and all(
-                angle_between(link.heading, heading) >= _MIN_ANGLE_BETWEEN_LINKS for link in links
-            )
-        ):
+        is_a_step = panorama.point.distance_m(other.point) >= _SHORTEST_STEP_M
+        angles = (angle_between(link.heading, heading) for link in links)
+        is_new_way = all(angle >= _MIN_ANGLE_BETWEEN_LINKS for angle in angles)
+        if other.origin == panorama.origin and is_a_step and is_new_way:
             links.append(Link(other.key, heading, inferred=True))
     return tuple(sorted(links, key=lambda link: link.heading))
 

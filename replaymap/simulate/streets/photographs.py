@@ -59,11 +59,10 @@ class Photographs:
         return np.asarray(image.reduce(reduction))
 
     def _stitched(self, sources: list[tuple[str, Camera]], camera: Camera) -> Image.Image | None:
+        ahead = direction(camera.heading, camera.pitch)
+
         def cosine(source: Camera) -> float:
-            ahead = direction(camera.heading, camera.pitch) * direction(
-                source.heading, source.pitch
-            )
-            return round(float(ahead.sum()), 9)
+            return round(float((ahead * direction(source.heading, source.pitch)).sum()), 9)
 
         canvas = Image.new("RGBA", (camera.width, camera.height), (*NO_DATA, 0))
         # The image that looks most nearly the same way goes on top.

@@ -12,13 +12,7 @@ from replaymap.simulate.maps.canvas import SUPERSAMPLING
 from replaymap.simulate.maps.parts import Role
 from replaymap.simulate.streets.camera import NEAR, Camera, Vectors, outline_of
 from replaymap.simulate.streets.signs import StreetSign, sign_image, signs_in
-from replaymap.simulate.streets.surroundings import (
-    EYE_M,
-    Surroundings,
-    Walls,
-    group_indices,
-    lengths,
-)
+from replaymap.simulate.streets.surroundings import EYE_M, Surroundings, group_indices, lengths
 
 _SKY, _PAVING, _ASPHALT, _POST = "#bcd8f0", "#b9b5ad", "#55575c", "#3a3a3e"
 _AREAS = {
@@ -33,12 +27,8 @@ _LINES = {
     styles.WALKWAY: "#a39c92",
     **dict.fromkeys((styles.SERVICE, *styles.ROADS[1:]), _ASPHALT),
 }
-_FACADES = np.array(
-    [
-        ImageColor.getrgb(colour)
-        for colour in ("#e6d5b0", "#d9b38c", "#c98f75", "#dcdcd4", "#b9c2c4", "#e8c9b8", "#cfc7a4")
-    ]
-)
+_PAINTS = ("#e6d5b0", "#d9b38c", "#c98f75", "#dcdcd4", "#b9c2c4", "#e8c9b8", "#cfc7a4")
+_FACADES = np.array(list(map(ImageColor.getrgb, _PAINTS)))
 _GLASS = (70, 88, 108)
 _BAY_M, _STOREY_M, _WINDOWS_WITHIN_M = 3.4, 3.2, 90
 _HAZE_M = 420
@@ -63,7 +53,7 @@ class Scene(NamedTuple):
 
 def scene_of(around: Surroundings) -> Scene:
     signs = signs_in(around)
-    groups = [*_ground(around), _buildings(around.walls), *map(_post, signs)]
+    groups = [*_ground(around), _buildings(around), *map(_post, signs)]
     counts = np.concatenate([[corners.shape[1]] * len(corners) for corners, _ in groups])
     return Scene(
         np.concatenate([corners.reshape(-1, 3) for corners, _ in groups]),
@@ -74,17 +64,14 @@ def scene_of(around: Surroundings) -> Scene:
 
 
 def paint(scene: Scene, camera: Camera) -> Image.Image:
-    large = camera._replace(
-        width=camera.width * SUPERSAMPLING, height=camera.height * SUPERSAMPLING
-    )
-    canvas = Image.new("RGB", (large.width, large.height), _SKY)
+    width, height = camera.width * SUPERSAMPLING, camera.height * SUPERSAMPLING
+    large = camera._replace(width=width, height=height)
+    canvas = Image.new("RGB", (width, height), _SKY)
     draw = ImageDraw.Draw(canvas)
     projected = large.project(scene.corners)
     x, y, depth = projected.T
     starts = np.concatenate(([0], scene.ends[:-1]))
-    beyond = np.stack(
-        (depth < NEAR, x < 0, y < 0, x > large.width * depth, y > large.height * depth)
-    )
+    beyond = np.stack((depth < NEAR, x < 0, y < 0, x > width * depth, y > height * depth))
     shown = ~np.logical_and.reduceat(beyond, starts, axis=1).any(axis=0)
     faces = (column[shown].tolist() for column in (starts, scene.ends, scene.colours))
     for start, end, colour in zip(*faces, strict=True):
@@ -119,8 +106,9 @@ def _upright(starts: Vectors, ends: Vectors, bottoms_m: Vectors, tops_m: Vectors
     return np.stack([np.column_stack((spot, up - EYE_M)) for spot, up in corners], axis=1)
 
 
-def _buildings(walls: Walls) -> Faces:
+def _buildings(around: Surroundings) -> Faces:
     """Walls are cut into bays, which are narrow enough to be sorted by distance."""
+    walls = around.walls
     steps = walls.ends - walls.starts
     counts = np.rint(lengths(steps) / _BAY_M).clip(1).astype(int)
     wall, nth = group_indices(counts)

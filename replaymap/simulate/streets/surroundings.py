@@ -52,9 +52,8 @@ class Surroundings:
         owners, nth = group_indices(parts["count"] - 1)
         rows = parts["start"][owners] + nth
         starts, ends = self.points[rows], self.points[rows + 1]
-        kept = (lengths(ends - starts) > 0.01) & (
-            lengths(nearest_on(starts, ends)) < VIEW_DISTANCE_M
-        )
+        is_in_view = lengths(nearest_on(starts, ends)) < VIEW_DISTANCE_M
+        kept = is_in_view & (lengths(ends - starts) > 0.01)
         return starts[kept], ends[kept], owners[kept]
 
     def _walls(self, grid: NDArray[np.int64]) -> Walls:

@@ -52,36 +52,30 @@ class Streets:
         for key in [query.spot.key] if query.spot.key else [row.key for row in found]:
             panorama = next((row for row in found if row.key == key), None)
             camera = _camera(query, panorama)
+            image: Image.Image | None
             if panorama and panorama.origin == SYNTHETIC:
-                return self._view_answer(
-                    key, panorama, camera, paint(self._scene(panorama.point), camera)
-                )
-            if pictures := self._store.of_panorama(key):
+                image = paint(self._scene(panorama.point), camera)
+            elif pictures := self._store.of_panorama(key):
                 image = self._photographs.view(panorama, pictures, camera)
-                return self._view_answer(key, panorama, camera, image) if image else Answer()
+            else:
+                continue
+            if image is None:
+                break
+            angles = {"heading": camera.heading, "pitch": camera.pitch, "fov": camera.fov}
+            picture = Picture.of_street(key, to_jpeg(image), **angles)
+            return Answer(panoramas=(self._linked(panorama),) if panorama else (), picture=picture)
         return Answer()
 
     def signs(self, panorama: Panorama) -> tuple[StreetSign, ...]:
         """What can be read from a synthetic panorama."""
         return self._scene(panorama.point).signs if panorama.origin == SYNTHETIC else ()
 
-    def _view_answer(
-        self, key: str, panorama: Panorama | None, camera: Camera, image: Image.Image
-    ) -> Answer:
-        picture = Picture.of_street(
-            key, to_jpeg(image), heading=camera.heading, pitch=camera.pitch, fov=camera.fov
-        )
-        return Answer(panoramas=(self._linked(panorama),) if panorama else (), picture=picture)
-
     def _find(self, query: FindPanorama) -> list[Panorama]:
         if query.key:
             return list(filter(None, [self._snapshot.panoramas.get(query.key)]))
         if query.near is None:
-            return (
-                self._snapshot.panoramas.intersecting(query.within)[: query.limit]
-                if query.within
-                else []
-            )
+            found = self._snapshot.panoramas.intersecting(query.within) if query.within else []
+            return found[: query.limit]
         # A wide radius in a dense city would otherwise read every row.
         radius_m = min(_FIRST_RADIUS_M, query.radius_m)
         while True:
