@@ -77,10 +77,8 @@ def process_pool(workers: int) -> Iterator[Executor]:
 def seldom_collecting() -> Iterator[None]:
     """Slows the garbage collector, which would scan each batch of rows many times for nothing."""
     before = gc.get_threshold()
-    if before[0] in (
-        0,
-        _ALLOCATIONS_PER_COLLECTION,
-    ):  # It is off, or another caller will restore it.
+    # It is off, or another caller will restore it.
+    if before[0] in (0, _ALLOCATIONS_PER_COLLECTION):
         yield
         return
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)

@@ -7,6 +7,7 @@ from typing import Any, Final
 
 import msgspec
 
+from replaymap import tabular
 from replaymap.agent.answers import json_object
 from replaymap.agent.photo_folders import is_photo
 from replaymap.agent.task import spawn_near
@@ -14,15 +15,7 @@ from replaymap.errors import InputError
 from replaymap.files import ReadOptions
 from replaymap.geo.datum import Datum
 from replaymap.geo.point import Point
-from replaymap.tabular import (
-    Row,
-    fallbacks,
-    format_suffix,
-    read_json,
-    read_lines,
-    read_rows,
-    rows_from,
-)
+from replaymap.tabular import Row, fallbacks, format_suffix
 
 COLUMNS: Final = {
     "id": ("uid", "task_id", *fallbacks("image_id", "img_id")),
@@ -62,13 +55,13 @@ _YFCC_ID, _YFCC_LON, _YFCC_LAT = 1, 12, 13
 def task_rows(path: Path, options: ReadOptions) -> Iterator[tuple[Row, str]]:
     """Each row of a file, with the name of its published layout, or "" for a plain table."""
     if (locations := _geoguessr_locations(path, options)) is not None:
-        for row in rows_from(path, "location", enumerate(locations, 1), COLUMNS, options):
+        for row in tabular.rows_from(path, "location", enumerate(locations, 1), COLUMNS, options):
             yield _as_spawn(row), "GeoGuessr"
         return
     if path.name.lower() == "yfcc4k.txt":
-        rows = rows_from(path, "line", _yfcc_lines(path, options), COLUMNS, options)
+        rows = tabular.rows_from(path, "line", _yfcc_lines(path, options), COLUMNS, options)
     else:
-        rows = read_rows(path, COLUMNS, options=options)
+        rows = tabular.read_rows(path, COLUMNS, options=options)
     for row in rows:
         match layout := _layout(row):
             case "GeoGuessr":
@@ -152,10 +145,10 @@ def _at_start_frame(row: Row) -> Row:
 
 
 def _geoguessr_locations(path: Path, options: ReadOptions) -> list[Any] | None:
-    lines = read_lines(path, options) if format_suffix(path) == ".json" else ()
+    lines = tabular.read_lines(path, options) if format_suffix(path) == ".json" else ()
     if not any('"customCoordinates"' in line for line in lines):
         return None
-    document = read_json(path, options)
+    document = tabular.read_json(path, options)
     locations = document.get("customCoordinates") if isinstance(document, dict) else None
     return locations if isinstance(locations, list) else None
 
@@ -170,7 +163,7 @@ def _as_spawn(row: Row) -> Row:
 
 def _yfcc_lines(path: Path, options: ReadOptions) -> Iterator[tuple[int, dict[str, Any]]]:
     """YFCC4k's own file has lines of YFCC100M: tab-separated, with no header."""
-    for number, line in enumerate(read_lines(path, options), 1):
+    for number, line in enumerate(tabular.read_lines(path, options), 1):
         if len(cells := line.split("\t")) == _YFCC_CELLS:
             photo = f"{cells[_YFCC_ID]}.jpg"
             yield number, {"id": photo, "lat": cells[_YFCC_LAT], "lon": cells[_YFCC_LON]}

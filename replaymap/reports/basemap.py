@@ -145,10 +145,8 @@ def _tile_features_around(points: Sequence[Point], snapshot: Snapshot) -> list[_
 def _tile_features(tile: Tile, decoded: TileParts) -> Iterator[_Feature]:
     # Within so small a tile, latitude is as good as linear.
     box = tile.box
-    degrees = decoded.vertices * (box.east - box.west, box.south - box.north) + (
-        box.west,
-        box.north,
-    )
+    size = box.east - box.west, box.south - box.north
+    degrees = decoded.vertices * size + (box.west, box.north)
     polygons: list[tuple[str, list[Any]]] = []
     rows = decoded.parts[["style", "role", "names", "start", "count"]].tolist()
     for number, role, names, start, count in rows:

@@ -73,8 +73,6 @@ class _Handler(BaseHTTPRequestHandler):
     server: _Server
 
     def do_GET(self) -> None:
-        if not self._is_allowed():
-            return
         if self.path == "/":
             results = self.server.results
             self._send(HTTPStatus.OK, results or self.server.page, "text/html")
@@ -86,8 +84,6 @@ class _Handler(BaseHTTPRequestHandler):
             self._refuse(HTTPStatus.NOT_FOUND, "there is no such page")
 
     def do_POST(self) -> None:
-        if not self._is_allowed():
-            return
         length = self.headers.get("content-length", "")
         if self.path != "/move":
             self._refuse(HTTPStatus.NOT_FOUND, "there is no such page")
@@ -95,9 +91,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._refuse(HTTPStatus.BAD_REQUEST, f"a move has at most {_MAX_MOVE_BYTES:,} bytes")
         else:
             try:
-                self.server.human.submit(
-                    msgspec.json.decode(self.rfile.read(int(length)), type=Move)
-                )
+                move = msgspec.json.decode(self.rfile.read(int(length)), type=Move)
+                self.server.human.submit(move)
             except (InputError, ValueError, RecursionError) as error:
                 self._refuse(HTTPStatus.BAD_REQUEST, str(error))
             else:
@@ -106,8 +101,10 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: object) -> None:  # noqa: A002
         pass
 
-    def _is_allowed(self) -> bool:
+    def parse_request(self) -> bool:
         """Refuses other sites' pages, and by `Host` those that rebind their name to loopback."""
+        if not super().parse_request():
+            return False
         host = self.headers.get("host")
         is_own = (
             host in self.server.hosts

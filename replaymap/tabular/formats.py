@@ -208,9 +208,8 @@ def _sheets(path: Path) -> dict[str, list[tuple[int, list[str]]]]:
             for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()  # Some writers state too few rows.
                 rows = sheets[sheet.title] = []
-                for number, cells in enumerate(
-                    sheet.values if sheet.sheet_state == "visible" else (), 1
-                ):
+                visible = sheet.values if sheet.sheet_state == "visible" else ()
+                for number, cells in enumerate(visible, 1):
                     # Gaps between rows and cells take no room in the file.
                     check_expansion(path, size := size + 8 * (len(cells) + 1), file_bytes)
                     if any(texts := list(map(_cell_text, cells))):

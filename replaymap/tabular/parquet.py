@@ -68,9 +68,8 @@ class ParquetReader:
     def rows(self) -> Iterator[tuple[Any, ...]]:
         for batch in self.batches():
             for start in range(0, len(batch), _CONVERTED_ROWS):
-                yield from zip(
-                    *map(_values, batch.slice(start, _CONVERTED_ROWS).columns), strict=True
-                )
+                columns = batch.slice(start, _CONVERTED_ROWS).columns
+                yield from zip(*map(_values, columns), strict=True)
 
     def _check(self, size: int) -> None:
         check_expansion(self._path, size, self._file_bytes, ALWAYS_ALLOWED_BYTES)
