@@ -44,7 +44,8 @@ def named_objects(extract: Path) -> tuple[list[tuple[str, Point]], list[str], li
     """Shops, amenities and sights; streets' names; all names. The importer has no say in it."""
     shops, streets, names = [], set(), set()
     with osm_objects.opened(extract) as (_, batches):
-        for _, tags, geometry in (one for batch in batches for one in zip(*batch, strict=True)):
+        pairs = (zip(one.tags.to_pylist(), one.geometries, strict=True) for one in batches)
+        for tags, geometry in ((dict(tags), at) for some in pairs for tags, at in some):
             if name := tags.get("name"):
                 names.add(name)
                 if any(key in tags for key in SHOP_KEYS):

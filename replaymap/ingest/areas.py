@@ -73,7 +73,23 @@ class Area:
     def touches(self, box: Box) -> bool:
         if (box.south, box.west) == (box.north, box.east):
             return Point(box.south, box.west) in self
-        return any(self.outline.intersects(_rectangle(half).envelope) for half in box.halves())
+        return bool(self.touches_each(np.array([(box.west, box.south, box.east, box.north)]))[0])
+
+    def touches_each(self, boxes: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """For rows of west, south, east and north."""
+        west, south, east, north = boxes.T
+        found: NDArray[np.bool_] = shapely.intersects_xy(self.outline, west, south)
+        crosses, is_wide = west > east, (west != east) | (south != north)
+        halves = (
+            (is_wide, west, np.where(crosses, 180, east)),
+            (crosses, np.full_like(west, -180), east),
+        )
+        for has_half, left, right in halves:
+            at = has_half & ~found
+            found[at] = shapely.intersects(
+                self.outline, shapely.box(left[at], south[at], right[at], north[at])
+            )
+        return found
 
     def clipped_to(self, box: Box) -> "Area":
         return Area(self.outline.intersection(_rectangle(box)))

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from replaymap.backends.recording import storable_rows
 from replaymap.core.imagery import Panorama, Picture, Shape
@@ -20,12 +21,15 @@ from replaymap.ingest.urls import is_url, local_paths
 from replaymap.parallel import seldom_collecting
 from replaymap.snapshot.commit import Change, commit, commit_journal, writable
 from replaymap.snapshot.schemas import TABLE_OF
-from replaymap.snapshot.shards import Shard
+from replaymap.snapshot.shards import Shard, encode_shard
 from replaymap.snapshot.store import Snapshot, SnapshotName, folder_name, open_snapshot
 from replaymap.sources import corpus, place_rows
 from replaymap.sources.formats import FileFormat, inputs_at
 from replaymap.sources.row_ids import Ids
 from replaymap.tabular import PARQUET_SUFFIXES
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 log = logging.getLogger(__name__)
 
@@ -188,10 +192,11 @@ def _refusing_to_replace_extract(
 def _with_synthetic_streets(snapshot: SnapshotName, rows: Iterable[Change]) -> Iterator[Change]:
     from replaymap.sources.panoramas import synthetic_panoramas
 
-    shapes = []
+    shapes: list[Shape] = []
     for row in rows:
-        if isinstance(row, Shape):
-            shapes.append(row)
+        has_shapes = isinstance(row, Shard) and row.table == TABLE_OF[Shape]
+        records = row.records() if isinstance(row, Shard) and has_shapes else [row]
+        shapes += [one for one in records if isinstance(one, Shape)]
         yield row
     if not shapes and writable(snapshot).exists:
         shapes = list(open_snapshot(snapshot).shapes)
@@ -228,9 +233,9 @@ class _Reader:
 
                 return read_tool_cache(path, self.options)
             case FileFormat.OSM:
-                from replaymap.sources.osm.extract import read_osm
+                from replaymap.sources.osm.extract import read_batches
 
-                return read_osm(path, self.options)
+                return self._shards(read_batches(path, self.options))
             case FileFormat.PHOTON:
                 from replaymap.sources.photon import read_photon
 
@@ -257,6 +262,15 @@ class _Reader:
         if given.licence or given.credit:
             offered[origin] = Terms.under(given.licence, given.credit or origin)
         return self.guard.checked(path, self._read_as(origin, path, kind), offered)
+
+    def _shards(self, batches: "Iterable[tuple[type[Record], pa.RecordBatch]]") -> Iterator[Shard]:
+        for kind, batch in batches:
+            if self.area:
+                from replaymap.snapshot.spatial import boxes_of
+
+                batch = batch.filter(self.area.touches_each(boxes_of(batch)))
+            if len(batch):
+                yield encode_shard(kind, batch)
 
     def _read_as(self, origin: str, path: Path, kind: FileFormat) -> Iterable[Record]:
         """Reads a format that does not say whose data it holds."""

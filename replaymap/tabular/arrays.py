@@ -1,6 +1,6 @@
 """Operations on whole Arrow columns that pyarrow.compute lacks."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,44 @@ def per_distinct(function: Callable[[Any], Any], column: pa.Array, kind: pa.Data
     """Maps a Python function over a column, calling it once for each distinct value but null."""
     encoded = column.dictionary_encode()
     return pa.array(map(function, values_of(encoded.dictionary)), kind).take(encoded.indices)
+
+
+def per_distinct_row(
+    function: Callable[..., Any], columns: Sequence[pa.Array], kind: pa.DataType
+) -> pa.Array:
+    """As `per_distinct`, with an argument from each column. A map is a list of pairs."""
+    firsts, numbers = distinct_rows(columns)
+    arguments = (column.take(firsts).to_pylist() for column in columns)
+    return pa.array(list(map(function, *arguments)), kind).take(numbers)
+
+
+def distinct_rows(columns: Sequence[pa.Array]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Where each distinct row is first, and each row's number among those."""
+    numbers = codes_of(columns[0])
+    for column in columns[1:]:
+        numbers = codes_of(pa.array(numbers << 32 | codes_of(column)))
+    return firsts_of(numbers), numbers
+
+
+def codes_of(column: pa.Array) -> NDArray[np.int64]:
+    """Numbers a column's distinct values, null included, in the order in which they appear."""
+    if pa.types.is_map(column.type):
+        pairs = codes_of(column.keys) << 32 | codes_of(column.items)
+        buffers = (
+            None,
+            pa.py_buffer(8 * column.offsets.to_numpy().astype(np.int64)),
+            pa.py_buffer(pairs),
+        )
+        column = pa.Array.from_buffers(pa.large_binary(), len(column), buffers)
+    codes: NDArray[np.int64] = (
+        column.dictionary_encode("encode").indices.to_numpy().astype(np.int64)
+    )
+    return codes
+
+
+def firsts_of(codes: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Where each of `codes_of` a column is first."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
 
 def values_of(column: pa.Array) -> list[Any]:

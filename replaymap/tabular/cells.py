@@ -1,17 +1,20 @@
 """Columns that have any number of values for each row, such as the words of names."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from replaymap.tabular.arrays import among, flags_of, per_distinct
+from replaymap.tabular.arrays import flags_of, per_distinct, values_of
 
 Rows = NDArray[np.int64]
+
+TEXT_MAP: Final = pa.map_(pa.string(), pa.string())
 
 
 @dataclass(frozen=True)
@@ -75,5 +78,54 @@ class Entries(Cells):
         own = slice(offsets[0], offsets[-1])
         return cls(np.arange(len(maps)).repeat(np.diff(offsets)), maps.items[own], maps.keys[own])
 
+    @classmethod
+    def of_column(cls, key: str, values: pa.Array) -> "Entries":
+        """The values that are not null, all under one key."""
+        rows = np.flatnonzero(flags_of(values.is_valid()))
+        return cls(rows, values.drop_null(), pa.repeat(key, len(rows)))
+
+    @classmethod
+    def chained(cls, *parts: "Entries") -> "Entries":
+        cells = Cells.joined(*parts)
+        return cls(cells.rows, cells.values, pa.concat_arrays([part.keys for part in parts]))
+
+    @classmethod
+    def in_rows(cls, *parts: "Entries") -> "Entries":
+        """Joined, and sorted by row. Within a row, the order stays."""
+        entries = cls.chained(*parts)
+        return entries.take(entries.rows.argsort(kind="stable"))
+
+    def take(self, numbers: Rows) -> "Entries":
+        return Entries(self.rows[numbers], self.values.take(numbers), self.keys.take(numbers))
+
+    def filter(self, mask: pa.Array | NDArray[np.bool_]) -> "Entries":
+        """As `where`, with the keys."""
+        flags = mask if isinstance(mask, np.ndarray) else flags_of(mask)
+        return self if flags.all() else self.take(np.flatnonzero(flags))
+
     def under(self, *keys: str) -> Cells:
-        return self.where(among(self.keys, keys))
+        return self.where(self.has_key(keys.__contains__))
+
+    def has_key(self, test: Callable[[str], bool]) -> NDArray[np.bool_]:
+        """For each entry, whether its key passes a test."""
+        distinct, codes = self._key_codes
+        return np.fromiter(map(test, distinct), np.bool_)[codes]
+
+    def firsts(self) -> Rows:
+        """For each entry, the number of the first in its row that has its key."""
+        pairs = self.rows << 32 | self._key_codes[1]
+        order = pairs.argsort(kind="stable")
+        starts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
+        firsts = np.empty_like(order)
+        firsts[order] = order[starts].repeat(np.diff(starts, append=len(order)))
+        return firsts
+
+    def maps(self, length: int) -> pa.Array:
+        """The inverse of `of_maps`. The entries must be in the order of their rows."""
+        offsets = np.append(0, np.bincount(self.rows, minlength=length).cumsum()).astype(np.int32)
+        return pa.MapArray.from_arrays(offsets, self.keys, self.values)
+
+    @functools.cached_property
+    def _key_codes(self) -> tuple[list[str], Rows]:
+        encoded = self.keys.dictionary_encode()
+        return values_of(encoded.dictionary), encoded.indices.to_numpy().astype(np.int64)

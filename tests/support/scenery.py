@@ -7,10 +7,12 @@ import numpy as np
 import shapely
 from PIL import ExifTags, Image, ImageColor
 
+from replaymap.core.imagery import Shape
 from replaymap.geo.point import EARTH_RADIUS_M, Point, wrap_lon
+from replaymap.snapshot.batches import records_of
 from replaymap.snapshot.commit import commit
 from replaymap.snapshot.store import open_snapshot
-from replaymap.sources.osm.elements import Objects
+from replaymap.sources.osm.elements import Element, batched
 from replaymap.sources.osm.shapes import shapes_of
 
 NULL_ISLAND = Point(0.0, 0.0)
@@ -29,7 +31,8 @@ def shape(wkt, origin=NULL_ISLAND, **tags):
         return np.array([(p.lon, p.lat) for p in (at(*pair, origin) for pair in metres)])
 
     geometries = shapely.transform(shapely.from_wkt([wkt]), to_degrees)
-    return next(iter(shapes_of(Objects([wkt], [tags], geometries))), None)
+    [objects] = batched([Element(wkt, tags, geometries[0])])
+    return next(records_of(Shape, shapes_of(objects)[1]), None)
 
 
 def snapshot_of(folder, *rows):

@@ -67,7 +67,11 @@ def licence_line(terms: Terms) -> str:
 
 def display_parts(address: Iterable[tuple[str, str]]) -> list[str]:
     """The parts of an address that its line shows."""
-    return [text for part, text in address if part != "country_code" and part[:3] != "ISO"]
+    return [text for part, text in address if is_displayed(part)]
+
+
+def is_displayed(part: str) -> bool:
+    return part != "country_code" and part[:3] != "ISO"
 
 
 def result_of(

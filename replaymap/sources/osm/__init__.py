@@ -1,6 +1,7 @@
 """OpenStreetMap data as places and shapes, as a default Nominatim import would hold them.
 
-`pbf` (through `opl`) and `xml_json` read elements in batches, and `objects` assembles those into
-tagged geometries. `tags` classifies and ranks each, `shapes` picks what maps draw, `features`
-collects streets and areas, and `addresses` assigns them. `extract.read_osm` runs the pipeline.
+Rows move as Arrow columns and arrays of geometries. `pbf` and `xml_json` read elements in batches,
+and `objects` assembles those into tagged geometries. `shapes` picks what maps draw, and `features`
+what is a place, by the rules in `tags`. `collector` keeps the streets and areas, `streets`, `areas`
+and `postcodes` find those of each place, and `addresses` joins them. `extract` runs the pipeline.
 """

@@ -1,17 +1,17 @@
 """What the readers of OpenStreetMap's file formats have in common."""
 
 import itertools
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
-from typing import Final, NamedTuple, Protocol, TypeVar
+from collections.abc import Container, Iterable, Iterator, Sequence
+from typing import Final, NamedTuple, Protocol
 
 import numpy as np
+import pyarrow as pa
 import shapely
 from numpy.typing import NDArray
 
-K = TypeVar("K", bound=Hashable)
-T = TypeVar("T")
+from replaymap.tabular.cells import TEXT_MAP
 
-BATCH: Final = 8192
+BATCH: Final = 32_768
 AREA_TYPES: Final = ("multipolygon", "boundary")
 STREET_TYPE: Final = "associatedStreet"
 """Only relations of these types need their members."""
@@ -32,30 +32,21 @@ class Element(NamedTuple):
 
 
 class Objects(NamedTuple):
-    """A batch of elements, so that shapely works on many at once. Equal tags may be one dict."""
+    """A batch of elements, as columns."""
 
-    ids: list[str]
-    tags: list[dict[str, str]]
+    ids: pa.StringArray
+    tags: pa.MapArray
     geometries: Geometries
 
     def where(self, mask: NDArray[np.bool_]) -> "Objects":
-        ids, tags = itertools.compress(self.ids, mask), itertools.compress(self.tags, mask)
-        return Objects(list(ids), list(tags), self.geometries[mask])
-
-    def per_distinct(self, rule: Callable[[dict[str, str], K], T], kinds: Iterable[K]) -> list[T]:
-        """A rule's result for each object's tags and kind of geometry."""
-        keys = list(zip(map(id, self.tags), kinds, strict=True))
-        results = {
-            key: rule(tags, key[1]) for key, tags in dict(zip(keys, self.tags, strict=True)).items()
-        }
-        return [results[key] for key in keys]
+        return Objects(self.ids.filter(mask), self.tags.filter(mask), self.geometries[mask])
 
 
 def batched(elements: Iterable[Element]) -> Iterator[Objects]:
     elements = iter(elements)
     while some := list(itertools.islice(elements, BATCH)):
         ids, tags, geometries, _ = zip(*some, strict=True)
-        yield Objects(list(ids), list(tags), np.array(geometries, object))
+        yield Objects(pa.array(ids), pa.array(tags, TEXT_MAP), np.array(geometries, object))
 
 
 class ElementReader(Protocol):

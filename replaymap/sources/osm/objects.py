@@ -25,6 +25,7 @@ from replaymap.sources.osm.elements import (
 from replaymap.sources.osm.geometry import is_ring, polygons_of
 from replaymap.sources.osm.pbf import PbfReader
 from replaymap.sources.osm.xml_json import XmlJsonReader
+from replaymap.tabular.arrays import values_of
 
 _NO_GEOMETRY: Final = "without a geometry in the file"
 
@@ -57,7 +58,7 @@ def opened(
         left_out["marked as deleted"] += reader.deleted
         relations = _read_relations(reader, left_out)
         yield relations, _read_objects(reader, relations, left_out)
-    except (OSError, EOFError, RuntimeError, ValueError, zlib.error) as error:
+    except (OSError, EOFError, IndexError, ValueError, zlib.error) as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"{error.filename or path}: {error.strerror}") from error
         raise InputError(f"{path} is not a readable OpenStreetMap extract: {error}") from error
@@ -88,7 +89,7 @@ def _read_objects(
     ways = {way: None for area in relations.located for way, _ in area.members if way[0] == "W"}
 
     def located(objects: Objects) -> Objects:
-        has_tags = np.fromiter(map(bool, objects.tags), np.bool_)
+        has_tags = np.diff(objects.tags.offsets) > 0
         is_missing = shapely.is_missing(objects.geometries) | shapely.is_empty(objects.geometries)
         left_out[_NO_GEOMETRY] += int((has_tags & is_missing).sum())
         return objects.where(has_tags & ~is_missing)
@@ -99,7 +100,7 @@ def _read_objects(
         return relation._replace(geometry=area or relation.geometry)
 
     for objects in reader.nodes_and_ways(ways):
-        for osm_id, geometry in zip(objects.ids, objects.geometries, strict=True):
+        for osm_id, geometry in zip(values_of(objects.ids), objects.geometries, strict=True):
             if osm_id in ways and isinstance(geometry, shapely.LineString):
                 ways[osm_id] = geometry
         objects = located(objects)

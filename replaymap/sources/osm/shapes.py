@@ -2,16 +2,19 @@
 
 import enum
 import re
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import shapely
 
 from replaymap.core.imagery import Shape
 from replaymap.core.shape_categories import SHAPE_VALUES, Form, is_stored
+from replaymap.snapshot.batches import conformed
 from replaymap.sources.osm.elements import Geometries, Objects
-from replaymap.sources.osm.geometry import boxes_of, is_ring, polygons_of
+from replaymap.sources.osm.geometry import Mask, extents_of, is_ring, polygons_of, wkb_of
+from replaymap.tabular.arrays import among, flags_of, per_distinct_row
+from replaymap.tabular.cells import Entries
 
 _STOREY_M = 3.2
 _FOOT_M = 0.3048
@@ -38,29 +41,49 @@ _FORMS = {
     _Outline.FLAT_RING: (Form.LINE,),
 }
 _ORDER = {key: at for at, key in enumerate(SHAPE_VALUES)}
+_DECIDING_KEYS = (*SHAPE_VALUES, "tunnel", "location", "area")
+_DRAWING = pa.struct({"form": pa.int8(), "category": pa.string()})
 
 
-def shapes_of(objects: Objects) -> list[Shape]:
-    """The rows of the objects whose category is stored. A closed way may be a line or an area."""
-    drawn = objects.per_distinct(_drawing, _outlines(objects.geometries))
-    ids, _, geometries = objects.where(np.fromiter(map(bool, drawn), np.bool_))
-    kept = list(filter(None, drawn))
-    forms, dimensions = np.array([form for form, _ in kept]), shapely.get_dimensions(geometries)
+def shapes_of(objects: Objects) -> tuple[Mask, pa.RecordBatch]:
+    """Which objects have a category that is stored, and their rows.
+
+    A closed way may be a line or an area.
+    """
+    tags, count = Entries.of_maps(objects.tags), len(objects.ids)
+    names = tags.under("name").column(count).fill_null("")
+    deciding = tags.filter(among(tags.keys, _DECIDING_KEYS)).maps(count)
+    columns = deciding, _outlines(objects.geometries), pc.not_equal(names, "")
+    drawings = per_distinct_row(_drawing, columns, _DRAWING)
+    is_drawn = flags_of(drawings.is_valid())
+    forms, categories = drawings.filter(is_drawn).flatten()
+    geometries, forms = objects.geometries[is_drawn], forms.to_numpy()
+    dimensions = shapely.get_dimensions(geometries)
     for chosen, convert in (
-        ((forms == Form.POINT) & (dimensions > 0), shapely.point_on_surface),
-        ((forms == Form.LINE) & (dimensions == 2), shapely.boundary),
-        ((forms == Form.AREA) & (dimensions == 1), polygons_of),
+        ((forms == Form.POINT.value) & (dimensions > 0), shapely.point_on_surface),
+        ((forms == Form.LINE.value) & (dimensions == 2), shapely.boundary),
+        ((forms == Form.AREA.value) & (dimensions == 1), polygons_of),
     ):
         geometries[chosen] = convert(geometries[chosen])
-    rows = zip(
-        ids, kept, boxes_of(geometries), shapely.to_wkb(geometries, byte_order=1), strict=True
+    name, english, *sizes = (
+        tags.under(key).column(count).filter(is_drawn).fill_null("")
+        for key in ("name", "name:en", "height", "building:levels")
     )
-    return [
-        Shape("osm", at, **fields, extent=box, geometry=wkb) for at, (_, fields), box, wkb in rows
-    ]
+    heights = per_distinct_row(_height_m, sizes, pa.float64())
+    rows = {
+        "origin": pa.repeat("osm", len(geometries)),
+        "id": objects.ids.filter(is_drawn),
+        "category": categories,
+        "name": name,
+        "english_name": pc.if_else(pc.equal(english, name), "", english),
+        "height_m": pc.if_else(pc.starts_with(categories, "building="), heights, None),
+        "extent": extents_of(shapely.bounds(geometries)),
+        "geometry": wkb_of(geometries),
+    }
+    return is_drawn, conformed(Shape, pa.record_batch(rows))
 
 
-def _outlines(geometries: Geometries) -> list[_Outline]:
+def _outlines(geometries: Geometries) -> pa.Array:
     dimensions = shapely.get_dimensions(geometries)
     is_whole = (
         shapely.get_num_geometries(geometries) + shapely.get_num_interior_rings(geometries) == 1
@@ -71,12 +94,14 @@ def _outlines(geometries: Geometries) -> list[_Outline]:
         _Outline.AREA: dimensions == 2,
         _Outline.FLAT_RING: shapely.is_closed(geometries),
     }
-    outlines: list[_Outline] = np.select([*cases.values()], [*cases], _Outline.LINE).tolist()
-    return outlines
+    return pa.array(np.select([*cases.values()], [*cases], _Outline.LINE))
 
 
-def _drawing(tags: Mapping[str, str], outline: _Outline) -> tuple[Form, dict[str, Any]] | None:
-    """The form in which an object is stored, if it is, and the fields that its tags give."""
+def _drawing(
+    pairs: list[tuple[str, str]], outline: _Outline, is_named: bool
+) -> tuple[int, str] | None:
+    """The form and the category in which an object is stored, if it is."""
+    tags = dict(pairs)
     keys = sorted(tags.keys() & _ORDER.keys(), key=_ORDER.__getitem__)
     if not (categories := [f"{key}={tags[key]}" for key in keys if tags[key] != "no"]):
         return None
@@ -84,24 +109,16 @@ def _drawing(tags: Mapping[str, str], outline: _Outline) -> tuple[Form, dict[str
         outline = _Outline.POINT
     elif outline == _Outline.RING and tags.get("area") == "yes":
         outline = _Outline.AREA
-    name = tags.get("name", "")
     for form in _FORMS[outline]:
         for category in categories:
-            if is_stored(category, form) and (name or form is not Form.POINT):
-                english_name = tags.get("name:en", name)
-                return form, {
-                    "category": category,
-                    "name": name,
-                    "english_name": "" if english_name == name else english_name,
-                    "height_m": _height_m(tags) if category.startswith("building=") else None,
-                }
+            if is_stored(category, form) and (is_named or form is not Form.POINT):
+                return form.value, category
     return None
 
 
-def _height_m(tags: Mapping[str, str]) -> float | None:
-    height = tags.get("height", "")
+def _height_m(height: str, levels: str) -> float | None:
     unit_m = _FOOT_M if "'" in height or "ft" in height else 1
-    for text, factor in ((height, unit_m), (tags.get("building:levels", ""), _STOREY_M)):
+    for text, factor in ((height, unit_m), (levels, _STOREY_M)):
         if number := _NUMBER.match(text):
             return round(float(number[0].replace(",", ".")) * factor, 1)
     return None

@@ -83,6 +83,12 @@ _FEATURE_RANKS: Final = {
     "waterway": {"river": 19, "stream": 22, "ditch": 22, "drain": 22, "": 20},
 }
 
+DECIDING_KEYS: Final = frozenset(
+    {*_KEYS, *_SUBTYPE_KEYS.values(), *_FALLBACK_KEYS}
+    | _set("man_made footway area admin_level capital")
+)
+"""The only keys whose values decide an object's category and ranks."""
+
 
 @functools.lru_cache(maxsize=1 << 14)
 def _key_class(key: str) -> str:
@@ -90,18 +96,28 @@ def _key_class(key: str) -> str:
     return next((role for role, pattern in patterns.items() if pattern.fullmatch(key)), "extra")
 
 
+def is_name(key: str) -> bool:
+    """Whether a tag is a name or a code by which its object can be found."""
+    return _key_class(key) in ("name", "code")
+
+
+def is_extra(key: str) -> bool:
+    """Whether a tag is neither a name nor a mapper's note."""
+    return _key_class(key) == "extra"
+
+
+def decides_by_presence(key: str) -> bool:
+    """Whether it matters to an object's category that it has a tag, whatever the value."""
+    return is_name(key) or key == "addr:housenumber"
+
+
 def names_in(tags: Tags) -> dict[str, str]:
-    """Every name and code by which the object can be found."""
-    return {key: text for key, text in tags.items() if _key_class(key) in ("name", "code")}
+    return {key: text for key, text in tags.items() if is_name(key)}
 
 
 def extra_tags(tags: Tags, category_key: str) -> dict[str, str]:
-    """Nominatim's `extratags`: all but the names, the category and mappers' notes."""
-    return {
-        key: text
-        for key, text in tags.items()
-        if _key_class(key) == "extra" and key != category_key
-    }
+    """Nominatim's `extratags`."""
+    return {key: text for key, text in tags.items() if is_extra(key) and key != category_key}
 
 
 def category_of(tags: Tags) -> tuple[str, str] | None:
