@@ -106,6 +106,12 @@ class Entries(Cells):
     def under(self, *keys: str) -> Cells:
         return self.where(self.has_key(keys.__contains__))
 
+    def under_least_key(self, length: int) -> pa.Array:
+        """Each row's value whose key sorts first, or null."""
+        by_key = [("row", "ascending"), ("key", "ascending")]
+        order = pc.sort_indices(pa.table([self.rows, self.keys], ["row", "key"]), by_key)
+        return Cells(self.rows, self.values.take(order)).column(length)
+
     def has_key(self, test: Callable[[str], bool]) -> NDArray[np.bool_]:
         """For each entry, whether its key passes a test."""
         distinct, codes = self._key_codes

@@ -67,10 +67,8 @@ class Features:
     @functools.cached_property
     def labels(self) -> pa.Array:
         """The name, or else the first of the others."""
-        names = self.names
-        order = pc.sort_indices(pa.table([names.rows, names.keys], ["row", "key"]), _BY_KEY)
-        first = names.take(order.to_numpy()).column(len(self))
-        return pc.coalesce(non_empty(names.under("name").column(len(self))), first)
+        own = non_empty(self.names.under("name").column(len(self)))
+        return pc.coalesce(own, self.names.under_least_key(len(self)))
 
     @functools.cached_property
     def centres(self) -> Geometries:
@@ -95,9 +93,6 @@ class Features:
             Entries(rows, self.labels, per_distinct_row(_part, kinds, pa.string())),
             Entries(codes.rows, codes.values, levels),
         )
-
-
-_BY_KEY: Final = [("row", "ascending"), ("key", "ascending")]
 
 
 def features_of(objects: Objects) -> tuple[Mask, Features]:

@@ -57,7 +57,7 @@ def least_of_each(owners: Ints, values: NDArray[np.generic]) -> Ints:
 
 
 class NearestIndex:
-    """Nearest-neighbour search in growing boxes, which measures only the few that can be nearest."""
+    """Nearest-neighbour search in growing boxes, which measures only those that may win."""
 
     def __init__(self, geometries: Geometries) -> None:
         self._tree, self._bounds = shapely.STRtree(geometries), shapely.bounds(geometries)

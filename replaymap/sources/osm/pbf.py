@@ -91,7 +91,7 @@ class PbfReader:
                 continue
             ids, lons, lats, (owners, *strings) = (_nodes if group.nodes else _dense_nodes)(group)
             nanodegrees = np.column_stack((lons, lats)) * (block.granularity or 100)
-            steps = np.trunc((nanodegrees + (block.lon_offset, block.lat_offset)) / 100)
+            steps = np.trunc((nanodegrees + np.array((block.lon_offset, block.lat_offset))) / 100)
             index.add(ids, positions := steps.clip(-_UNKNOWN, _UNKNOWN).astype(np.int32))
             tagged, owners = np.unique(owners, return_inverse=True)
             points = shapely.points(positions[tagged] / _STEPS_PER_DEGREE)

@@ -13,7 +13,7 @@ from replaymap.geo.point import Point, wrap_lon
 from replaymap.simulate import postings, postings_writer
 from replaymap.simulate.places import index
 from replaymap.simulate.places.indexing.build import write_vocabulary
-from replaymap.simulate.places.place_terms import PlaceTerms
+from replaymap.simulate.places.indexing.strict_terms import strict_terms
 from replaymap.simulate.places.vocabulary import Vocabulary, is_misreading
 from replaymap.simulate.simulator import Simulator
 from replaymap.snapshot.commit import commit
@@ -94,8 +94,13 @@ def test_a_small_commit_leaves_the_large_index_alone_and_overrides_it(tmp_path, 
     commit(tmp_path / "s", [Place("t", str(n), f"Old {n}", 1, 1) for n in range(50)])
     Simulator(replaymap.open(tmp_path / "s")).answer(Search("old"))
     commit(tmp_path / "s", [Place("t", "7", "New")])
-    indexed, terms = [], PlaceTerms.terms
-    monkeypatch.setattr(PlaceTerms, "terms", lambda one: indexed.append(one.place.id) or terms(one))
+    indexed = []
+
+    def noted(places):
+        indexed.extend(places.batch["id"].to_pylist())
+        return strict_terms(places)
+
+    monkeypatch.setattr("replaymap.simulate.places.indexing.build.strict_terms", noted)
     simulator = Simulator(replaymap.open(tmp_path / "s"))
     assert [place.id for place in simulator.answer(Search("new")).places] == indexed == ["7"]
     assert "7" not in [place.id for place in simulator.answer(Search("old", limit=50)).places]

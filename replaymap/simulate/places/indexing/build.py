@@ -1,7 +1,6 @@
 """Writing one segment's index: its places in order of importance, and their postings."""
 
 import functools
-import itertools
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,13 +15,12 @@ from replaymap.files import write_array
 from replaymap.geo import hilbert
 from replaymap.geo.point import Box
 from replaymap.parallel import seldom_collecting
-from replaymap.simulate.places.indexing.columns import TERM, PlaceColumns, filter_terms
+from replaymap.simulate.places.indexing.columns import PlaceColumns, filter_terms
 from replaymap.simulate.places.indexing.fuzzy_terms import fuzzy_terms
-from replaymap.simulate.places.place_terms import PlaceTerms
+from replaymap.simulate.places.indexing.strict_terms import strict_terms
 from replaymap.simulate.places.vocabulary import LONGEST_MISREAD, may_be_misread
 from replaymap.simulate.postings import NO_NUMBER, load_array
 from replaymap.simulate.postings_writer import PostingsWriter, Run, items_of, run_of, terms_of
-from replaymap.snapshot.batches import records_of
 from replaymap.snapshot.segment import Segment
 from replaymap.tabular.arrays import flags_of, values_of
 from replaymap.tabular.cells import Cells
@@ -72,19 +70,13 @@ def build_index(segment: Segment[Place], folder: Path, *, fuzzy: bool) -> None:
 @seldom_collecting()
 def _indexed(batch: pa.RecordBatch, *, fuzzy: bool) -> _Indexed:
     places = PlaceColumns(batch)
-    terms, words = fuzzy_terms(places) if fuzzy else ([_strict_terms(batch)], pa.array([], "str"))
+    terms, words = fuzzy_terms(places) if fuzzy else (strict_terms(places), pa.array([], "str"))
     run = run_of([*terms, *filter_terms(places)])
     if (is_closed := flags_of(batch["closed"])).any():
         run = run[~is_closed[items_of(run)]]
     points = np.column_stack((places.lat, places.lon))
     points[np.isnan(points).any(axis=1)] = np.nan
     return _Indexed(run, words, _sort_keys(places, points), points)
-
-
-def _strict_terms(batch: pa.RecordBatch) -> Cells:
-    terms = [PlaceTerms(place).terms() for place in records_of(Place, batch)]
-    rows = np.arange(len(terms)).repeat(list(map(len, terms)))
-    return Cells(rows, pa.array(np.fromiter(itertools.chain.from_iterable(terms), np.uint64), TERM))
 
 
 def _sort_keys(places: PlaceColumns, points: NDArray[np.float64]) -> NDArray[np.uint64]:

@@ -34,9 +34,7 @@ class PlaceColumns:
 
     @functools.cached_property
     def label(self) -> pa.Array:
-        names = self.names
-        order = pc.sort_indices(pa.table([names.rows, names.keys], ["row", "key"]), _BY_KEY)
-        first = Cells(names.rows, names.values.take(order)).column(self.count)
+        first = self.names.under_least_key(self.count)
         return pc.coalesce(non_empty(self.batch["name"]), first, "")
 
     def has(self, cells: Cells) -> NDArray[np.bool_]:
@@ -47,9 +45,6 @@ class PlaceColumns:
 
     def category_matches(self, pattern: str) -> NDArray[np.bool_]:
         return flags_of(pc.match_substring_regex(self.batch["category"], pattern))
-
-
-_BY_KEY = [("row", "ascending"), ("key", "ascending")]
 
 
 def filter_terms(places: PlaceColumns) -> list[Cells]:
