@@ -48,7 +48,7 @@ class Simulator:
 
     def answer(self, query: Query) -> Answer:
         answer = self._answer(query)
-        if isinstance(query, Reverse | Lookup) and query.guess_city:
+        if isinstance(query, queries.Reverse | queries.Lookup) and query.guess_city:
             answer = with_cities(answer)
         if query.outlines:
             outlined = tuple(map(self._with_outline, answer.places))
