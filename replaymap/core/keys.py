@@ -22,10 +22,16 @@ def hash_key(key: str) -> int:
     return int.from_bytes(state.digest())
 
 
-def hash_keys(keys: Iterable[str]) -> "NDArray[np.uint64]":
+def hash_keys(keys: Iterable[bytes]) -> "NDArray[np.uint64]":
+    """`hash_key` of keys in UTF-8."""
     import numpy as np
 
-    return np.fromiter(map(hash_key, keys), np.uint64)
+    digests, fresh = [], _HASH.copy
+    for key in keys:
+        state = fresh()
+        state.update(key)
+        digests.append(state.digest())
+    return np.frombuffer(b"".join(digests), ">u8").astype(np.uint64)
 
 
 def short_hash_of(key: str) -> int:

@@ -43,6 +43,7 @@ _CENTRE_M = 1_000
 
 Kind = Literal["country", "state", "town"]
 _CELL_DEG: Final = 4
+_POSITIONS_AT_ONCE: Final = 256
 
 
 class Entry(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -158,6 +159,24 @@ def nearest_town(point: Point, not_in: Collection[str] = ()) -> Entry:
     for code in not_in:
         closeness[_towns_in(code)] -= 3
     return _entry(_file().span("towns")[int(closeness.argmax())])
+
+
+def nearest_countries(lats: "NDArray[np.float64]", lons: "NDArray[np.float64]") -> list[str]:
+    """The country code of each position's `nearest_town`."""
+    import numpy as np
+
+    cells, owners = np.unique(lats // _CELL_DEG + 1j * (lons // _CELL_DEG), return_inverse=True)
+    groups = np.split(owners.argsort(), np.bincount(owners).cumsum())
+    points, nearest = _on_unit_sphere(lats, lons)[:, :, None], np.zeros(len(lats), np.intp)
+    for cell, group in zip(cells.tolist(), groups[:-1], strict=True):
+        numbers, (xs, ys, zs) = _candidates_in_cell(cell.real, cell.imag)
+        for start in range(0, len(group), _POSITIONS_AT_ONCE):
+            x, y, z = points[:, some := group[start : start + _POSITIONS_AT_ONCE]]
+            nearest[some] = numbers[(xs * x + ys * y + zs * z).argmax(axis=1)]
+    distinct, first = np.unique(nearest).tolist(), _file().span("towns").start
+    found = _read(first + number for number in distinct)
+    codes = {number: town.country_code for number, town in zip(distinct, found, strict=True)}
+    return [codes[number] for number in nearest.tolist()]
 
 
 def city_at(point: Point) -> Entry | None:

@@ -173,7 +173,7 @@ def _strip_form(
     kept = []
     for part in query.split("&"):
         name, _, value = part.partition("=")
-        plain = unquote_plus(name)
+        plain = name if name.isalpha() else unquote_plus(name)
         if plain.lower() in names and not (spare and spare(plain, unquote_plus(value))):
             found += [value, unquote(value), unquote_plus(value)]
         elif part:
@@ -201,7 +201,9 @@ def _strip_json(value: Any, names: Collection[str], found: list[str]) -> Any:
 
 def redact(content: bytes, secrets: Iterable[str]) -> bytes:
     """Blanks each secret, however it is spelled. A short one only where it stands as a key."""
-    for secret in sorted(set(secrets) - {""}, key=lambda text: (-len(text), text)):
+    if not (distinct := set(filter(None, secrets))):
+        return content
+    for secret in sorted(distinct, key=lambda text: (-len(text), text)):
         is_long = len(secret) >= _SHORTEST_SECRET
         content = (_redact_long if is_long else _redact_short)(content, secret)
     return content
@@ -236,7 +238,10 @@ def blank_fields(url: str, is_secret: Callable[[str], bool]) -> str:
 
 def redact_issued(content: bytes) -> bytes:
     """Blanks the credentials that a reply hands out: signed URLs, and tokens in JSON."""
-    return _ISSUED_TOKEN.sub(rb"\1" + REDACTED, unsign(content))
+    lower = (content := unsign(content)).lower()
+    if not (b'token"' in lower or b'key"' in lower or b'secret"' in lower):
+        return content  # As most are, and a search for the pattern takes several times as long.
+    return _ISSUED_TOKEN.sub(rb"\1" + REDACTED, content)
 
 
 @functools.lru_cache(maxsize=256)

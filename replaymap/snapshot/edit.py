@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from typing import Generic
 
 import numpy as np
-from numpy.typing import NDArray
 
 from replaymap.core.keys import hash_keys
 from replaymap.snapshot.batches import batch_of, digest_of, hashed_forms, to_arrow
+from replaymap.snapshot.hash_map import HashMap
 from replaymap.snapshot.manifest import DataFile, Folder, TableState
 from replaymap.snapshot.schemas import DIGEST_MODULUS, R, as_stored, merged
 from replaymap.snapshot.shards import Shard, encode_changes
@@ -16,8 +16,6 @@ from replaymap.snapshot.table import Table
 # What is held in memory before it becomes a file.
 FILE_ROWS = 65_536
 FILE_BYTES = 48 * 2**20
-
-Hashes = NDArray[np.uint64]
 
 
 class TableEdit(Generic[R]):
@@ -33,7 +31,7 @@ class TableEdit(Generic[R]):
         self._pending: dict[str, list[R | None]] = defaultdict(list)
         self._pending_bytes = 0
         # By a key's hash, which of `_sources` has its row. A new file is indexed only if asked.
-        self._changed = _HashMap()
+        self._changed = HashMap()
         self._sources = [self._parent]
         self._put_origins: set[str] = set()
 
@@ -80,7 +78,7 @@ class TableEdit(Generic[R]):
         if not (pending := self._pending):
             return
         self._pending, self._pending_bytes = defaultdict(list), 0
-        hashes = hash_keys(pending)
+        hashes = hash_keys(key.encode(errors="replace") for key in pending)
         sources = self._changed.get(hashes)
         self._changed.set(hashes[sources < 0], 0)
         is_stored = (self._parent.has_hashes(hashes) | (sources > 0)).tolist()
@@ -120,29 +118,3 @@ class TableEdit(Generic[R]):
         self._origins.update(shard.origins)
         self._changed.set(np.frombuffer(shard.hashes, np.uint64), len(self._sources))
         self._sources.append(Table(self._folder, self._kind, TableState((file,))))
-
-
-class _HashMap:
-    """A map from hashes to small numbers, at 12 bytes each: sorted runs, as in an LSM tree."""
-
-    _LONGEST_RUN = 1 << 23  # Merging takes several times a run's memory.
-
-    def __init__(self) -> None:
-        self._runs: list[tuple[Hashes, NDArray[np.int32]]] = []
-
-    def get(self, hashes: Hashes) -> NDArray[np.int32]:
-        """The latest number of each hash, or -1."""
-        found = np.full(len(hashes), -1, np.int32)
-        for known, numbers in self._runs:
-            last = known.searchsorted(hashes, "right") - 1
-            found = np.where(known[last] == hashes, numbers[last], found)
-        return found
-
-    def set(self, hashes: Hashes, number: int) -> None:
-        hashes, numbers = np.sort(hashes), np.full(len(hashes), number, np.int32)
-        while self._runs and len(self._runs[-1][0]) <= min(2 * len(hashes), self._LONGEST_RUN):
-            older, their_numbers = self._runs.pop()
-            order = (hashes := np.append(older, hashes)).argsort(kind="stable")
-            hashes, numbers = hashes[order], np.append(their_numbers, numbers)[order]
-        if len(hashes):
-            self._runs.append((hashes, numbers))

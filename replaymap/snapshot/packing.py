@@ -4,7 +4,6 @@ A row's digest and its entry in the key table are both MessagePack. The bytes ar
 that msgspec would write for the record, and version ids depend on that.
 """
 
-import functools
 from collections.abc import Collection, Mapping
 from typing import Final
 
@@ -25,6 +24,7 @@ _BINARY: Final = 0, 0, {1: 0xC4, 2: 0xC5, 4: 0xC6}
 _ARRAY: Final = 0x90, 16, {2: 0xDC, 4: 0xDD}
 _MAP: Final = 0x80, 16, {2: 0xDE, 4: 0xDF}
 _FLOAT: Final = 0xCB
+_BYTE_FORMS: Final = {pa.string(): _STRING, pa.binary(): _BINARY}
 _Format = tuple[int, int, dict[int, int]]
 
 
@@ -50,12 +50,13 @@ def _rows(
         if not is_known.true_count:
             continue
         counts += is_known.to_numpy(zero_copy_only=False)
-        label = pc.if_else(is_known, pa.scalar(start + _encode(name), _BYTES), None)
-        if column.type in (pa.string(), pa.binary()):  # Long, so it is copied just once.
-            header, content = _parts(column)
-            fields += [_joined(label, header), content]
+        label = start + _encode(name)
+        if column.type in _BYTE_FORMS:  # Long, so it is copied just once.
+            sizes = pc.if_else(is_known, pc.binary_length(column), None)
+            fields += [_headers(_BYTE_FORMS[column.type], sizes, label), column.cast(_BYTES)]
         else:
-            fields.append(field := _joined(label, *_parts(column)))
+            labels = pc.if_else(is_known, pa.scalar(label, _BYTES), None)
+            fields.append(field := _joined(labels, *_parts(column)))
             if field.null_count != is_known.false_count:
                 raise ValueError(f"a row has a null within its {name}")
     return _joined(_headers(outer, pa.array(counts)), *fields, null_handling="replace")
@@ -64,9 +65,8 @@ def _rows(
 def _parts(column: pa.Array) -> list[pa.Array | bytes]:
     """Pieces that make each value when they are joined. A null anywhere makes the value null."""
     kind = column.type
-    if kind in (pa.string(), pa.binary()):
-        form = _STRING if kind == pa.string() else _BINARY
-        return [_headers(form, _lengths(column)), column.cast(_BYTES)]
+    if kind in _BYTE_FORMS:
+        return [_headers(_BYTE_FORMS[kind], _lengths(column)), column.cast(_BYTES)]
     if pa.types.is_map(kind):
         entries = _joined(per_distinct(_encode, column.keys, _BYTES), *_parts(column.items))
         return [_headers(_MAP, _lengths(column)), _concatenated(column, entries)]
@@ -84,15 +84,15 @@ def _parts(column: pa.Array) -> list[pa.Array | bytes]:
 
 
 def _lengths(column: pa.Array) -> pa.Array | None:
-    if column.type in (pa.string(), pa.binary()):
+    if column.type in _BYTE_FORMS:
         return pc.binary_length(column)
     if pa.types.is_map(column.type) or pa.types.is_list(column.type):
         return pc.if_else(column.is_valid(), np.diff(column.offsets.to_numpy()), None)
     return None
 
 
-def _headers(form: _Format, lengths: pa.Array) -> pa.Array:
-    return per_distinct(functools.partial(_header, form), lengths, _BYTES)
+def _headers(form: _Format, lengths: pa.Array, label: bytes = b"") -> pa.Array:
+    return per_distinct(lambda length: label + _header(form, length), lengths, _BYTES)
 
 
 def _header(form: _Format, length: int) -> bytes:

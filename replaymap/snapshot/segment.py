@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 import msgspec
 
-from replaymap.core.keys import hash_keys
-from replaymap.files import write_array
 from replaymap.parallel import parallel_map
-from replaymap.snapshot.blobs import BlobFinder, read_blob
+from replaymap.snapshot.blobs import read_blob
 from replaymap.snapshot.cache import derived, mapped
 from replaymap.snapshot.fingerprint import code_fingerprint
 from replaymap.snapshot.manifest import DataFile, Folder, short_hash
@@ -22,7 +20,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from numpy.typing import NDArray
 
-    from replaymap.snapshot.batches import Changes
     from replaymap.snapshot.spatial import RTree
 
     Positions = NDArray[np.int32]
@@ -33,14 +30,14 @@ _CODE = code_fingerprint(__name__)  # Every index over a segment depends on its 
 
 
 def runs_of(files: Sequence[DataFile]) -> list[list[DataFile]]:
-    """Groups files so that each run is more than twice the size of the next.
+    """Groups files so that each run is more than eight times the size of the next.
 
     There are then few runs to search, and a small commit leaves the large runs' indexes alone.
     """
     runs: list[list[DataFile]] = []
     for file in files:
         runs.append([file])
-        while len(runs) > 1 and _size(runs[-2]) <= 2 * _size(runs[-1]):
+        while len(runs) > 1 and _size(runs[-2]) <= 8 * _size(runs[-1]):
             runs[-2:] = [runs[-2] + runs[-1]]
     return runs
 
@@ -57,14 +54,13 @@ class Segment(Generic[R]):
         # Hashes fall by their first bits into buckets, of one or two each.
         self._shift = 64 - max(_size(files).bit_length() - 1, 1)
         content = repr(([file.name for file in files], _CODE))
-        self._name = f"{TABLE_OF[kind]}-{short_hash(content)}"
-        self._decode = msgspec.msgpack.Decoder(kind).decode
+        self.name = f"{TABLE_OF[kind]}-{short_hash(content)}"
         self._has_blobs = BLOB_COLUMN in kind.__struct_fields__
         self.derived("rows", self._build, self._load)
 
     def derived(self, name: str, build: Callable[[Path], None], load: Callable[[Path], T]) -> T:
         """An index over this segment. See `cache.derived`."""
-        return derived(f"{self._name}-{name}", build, load, stacklevel=2)
+        return derived(f"{self.name}-{name}", build, load, stacklevel=2)
 
     def find(self, key_hash: int) -> int | None:
         bucket = key_hash >> self._shift
@@ -124,57 +120,20 @@ class Segment(Generic[R]):
         return self.derived("tree", build, RTree)
 
     def _build(self, folder: Path) -> None:
-        """Rows are numbered, and stored, in the order of the files."""
-        import numpy as np
+        from replaymap.snapshot.key_table import write_key_table
 
-        hashes, count = np.empty(_size(self._files), np.uint64), 0
-        pack = functools.partial(_pack_file, self._folder, self._kind)
-        with (folder / "rows").open("wb") as rows, (folder / "ends").open("wb") as ends:
-            ends.write(bytes(8))
-            for batches in parallel_map(pack, list(enumerate(self._files)), rows=len(hashes)):
-                for own_hashes, sizes, content in batches:
-                    hashes[count : count + len(sizes)] = own_hashes
-                    count += len(sizes)
-                    ends.write((rows.tell() + sizes.cumsum()).data)
-                    rows.write(content)
-        numbers = hashes.argsort().astype(np.uint32)
-        hashes.sort()
-        firsts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1]))
-        # Of the rows with one key, the last is in force.
-        write_array(folder / "numbers", np.maximum.reduceat(numbers, firsts))
-        write_array(folder / "hashes", hashes := hashes[firsts])
-        del numbers, firsts
-        hashes >>= self._shift
-        counts = np.bincount(hashes.view(np.int64) + 1, minlength=(1 << 64 - self._shift) + 1)
-        write_array(folder / "buckets", counts.cumsum(dtype=np.uint32))
+        write_key_table(folder, self._folder, self._kind, self._files, self._shift)
 
     def _load(self, folder: Path) -> None:
         self.hashes, self._ends = (mapped(folder / name).cast("Q") for name in ("hashes", "ends"))
         self._buckets, self._rows = mapped(folder / "buckets").cast("I"), mapped(folder / "rows")
         self._numbers = mapped(folder / "numbers").cast("I")
+        self._decode: Callable[[memoryview], R] = msgspec.msgpack.Decoder(self._kind).decode
+        if dictionary := (folder / "dictionary").read_bytes():
+            from replaymap.snapshot.row_codec import RowDecompressor
 
-
-def _pack_file(
-    folder: Folder, kind: type[R], numbered: tuple[int, DataFile]
-) -> "list[tuple[NDArray[np.uint64], NDArray[np.int64], pa.Buffer]]":
-    """For each batch, its keys' hashes, and the sizes and bytes of its rows as MessagePack."""
-    import numpy as np
-
-    from replaymap.snapshot.batches import packed
-    from replaymap.tabular.arrays import values_of
-
-    number, file = numbered
-    has_blobs = BLOB_COLUMN in kind.__struct_fields__
-    finder = BlobFinder(folder.data(TABLE_OF[kind], file), number) if has_blobs else None
-
-    def pack(changes: "Changes") -> "tuple[NDArray[np.uint64], NDArray[np.int64], pa.Buffer]":
-        rows = finder.with_pointers(changes.rows) if finder else changes.rows
-        _, offsets, content = packed(kind, rows).buffers()
-        sizes = np.zeros(len(changes.keys), np.int64)
-        sizes[changes.is_put] = np.diff(np.frombuffer(offsets, np.int64, len(changes.rows) + 1))
-        return hash_keys(values_of(changes.keys)), sizes, content[: sizes.sum()]
-
-    return list(folder.batches(kind, file, pack))
+            decode, codec = self._decode, RowDecompressor(dictionary)
+            self._decode = lambda row: decode(codec.decompress(row))
 
 
 def _map_file(

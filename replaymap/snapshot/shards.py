@@ -10,6 +10,7 @@ import msgspec
 
 from replaymap.core.keys import hash_keys
 from replaymap.core.records import Record
+from replaymap.geo.point import Box
 from replaymap.snapshot.schemas import BLOB_COLUMN, TABLE_OF, TABLES
 
 if TYPE_CHECKING:
@@ -61,8 +62,9 @@ def encode_changes(kind: type[Record], changes: "pa.RecordBatch") -> Shard:
     keys = [
         f"{field.name}.key_value.key" for field in changes.schema if pa.types.is_map(field.type)
     ]
+    numbers = ["lat", "lon", *(f"extent.{edge}" for edge in Box.__struct_fields__)]
     codecs: str | dict[str, str] = "zstd"
-    levels: int | None = 3
+    levels: int | None = 1
     if BLOB_COLUMN in changes.column_names:  # See `blobs`.
         codecs, levels = dict.fromkeys(("key", "id", "panorama"), "zstd"), None
     pq.write_table(
@@ -71,12 +73,14 @@ def encode_changes(kind: type[Record], changes: "pa.RecordBatch") -> Shard:
         compression=codecs,
         compression_level=levels,
         use_dictionary=["origin", "category", *keys],
+        use_byte_stream_split=numbers,
+        write_statistics=["origin", *numbers],
     )
     rows = changes.filter(pc.invert(changes["removed"])) if changes["id"].null_count else changes
     return Shard(
         TABLE_OF[kind],
         content.getvalue().to_pybytes(),
-        hash_keys(values_of(changes["key"])).tobytes(),
+        hash_keys(values_of(changes["key"].cast(pa.binary()))).tobytes(),
         digest_of(hashed_forms(kind, rows)),
         {one["values"]: one["counts"] for one in pc.value_counts(rows["origin"]).to_pylist()},
     )

@@ -46,7 +46,7 @@ class ParquetReader:
         """Batches of about 16 MB at most, unless a single row is larger."""
         total = 0
         for group in range(len(self._groups)) if groups is None else groups:
-            rows = self._batch_rows(group)
+            rows = self._batch_rows(group, columns)
             for batch in self._file.iter_batches(rows, [group], columns, use_threads=False):
                 self._check(total := total + batch.nbytes)
                 yield batch
@@ -74,11 +74,16 @@ class ParquetReader:
     def _check(self, size: int) -> None:
         check_expansion(self._path, size, self._file_bytes, ALWAYS_ALLOWED_BYTES)
 
-    def _batch_rows(self, group: int) -> int:
-        chunks = self._groups[group]
-        pages = [chunk_size(self._source, chunk) for chunk in chunks]
+    def _batch_rows(self, group: int, columns: Sequence[str] | None) -> int:
+        starts = tuple(f"{name}." for name in columns or ())
+        chunks = {
+            column: chunk
+            for column, chunk in enumerate(self._groups[group])
+            if not starts or f"{chunk.path_in_schema}.".startswith(starts)
+        }
+        pages = [chunk_size(self._source, chunk) for chunk in chunks.values()]
         self._check(size := 1 + sum(map(_decoded_bytes, pages)))
-        for column, (chunk, page) in enumerate(zip(chunks, pages, strict=True)):
+        for (column, chunk), page in zip(chunks.items(), pages, strict=True):
             # A dictionary holds an entry once, however many rows repeat it.
             is_large = page.dictionary_bytes > _SMALL_DICTIONARY_BYTES
             if is_large and chunk.physical_type == "BYTE_ARRAY":

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from replaymap.core import ranks
 from replaymap.geo import gazetteer
-from replaymap.geo.point import Point
 from replaymap.simulate.places import filters
 from replaymap.simulate.postings import term
 from replaymap.tabular.arrays import flags_of, non_empty
@@ -55,24 +54,21 @@ def filter_terms(places: PlaceColumns) -> list[Cells]:
     codes = places.address.under("country_code")
     codes = codes.where(pc.not_equal(codes.values, ""))
     lacks_code = np.flatnonzero(~places.has(codes) & ~np.isnan(places.lat + places.lon))
-    points = zip(places.lat[lacks_code].tolist(), places.lon[lacks_code].tolist(), strict=True)
-    nearest = [_country_term(round(lat, 1), round(lon, 1)) for lat, lon in points]
+    lats, lons = (
+        np.array([round(degrees, 1) for degrees in axis[lacks_code].tolist()])
+        for axis in (places.lat, places.lon)
+    )
+    nearest = Cells(lacks_code, pa.array(gazetteer.nearest_countries(lats, lons), pa.string()))
     return [
         places.category.flat_map(_category_terms, TERM),
         _each(places.tags.under(*filters.NOTABLE_TAGS).rows, filters.NOTABLE),
         _each(np.flatnonzero(is_poi), term(filters.CATEGORY, filters.ANY_POI)),
-        codes.map(lambda code: term(filters.COUNTRY, code.lower()), TERM),
-        Cells(lacks_code, pa.array(nearest, TERM)),
+        Cells.joined(codes, nearest).map(lambda code: term(filters.COUNTRY, code.lower()), TERM),
     ]
 
 
 def _each(rows: Rows, value: int) -> Cells:
     return Cells(rows, pa.array(np.full(len(rows), value, np.uint64)))
-
-
-@functools.lru_cache(maxsize=1 << 17)
-def _country_term(lat: float, lon: float) -> int:
-    return term(filters.COUNTRY, gazetteer.nearest_town(Point(lat, lon)).country_code)
 
 
 def _category_terms(category: str) -> list[int]:
