@@ -9,7 +9,7 @@ import msgspec
 
 from replaymap import plugins
 from replaymap.agent.answers import reply_field, without_thinking
-from replaymap.agent.tool import Observation, Tool, ToolCall, ToolError
+from replaymap.agent.tool import Observation, Parameter, Tool, ToolCall, ToolError
 from replaymap.models.chat import Part
 from replaymap.models.tool_calls import CALL, END_CALL, read_tagged_call
 
@@ -113,12 +113,11 @@ class Line(Syntax):
         return "".join(f"{self.write(form)}\n" for form in forms)
 
     def read(self, reply: str, tools: Sequence[Tool]) -> ToolCall | None:
-        by_name = {tool.name: tool for tool in tools}
+        by_name = {tool.name.lower(): tool for tool in tools}
         for name, rest in re.findall(r"^[ \t]*(\w+):(.*)", without_thinking(reply), re.M):
             if tool := by_name.get(name.lower()):
-                names = [parameter.name for parameter in tool.parameters if parameter.required]
-                values = map(str.strip, rest.split(",", len(names) - 1))
-                return ToolCall(tool.name, dict(zip(names, values, strict=False)))
+                required = [parameter for parameter in tool.parameters if parameter.required]
+                return _call(tool, required, rest, separator=",")
         return None
 
     def write(self, call: ToolCall) -> str:
@@ -142,11 +141,18 @@ class Action(Syntax):
         name = {"RETURN": "RETURN_START"}.get(name.upper(), name.upper())
         for tool in tools:
             if tool.name.upper() == name:
-                return ToolCall(tool.name, {p.name: argument for p in tool.parameters[:1]})
+                return _call(tool, tool.parameters, argument, separator=":")
         raise ToolError('a reply must be a JSON object whose "action" is one of the list')
 
     def write(self, call: ToolCall) -> str:
         return json.dumps({"action": ":".join((call.name, *map(str, call.arguments.values())))})
+
+
+def _call(tool: Tool, parameters: Sequence[Parameter], text: str, separator: str) -> ToolCall:
+    """A call from its values in order. The last may hold the separator."""
+    names = [parameter.name for parameter in parameters]
+    values = map(str.strip, text.split(separator, len(names) - 1))
+    return ToolCall(tool.name, dict(zip(names, values, strict=False)))
 
 
 def _storable(text: str) -> dict[str, Any] | None:
