@@ -7,7 +7,7 @@
  * The first and last of `yTicks` are the range. `xText` and `yText` format numbers.
  */
 function lineChart(element, { x, series, xTicks, yTicks, logX = false, xText = String, yText = String, height = 300 }) {
-  const colours = ["blue", "orange", "green", "purple", "pink", "teal"];
+  const colours = ["blue", "orange", "green", "purple", "ink", "teal"];
   const lines = Object.entries(series).map(([name, values], at) => ({ name, values, colour: colours[at % colours.length] }));
   const scale = (from, to, start, end, warp = Number) => (value) =>
     start + ((end - start) * (warp(value) - warp(from))) / (warp(to) - warp(from) || 1);
