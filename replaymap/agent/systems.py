@@ -190,7 +190,7 @@ def _changed(system: System, options: Mapping[str, Any], source: str) -> System:
         names = msgspec.convert(fields["tools"], list[str])
         return msgspec.convert(fields | {"tools": [own.get(n, n) for n in names]}, System)
     except msgspec.ValidationError as error:
-        raise InputError(f"system {source}: {error}") from None
+        raise InputError(f"{source} is not a valid system: {error}") from None
 
 
 def _by_name(value: Any) -> Any:

@@ -125,7 +125,7 @@ def analyses(analysis: Analysis) -> Iterator[Rows]:
 def facts(results: Results) -> Iterator[tuple[str, str]]:
     """What was scored, on which data, and how."""
     if data := results.data:
-        yield "Model", f"{results.model}, as the system {results.system}"
+        yield "Model", f"{results.model} (system: {results.system})"
         live = ", and live APIs" if data.live else ""
         yield "Data", f"snapshot {data.snapshot[:12]} ({', '.join(data.origins)}){live}"
         if data.no_data:
