@@ -58,7 +58,7 @@ def unresolved_parts(text: str) -> list[str]:
 
 def town_of(place: Place) -> str:
     """The city, town or village in a place's address."""
-    return next(filter(None, map(place.address.get, ("city", "town", "village"))), "")
+    return place.address_part("city", "town", "village")
 
 
 def _is_near(area: Guess, point: Point) -> bool:

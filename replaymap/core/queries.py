@@ -66,6 +66,11 @@ class Search(Query, frozen=True):
     dedupe: bool = True
     """If false, each piece of a street is listed."""
 
+    @property
+    def text_and_city(self) -> str:
+        """For an API that has no parameter for the city."""
+        return ", ".join(filter(None, (self.text, self.city)))
+
 
 class Nearby(Query, frozen=True):
     """Places within a circle."""

@@ -94,11 +94,14 @@ class Place(Record, frozen=True):
         """The name to show, in another language if that is all there is."""
         return self.name or (self.names[min(self.names)] if self.names else "")
 
+    def address_part(self, *names: str) -> str:
+        """The first of these parts that the address has, or ""."""
+        return next(filter(None, map(self.address.get, names)), "")
+
     @property
     def postal_address(self) -> str:
         """The address on one line: in brief if its parts are known, or else as it was printed."""
-        parts = self.address
-        city = next(filter(None, map(parts.get, ("city", "town", "village", "state"))), "")
+        parts, city = self.address, self.address_part("city", "town", "village", "state")
         if self.address_line and (self.origin != "osm" or not city):
             # AMAP prints the street alone.
             lacks_city = city and "country" not in parts and city not in self.address_line

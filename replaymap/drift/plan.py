@@ -12,15 +12,7 @@ import msgspec
 
 from replaymap.backends.hosts import hostname, is_public
 from replaymap.core.messages import Request, split_url
-from replaymap.core.queries import (
-    FindPanorama,
-    MapView,
-    Nearby,
-    Query,
-    Reverse,
-    Search,
-    StreetView,
-)
+from replaymap.core.queries import FindPanorama, MapView, Nearby, Query, Reverse, Search, StreetView
 from replaymap.core.records import Exchange
 from replaymap.drift.sampling import stratified
 from replaymap.errors import InputError
@@ -73,9 +65,7 @@ class AuditPlan:
     @property
     def calls(self) -> dict[str, int]:
         """By provider, the calls that it takes if nothing has changed."""
-        calls: Counter[str] = Counter()
-        for audited in self.requests:
-            calls[audited.provider] += len(audited.pages)
+        calls = Counter(audited.provider for audited in self.requests for _ in audited.pages)
         return dict(sorted(calls.items()))
 
 

@@ -1,8 +1,10 @@
-"""Seeded stratified sampling, and the confidence interval of a sampled rate."""
+"""Stratified sampling, and the confidence interval of a sampled rate."""
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from operator import itemgetter
 from statistics import NormalDist
 from typing import Any, Final, TypeVar
 
@@ -26,6 +28,17 @@ def stratified(
         chosen = [ordered[(start + step * len(items)) // size] for step in range(size)]
         rng.shuffle(chosen)
     return chosen
+
+
+def evenly(items: Iterable[T], group: Callable[[T], Hashable], most: int) -> list[T]:
+    """Up to `most` items, in their order: the first few of each group, shared evenly."""
+    seen: Counter[Hashable] = Counter()
+    turns = []
+    for at, item in enumerate(items):
+        seen[key := group(item)] += 1
+        if seen[key] <= most:
+            turns.append((seen[key], at, item))
+    return [item for _, _, item in sorted(sorted(turns)[:most], key=itemgetter(1))]
 
 
 def interval(found: int, checked: int, population: int) -> tuple[float, float]:

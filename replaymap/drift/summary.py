@@ -1,10 +1,10 @@
 """Changes, costs and rates in words, for the terminal and the report."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from replaymap.drift.audit import Audit
 from replaymap.drift.changes import Change, ChangeKind
+from replaymap.drift.sampling import evenly
 
 
 def headline(audit: Audit) -> str:
@@ -44,10 +44,4 @@ def plural(count: int, noun: str) -> str:
 
 def examples(changes: Sequence[Change], most: int) -> list[Change]:
     """Up to `most` changes, in their order, shared evenly between the kinds."""
-    seen: Counter[ChangeKind] = Counter()
-    turns = []
-    for at, change in enumerate(changes):
-        seen[change.kind] += 1
-        if seen[change.kind] <= most:
-            turns.append((seen[change.kind], at))
-    return [changes[at] for at in sorted(at for _, at in sorted(turns)[:most])]
+    return evenly(changes, lambda change: change.kind, most)

@@ -107,7 +107,7 @@ class Serper(Provider):
                 }  # fmt: skip
             case Search(near=near):
                 path, fields = "/maps", {
-                    "q": ", ".join(filter(None, (query.text, query.city))),
+                    "q": query.text_and_city,
                     "ll": near and f"@{near.lat:.7f},{near.lon:.7f},14z",
                     "page": query.offset and query.offset // _PLACES_A_PAGE["/maps"] + 1,
                 }  # fmt: skip

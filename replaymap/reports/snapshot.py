@@ -11,6 +11,7 @@ import shapely
 
 from replaymap.core.records import Place
 from replaymap.drift.plan import endpoint_of
+from replaymap.drift.sampling import evenly
 from replaymap.providers.exchanges import request_of
 from replaymap.reports.basemap import basemap, encode_polyline
 from replaymap.reports.footprints import WORLDWIDE, Footprint, covered_areas, footprints
@@ -79,14 +80,7 @@ def _layer(footprint: Footprint) -> dict[str, Any]:
 
 def _sample(table: Table[R]) -> list[R]:
     """A random sample, shared evenly between origins. A table is in the order of keys' hashes."""
-    turns: Counter[str] = Counter()
-    numbered = []
-    for row in itertools.islice(table, _MOST_READ):
-        turns[row.origin] += 1
-        if turns[row.origin] <= _MOST_SAMPLED:
-            numbered.append((turns[row.origin], row))
-    numbered.sort(key=lambda pair: pair[0])
-    return [row for _, row in numbered[:_MOST_SAMPLED]]
+    return evenly(itertools.islice(table, _MOST_READ), lambda row: row.origin, _MOST_SAMPLED)
 
 
 def _listing_order(place: Place) -> tuple[bool, bool, str]:

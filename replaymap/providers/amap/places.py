@@ -164,9 +164,7 @@ def _filled(fields: Fields) -> dict[str, Any]:
 
 
 def _parts(place: Place) -> dict[str, str]:
-    def first(*parts: str) -> str:
-        return next(filter(None, map(place.address.get, parts)), "")
-
+    first = place.address_part
     city = first("city", "town", "municipality", "village")
     return {
         "country": first("country"),

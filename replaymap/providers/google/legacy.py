@@ -98,7 +98,7 @@ class Legacy(api.Api):
             case Search(purpose=Purpose.GEOCODE):
                 box, filters = query.within, [f"country:{code}" for code in query.countries]
                 params = {
-                    "address": ", ".join(filter(None, (query.text, query.city))),
+                    "address": query.text_and_city,
                     "components": "|".join(filters) or None,
                     "bounds": box and f"{box.south},{box.west}|{box.north},{box.east}",
                 }

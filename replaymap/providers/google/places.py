@@ -127,7 +127,7 @@ def _components(place: Place, name: str, types: list[str]) -> list[Fields]:
     own = {types[0]: name} if name else {}
     components = []
     for term, parts in _COMPONENTS.items():
-        text = own.get(term) or next(filter(None, map(place.address.get, parts)), "")
+        text = own.get(term) or place.address_part(*parts)
         if text and term != "postal_town":
             code = place.address.get("country_code", "").upper() if term == "country" else ""
             kinds = [term, "political"] if term in _AREAS else [term]

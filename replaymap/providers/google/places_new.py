@@ -332,7 +332,7 @@ def _write_search(query: Search | Nearby) -> tuple[str, Fields]:
         fields["locationRestriction"] = {"rectangle": {"low": low, "high": high}}
     elif near := query.near:
         fields["locationBias"] = _circle(near, 5000)
-    text = ", ".join(filter(None, (query.text, query.city)))
+    text = query.text_and_city
     if query.purpose is Purpose.SUGGEST:
         filters = {"includedPrimaryTypes": types, "includedRegionCodes": query.countries}
         return "autocomplete", {"input": text, **filters, **fields}

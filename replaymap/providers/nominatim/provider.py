@@ -24,10 +24,7 @@ class Nominatim(Provider):
     secret_names = SECRET_NAMES | {"email"}
     coordinate_params = frozenset({"lat", "lon", "viewbox"})
     keyed_headers = ("accept-language",)
-
-    @property
-    def place_origin(self) -> str:
-        return "osm"
+    place_origin = "osm"
 
     def _key_path(self, host: str, path: str) -> str:
         return super()._key_path(host, path).removesuffix("/").removesuffix(".php")
@@ -57,7 +54,7 @@ class Nominatim(Provider):
             case Search():
                 box = query.within
                 path, params = "/search", {
-                    "q": ", ".join(filter(None, (query.text, query.city))),
+                    "q": query.text_and_city,
                     "limit": query.limit,
                     "countrycodes": ",".join(query.countries) or None,
                     "viewbox": box and f"{box.west},{box.south},{box.east},{box.north}",
