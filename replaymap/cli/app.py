@@ -26,26 +26,22 @@ def show(result: object, text: str, *, as_json: bool) -> None:
 
         print(msgspec.json.encode(result, enc_hook=str).decode())
     elif text:
-        print(_harmless(text))
+        print(_without_controls(text))
 
 
 def say(message: str) -> None:
     """Prints a message on standard error."""
-    print(_harmless(message), file=sys.stderr)
+    print(_without_controls(message), file=sys.stderr)
 
 
 def table(rows: Iterable[Sequence[object]]) -> str:
     """Rows as aligned columns."""
-    from rich.cells import cell_len
+    from rich.cells import cell_len, set_cell_size
 
     cells = [[" ".join(str(cell).splitlines()) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
-        ).rstrip()
-        for row in cells
-    )
+    padded = (map(set_cell_size, row, widths) for row in cells)
+    return "\n".join("  ".join(row).rstrip() for row in padded)
 
 
 @contextlib.contextmanager
@@ -66,5 +62,5 @@ def progress(label: str) -> Iterator[Callable[[int, int | None], None]]:
 _CONTROLS = dict.fromkeys({*range(32), *range(127, 160)} - {9, 10}, "\ufffd")
 
 
-def _harmless(text: str) -> str:
+def _without_controls(text: str) -> str:
     return text.translate(_CONTROLS)

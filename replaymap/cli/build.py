@@ -107,19 +107,10 @@ def _estimate_text(estimate: "BuildEstimate") -> str:
 
     rows = [("layer", "source", "download", "stored", "time", "terms")]
     for name, layer in estimate.layers.items():
-        terms = (
-            f"{each.licence}{', restricted' * each.restricted}" for each in layer.terms.values()
-        )
-        rows.append(
-            (
-                name,
-                f"{layer.source} {layer.release}" + f" ({layer.note})" * bool(layer.note),
-                size_text(layer.download_bytes),
-                size_text(layer.stored_bytes),
-                _time_text(layer.seconds),
-                "; ".join(terms),
-            )
-        )
+        source = f"{layer.source} {layer.release}" + (f" ({layer.note})" if layer.note else "")
+        sizes = size_text(layer.download_bytes), size_text(layer.stored_bytes)
+        terms = (f"{one.licence}{', restricted' * one.restricted}" for one in layer.terms.values())
+        rows.append((name, source, *sizes, _time_text(layer.seconds), "; ".join(terms)))
     fits = estimate.disk_bytes <= estimate.free_bytes
     return (
         f"Region: {estimate.region}\n\n{table(rows)}\n\n"

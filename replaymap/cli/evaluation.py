@@ -262,15 +262,14 @@ def coverage(
 def _coverage_text(found: "Coverage") -> str:
     supply = [(kind, f"{s.percent:g}%", f"{s.median:,g}") for kind, s in found.supply.items()]
     leaks = [("Recorded for", f"{found.tasks_recorded_for:,} of the tasks")]
-    for label, accuracy in (
-        ("Blind baseline", found.blind.accuracy if found.blind else {}),
-        ("Knows the city", found.knows_city),
-        ("City's centre", found.city_centre),
-    ):
-        if accuracy:
-            leaks.append(
-                (label, ", ".join(f"{share:g}% {name}" for name, share in accuracy.items()))
-            )
+    baselines = {
+        "Blind baseline": found.blind.accuracy if found.blind else {},
+        "Knows the city": found.knows_city,
+        "City's centre": found.city_centre,
+    }
+    for label, accuracy in baselines.items():
+        if shares := ", ".join(f"{share:g}% {name}" for name, share in accuracy.items()):
+            leaks.append((label, shares))
     for where, count in (("offline", found.namesakes_offline), ("live", found.namesakes_live)):
         if count:
             alone = f"{count.none_percent:g}% of {found.namesake_tasks} names have none"

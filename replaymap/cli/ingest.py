@@ -138,8 +138,8 @@ def _estimate_text(estimate: "Estimate", budget: int | None) -> str:
         lines.append(f"The budget would stop it at {budget:,}.")
     for name, count in estimate.by_provider.items():
         terms = TERMS[name]
-        fate = "restricted: exports leave it out" if terms.restricted else "could be shared"
-        lines += [f"  {name}: {count:,}, {fate} ({terms.licence})", f"    {terms.note}"]
+        sharing = "restricted: exports leave it out" if terms.restricted else "could be shared"
+        lines += [f"  {name}: {count:,}, {sharing} ({terms.licence})", f"    {terms.note}"]
     return "\n".join(filter(str.strip, lines))
 
 
@@ -225,10 +225,8 @@ def export(
         (f"  {origin}", _rows_text(done.written[origin]), f"{terms.credit}, {terms.licence}")
         for origin, terms in done.terms.items()
     ]
-    lines = [
-        f"Wrote {out}" + (f", version {done.version[:12]}" if done.version else ""),
-        table(rows),
-    ]
+    version = f", version {done.version[:12]}" if done.version else ""
+    lines = [f"Wrote {out}{version}", table(rows)]
     if done.left_out:
         lines.append("Left out, as their terms are restricted (--include ORIGIN keeps one):")
         lines.append(counts_table(done.left_out))

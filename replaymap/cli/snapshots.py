@@ -23,15 +23,7 @@ def info(snap: flags.Snap, as_json: flags.Json = False) -> None:
         rows += [(name, f"{state.count:,} ({origins})")] if origins else []
     if waiting:
         rows.append(("journal", f"{waiting:,} replies, which the next record or import commits"))
-    credits_ = [
-        (
-            origin,
-            f"{'RESTRICTED. ' * terms.restricted}{terms.credit}; {terms.licence}. "
-            + f"Release {terms.release}. " * bool(terms.release)
-            + terms.note,
-        )
-        for origin, terms in snapshot.terms.items()
-    ]
+    credits_ = [(origin, _terms_text(terms)) for origin, terms in snapshot.terms.items()]
     result = {
         "version": snapshot.version,
         "parent": manifest.parent,
@@ -44,6 +36,12 @@ def info(snap: flags.Snap, as_json: flags.Json = False) -> None:
         "journal": waiting,
     }
     show(result, f"{table(rows)}\n\n{table(credits_)}".rstrip(), as_json=as_json)
+
+
+def _terms_text(terms: "replaymap.Terms") -> str:
+    release = f"Release {terms.release}. " if terms.release else ""
+    warning = "RESTRICTED. " if terms.restricted else ""
+    return f"{warning}{terms.credit}; {terms.licence}. {release}{terms.note}"
 
 
 @app.command()
