@@ -60,7 +60,7 @@ def process_pool(workers: int) -> Iterator[Executor]:
     # Unlike multiprocessing, loky neither forks a caller's threads nor runs its script again.
     import loky
 
-    pool = loky.ProcessPoolExecutor(workers, initializer=_follow, initargs=(os.getpid(),))
+    pool = loky.ProcessPoolExecutor(workers, initializer=_exit_with_parent, initargs=(os.getpid(),))
     is_done = False
     try:
         yield pool
@@ -101,7 +101,7 @@ def worker_count() -> int:
     return int(text)
 
 
-def _follow(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
     """Leaves Ctrl-C to the parent, and ends with it even if it is killed."""
 
     def watch() -> None:

@@ -77,7 +77,7 @@ def load_tasks(
             bare.append(row)
     if not tasks:
         raise InputError(f"{path} has no labelled task")
-    # A list of bare positions is enough to record around. One bare row among others is a slip.
+    # A list of bare positions is enough to record around. One bare row among others is an error.
     if 0 < len(bare) < len(tasks):
         name = bare[0].text("id")
         cause = f"the photo {name} is missing" if is_photo(name) else "no image, clue or panorama"

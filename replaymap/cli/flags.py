@@ -66,7 +66,7 @@ def listed(texts: list[str] | None) -> list[str]:
 
 
 def check_output(path: Path | None, *endings: str) -> None:
-    """Fails before any work is paid for. The endings keep a slip from replacing other files."""
+    """Fails before any work is paid for. The endings keep a typo from replacing other files."""
     if path:
         if path.suffix.lower() not in endings:
             raise InputError(f"{path} must end in {endings[0]}")

@@ -110,7 +110,7 @@ def coverage(
     rows = [_near(offline, task, truth, radius_m, satellite_zoom) for task, truth in placed]
     named = [(row.name, truth) for row, (_, truth) in zip(rows, placed, strict=True) if row.name]
     named = random.Random(0).sample(named, min(sample, len(named)))
-    steered = frozenset(snapshot.manifest.recorded_for)
+    recorded_for = frozenset(snapshot.manifest.recorded_for)
     counts = {kind: [getattr(row, kind) for row in rows] for kind in KINDS}
     knows_city, city_centre = accuracies(snapshot, [truth for _, truth in placed])
     return Coverage(
@@ -121,7 +121,7 @@ def coverage(
             kind: Supply(round(100 * fmean(map(bool, found)), 2), median(found))
             for kind, found in counts.items()
         },
-        tasks_recorded_for=sum(task.hash in steered for task in tasks),
+        tasks_recorded_for=sum(task.hash in recorded_for for task in tasks),
         blind=_blind_scores(snapshot, [task for task, _ in placed]),
         knows_city=knows_city,
         city_centre=city_centre,
@@ -133,7 +133,7 @@ def coverage(
 
 
 def labels_for(snapshot: Snapshot, load: Callable[..., Sequence[Task]]) -> Sequence[Task]:
-    """Calls `load(photos=...)`. Photos serve only to recognise tasks that steered a recording."""
+    """Calls `load(photos=...)`. Photos only identify the tasks that data was recorded for."""
     if snapshot.manifest.recorded_for:
         try:
             return load(photos=True)

@@ -36,7 +36,7 @@ from replaymap.evaluation.lock import Lock, first_difference, package_versions
 from replaymap.evaluation.plan import Plan, remember_photos
 from replaymap.evaluation.results import results_of
 from replaymap.evaluation.score import GAZETTEER_ONLY, asks_for_name, run_results
-from replaymap.evaluation.workers import Batch, RolloutWorker, Traits, play_on
+from replaymap.evaluation.workers import Batch, PolicyInfo, RolloutWorker, play_on
 from replaymap.files import partials
 from replaymap.models.provenance import INFO_FILE, read_info
 from replaymap.models.threads import DaemonExecutor
@@ -51,7 +51,7 @@ from replaymap.snapshot.store import Snapshot, open_snapshot
 
 log = logging.getLogger(__name__)
 
-_UNSORTED: Final = "episodes-so-far.jsonl"
+_PROGRESS_LOG: Final = "episodes-so-far.jsonl"
 _BATCHES_FOR_AN_EXECUTOR: Final = 256
 
 
@@ -105,9 +105,9 @@ def evaluate(
 
     with contextlib.ExitStack() as stack:
         stack.callback(worker.close)
-        traits = executor.submit(worker.traits).result() if executor else worker.traits()
+        info = executor.submit(worker.policy_info).result() if executor else worker.policy_info()
         lock = replace(
-            _lock_of(plan, traits.name, trained),
+            _lock_of(plan, info.name, trained),
             snapshot=pinned.version if pinned else "",
             strict=spec.strict,
             record=spec.record,
@@ -121,15 +121,15 @@ def evaluate(
             strict = lock.strict if plan.like.record else plan.like.strict
             earlier = replace(plan.like, record=False, strict=strict, system=lock.system)
             _require_same(earlier, lock, "the earlier run has")
-        stack.enter_context(_claimed(folder, lock))
+        stack.enter_context(_locked_run_folder(folder, lock))
         remember_photos(plan.tasks)
         if (folder / runs.HASHES).exists():
             log.info("%s is finished already.", folder)
-            (folder / _UNSORTED).unlink(missing_ok=True)
+            (folder / _PROGRESS_LOG).unlink(missing_ok=True)
             return run_results(runs.open_run(folder))
 
         log_gaps(lock.no_data)
-        episodes = _play(folder, plan, worker, traits, workers, executor, progress)
+        episodes = _play(folder, plan, worker, info, workers, executor, progress)
         worker.close()
         if (final := pinned) is None:
             final = open_snapshot(f"{spec.snapshot}@{commit_recordings(spec.snapshot).version}")
@@ -173,7 +173,7 @@ def _lock_of(plan: Plan, model: str, trained: frozenset[str] | None) -> Lock:
         seed=plan.seed,
         model=model,
         geocoder=GEOCODER if plan.system.answer in NAME_FORMATS else GAZETTEER_ONLY,
-        tasks_trained_on=None if trained is None else _among(plan, trained),
+        tasks_trained_on=None if trained is None else _count_tasks(plan, trained),
         packages=package_versions(),
     )
 
@@ -182,12 +182,12 @@ def _play(
     folder: Path,
     plan: Plan,
     worker: RolloutWorker,
-    traits: Traits,
+    info: PolicyInfo,
     workers: int | None,
     executor: Executor | None,
     progress: Callable[[int, int], None],
 ) -> list[Episode]:
-    finished = AppendLog(folder / _UNSORTED, Episode)
+    finished = AppendLog(folder / _PROGRESS_LOG, Episode)
     played = {(episode.task, episode.sample): episode for episode in finished.recover()}
     wanted = list(itertools.product(plan.tasks, range(plan.samples)))
     if played:
@@ -200,13 +200,13 @@ def _play(
         progress(len(played), len(wanted))
 
     # Cut by position in the whole list, so that a resumed run has an unbroken one's batches.
-    cuts = (wanted[at : at + traits.batch_size] for at in range(0, len(wanted), traits.batch_size))
+    cuts = (wanted[at : at + info.batch_size] for at in range(0, len(wanted), info.batch_size))
     rests = ([(task, n) for task, n in cut if (task.id, n) not in played] for cut in cuts)
     batches: list[Batch] = [batch for batch in rests if batch]
     progress(len(played), len(wanted))
     if executor:
         play_on(executor, worker, batches, workers or _BATCHES_FOR_AN_EXECUTOR, keep)
-    elif (workers := workers or traits.workers) > 1:
+    elif (workers := workers or info.workers) > 1:
         play_on(DaemonExecutor(), worker, batches, workers, keep)
     else:
         for batch in batches:
@@ -235,7 +235,7 @@ def _finish(
     predictions = predictions_of(plan.tasks, episodes, choices)
     snapshot, geocoder = backend.snapshot, backend if asks_for_name(lock) else None
     grades = grade_all(predictions, protocol_named(lock.protocol), geocoder, judge)
-    recorded_for = _among(plan, frozenset(snapshot.manifest.recorded_for))
+    recorded_for = _count_tasks(plan, frozenset(snapshot.manifest.recorded_for))
     lock = replace(lock, snapshot=snapshot.version, terms=snapshot.terms)
     lock = replace(lock, tasks_recorded_for=recorded_for, providers=_providers_called(episodes))
     results = results_of(grades, lock.judge, lock.geocoder, lock, episodes)
@@ -247,12 +247,12 @@ def _finish(
     runs.write_document(folder / runs.RESULTS, results)
     _log_misses(episodes, MissLog(folder / runs.MISSES))
     runs.seal(folder)
-    (folder / _UNSORTED).unlink(missing_ok=True)
+    (folder / _PROGRESS_LOG).unlink(missing_ok=True)
     return results
 
 
 @contextlib.contextmanager
-def _claimed(folder: Path, lock: Lock) -> Iterator[None]:
+def _locked_run_folder(folder: Path, lock: Lock) -> Iterator[None]:
     """Holds a folder that is new, or has a run of the same model under the same conditions."""
     if folder.is_file() or (not runs.is_run(folder) and any(folder.glob("[!.]*"))):
         raise InputError(f"{folder} is neither a run nor empty: name a new folder")
@@ -264,8 +264,8 @@ def _claimed(folder: Path, lock: Lock) -> Iterator[None]:
         except BlockingIOError:
             raise InputError(f"another `eval` is writing to {folder}") from None
         begun = runs.Run(folder).unchecked_lock() if runs.is_run(folder) else None
-        # A start that failed at once, as for a mistyped model, binds nobody to its conditions.
-        if begun and any((folder / name).exists() for name in (_UNSORTED, runs.EPISODES)):
+        # A run with no episode yet, as after a mistyped model, may start under other conditions.
+        if begun and any((folder / name).exists() for name in (_PROGRESS_LOG, runs.EPISODES)):
             begun = replace(begun, snapshot="") if begun.record else begun
             if not (folder / runs.HASHES).exists():
                 # No episode depends on these, and a wrong one shows only after the last.
@@ -308,7 +308,7 @@ def _gaps(plan: Plan, snapshot: Snapshot, *, strict: bool) -> DataGaps | None:
     return find_gaps(ReplayBackend(snapshot, strict=strict), [(t, plan.system) for t in plan.tasks])
 
 
-def _among(plan: Plan, hashes: frozenset[str]) -> int:
+def _count_tasks(plan: Plan, hashes: frozenset[str]) -> int:
     return sum(task.hash in hashes for task in plan.tasks)
 
 

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 class RecordingFor(Backend):
-    """Tells the snapshot which task steered each new recording.
+    """Marks each new recording with the task whose episode asked for it.
 
     A request that fails while others work is a miss, just as in a strict replay. If the
     provider is down, LiveError stops the run.

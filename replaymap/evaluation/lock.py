@@ -62,7 +62,7 @@ class Lock(msgspec.Struct, frozen=True, kw_only=True):
     geocoder: str = ""
 
     tasks_recorded_for: int = 0
-    """How many of the tasks steered what the snapshot recorded."""
+    """For how many of the tasks the snapshot recorded data, which may leak their labels."""
     tasks_trained_on: int | None = None
     """How many the model was trained on, if its checkpoint says."""
     no_data: DataGaps | None = None

@@ -117,7 +117,7 @@ def plan_like(
     then, now = lock.plugins | lock.providers, plugins.hashes([*system.parts, *lock.providers])
     if changed := [name for name in now if now[name] != then.get(name)]:
         raise InputError(f"the source of {changed[0]} is not that which {run.path} used")
-    if not _words_alike(system, run.transcripts[0]):
+    if not _has_same_prompts(system, run.transcripts[0]):
         raise InputError(
             f"{run.path} described its tools in other words: install replaymap {lock.release}"
         )
@@ -129,7 +129,7 @@ def plan_like(
     return Plan(tasks, system, lock.protocol, lock.samples, lock.seed, like=lock)
 
 
-def _words_alike(system: System, episode: Episode) -> bool:
+def _has_same_prompts(system: System, episode: Episode) -> bool:
     """A lock has the prompts, but each release fills in their `{tools}`."""
     shown = "".join(message.text for turn in episode.turns[:1] for message in turn.shown)
     prompts = system.filled(system.instructions), *system.filled(system.question).split("{image}")

@@ -57,7 +57,7 @@ def reproduce(
         _check_images(run)
         _check_distances(run)
         results = _checked_results(run)
-        changes = list(_calls_again(run, pinned)) if pinned else None
+        changes = list(_repeat_calls(run, pinned)) if pinned else None
     except AlteredRunError as error:
         return Reproduction(identical=False, difference=str(error))
     return Reproduction(
@@ -126,7 +126,7 @@ def _read_otherwise(run: Run) -> int:
     return count
 
 
-def _calls_again(run: Run, snapshot: Snapshot) -> Iterator[bool]:
+def _repeat_calls(run: Run, snapshot: Snapshot) -> Iterator[bool]:
     """For each call, whether its reply was simulated and is now another."""
     try:
         check_snapshot(run.lock, snapshot)

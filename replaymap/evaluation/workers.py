@@ -28,7 +28,9 @@ Batch = Sequence[tuple[Task, int]]
 """Episodes to play in lock step, each as its task and its sample number."""
 
 
-class Traits(NamedTuple):
+class PolicyInfo(NamedTuple):
+    """The attributes of a `Policy`, which may have been opened in another process."""
+
     name: str
     batch_size: int
     workers: int
@@ -48,13 +50,15 @@ class RolloutWorker:
         self._opening, self._playing = threading.Lock(), threading.Lock()
         self._opened: tuple[Backend, Policy] | None = None
 
-    def traits(self) -> Traits:
+    def policy_info(self) -> PolicyInfo:
         policy = self._open()[1]
-        return Traits(policy.name, policy.batch_size, policy.workers)
+        return PolicyInfo(policy.name, policy.batch_size, policy.workers)
 
     def play(self, batch: Batch) -> list[Episode]:
         (backend, policy), (_, system, _, seed) = self._open(), self._arguments
-        rollouts = [Rollout(system, task, _for(task, backend), sample) for task, sample in batch]
+        rollouts = [
+            Rollout(system, task, _backend_for(task, backend), sample) for task, sample in batch
+        ]
         # A local model takes its episodes in batches, and can't be shared by threads.
         with self._playing if policy.workers == 1 < policy.batch_size else contextlib.nullcontext():
             return play(rollouts, policy, seed)
@@ -78,7 +82,7 @@ class RolloutWorker:
         return pickle.dumps((uuid.uuid4(), plugins.describe(names), pickle.dumps(self._arguments)))
 
     def __reduce__(self) -> tuple[Callable[[bytes], "RolloutWorker"], tuple[bytes]]:
-        return _revived, (self._pickled,)
+        return _unpickle_worker, (self._pickled,)
 
 
 class _RemoteWorker(RolloutWorker):
@@ -98,11 +102,11 @@ class _RemoteWorker(RolloutWorker):
 
 
 @functools.lru_cache(maxsize=1)
-def _revived(pickled: bytes) -> RolloutWorker:
+def _unpickle_worker(pickled: bytes) -> RolloutWorker:
     return _RemoteWorker(pickled)
 
 
-def _for(task: Task, backend: Backend) -> Backend:
+def _backend_for(task: Task, backend: Backend) -> Backend:
     return RecordingFor(task, backend) if isinstance(backend, RecordingBackend) else backend
 
 

@@ -51,21 +51,21 @@ class MissingKeyError(ProviderError):
     """Neither the request nor the environment has a key for a provider that needs one."""
 
 
-def remembering_last(read: Callable[P, T]) -> Callable[P, T]:
+def cache_last_call(read: Callable[P, T]) -> Callable[P, T]:
     """A cache of one call, for arguments that can't be hashed. Judging a reply and then storing
     it read the same request and reply several times over.
     """
     last: list[tuple[object, T]] = []
 
     @functools.wraps(read)
-    def remembered(*arguments: P.args, **named: P.kwargs) -> T:
+    def cached(*arguments: P.args, **named: P.kwargs) -> T:
         for before, result in last[:]:
             if before == (arguments, named):
                 return result
         last[:] = [((arguments, named), result := read(*arguments, **named))]
         return result
 
-    return remembered
+    return cached
 
 
 class Provider:
@@ -322,7 +322,7 @@ class Provider:
         """The request, without a key, that asks this API a query."""
         raise InputError(f"{self.name} has no endpoint for a {type(query).__name__} query")
 
-    @remembering_last
+    @cache_last_call
     def read_reply(self, request: Request, reply: Reply) -> Answer | None:
         """The records in a reply. None, not an empty answer, for an error or an unknown format."""
         try:

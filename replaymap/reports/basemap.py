@@ -150,14 +150,14 @@ def _tile_features(tile: Tile, decoded: TileParts) -> Iterator[_Feature]:
     polygons: list[tuple[str, list[Any]]] = []
     rows = decoded.parts[["style", "role", "names", "start", "count"]].tolist()
     for number, role, names, start, count in rows:
-        look, path = style.STYLES[number], degrees[start : start + count]
-        if (layer := _LAYERS.get(look)) is None:
+        part_style, path = style.STYLES[number], degrees[start : start + count]
+        if (layer := _LAYERS.get(part_style)) is None:
             continue
         if role == Role.FILL:
             polygons.append((layer, [path]))
         elif role == Role.HOLE and polygons:
             polygons[-1][1].append(path)
-        elif role == Role.STROKE and look.form is Form.LINE:
+        elif role == Role.STROKE and part_style.form is Form.LINE:
             yield layer, shapely.LineString(path), decoded.names(names)[0]
     yield from ((layer, shapely.Polygon(rings[0], rings[1:]), "") for layer, rings in polygons)
 
@@ -170,8 +170,8 @@ def _with_neighbours(cells: Iterable[tuple[float, float]]) -> list[tuple[float, 
 def _parts(shape: Shape) -> Iterator[tuple[str, shapely.Geometry]]:
     geometry = shapely.from_wkb(shape.geometry, on_invalid="ignore")
     form = {1: Form.LINE, 2: Form.AREA}.get(int(shapely.get_dimensions(geometry)))
-    look = style.style_of(shape.category, form) if form else None
-    if look and (layer := _LAYERS.get(look)):
+    part_style = style.style_of(shape.category, form) if form else None
+    if part_style and (layer := _LAYERS.get(part_style)):
         yield from ((layer, part) for part in shapely.get_parts(geometry))
 
 

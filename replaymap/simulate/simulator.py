@@ -1,4 +1,4 @@
-"""The one door to simulation."""
+"""The simulator's entry point: it passes each query to the part that answers its kind."""
 
 import functools
 import itertools

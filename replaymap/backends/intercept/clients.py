@@ -28,7 +28,7 @@ def install() -> None:
     wrapt.register_post_import_hook(_patch_httpx, "httpx2")
     wrapt.register_post_import_hook(_patch_aiohttp, "aiohttp")
     wrapt.register_post_import_hook(_patch_urllib, "urllib.request")
-    _fence_other_clients(socket)
+    _block_unpatched_clients(socket)
 
 
 def _patch_requests(requests: ModuleType) -> None:
@@ -102,14 +102,14 @@ def _patch_aiohttp(aiohttp: ModuleType) -> None:
         # A connection on which the reply has already arrived.
         loop = asyncio.get_running_loop()
         protocol = aiohttp.client_proto.ResponseHandler(loop)
-        protocol.connection_made(_Nowhere(protocol))
-        protocol.data_received(_on_the_wire(reply))
+        protocol.connection_made(_NullTransport(protocol))
+        protocol.data_received(_http_bytes(reply))
         return aiohttp.connector.Connection(connector, request.connection_key, protocol, loop)
 
     aiohttp.BaseConnector.connect = connect
 
 
-class _Nowhere(asyncio.Transport):
+class _NullTransport(asyncio.Transport):
     def __init__(self, protocol: asyncio.Protocol) -> None:
         super().__init__()
         self._protocol, self._closed = protocol, False
@@ -137,7 +137,7 @@ def _patch_urllib(urllib_request: ModuleType) -> None:
         method = request.get_method()
         asked = _request(request.full_url, method, request.header_items(), request.data)
         reply = interceptor.answer(asked, urllib_request.URLError)
-        arrived: Any = SimpleNamespace(makefile=lambda _: io.BytesIO(_on_the_wire(reply)))
+        arrived: Any = SimpleNamespace(makefile=lambda _: io.BytesIO(_http_bytes(reply)))
         response: Any = http.client.HTTPResponse(arrived, method=method)
         response.begin()
         response.url, response.msg = request.full_url, response.reason
@@ -146,7 +146,7 @@ def _patch_urllib(urllib_request: ModuleType) -> None:
     urllib_request.AbstractHTTPHandler.do_open = do_open
 
 
-def _fence_other_clients(module: Any) -> None:
+def _block_unpatched_clients(module: Any) -> None:
     """Stops a client that is not patched from calling a provider unnoticed."""
     original = module.getaddrinfo
 
@@ -183,7 +183,7 @@ def _reason(reply: Reply) -> str:
     return http.client.responses.get(reply.status, "Unknown")
 
 
-def _on_the_wire(reply: Reply) -> bytes:
+def _http_bytes(reply: Reply) -> bytes:
     lines = [f"HTTP/1.1 {reply.status} {_reason(reply)}", "connection: close"]
     lines += [f"{name}: {' '.join(value.splitlines())}" for name, value in reply.headers.items()]
     return "\r\n".join([*lines, "", ""]).encode() + reply.body

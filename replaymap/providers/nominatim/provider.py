@@ -7,7 +7,7 @@ import msgspec
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, Lookup, Query, Reverse, Search
 from replaymap.core.terms import OSM
-from replaymap.providers.base import Provider, Verdict, remembering_last
+from replaymap.providers.base import Provider, Verdict, cache_last_call
 from replaymap.providers.nominatim import replies
 from replaymap.providers.nominatim.numeric_ids import osm_id_of
 from replaymap.providers.nominatim.reading import json_results, read_place, xml_results
@@ -44,7 +44,7 @@ class Nominatim(Provider):
             return Verdict.RETRY
         return self._judge_success(request, reply) if expected else super().judge(request, reply)
 
-    @remembering_last
+    @cache_last_call
     def read_query(self, request: Request) -> Query | None:
         return read_query(self.endpoint(request), request)
 

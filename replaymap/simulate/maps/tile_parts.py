@@ -75,7 +75,7 @@ class _LayerReader:
         codes = ((kinds + 1) << 32 | details + 1) << 2 | layer.types & 3
         _, firsts, which = np.unique(codes, return_index=True, return_inverse=True)
         columns = (column[firsts].tolist() for column in (kinds, details, layer.types))
-        self._styles, self._icons = np.array(list(map(self._look, *columns)))[which].T
+        self._styles, self._icons = np.array(list(map(self._style_and_icon, *columns)))[which].T
         if (is_line := layer.types == LINE).any():
             self._styles[is_line & (self._numbers("is_tunnel", "tunnel") != 0)] = _UNDRAWN
 
@@ -94,7 +94,7 @@ class _LayerReader:
         if len(rings := np.flatnonzero((types == POLYGON) & (counts > 3))):
             yield from self._rings(rings)
 
-    def _look(self, kind: int, detail: int, geometry: int) -> tuple[int, int]:
+    def _style_and_icon(self, kind: int, detail: int, geometry: int) -> tuple[int, int]:
         if geometry not in _FORMS:
             return _UNDRAWN, 0
         texts = str(self._layer.value(kind)), str(self._layer.value(detail))
