@@ -81,29 +81,27 @@ class RolloutWorker:
         # Unique, as a later run may name a model whose folder has changed.
         return pickle.dumps((uuid.uuid4(), plugins.describe(names), pickle.dumps(self._arguments)))
 
-    def __reduce__(self) -> tuple[Callable[[bytes], "RolloutWorker"], tuple[bytes]]:
-        return _unpickle_worker, (self._pickled,)
+    def __reduce__(self) -> tuple[type["_RemoteWorker"], tuple[bytes]]:
+        return _RemoteWorker, (self._pickled,)
 
 
-class _RemoteWorker(RolloutWorker):
-    """Loads its plugins on first use, as an error while unpickling would break the whole pool."""
+class _RemoteWorker(NamedTuple):
+    """Loads the worker on first use, as an error while unpickling would break the whole pool."""
 
-    def __init__(self, pickled: bytes) -> None:
-        self._received = pickled
-        self._opening, self._playing = threading.Lock(), threading.Lock()
-        self._opened = None
+    pickled: bytes
 
-    def _open(self) -> tuple[Backend, Policy]:
-        if self._opened is None:
-            _, described, arguments = pickle.loads(self._received)
-            restore_plugins(described)
-            self._arguments = pickle.loads(arguments)
-        return super()._open()
+    def policy_info(self) -> PolicyInfo:
+        return _load_worker(self.pickled).policy_info()
+
+    def play(self, batch: Batch) -> list[Episode]:
+        return _load_worker(self.pickled).play(batch)
 
 
 @functools.lru_cache(maxsize=1)
-def _unpickle_worker(pickled: bytes) -> RolloutWorker:
-    return _RemoteWorker(pickled)
+def _load_worker(pickled: bytes) -> RolloutWorker:
+    _, described, arguments = pickle.loads(pickled)
+    restore_plugins(described)
+    return RolloutWorker(*pickle.loads(arguments))
 
 
 def _backend_for(task: Task, backend: Backend) -> Backend:
