@@ -42,7 +42,7 @@ from replaymap.simulate.maps.drawing import strokes_of
 from replaymap.simulate.maps.parts import Role
 from replaymap.simulate.maps.style import LAND, STYLES
 from replaymap.simulate.maps.views import Maps, window_of
-from replaymap.simulate.streets.views import Streets
+from replaymap.simulate.streets.views import StreetImagery
 from replaymap.snapshot.commit import commit
 from replaymap.snapshot.store import EMBEDDED, Snapshot, open_snapshot
 from replaymap.sources.osm.extract import read_osm
@@ -134,7 +134,7 @@ def panorama_rows(folder: Path) -> Iterator[tuple[object, ...]]:
     content = to_jpeg(Image.fromarray(noise).resize((4096, 2048), Image.Resampling.BICUBIC))
     spot = Panorama("bench", "1", lat=0, lon=0, heading=0, spherical=True)
     commit(folder, [spot, Picture.of_street(spot.key, content, heading=0)])
-    streets, sphere = Streets(open_snapshot(folder)), np.asarray(decode(content))
+    streets, sphere = StreetImagery(open_snapshot(folder)), np.asarray(decode(content))
 
     def peer(view: StreetView) -> bytes:
         pixels = py360convert.e2p(sphere, view.fov, view.heading - 180, view.pitch, (SIZE, SIZE))
@@ -161,7 +161,10 @@ def batch_rows(snapshot: Snapshot) -> Iterator[tuple[str, float, int]]:
     streets = [StreetView(spot, rng.uniform(0, 360)) for spot in rng.sample(spots, 256)]
     jobs = {
         "1,024 maps of 500 px at zoom 19": (Maps(snapshot).answer, views(1024, 19, 500)),
-        "256 synthetic street views, each from a new spot": (Streets(snapshot).answer, streets),
+        "256 synthetic street views, each from a new spot": (
+            StreetImagery(snapshot).answer,
+            streets,
+        ),
     }
     for name, (answer, batch) in jobs.items():
         before = time.process_time()

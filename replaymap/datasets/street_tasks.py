@@ -15,7 +15,7 @@ from replaymap.geo.gazetteer import nearest_town
 from replaymap.models.chat import Image
 from replaymap.simulate.simulator import Simulator
 from replaymap.simulate.streets.links import angle_between
-from replaymap.simulate.streets.views import Streets
+from replaymap.simulate.streets.views import StreetImagery
 from replaymap.snapshot.store import Snapshot
 
 _NAVIGABLE_MOVES: Final = 3
@@ -26,7 +26,7 @@ def street_views(
     snapshot: Snapshot, panoramas: Iterable[Panorama], seed: int
 ) -> Iterator[tuple[Task, Image]]:
     """Views that each face a different shop's sign."""
-    streets, simulator, seen = Streets(snapshot), Simulator(snapshot), set()
+    streets, simulator, seen = StreetImagery(snapshot), Simulator(snapshot), set()
     for panorama in panoramas:
         signs = streets.signs(panorama)
         shop = next((sign for sign in signs if not (sign.is_street or sign.text in seen)), None)
@@ -45,7 +45,7 @@ def spawns(
     snapshot: Snapshot, panoramas: Iterable[Panorama], seed: int
 ) -> Iterator[tuple[Task, None]]:
     """Starts from which a few moves straight ahead all have a view."""
-    streets, simulator = Streets(snapshot), Simulator(snapshot)
+    streets, simulator = StreetImagery(snapshot), Simulator(snapshot)
     for row in panoramas:
         panorama = streets.answer(panorama_query(row.key)).panoramas[0]
         headings = [float(round(link.heading) % 360) for link in panorama.links]
@@ -57,7 +57,7 @@ def spawns(
             yield replace(task, panorama=panorama.key, heading=heading), None
 
 
-def _is_navigable(streets: Streets, start: Panorama, heading: float) -> bool:
+def _is_navigable(streets: StreetImagery, start: Panorama, heading: float) -> bool:
     route = [start]
     for _ in range(_NAVIGABLE_MOVES):
         link = link_ahead(route[-1], heading)

@@ -21,7 +21,7 @@ from replaymap.snapshot.store import Snapshot
 if TYPE_CHECKING:
     from replaymap.simulate.maps.views import Maps
     from replaymap.simulate.places.reverse import ReverseGeocoder
-    from replaymap.simulate.streets.views import Streets
+    from replaymap.simulate.streets.views import StreetImagery
 
 SIMULATOR_VERSION: Final = 3
 """Goes up whenever any simulated reply changes."""
@@ -129,7 +129,7 @@ class Simulator:
         return Maps(self._snapshot)
 
     @functools.cached_property
-    def _streets(self) -> "Streets":
-        from replaymap.simulate.streets.views import Streets
+    def _streets(self) -> "StreetImagery":
+        from replaymap.simulate.streets.views import StreetImagery
 
-        return Streets(self._snapshot)
+        return StreetImagery(self._snapshot)

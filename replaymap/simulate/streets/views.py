@@ -31,7 +31,7 @@ _MAX_CANDIDATES = 4
 _SCENES_MB = 48
 
 
-class Streets:
+class StreetImagery:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._store = ImageStore(snapshot.pictures)

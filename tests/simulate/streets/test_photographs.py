@@ -8,7 +8,7 @@ from replaymap.core.imagery import Link, Panorama, Picture
 from replaymap.core.queries import FindPanorama, StreetView
 from replaymap.errors import InputError
 from replaymap.geo.point import Box, Point
-from replaymap.simulate.streets.views import Streets
+from replaymap.simulate.streets.views import StreetImagery
 from replaymap.sources.panoramas import read_panoramas
 from tests.support.scenery import NULL_ISLAND, at, encoded, flat, image_of, shows, snapshot_of
 
@@ -51,7 +51,9 @@ def error(answer, view):
 def test_a_view_of_a_sphere_looks_the_way_it_should(tmp_path, angles, size):
     # As from Mapillary, where only the panorama knows the heading.
     picture = Picture("t", "1", layer="street", panorama=HERE.key, content=compass_sphere(30))
-    streets = Streets(snapshot_of(tmp_path, spot("here", heading=30, spherical=True), picture))
+    streets = StreetImagery(
+        snapshot_of(tmp_path, spot("here", heading=30, spherical=True), picture)
+    )
     view = StreetView(HERE, *angles, *size)
     assert error(streets.answer(view), view) < 1.5
 
@@ -62,7 +64,7 @@ def test_recorded_views_are_joined_where_they_cover_a_new_one(tmp_path):
         content = encoded(Image.fromarray(colours.astype(np.uint8)))
         return Picture.of_street(HERE.key, content, heading=heading, fov=90)
 
-    streets = Streets(snapshot_of(tmp_path, spot("here"), *map(recorded, (0, 90, 180))))
+    streets = StreetImagery(snapshot_of(tmp_path, spot("here"), *map(recorded, (0, 90, 180))))
     for view in StreetView(HERE, 45, 0, 90, 200, 120), StreetView(HERE, 170, 15, 40, 99, 99):
         assert error(streets.answer(view), view) < 1.5
     assert streets.answer(StreetView(HERE, 135))
@@ -72,21 +74,21 @@ def test_recorded_views_are_joined_where_they_cover_a_new_one(tmp_path):
 
 def test_a_picture_behind_the_camera_is_not_seen(tmp_path):
     behind = Picture.of_street(HERE.key, flat("red"), heading=170, fov=120)
-    streets = Streets(snapshot_of(tmp_path, spot("here"), behind))
+    streets = StreetImagery(snapshot_of(tmp_path, spot("here"), behind))
     assert not streets.answer(StreetView(HERE, 0, fov=60))
     assert shows(image_of(streets.answer(StreetView(HERE, 180, fov=60))), (9, 9), "red")
 
 
 def test_a_picture_recorded_without_its_metadata_gives_new_views(tmp_path):
     picture = Picture.of_street(HERE.key, flat("red"), heading=0, fov=120)
-    streets = Streets(snapshot_of(tmp_path, picture))
+    streets = StreetImagery(snapshot_of(tmp_path, picture))
     assert shows(image_of(streets.answer(StreetView(HERE, 20, fov=60))), (9, 9), "red")
     assert not streets.answer(HERE)
 
 
 def test_a_view_by_position_passes_over_panoramas_with_no_picture(tmp_path):
     picture = Picture.of_street("t:seen", flat("red"), heading=0)
-    streets = Streets(snapshot_of(tmp_path, spot("here"), spot("seen", at(3, 0)), picture))
+    streets = StreetImagery(snapshot_of(tmp_path, spot("here"), spot("seen", at(3, 0)), picture))
     assert streets.answer(StreetView(FindPanorama(near=NULL_ISLAND))).panoramas[0].id == "seen"
     assert not streets.answer(StreetView(HERE))
 
@@ -94,7 +96,7 @@ def test_a_view_by_position_passes_over_panoramas_with_no_picture(tmp_path):
 @pytest.mark.parametrize("origin", [NULL_ISLAND, Point(-17, 180), Point(89.9, 0)])
 def test_the_nearest_within_the_radius_is_found(tmp_path, origin):
     rows = spot("west", at(-30, 0, origin)), spot("east", at(45, 0, origin))
-    streets = Streets(snapshot_of(tmp_path, *rows))
+    streets = StreetImagery(snapshot_of(tmp_path, *rows))
 
     def found(**fields):
         return [row.id for row in streets.answer(FindPanorama(near=origin, **fields)).panoramas]
@@ -107,7 +109,7 @@ def test_the_nearest_within_the_radius_is_found(tmp_path, origin):
 
 def test_links_are_inferred_only_where_none_are_given_and_say_so(tmp_path):
     given = (Link("t:elsewhere", 12.0),)
-    streets = Streets(
+    streets = StreetImagery(
         snapshot_of(
             tmp_path,
             spot("here", sequence="a"),
@@ -126,7 +128,7 @@ def test_links_are_inferred_only_where_none_are_given_and_say_so(tmp_path):
 
 def test_real_frames_form_a_chain_with_the_station_to_the_east(data, tmp_path):
     rows = list(read_panoramas(data / "panoramas", "panoramax"))
-    frames, streets = rows[::2], Streets(snapshot_of(tmp_path, *rows))
+    frames, streets = rows[::2], StreetImagery(snapshot_of(tmp_path, *rows))
     third = FindPanorama(near=frames[2].point)
     links = streets.answer(third).panoramas[0].links
     assert [link.panorama for link in links] == [frames[3].key, frames[1].key]
@@ -139,4 +141,4 @@ def test_real_frames_form_a_chain_with_the_station_to_the_east(data, tmp_path):
 )
 def test_a_view_past_the_limits_is_refused(tmp_path, fields):
     with pytest.raises(InputError, match=str(*fields.values())):
-        Streets(snapshot_of(tmp_path, spot("here"))).answer(StreetView(HERE, **fields))
+        StreetImagery(snapshot_of(tmp_path, spot("here"))).answer(StreetView(HERE, **fields))

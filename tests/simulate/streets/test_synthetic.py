@@ -11,7 +11,7 @@ from replaymap.core.queries import FindPanorama, StreetView
 from replaymap.geo.point import Point
 from replaymap.simulate.streets.camera import Camera
 from replaymap.simulate.streets.signs import sign_image
-from replaymap.simulate.streets.views import Streets
+from replaymap.simulate.streets.views import StreetImagery
 from replaymap.snapshot.store import open_snapshot
 from replaymap.sources.panoramas import synthetic_panoramas
 from tests.support.scenery import NULL_ISLAND, image_of, shape, shows, snapshot_of
@@ -30,7 +30,7 @@ def street(tmp_path, request):
         shape("POINT (13 0)", origin, amenity="cafe", name="Кафе 茶"),
         shape("POINT (40 0)", origin, shop="toys", name="Hidden"),
     ]
-    streets = Streets(snapshot_of(tmp_path, *shapes, *synthetic_panoramas(shapes)))
+    streets = StreetImagery(snapshot_of(tmp_path, *shapes, *synthetic_panoramas(shapes)))
     return streets, streets.answer(FindPanorama(near=origin)).panoramas[0]
 
 
@@ -69,7 +69,7 @@ def test_a_sign_reads_the_right_way_round_in_large_letters(street):
 
 def test_no_sign_hides_another():
     demo, pairs = open_snapshot("demo"), 0
-    streets = Streets(demo)
+    streets = StreetImagery(demo)
     for panorama in itertools.islice(demo.panoramas, 40):
         for sign, other in itertools.permutations(streets.signs(panorama), 2):
             own, theirs = (
