@@ -10,10 +10,10 @@ Each step is a new process with an empty cache, and its workers' time and memory
 """
 
 import argparse
+import compileall
 import contextlib
 import json
 import os
-import re
 import resource
 import shutil
 import subprocess
@@ -27,6 +27,7 @@ from typing import NamedTuple
 import psutil
 
 from benchmarks.measure import in_fresh_process, memory_mb, print_table
+from benchmarks.osm_copies import write_copies
 from benchmarks.overture_rows import GROUP_ROWS, write_places
 from benchmarks.recordings import recordings
 
@@ -38,8 +39,8 @@ import sys, replaymap
 reply = replaymap.ReplayBackend(sys.argv[1]).send(replaymap.Request(sys.argv[2]))
 assert reply.source == "simulated" and b"lat" in reply.body, reply
 """
-_FORMATS = {".opl": "opl,add_metadata=false", ".pbf": "pbf,add_metadata=false"}
 _EXTRACTS = {
+    "malta": "Valletta",
     "andorra-2025": "Andorra+la+Vella",
     "liechtenstein-2024": "Vaduz",
     "san-francisco-2023": "Market+Street",
@@ -76,6 +77,7 @@ def run(arguments: Sequence[object], variables: dict[str, str]) -> tuple[float, 
 def cost_of(source: Path, url: str, work: Path, code: Path = HERE, workers: int = 1) -> Cost:
     """Leaves the snapshot in `work/snapshot`, and its indexes in `work/cache`."""
     shutil.rmtree(work, ignore_errors=True)
+    compileall.compile_dir(code / "replaymap", quiet=1)  # As pip does.
     variables = {
         "PYTHONPATH": code,
         "REPLAYMAP_CACHE": work / "cache",
@@ -104,27 +106,6 @@ def write_har(path: Path, count: int) -> None:
     path.write_text(json.dumps({"log": {"entries": entries}}))
 
 
-def write_copies(extract: Path, path: Path, count: int) -> None:
-    """A synthetic extract: copies of Liechtenstein, each a degree east of the one before."""
-    import osmium
-
-    def convert(source: Path, target: Path) -> None:
-        with osmium.SimpleWriter(osmium.io.File(str(target), _FORMATS[target.suffix])) as writer:
-            osmium.apply(osmium.io.Reader(str(source)), writer)
-
-    convert(extract, one := path.with_suffix(".one.opl"))
-    with one.open() as lines, (many := path.with_suffix(".opl")).open("w") as file:
-        for line in lines:
-            # Two more digits on each id keep the file in order.
-            marked = re.sub(r"(^| [NM]|,)([nwr]\d+)(?=[ ,@\n])", "\\1\\2\0", line)
-            file.writelines(
-                marked.replace("\0", f"{n:02}").replace(" x9.", f" x{9 + n}.") for n in range(count)
-            )
-    convert(many, path)
-    one.unlink()
-    many.unlink()
-
-
 def overture_file(data: Path, rows: int, folder: Path) -> Path:
     path = folder / f"places-{rows}.parquet"
     if not path.exists():
@@ -140,7 +121,8 @@ def inputs(job: str, data: Path, rows: int | None, folder: Path) -> Iterator[tup
         yield path, NOMINATIM + "Vaduz"
     elif job == "osm":
         for name, text in _EXTRACTS.items():
-            yield data / "osm" / f"{name}.osm.pbf", NOMINATIM + text
+            if (path := data / "osm" / f"{name}.osm.pbf").exists():
+                yield path, NOMINATIM + text
     elif job == "har":
         rows = rows or 100_000
         if not (path := folder / f"replies-{rows}.har").exists():

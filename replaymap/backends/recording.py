@@ -120,7 +120,11 @@ def commit_recordings(snapshot: SnapshotName) -> Commit:
 
 def storable_rows(exchange: Exchange) -> Iterator[Record | Removal]:
     """An exchange and the records in its reply, less any that can't be stored."""
-    for row in rows_of(exchange):
+    return storable(rows_of(exchange))
+
+
+def storable(rows: Iterable[Record | Removal]) -> Iterator[Record | Removal]:
+    for row in rows:
         try:
             yield row if isinstance(row, Removal) else as_stored(row)[0]
         except InputError as error:

@@ -223,7 +223,7 @@ class Provider:
         return bare, set(own) - {"", secrets.REDACTED.decode()}
 
     def _environment_key(self) -> str:
-        return os.environ.get(self.key_variable, "").strip()
+        return self.key_variable and os.environ.get(self.key_variable, "").strip()
 
     def onward(self, request: Request, reply: Reply) -> Request | None:
         """A second request whose reply takes the place of this one, if the API needs two hops."""

@@ -177,7 +177,8 @@ def _strip_form(
         if plain.lower() in names and not (spare and spare(plain, unquote_plus(value))):
             found += [value, unquote(value), unquote_plus(value)]
         elif part:
-            kept.append(f"{name}={conceal(value.encode()).decode()}" if value else part)
+            is_plain = not value or value.isalnum()  # It can hold no link.
+            kept.append(part if is_plain else f"{name}={conceal(value.encode()).decode()}")
     return "&".join(kept)
 
 
@@ -222,7 +223,7 @@ def unsign(content: bytes) -> bytes:
 
 def has_pairs(content: bytes) -> bool:
     """A quick test for `name=value`, which saves searching most texts for URLs."""
-    return b"=" in content or b"%3" in content or b"\\u003" in content
+    return content.find(b"=") >= 0 or content.find(b"%3") >= 0 or content.find(b"\\u003") >= 0
 
 
 def blank_fields(url: str, is_secret: Callable[[str], bool]) -> str:

@@ -10,12 +10,13 @@ import msgspec
 from msgspec import structs
 
 from replaymap.backends.live import verdict_on
-from replaymap.backends.recording import storable_rows
+from replaymap.backends.recording import storable
 from replaymap.core.messages import Reply, Request
 from replaymap.core.records import Record, Removal
 from replaymap.providers import secrets
 from replaymap.providers.ambiguous import hashed
-from replaymap.providers.base import Provider, Verdict
+from replaymap.providers.base import Verdict
+from replaymap.providers.exchanges import rows_of
 from replaymap.providers.registry import WEB, provider_for
 from replaymap.sources.left_out import described
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 # A file has a few keys, each used often. The rest are signatures, good for one request only.
 _MAX_API_KEYS: Final = 32
+_AT_ONCE: Final = 128
 # A browser adds these by itself, and no program would send the same.
 _BROWSER_HEADERS: Final = frozenset(
     {"accept", "accept-language", "alt-used", "purpose", "x-client-data", "x-requested-with"}
@@ -44,30 +46,38 @@ def rows_of_traffic(
     """The rows of each reply, in order. Errors and unsaved replies are counted and left out."""
     keys = _api_keys(capture.request for capture in captures)
     skipped: Counter[str] = Counter()
-    for capture in captures:
-        provider, request, reply = provider_for(capture.request.url), capture.request, capture.reply
-        if reply is None or not request.url.startswith(("http://", "https://")):
-            skipped["without a saved HTTP reply or request body"] += 1
-        elif reason := _reason_to_skip(provider, request, reply):
-            skipped[reason] += 1
-        else:
-            if provider is WEB:
-                request = structs.replace(request, url=_with_hashed(keys, request.url))
-                if is_browser:
-                    own = {n: v for n, v in request.headers.items() if n not in _BROWSER_HEADERS}
-                    request = structs.replace(request, headers=own)
-            reply = _redacted_reply(keys, reply)
-            yield from storable_rows(provider.exchange(request, reply, capture.recorded_at))
+    # Taking many replies through one step after another keeps each step's code in the CPU's caches.
+    for start in range(0, len(captures), _AT_ONCE):
+        saved = []
+        for capture in captures[start : start + _AT_ONCE]:
+            provider, request = provider_for(capture.request.url), capture.request
+            if capture.reply is None or not request.url.startswith(("http://", "https://")):
+                skipped["without a saved HTTP reply or request body"] += 1
+            elif provider is WEB and request.method not in ("GET", "HEAD"):
+                skipped["to other hosts that are neither GET nor HEAD"] += 1
+            else:
+                asked = _as_web_request(keys, request, is_browser) if provider is WEB else request
+                reply = _redacted_reply(keys, capture.reply)
+                exchange = provider.exchange(asked, reply, capture.recorded_at)
+                saved.append((provider, request, capture.reply, exchange))
+        rows: list[Record | Removal] = []
+        for provider, request, reply, exchange in saved:
+            if verdict_on(provider, request, reply) is Verdict.ANSWER:
+                rows += rows_of(exchange)
+            else:
+                skipped[
+                    "that got a key, quota, rate, cache or server error, or a damaged reply"
+                ] += 1
+        yield from list(storable(rows))
     if skipped:
         log.warning("%s: left out requests: %s", path, described(skipped))
 
 
-def _reason_to_skip(provider: Provider, request: Request, reply: Reply) -> str:
-    if provider is WEB and request.method not in ("GET", "HEAD"):
-        return "to other hosts that are neither GET nor HEAD"
-    if verdict_on(provider, request, reply) is not Verdict.ANSWER:
-        return "that got a key, quota, rate, cache or server error, or a damaged reply"
-    return ""
+def _as_web_request(keys: list[str], request: Request, is_browser: bool) -> Request:
+    headers = request.headers
+    if is_browser:
+        headers = {name: text for name, text in headers.items() if name not in _BROWSER_HEADERS}
+    return structs.replace(request, url=_with_hashed(keys, request.url), headers=headers)
 
 
 def _api_keys(requests: Iterable[Request]) -> list[str]:

@@ -16,7 +16,7 @@ from replaymap.simulate.places import place_terms as rules
 from replaymap.simulate.places.indexing.columns import TERM, PlaceColumns
 from replaymap.simulate.postings import term
 from replaymap.simulate.postings_writer import terms_of
-from replaymap.tabular.arrays import codes_of, flags_of, per_distinct_row
+from replaymap.tabular.arrays import codes_of, flags_of, per_distinct, per_distinct_row
 from replaymap.tabular.cells import Cells
 from replaymap.text.folding import words
 from replaymap.text.romanize import is_east_asian, romanize
@@ -121,9 +121,8 @@ class _Spelt:
 def _are_east_asian(places: PlaceColumns) -> Mask:
     found = np.zeros(places.count, np.bool_)
     for texts in (places.name, places.address_line, places.names, places.address, places.tags):
-        # Only texts with a character past Europe's and West Asia's scripts are asked about.
-        maybe = texts.where(pc.match_substring_regex(texts.values, r"[^\x00-\x{2fff}]"))
-        found[maybe.where(maybe.map(is_east_asian, pa.bool_()).values).rows] = True
+        maybe = texts.where(~flags_of(pc.string_is_ascii(texts.values)))
+        found[maybe.where(per_distinct(is_east_asian, maybe.values, pa.bool_())).rows] = True
     return found
 
 
@@ -169,4 +168,5 @@ def _without(cells: Cells, others: Cells) -> Cells:
         return cells
     both = Cells.joined(cells, others)
     pairs = both.rows << 32 | codes_of(both.values)
-    return cells.where(~np.isin(pairs[: len(cells)], pairs[len(cells) :]))
+    own, known = pairs[: len(cells)], np.sort(pairs[len(cells) :])
+    return cells.where(known.take(known.searchsorted(own), mode="clip") != own)
