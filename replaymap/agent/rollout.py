@@ -65,6 +65,7 @@ class Rollout:
         self._tokens_left = system.max_episode_tokens or math.inf
         self._blocked = show_opening(self._context, system, task)
         self._opening_calls = self._context.take_calls()
+        self._episode: Episode | None = None
         self._geocoding_calls: tuple[CallRecord, ...] = ()
         self.messages = opening_messages(self._context, system, task.clue)
         """The model's current context."""
@@ -136,11 +137,14 @@ class Rollout:
         self._geocoding_calls += self._context.take_calls()
         return guess
 
-    @functools.cached_property
+    # Not a cached_property, whose lock in Python 3.11 would let one thread at a time run a reward.
+    @property
     def episode(self) -> Episode:
         """The finished episode, with its reward."""
         if self.stop is None:
             raise RuntimeError("the episode is not over")
+        if self._episode:
+            return self._episode
         guess = next((turn.guess for turn in reversed(self.turns) if turn.guess), None)
         episode = Episode(
             task=self.task.id,
@@ -155,7 +159,8 @@ class Rollout:
             own_receipts=self._geocoding_calls,
             opening_receipts=self._opening_calls,
         )
-        return with_reward(episode, self.task, self.system.reward, self.system.reward_beta)
+        self._episode = with_reward(episode, self.task, self.system.reward, self.system.reward_beta)
+        return self._episode
 
     def policy_input(self, seed: int = 0) -> PolicyInput:
         limit = int(min(self.system.sampling.max_tokens, self._tokens_left))
