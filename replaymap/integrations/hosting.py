@@ -110,7 +110,7 @@ def open_hosted(snapshot: str, system: str, plugin_file: str = "") -> Hosted:
     if plugin_file:
         content = Path(plugin_file).read_bytes()
         restore_plugins(msgspec.json.decode(content, type=list[plugins.Plugin]))
-    if system.endswith(".json"):  # A `System` that was given to `export` as an object.
+    if system.endswith(".json"):  # As `export` stores one that is not built in.
         stored = msgspec.json.decode(Path(system).read_bytes(), type=System)
         return Hosted(ReplayBackend(snapshot), stored)
     return Hosted(ReplayBackend(snapshot), load_system(system))

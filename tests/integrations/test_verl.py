@@ -13,11 +13,23 @@ from replaymap.agent.systems import load_system
 from replaymap.agent.task_files import load_tasks
 from replaymap.errors import InputError
 from replaymap.integrations.hosting import packed
-from replaymap.integrations.verl.export import export
+from replaymap.integrations.verl.export import export, export_mixture
 from replaymap.integrations.verl.reward import TRUNCATED, compute_score
-from tests.support.examples import GUIDES, blocks, run_examples
+from replaymap.training.recipe import read_recipe
+from tests.support.examples import CHECKOUT, GUIDES, blocks, run_examples
 
 SYSTEM = "thinking-with-map-google"
+OWN_PARTS = '''
+import replaymap
+
+@replaymap.tool
+def dialling_code(number: str) -> str:
+    """The country of a phone number."""
+    return f"{number} is Finland's"
+
+def thrift(episode, task):
+    return 10 * bool(episode.guess) - len(episode.observations)
+'''
 
 
 def call(name, **arguments):
@@ -83,28 +95,152 @@ def test_an_answer_in_a_response_that_was_cut_off_earns_nothing(shop):
     assert compute_score(answer(shop), packed(shop), {TRUNCATED: True}, **where)["score"] == 0
 
 
-@pytest.mark.live
-@pytest.mark.skipif(
-    not os.environ.get("REPLAYMAP_TEST_VERL"),
-    reason="set REPLAYMAP_TEST_VERL to the Python of an environment with verl",
+def test_each_row_of_a_mixture_is_rewarded_by_its_own_system(shop, tmp_path):
+    triple = load_system(SYSTEM, {"reward": {"distance-ladder": 3}})
+    export_mixture("demo", tmp_path, [(SYSTEM, [shop]), (triple, [shop])], [(triple, [shop])])
+    (loop,) = yaml.safe_load((tmp_path / "loop.yaml").read_text())
+    where = {key: loop[key] for key in ("snapshot", "system")}
+    for split, expected in (("train", {0: 1, 1: 3}), ("test", {0: 3})):
+        infos = pq.read_table(tmp_path / f"{split}.parquet")["extra_info"].to_pylist()
+        scores = {i["index"]: compute_score(answer(shop), packed(shop), i, **where) for i in infos}
+        assert {index: found["score"] for index, found in scores.items()} == expected
+
+
+@pytest.mark.parametrize(
+    ("base", "options", "cause"),
+    [
+        (SYSTEM, {"max_turns": 2}, "limits on turns"),
+        (SYSTEM, {"tools": []}, "with and without tools"),
+        ("geovista", {"max_turns": 8}, "two tools called image_zoom_in_tool"),
+    ],
 )
-def test_verl_plays_an_episode_with_either_loop(guide, tmp_path):
+def test_a_mixture_that_tool_agent_would_misplay_has_only_our_loop(
+    shop, tmp_path, caplog, base, options, cause
+):
+    export_mixture("demo", tmp_path, [(SYSTEM, [shop])], [(load_system(base, options), [shop])])
+    assert [path.name for path in tmp_path.glob("*.args")] == ["loop.args"]
+    assert cause in caplog.text
+
+
+def test_a_mixture_is_checked_before_anything_is_written(shop, tmp_path):
+    good = [(SYSTEM, [shop])]
+    for train, cause in (
+        ([], "needs tasks"),
+        ([*good, ("thinking-with-map", [shop])], "satellite"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            export_mixture("demo", tmp_path / "out", train, good)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("paper", ["thinking-with-map", "geovista"])
+def test_a_papers_settings_are_the_same_for_both_trainers(paper):
+    ours = read_recipe(CHECKOUT / f"train/{paper}.toml").grpo
+    theirs = yaml.safe_load((CHECKOUT / f"train/verl/{paper}.yaml").read_text())
+    actor, rollout = (theirs["actor_rollout_ref"][part] for part in ("actor", "rollout"))
+    assert theirs["trainer"]["total_epochs"] == ours.epochs
+    assert theirs["data"]["train_batch_size"] == ours.batch
+    assert (rollout["n"], rollout["max_model_len"]) == (ours.group_size, ours.context_tokens)
+    assert (actor["ppo_mini_batch_size"], actor["optim"]["lr"]) == (
+        ours.mini_batch,
+        ours.learning_rate,
+    )
+    assert (actor["use_kl_loss"] and actor["kl_loss_coef"]) == ours.kl
+
+
+@pytest.fixture(scope="module")
+def tasks(guide):
+    return load_tasks(guide / "shops/train.jsonl")
+
+
+@pytest.fixture(scope="module")
+def played(guide, tasks, tmp_path_factory):
+    """What came of each case under verl, which is slow to start, with the case's `replies`."""
+    if not (python := os.environ.get("REPLAYMAP_TEST_VERL")):
+        pytest.skip("set REPLAYMAP_TEST_VERL to the Python of an environment with verl")
     from tests.integrations.tiny_vl import write_model
 
-    task = load_tasks(guide / "shops/train.jsonl")[0]
+    folder = tmp_path_factory.mktemp("verl")
+    (folder / "phones.py").write_text(OWN_PARTS)
+    (own := folder / "phones.toml").write_text(
+        f'base = "{SYSTEM}"\ntools = ["phones:dialling_code"]\nreward = "phones:thrift"'
+    )
+    export_mixture("demo", folder / "own", [(SYSTEM, tasks[:1]), (own, tasks[:1])], [(own, tasks)])
+    export("demo", "geovista", folder / "geovista", tasks, tasks)
+
+    right = answer(tasks[0])
     replies = [
         call("google_static_map", latitude=60.1701, longitude=24.9441),
         call("google_map_search", query="Kiasma"),
         call("image_zoom_in_tool", bbox_2d=[0, 0, 500, 500]),
-        answer(task),
+        right,
     ]
-    (guide / "own-tools.yaml").write_text(*blocks(GUIDES / "verl.md", "yaml"))
-    command = [os.environ["REPLAYMAP_TEST_VERL"], Path(__file__).with_name("under_verl.py")]
-    command += [guide / "for-verl", write_model(tmp_path), json.dumps(replies)]
-    environment = os.environ | {"HF_HOME": str(tmp_path / "hub")}
+    both = [call("amap_keyword_search", query="Kiasma"), call("google_map_search", query="Kiasma")]
+    cases = {
+        "cramped": (guide / "for-verl/loop.args", replies, {"room": len(replies[0]) + 20}),
+        "cut_off": (guide / "for-verl/tools.args", [right + " and" * 200], {"room": 150}),
+        "geovista": (
+            folder / "geovista/loop.args",
+            [call("search_web", query="Kiasma"), "<answer>Helsinki, Finland</answer>"],
+            {"recipe": "geovista", "room": 16384},
+        ),
+    }
+    for way in ("loop", "tools"):
+        cases[way] = guide / f"for-verl/{way}.args", replies, {}
+        phoned = [call("dialling_code", number="+358"), right]
+        cases[f"own {way}"] = folder / f"own/{way}.args", phoned, {"index": 1}
+        for index in (0, 2):
+            options = {"index": index, "recipe": "thinking-with-map", "room": 4096}
+            replied = [*both, answer(tasks[index])]
+            cases[f"mixed {way} {index}"] = guide / f"mixed/{way}.args", replied, options
+    given = {
+        name: {"listing": str(listing), "replies": replies, **options}
+        for name, (listing, replies, options) in cases.items()
+    }
+    (tools := folder / "own-tools.yaml").write_text(*blocks(GUIDES / "verl.md", "yaml"))
+    script = Path(__file__).with_name("under_verl.py")
+    command = [python, script, write_model(folder / "model"), tools, json.dumps(given)]
+    environment = os.environ | {"HF_HOME": str(folder / "hub")}
     printed = subprocess.check_output(command, env=environment, text=True)
-    played = json.loads(printed.splitlines()[-1])
+    results = json.loads(printed.splitlines()[-1])
+    return results | {name: results[name] | given[name] for name in given}
 
+
+@pytest.mark.live
+@pytest.mark.parametrize("way", ["loop", "tools"])
+def test_verl_plays_each_row_of_a_mixture_with_its_own_tools(played, way):
+    amap, google = played[f"mixed {way} 0"], played[f"mixed {way} 2"]
+    for result, is_amap in ((amap, True), (google, False)):
+        assert ('"amap_keyword_search"' in result["prompt"]) == is_amap
+        assert ('"google_map_search"' in result["prompt"]) != is_amap
+        # Both rows called both tools.
+        assert ("typecode: " in result["response"]) == is_amap
+        assert ("latitude: " in result["response"]) != is_amap
+        assert result["trained"] == "".join(result["replies"])
+        assert (result["function_reward"], result["loop_reward"]) == (
+            1,
+            1 if way == "loop" else None,
+        )
+
+
+@pytest.mark.live
+def test_verl_plays_geovistas_recipe(played):
+    result = played["geovista"]
+    assert '"href"' in result["response"]
+    assert result["loop_reward"] == 4
+
+
+@pytest.mark.live
+def test_verl_uses_a_users_own_tool_and_reward(played):
+    for result in (played["own loop"], played["own tools"]):
+        assert "+358 is Finland's" in result["response"]
+        assert result["function_reward"] == 9
+    assert played["own loop"]["loop_reward"] == 9
+
+
+@pytest.mark.live
+def test_verl_plays_an_episode_with_either_loop(played, tasks):
+    task, replies = tasks[0], played["loop"]["replies"]
     ours = Rollout(load_system(SYSTEM), task, replaymap.ReplayBackend("demo"))
     for reply in replies:
         ours.step(reply)

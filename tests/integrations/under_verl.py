@@ -1,6 +1,7 @@
-"""Run by verl's Python: plays the first row of an exported folder, and prints what came of it.
+"""Run by verl's Python: plays rows of exported folders, and prints what came of them.
 
-Takes the folder, a tiny model's folder, and the JSON list of the replies that the model is to give.
+Takes a tiny model's folder, a tool configuration, and a JSON object with the arguments of `play`
+for each case.
 """
 
 import asyncio
@@ -11,16 +12,20 @@ from pathlib import Path
 
 import hydra
 import verl
+from omegaconf import OmegaConf
 from tiny_vl import processor_of
 from verl.experimental.agent_loop.agent_loop import AgentLoopWorker
 from verl.experimental.agent_loop.tool_agent_loop import AgentData
 from verl.tools.tool_registry import initialize_tools_from_config
 from verl.trainer.ppo.reward import load_reward_manager
+from verl.trainer.ppo.utils import need_critic, need_reference_policy
+from verl.utils.config import omega_conf_to_dataclass, validate_config
 from verl.utils.dataset.rl_dataset import RLHFDataset, collate_fn
 from verl.workers.rollout.replica import TokenOutput
 
 from replaymap.errors import InputError
 
+RECIPES = Path(__file__).parents[2] / "train" / "verl"
 REWARD_COLUMNS = ("data_source", "reward_model", "extra_info")
 
 
@@ -44,9 +49,30 @@ class Script:
         return TokenOutput(token_ids=ids, log_probs=[-1.0] * len(ids))
 
 
-async def play(listing, model, replies, room):
+def compose(recipe, overrides):
+    with hydra.initialize_config_dir(str(RECIPES), version_base=None):
+        return hydra.compose(recipe, overrides)
+
+
+def compose_defaults(overrides):
+    with hydra.initialize_config_module("verl.trainer.config", version_base=None):
+        return hydra.compose("ppo_trainer", overrides)
+
+
+def check(recipe, listed):
+    """As `main_ppo` does before it starts Ray. Hydra alone would let a misspelt key through."""
+    config, own = compose(recipe, listed), OmegaConf.load(RECIPES / f"{recipe}.yaml")
+    OmegaConf.merge(
+        compose_defaults([]), {k: own[k] for k in own if k not in ("hydra", "defaults")}
+    )
+    validate_config(config, need_reference_policy(config), need_critic(config))
+    omega_conf_to_dataclass(config.actor_rollout_ref.rollout)
+
+
+async def play(model, listing, replies, room=2048, index=0, recipe=None):
+    listed = Path(listing).read_text().splitlines()
     overrides = [
-        *listing.read_text().splitlines(),
+        *listed,
         f"actor_rollout_ref.model.path={model}",
         "actor_rollout_ref.rollout.name=vllm",
         "actor_rollout_ref.rollout.calculate_log_probs=true",
@@ -54,13 +80,14 @@ async def play(listing, model, replies, room):
         f"data.max_response_length={room}",
         f"+data.cache_dir={model}/cache",
     ]
-    with hydra.initialize_config_module("verl.trainer.config", version_base=None):
-        config = hydra.compose("ppo_trainer", overrides)
+    if recipe:
+        check(recipe, listed)
+    config = compose(recipe, overrides) if recipe else compose_defaults(overrides)
     processor = processor_of(model)
     tokenizer, script = processor.tokenizer, Script(processor.tokenizer, replies)
     worker = AgentLoopWorker(config, script)
     worker.processor, worker.dataset_cls = with_positions(processor, worker), Dataset
-    row = Dataset(config.data.train_files, tokenizer, config.data, processor)[0]
+    row = Dataset(config.data.train_files, tokenizer, config.data, processor)[index]
     result = await worker.generate_sequences(verl.DataProto.from_single_dict(collate_fn([row])))
 
     ids, mask = result.batch["responses"][0], result.batch["response_mask"][0].bool()
@@ -106,19 +133,12 @@ async def search_without_the_photo(tool_config):
     return episode.extra_fields
 
 
-async def main(folder, model, replies):
-    cramped = len(replies[0]) + 20
-    cases = {"loop": ("loop", 2048), "tools": ("tools", 2048), "cramped": ("loop", cramped)}
-    own_tools = folder.parent / "own-tools.yaml"
-    return {
-        case: await play(folder / f"{listing}.args", model, replies, room)
-        for case, (listing, room) in cases.items()
-    } | {
-        "cut_off": await play(folder / "tools.args", model, [replies[-1] + " and" * 200], 150),
+async def main(model, own_tools, cases):
+    return {name: await play(model, **case) for name, case in json.loads(cases).items()} | {
         "own_row": await search_for_anothers_row(own_tools),
         "no_photo": await search_without_the_photo(own_tools),
     }
 
 
 if __name__ == "__main__":
-    print(json.dumps(asyncio.run(main(Path(sys.argv[1]), sys.argv[2], json.loads(sys.argv[3])))))
+    print(json.dumps(asyncio.run(main(*sys.argv[1:]))))

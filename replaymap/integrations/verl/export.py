@@ -2,9 +2,10 @@
 
 import itertools
 import json
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import msgspec
 import pyarrow as pa
@@ -21,8 +22,14 @@ from replaymap.backends.spec import pinned_name
 from replaymap.errors import InputError
 from replaymap.files import replacing, write_whole
 from replaymap.integrations.hosting import Hosted, packed
+from replaymap.integrations.verl.reward import ROW_SYSTEM, ROW_TASK
 from replaymap.providers.registry import plugin_providers
 from replaymap.snapshot.store import Snapshot, SnapshotName
+
+log = logging.getLogger(__name__)
+
+Mixture = Sequence[tuple[SystemName, TasksOrPath]]
+"""Task sets, each after the system that is to solve it."""
 
 _PACKAGE: Final = "replaymap.integrations.verl"
 _ROLLOUT: Final = "actor_rollout_ref.rollout"
@@ -36,10 +43,21 @@ _SCHEMA: Final = pa.schema(
         "images": pa.list_(pa.struct({"bytes": pa.binary()})),
         "reward_model": pa.struct({"style": _TEXT, "ground_truth": _TEXT}),
         "extra_info": pa.struct(
-            {"index": pa.int64(), "tools_kwargs": pa.struct({"replaymap_task": _TEXT})}
+            {
+                "index": pa.int64(),
+                "tool_selection": pa.list_(_TEXT),
+                "tools_kwargs": pa.struct({ROW_TASK: _TEXT, ROW_SYSTEM: _TEXT}),
+            }
         ),
     }
 )
+
+
+class _TaskSet(NamedTuple):
+    hosted: Hosted
+    tasks: Sequence[Task]
+    system_name: str
+    """By which a worker opens the system: a built-in's, or the path of a file in the export."""
 
 
 def export(
@@ -54,36 +72,56 @@ def export(
     `snapshot` and `system` may be names, paths or opened objects. `loop.args` and `tools.args` each
     list the overrides for one way to train.
     """
-    folder, train, test = Path(out).absolute(), as_tasks(train), as_tasks(test)
+    export_mixture(snapshot, out, [(system, train)], [(system, test)])
+
+
+def export_mixture(
+    snapshot: SnapshotName | Snapshot, out: str | Path, train: Mixture, test: Mixture
+) -> None:
+    """As `export`, for several systems. `train` and `test` are lists of `(system, tasks)`."""
+    folder = Path(out).absolute()
     if any(folder.glob("*")):
         raise InputError(f"{out} is not empty: name a new folder")
-    if not (train and test):
-        raise InputError("verl needs tasks both to train on and to test on")
-    where = {"snapshot": pinned_name(snapshot)}
-    hosted = Hosted(ReplayBackend(where["snapshot"]), load_system(system))
-    hosted.require_data([*train, *test])
+    pinned = pinned_name(snapshot)
+    backend, systems, sets = ReplayBackend(pinned), list[System](), []
+    for name, tasks in (*train, *test):
+        if (system := load_system(name)) not in systems:
+            systems.append(system)
+        stored = str(folder / f"system-{systems.index(system)}.json")
+        is_built_in = system == SYSTEMS.get(system.name)
+        sets.append(
+            _TaskSet(
+                Hosted(backend, system), as_tasks(tasks), system.name if is_built_in else stored
+            )
+        )
+    if not (train and test and all(each.tasks for each in sets)):
+        raise InputError("verl needs tasks both to train on and to test on, in every set")
+    for system in systems:
+        own = [task for each in sets if each.hosted.system == system for task in each.tasks]
+        Hosted(backend, system).require_data(own)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         (folder / ".claimed").touch(exist_ok=False)
     except FileExistsError:
         raise InputError(f"another export is writing to {out}") from None
-    _write_rows(hosted, train, folder / "train.parquet")
-    _write_rows(hosted, test, folder / "test.parquet")
-    if isinstance(system, System):
-        write_whole(folder / "system.json", msgspec.json.encode(system))
-        system = folder / "system.json"
-    where["system"] = str(system if system in SYSTEMS else Path(system).absolute())
-    if described := plugins.describe([*hosted.system.parts, *plugin_providers().values()]):
+    _write_rows(sets[: len(train)], folder / "train.parquet")
+    _write_rows(sets[len(train) :], folder / "test.parquet")
+    named = {each.system_name: each.hosted.system for each in sets}
+    for name in named.keys() - SYSTEMS.keys():
+        write_whole(Path(name), msgspec.json.encode(named[name]))
+    _write_configuration(folder, pinned, named)
+
+
+def _write_configuration(folder: Path, snapshot: str, systems: Mapping[str, System]) -> None:
+    # The first system is for rows that name none.
+    where = {"snapshot": snapshot, "system": next(iter(systems))}
+    parts = [part for system in systems.values() for part in system.parts]
+    if described := plugins.describe([*parts, *plugin_providers().values()]):
         # verl's workers start in any folder, so they are told where the modules are.
         where["plugin_file"] = str(folder / "plugins.json")
         write_whole(folder / "plugins.json", json.dumps(described).encode())
 
-    tools = [
-        {"class_name": f"{_PACKAGE}.tool.Tool", "config": {"type": "native", "tool": name, **where}}
-        for name in hosted.system.tools
-    ]
     loop = {"name": "replaymap", "_target_": f"{_PACKAGE}.loop.Loop", **where}
-    write_whole(folder / "tools.yaml", yaml.safe_dump({"tools": tools}).encode())
     write_whole(folder / "loop.yaml", yaml.safe_dump([loop]).encode())
 
     shared = {
@@ -97,6 +135,20 @@ def export(
         f"{_ROLLOUT}.agent.default_agent_loop": "replaymap",
         f"{_ROLLOUT}.agent.agent_loop_config_path": folder / "loop.yaml",
     }
+    _write_overrides(shared | own_loop, folder / "loop.args")
+    if conflict := _tool_agent_conflict([*systems.values()]):
+        log.warning("There is only loop.args, as verl's tool_agent can't mix %s.", conflict)
+        return
+
+    tools = {
+        tool: {
+            "class_name": f"{_PACKAGE}.tool.Tool",
+            "config": {"type": "native", "tool": key, **where, "system": name},
+        }
+        for name, system in systems.items()
+        for tool, key in system.tool_keys.items()
+    }
+    write_whole(folder / "tools.yaml", yaml.safe_dump({"tools": [*tools.values()]}).encode())
     tool_loop = {
         "reward.reward_manager.source": "importlib",
         "reward.reward_manager.module.path": f"pkg://{_PACKAGE}.manager",
@@ -104,12 +156,24 @@ def export(
         f"{_ROLLOUT}.agent.default_agent_loop": "tool_agent",
         f"{_ROLLOUT}.multi_turn.enable": True,
         f"{_ROLLOUT}.multi_turn.tool_config_path": folder / "tools.yaml",
-        f"{_ROLLOUT}.multi_turn.max_assistant_turns": hosted.system.max_turns,
+        f"{_ROLLOUT}.multi_turn.max_assistant_turns": systems[where["system"]].max_turns,
         # verl would cut at 256 characters. The system makes its own cut.
         f"{_ROLLOUT}.multi_turn.max_tool_response_length": _UNCUT,
     }
-    _write_overrides(shared | own_loop, folder / "loop.args")
     _write_overrides(shared | tool_loop, folder / "tools.args")
+
+
+def _tool_agent_conflict(systems: Sequence[System]) -> str | None:
+    """That loop has one turn limit and one tool of each name. A row that selects none gets all."""
+    if len({system.max_turns for system in systems}) > 1:
+        return "limits on turns"
+    if len({bool(system.tools) for system in systems}) > 1:
+        return "systems with and without tools"
+    first: dict[str, object] = {}
+    for tool in (tool for system in systems for tool in system.toolset):
+        if first.setdefault(tool.name, shown := (tool.description, tool.schema)) != shown:
+            return f"two tools called {tool.name}"
+    return None
 
 
 def _write_overrides(overrides: Mapping[str, object], path: Path) -> None:
@@ -118,15 +182,16 @@ def _write_overrides(overrides: Mapping[str, object], path: Path) -> None:
     write_whole(path, "".join(map("{}={}\n".format, overrides, values)).encode())
 
 
-def _write_rows(hosted: Hosted, tasks: Sequence[Task], path: Path) -> None:
-    rows = (_row(hosted, task, index) for index, task in enumerate(tasks))
+def _write_rows(sets: Iterable[_TaskSet], path: Path) -> None:
+    indexes = itertools.count()
+    rows = (_row(each, task, next(indexes)) for each in sets for task in each.tasks)
     with replacing(path) as file, pq.ParquetWriter(file, _SCHEMA) as writer:
         while some := list(itertools.islice(rows, _ROWS_AT_ONCE)):
             writer.write_table(pa.Table.from_pylist(some, _SCHEMA))
 
 
-def _row(hosted: Hosted, task: Task, index: int) -> dict[str, Any]:
-    messages = hosted.rollout(task).messages
+def _row(task_set: _TaskSet, task: Task, index: int) -> dict[str, Any]:
+    system, messages = task_set.hosted.system, task_set.hosted.rollout(task).messages
     prompt = [
         {
             "role": message.role,
@@ -135,10 +200,14 @@ def _row(hosted: Hosted, task: Task, index: int) -> dict[str, Any]:
         for message in messages
     ]
     return {
-        "data_source": f"replaymap/{hosted.system.name}",
+        "data_source": f"replaymap/{system.name}",
         "prompt": prompt,
         # The photo as the system shows it: upright, sized and without EXIF.
         "images": [{"bytes": image.content} for message in messages for image in message.images],
         "reward_model": {"style": "rule", "ground_truth": packed(task)},
-        "extra_info": {"index": index, "tools_kwargs": {"replaymap_task": packed(task)}},
+        "extra_info": {
+            "index": index,
+            "tool_selection": [*system.tool_keys],
+            "tools_kwargs": {ROW_TASK: packed(task), ROW_SYSTEM: task_set.system_name},
+        },
     }

@@ -8,6 +8,7 @@ from typing import Any
 from replaymap.agent.rollout import Rollout
 from replaymap.errors import needs_extra
 from replaymap.integrations.hosting import content_of, open_hosted, unpacked
+from replaymap.integrations.verl.reward import row_system
 from replaymap.models.chat import Message
 
 with needs_extra("verl"):
@@ -22,7 +23,7 @@ class Loop(AgentLoopBase):  # type: ignore[misc]
         self, *args: Any, snapshot: str, system: str, plugin_file: str = "", **kwargs: Any
     ) -> None:
         super().__init__(*args, **kwargs)
-        self._hosted = open_hosted(snapshot, system, plugin_file)
+        self._snapshot, self._system, self._plugin_file = snapshot, system, plugin_file
         self._ids: list[int] = []
         self._mask: list[int] = []
         """For each token after the prompt, whether the model wrote it."""
@@ -34,7 +35,9 @@ class Loop(AgentLoopBase):  # type: ignore[misc]
 
     async def run(self, sampling_params: dict[str, Any], **row: Any) -> Any:
         task = unpacked(row["reward_model"]["ground_truth"])
-        rollout = await asyncio.to_thread(Rollout, self._hosted.system, task, self._hosted.backend)
+        system = row_system(row.get("extra_info")) or self._system
+        hosted = open_hosted(self._snapshot, system, self._plugin_file)
+        rollout = await asyncio.to_thread(Rollout, hosted.system, task, hosted.backend)
         self._add_images(rollout.messages)
         self._ids = await self.ct_build_initial_tokens(
             _chat(rollout.messages), images=self._images or None
@@ -47,8 +50,8 @@ class Loop(AgentLoopBase):  # type: ignore[misc]
             if new and not await self._show(rollout.messages, new):
                 rollout.cut_short()
 
-        episode, start = rollout.episode, len(self._ids) - len(self._mask)
-        end = self.rollout_config.response_length
+        episode = await asyncio.to_thread(lambda: rollout.episode)  # A user's reward may be slow.
+        start, end = len(self._ids) - len(self._mask), self.rollout_config.response_length
         answered = {"score": episode.reward, "answered": float(episode.guess is not None)}
         return AgentLoopOutput(
             prompt_ids=self._ids[:start],

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from typing import Final
+from typing import Any, Final
 
 from replaymap.agent.tool import Observation
 from replaymap.errors import ReplaymapError
 from replaymap.integrations.hosting import open_hosted, unpacked
 
+ROW_TASK: Final = "replaymap_task"
+ROW_SYSTEM: Final = "replaymap_system"
+"""These two are keys of a row's `tools_kwargs`, which is all that a tool sees of the row."""
 FAILURE: Final = "replaymap_failure"
 """Where in an episode's `extra_info` a tool leaves an error that is not the model's doing."""
 TRUNCATED: Final = "replaymap_truncated"
@@ -15,10 +18,15 @@ TRUNCATED: Final = "replaymap_truncated"
 _RESULT: Final = re.compile(r"<tool_response>(.*?)(?:</tool_response>|\Z)", re.DOTALL)
 
 
+def row_system(extra_info: Mapping[str, Any] | None) -> str | None:
+    """An exported row names its system. Any other is played by the configuration's."""
+    return ((extra_info or {}).get("tools_kwargs") or {}).get(ROW_SYSTEM)
+
+
 def compute_score(
     solution_str: str,
     ground_truth: str,
-    extra_info: Mapping[str, object] | None = None,
+    extra_info: Mapping[str, Any] | None = None,
     *,
     snapshot: str,
     system: str,
@@ -33,7 +41,7 @@ def compute_score(
         Observation(text.strip(), error=text.strip().startswith("Error: ")) for text in pieces[1::2]
     )
     steps = list(zip(pieces[::2], (*results, None), strict=True))
-    hosted = open_hosted(snapshot, system, plugin_file)
+    hosted = open_hosted(snapshot, row_system(extra_info) or system, plugin_file)
     truncated = bool(extra_info and extra_info.get(TRUNCATED))
     episode = hosted.episode(unpacked(ground_truth), steps, truncated=truncated)
     return {"score": episode.reward, "answered": float(episode.guess is not None)}

@@ -11,8 +11,8 @@ from replaymap.agent.rollout import Rollout
 from replaymap.agent.task import Task
 from replaymap.agent.tool import ToolCall
 from replaymap.errors import InputError, needs_extra
-from replaymap.integrations.hosting import open_hosted, unpacked
-from replaymap.integrations.verl.reward import FAILURE
+from replaymap.integrations.hosting import Hosted, open_hosted, unpacked
+from replaymap.integrations.verl.reward import FAILURE, ROW_SYSTEM, ROW_TASK
 
 with needs_extra("verl"):
     from verl.tools.base_tool import BaseTool
@@ -27,13 +27,11 @@ class Tool(BaseTool):  # type: ignore[misc]
     """Its `config` names the `snapshot`, the `system` and the `tool`."""
 
     def __init__(self, config: dict[str, Any], tool_schema: Any = None) -> None:
-        self._hosted = open_hosted(
-            config["snapshot"], config["system"], config.get("plugin_file", "")
-        )
-        system = self._hosted.system
+        hosted = _open(config)
+        system = hosted.system
         if config["tool"] not in system.tools:
             raise InputError(f"{system.name} has the tools {', '.join(system.tools)}")
-        require_data(self._hosted.backend.snapshot, replace(system, tools=(config["tool"],)))
+        require_data(hosted.backend.snapshot, replace(system, tools=(config["tool"],)))
         self._tool = system.tool(config["tool"])
         super().__init__(config, tool_schema)
 
@@ -58,6 +56,13 @@ class Tool(BaseTool):  # type: ignore[misc]
 
     def _rollout(self, agent_data: Any) -> Rollout:
         if agent_data not in _ROLLOUTS:
-            cell = (agent_data.tools_kwargs or {}).get("replaymap_task")
-            _ROLLOUTS[agent_data] = self._hosted.rollout(unpacked(cell) if cell else _UNKNOWN_TASK)
+            row = agent_data.tools_kwargs or {}
+            task = unpacked(row[ROW_TASK]) if row.get(ROW_TASK) else _UNKNOWN_TASK
+            _ROLLOUTS[agent_data] = _open(self.config, row.get(ROW_SYSTEM)).rollout(task)
         return _ROLLOUTS[agent_data]
+
+
+def _open(config: dict[str, Any], system: str | None = None) -> Hosted:
+    return open_hosted(
+        config["snapshot"], system or config["system"], config.get("plugin_file", "")
+    )
