@@ -40,10 +40,11 @@ test-floors:
 test-live: $(VENV)/.live
 	$(PYTEST) -m live
 
-test-stacks: $(VENV)/.live $(VENV)-vllm/.done $(VENV)-verl/.done
+test-stacks: $(VENV)/.live $(VENV)-vllm/.done $(VENV)-verl/.done $(VENV)-openenv/.done
 	REPLAYMAP_TEST_VLLM=$(abspath $(VENV))-vllm/bin/python \
 	REPLAYMAP_TEST_VERL=$(abspath $(VENV))-verl/bin/python \
-	$(PYTEST) tests/training/test_vllm.py tests/integrations/test_verl.py
+	REPLAYMAP_TEST_OPENENV=$(abspath $(VENV))-openenv/bin/python \
+	$(PYTEST) tests/training/test_vllm.py tests/integrations/test_verl.py tests/integrations/test_openenv.py
 
 bench: $(VENV)/.bench
 	PATH="$(abspath $(VENV))/bin:$$PATH" benchmarks/all.sh $(VENV)-peers
@@ -102,4 +103,10 @@ $(VENV)-verl/.done: pyproject.toml
 	$(@D)/bin/pip install --quiet --no-deps verl==0.9.1
 	$(@D)/bin/pip install --quiet --editable . accelerate aiohttp codetiming datasets fastapi \
 		hydra-core peft ray torchdata 'tensordict<=0.10.0' 'transformers<5.11'
+	touch $@
+
+# Only the client, without replaymap.
+$(VENV)-openenv/.done:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet openenv==0.10.0
 	touch $@

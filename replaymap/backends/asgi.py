@@ -3,14 +3,15 @@
 import asyncio
 import functools
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Final
+from typing import Final
 
 from replaymap.backends.base import SOURCE_HEADER, Backend
 from replaymap.backends.hosts import hostname, is_loopback
 from replaymap.backends.live import LiveError
 from replaymap.backends.recording import RecordingBackend
+from replaymap.backends.sessions import Event, Receive, Send, Session, converse
 from replaymap.core.messages import Reply, Request, Source
 from replaymap.errors import InputError, SnapshotError
 from replaymap.providers.base import Provider
@@ -19,9 +20,6 @@ from replaymap.providers.registry import PROVIDERS, add_installed
 MAX_BODY_BYTES: Final = 2**20
 MAX_TARGET_BYTES: Final = 16 * 2**10
 
-Event = dict[str, Any]
-Receive = Callable[[], Awaitable[Event]]
-Send = Callable[[Event], Awaitable[None]]
 Route = Callable[[Backend, Request], Reply]
 """Answers one path at the server's root."""
 
@@ -31,34 +29,48 @@ _JSON: Final = re.compile(r"application/json(; ?charset=[\w-]+)?")
 
 
 class App:
-    """Answers /healthz, /PROVIDER/ followed by that provider's own path, and any `routes`."""
+    """Answers /healthz, /PROVIDER/ followed by that provider's own path, and any `routes`.
+
+    `open_session` makes the state of each WebSocket at /ws.
+    """
 
     def __init__(
-        self, backend: Backend, routes: Mapping[str, Route] | None = None, *, is_local: bool = True
+        self,
+        backend: Backend,
+        routes: Mapping[str, Route] | None = None,
+        open_session: Callable[[Backend], Session] | None = None,
+        *,
+        is_local: bool = True,
     ) -> None:
         add_installed()
         self._backend, self._is_local = backend, is_local
         self._routes = {"/healthz": _health, **(routes or {})}
-        # Only recording waits. A replay is over before a thread could have been woken.
-        self._threads = ThreadPoolExecutor(256) if isinstance(backend, RecordingBackend) else None
+        self.open_session = open_session
+        self._threads = ThreadPoolExecutor(256)
+        self._records = isinstance(backend, RecordingBackend)
 
     async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
-        method, target = scope["method"], scope["raw_path"]
-        if scope["query_string"]:
-            target += b"?" + scope["query_string"]
         headers = {
             name.decode("latin-1"): text.decode("latin-1") for name, text in scope["headers"]
         }
+        if scope["type"] == "websocket":
+            if self.open_session and scope["path"] == "/ws" and self._may_connect(headers):
+                await converse(self.open_session(self._backend), receive, send, self._threads)
+            else:
+                await send({"type": "websocket.close"})  # The client gets a 403.
+            return
+        method, target = scope["method"], scope["raw_path"]
+        if scope["query_string"]:
+            target += b"?" + scope["query_string"]
         has_body = "content-length" in headers or "transfer-encoding" in headers
         body = await _read_body(receive) if has_body else b""
         if body is None:
             reply = _error(413, f"a request's body may have at most {MAX_BODY_BYTES:,} bytes")
         elif len(target) > MAX_TARGET_BYTES:
             reply = _error(414, f"a request's URL may have at most {MAX_TARGET_BYTES:,} bytes")
-        elif self._is_local and not is_loopback(hostname(headers.get("host", "localhost"))):
-            # A web page can point its own name at 127.0.0.1, and would then read the snapshot.
+        elif self._is_rebound(headers):
             reply = _error(403, "this server answers to localhost only: see --host")
-        elif self._threads is None:
+        elif not self._records:  # A replay is over before a thread could have been woken.
             reply = self._answer(method, target.decode(errors="replace"), headers, body)
         elif _from_a_web_page(headers):
             reply = _error(
@@ -70,6 +82,15 @@ class App:
             )
         await send({"type": "http.response.start", "status": reply.status, "headers": _wire(reply)})
         await send({"type": "http.response.body", "body": reply.body})
+
+    def _is_rebound(self, headers: dict[str, str]) -> bool:
+        """A web page can point its own name at 127.0.0.1, and would then read the snapshot."""
+        return self._is_local and not is_loopback(hostname(headers.get("host", "localhost")))
+
+    def _may_connect(self, headers: dict[str, str]) -> bool:
+        """Browsers let any page open a WebSocket, but they name its origin."""
+        own = f"http://{headers.get('host')}"
+        return headers.get("origin", own) == own and not self._is_rebound(headers)
 
     def _answer(self, method: str, target: str, headers: dict[str, str], body: bytes) -> Reply:
         name, slash, rest = target[1:].partition("/")

@@ -10,8 +10,10 @@ from collections.abc import Callable, Mapping
 import uvicorn
 
 from replaymap.backends.asgi import App, Route
+from replaymap.backends.base import Backend
 from replaymap.backends.connection import Connection
 from replaymap.backends.hosts import is_loopback
+from replaymap.backends.sessions import Session
 from replaymap.backends.spec import BackendSpec
 from replaymap.errors import InputError
 
@@ -23,6 +25,7 @@ def serve(
     port: int = 8001,
     workers: int = 1,
     routes: Mapping[str, Route] | None = None,
+    open_session: Callable[[Backend], Session] | None = None,
     on_ready: Callable[[str], None] = lambda url: None,
 ) -> None:
     """Serves until SIGINT or SIGTERM, and then commits whatever was recorded."""
@@ -32,7 +35,7 @@ def serve(
         raise InputError("--record spends your keys, so it is for loopback only: drop --host")
     with spec.open() as backend, listen(host, port) as listener:
         backend.prepare()
-        app = App(backend, routes, is_local=is_local)
+        app = App(backend, routes, open_session, is_local=is_local)
         # uvicorn raises the signal again once it has stopped, and this lets us close first.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         gc.freeze()  # Else each worker's collector walks, and so copies, all that is loaded.
@@ -80,7 +83,9 @@ def _work(app: App, listener: socket.socket) -> None:
         http=Connection,
         interface="asgi3",
         lifespan="off",
-        ws="none",
+        ws="websockets-sansio" if app.open_session else "none",
+        ws_ping_interval=None,  # A client that is busy generating may answer no ping.
+        ws_per_message_deflate=False,  # Images are compressed already.
         log_config=None,
         access_log=False,  # URLs carry keys.
         proxy_headers=False,

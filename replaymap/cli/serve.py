@@ -1,6 +1,7 @@
 """Commands that run a server."""
 
 import contextlib
+import functools
 import signal
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +11,8 @@ import typer
 import replaymap
 from replaymap.cli import flags
 from replaymap.cli.app import app, say
-from replaymap.cli.flags import live_options, option
+from replaymap.cli.flags import live_options, option, pairs, read_tasks
+from replaymap.errors import InputError
 
 Port = Annotated[int, option("N", "0 picks a free one.", min=0, max=65535)]
 
@@ -26,19 +28,45 @@ def serve(
     misses: flags.Misses = None,
     upstream: flags.Upstream = None,
     rate: flags.Rate = None,
+    system: Annotated[
+        str | None, option("NAME", "With --tasks, offer its episodes as an OpenEnv environment.")
+    ] = None,
+    tasks: Annotated[Path | None, option("FILE", "The environment's task set.")] = None,
+    without: Annotated[list[str] | None, option("TOOL", "Leave this tool out.")] = None,
+    settings: Annotated[
+        list[str] | None, option("KEY=VALUE", "Such as max_turns=4.", "--set")
+    ] = None,
+    protocol: Annotated[str | None, option("NAME", "For reading answers. Default: fair.")] = None,
+    datum: flags.TaskDatum = None,
+    images: flags.TaskImages = None,
+    column: flags.Column = None,
+    encoding: flags.Encoding = None,
 ) -> None:
-    """Answer HTTP requests from a snapshot, as each provider or Thinking with Map's tools."""
+    """Serve a snapshot over HTTP, as each provider, Thinking with Map's tools or OpenEnv."""
     from replaymap.backends import server
-    from replaymap.integrations.thinking_with_map import routes
+    from replaymap.integrations import thinking_with_map
 
     spec = replaymap.BackendSpec(snap, record, strict, misses, live_options(upstream, rate))
+    routes, open_session = thinking_with_map.routes(remember=not misses), None
+    if system and tasks:
+        from replaymap.evaluation.plan import Plan, tailored_system
+        from replaymap.integrations import openenv
+
+        chosen = tailored_system(system, pairs(settings, "--set KEY=VALUE"), without=without or ())
+        plan = Plan(read_tasks(tasks, datum, images, column, encoding), chosen, protocol or "fair")
+        openenv.check_playable(plan, spec)
+        routes |= openenv.routes(plan)
+        open_session = functools.partial(openenv.Session, plan)
+    elif any((system, tasks, without, settings, protocol, datum, images, column, encoding)):
+        raise InputError("an OpenEnv environment needs both --system and --tasks")
     verb = "Recording into" if record else "Serving"
     server.serve(
         spec,
         host=host,
         port=port,
         workers=workers,
-        routes=routes(remember=not misses),
+        routes=routes,
+        open_session=open_session,
         on_ready=lambda url: say(f"{verb} {snap} at {url}"),
     )
 

@@ -54,6 +54,10 @@ class RecordingFor(Backend):
         return reply_to(request, exchange)
 
 
+def backend_for(task: Task, backend: Backend) -> Backend:
+    return RecordingFor(task, backend) if isinstance(backend, RecordingBackend) else backend
+
+
 def require_live_spawns(system: System, tasks: Iterable[Task]) -> None:
     """Google would deny another source's panorama, and its recorded denial would hide it."""
     for task in tasks if "streets" in system.needs else ():

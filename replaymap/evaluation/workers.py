@@ -18,9 +18,8 @@ from replaymap.agent.rollout import Rollout, play
 from replaymap.agent.system_spec import System
 from replaymap.agent.task import Task
 from replaymap.backends.base import Backend
-from replaymap.backends.recording import RecordingBackend
 from replaymap.backends.spec import BackendSpec
-from replaymap.evaluation.live_run import RecordingFor
+from replaymap.evaluation.live_run import backend_for
 from replaymap.parallel import first_done
 from replaymap.providers.registry import plugin_providers, restore_plugins
 
@@ -57,7 +56,7 @@ class RolloutWorker:
     def play(self, batch: Batch) -> list[Episode]:
         (backend, policy), (_, system, _, seed) = self._open(), self._arguments
         rollouts = [
-            Rollout(system, task, _backend_for(task, backend), sample) for task, sample in batch
+            Rollout(system, task, backend_for(task, backend), sample) for task, sample in batch
         ]
         # A local model takes its episodes in batches, and can't be shared by threads.
         with self._playing if policy.workers == 1 < policy.batch_size else contextlib.nullcontext():
@@ -102,10 +101,6 @@ def _load_worker(pickled: bytes) -> RolloutWorker:
     _, described, arguments = pickle.loads(pickled)
     restore_plugins(described)
     return RolloutWorker(*pickle.loads(arguments))
-
-
-def _backend_for(task: Task, backend: Backend) -> Backend:
-    return RecordingFor(task, backend) if isinstance(backend, RecordingBackend) else backend
 
 
 def play_on(
