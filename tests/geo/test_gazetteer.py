@@ -1,5 +1,6 @@
 import itertools
 
+import numpy as np
 import pytest
 
 from replaymap.geo import gazetteer
@@ -97,3 +98,10 @@ def test_the_nearest_town_in_a_cell_is_the_nearest_of_all():
     for n in range(300):
         point = Point(n * 37.3 % 180 - 90, n * 91.7 % 360 - 180)
         assert gazetteer.nearest_town(point) == gazetteer.nearest_town(point, not_in=["none"])
+
+
+def test_many_positions_get_the_countries_of_their_nearest_towns():
+    points = [Point(n * 0.37 % 20 + 40, n * 0.91 % 30 - 10) for n in range(500)]
+    lats, lons = np.array([(point.lat, point.lon) for point in points]).T
+    expected = [gazetteer.nearest_town(point).country_code for point in points]
+    assert gazetteer.nearest_countries(lats, lons) == expected

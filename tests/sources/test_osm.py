@@ -1,14 +1,18 @@
 import gzip
 
-import osmium
+import numpy as np
 import pytest
+import shapely
 
 from replaymap.core.imagery import Shape
 from replaymap.core.records import Place
 from replaymap.errors import InputError
 from replaymap.geo.point import Box
-from replaymap.snapshot.store import EMBEDDED
+from replaymap.ingest.areas import Area
+from replaymap.ingest.importing import import_files
+from replaymap.snapshot.store import EMBEDDED, open_snapshot
 from replaymap.sources.osm.extract import read_osm
+from replaymap.sources.osm.geometry import NearestIndex
 
 
 def tagged(tags):
@@ -186,18 +190,34 @@ def test_a_real_extract_gives_places_and_shapes(data, name, country):
     assert sum(isinstance(row, Shape) for row in rows) > 40
 
 
-def test_a_pbf_keeps_any_text_and_skips_ways_without_a_line(tmp_path):
-    name, made = "a,b=c %20% \n😀@", osmium.osm.mutable
+@pytest.mark.parametrize(
+    ("name", "version"),
+    [
+        ("beijing-tsinghua-2017", "6020f0fdc61b"),
+        ("taipei-2024", "1fe973a3fa14"),
+        pytest.param("andorra-2025", "3d747edfd25a", marks=pytest.mark.slow),
+    ],
+)
+def test_a_real_extract_keeps_its_version_id(data, tmp_path, name, version):
+    assert import_files(tmp_path, [data / "osm" / f"{name}.osm.pbf"]).version.startswith(version)
 
-    def written(path, far):
-        with osmium.SimpleWriter(str(path)) as writer:
-            writer.add_node(made.Node(id=1, location=(9, 47), tags={"shop": "gift", "name": name}))
-            writer.add_node(made.Node(id=2, location=far))
-            for number, nodes in enumerate(([1, 2, 9], [], [1, 1]), 1):
-                writer.add_way(made.Way(id=number, nodes=nodes, tags={"highway": "primary"}))
-        return path
 
-    rows = read_osm(written(tmp_path / "odd.osm.pbf", (9.1, 47)))
-    assert {(row.id, row.name) for row in rows} == {("N1", name), ("W1", "")}
-    with pytest.raises(InputError, match="invalid location"):
-        list(read_osm(written(tmp_path / "off.osm.pbf", (200, 95))))
+def test_an_import_by_area_keeps_what_touches_it(town, tmp_path):
+    places_in(tmp_path, TOWN)
+    area = Area.parse("24.9055,60.09,24.9065,60.1005")
+    import_files(tmp_path / "s", [tmp_path / "town.osm"], area=area)
+    kept = {place.id: place for place in open_snapshot(tmp_path / "s").places}
+    assert kept == {name: town[name] for name in ("N6", "W1", "R1")}
+
+
+def test_the_nearest_line_is_the_first_of_those_that_measuring_all_would_find():
+    rng = np.random.default_rng(0)
+    corners = rng.integers(100, size=(60, 1, 2)) + rng.integers(5, size=(60, 3, 2))
+    lines, points = (
+        shapely.linestrings(corners / 1e3),
+        shapely.points(rng.integers(130, size=(300, 2)) / 1e3),
+    )
+    found, _ = NearestIndex(lines).nearest(points, 0.02, lambda own, line: (own + line) % 3 > 0)
+    apart = shapely.distance(points[:, None], lines)
+    apart[np.add.outer(np.arange(300), np.arange(60)) % 3 == 0] = np.inf
+    assert found.tolist() == np.where(apart.min(1) <= 0.02, apart.argmin(1), -1).tolist()

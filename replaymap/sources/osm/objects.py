@@ -61,7 +61,8 @@ def opened(
     except (OSError, EOFError, IndexError, ValueError, zlib.error) as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"{error.filename or path}: {error.strerror}") from error
-        raise InputError(f"{path} is not a readable OpenStreetMap extract: {error}") from error
+        cause = "it is damaged" if isinstance(error, IndexError) else error
+        raise InputError(f"{path} is not a readable OpenStreetMap extract: {cause}") from error
 
 
 def _read_relations(reader: ElementReader, left_out: Counter[str]) -> Relations:

@@ -30,9 +30,13 @@ from replaymap.sources.osm.pbf_blocks import Blocks
 from replaymap.tabular.cells import Entries
 from replaymap.tabular.varints import Ints, Messages, signed, varints
 
+MAX_TAG_BYTES = 64 * 2**20
+"""Of a block, which holds a text just once, however many tags repeat it."""
+
 # The fields of a node and of a way.
 _ID, _KEYS, _VALUES, _LAT, _LON, _NODES, _LAST_FIELD = 1, 2, 3, 8, 9, 8, 10
 _STEPS_PER_DEGREE: Final = 10**7
+_BYTES_PER_ROW: Final = 1024  # So many bytes of tags fill a batch as one more element does.
 _UNKNOWN: Final = 2**31 - 1
 
 Positions = NDArray[np.int32]
@@ -174,6 +178,8 @@ def _objects(block: Any, kind: str, ids: Ints, tags: Tags, geometries: Geometrie
     if not len(owners) == len(keys) == len(values):
         raise ValueError("a tag has no value")
     strings = pa.array(list(block.table.strings), pa.binary()).cast(pa.string())
+    if pc.binary_length(strings).to_numpy()[np.append(keys, values)].sum() > MAX_TAG_BYTES:
+        raise ValueError(f"a block's tags come to over {MAX_TAG_BYTES >> 20} MB")
     entries = Entries(owners, strings.take(values), strings.take(keys))
     # As in a dict, a key that an element has twice keeps its first place and its last value.
     firsts, lasts = entries.firsts(), np.arange(len(entries))
@@ -215,7 +221,7 @@ def _joined(batches: Iterable[Objects]) -> Iterator[Objects]:
     for batch in itertools.chain(batches, [None]):
         if batch is not None:
             waiting.append(batch)
-            count += len(batch.ids)
+            count += len(batch.ids) + batch.tags.nbytes // _BYTES_PER_ROW
         if count >= (1 if batch is None else BATCH):
             ids, tags, geometries = zip(*waiting, strict=True)
             yield Objects(pa.concat_arrays(ids), pa.concat_arrays(tags), np.concatenate(geometries))
