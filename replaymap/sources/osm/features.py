@@ -116,7 +116,7 @@ def features_of(objects: Objects) -> tuple[Mask, Features]:
     centres, is_line, is_area = geometries.copy(), dimensions == 1, dimensions == 2
     centres[is_line] = shapely.line_interpolate_point(geometries[is_line], 0.5, normalized=True)
     centres[is_area] = shapely.point_on_surface(geometries[is_area])
-    outlines = wkb_of(np.where(dimensions, geometries, None))
+    outlines = wkb_of(np.where(dimensions, geometries, np.array(None)))
     described = key, value, rank, address_rank, ids, names.maps(len(ids)), extra.maps(len(ids))
     placed = dimensions, *shapely.get_coordinates(centres).T, outlines
     features = Features(pa.record_batch([*described, *placed], SCHEMA))

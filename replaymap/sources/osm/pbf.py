@@ -93,14 +93,16 @@ class PbfReader:
         for block, group in self._groups("nodes", "dense"):
             if not (group.nodes or group.dense.ids):
                 continue
-            ids, lons, lats, (owners, *strings) = (_nodes if group.nodes else _dense_nodes)(group)
+            ids, lons, lats, (owners, keys, values) = (_nodes if group.nodes else _dense_nodes)(
+                group
+            )
             nanodegrees = np.column_stack((lons, lats)) * (block.granularity or 100)
             steps = np.trunc((nanodegrees + np.array((block.lon_offset, block.lat_offset))) / 100)
             index.add(ids, positions := steps.clip(-_UNKNOWN, _UNKNOWN).astype(np.int32))
             tagged, owners = np.unique(owners, return_inverse=True)
             points = shapely.points(positions[tagged] / _STEPS_PER_DEGREE)
             points[~_are_valid(positions[tagged])] = None
-            yield _objects(block, "N", ids[tagged], (owners, *strings), points)
+            yield _objects(block, "N", ids[tagged], (owners, keys, values), points)
 
     def _ways(self, index: "_NodeIndex") -> Iterator[Objects]:
         for block, group in self._groups("ways"):
@@ -125,8 +127,8 @@ class _NodeIndex:
         following = np.append(self._last, ids)
         self._is_sorted &= bool((following[1:] >= following[:-1]).all())
         self._last = ids[-1:]
-        for file, column in zip(self._files, (ids, positions), strict=True):
-            file.write(column.tobytes())
+        for file, content in zip(self._files, (ids.tobytes(), positions.tobytes()), strict=True):
+            file.write(content)
             file.flush()
 
     @functools.cached_property

@@ -43,7 +43,8 @@ class Streets:
 
     def nearest(self, ids: pa.Array, geometries: Geometries, names: pa.Array) -> Ints:
         """The nearest piece of the street that a relation or a name gives, or of any, or -1."""
-        outlines, chosen = shapely.envelope(geometries), np.full(len(ids), -1)
+        outlines = shapely.envelope(geometries)
+        chosen: Ints = np.full(len(ids), -1)
         is_associated = np.zeros(len(ids), np.bool_)
         if self._numbers:
             listed = [self._pieces_of(house) for house in values_of(ids)]
