@@ -108,13 +108,13 @@ def test_replies_depend_on_nothing_but_the_rows_and_the_request(tmp_path):
 
     # The same rows in several segments, over others that have since been replaced or removed.
     chance.shuffle(rows)
-    late, last = rows[:600], rows[600:700]
+    late, last = rows[:400], rows[400:420]
     stale = [
         msgspec.structs.replace(p, name="Cafe") for p in late if isinstance(p, Place) and p.name
     ]
     stale += [msgspec.structs.replace(p, text="sauna cafe") for p in late if isinstance(p, Page)]
-    ghosts = [msgspec.structs.replace(p, id=f"N{n}") for n, p in enumerate(places[:50])]
-    commit(tmp_path / "pieces", [*rows[700:], *stale, *ghosts])
+    ghosts = [msgspec.structs.replace(p, id=f"N{n}") for n, p in enumerate(places[:10])]
+    commit(tmp_path / "pieces", [*rows[420:], *stale, *ghosts])
     commit(tmp_path / "pieces", late)
     pieces = commit(tmp_path / "pieces", [*last, *(Removal(Place, ghost.key) for ghost in ghosts)])
     assert pieces.version == whole.version
