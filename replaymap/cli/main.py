@@ -90,7 +90,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _run(arguments)
     _tune_process()
     status = 0
-    atexit.register(lambda: status and _abandon_threads(status))  # First in, so last to run.
+    atexit.register(lambda: _abandon_threads(status))  # First in, so last to run.
     try:
         _run(None)
     except SystemExit as ended:
@@ -131,7 +131,7 @@ def _abandon_threads(status: int) -> None:
 
     An ordinary exit frees that library's memory under it, and the process crashes.
     """
-    if threading.active_count() > 1:
+    if status and threading.active_count() > 1:
         with contextlib.suppress(OSError):
             sys.stdout.flush()
         os._exit(status)
