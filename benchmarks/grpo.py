@@ -1,8 +1,11 @@
-"""A GRPO step beside TRL's GRPOTrainer: one model, tool, task set, group size and LoRA.
+"""A GRPO step beside TRL's GRPOTrainer: one model, tool, task set, group size and trained weights.
 
-python -m benchmarks.grpo runs/smolvlm/sft/model [--steps N] [--batch N] [--group-size N]
+python -m benchmarks.grpo tiny:qwen2.5-vl [--steps N] [--batch N] [--group-size N]
+python -m benchmarks.grpo runs/smolvlm/sft/model
 
-The model is a SmolVLM that SFT has taught to call the tool: `benchmarks.grpo_learning` makes one.
+A tiny model plays the long episodes of `benchmarks.grpo_long`, and all its weights are trained.
+Any other is a SmolVLM that SFT has taught to call the search tool, as `benchmarks.grpo_learning`
+makes one. It plays short episodes, and is trained by LoRA.
 """
 
 import argparse
@@ -12,96 +15,154 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unittest import mock
 
+from benchmarks import grpo_long
 from benchmarks.measure import in_fresh_process, print_table
 from replaymap.agent.rewards import distance_ladder
 from replaymap.agent.rollout import Rollout
-from replaymap.agent.syntax import SYNTAXES
+from replaymap.agent.syntax import syntax_named
 from replaymap.agent.tool import ToolCall
-from replaymap.training.plan import TrainingPlan, make_plan
+from replaymap.models.chat import Part
+from replaymap.training.plan import make_plan
 from replaymap.training.recipe import Engine, Grpo, Recipe, TaskSet
 
 LORA_RANK = 16
 LEARNING_RATE = 1e-5
 # TRL has one limit for an episode's replies and results together. No episode here reaches it.
-TRL_EPISODE_TOKENS = 512
+TRL_EPISODE_TOKENS = 4096
 
-# SmolVLM's own template, with tool results as users' turns. TRL refuses one that can't show a
+# The models' own templates, with tool results as users' turns. TRL refuses one that can't show a
 # call, though it never renders one for the model.
-TOOL_TEMPLATE = (
-    "<|im_start|>{% for m in messages %}"
-    "{{ ('user' if m.role == 'tool' else m.role) | capitalize }}: "
-    "{% for part in m.content %}{{ '<image>' if part.type == 'image' else part.text }}{% endfor %}"
+_ROLE = "('user' if m.role == 'tool' else m.role)"
+_CONTENT = (
+    "{% for part in m.content %}{{ 'IMAGE' if part.type == 'image' else part.text }}{% endfor %}"
     "{% for call in m.tool_calls or [] %}{{ call.function | tojson }}{% endfor %}"
-    "{{ '<end_of_utterance>\n' }}{% endfor %}{% if add_generation_prompt %}Assistant:{% endif %}"
 )
+SMOL_TEMPLATE = (
+    "<|im_start|>{% for m in messages %}{{ " + _ROLE + " | capitalize }}: "
+    + _CONTENT.replace("IMAGE", "<image>")
+    + "{{ '<end_of_utterance>\n' }}{% endfor %}{% if add_generation_prompt %}Assistant:{% endif %}"
+)  # fmt: skip
+QWEN_TEMPLATE = (
+    "{% for m in messages %}<|im_start|>{{ " + _ROLE + " + '\n' }}"
+    + _CONTENT.replace("IMAGE", "<|vision_start|><|image_pad|><|vision_end|>")
+    + "{{ '<|im_end|>\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}"
+)  # fmt: skip
 
-Figures = dict[str, float]
+
+class Figures(NamedTuple):
+    """Means over steps. The last four show whether both trainers did the same work."""
+
+    cpu_s: float
+    wall_s: float
+    turns: float
+    generated_tokens: float
+    trained_episodes: float
+    trained_tokens: float
 
 
-def plan_of(arguments: argparse.Namespace, out: str) -> TrainingPlan:
+def recipe_of(arguments: argparse.Namespace, folder: Path) -> Recipe:
+    model, count = arguments.model, arguments.steps * arguments.batch
+    if arguments.is_long:
+        grpo_long.write_model(model.removeprefix("tiny:"), folder / "model")
+        model, tasks = str(folder / "model"), grpo_long.write_tasks(count, folder)
+        engine = Engine(train_vision=True, micro_batch_tokens=arguments.micro_batch_tokens or 32768)
+    else:
+        tasks = TaskSet(synthetic="namesakes", count=count, seed=7)
+        engine = Engine(lora_rank=LORA_RANK, micro_batch_tokens=arguments.micro_batch_tokens or 768)
     grpo = Grpo(
         steps=arguments.steps,
         batch=arguments.batch,
         group_size=arguments.group_size,
         learning_rate=LEARNING_RATE,
-        tasks=(TaskSet(synthetic="namesakes", count=arguments.steps * arguments.batch, seed=7),),
+        tasks=(tasks,),
     )
-    engine = Engine(lora_rank=LORA_RANK, micro_batch_tokens=768)
-    recipe = Recipe(model=arguments.model, out=out, snapshot="demo", engine=engine, grpo=grpo)
-    return make_plan(recipe)
+    return Recipe(model=model, out=str(folder / "out"), snapshot="demo", engine=engine, grpo=grpo)
 
 
-def time_replaymap(arguments: argparse.Namespace) -> Figures:
+def time_replaymap(recipe: Recipe, arguments: argparse.Namespace) -> Figures:
+    from replaymap.models.tokens import ChatFormat
+    from replaymap.training.learner import Learner
     from replaymap.training.metrics import read_log
     from replaymap.training.trainer import train
 
-    with tempfile.TemporaryDirectory() as out:
-        train(plan_of(arguments, out))
-        log = read_log(Path(out, "grpo"))
+    lengths = []
+
+    def update(learner: Learner, sequences: Any, *rest: Any, real: Any = Learner.update) -> Any:
+        lengths.extend(map(len, sequences))
+        return real(learner, sequences, *rest)
+
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(mock.patch.object(Learner, "update", update))
+        if arguments.is_long:  # As in TRL, a reply that reaches its limit does not end the episode.
+            stack.enter_context(mock.patch.object(ChatFormat, "is_closed", lambda *_: True))
+        train(make_plan(recipe))
+    log = read_log(Path(recipe.out, "grpo"))
     mean = {name: statistics.fmean(step.get(name, 0) for step in log) for name in log[0]}
-    print(
-        f"replaymap: tools took {mean['cpu_seconds/tools'] / mean['cpu_seconds/step']:.1%} of a "
-        f"step, and {mean['flat_groups']:.0%} of groups had no advantage."
+    phases = (f"{name} {mean[f'cpu_seconds/{name}']:.2f}" for name in ("sample", "tools", "update"))
+    print(f"replaymap's CPU seconds a step: {', '.join(phases)}")
+    return Figures(
+        *(mean[name] for name in ("cpu_seconds/step", "seconds/step", "turns", "reply_tokens")),
+        len(lengths) / len(log),
+        statistics.fmean(lengths),
     )
-    return {name: mean[name] for name in ("cpu_seconds/step", "seconds/step", "turns", "reward")}
 
 
-def time_trl(arguments: argparse.Namespace) -> Figures:
+def time_trl(recipe: Recipe, arguments: argparse.Namespace) -> Figures:
     import datasets
     import peft
     import transformers
     import trl
 
-    plan = plan_of(arguments, "unused")
+    from replaymap.models.folders import open_model_folder
+    from replaymap.models.processor import open_processor
+
+    plan = make_plan(recipe)
     rollouts = [Rollout(each.system, each.task, plan.backend) for each in plan.task_specs]
-    system, turns, rewards, clocks = rollouts[0].system, [], [], []
+    system, syntax = rollouts[0].system, syntax_named(rollouts[0].system.syntax)
+    turns, clocks, generated, lengths = [], [], [], []
 
-    def search(query: str) -> str:
-        """Find places by name.
+    class Environment:
+        def reset(self, number: int, **_: Any) -> None:
+            self._rollout = rollouts[number]
 
-        Args:
-            query: A name.
-        """
-        return rollouts[0].use(ToolCall("search", {"query": query})).text
+        def use(self, name: str, arguments: dict[str, str]) -> list[dict[str, Any]]:
+            """Runs a tool of the system.
+
+            Args:
+                name: The tool.
+                arguments: Its arguments.
+            """
+            return _content(syntax.present(self._rollout.use(ToolCall(name, arguments))))
 
     def parse(tokenizer: Any, ids: list[int], **_: Any) -> dict[str, Any]:
         text = tokenizer.decode(ids, skip_special_tokens=True).strip()
-        call = SYNTAXES[system.syntax].read(text, system.toolset)
-        function = call and {"name": call.name, "arguments": call.arguments}
-        calls = [{"type": "function", "function": function}] if call else []
+        call = syntax.read(text, system.toolset)
+        use = call and {"name": "use", "arguments": {"name": call.name, "arguments": call.arguments}}
+        calls = [{"type": "function", "function": use}] if call else []
         return {"role": "assistant", "content": text, "tool_calls": calls}
 
+    def reward_of(last: dict[str, Any], rollout: Rollout) -> float:
+        if arguments.is_long:
+            return grpo_long.score(last["content"])
+        guess = None if last.get("tool_calls") else rollout.read_guess(last["content"])
+        return distance_ladder(guess, rollout.task) if guess else 0.0
+
     def reward(completions: list[Any], number: list[int], **_: Any) -> list[float]:
-        for messages, rollout in zip(completions, (rollouts[n] for n in number), strict=True):
-            last = messages[-1]
-            guess = None if last.get("tool_calls") else rollout.read_guess(last["content"])
-            rewards.append(distance_ladder(guess, rollout.task) if guess else 0.0)
-            turns.append(sum(message["role"] == "assistant" for message in messages))
-        return rewards[-len(completions) :]
+        turns.extend(sum(m["role"] == "assistant" for m in messages) for messages in completions)
+        return [reward_of(c[-1], rollouts[n]) for c, n in zip(completions, number, strict=True)]
+
+    class Trainer(trl.GRPOTrainer):
+        def compute_loss(self, model: Any, inputs: Any, *rest: Any, **options: Any) -> Any:
+            completion = inputs["completion_mask"]
+            generated.extend((completion * inputs["tool_mask"]).sum(1).tolist())
+            lengths.extend((inputs["prompt_mask"].sum(1) + completion.sum(1)).tolist())
+            return super().compute_loss(model, inputs, *rest, **options)
 
     class Clock(transformers.TrainerCallback):
         def on_step_begin(self, *_: Any, **__: Any) -> None:
@@ -109,71 +170,100 @@ def time_trl(arguments: argparse.Namespace) -> Figures:
 
         on_step_end = on_step_begin
 
-    processor = transformers.AutoProcessor.from_pretrained(arguments.model)
-    processor.chat_template = TOOL_TEMPLATE
+    folder = open_model_folder(recipe.model)
+    processor = open_processor(recipe.model, folder.chat.tokenizer, folder.config)
+    processor.chat_template = QWEN_TEMPLATE if arguments.is_long else SMOL_TEMPLATE
     processor.tokenizer.response_template = "read by `parse`"
-    processor.tokenizer.eos_token = "<end_of_utterance>"
+    processor.tokenizer.eos_token = folder.chat.tokenizer.decode(folder.chat.end_id)
     rows = []
     for number, rollout in enumerate(rollouts):
-        (question,) = rollout.messages
-        content = [{"type": "text", "text": question.text}, {"type": "image", "text": None}]
-        prompt, image = [{"role": "user", "content": content}], question.images[0].pixels()
+        prompt = [
+            {"role": m.role, "content": _content(m.parts, pixels=False)} for m in rollout.messages
+        ]
+        image = rollout.messages[-1].images[0].pixels()
         rows.append({"prompt": prompt, "image": image, "number": number})
-    with tempfile.TemporaryDirectory() as out, contextlib.redirect_stdout(sys.stderr):
-        config = trl.GRPOConfig(
-            out,
-            use_cpu=True,
-            bf16=False,
-            gradient_checkpointing=False,
-            model_init_kwargs={"dtype": "float32"},
-            max_steps=arguments.steps,
-            num_generations=arguments.group_size,
-            per_device_train_batch_size=arguments.group_size,
-            gradient_accumulation_steps=arguments.batch,
-            learning_rate=LEARNING_RATE,
-            max_completion_length=TRL_EPISODE_TOKENS,
-            generation_kwargs={"max_new_tokens": system.sampling.max_tokens},
-            max_tool_calling_iterations=system.max_turns - 1,
-            save_strategy="no",
-            report_to="none",
-            disable_tqdm=True,
-        )
-        lora = peft.LoraConfig(
-            r=LORA_RANK, lora_alpha=2 * LORA_RANK, target_modules=r".*text_model.*_proj"
-        )
-        with mock.patch("trl.trainer.grpo_trainer.parse_response", parse):
-            trl.GRPOTrainer(
-                arguments.model,
-                reward,
-                config,
-                train_dataset=datasets.Dataset.from_list(rows),
-                processing_class=processor,
-                peft_config=lora,
-                tools=[search],
-                callbacks=[Clock()],
-            ).train()
+    episodes = arguments.batch * arguments.group_size
+    micro_batch = arguments.trl_micro_batch or (1 if arguments.is_long else arguments.group_size)
+    config = trl.GRPOConfig(
+        f"{recipe.out}-trl",
+        use_cpu=True,
+        bf16=False,
+        gradient_checkpointing=False,
+        model_init_kwargs={"dtype": "float32"},
+        max_steps=arguments.steps,
+        num_generations=arguments.group_size,
+        per_device_train_batch_size=micro_batch,
+        gradient_accumulation_steps=episodes // micro_batch,
+        learning_rate=LEARNING_RATE,
+        max_completion_length=TRL_EPISODE_TOKENS,
+        generation_kwargs={"max_new_tokens": system.sampling.max_tokens},
+        max_tool_calling_iterations=system.max_turns - 1,
+        save_strategy="no",
+        report_to="none",
+        disable_tqdm=True,
+    )
+    lora = peft.LoraConfig(
+        r=LORA_RANK, lora_alpha=2 * LORA_RANK, target_modules=r".*text_model.*_proj"
+    )
+    with (
+        contextlib.redirect_stdout(sys.stderr),
+        mock.patch("trl.trainer.grpo_trainer.parse_response", parse),
+    ):
+        Trainer(
+            recipe.model,
+            reward,
+            config,
+            train_dataset=datasets.Dataset.from_list(rows),
+            processing_class=processor,
+            peft_config=lora if recipe.engine.lora_rank else None,
+            environment_factory=Environment,
+            callbacks=[Clock()],
+        ).train()
     steps = list(itertools.pairwise(clocks))[::2]
-    cpu_s, wall_s = (statistics.fmean(end[n] - start[n] for start, end in steps) for n in (0, 1))
-    return {
-        "cpu_seconds/step": cpu_s,
-        "seconds/step": wall_s,
-        "turns": statistics.fmean(turns),
-        "reward": statistics.fmean(rewards),
-    }
+    return Figures(
+        *(statistics.fmean(end[n] - start[n] for start, end in steps) for n in (0, 1)),
+        statistics.fmean(turns),
+        statistics.fmean(generated),
+        len(lengths) / len(steps),
+        statistics.fmean(lengths),
+    )
+
+
+def _content(parts: Iterable[Part], *, pixels: bool = True) -> list[dict[str, Any]]:
+    """A message's parts for TRL, which takes a prompt's image from a column of its own."""
+    return [
+        {"type": "text", "text": part}
+        if isinstance(part, str)
+        else {"type": "image"} | ({"image": part.pixels()} if pixels else {"text": None})
+        for part in parts
+    ]
 
 
 def main() -> None:
+    timers = {"TRL": time_trl, "replaymap": time_replaymap}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
-    parser.add_argument("--steps", type=int, default=2)
-    parser.add_argument("--batch", type=int, default=2)
+    parser.add_argument("--steps", type=int, help="1 if long, else 2")
+    parser.add_argument("--batch", type=int, help="tasks a step: 1 if long, else 2")
     parser.add_argument("--group-size", type=int, default=8)
+    parser.add_argument("--micro-batch-tokens", type=int, help="for replaymap")
+    parser.add_argument("--trl-micro-batch", type=int, help="episodes in a training pass")
+    parser.add_argument("--only", choices=timers)
     arguments = parser.parse_args()
-    theirs, ours = (in_fresh_process(timer, arguments) for timer in (time_trl, time_replaymap))
+    arguments.is_long = arguments.model.startswith("tiny:")
+    count = 1 if arguments.is_long else 2
+    arguments.steps, arguments.batch = arguments.steps or count, arguments.batch or count
+    with tempfile.TemporaryDirectory() as folder:
+        recipe = recipe_of(arguments, Path(folder))
+        rows = [
+            (name, *in_fresh_process(timers[name], recipe, arguments))
+            for name in ([arguments.only] if arguments.only else timers)
+        ]
+    header = ("Trainer", "CPU seconds", "Wall seconds", "Turns an episode", "Tokens generated")
     print_table(
         f"A step of {arguments.batch} tasks, each played {arguments.group_size} times",
-        ("Trainer", "CPU seconds", "Wall seconds", "Turns an episode", "Reward"),
-        [("TRL", *theirs.values()), ("replaymap", *ours.values())],
+        (*header, "Episodes trained on", "Their tokens"),
+        rows,
     )
 
 
