@@ -1,6 +1,7 @@
 """Writing a stage's checkpoints and models atomically, and checking them on resume."""
 
 import contextlib
+import logging
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
@@ -15,10 +16,12 @@ from replaymap.agent.system_spec import System
 from replaymap.errors import InputError
 from replaymap.files import sync, write_whole
 from replaymap.models.provenance import INFO_FILE, CheckpointInfo, read_info
-from replaymap.training.metrics import STEP_LOG, best_evaluation
+from replaymap.training.metrics import STEP_LOG, best_evaluation, read_log
 from replaymap.training.ranks import Ranks
 from replaymap.training.recipe import Engine, Grpo, Stage
 from replaymap.training.run_folders import EPISODES, EVAL, run_folders
+
+log = logging.getLogger(__name__)
 
 _LOCK = "write.lock"
 
@@ -68,6 +71,24 @@ def newest_checkpoint(stage: Path) -> tuple[Path | None, int]:
     """Where to resume, and after how many steps."""
     steps = {path: info.step for path in stage.glob("checkpoint-*") if (info := read_info(path))}
     return max(steps.items(), key=lambda found: found[1], default=(None, 0))
+
+
+def check_resumable(stage: Path, settings: Stage, step_count: int) -> None:
+    """Refuses to start again from step 0 because the checkpoint was deleted.
+
+    A run that stopped before its first checkpoint may start again, and remakes its best model.
+    """
+    finished = read_info(stage / "model")
+    if newest_checkpoint(stage)[0] or (finished and finished.step >= step_count):
+        return
+    last = max((row["step"] for row in read_log(stage)), default=0)
+    models = sorted(_numbered(stage, "model").items(), reverse=True)
+    saved = [path for step, path in models if step % settings.save_every == 0 and step < last]
+    if kept := next(filter(read_info, [stage / "model", *saved]), None):
+        raise InputError(
+            f"{stage} has no checkpoint to go on from, and starting again would delete its models: "
+            f'put the checkpoint back, or set model = "{kept}" and choose another `out`'
+        )
 
 
 def _defaults(keys: Iterable[str]) -> Iterator[tuple[str, Any]]:
@@ -141,8 +162,13 @@ def link_best(stage: Path) -> None:
     """Points `best` at the model with the highest held-out reward."""
     if (link := stage / "best").is_symlink():
         link.unlink()
-    if best := best_evaluation(stage):
-        link.symlink_to(f"model-{best['step']}")
+    if not (best := best_evaluation(stage)):
+        return
+    name = f"model-{best['step']}"
+    if link.exists():
+        log.warning("%s is not a link, so it is left as it is. The best model is %s.", link, name)
+    else:
+        link.symlink_to(name)
 
 
 def prune_models(stage: Path, done: int, settings: Stage) -> None:

@@ -17,6 +17,7 @@ from replaymap.models.folders import open_model_folder
 from replaymap.models.provenance import INFO_FILE, CheckpointInfo, read_info
 from replaymap.models.tiny import write_tiny
 from replaymap.training.checkpoints import (
+    check_resumable,
     check_same,
     check_shared,
     claimed,
@@ -58,6 +59,7 @@ def train(plan: TrainingPlan, ranks: Ranks | None = None) -> Path:
         # Before any stage runs, as a later stage's checkpoints stand on an earlier one's model.
         for stage in plan.stages:
             check_same(plan.out / stage, _checkpoint_info(plan, stage, ranks))
+            check_resumable(plan.out / stage, getattr(plan.recipe, stage), plan.step_count(stage))
         model = starting_model(plan, ranks)
         needs_vision = any(not spec.task.clue for spec in plan.task_specs + plan.held_out)
         if needs_vision and not open_model_folder(model).chat.image_processor:

@@ -1,12 +1,14 @@
 """One short run with held-out tasks, and what it leaves for the other commands."""
 
 import shutil
+from unittest import mock
 
 import pytest
 from transformers import AutoModelForCausalLM
 
 from replaymap.evaluation.runs import open_run
 from replaymap.training.grpo import GrpoSteps
+from replaymap.training.learner import Learner
 from replaymap.training.metrics import EVAL_LOG, best_evaluation, read_log
 from tests.reports.conftest import browse, chromium, tab  # noqa: F401 (fixtures)
 from tests.training.game import ISLES, SEARCHING, SYSTEM, identical, train
@@ -105,6 +107,39 @@ def test_an_interrupted_run_leaves_the_same_folders(grpo, watched, tmp_path, mon
     assert names(again, "*") == names(grpo, "*")
     for path in (grpo / EVAL_LOG, *grpo.glob("*/step-*/hashes.json")):
         assert (again / path.relative_to(grpo)).read_bytes() == path.read_bytes()
+
+
+@pytest.mark.parametrize("deleted", [["checkpoint-4"], ["checkpoint-4", "model"]])
+def test_a_run_whose_checkpoint_was_deleted_keeps_its_models(deleted, grpo, watched, tmp_path, cli):
+    stage = shutil.copytree(grpo, tmp_path / "out/grpo", symlinks=True)
+    for name in deleted:
+        shutil.rmtree(stage / name)
+    if "model" in deleted:  # As if it had been interrupted after one more step.
+        with (stage / "log.jsonl").open("a") as log:
+            log.write('{"step":5}\n')
+    before = names(stage, "**/*"), read_log(stage)
+    assert cli("train", watched(tmp_path / "out", steps=6)).refuses("no checkpoint to go on from")
+    assert (names(stage, "**/*"), read_log(stage)) == before
+    assert ("is finished" in cli("train", watched(tmp_path / "out")).err) == (
+        "model" not in deleted
+    )
+
+
+def test_a_run_that_never_reached_a_checkpoint_starts_again(watched, tmp_path, monkeypatch, cli):
+    recipe = watched(tmp_path / "out", steps=2)
+    with monkeypatch.context() as patch:
+        patch.setattr(Learner, "save_state", mock.Mock(side_effect=KeyboardInterrupt))
+        assert cli("train", recipe).status
+    assert names(tmp_path / "out/grpo", "model-*") == ["model-1", "model-2"]
+    assert cli("train", recipe).status == 0
+
+
+def test_a_real_folder_called_best_is_left_alone(grpo, watched, tmp_path, cli):
+    stage = shutil.copytree(grpo, tmp_path / "out/grpo")  # The copy follows the link.
+    result = cli("train", watched(tmp_path / "out", steps=5))
+    assert result.status == 0
+    assert f"The best model is model-{best_evaluation(stage)['step']}" in result.err
+    assert identical(stage / "best", grpo / "best")
 
 
 def test_watching_changes_no_weight_and_wandb_gets_the_metrics(
