@@ -12,7 +12,8 @@ from torch.utils.checkpoint import checkpoint
 from replaymap.errors import InputError
 from replaymap.models.tokens import Tokens
 from replaymap.models.tree import ATTENTION, Branch, NodeStore, PrefixTree, TreeAttentionMask
-from replaymap.models.vision import ImageProcessor, ProcessedImage
+from replaymap.models.varlen import VARLEN_ATTENTION
+from replaymap.models.vision import ImageProcessor, ProcessedImage, QwenImageProcessor
 
 Weights = Iterable[tuple[str, torch.Tensor]]
 
@@ -92,6 +93,8 @@ class Network(torch.nn.Module):
                 f"This {model.config.model_type} model can't run on a prefix tree: {cause}"
             ) from error
         self.embedding_cache = embedding_cache
+        if isinstance(image_processor, QwenImageProcessor):
+            model.config.vision_config._attn_implementation = VARLEN_ATTENTION
 
     @torch.no_grad()
     def _adopt_tree_attention(self, config: Any) -> None:
@@ -164,7 +167,7 @@ class Network(torch.nn.Module):
     def encode_images(self, images: list[ProcessedImage]) -> torch.Tensor:
         """Shape (levels, tokens, width). Later levels are Qwen3-VL's DeepStack features."""
         assert self.image_processor
-        inputs = {name: v.to(self.device) for name, v in self.image_processor.batch(images).items()}
+        inputs = self.image_processor.batch(images, self.device)
         output = self.model.get_image_features(**inputs, return_dict=True)
         levels = [output.pooler_output, *(getattr(output, "deepstack_features", None) or ())]
         return torch.stack(

@@ -56,6 +56,7 @@ class StockImageProcessor(ImageProcessor):
         self.whole, self._is_limited = whole, False
         self._added = set(tokenizer.added_tokens_decoder)
         self._together = functools.lru_cache(_CACHED_SEQUENCES)(self._process_together)
+        self.cache_decoded()
 
     def limit(self, max_pixels: int) -> None:
         if not hasattr(self.processor, "merge_size") or not self.processor.size.shortest_edge:
@@ -85,7 +86,7 @@ class StockImageProcessor(ImageProcessor):
 
     def process(self, text: str, images: tuple[Image, ...]) -> dict[str, Any]:
         """The processor's output for one text, which has a placeholder for each image."""
-        pixels = [[image.pixels() for image in images]]
+        pixels = [[self.decode(image) for image in images]]
         return dict(
             self.whole(text=[text], images=pixels, add_special_tokens=False, return_tensors="pt")
         )

@@ -70,9 +70,9 @@ class PrefixTree:
         return np.array(path, dtype=np.int64)
 
     def add(self, tokens: Tokens) -> Branch:
-        first_new, path, node = len(self), [], -1
+        first_new, children, path, node = len(self), self._children, [], -1
         for label in _labels(tokens):
-            path.append(node := self._children.setdefault((node, label), len(self)))
+            path.append(node := children.setdefault((node, label), len(children)))
         start = len(tokens) - (len(self) - first_new)
         return tail(tokens, np.array(path, dtype=np.int64), start)
 

@@ -2,10 +2,12 @@
 
 import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import cachetools
 import numpy as np
 import PIL.Image
 import torch
@@ -15,7 +17,17 @@ from numpy.typing import NDArray
 from replaymap.errors import InputError
 from replaymap.models.chat import Image
 
-_CACHED_IMAGES, _CACHED_PIXELS = 256, 32
+_CACHED_IMAGES = 256
+_CACHE_BYTES = 2**31
+"""Holds 350 preprocessed photos of 2 megapixels, or 260 decoded ones."""
+
+T = TypeVar("T")
+
+
+def _by_digest(function: Callable[[Image], T], size: Callable[[T], int]) -> Callable[[Image], T]:
+    """An LRU cache that is bounded by its results' bytes, and so must not keep the images' own."""
+    cache = cachetools.LRUCache[str, T](_CACHE_BYTES, size)
+    return cachetools.cached(cache, key=lambda image: image.digest)(function)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,15 +57,22 @@ class ImageProcessor:
         )
         self.token_id: int = tokenizer.convert_tokens_to_ids(self.placeholder)
         self.read = functools.lru_cache(_CACHED_IMAGES)(self._read)
-        self.inputs = functools.lru_cache(_CACHED_PIXELS)(self._inputs)
+        self.preprocess = _by_digest(self._preprocess, lambda parts: sum(p.nbytes for p in parts))
+        self.decode: Callable[[Image], PIL.Image.Image] = Image.pixels
+
+    def cache_decoded(self) -> None:
+        """Makes `decode` keep its results, for a caller that needs an image's pixels each turn."""
+        self.decode = _by_digest(Image.pixels, lambda pixels: 4 * pixels.width * pixels.height)
 
     def blank(self) -> ProcessedImage:
         return self.read(Image.of_pixels(PIL.Image.new("RGB", (64, 64), "white")))
 
-    def batch(self, images: list[ProcessedImage]) -> dict[str, torch.Tensor]:
+    def batch(
+        self, images: list[ProcessedImage], device: torch.device | None = None
+    ) -> dict[str, torch.Tensor]:
         """The arguments of the model's `get_image_features`."""
-        each = [self.inputs(image.image) for image in images]
-        return {name: torch.cat([inputs[name] for inputs in each]) for name in each[0]}
+        each = [self.preprocess(image.image) for image in images]
+        return self._inputs(*(torch.cat(parts).to(device) for parts in zip(*each, strict=True)))
 
     def model_inputs(self, ids: torch.Tensor, images: list[ProcessedImage]) -> dict[str, Any]:
         """What the model's own forward pass needs beside the `ids` of one sequence."""
@@ -68,7 +87,11 @@ class ImageProcessor:
         """The `mm_processor_kwargs` that make vLLM preprocess images in the same way."""
         return {"size": {name: px for name, px in dict(self.processor.size).items() if px}}
 
-    def _inputs(self, image: Image) -> dict[str, torch.Tensor]:
+    def _preprocess(self, image: Image) -> tuple[torch.Tensor, ...]:
+        """The arguments of `_inputs` for one image, in a form that is small enough to cache."""
+        raise NotImplementedError
+
+    def _inputs(self, *tensors: torch.Tensor) -> dict[str, torch.Tensor]:
         raise NotImplementedError
 
     def _read(self, image: Image) -> ProcessedImage:
@@ -91,11 +114,25 @@ class QwenImageProcessor(ImageProcessor):
     def limit(self, max_pixels: int) -> None:
         limit_area(self.processor, max_pixels)
 
-    def _inputs(self, image: Image) -> dict[str, torch.Tensor]:
-        return dict(self.processor(image.pixels(), return_tensors="pt"))
+    def _preprocess(self, image: Image) -> tuple[torch.Tensor, ...]:
+        """Patches as one frame of bytes: an eighth of the two frames of floats in `_inputs`."""
+        raw = {"do_rescale": False, "do_normalize": False, "temporal_patch_size": 1}
+        found = self.processor(self.decode(image), return_tensors="pt", **raw)
+        return found["pixel_values"].byte(), found["image_grid_thw"]
+
+    def _inputs(self, *tensors: torch.Tensor) -> dict[str, torch.Tensor]:
+        (patches, grids), settings = tensors, self.processor
+        values = patches.view(len(patches), 3, 1, -1).float()
+        if settings.do_rescale:
+            values /= 1 / settings.rescale_factor
+        if settings.do_normalize:
+            values -= values.new_tensor(settings.image_mean).view(-1, 1, 1)
+            values /= values.new_tensor(settings.image_std).view(-1, 1, 1)
+        frames = values.expand(-1, -1, settings.temporal_patch_size, -1)
+        return {"pixel_values": frames.flatten(1), "image_grid_thw": grids}
 
     def _read(self, image: Image) -> ProcessedImage:
-        _, rows, columns = self.inputs(image)["image_grid_thw"][0].tolist()
+        _, rows, columns = self.preprocess(image)[1][0].tolist()
         merge = self.processor.merge_size
         offsets = np.indices((1, rows // merge, columns // merge)).reshape(3, -1)
         return ProcessedImage(image, (self.token_id,) * offsets.shape[1], offsets)
@@ -139,8 +176,11 @@ class SmolImageProcessor(ImageProcessor):
             "image_seq_len": self.token_count,
         }
 
-    def _inputs(self, image: Image) -> dict[str, torch.Tensor]:
-        return {"pixel_values": self.processor(image.pixels(), return_tensors="pt")["pixel_values"]}
+    def _preprocess(self, image: Image) -> tuple[torch.Tensor, ...]:
+        return (self.processor(self.decode(image), return_tensors="pt")["pixel_values"],)
+
+    def _inputs(self, *tensors: torch.Tensor) -> dict[str, torch.Tensor]:
+        return {"pixel_values": tensors[0]}
 
     def _read(self, image: Image) -> ProcessedImage:
         delimiter = "<fake_token_around_image>"

@@ -1,4 +1,5 @@
 import math
+from unittest import mock
 
 import pytest
 import torch
@@ -6,11 +7,12 @@ import transformers
 
 from replaymap.errors import InputError
 from replaymap.models import tree
+from replaymap.models.folders import open_model_folder
 from replaymap.models.network import EmbeddingCache, Network
 from replaymap.models.tiny import FAMILIES
 from replaymap.models.tokens import Tokens
 from replaymap.models.tree import PrefixTree
-from tests.models.tiny_models import conversations, stock_logprobs, tiny
+from tests.models.tiny_models import conversations, noise, stock_logprobs, tiny
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -27,6 +29,38 @@ def test_a_tree_gives_the_stock_models_logprobs_and_gradients(family, monkeypatc
         (logprobs * torch.linspace(-1, 1, len(got))).sum().backward()
     for ours, theirs in zip(network.parameters(), stock.parameters(), strict=True):
         torch.testing.assert_close(ours.grad, theirs.grad, atol=2e-4, rtol=1e-3)
+
+
+def test_the_vision_encoder_attends_to_all_windows_of_one_size_at_once():
+    folder = open_model_folder(tiny("qwen2.5-vl").source, max_pixels=10**6)
+    reader, stock = folder.chat.image_processor, folder.load(torch.float32)
+    network = Network(folder.load(torch.float32), reader, None)
+    # Windows are 64 px wide, so these have whole ones, halves and a quarter.
+    sizes = ((352, 288), (64, 96), (352, 288))
+    images = [reader.read(noise(seed, size)) for seed, size in enumerate(sizes)]
+    attend = torch.nn.functional.scaled_dot_product_attention
+    with mock.patch("torch.nn.functional.scaled_dot_product_attention", wraps=attend) as calls:
+        expected = torch.cat(stock.get_image_features(**reader.batch(images)).pooler_output)
+        assert calls.call_count == 62 + 3  # The windowed layer's, and the full one's.
+        calls.reset_mock()
+        (got,) = network.encode_images(images)
+        assert calls.call_count == 3 + 2
+    torch.testing.assert_close(got, expected)
+    for embeddings in (got, expected):
+        embeddings.square().sum().backward()
+    towers = (model.model.visual.parameters() for model in (network.model, stock))
+    for ours, theirs in zip(*towers, strict=True):
+        torch.testing.assert_close(ours.grad, theirs.grad, atol=1e-5, rtol=1e-3)
+
+
+@pytest.mark.parametrize("settings", [{}, {"image_mean": [0.5] * 3}, {"do_normalize": False}])
+def test_cached_patches_are_those_of_the_models_own_processor(settings):
+    reader = open_model_folder(tiny("qwen3-vl").source).chat.image_processor
+    vars(reader.processor).update(settings)
+    images = [noise(0, (96, 64)), noise(1, (150, 333))]
+    expected = reader.processor([image.pixels() for image in images], return_tensors="pt")
+    got = reader.batch([reader.read(image) for image in images])
+    torch.testing.assert_close(got, dict(expected), atol=0, rtol=0)
 
 
 def test_a_model_is_loaded_with_no_kernels_from_the_hub():

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Final
 
+import PIL.Image
+
 from replaymap.agent.photos import fitted
 from replaymap.agent.tool import Observation, Parameter, Tool, ToolContext, ToolError
-from replaymap.images import decode_photo
+from replaymap.images import decode_photo, sized_lru_cache
 from replaymap.models.chat import Image
 
 Corners = tuple[float, ...]
@@ -16,10 +18,19 @@ _CROP_AREA: Final = (256 * 256, 2048 * 1024)
 # Neither paper clamps a box, so a little black is allowed, but not a crop that fills the memory.
 _OVERHANG: Final = 0.25
 
+# A group's episodes all zoom in on one photo, and most of them several times.
+_decoded = sized_lru_cache(256)(Image.pixels)
+
+
+@sized_lru_cache(512)
+def _original(path: str, shown_digest: str) -> PIL.Image.Image:
+    """The digest is here to tell a rewritten file from the old."""
+    return decode_photo(Path(path))
+
 
 def zoom_relative(context: ToolContext, bbox_2d: Corners, label: str = "") -> Observation:
     """Thinking with Map's: thousandths of the shown photo, cut from it and never enlarged."""
-    pixels = _shown(context).pixels()
+    pixels = _decoded(_shown(context))
     _check(bbox_2d, 1000, 1000)
     left, right = _at_least_a_patch(bbox_2d[0::2], pixels.width)
     top, bottom = _at_least_a_patch(bbox_2d[1::2], pixels.height)
@@ -30,7 +41,8 @@ def zoom_relative(context: ToolContext, bbox_2d: Corners, label: str = "") -> Ob
 
 def zoom_pixels(context: ToolContext, bbox_2d: Corners, label: str = "") -> Observation:
     """GeoVista's: pixels of the shown photo, cut from the original and resized."""
-    shown, original = _shown(context).pixels(), decode_photo(Path(context.photo))
+    shown = _decoded(_shown(context))
+    original = _original(context.photo, _shown(context).digest)
     _check(bbox_2d, *shown.size)
     left, top, right, bottom = (round(edge * original.width / shown.width) for edge in bbox_2d)
     _check_shape(right - left, bottom - top, most=128)
