@@ -100,7 +100,7 @@ def time_replaymap(recipe: Recipe, arguments: argparse.Namespace) -> Figures:
     with contextlib.ExitStack() as stack:
         stack.enter_context(mock.patch.object(Learner, "update", update))
         if arguments.is_long:  # As in TRL, a reply that reaches its limit does not end the episode.
-            stack.enter_context(mock.patch.object(ChatFormat, "is_closed", lambda *_: True))
+            stack.enter_context(mock.patch.object(ChatFormat, "is_closed", return_value=True))
         train(make_plan(recipe))
     log = read_log(Path(recipe.out, "grpo"))
     mean = {name: statistics.fmean(step.get(name, 0) for step in log) for name in log[0]}
@@ -143,7 +143,10 @@ def time_trl(recipe: Recipe, arguments: argparse.Namespace) -> Figures:
     def parse(tokenizer: Any, ids: list[int], **_: Any) -> dict[str, Any]:
         text = tokenizer.decode(ids, skip_special_tokens=True).strip()
         call = syntax.read(text, system.toolset)
-        use = call and {"name": "use", "arguments": {"name": call.name, "arguments": call.arguments}}
+        use = call and {
+            "name": "use",
+            "arguments": {"name": call.name, "arguments": call.arguments},
+        }
         calls = [{"type": "function", "function": use}] if call else []
         return {"role": "assistant", "content": text, "tool_calls": calls}
 

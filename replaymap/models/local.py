@@ -1,10 +1,10 @@
 """Chat models that run in this process, on transformers or vLLM."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
-import msgspec
 import torch
+from msgspec.structs import replace
 
 from replaymap.errors import needs_extra
 from replaymap.models.chat import Completion, Prompt, Usage, room_to_reason
@@ -33,26 +33,36 @@ def open_sampler(
     return VllmSampler(folder, dtype, device, vllm_options or {})
 
 
+def stream_replies(
+    sampler: Sampler, chat: ChatFormat, requests: Mapping[int, SampleRequest], context_tokens: int
+) -> Iterator[tuple[int, Tokens]]:
+    """Each request's key and reply, as soon as that ends.
+
+    A reply is truncated where the context ends, and empty if the context is full.
+    """
+    keys, fitting, again = [], [], {}
+    for key, (context, sampling, seed) in requests.items():
+        if (room := min(sampling.max_tokens, context_tokens - len(context))) > 0:
+            keys.append(key)
+            fitting.append(SampleRequest(context, replace(sampling, max_tokens=room), seed))
+        else:
+            yield key, Tokens()
+    for index, reply in sampler.stream(fitting):
+        request = requests[keys[index]]
+        if roomier := room_to_reason(request.sampling, completion(chat, reply)):
+            again[keys[index]] = request._replace(sampling=roomier)
+        else:
+            yield keys[index], reply
+    if again:
+        yield from stream_replies(sampler, chat, dict(sorted(again.items())), context_tokens)
+
+
 def sample_replies(
     sampler: Sampler, chat: ChatFormat, requests: Sequence[SampleRequest], context_tokens: int
 ) -> list[Tokens]:
-    """One reply for each request, truncated where the context ends, or empty if it is full."""
-    fitting = {}
-    for index, (context, sampling, seed) in enumerate(requests):
-        if (room := min(sampling.max_tokens, context_tokens - len(context))) > 0:
-            fitting[index] = SampleRequest(
-                context, msgspec.structs.replace(sampling, max_tokens=room), seed
-            )
-    replies = dict(zip(fitting, sampler.sample(list(fitting.values())), strict=True))
-    again = {
-        index: requests[index]._replace(sampling=roomier)
-        for index, reply in replies.items()
-        if (roomier := room_to_reason(requests[index].sampling, completion(chat, reply)))
-    }
-    if again:
-        longer = sample_replies(sampler, chat, list(again.values()), context_tokens)
-        replies.update(zip(again, longer, strict=True))
-    return [replies.get(index, Tokens()) for index in range(len(requests))]
+    """Those of `stream_replies`, in the order of the requests."""
+    replies = dict(stream_replies(sampler, chat, dict(enumerate(requests)), context_tokens))
+    return [replies[index] for index in range(len(requests))]
 
 
 def completion(chat: ChatFormat, reply: Tokens) -> Completion:
@@ -90,6 +100,6 @@ class LocalChat:
         requests = [SampleRequest(chat.encode(p.messages), p.sampling, p.seed) for p in prompts]
         replies = sample_replies(self.sampler, chat, requests, self.folder.context_tokens)
         return [
-            msgspec.structs.replace(completion(chat, reply), usage=Usage(len(context), len(reply)))
+            replace(completion(chat, reply), usage=Usage(len(context), len(reply)))
             for (context, _, _), reply in zip(requests, replies, strict=True)
         ]

@@ -41,8 +41,16 @@ class Sampler(Protocol):
     loads_checkpoints: bool
     """Whether `load` takes all weights in checkpoint layout, or only the trained ones as is."""
 
+    def stream(self, requests: Sequence[SampleRequest]) -> Iterator[tuple[int, Tokens]]:
+        """Each request's index and reply, as soon as that ends. It must be read to its end.
+
+        A reply has its log-probabilities at the request's temperature.
+        """
+
     def sample(self, requests: Sequence[SampleRequest]) -> list[Tokens]:
-        """One reply for each request, with its log-probabilities at the request's temperature."""
+        """The replies, in the order of the requests."""
+        replies = dict(self.stream(requests))
+        return [replies[index] for index in range(len(requests))]
 
     def load(self, weights: Weights) -> None:
         """Takes new weights, and clears every cache that was computed with the old ones."""
@@ -53,6 +61,7 @@ class Sampler(Protocol):
 
 @dataclass
 class _Reply:
+    index: int
     sampling: Sampling
     rng: random.Random
     branch: Branch
@@ -62,7 +71,7 @@ class _Reply:
     logprobs: list[float] = field(default_factory=list)
 
 
-class TransformersSampler:
+class TransformersSampler(Sampler):
     """A sampler with prefix caching: the KV cache lasts while some context still needs it.
 
     Replies that are equal so far share one row of the batch, and finished ones leave it.
@@ -106,21 +115,27 @@ class TransformersSampler:
         self.network.cpu()
 
     @torch.no_grad()
-    def sample(self, requests: Sequence[SampleRequest]) -> list[Tokens]:
+    def stream(self, requests: Sequence[SampleRequest]) -> Iterator[tuple[int, Tokens]]:
         if isinstance(network := self.network, StockNetwork):
-            return [self._generate(network, request) for request in requests]
+            yield from enumerate(self._generate(network, request) for request in requests)
+            return
         branches = self._read(network, [request.context for request in requests])
-        replies = [
-            _Reply(sampling, random.Random(seed), branch, int(positions(context).max()) + 1)
-            for (context, sampling, seed), branch in zip(requests, branches, strict=True)
+        unfinished = [
+            _Reply(n, sampling, random.Random(seed), branches[n], int(positions(context).max()) + 1)
+            for n, (context, sampling, seed) in enumerate(requests)
         ]
-        unfinished = replies
-        while unfinished := self._next_token(network, unfinished):
-            for reply in unfinished:
+        stop_ids = self._folder.chat.stop_ids
+        while replies := unfinished:
+            self._next_token(network, replies)
+            unfinished = []
+            for reply in replies:
+                if reply.ids[-1] in stop_ids or len(reply.ids) >= reply.sampling.max_tokens:
+                    yield reply.index, Tokens.written(reply.ids, reply.logprobs)
+                    continue
                 position = reply.start + len(reply.ids) - 1
                 reply.branch = self._tree.grow(reply.branch, reply.ids[-1], position)
+                unfinished.append(reply)
             self._run(network, [reply.branch for reply in unfinished])
-        return [Tokens.written(reply.ids, reply.logprobs) for reply in replies]
 
     def _generate(self, network: StockNetwork, request: SampleRequest) -> Tokens:
         rng, drawn = random.Random(request.seed), list[tuple[int, float]]()
@@ -155,8 +170,8 @@ class TransformersSampler:
         ):
             network.read(some, self._store)
 
-    def _next_token(self, network: Network, replies: list[_Reply]) -> list[_Reply]:
-        """One decoding step. Returns the replies that are not finished."""
+    def _next_token(self, network: Network, replies: list[_Reply]) -> None:
+        """One decoding step."""
         for sampling in dict.fromkeys(reply.sampling for reply in replies):
             alike = [reply for reply in replies if reply.sampling == sampling]
             nodes, rows = np.unique([r.branch.path[-1] for r in alike], return_inverse=True)
@@ -165,10 +180,6 @@ class TransformersSampler:
             for reply, (token, logprob) in zip(alike, drawn, strict=True):
                 reply.ids.append(token)
                 reply.logprobs.append(logprob)
-        stop_ids = self._folder.chat.stop_ids
-        return [
-            r for r in replies if r.ids[-1] not in stop_ids and len(r.ids) < r.sampling.max_tokens
-        ]
 
     def _draw(
         self, logits: torch.Tensor, rows: list[int], rngs: list[random.Random], sampling: Sampling

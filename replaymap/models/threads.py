@@ -1,8 +1,10 @@
-"""Threads for calls to a model, which Ctrl-C does not wait for."""
+"""Threads for calls to a model or a tool, which Ctrl-C does not wait for."""
 
+import functools
+import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import CancelledError, Executor, Future
 from typing import Any, TypeVar
 
 from replaymap.parallel import first_done
@@ -27,8 +29,49 @@ class DaemonExecutor(Executor):
             except BaseException as error:
                 future.set_exception(error)
 
-        threading.Thread(target=run, daemon=True).start()
+        self._start(run)
         return future
+
+    def _start(self, run: Callable[[], None]) -> None:
+        threading.Thread(target=run, daemon=True).start()
+
+
+class DaemonPool(DaemonExecutor):
+    """Starts calls in the order given, on `size` daemon threads.
+
+    Once a call has failed, those that have not started fail with its error.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._size, self._waiting = size, queue.SimpleQueue[Callable[[], None] | None]()
+        self._failure: BaseException | None = None
+        for _ in range(size):
+            super()._start(self._work)
+
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        return super().submit(self._unless_failed, functools.partial(fn, *args, **kwargs))
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """Never waits, and lets no further call start."""
+        self._failure = CancelledError()
+        for _ in range(self._size):
+            self._waiting.put(None)
+
+    def _start(self, run: Callable[[], None]) -> None:
+        self._waiting.put(run)
+
+    def _work(self) -> None:
+        while run := self._waiting.get():
+            run()
+
+    def _unless_failed(self, call: Callable[[], T]) -> T:
+        if self._failure:
+            raise self._failure
+        try:
+            return call()
+        except BaseException as error:
+            self._failure = error
+            raise
 
 
 def daemon_map(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:

@@ -1,14 +1,14 @@
 """Sampling replies from vLLM, in this process and on this process's device."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
 
 from replaymap.models.folders import ModelFolder
 from replaymap.models.network import Weights
-from replaymap.models.sampler import MismatchError, SampleRequest
+from replaymap.models.sampler import MismatchError, Sampler, SampleRequest
 from replaymap.models.tokens import Tokens
 
 # Weights are handed over in memory, so the engine has to be in this process.
@@ -33,7 +33,7 @@ _CPU_OPTIONS = {
 }
 
 
-class VllmSampler:
+class VllmSampler(Sampler):
     """A `Sampler` on vLLM, colocated with the trainer. `options` are those of `vllm.LLM`."""
 
     loads_checkpoints = True
@@ -56,6 +56,7 @@ class VllmSampler:
         }
         if image_processor := folder.chat.image_processor:
             defaults["mm_processor_kwargs"] = image_processor.vllm_settings
+            image_processor.cache_decoded()
             if hasattr(folder.config, "video_token_id"):
                 # Or vLLM would keep memory back for the model's longest video.
                 defaults["limit_mm_per_prompt"] = {"video": 0}
@@ -66,23 +67,19 @@ class VllmSampler:
         if in_training:
             _KEPT_ENGINES.append(self._llm)
 
-    def sample(self, requests: Sequence[SampleRequest]) -> list[Tokens]:
-        outputs = self._llm.generate(
+    def stream(self, requests: Sequence[SampleRequest]) -> Iterator[tuple[int, Tokens]]:
+        queued = self._llm.enqueue(
             [self._prompt(request.context) for request in requests],
             [self._parameters(request) for request in requests],
             use_tqdm=False,
         )
-        replies = []
-        for request, output in zip(requests, outputs, strict=True):
-            if tuple(output.prompt_token_ids) != request.context.ids:
-                raise MismatchError(
-                    f"vLLM made {len(output.prompt_token_ids)} tokens of a prompt, which are not "
-                    f"our {len(request.context)}: it preprocesses images differently"
-                )
-            ids, probs = output.outputs[0].token_ids, output.outputs[0].logprobs
-            logprobs = [each[token].logprob for token, each in zip(ids, probs, strict=True)]
-            replies.append(Tokens.written(ids, logprobs))
-        return replies
+        # An output has its request's id without the random suffix.
+        indexes = {name.partition("-")[0]: index for index, name in enumerate(queued)}
+        while self._llm.llm_engine.has_unfinished_requests():
+            for output in self._llm.llm_engine.step():
+                if output.finished:
+                    index = indexes[output.request_id]
+                    yield index, _reply(requests[index], output)
 
     def load(self, weights: Weights) -> None:
         if self._asleep:
@@ -116,8 +113,13 @@ class VllmSampler:
             return {"prompt_token_ids": ids}
         for at, image in reversed(tokens.images):
             ids[at : at + len(image.ids)] = [reader.token_id]
-        images = [image.image.pixels() for _, image in tokens.images]
-        return {"prompt_token_ids": ids, "multi_modal_data": {"image": images}}
+        images = [image.image for _, image in tokens.images]
+        return {
+            "prompt_token_ids": ids,
+            "multi_modal_data": {"image": list(map(reader.decode, images))},
+            # Or vLLM would hash all pixels of each request to look them up in its caches.
+            "multi_modal_uuids": {"image": [image.digest for image in images]},
+        }
 
     def _parameters(self, request: SampleRequest) -> Any:
         return vllm.SamplingParams(
@@ -132,6 +134,17 @@ class VllmSampler:
             logit_bias=dict.fromkeys(self._folder.suppressed_token_ids, -100.0) or None,
             detokenize=False,
         )
+
+
+def _reply(request: SampleRequest, output: Any) -> Tokens:
+    if tuple(output.prompt_token_ids) != request.context.ids:
+        raise MismatchError(
+            f"vLLM made {len(output.prompt_token_ids)} tokens of a prompt, which are not "
+            f"our {len(request.context)}: it preprocesses images differently"
+        )
+    ids, probs = output.outputs[0].token_ids, output.outputs[0].logprobs
+    logprobs = [each[token].logprob for token, each in zip(ids, probs, strict=True)]
+    return Tokens.written(ids, logprobs)
 
 
 def _repack(model: torch.nn.Module) -> None:

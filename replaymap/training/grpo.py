@@ -175,7 +175,9 @@ class GrpoSteps:
     ) -> list[Trajectory]:
         size = self.settings.concurrent_episodes
         waves = (rollouts[start : start + size] for start in range(0, len(rollouts), size))
-        return [each for wave in waves for each in collector.play(wave, seed, metrics)]
+        # Or timing would decide which requests the budget pays for.
+        threads = 1 if self.backend.is_live else self.settings.tool_threads
+        return [each for wave in waves for each in collector.play(wave, seed, metrics, threads)]
 
     def samples(self, groups: Sequence[Group], metrics: Metrics) -> list[TrainingSample]:
         """Episodes with no gradient are left out, but still count in the mean's denominator."""

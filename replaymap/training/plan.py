@@ -23,7 +23,7 @@ from replaymap.training.task_specs import TaskSpec, load_task_specs
 # These may change between a stop and a resume. The data is compared by its hash, not its paths.
 _FREE_KEYS = (
     "save_every", "keep_models", "max_gap", "max_flat_steps", "saved_groups", "eval_every", "vllm",
-    "budget", "upstreams", "rate", "tasks", "eval_tasks", "runs", "conversations",
+    "tool_threads", "budget", "upstreams", "rate", "tasks", "eval_tasks", "runs", "conversations",
 )  # fmt: skip
 _LENGTH_KEYS = ("steps", "epochs")
 

@@ -130,6 +130,7 @@ class Grpo(Stage, frozen=True, kw_only=True):
     sampler: Literal["transformers", "vllm"] = "transformers"
     vllm: dict[str, Any] = {}
     concurrent_episodes: Count = 256
+    tool_threads: Annotated[int, Meta(ge=1, le=256)] = 8
     max_gap: Positive = 0.2
     strict: bool = False
     max_flat_steps: CountOrZero = 5

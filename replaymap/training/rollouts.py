@@ -8,9 +8,11 @@ from msgspec.structs import replace
 from replaymap.agent.episode import Episode, Stop
 from replaymap.agent.rollout import Rollout
 from replaymap.models.chat import Message, Sampling, Usage
-from replaymap.models.local import completion, sample_replies
+from replaymap.models.local import completion, stream_replies
 from replaymap.models.sampler import Sampler, SampleRequest
+from replaymap.models.threads import DaemonPool
 from replaymap.models.tokens import ChatFormat, Tokens
+from replaymap.parallel import first_done
 from replaymap.training.metrics import Metrics
 
 
@@ -37,36 +39,44 @@ class RolloutCollector:
     """None samples as each system says, for evaluation."""
     context_tokens: int
 
-    def play(self, rollouts: Sequence[Rollout], seed: int, metrics: Metrics) -> list[Trajectory]:
-        """Runs episodes to their ends, each turn of all that are still going as one batch."""
+    def play(
+        self, rollouts: Sequence[Rollout], seed: int, metrics: Metrics, tool_threads: int = 1
+    ) -> list[Trajectory]:
+        """Runs episodes to their ends, each turn of all that are still going as one batch.
+
+        A reply's tool runs in a thread as soon as the reply ends, while longer ones are sampled.
+        The next turn waits for every tool, so timing changes no batch, and with it no rounding.
+        """
         sequences: list[list[Tokens]] = [[] for _ in rollouts]
         contexts = {i: self._opening(rollout.messages) for i, rollout in enumerate(rollouts)}
-        while contexts:
-            with metrics.phase("sample"):
-                requests = [
-                    self._request(rollouts[i], tokens, seed) for i, tokens in contexts.items()
-                ]
-                replies = sample_replies(self.sampler, self.chat, requests, self.context_tokens)
-            asked, contexts = contexts, {}
-            for (i, context), reply in zip(asked.items(), replies, strict=True):
-                rollout = rollouts[i]
-                if not reply:
-                    # What didn't fit is left out whole, so no image is ever cut.
-                    rollout.cut_short()
-                    continue
-                if context.loss_positions:
-                    sequences[i].pop()
-                sequences[i].append(context + reply)
-                completed = completion(self.chat, reply)
+        with DaemonPool(tool_threads) as pool:
+            while contexts:
+                requests = {i: self._request(rollouts[i], c, seed) for i, c in contexts.items()}
+                replies = stream_replies(self.sampler, self.chat, requests, self.context_tokens)
+                steps = {}
+                with metrics.phase("sample"):
+                    for i, reply in replies:
+                        if not reply:
+                            # What didn't fit is left out whole, so no image is ever cut.
+                            rollouts[i].cut_short()
+                            continue
+                        if contexts[i].loss_positions:
+                            sequences[i].pop()
+                        sequences[i].append(contexts[i] + reply)
+                        said = completion(self.chat, reply)
+                        usage = Usage(len(contexts[i]), len(reply))
+                        steps[i] = pool.submit(
+                            rollouts[i].step, said.text, truncated=said.truncated, usage=usage
+                        )
                 with metrics.phase("tools"):
-                    usage = Usage(len(context), len(reply))
-                    shown = rollout.step(completed.text, truncated=completed.truncated, usage=usage)
-                if rollout.done:
-                    continue
-                if rollout.restarted:
-                    contexts[i] = self._opening(rollout.messages)
-                else:
-                    contexts[i] = self.chat.extend(sequences[i][-1], shown)
+                    shown = {i: first_done([steps[i]]).pop().result() for i in sorted(steps)}
+                contexts = {
+                    i: self._opening(rollouts[i].messages)
+                    if rollouts[i].restarted
+                    else self.chat.extend(sequences[i][-1], messages)
+                    for i, messages in shown.items()
+                    if not rollouts[i].done
+                }
         return [Trajectory(r.episode, tuple(s)) for r, s in zip(rollouts, sequences, strict=True)]
 
     def _opening(self, messages: Sequence[Message]) -> Tokens:

@@ -131,7 +131,7 @@ def test_a_local_reasoning_model_gets_room_to_reason_beyond_a_limit_for_one_line
     chat = chat_with("qwen3_8", "text")
     whole = said(chat, "A red bus.</think>London<|im_end|>").ids
     sampler = SimpleNamespace(
-        sample=lambda asked: [Tokens.written(whole[: r.sampling.max_tokens]) for r in asked]
+        stream=lambda asked: [(0, Tokens.written(whole[: asked[0].sampling.max_tokens]))]
     )
     request = SampleRequest(chat.encode([user("Where?")]), Sampling(max_tokens=4), 0)
     assert sample_replies(sampler, chat, [request], 8192)[0].ids == whole

@@ -116,6 +116,17 @@ def test_vllm_reads_qwens_images_and_takes_its_weights(family, start, game_recip
     assert all(step["grad_norm"] > 0 and step["logprob_gap"] < 1e-3 for step in steps)
 
 
+def test_replies_come_as_they_end_and_each_image_is_decoded_once(start, tmp_path):
+    with (tmp_path / "log").open("w") as log:
+        script = start(log, "tests.training.vllm_turns", tiny("smolvlm").source, tmp_path / "json")
+    assert script.wait() == 0, (tmp_path / "log").read_text()[-6000:]
+    found = json.loads((tmp_path / "json").read_text())
+    # Each is a request's index, and how many others were still being sampled.
+    assert found["endings"] == [[1, 2], [2, 1], [0, 0]] * 3
+    # Nine prompts showed three images 18 times in all, and then the trainer read them.
+    assert (found["decoded"], found["preprocessed_by_vllm"]) == (3, 3)
+
+
 def test_the_vllm_policy_says_what_the_transformers_one_does(in_process):
     one, other = (open_run(in_process[0] / name).transcripts for name in ("by-vllm", "by-tree"))
     assert one == other
