@@ -2,7 +2,7 @@
 
 import enum
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self, TypeVar
 from urllib.parse import unquote, urlencode
 
@@ -119,11 +119,13 @@ class Reply(msgspec.Struct, frozen=True):
         return content if isinstance(content, dict) else None
 
 
-def _pairs(query: str) -> Iterator[tuple[str, str]]:
+@functools.lru_cache(maxsize=16)
+def _pairs(query: str) -> list[tuple[str, str]]:
     """What `urllib.parse.parse_qsl` gives, without the checks that make it slow."""
-    for part in filter(None, query.replace("+", " ").split("&")):
-        name, _, value = part.partition("=")
-        yield (unquote(name), unquote(value)) if "%" in part else (name, value)
+    parts = [part.partition("=") for part in query.replace("+", " ").split("&") if part]
+    if "%" in query:
+        return [(unquote(name), unquote(value)) for name, _, value in parts]
+    return [(name, value) for name, _, value in parts]
 
 
 @functools.lru_cache(maxsize=16)

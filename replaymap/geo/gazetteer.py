@@ -121,13 +121,20 @@ def named(name: str, *, villages: bool = False) -> list[Entry]:
 
     `villages` adds the villages, and the rarer names of everything else.
     """
+    return list(_named(name, villages))
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _named(name: str, villages: bool) -> list[Entry]:
     rows = _file().find(key := name_key(name), rare=villages)
     if not rows and (bare := without_division(name.strip())) != name:
         rows = _file().find(name_key(bare), rare=villages)
-    found = map(_entry, rows)
-    return sorted(
-        found, key=lambda one: (one.kind != "country", name_key(one.name) != key, -one.prominence)
-    )
+    found = list(map(_entry, rows))
+    if len(found) > 1:
+        found.sort(
+            key=lambda one: (one.kind != "country", name_key(one.name) != key, -one.prominence)
+        )
+    return found
 
 
 def coded(code: str) -> list[Entry]:
@@ -140,7 +147,8 @@ def name_key(name: str) -> str:
 
     The file holds hashes of these keys, so it must be built again if they change.
     """
-    return "".join(_ABBREVIATIONS.get(word, word) for word in words(name))
+    own = words(name)
+    return "".join(map(_ABBREVIATIONS.get, own, own))
 
 
 def code_key(code: str) -> str:

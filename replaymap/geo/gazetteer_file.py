@@ -5,6 +5,7 @@ one MessagePack map, whose arrays are little-endian bytes and whose rows are blo
 """
 
 import itertools
+import math
 import mmap
 import zlib
 from array import array
@@ -53,6 +54,7 @@ class GazetteerFile:
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         self._sections = sections = msgspec.msgpack.decode(mapped, type=_Sections)
         self._block_starts, self._keys = sections.block_starts.cast("I"), sections.keys.cast("Q")
+        self._slack = 2 * math.isqrt(len(self._keys))
 
     def span(self, group: str) -> range:
         """The numbers of a group's rows."""
@@ -70,10 +72,16 @@ class GazetteerFile:
 
     def find(self, text: str, *, rare: bool) -> list[int]:
         """The rows that have a key. Rare keys count only if `rare` is set."""
-        first = _hashed(text)
-        start = bisect_left(self._keys, first)
-        end = bisect_left(self._keys, first + (2 * _RARE if rare else _RARE), start)
-        return [item % _RARE for item in self._keys[start:end]]
+        keys, first = self._keys, _hashed(text)
+        # Hashes are spread evenly, so a key is seldom far from where its size puts it.
+        guess, slack = first * len(keys) >> 64, self._slack
+        low, high = max(guess - slack, 0), min(guess + slack, len(keys) - 1)
+        at = bisect_left(keys, first, *((low, high) if keys[low] < first <= keys[high] else ()))
+        end, found = first + (2 * _RARE if rare else _RARE), []
+        while at < len(keys) and keys[at] < end:
+            found.append(keys[at] % _RARE)
+            at += 1
+        return found
 
     def positions(self) -> "NDArray[Any]":
         """Records of `lat`, `lon`, `row` and `radius_m`, from south to north."""

@@ -3,7 +3,8 @@
 A term is a hash of 44 bits. Among a billion terms, one text in 17,000 finds another's items. The
 same terms collide in any segment, so answers don't depend on layout.
 
-A term's first bits choose a bucket, in which its last 32 are looked up by binary search.
+A term's first bits choose a bucket, in which its last 32 are looked up by binary search. Most
+terms have one item, which is then the term's value. Any other value leads to a length and a list.
 """
 
 from bisect import bisect_left
@@ -22,6 +23,7 @@ Clause = list[Numbers]
 """Lists of which an item must be in at least one."""
 
 NO_NUMBER: Final = 0xFFFF_FFFF
+NO_NUMBERS: Final[Numbers] = np.empty(0, np.uint32)
 TERM_BITS: Final = 44
 
 _FEW_LISTS = 8
@@ -42,19 +44,24 @@ class Postings:
         self._buckets = mapped(stem.with_suffix(".buckets")).cast("q")
         self._shift = TERM_BITS + 1 - (len(self._buckets) - 1).bit_length()
         self._keys = mapped(stem.with_suffix(".keys")).cast("I")
-        starts = mapped(stem.with_suffix(".starts"))
-        self._starts = starts.cast("I" if len(starts) < 8 * (len(self._keys) + 1) else "Q")
+        values = mapped(stem.with_suffix(".values"))
+        self._values = values.cast("I" if len(values) < 8 * (len(self._keys) + 1) else "Q")
+        self._singles = np.asarray(self._values).view(np.uint32)[:: self._values.itemsize // 4]
+        self._first_list = self._values[-1]
         self._items = load_array(stem.with_suffix(".items"), np.uint32)
 
     def find(self, terms: Iterable[int]) -> dict[int, Numbers]:
         """The list of each term that has one."""
-        buckets, shift, keys, starts = self._buckets, self._shift, self._keys, self._starts
+        buckets, shift, keys, items = self._buckets, self._shift, self._keys, self._items
         found = {}
         for wanted in terms:
             bucket, key = wanted >> shift, wanted & 0xFFFF_FFFF
             at = bisect_left(keys, key, buckets[bucket], end := buckets[bucket + 1])
             if at < end and keys[at] == key:
-                found[wanted] = self._items[starts[at] : starts[at + 1]]
+                if (start := self._values[at] - self._first_list) < 0:
+                    found[wanted] = self._singles[at : at + 1]
+                else:
+                    found[wanted] = items[start + 1 : start + 1 + items.item(start)]
         return found
 
     def lists(self, terms: Iterable[int]) -> Clause:
@@ -68,10 +75,14 @@ def size(clause: Clause) -> int:
 def union(clause: Clause) -> Numbers:
     if len(clause) == 1:
         return clause[0]
-    numbers = np.concatenate(clause) if clause else np.empty(0, np.uint32)
+    return distinct(np.concatenate(clause)) if clause else NO_NUMBERS
+
+
+def distinct(numbers: Numbers) -> Numbers:
+    """As `np.unique`, in a tenth of the time. It sorts its argument, which must not be empty."""
     numbers.sort()
-    is_new = np.ones(len(numbers), bool)
-    is_new[1:] = numbers[1:] != numbers[:-1]
+    is_new = np.empty(len(numbers), bool)
+    is_new[0], is_new[1:] = True, numbers[1:] != numbers[:-1]
     return numbers[is_new]
 
 
@@ -99,9 +110,9 @@ def _batches(clause: Clause, batch: int) -> Iterator[Numbers]:
         clause = [union(clause)]
     while firsts_left := [listed[batch] for listed in clause if len(listed) > batch]:
         cuts = [listed.searchsorted(min(firsts_left)) for listed in clause]
-        yield union([listed[:cut] for listed, cut in zip(clause, cuts, strict=True)])
+        yield union([listed[:cut] for listed, cut in zip(clause, cuts, strict=True) if cut])
         clause, batch = [listed[cut:] for listed, cut in zip(clause, cuts, strict=True)], batch * 8
-    yield union(clause)
+    yield union([listed for listed in clause if len(listed)])
 
 
 def among_any(numbers: Numbers, clause: Clause) -> NDArray[np.bool_]:

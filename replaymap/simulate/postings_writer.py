@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,7 @@ Run = NDArray[np.uint64]
 _ROW_BITS = 64 - TERM_BITS
 _MERGED_AT_ONCE, _MOST_MERGES = 1 << 21, 1 << 8
 _POSTINGS_PER_BUCKET = 128
+_SHORT_VALUES = 1 << 32
 
 
 def terms_of(field: str, texts: Cells) -> Cells:
@@ -41,6 +43,17 @@ def run_of(parts: Iterable[Cells]) -> Run:
 
 def items_of(run: Run) -> NDArray[np.int64]:
     return run.view(np.int64) & (1 << _ROW_BITS) - 1
+
+
+class _Merged(NamedTuple):
+    """One range of terms."""
+
+    bucket_sizes: NDArray[np.int64]
+    keys: Numbers
+    values: NDArray[np.int64]
+    """A key's one item, or where its length and its items are in `lists`."""
+    is_list: NDArray[np.bool_]
+    lists: Numbers
 
 
 class PostingsWriter:
@@ -74,8 +87,7 @@ class PostingsWriter:
         bounds = np.arange(1 << range_bits, dtype=np.uint64) << 63 - range_bits << 1
         cuts = [np.append(run.searchsorted(bounds), len(run)) for run in runs]
 
-        def merged(at: int) -> tuple[NDArray[np.int64], Numbers, NDArray[np.int64], Numbers]:
-            """The sizes of a range's buckets, and its keys, their starts and their items."""
+        def merged(at: int) -> _Merged:
             pieces = [np.empty(0, np.uint64)]
             for run, cut, first in zip(runs, cuts, self._firsts, strict=True):
                 items = items_of(piece := run[cut[at] : cut[at + 1]]) + first
@@ -89,27 +101,33 @@ class PostingsWriter:
             terms = pairs[starts := np.flatnonzero(_is_first(pairs))]
             buckets = terms.view(np.int64) >> TERM_BITS - bucket_bits
             sizes = np.bincount(buckets, minlength=1 << bucket_bits - range_bits)
-            return sizes, terms.astype(np.uint32), starts, numbers
+            lengths = np.diff(starts, append=len(numbers))
+            is_list, values = lengths > 1, numbers[starts].astype(np.int64)
+            spans = lengths[is_list]
+            firsts = spans.cumsum() - spans
+            values[is_list] = firsts + np.arange(len(spans))
+            lists = np.insert(numbers[is_list.repeat(lengths)], firsts, spans)
+            return _Merged(sizes, terms.astype(np.uint32), values, is_list, lists)
 
         workers, key_count, item_count = worker_count() if merges else 1, 0, 0
-        start_type = np.uint32 if len(spooled) < 1 << 32 else np.uint64
+        first_list = 1 << item_bits
+        value_type = np.uint32 if first_list + 1.5 * len(spooled) < _SHORT_VALUES else np.uint64
         with (
             ThreadPoolExecutor(workers) as threads,  # numpy sorts without the GIL.
             stem.with_suffix(".buckets").open("wb") as buckets_file,
             stem.with_suffix(".keys").open("wb") as keys_file,
-            stem.with_suffix(".starts").open("wb") as starts_file,
+            stem.with_suffix(".values").open("wb") as values_file,
             stem.with_suffix(".items").open("wb") as items_file,
         ):
             buckets_file.write(bytes(8))
-            for sizes, keys, starts, items in in_order(
-                threads, merged, range(len(bounds)), workers
-            ):
-                buckets_file.write((sizes.cumsum() + key_count).data)
-                keys_file.write(keys.data)
-                starts_file.write((starts + item_count).astype(start_type).data)
-                items_file.write(items.data)
-                key_count, item_count = key_count + len(keys), item_count + len(items)
-            starts_file.write(start_type(item_count).tobytes())
+            for part in in_order(threads, merged, range(len(bounds)), workers):
+                buckets_file.write((part.bucket_sizes.cumsum() + key_count).data)
+                keys_file.write(part.keys.data)
+                values = part.values + part.is_list * (first_list + item_count)
+                values_file.write(values.astype(value_type).data)
+                items_file.write(part.lists.data)
+                key_count, item_count = key_count + len(part.keys), item_count + len(part.lists)
+            values_file.write(value_type(first_list).tobytes())
 
 
 def _is_first(ordered: Run) -> NDArray[np.bool_]:

@@ -19,9 +19,9 @@ def brands() -> dict[str, str]:
 def categories_named(key: str) -> tuple[str, ...]:
     """The OpenStreetMap tags that a word or phrase names, such as `coffeeshops` or `银行`."""
     known = _category_words()
-    if (tags := known.get(key)) is None and key.endswith("s"):
-        singulars = key[:-1], key.removesuffix("es"), f"{key.removesuffix('ies')}y"
-        tags = next(filter(None, map(known.get, singulars)), None)
+    if (tags := known.get(key)) is None and key[-1:] == "s":
+        tags = known.get(key[:-1]) or known.get(key.removesuffix("es"))
+        tags = tags or known.get(f"{key.removesuffix('ies')}y")
     return tags or ()
 
 

@@ -11,6 +11,7 @@ Splitter = Callable[[str], Words]
 """`folding.words` or `romanize.romanize`."""
 
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+_HAS_UMLAUT = re.compile(f"[{''.join(map(chr, _UMLAUTS))}]").search
 _SHORT = {
     "avenida": "av", "avenue": "ave", "boulevard": "blvd", "drive": "dr", "east": "e",
     "highway": "hwy", "lane": "ln", "mount": "mt", "north": "n", "place": "pl", "road": "rd",
@@ -28,7 +29,8 @@ _ENDINGS = (
 _COMPOUND = re.compile(rf"(?<=\w{{3}})( ?)({'|'.join(_ENDINGS)})\b")
 _HAS_ENDING = re.compile("|".join(_ENDINGS)).search
 _STRASSE = re.compile(r"\Bstrasse\b")
-_DIVISION = re.compile(r"(?<=\S\S)(特别行政区|自治区|[省市区县県都府])$")
+_DIVISIONS = ("特别行政区", "自治区", *"省市区县県都府")
+_DIVISION = re.compile(rf"(?<=\S\S)({'|'.join(_DIVISIONS)})$")
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -64,9 +66,10 @@ def spellings(name: str, split: Splitter = words) -> tuple[Words, ...]:
 
 
 def with_umlauts_spelt_out(name: str) -> str:
-    return name.lower().translate(_UMLAUTS)
+    lower = name.lower()
+    return lower.translate(_UMLAUTS) if _HAS_UMLAUT(lower) else lower
 
 
 def without_division(name: str) -> str:
     """`仙台` for `仙台市`: strips the administrative suffix, which people leave out."""
-    return name if name.isascii() else _DIVISION.sub("", name)
+    return _DIVISION.sub("", name) if name.removesuffix("\n").endswith(_DIVISIONS) else name

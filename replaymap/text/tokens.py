@@ -5,6 +5,7 @@ usual abbreviation, so `Third Avenue` and `3rd Ave` have the same stems.
 """
 
 import functools
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from typing import Final
@@ -60,10 +61,13 @@ STREET_TYPES: Final = frozenset(group[0] for group in _groups(_STREET_TYPES))
 DIRECTIONS: Final = frozenset(group[0] for group in _groups(_DIRECTIONS))
 FUNCTION_WORDS: Final = frozenset(_FUNCTION_WORDS.split())
 """Articles and prepositions, which carry almost no weight in a name. `Los` starts names."""
+UNKEYED_WORDS: Final = frozenset({"and", "the"})
 
 
 def tokenize(text: str) -> Tokens:
     """A text's folded tokens. `McDonald's` is one, and `&` is `and`."""
+    if text.isascii() and text.replace(" ", "").isalpha():
+        return tuple(text.lower().split())
     return tuple(_TOKEN.findall(normalized(_POSSESSIVE.sub("", text).replace("&", " and "))))
 
 
@@ -76,7 +80,7 @@ def stem(token: str) -> str:
 
 def key_of_stems(stems: Iterable[str]) -> str:
     """Equal for names that differ only in spaces, abbreviations, `and` and `the`."""
-    return "".join([one for one in stems if one not in ("and", "the")])
+    return "".join(itertools.filterfalse(UNKEYED_WORDS.__contains__, stems))
 
 
 def key_of_text(text: str) -> str:
@@ -88,5 +92,6 @@ def initials(tokens: Sequence[str]) -> str:
     return "".join([token[0] for token in tokens if token not in FUNCTION_WORDS])
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def is_cjk(token: str) -> bool:
     return token >= "々" and _IS_CJK(token) is not None

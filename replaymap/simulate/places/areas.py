@@ -28,7 +28,7 @@ _LINE_BREAK = re.compile(r"\s*[,\d][-,\d\s]*")
 _ABOVE_A_TOWN = ("county", "state_district", "state", "province", "postcode", "country")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class NamedArea:
     """What one name may stand for. With no entry or division, only addresses know it."""
 
@@ -36,7 +36,12 @@ class NamedArea:
     entries: tuple[Entry, ...] = ()
     divisions: tuple[Division, ...] = ()
 
-    @property
+    @functools.cached_property
+    def _other_keys(self) -> frozenset[str]:
+        first, *others = [*map(_keys_of, self.entries)] or [frozenset()]
+        return first.union(*others) if others else first
+
+    @functools.cached_property
     def circles(self) -> list[tuple[Point, float]]:
         """The centre and the radius in metres of each meaning, likeliest first."""
         found = [(one.point, _radius_m(one)) for one in self.entries]
@@ -44,9 +49,7 @@ class NamedArea:
 
     def holds(self, place: Place) -> bool:
         named = area_keys(place)
-        if area_key(self.name) in named:
-            return True
-        if any(not named.isdisjoint(_keys_of(entry)) for entry in self.entries):
+        if area_key(self.name) in named or (named and not named.isdisjoint(self._other_keys)):
             return True
         if (point := place.point) is None:
             return False

@@ -1,4 +1,7 @@
+import itertools
+import math
 import random
+from collections import Counter
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +15,11 @@ from replaymap.core.records import Place
 from replaymap.geo.point import Point, wrap_lon
 from replaymap.simulate import postings, postings_writer
 from replaymap.simulate.places import index
+from replaymap.simulate.places.distances import distances_m, nearest
 from replaymap.simulate.places.indexing.build import write_vocabulary
 from replaymap.simulate.places.indexing.strict_terms import strict_terms
 from replaymap.simulate.places.vocabulary import Vocabulary, is_misreading
+from replaymap.simulate.places.weighted_or import WeightedOr
 from replaymap.simulate.simulator import Simulator
 from replaymap.snapshot.commit import commit
 from replaymap.tabular.cells import Cells
@@ -29,27 +34,66 @@ def test_intersection_equals_that_of_sets(clauses):
     assert found == sorted(set.intersection(*(set().union(*clause) for clause in clauses)))
 
 
-def test_postings_outlast_being_written_in_chunks(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("scale", "short_values"), [(1, 1 << 32), (1 << 21, 0)], ids=["few", "many"]
+)
+def test_postings_outlast_being_written_in_chunks(tmp_path, monkeypatch, scale, short_values):
     monkeypatch.setattr(postings_writer, "_MERGED_AT_ONCE", 7)
-    writer, terms = (
-        postings_writer.PostingsWriter(tmp_path / "divisors"),
-        [n << 40 for n in range(12)],
-    )
+    monkeypatch.setattr(postings_writer, "_SHORT_VALUES", short_values)
+    writer, steps = postings_writer.PostingsWriter(tmp_path / "divisors"), [*range(1, 9), 60]
+    terms = {step: postings.term("d", str(step)) for step in range(70)}
     for first in range(0, 50, 10):
-        pairs = [(n, terms[d]) for n in range(10) for d in range(1, 9) if (first + n) % d == 0] * 2
+        pairs = [(n, terms[d]) for n in range(10) for d in steps if (first + n) % d == 0] * 2
         rows, own = zip(*pairs, strict=True)
         writer.add(
             postings_writer.run_of([Cells(np.array(rows), pa.array(own, pa.uint64()))]), first
         )
-    writer.finish(np.arange(50, dtype=np.uint32)[::-1])
-    lists = postings.Postings(tmp_path / "divisors").lists(terms)
-    assert [one.tolist() for one in lists] == [sorted(range(49, -1, -step)) for step in range(1, 9)]
+    writer.finish(np.arange(50, dtype=np.uint32)[::-1] * scale)
+    lists = postings.Postings(tmp_path / "divisors").lists(terms.values())
+    expected = [sorted(range(49 * scale, -1, -step * scale)) for step in steps]
+    assert [one.tolist() for one in lists] == expected
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_pruning_a_weighted_or_leaves_its_best_places_alone(seed):
+    rng = np.random.default_rng(seed)
+    points = rng.normal(0, 0.1, (2000, 2))
+    lists = [np.unique(rng.integers(2000, size=3**n, dtype=np.uint32)) for n in range(9)]
+    clauses = [
+        (rng.choice(9, rng.integers(1, 3)).tolist(), rng.integers(1, 9) / 8) for _ in range(7)
+    ]
+    circles = [(Point(0, 0), 5000)] * (seed % 2)
+    query = WeightedOr(frozenset(range(6)), clauses, circles, circles * (seed % 3))
+    gains = Counter()
+    for terms, weight in clauses:
+        gains.update(dict.fromkeys({n for one in terms for n in lists[one].tolist()}, weight))
+    costs = []
+    for n in {n for terms, _ in clauses for one in terms if one < 6 for n in lists[one].tolist()}:
+        away_m = Point(0, 0).distance_m(Point(*points[n]))
+        factor = 1 + 0.25 / (1 + away_m / 5000) if circles else 1
+        costs.append((-gains[n] * factor * (0.4 if query.fences and away_m > 5000 else 1), n))
+    least = min(costs)[0] / 2
+    found = query.top(
+        lambda terms: [lists[one] for one in terms], lambda every: every, points, 8, 0
+    )
+    best = [n for cost, n in sorted(costs)[:8] if cost <= least]
+    assert [n for _, n in found][: len(best)] == best
+
+
+def test_the_nearest_of_many_points_are_those_of_measuring_all():
+    rng = np.random.default_rng(0)
+    points = np.column_stack((rng.normal(70, 1, 900), (rng.normal(0, 9, 900) % 360) - 180))
+    points[::7] = np.nan
+    for centre, reach_m in itertools.product((Point(70, 179.99), Point(0, 0)), (9000, math.inf)):
+        every = distances_m(points, [centre])[0]
+        expected = [at for at in every.argsort(kind="stable")[:20] if every[at] <= reach_m]
+        assert nearest(points, centre, 20, reach_m)[0].tolist() == expected
 
 
 def test_the_vocabulary_finds_what_comparing_every_word_does(tmp_path):
     chance = random.Random(0)
     words = {"".join(chance.choices("abcя", k=chance.randint(3, 6))) for _ in range(400)}
-    write_vocabulary(tmp_path, sorted(words))
+    write_vocabulary(tmp_path, pa.array(words))
     vocabulary = Vocabulary(tmp_path)
     for word in sorted(words)[::10]:
         assert [*vocabulary.completions(word)] == sorted(w for w in words if w.startswith(word))
@@ -59,6 +103,7 @@ def test_the_vocabulary_finds_what_comparing_every_word_does(tmp_path):
 @pytest.mark.parametrize("most_to_measure", [10, 20_000], ids=["by the grid", "by measuring"])
 def test_nearby_equals_brute_force(tmp_path, monkeypatch, most_to_measure):
     monkeypatch.setattr(index, "_MOST_TO_MEASURE", most_to_measure)
+    monkeypatch.setattr(index, "_MOST_TO_COMPARE", most_to_measure)
     chance = random.Random(0)
 
     def somewhere():
@@ -68,9 +113,9 @@ def test_nearby_equals_brute_force(tmp_path, monkeypatch, most_to_measure):
 
     places = [Place("t", str(n), "x", (at := somewhere()).lat, at.lon) for n in range(600)]
     # In two segments, the newer of which moves places of the older.
-    moved = [Place("t", one.id, "x", (at := somewhere()).lat, at.lon) for one in places[:100]]
-    commit(tmp_path / "s", [*moved, *places[100:]])
-    commit(tmp_path / "s", places[:100])
+    moved = [Place("t", one.id, "x", (at := somewhere()).lat, at.lon) for one in places[:60]]
+    commit(tmp_path / "s", [*moved, *places[60:]])
+    commit(tmp_path / "s", places[:60])
     snapshot = replaymap.open(tmp_path / "s")
     assert len(snapshot.places.segments) == 2
     simulator = Simulator(snapshot)

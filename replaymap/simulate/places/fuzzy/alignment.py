@@ -2,10 +2,9 @@
 
 import functools
 import itertools
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
+import msgspec
 from rapidfuzz.distance import OSA
 
 from replaymap.simulate.places.fuzzy.documents import BRAND, Name, aliases
@@ -20,12 +19,14 @@ _TYPO_COST = 0.17
 _SHORTEST_TYPO, _SHORTEST_TWO_TYPOS = 4, 7
 
 
-class Alignment(NamedTuple):
+class Alignment(msgspec.Struct, frozen=True, gc=False):
     qualities: dict[int, float]
     """For each token that the name explains, 1 if it matches exactly, and less if loosely."""
     coverage: float
     """The IDF-weighted share of the name that the query has."""
 
+
+NO_ALIGNMENT = Alignment({}, 0)
 
 _Run = tuple[range, range, float]
 """Tokens of the query, the tokens of the name that they match, and the quality of the match."""
@@ -39,21 +40,27 @@ class Aligner:
         self._text, self._is_typing = text, is_typing
         self._rarity = functools.partial(rarity, index)
         self._whole = {"".join(text.words[span.start : span.stop]): span for span in whole}
-        self._positions = defaultdict(list)
+        self._positions: dict[str, list[int]] = {}
         for at, one in enumerate(text.stems):
-            self._positions[one].append(at)
+            self._positions.setdefault(one, []).append(at)
         self._words = [
             (at, text.words[at])
             for at in text.content
             if text.words[at].isalpha() and len(text.words[at]) > 1
         ]
-        self._initials = "".join(word[0] for _, word in self._words)
+        self._initials = "".join([word[0] for _, word in self._words])
+        self._shortest_word = min([len(word) for _, word in self._words], default=0)
         self._has_aliases = any(not key[0].isalnum() for key in text.known)
-        self._similar = functools.cache(self._find_similar)
-        self.align = functools.cache(self._align)
+        self._similar: dict[str, list[tuple[range, float]]] = {}
+        self._aligned: dict[Name, list[Alignment]] = {}
+
+    def align(self, name: Name) -> list[Alignment]:
+        """The ways in which a name matches: whole, by an alias, with typos, or token by token."""
+        if (found := self._aligned.get(name)) is None:
+            found = self._aligned[name] = self._align(name)
+        return found
 
     def _align(self, name: Name) -> list[Alignment]:
-        """The ways in which a name matches: whole, by an alias, with typos, or token by token."""
         keys = self._text.keys
         if hit := keys.get(name.key):
             return [Alignment(dict.fromkeys(hit.span, hit.quality), hit.quality)]
@@ -65,9 +72,8 @@ class Aligner:
                 rest = by_tokens.qualities if alias.startswith(BRAND) else {}
                 qualities = rest | {at: max(hit.quality, rest.get(at, 0)) for at in hit.span}
                 found.append(Alignment(qualities, hit.quality))
-        joined = "".join(name.tokens)
         for typed, span in self._whole.items():
-            if quality := _misread_quality(typed, joined, name.is_cjk):
+            if quality := _misread_quality(typed, name.joined, name.is_cjk):
                 found.append(Alignment(dict.fromkeys(span, quality), quality))
         return found
 
@@ -75,19 +81,14 @@ class Aligner:
         """Greedy string tiling: the longest common runs first, and then looser matches."""
         qualities: dict[int, float] = {}
         matched: dict[int, float] = {}
-
-        def take(runs: Iterable[_Run]) -> None:
-            for typed, own, quality in runs:
-                if qualities.keys().isdisjoint(typed) and matched.keys().isdisjoint(own):
-                    qualities.update(dict.fromkeys(typed, quality))
-                    matched.update(dict.fromkeys(own, quality))
-
-        take(self._common_runs(name))
-        words = [pair for pair in self._words if pair[0] not in qualities]
+        words = self._words
+        if not self._positions.keys().isdisjoint(name.stems):
+            _take(self._common_runs(name), qualities, matched)
+            words = [pair for pair in words if pair[0] not in qualities]
         if words and len(matched) < len(name.tokens):
-            take(self._loose_runs(name, words))
+            _take(self._loose_runs(name, words), qualities, matched)
         if not matched:
-            return Alignment({}, 0)
+            return NO_ALIGNMENT
         weights = list(map(self._rarity, name.stems))
         covered = sum([weights[at] * quality for at, quality in matched.items()])
         # People leave out the end of a name more often than its start.
@@ -111,28 +112,33 @@ class Aligner:
                     runs.append((range(at, at + length), range(start, start + length), quality))
         return sorted(runs, key=lambda run: -len(run[0])) if len(runs) > 1 else runs
 
-    def _loose_runs(self, name: Name, words: list[tuple[int, str]]) -> Iterator[_Run]:
+    def _loose_runs(self, name: Name, words: list[tuple[int, str]]) -> list[_Run]:
         """The matches of words that the name does not have as they are typed."""
-        if name.is_cjk:
-            yield from self._spelt_by(syllables(name.tokens), words, _PINYIN)
-        for start, token in enumerate(name.tokens):
-            for span, quality in self._similar(token) if len(token) > 1 else ():
-                yield span, range(start, start + 1), quality
-        if len(name.tokens) > 1 and not name.is_cjk:
-            yield from self._spelt_by(name.tokens, words, 1)  # A compound: `RoofBar`.
-            letters = [initials([one]) for one in name.tokens]
-            yield from self._spelt_by(letters, words, _INITIALS)
+        tokens, similar = name.tokens, self._similar
+        runs = self._spelt_by(syllables(tokens), words, _PINYIN) if name.is_cjk else []
+        for start, token in enumerate(tokens):
+            if len(token) > 1:
+                if (found := similar.get(token)) is None:
+                    found = similar[token] = self._find_similar(token)
+                for span, quality in found:
+                    runs.append((span, range(start, start + 1), quality))
+        if len(tokens) > 1 and not name.is_cjk:
+            runs += self._spelt_by(tokens, words, 1)  # A compound: `RoofBar`.
+            if len(tokens) >= self._shortest_word:
+                runs += self._spelt_by([initials([one]) for one in tokens], words, _INITIALS)
+        return runs
 
     def _spelt_by(
         self, pieces: Sequence[str], words: list[tuple[int, str]], quality: float
-    ) -> Iterator[_Run]:
+    ) -> list[_Run]:
         """The query's words that are several of a name's pieces joined."""
-        joined = join_syllables(pieces)
+        joined, runs = join_syllables(pieces), []
         for at, word in words:
             if word in joined and (len(word) > 3 or self._text.tokens[at].is_upper):
                 for start, last in itertools.combinations(range(len(pieces)), 2):
                     if pieces[start] and join_syllables(pieces[start : last + 1]) == word:
-                        yield range(at, at + 1), range(start, last + 1), quality
+                        runs.append((range(at, at + 1), range(start, last + 1), quality))
+        return runs
 
     def _find_similar(self, token: str) -> list[tuple[range, float]]:
         """The query's spans that stand for a word: with typos, cut short, split, or spelt out."""
@@ -164,6 +170,16 @@ class Aligner:
             start, end = self._words[first][0], self._words[first + len(token) - 1][0]
             found.append((range(start, end + 1), _INITIALS))
         return found
+
+
+def _take(runs: list[_Run], qualities: dict[int, float], matched: dict[int, float]) -> None:
+    """Notes the qualities of the runs whose tokens are free, in the query and in the name."""
+    for typed, own, quality in runs:
+        if qualities.keys().isdisjoint(typed) and matched.keys().isdisjoint(own):
+            for at in typed:
+                qualities[at] = quality
+            for at in own:
+                matched[at] = quality
 
 
 def _misread_quality(typed: str, name: str, is_in_cjk: bool) -> float:

@@ -11,7 +11,7 @@ from replaymap.geo.point import Box, Point
 from replaymap.simulate.places.fuzzy.documents import STREET
 from replaymap.simulate.places.fuzzy.parsing import ParsedQuery
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex
-from replaymap.simulate.places.fuzzy.where import Circle
+from replaymap.simulate.places.fuzzy.where import Context, circles
 from replaymap.simulate.places.index import AnyOf, Scope
 from replaymap.simulate.postings import term
 from replaymap.text.cues import CUES, Cue
@@ -33,18 +33,16 @@ class Crossings(NamedTuple):
     """Whether the text asks for the crossing itself, and not for something at it."""
 
 
-def find_crossings(
-    parse: ParsedQuery, index: FuzzyIndex, circles: list[Circle]
-) -> Crossings | None:
-    """The crossings that a text names, those nearest to the first circle first."""
-    text, scope = parse.text, Scope(near=circles[0][0] if circles else None)
+def find_crossings(parse: ParsedQuery, index: FuzzyIndex, context: Context) -> Crossings | None:
+    """The crossings that a text names, those nearest to its likeliest "where" first."""
+    text = parse.text
     has_cue = any(cue is Cue.CROSSING for cue in text.cues.values())
     if not (has_cue or text.names[1:]) and not any(
         CUES.get(one) in (Cue.AND, Cue.IN) for one in text.stems
     ):
         return None
     keys = [key for key, hit in text.keys.items() if hit.quality == 1 and key not in STREET_TYPES]
-    streets = list(itertools.compress(keys, index.has_each([term(STREET, key) for key in keys])))
+    streets = index.texts_in(STREET, keys)
     pairs = []
     for a, b in itertools.permutations(streets, 2):
         left, right = text.keys[a].span, text.keys[b].span
@@ -62,7 +60,8 @@ def find_crossings(
         towns = [
             one.area for one in parse.toponyms if one.is_binding and one.span.start not in tokens
         ]
-        found = _meetings(*_pieces(a, b, index, scope))
+        near = next((centre for centre, _ in circles(parse, context)), None)
+        found = _meetings(*_pieces(a, b, index, Scope(near=near)))
         if places := [place for place in found if all(town.holds(place) for town in towns)]:
             where = {*tokens, *(at for one in parse.toponyms for at in one.span)}
             sought = (*text.names, *text.categories)

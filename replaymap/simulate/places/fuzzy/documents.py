@@ -6,8 +6,9 @@
 import functools
 import itertools
 import re
-from collections.abc import Iterator
-from typing import Final, NamedTuple
+from typing import Final
+
+import msgspec
 
 from replaymap.core import ranks
 from replaymap.core.records import Place
@@ -65,7 +66,9 @@ _DESCRIPTIVE_TAGS = (
     "branch",
     "category",
 )
-ADDRESS_TAGS = (*_DESCRIPTIVE_TAGS, *(f"addr:{part}" for part in (*AREA_PARTS, "quarter", "full")))
+ADDRESS_TAGS = frozenset(
+    (*_DESCRIPTIVE_TAGS, *(f"addr:{part}" for part in (*AREA_PARTS, "quarter", "full")))
+)
 PHONE_TAGS = ("phone", "contact:phone", "mobile", "contact:mobile")
 _QUALIFIER = re.compile(r"\s*[(（]| [-–|] ")
 _NUMBER = r"\d+(?:-\d+)?[A-Za-z]?"
@@ -85,13 +88,15 @@ LONGEST_TYPO_KEY: Final = 60
 TYPO_PAIRS: Final = tuple(itertools.combinations(range(4), 2))
 
 
-class Name(NamedTuple):
+class Name(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     """One tokenized name or part of an address."""
 
     tokens: Tokens
     stems: Tokens
     key: str
     is_cjk: bool
+    joined: str
+    """The tokens without spaces."""
 
     @property
     def street_key(self) -> str:
@@ -99,45 +104,57 @@ class Name(NamedTuple):
 
 
 class Document:
-    """A place with its names tokenized. The rest is computed on first use."""
+    """A place with its names and its address, which are tokenized on first use."""
+
+    __slots__ = ("_address", "_names", "place")
 
     def __init__(self, place: Place) -> None:
         self.place = place
-        self.weighted_names = dict(_variants(place.name))
+        self._names: dict[Name, float] | None = None
+        self._address: list[Name] | None = None
+
+    @property
+    def weighted_names(self) -> dict[Name, float]:
         """Each name with the weight of a match: 1 for the main name, and less for others."""
-        for role, text in place.names.items():
-            weight = name_weight(role) if place.name else 1
-            for name, own in _variants(text):
-                if weight * own > self.weighted_names.get(name, 0):
-                    self.weighted_names[name] = weight * own
-        if not self.weighted_names and place.address_line and not self.house:
-            # A geocoder's reply for a town or a park has its name only in the address.
-            self.weighted_names = {name_of(place.address_line.partition(",")[0]): _SHORTENED_WEIGHT}
+        if self._names is None:
+            place, names = self.place, _variants(self.place.name).copy()
+            for role, text in place.names.items():
+                weight = name_weight(role) if place.name else 1
+                for name, own in _variants(text).items():
+                    if weight * own > names.get(name, 0):
+                        names[name] = weight * own
+            if not names and place.address_line and not self.house:
+                # A geocoder's reply for a town or a park has its name only in the address.
+                names = {name_of(place.address_line.partition(",")[0]): _SHORTENED_WEIGHT}
+            self._names = names
+        return self._names
 
     @property
     def names(self) -> set[Tokens]:
         return {name.tokens for name in self.weighted_names}
 
-    @functools.cached_property
+    @property
     def address(self) -> list[Name]:
         """The parts of the address, and the tags that describe the place."""
-        place = self.place
-        texts = [text for part, text in place.address.items() if part != "country_code"]
-        if place.effective_rank < ranks.ADDRESS and texts and texts[0] == place.label:
-            del texts[0]  # A street or an area is not in itself.
-        if place.address_line:
-            texts += place.address_line.split(", ")
-        if tags := place.tags:
-            texts += [tags[key] for key in ADDRESS_TAGS if key in tags]
-        return [name for text in texts for name in _address_part(text)]
+        if self._address is None:
+            place = self.place
+            texts = [text for part, text in place.address.items() if part != "country_code"]
+            if texts and place.effective_rank < ranks.ADDRESS and texts[0] == place.label:
+                del texts[0]  # A street or an area is not in itself.
+            if place.address_line:
+                texts += place.address_line.split(", ")
+            texts += map(place.tags.__getitem__, sorted(ADDRESS_TAGS.intersection(place.tags)))
+            self._address = [name for text in dict.fromkeys(texts) for name in _address_part(text)]
+        return self._address
 
-    @functools.cached_property
+    @property
     def house(self) -> tuple[Name, list[Name]] | None:
         """The street and the house numbers, which a one-line address has in its first parts."""
         address = self.place.address
         road, number = address.get("road", ""), address.get("house_number", "")
-        parts = () if number else self.place.address_line.split(", ")[:2]
-        road, number = next(filter(None, map(street_address, parts)), (road, number))
+        if not number and (line := self.place.address_line):
+            parts = line.split(", ", 2)[:2]
+            road, number = next(filter(None, map(street_address, parts)), (road, number))
         numbers = house_numbers(number)
         return (name_of(road), numbers) if numbers and name_of(road).key else None
 
@@ -157,7 +174,8 @@ class Document:
 def name_of(text: str) -> Name:
     tokens = tokenize(text)
     stems = tuple(map(stem, tokens))
-    return Name(tokens, stems, key_of_stems(stems), not text.isascii() and any(map(is_cjk, tokens)))
+    has_cjk = not text.isascii() and any(map(is_cjk, tokens))
+    return Name(tokens, stems, key_of_stems(stems), has_cjk, "".join(tokens))
 
 
 @functools.lru_cache(maxsize=1 << 12)
@@ -188,6 +206,7 @@ def street_key(stems: Tokens) -> str:
     return key_of_stems([one for one in own if one not in DIRECTIONS] or own)
 
 
+@functools.lru_cache(maxsize=1 << 10)
 def street_address(text: str) -> tuple[str, str] | None:
     """The road and the house number in a part of a one-line address."""
     for pattern in _STREET_ADDRESSES:
@@ -196,6 +215,7 @@ def street_address(text: str) -> tuple[str, str] | None:
     return None
 
 
+@functools.lru_cache(maxsize=1 << 12)
 def house_numbers(text: str) -> list[Name]:
     return [name for one in re.split("[;,]", text) if (name := name_of(one.rstrip("号號"))).key]
 
@@ -224,8 +244,9 @@ def typo_terms(text: str) -> list[int]:
     ]
 
 
-def bigrams(tokens: Tokens) -> Iterator[str]:
-    return (a + b for a, b in itertools.pairwise(tokens) if is_cjk(a) and is_cjk(b))
+@functools.lru_cache(maxsize=1 << 12)
+def bigrams(tokens: Tokens) -> list[str]:
+    return [a + b for a, b in itertools.pairwise(tokens) if is_cjk(a) and is_cjk(b)]
 
 
 def digits_of(text: str) -> str:
@@ -248,17 +269,18 @@ def variant_texts(text: str) -> dict[str, float]:
 
 
 @functools.lru_cache(maxsize=1 << 12)
-def _variants(text: str) -> tuple[tuple[Name, float], ...]:
+def _variants(text: str) -> dict[Name, float]:
     found: dict[Name, float] = {}
     for variant, weight in variant_texts(text).items():
-        found.setdefault(name_of(variant), weight)
-    return tuple((name, weight) for name, weight in found.items() if name.key)
+        if (name := name_of(variant)).key:
+            found.setdefault(name, weight)
+    return found
 
 
 @functools.lru_cache(maxsize=1 << 14)
 def _address_part(text: str) -> list[Name]:
-    names = {name_of(one): None for one in (text, without_division(text))}
-    return [name for name in names if name.key]
+    texts = (text,) if (short := without_division(text)) == text else (text, short)
+    return [name for name in map(name_of, texts) if name.key]
 
 
 @functools.cache

@@ -25,39 +25,50 @@ _BY_ADDRESS_WORD, _BY_RELATED_CATEGORY = 0.65, 0.5
 _LANDMARK_REACH_M = 3_000
 _POSTCODE_DIGITS = 5
 
+_Credits = list[tuple[int, float]]
+
 
 class Explainer:
     """Each method raises the credits in a list that has one for each token."""
 
     def __init__(self, parse: ParsedQuery, context: Context) -> None:
         self._parse, self._text, self._context = parse, parse.text, context
-        words, in_toponyms = parse.text.words, parse.in_toponyms
+        text, in_toponyms = parse.text, parse.in_toponyms
         # `Rue de Paris` does not put a place in Paris.
-        self._loose = {at for at in parse.text.content if at not in in_toponyms}
-        self._words = [(at, parse.text.stems[at]) for at in self._loose if not is_cjk(words[at])]
+        self._loose = {at for at in text.content if at not in in_toponyms}
+        self._words = [(at, text.stems[at]) for at in self._loose if not text.is_cjk[at]]
+        self._stems = {one for _, one in self._words}
         self._postcodes = [
-            at for at in self._loose if words[at].isdecimal() and len(words[at]) >= _POSTCODE_DIGITS
+            at
+            for at in self._loose
+            if len(text.words[at]) >= _POSTCODE_DIGITS and text.words[at].isdecimal()
         ]
-        self._of_part = functools.cache(self._credits_of_part)
-        self._of_category = functools.cache(self._credits_of_category)
+        self._by_part: dict[Name, _Credits] = {}
+        self._by_category: dict[str, tuple[_Credits, set[int]]] = {}
 
     def by_address(self, document: Document, credit: list[float]) -> None:
+        known = self._by_part
         for part in document.address:
-            for at, share in self._of_part(part):
+            if (found := known.get(part)) is None:
+                found = known[part] = self._credits_of_part(part)
+            for at, share in found:
                 credit[at] = max(credit[at], share)
 
     def by_category(self, place: Place, credit: list[float]) -> set[int]:
         """Also gives the tokens that name the place's own category."""
-        found = self._of_category(place.category)
+        if place.category not in self._by_category:
+            found = self._credits_of_category(place.category)
+            self._by_category[place.category] = found, {at for at, share in found if share == 1}
+        found, named = self._by_category[place.category]
         for at, share in found:
             credit[at] = max(credit[at], share)
-        return {at for at, share in found if share == 1}
+        return named
 
     def by_landmark(self, document: Document, credit: list[float]) -> float:
         """Also gives the distance from the landmark, in metres."""
         if not (landmarks := self._context.landmarks):
             return 0
-        distance_m = min(_distance_m(document, one) for one in landmarks)
+        distance_m = min([_distance_m(document, one) for one in landmarks])
         share = BY_CONTEXT * min(1, _LANDMARK_REACH_M / max(distance_m, 1))
         for at in self._context.explained:
             credit[at] = max(credit[at], share)
@@ -66,9 +77,9 @@ class Explainer:
     def by_toponyms(self, document: Document, name: Alignment, credit: list[float]) -> bool:
         """False if the text names a town that the place is not in."""
         # A postcode is surer than the name of a neighbourhood, which has no boundary.
-        has_postcode = any(credit[at] for at in self._postcodes)
+        has_postcode, weights = any(map(credit.__getitem__, self._postcodes)), self._text.weights
         for span, area, is_binding in self._parse.toponyms:
-            if all(credit[at] >= BY_CONTEXT for at in span if self._text.weights[at] > 0.1):
+            if not [at for at in span if credit[at] < BY_CONTEXT and weights[at] > 0.1]:
                 continue
             if area.holds(document.place):
                 credit[span.start : span.stop] = [BY_CONTEXT] * len(span)
@@ -83,34 +94,36 @@ class Explainer:
         typed = set(self._text.words[span.start : span.stop])
         return not is_cjk(min(typed)) or any(not typed.isdisjoint(one) for one in document.names)
 
-    def _credits_of_part(self, part: Name) -> list[tuple[int, float]]:
-        text = self._text
-        if hit := text.keys.get(part.key):
+    def _credits_of_part(self, part: Name) -> _Credits:
+        text, keys = self._text, self._text.keys
+        if hit := keys.get(part.key):
             return [(at, BY_CONTEXT) for at in hit.span]
-        found = [at for at, one in self._words if one in part.stems]
-        for pair in bigrams(part.tokens) if part.is_cjk and text.has_cjk else ():
-            found += text.keys[pair].span if pair in text.keys else ()
+        found: _Credits = []
+        if not self._stems.isdisjoint(part.stems):
+            found += [(at, _BY_ADDRESS_WORD) for at, one in self._words if one in part.stems]
+        if not part.is_cjk:
+            return found
+        for pair in bigrams(part.tokens) if text.has_cjk else ():
+            if pair in keys:
+                found += [(at, _BY_ADDRESS_WORD) for at in keys[pair].span if at in self._loose]
         # A Chinese address is one word, in which a district has its suffix.
-        towns = (
-            span
-            for span, area, _ in self._parse.toponyms
-            if len(span) > 2 and part.is_cjk and area.name in part.key
-        )
-        return [(at, _BY_ADDRESS_WORD) for at in found if at in self._loose] + [
-            (at, BY_CONTEXT) for span in towns for at in span
-        ]
+        for span, area, _ in self._parse.toponyms:
+            if len(span) > 2 and area.name in part.key:
+                found += [(at, BY_CONTEXT) for at in span]
+        return found
 
-    def _credits_of_category(self, category: str) -> list[tuple[int, float]]:
-        found: list[tuple[int, float]] = []
+    def _credits_of_category(self, category: str) -> _Credits:
+        found: _Credits = []
         for span, tags in self._text.categories.items():
             if is_among(category, tags):
                 found += ((at, 1) for at in span)
             elif "shop" in tags or (_family(category) and _family(category) in map(_family, tags)):
                 found += ((at, _BY_RELATED_CATEGORY) for at in span)
         # The tag's own words describe a place, also where the lexicon lacks them.
-        return found + self._of_part(name_of(category.partition("=")[2]))
+        return found + self._credits_of_part(name_of(category.partition("=")[2]))
 
 
+@functools.lru_cache(maxsize=1 << 10)
 def _family(category: str) -> str:
     """AMAP's top level, such as food or shopping."""
     kind = kind_of(category)

@@ -14,7 +14,7 @@ from replaymap.simulate.places.fuzzy.parsing import ParsedQuery, parse, parse_to
 from replaymap.simulate.places.fuzzy.retrieval import Retriever
 from replaymap.simulate.places.fuzzy.scoring import Fit, Score, Scorer
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, tokens_of
-from replaymap.simulate.places.fuzzy.where import Context, circles
+from replaymap.simulate.places.fuzzy.where import Context
 from replaymap.simulate.places.index import AnyOf, Scope
 from replaymap.simulate.places.ranking import Match, gazetteer_last
 from replaymap.simulate.places.scopes import scope_of
@@ -42,7 +42,7 @@ def matches(index: FuzzyIndex, query: Search, reverse: Geocoder) -> Iterator[Mat
             return iter([Match(0, Document(place))] if place else [])
         parsed.set_landmark([], is_cued=True)
         context = replace(context, landmarks=[Place("", "", lat=point.lat, lon=point.lon)])
-    elif found := find_crossings(parsed, index, circles(parsed, context)):
+    elif found := find_crossings(parsed, index, context):
         if found.is_target:
             return (Match(0, Document(place)) for place in found.places)
         parsed.set_landmark(found.tokens, is_cued=True)

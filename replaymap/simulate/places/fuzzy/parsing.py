@@ -11,22 +11,12 @@ from dataclasses import dataclass, field
 from replaymap.core import ranks
 from replaymap.core.records import Place
 from replaymap.geo.point import Point
-from replaymap.simulate.places.fuzzy.documents import (
-    BRAND,
-    NAME,
-    PHONE,
-    PHONE_DIGITS,
-    WHOLE,
-    Document,
-    name_of,
-)
+from replaymap.simulate.places.fuzzy.documents import BRAND, NAME, PHONE, PHONE_DIGITS, name_of
 from replaymap.simulate.places.fuzzy.literals import take_coordinates, take_phone
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Hit, Spans, Token, tokens_of
 from replaymap.simulate.places.fuzzy.toponyms import Toponym, find_toponyms
-from replaymap.simulate.places.index import AnyOf, Scope
 from replaymap.simulate.postings import term
 from replaymap.text.cues import DESCRIPTIVE_WORDS, Cue
-from replaymap.text.tokens import is_cjk
 
 _LARGE_M = 150
 _FAMOUS_POPULATION = 100_000
@@ -54,20 +44,9 @@ class ParsedQuery:
     phone: str = ""
     points: list[Point] = field(default_factory=list)
     """The positions that coordinates in the text can mean."""
-
-    @property
-    def in_toponyms(self) -> set[int]:
-        return {at for one in self.toponyms if one.is_binding for at in one.span}
-
-    @property
-    def wanted(self) -> list[int]:
-        """The tokens that say what is wanted. A text that only names towns wants the finest."""
-        where = self.in_toponyms.union(self.landmark)
-        if wanted := [at for at in self.text.content if at not in where]:
-            return wanted
-        spans = [one.span for one in self.toponyms if one.is_binding]
-        finest = spans[-1 if self.text.has_cjk else 0] if spans else self.text.content
-        return [at for at in self.text.content if at in finest]
+    in_toponyms: set[int] = field(default_factory=set)
+    wanted: list[int] = field(default_factory=list)
+    """The tokens that say what is wanted. A text that only names towns wants the finest."""
 
     @property
     def typo_spans(self) -> list[range]:
@@ -83,19 +62,27 @@ class ParsedQuery:
         return [span for span in dict.fromkeys(spans) if not towns.issuperset(span)]
 
     def set_landmark(self, tokens: list[int], *, is_cued: bool) -> None:
+        """Also works out what is then wanted."""
         self.landmark, self.is_cued = tokens, is_cued
+        spans = [one.span for one in self.toponyms if one.is_binding]
+        self.in_toponyms, content = set[int]().union(*spans), self.text.content
+        where = self.in_toponyms.union(tokens)
+        self.wanted = [at for at in content if at not in where]
+        if not self.wanted:
+            finest = spans[-1 if self.text.has_cjk else 0] if spans else content
+            self.wanted = [at for at in content if at in finest]
         self.target = next(iter(_names_among(self, self.wanted)), None)
 
 
 def parse(raw: str, index: FuzzyIndex) -> ParsedQuery:
     rest, points = take_coordinates(unicodedata.normalize("NFKC", raw))
     rest, phone = take_phone(rest, lambda digits: index.has([term(PHONE, digits[-PHONE_DIGITS:])]))
-    parsed = parse_tokens(tokens_of(rest), index)
-    parsed.raw, parsed.phone, parsed.points = raw, phone, points
-    if not (parsed.text.content or phone or points):  # A name such as `The Map`.
-        parsed.text.content = list(range(len(parsed.text.words)))
-    _add_main_street_names(parsed.text, index)
-    parsed.toponyms = [one for one in parsed.toponyms if not _is_shop(parsed.text, one, index)]
+    text, toponyms = _read(tokens_of(rest), index)
+    if not (text.content or phone or points):  # A name such as `The Map`.
+        text.content = list(range(len(text.words)))
+    _add_main_street_names(text)
+    toponyms = [one for one in toponyms if not _is_shop(text, one)]
+    parsed = ParsedQuery(raw, text, toponyms, phone=phone, points=points)
     parsed.set_landmark([], is_cued=False)
     if not _take_cued_landmark(parsed):
         _take_uncued_landmark(parsed, index)
@@ -104,12 +91,16 @@ def parse(raw: str, index: FuzzyIndex) -> ParsedQuery:
 
 def parse_tokens(tokens: list[Token], index: FuzzyIndex) -> ParsedQuery:
     """A parse without a landmark, such as that of the landmark's own words."""
-    text = Spans(tokens, index)
-    is_one_name = any(len(span) == len(tokens) for span in text.names)
-    toponyms = [] if is_one_name else find_toponyms(text, index)
+    text, toponyms = _read(tokens, index)
     parsed = ParsedQuery(" ".join(text.words), text, toponyms)
     parsed.set_landmark([], is_cued=False)
     return parsed
+
+
+def _read(tokens: list[Token], index: FuzzyIndex) -> tuple[Spans, list[Toponym]]:
+    text = Spans(tokens, index)
+    is_one_name = any(len(span) == len(tokens) for span in text.names)
+    return text, [] if is_one_name else find_toponyms(text, index)
 
 
 def is_large(place: Place) -> bool:
@@ -122,12 +113,12 @@ def is_large(place: Place) -> bool:
     )
 
 
-def _is_shop(text: Spans, toponym: Toponym, index: FuzzyIndex) -> bool:
+def _is_shop(text: Spans, toponym: Toponym) -> bool:
     """Whether a town's name is that of the chain that is sought: `Carrefour near the station`."""
     span, area = toponym.span, toponym.area
     if span not in text.names or len(text.names) == 1:
         return False
-    places = (one.place for one in _namesakes(text, span, index))
+    places = (one.place for one in text.namesakes(span))
     shops = [one for one in places if one.category.startswith(_SHOPS) and not area.holds(one)]
     cues = (cue for one, cue in text.cues.items() if one.start == span.stop)
     if span.start == text.content[0] and next(cues, None) in (Cue.NEAR, Cue.IN):
@@ -139,9 +130,10 @@ def _is_shop(text: Spans, toponym: Toponym, index: FuzzyIndex) -> bool:
 
 def _names_among(parsed: ParsedQuery, positions: list[int]) -> list[range]:
     """The names on the map within some tokens, likeliest first."""
-    text, within = parsed.text, set(positions)
-    names = [span for span in text.names if within.issuperset(set(span) & set(text.content))]
-    return sorted(names, key=lambda span: -round(text.weight_of(span), 1))
+    text = parsed.text
+    others = set(text.content).difference(positions)
+    names = [span for span in text.names if others.isdisjoint(span)]
+    return sorted(names, key=lambda span: -round(text.weight_of(span), 1)) if names[1:] else names
 
 
 def _take_cued_landmark(parsed: ParsedQuery) -> bool:
@@ -180,20 +172,22 @@ def _take_uncued_landmark(parsed: ParsedQuery, index: FuzzyIndex) -> None:
     if not names:
         return
     if len(names) > 1:
-        parsed.target = max(names, key=lambda span: _odds_of_target(text, span, index))
-        parsed.landmark = _with_its_kind(text, next(one for one in names if one != parsed.target))
+        target = max(names, key=lambda span: _odds_of_target(text, span))
+        landmark = next(one for one in names if one != target)
+        parsed.set_landmark(_with_its_kind(text, landmark), is_cued=False)
+        parsed.target = target
         return
     name = names[0]
     rest = [at for at in text.content if at not in name]
     others = [at for at in rest if at not in parsed.in_toponyms]
     words = [at for at in others if text.words[at].isalpha()]
     kinds = [span for span in text.categories if span.start in others]
-    if _chain_odds(text, name, index) and not text.generic.union(*kinds).issuperset(rest):
+    if _chain_odds(text, name) and not text.generic.union(*kinds).issuperset(rest):
         parsed.set_landmark(rest, is_cued=False)
         parsed.is_chain = True
     elif kinds and text.generic.union(*kinds).issuperset(others):
         parsed.set_landmark(_with_its_kind(text, name) if kinds[1:] else list(name), is_cued=False)
-    elif _is_kind_of(others, kinds) and any(one.is_street for one in _namesakes(text, name, index)):
+    elif _is_kind_of(others, kinds) and any(one.is_street for one in text.namesakes(name)):
         parsed.set_landmark(list(name), is_cued=False)
     elif any(text.is_proper(at) and index.count(term(NAME, text.gram(at))) for at in words):
         parsed.set_landmark(list(name), is_cued=False)  # The rest may be a part of another name.
@@ -204,10 +198,10 @@ def _is_kind_of(positions: list[int], kinds: list[range]) -> bool:
     return any(positions == [kind.start - 1, *kind] for kind in kinds)
 
 
-def _odds_of_target(text: Spans, span: range, index: FuzzyIndex) -> float:
+def _odds_of_target(text: Spans, span: range) -> float:
     """A chain is sought near a landmark, and a small place in a large one. Order decides ties."""
-    as_chain = _chain_odds(text, span, index)
-    is_where = not as_chain and any(is_large(one.place) for one in _namesakes(text, span, index))
+    as_chain = _chain_odds(text, span)
+    is_where = not as_chain and any(is_large(one.place) for one in text.namesakes(span))
     is_description = not any(map(text.is_proper, span)) and text.weight_of(span) < 1 - as_chain / 4
     # `Central` is a brand too, but not in `Central Station`.
     is_description |= text.words[span.start] in DESCRIPTIVE_WORDS and len(span) == 1 < len(
@@ -215,23 +209,19 @@ def _odds_of_target(text: Spans, span: range, index: FuzzyIndex) -> float:
     )
     is_guess = max(text.keys[key].quality for key in text.keys_of(span)) < 0.85
     # Chinese and Japanese go from the large to the small, and English the other way.
-    order = span.start if is_cjk(text.words[span.start]) else -span.start
+    order = span.start if text.is_cjk[span.start] else -span.start
     odds = as_chain - 2 * is_where - 5 * is_description - 1.5 * is_guess
     return odds + order / 100
 
 
-def _chain_odds(text: Spans, span: range, index: FuzzyIndex) -> int:
+def _chain_odds(text: Spans, span: range) -> int:
     """3 for a known brand, 2 for a name that several shops have, and else 0."""
     if any(key.startswith(BRAND) for key in text.keys_of(span)):
         return 3
     # A street, a station or a block of flats is many rows too.
-    places = [one.place for one in _namesakes(text, span, index)]
+    places = [one.place for one in text.namesakes(span)]
     small = [one for one in places if not (is_large(one) or one.category.startswith(_NO_CHAINS))]
     return 2 * (len(small) > 1)
-
-
-def _namesakes(text: Spans, span: range, index: FuzzyIndex) -> list[Document]:
-    return index.best([AnyOf([term(WHOLE, key) for key in text.keys_of(span)])], Scope(), 6)
 
 
 def _with_its_kind(text: Spans, name: range) -> list[int]:
@@ -239,14 +229,14 @@ def _with_its_kind(text: Spans, name: range) -> list[int]:
     return [*name, *next((span for span in text.categories if span.start == name.stop), ())]
 
 
-def _add_main_street_names(text: Spans, index: FuzzyIndex) -> None:
+def _add_main_street_names(text: Spans) -> None:
     """An address has only its street's main name, where the text may use another."""
     for span in text.names:
         beside = (
             text.stems[max(span.start - 1, 0) : span.start] + text.stems[span.stop : span.stop + 1]
         )
         if any(map(str.isdecimal, beside)):
-            for one in _namesakes(text, span, index):
+            for one in text.namesakes(span):
                 if one.is_street:
                     text.keys.setdefault((main := name_of(one.place.label)).key, Hit(span, 0.99))
                     text.main_street_keys.append(main.street_key)

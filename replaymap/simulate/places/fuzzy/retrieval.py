@@ -7,7 +7,8 @@ it is short, which keeps the time flat as a snapshot grows.
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Final
 
@@ -28,9 +29,10 @@ from replaymap.simulate.places.fuzzy.documents import (
 from replaymap.simulate.places.fuzzy.parsing import ParsedQuery
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Spans
 from replaymap.simulate.places.fuzzy.where import Context, circles, town_circles
-from replaymap.simulate.places.index import AnyOf, Scope, Weighted, WeightedOr
+from replaymap.simulate.places.index import AnyOf, Scope
+from replaymap.simulate.places.weighted_or import Weighted, WeightedOr
 from replaymap.simulate.postings import term
-from replaymap.text.tokens import initials, is_cjk, stem
+from replaymap.text.tokens import initials, stem
 
 MAX_SEEDS: Final = 1_500
 """The total length of the posting lists that a weighted OR reads."""
@@ -54,12 +56,13 @@ class Retriever:
     ) -> None:
         self._parse, self._text, self._index, self._scope = parse, parse.text, index, scope
         self._circles, self._wanted = circles(parse, context), parse.wanted
+        self._wanted_set = set(self._wanted)
         self._is_named = any(set(span).issuperset(self._wanted) for span in parse.text.names)
         # The town in `University of Essex` may be a part of the name, and not where that is.
         self._is_generic = parse.text.generic.issuperset(self._wanted) and not parse.landmark
         self._words = {at: self._word_terms(at, is_typing) for at in parse.text.content}
-        clauses = [*self._whole_clauses(), *self._token_clauses()]
-        self._seeds = self._rarest(clauses)
+        clauses = _present(index, [*self._whole_clauses(), *self._token_clauses()])
+        self._seeds = _rarest(index, clauses)
         towns = [] if self._is_generic else town_circles(parse)
         fences = [(centre, max(3 * radius_m, _SMALLEST_FENCE_M)) for centre, radius_m in towns]
         centres = [one for one in self._circles if one not in towns[1:]][:2]
@@ -67,9 +70,11 @@ class Retriever:
 
     def candidates(self, count: int) -> tuple[list[Document], bool]:
         """About `count` candidates, and whether a larger count would give more."""
-        scope = replace(self._scope, near=self._circles[0][0]) if self._circles else self._scope
-        found = (self._index.best(needs, scope, count) for needs in self._conjunctions())
-        by_all = next(filter(None, found), [])
+        by_all: list[Document] = []
+        for needs in self._conjunctions():
+            scope = replace(self._scope, near=self._circles[0][0]) if self._circles else self._scope
+            if by_all := self._index.best(needs, scope, count):
+                break
         # A full AND leaves room only for a few rivals with rare words.
         room = count // 3 if len(by_all) == count else count + count // 3
         by_weight = self._index.top_weighted(self._query, self._scope, room)
@@ -132,77 +137,80 @@ class Retriever:
     def _word_terms(self, at: int, is_typing: bool) -> list[int]:
         """A token's terms, with those of the words that it may be a typo or the start of."""
         word, index = self._text.words[at], self._index
-        words, terms = {word}, []
-        if word.isalpha() and not is_cjk(word):
-            is_doubtful = not self._is_named and at not in self._text.generic
-            count = index.count(term(NAME, stem(word)))
-            if is_doubtful and count <= _RARE_WORD:
-                words.update(index.corrections(word))
-            if at == len(self._text.words) - 1 and (is_typing or (is_doubtful and not count)):
-                if len(word) > LONGEST_PREFIX:
-                    words.update(index.completions(word, _MOST_COMPLETIONS))
-                else:
-                    terms.append(term(PREFIX, word))
-        return terms + sorted({term(NAME, stem(one)) for one in words})
+        terms = {own := term(NAME, self._text.stems[at])}
+        if self._text.is_cjk[at] or not word.isalpha():
+            return [own]
+        is_doubtful = not self._is_named and at not in self._text.generic
+        count = index.count(own)
+        words = [*index.corrections(word)] if is_doubtful and count <= _RARE_WORD else []
+        if at == len(self._text.words) - 1 and (is_typing or (is_doubtful and not count)):
+            if len(word) > LONGEST_PREFIX:
+                words += index.completions(word, _MOST_COMPLETIONS)
+            else:
+                terms.add(term(PREFIX, word))
+        return sorted(terms.union([term(NAME, stem(one)) for one in words]))
 
-    def _share(self, span: Sequence[int]) -> float:
-        return 1 if self._is_generic or any(at in self._wanted for at in span) else _WHERE_SHARE
+    def _share(self, span: Iterable[int]) -> float:
+        is_wanted = self._is_generic or not self._wanted_set.isdisjoint(span)
+        return 1 if is_wanted else _WHERE_SHARE
 
     def _whole_clauses(self) -> Iterator[Weighted]:
         parse, text = self._parse, self._text
         if parse.phone:
-            yield Weighted([term(PHONE, parse.phone[-PHONE_DIGITS:])], 10)
+            yield [term(PHONE, parse.phone[-PHONE_DIGITS:])], 10
         for key in text.known:
-            span, quality = text.keys[key]
-            weight = (
-                text.weight_of(span)
-                * quality
-                * (1 if set(span) & set(self._wanted) else _WHERE_SHARE)
-            )
-            yield Weighted([term(WHOLE, key)], weight * (1 if span in text.names else 0.3))
-        for at in text.content:
-            if text.stems[at].isdecimal():
-                yield Weighted(
-                    [house_term(key, text.stems[at]) for key in _streets_beside(text, at)], 2
-                )
+            span, quality = text.keys[key].span, text.keys[key].quality
+            share = _WHERE_SHARE if self._wanted_set.isdisjoint(span) else 1
+            weight = text.weight_of(span) * quality * share
+            yield [term(WHOLE, key)], weight * (1 if span in text.names else 0.3)
+        for at in text.numbers:
+            yield [house_term(key, text.stems[at]) for key in _streets_beside(text, at)], 2
+        if self._is_named:
+            return
         # The map may have only the initials of a name that the text spells out.
-        letters = "" if text.has_cjk or self._is_named else initials(text.words)
+        letters = "" if text.has_cjk else initials(text.words)
         for length in range(4, min(len(letters), 6) + 1):
-            yield Weighted([term(NAME, letters[:length])], length / 2)
-        for span in () if self._is_named else parse.typo_spans:
+            yield [term(NAME, letters[:length])], length / 2
+        for span in parse.typo_spans:
+            weight = text.weight_of(span) / 3
             for one in typo_terms("".join(text.words[span.start : span.stop])):
-                yield Weighted([one], text.weight_of(span) / 3)
+                yield [one], weight
 
     def _token_clauses(self) -> Iterator[Weighted]:
         text = self._text
         for at in text.content:
-            weight = text.weights[at] * self._share([at])
-            if not is_cjk(text.words[at]):
-                yield Weighted(self._words[at], weight)
-                yield Weighted([term(ADDRESS, text.stems[at])], weight / 2)
+            weight = text.weights[at] * self._share((at,))
+            if not text.is_cjk[at]:
+                yield self._words[at], weight
+                yield [term(ADDRESS, text.stems[at])], weight / 2
                 continue
-            yield Weighted(self._words[at], weight / 2)
+            yield self._words[at], weight / 2
             for pair in _bigrams_at(text, at, ending=False):
-                yield Weighted([term(NAME, pair)], weight)
-                yield Weighted([term(ADDRESS, pair)], weight * 0.7)
+                yield [term(NAME, pair)], weight
+                yield [term(ADDRESS, pair)], weight * 0.7
         for span, tags in text.categories.items():
-            yield Weighted(
-                [term(CATEGORY, tag) for tag in tags], text.weight_of(span) * self._share(span)
-            )
+            yield [term(CATEGORY, tag) for tag in tags], text.weight_of(span) * self._share(span)
 
-    def _rarest(self, clauses: list[Weighted]) -> list[int]:
-        """The terms with the shortest lists, as many as the budget allows."""
-        terms = list({one: None for clause in clauses for one in clause.terms})
-        present = itertools.compress(terms, self._index.has_each(terms))
-        counted = sorted((self._index.count(one), one) for one in present)
-        totals = itertools.accumulate(count for count, _ in counted)
-        return [one for (_, one), total in zip(counted, totals, strict=True) if total <= MAX_SEEDS]
+
+def _present(index: FuzzyIndex, clauses: list[Weighted]) -> list[Weighted]:
+    """The clauses without the terms that no place has."""
+    count = index.count
+    return [(kept, weight) for terms, weight in clauses if (kept := [*filter(count, terms)])]
+
+
+def _rarest(index: FuzzyIndex, clauses: list[Weighted]) -> frozenset[int]:
+    """The terms with the shortest lists, as many as the budget allows."""
+    terms = sorted({one for terms, _ in clauses for one in terms})
+    terms.sort(key=index.count)
+    totals = list(itertools.accumulate(map(index.count, terms)))
+    return frozenset(terms[: bisect_right(totals, MAX_SEEDS)])
 
 
 def _bigrams_at(text: Spans, at: int, *, ending: bool = True) -> list[str]:
     """The CJK bigrams that start at a token, and also end at it."""
-    pairs = (text.words[start : start + 2] for start in range(max(at - ending, 0), at + 1))
-    return ["".join(pair) for pair in pairs if len(pair) == 2 and all(map(is_cjk, pair))]
+    words, is_cjk = text.words, text.is_cjk
+    starts = range(max(at - ending, 0), min(at + 1, len(words) - 1))
+    return [words[one] + words[one + 1] for one in starts if is_cjk[one] and is_cjk[one + 1]]
 
 
 def _streets_beside(text: Spans, at: int) -> set[str]:

@@ -12,14 +12,14 @@ import enum
 import math
 import operator
 from collections.abc import Iterator
-from typing import NamedTuple
 
+import msgspec
 from rapidfuzz.distance import Indel
 
 from replaymap.core import ranks
 from replaymap.core.records import Place
 from replaymap.simulate.places.filters import is_notable
-from replaymap.simulate.places.fuzzy.alignment import Aligner, Alignment
+from replaymap.simulate.places.fuzzy.alignment import NO_ALIGNMENT, Aligner, Alignment
 from replaymap.simulate.places.fuzzy.documents import Document, Name
 from replaymap.simulate.places.fuzzy.evidence import Explainer
 from replaymap.simulate.places.fuzzy.literals import is_same_phone
@@ -37,12 +37,12 @@ _WHOLE = 0.85
 """The coverage of a name that the text has whole, if only as another of the place's names."""
 _FARTHEST_FROM_LANDMARK_M = 50_000
 # These are often named after the place that they serve.
-_NAMED_AFTER = (
+_NAMED_AFTER = frozenset((
     "highway=bus_stop", "highway=platform", "railway=platform", "railway=stop", "railway=tram_stop",
     "railway=subway_entrance", "public_transport=platform", "public_transport=stop_position",
     "amenity=bicycle_rental", "amenity=parking", "amenity=parking_entrance", "amenity=atm",
     "amenity=taxi", "tourism=information",
-)  # fmt: skip
+))  # fmt: skip
 
 
 class Fit(enum.IntEnum):
@@ -52,7 +52,7 @@ class Fit(enum.IntEnum):
     ANSWER = 2
 
 
-class Score(NamedTuple):
+class Score(msgspec.Struct, frozen=True, gc=False):
     fit: Fit
     total: float
     credit: list[float]
@@ -61,7 +61,7 @@ class Score(NamedTuple):
     """Whether it is only the street or the town of the address that was asked for."""
 
 
-class _Identity(NamedTuple):
+class _Identity(msgspec.Struct, frozen=True, gc=False):
     """A match of one name, or of the street address."""
 
     alignment: Alignment
@@ -69,7 +69,7 @@ class _Identity(NamedTuple):
     """Whether it is another house of the street."""
 
 
-_NO_IDENTITY = _Identity(Alignment({}, 0))
+_NO_IDENTITY = _Identity(NO_ALIGNMENT)
 
 
 class Scorer:
@@ -91,7 +91,8 @@ class Scorer:
         self._specific = self._wanted - text.generic
         self._specific = self._specific.difference(*text.categories) or self._specific
         self._proper = [at for at in sorted(self._specific) if text.is_proper(at)]
-        self._numbers = [at for at in text.content if text.stems[at].isdecimal()]
+        self._numbers = text.numbers
+        self._wanted_weight, self._typed = text.weight_of(self._wanted), parse.raw.casefold()
         self._is_in_area = parse.is_cued or (
             any(map(is_large, context.landmarks)) if context.landmarks else bool(self._in_toponyms)
         )
@@ -107,16 +108,18 @@ class Scorer:
         name = identity.alignment
         for at, quality in name.qualities.items():
             credit[at] = max(credit[at], quality)
+        is_complete = all(map(credit.__getitem__, self._proper))
 
         phone = self._parse.phone
         has_phone = bool(phone) and any(is_same_phone(phone, one) for one in document.phones)
         is_of_kind = is_of_kind and landmark_m < _FARTHEST_FROM_LANDMARK_M
-        if has_phone or (is_of_kind and all(credit[at] for at in self._proper)):
+        if has_phone or (is_of_kind and is_complete):
             fit = Fit.ANSWER
         else:
             # Near a landmark, any place of the category will do if none has the name.
             is_of_kind = is_of_kind and self._parse.is_cued
-            fit = max(self._fit(place, identity, credit), Fit.GUESS if is_of_kind else Fit.NONE)
+            fit = self._fit(place, identity, credit, is_complete=is_complete)
+            fit = Fit.GUESS if is_of_kind and not fit else fit
         if landmark_m > _FARTHEST_FROM_LANDMARK_M and not self._proper:
             return None  # Words that only describe mean nothing far from the landmark.
         if not fit or not (
@@ -133,38 +136,42 @@ class Scorer:
         total += self._prominence(place, min(coverage, name.coverage)) - self._distance_penalty(
             place, landmark_m
         )
-        # A postcode that the map lacks does not make a match partial.
-        asked = self._proper if place.effective_rank < ranks.HAMLET else self._numbers
-        lacks_part = any(not credit[at] and weights[at] > 0.3 for at in asked)
-        is_partial = identity.is_neighbour or (lacks_part and place.effective_rank < ranks.ADDRESS)
+        is_partial = identity.is_neighbour
+        if (rank := place.effective_rank) < ranks.ADDRESS:
+            # A postcode that the map lacks does not make a match partial.
+            asked = self._proper if rank < ranks.HAMLET else self._numbers
+            is_partial = is_partial or any(not credit[at] and weights[at] > 0.3 for at in asked)
         return Score(fit, round(total, 6), credit, is_partial)
 
     def _best_identity(self, document: Document, credit: list[float]) -> _Identity:
         """The match that adds the most to the score."""
-        weights = self._text.weights
-
-        def gain(identity: _Identity) -> float:
-            name = identity.alignment
-            added = (weights[at] * max(0, one - credit[at]) for at, one in name.qualities.items())
-            return sum(added) + _COVERAGE * self._counted_coverage(name)
-
         # A town has so many other names that one would fit any text loosely.
         is_town, keys = document.place.effective_rank < ranks.VILLAGE, self._text.keys
-        found = [
-            _Identity(Alignment(self._sparing_known_names(qualities), coverage * weight))
-            for name, weight in document.weighted_names.items()
-            if not is_town or weight == 1 or name.key in keys
-            for qualities, coverage in self._align(name)
-        ]
-        if self._numbers and document.house:
-            found += self._as_address(*document.house, is_named=bool(document.place.label))
-        return found[0] if len(found) == 1 else max(found, key=gain, default=_NO_IDENTITY)
+        found = []
+        for name, weight in document.weighted_names.items():
+            if not is_town or weight == 1 or name.key in keys:
+                for one in self._align(name):
+                    qualities = self._sparing_known_names(one.qualities)
+                    found.append(_Identity(Alignment(qualities, one.coverage * weight)))
+        if self._numbers and (house := document.house):
+            found += self._as_address(*house, is_named=bool(document.place.label))
+        if len(found) < 2:
+            return found[0] if found else _NO_IDENTITY
+        return max(found, key=lambda identity: self._gain(identity.alignment, credit))
+
+    def _gain(self, name: Alignment, credit: list[float]) -> float:
+        weights, added = self._text.weights, 0.0
+        for at, quality in name.qualities.items():
+            if quality > credit[at]:
+                added += weights[at] * (quality - credit[at])
+        return added + _COVERAGE * self._counted_coverage(name)
 
     def _as_address(
         self, street: Name, numbers: list[Name], *, is_named: bool
     ) -> Iterator[_Identity]:
         text = self._text
-        for matched, coverage in self._align(street):
+        for alignment in self._align(street):
+            matched, coverage = alignment.qualities, alignment.coverage
             is_type_only = all(
                 text.stems[at] in STREET_TYPES or text.stems[at] in FUNCTION_WORDS for at in matched
             )
@@ -204,7 +211,7 @@ class Scorer:
         """A name counts in full if it is what is wanted, and less if it is only where that is."""
         text, matched, target = self._text, name.qualities.keys(), self._parse.target
         if not self._specific.isdisjoint(matched):
-            is_target = target is not None and matched >= set(target)
+            is_target = target is not None and all(map(matched.__contains__, target))
             return name.coverage * min(1, 0.4 + text.weight_of(matched)) + _TARGET * is_target
         if self._parse.is_cued:
             return 0
@@ -217,15 +224,18 @@ class Scorer:
         is_just_a_category = self._is_in_area and text.generic.issuperset(matched)
         return name.coverage * (_AS_WHERE if self._proper or is_just_a_category else 1)
 
-    def _fit(self, place: Place, identity: _Identity, credit: list[float]) -> Fit:
+    def _fit(
+        self, place: Place, identity: _Identity, credit: list[float], *, is_complete: bool
+    ) -> Fit:
         """Whether the text has enough of a name, and the place explains enough of the text."""
-        text, (matched, coverage) = self._text, identity.alignment
         if not self._wanted:
             return Fit.NONE
-        is_complete = all(credit[at] for at in self._proper)
-        share = sum(credit[at] * text.weights[at] for at in self._wanted) / text.weight_of(
-            self._wanted
+        text, matched, coverage = (
+            self._text,
+            identity.alignment.qualities,
+            identity.alignment.coverage,
         )
+        share = sum([credit[at] * text.weights[at] for at in self._wanted]) / self._wanted_weight
         is_town = place.effective_rank < ranks.HAMLET
         if not is_town and place in self._context.landmarks and self._wanted.isdisjoint(matched):
             # A search settles for the landmark. Without a cue, the other words may describe it.
@@ -271,7 +281,7 @@ class Scorer:
         unnamed = 0.1 * (not place.label and not self._numbers)
         if self._context.landmarks and place not in self._context.landmarks:
             return size / 5 - unnamed  # Near a landmark, distance decides.
-        spelling = Indel.normalized_similarity(self._parse.raw.casefold(), place.name.casefold())
+        spelling = Indel.normalized_similarity(self._typed, place.name.casefold())
         return size - unnamed + _SPELLING * spelling * (not self._numbers or coverage < _WHOLE)
 
     def _distance_penalty(self, place: Place, landmark_m: float) -> float:

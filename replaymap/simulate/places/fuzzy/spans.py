@@ -5,7 +5,9 @@ import itertools
 import math
 import re
 from collections.abc import Iterable
-from typing import Final, NamedTuple
+from typing import Final
+
+import msgspec
 
 from replaymap.core.categories import KINDS
 from replaymap.simulate.places.fuzzy.documents import (
@@ -17,26 +19,35 @@ from replaymap.simulate.places.fuzzy.documents import (
     WHOLE,
     Document,
 )
-from replaymap.simulate.places.index import PlaceIndex
+from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
 from replaymap.simulate.postings import term
 from replaymap.text.cues import CUES, DESCRIPTIVE_WORDS, Cue
 from replaymap.text.lexicon import brands, categories_named
 from replaymap.text.romanize import join_syllables, syllables
-from replaymap.text.tokens import FUNCTION_WORDS, STREET_TYPES, is_cjk, stem, tokenize
+from replaymap.text.tokens import (
+    FUNCTION_WORDS,
+    STREET_TYPES,
+    UNKEYED_WORDS,
+    is_cjk,
+    stem,
+    tokenize,
+)
 
 FuzzyIndex = PlaceIndex[Document]
 
 MINOR: Final = 0.05
 """The weight of a token that says nothing about the place."""
 
-_LONGEST_NAME, _LONGEST_CJK_NAME, _LONGEST_PHRASE = 9, 16, 8
+_LONGEST_NAME, _LONGEST_CJK_NAME, _LONGEST_PHRASE, _MOST_INITIALS = 9, 16, 8, 7
 _BRAND_QUALITY, _PINYIN_QUALITY, _HOMOPHONE_QUALITY, _INITIALS_QUALITY = 0.92, 0.9, 0.7, 0.8
 _UNKNOWN_WEIGHT, _COMMONEST_WEIGHT, _GENERIC_WEIGHT, _NUMBER_WEIGHT = 0.8, 0.35, 0.5, 0.6
 _COMMON_TAGS = frozenset(kind.tag for kind in KINDS)
+_GENERIC = FUNCTION_WORDS | STREET_TYPES
+_MOST_NAMESAKES = 6
 _CHUNK = re.compile(r"[,;\n、。()|+]|[^\s,;、。()|+]+")
 
 
-class Token(NamedTuple):
+class Token(msgspec.Struct, frozen=True, gc=False):
     text: str
     is_lower: bool
     """Whether it was typed in lower case."""
@@ -47,7 +58,7 @@ class Token(NamedTuple):
     """Whether that or a space is."""
 
 
-class Hit(NamedTuple):
+class Hit(msgspec.Struct, frozen=True, gc=False):
     """A span that spells a key."""
 
     span: range
@@ -57,11 +68,10 @@ class Hit(NamedTuple):
 def tokens_of(text: str) -> list[Token]:
     found, starts_phrase = [], True
     for chunk in _CHUNK.findall(text):
+        is_lower, is_upper = chunk.islower(), chunk.isupper()
         for at, one in enumerate(pieces := tokenize(chunk)):
             is_start = starts_phrase and not at
-            found.append(
-                Token(one, chunk.islower() and one.islower(), chunk.isupper(), is_start, not at)
-            )
+            found.append(Token(one, is_lower and one.islower(), is_upper, is_start, not at))
         starts_phrase = not pieces
     return found
 
@@ -86,21 +96,22 @@ class Spans:
     """Everything that the lexicons and the index know about the spans of a text."""
 
     def __init__(self, tokens: list[Token], index: FuzzyIndex) -> None:
-        self.tokens = tokens
-        self.words = tuple(token.text for token in tokens)
+        self.tokens, self._index = tokens, index
+        self.words = tuple([token.text for token in tokens])
         self.stems = tuple(map(stem, self.words))
-        self.has_cjk = any(map(is_cjk, self.words))
-        self.has_case = any(one.text.islower() and not one.is_lower for one in tokens)
+        self.is_cjk = list(map(is_cjk, self.words))
+        self.has_cjk = any(self.is_cjk)
+        self.has_case = any(not one.is_lower and one.text.islower() for one in tokens)
+        self._namesakes: dict[range, list[Document]] = {}
         self.main_street_keys: list[str] = []
         """For streets that the text calls by another name."""
         self.keys: dict[str, Hit] = {}
         """The span of each key and alias that the text spells."""
         cues, categories = self._look_up()
-        codes = set(filter(self._is_code, range(len(tokens))))
+        codes = {at for at, one in enumerate(self.words) if len(one) == 2 and self._is_code(at)}
         cues = {span: cue for span, cue in cues.items() if span.start not in codes}
         self._add_aliases(index)
-        keys = list(self.keys)
-        self.known = [*itertools.compress(keys, index.has_each([term(WHOLE, key) for key in keys]))]
+        self.known = index.texts_in(WHOLE, self.keys)
         """The keys that are some place's whole name."""
 
         phrases = _longest_first([*cues, *categories])
@@ -112,18 +123,13 @@ class Spans:
             if span in cues or not _COMMON_TAGS.isdisjoint(categories[span])
         ]
         self.generic = {at for span in self._common for at in span}
-        self.generic.update(
-            at for at, one in enumerate(self.stems) if one in FUNCTION_WORDS or one in STREET_TYPES
-        )
-        self.generic.update(
-            at
-            for at, one in enumerate(self.words)
-            if one in DESCRIPTIVE_WORDS and tokens[at].is_lower
-        )
+        for at, token in enumerate(tokens):
+            if self.stems[at] in _GENERIC or (token.is_lower and token.text in DESCRIPTIVE_WORDS):
+                self.generic.add(at)
         self.generic -= codes
         """The tokens that could describe any place."""
-        spans = (self.keys[key].span for key in self.known)
-        self.names = _longest_first(span for span in spans if self._may_be_name(span, phrases))
+        spans = {self.keys[key].span for key in self.known}
+        self.names = _longest_first([span for span in spans if self._may_be_name(span, phrases)])
         """The longest spans that are names on the map, which don't overlap."""
         in_names = {at for span in self.names for at in span}
         self.cues = {
@@ -134,6 +140,10 @@ class Spans:
             self.weights[at] = _GENERIC_WEIGHT
         self.content = [at for at, weight in enumerate(self.weights) if weight > MINOR]
         """The tokens that say something about the place."""
+
+    @property
+    def numbers(self) -> list[int]:
+        return [at for at in self.content if self.stems[at].isdecimal()]
 
     def weight_of(self, positions: Iterable[int]) -> float:
         return sum(map(self.weights.__getitem__, positions))
@@ -146,14 +156,14 @@ class Spans:
 
     def gram(self, at: int) -> str:
         """A token's stem, or in CJK the bigram that starts with it."""
-        return "".join(self.words[at : at + 2]) if is_cjk(self.words[at]) else self.stems[at]
+        return "".join(self.words[at : at + 2]) if self.is_cjk[at] else self.stems[at]
 
     def some_tokens(self, positions: list[int]) -> list[Token]:
         """Some of the tokens as a text of their own, with a comma at each gap."""
         return [
             self.tokens[at]
             if at - 1 in positions
-            else self.tokens[at]._replace(starts_phrase=True, starts_word=True)
+            else msgspec.structs.replace(self.tokens[at], starts_phrase=True, starts_word=True)
             for at in positions
         ]
 
@@ -161,59 +171,62 @@ class Spans:
         """The whole names on the map that a span spells."""
         return [key for key in self.known if self.keys[key].span == span]
 
+    def namesakes(self, span: range) -> list[Document]:
+        """The most important places whose whole name a span spells."""
+        if span not in self._namesakes:
+            whole = AnyOf([term(WHOLE, key) for key in self.keys_of(span)])
+            self._namesakes[span] = self._index.best([whole], Scope(), _MOST_NAMESAKES)
+        return self._namesakes[span]
+
     def _is_code(self, at: int) -> bool:
-        """Whether a token is a state's code, such as `IN` or `OR`, and not the word."""
+        """Whether a short token is a state's code, such as `IN` or `OR`, and not the word."""
         token, rest = self.tokens[at], self.tokens[at + 1 : at + 2]
         ends = not rest or rest[0].starts_phrase or rest[0].text.isdecimal()
         is_marked = token.starts_phrase or (token.is_upper and not self.tokens[at - 1].is_upper)
-        return at > 0 and len(token.text) == 2 and token.text.isalpha() and ends and is_marked
+        return at > 0 and token.text.isalpha() and ends and is_marked
 
     def _look_up(self) -> tuple[dict[range, Cue], dict[range, tuple[str, ...]]]:
-        cues, categories, stems = {}, {}, self.stems
-        longest = _LONGEST_CJK_NAME if self.has_cjk else _LONGEST_NAME
-        for start in range(len(stems)):
+        cues, categories, stems, keys = {}, {}, self.stems, self.keys
+        for start, hits in enumerate(_hits(len(stems), self.has_cjk)):
             key = phrase = ""
-            for at in range(start, min(start + longest, len(stems))):
-                span, phrase = range(start, at + 1), phrase + stems[at]
-                if len(span) <= _LONGEST_PHRASE and phrase in CUES:
-                    cues[span] = CUES[phrase]
-                if stems[at] in ("and", "the") or stems[start] in ("and", "the"):
-                    continue
-                key += stems[at]
-                self.keys.setdefault(key, Hit(span))
-                if len(span) <= _LONGEST_PHRASE and (tags := categories_named(key)):
-                    categories[span] = tags
+            is_keyed = stems[start] not in UNKEYED_WORDS
+            for length, (one, hit) in enumerate(zip(stems[start:], hits, strict=False)):
+                is_short = length < _LONGEST_PHRASE
+                if is_short and (phrase := phrase + one) in CUES:
+                    cues[hit.span] = CUES[phrase]
+                if is_keyed and one not in UNKEYED_WORDS:
+                    keys.setdefault(key := key + one, hit)
+                    if is_short and (tags := categories_named(key)):
+                        categories[hit.span] = tags
         return cues, categories
 
     def _add_aliases(self, index: FuzzyIndex) -> None:
-        keys, known = self.keys, brands()
-        sounds = syllables(self.words) if self.has_cjk else ()
-        for key, (span, _) in list(keys.items()):
+        keys, known, words = self.keys, brands(), self.words
+        sounds = syllables(words) if self.has_cjk else ()
+        word_numbers = [*itertools.accumulate([token.starts_word for token in self.tokens])]
+        for key, hit in list(keys.items()):
+            start, stop = (span := hit.span).start, span.stop
             if key in known:
-                keys[BRAND + known[key]] = max(
-                    Hit(span, _BRAND_QUALITY),
-                    keys.get(BRAND + known[key], Hit(range(0))),
-                    key=lambda hit: len(hit.span),
-                )
+                longest = keys.get(BRAND + known[key])
+                if longest is None or len(span) >= len(longest.span):
+                    keys[BRAND + known[key]] = Hit(span, _BRAND_QUALITY)
             if key.isascii():
                 if len(key) > 3:
-                    keys[SOUND + "".join(self.words[span.start : span.stop])] = Hit(
-                        span, _PINYIN_QUALITY
-                    )
-                if self._may_be_initials(span, key, index):
+                    keys[SOUND + "".join(words[start:stop])] = Hit(span, _PINYIN_QUALITY)
+                if len(key) <= _MOST_INITIALS and self._may_be_initials(span, key, index):
                     keys[INITIALS + key] = Hit(span, _INITIALS_QUALITY)
-            elif sounds and self._may_be_homophone(span):
-                sound = join_syllables(sounds[span.start : span.stop])
+            # Any two characters sound like some name, so those must be all of the text.
+            elif (
+                sounds
+                and (stop - start > 2 or stop - start == len(words) > 1)
+                and word_numbers[start] == word_numbers[stop - 1]
+            ):
+                sound = join_syllables(sounds[start:stop])
                 keys.setdefault(SOUND + sound, Hit(span, _HOMOPHONE_QUALITY))
-
-    def _may_be_homophone(self, span: range) -> bool:
-        """Any two characters sound like some name."""
-        is_one_word = not any(self.tokens[at].starts_word for at in span[1:])
-        return is_one_word and (len(span) > 2 or len(span) == len(self.words) > 1)
 
     def _may_be_initials(self, span: range, key: str, index: FuzzyIndex) -> bool:
         is_alone = len(span) == len(self.words)
-        if not (key.isalpha() and (2 if is_alone else 3) <= len(key) <= 7):
+        if not (key.isalpha() and (2 if is_alone else 3) <= len(key)):
             return False
         if len(span) > 1:  # U.C.L.A.
             return len(span) == len(key)
@@ -267,8 +280,20 @@ class Spans:
         return []
 
 
-def _longest_first(spans: Iterable[range]) -> list[range]:
+@functools.lru_cache(maxsize=128)
+def _hits(count: int, has_cjk: bool) -> list[list[Hit]]:
+    """By their first token, the spans that may be a name in a text of so many tokens."""
+    longest = _LONGEST_CJK_NAME if has_cjk else _LONGEST_NAME
+    return [
+        [Hit(range(start, at + 1)) for at in range(start, min(start + longest, count))]
+        for start in range(count)
+    ]
+
+
+def _longest_first(spans: list[range]) -> list[range]:
     """Greedy longest match: spans that don't overlap, in the text's order."""
+    if len(spans) < 2:
+        return spans
     taken: set[int] = set()
     kept = []
     for span in sorted(spans, key=lambda span: (-len(span), span.start)):

@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 from replaymap.geo import adcodes, gazetteer
 from replaymap.geo.mentions import Mention, find_mentions
-from replaymap.simulate.places.areas import NamedArea, area_key
+from replaymap.simulate.places.areas import NamedArea
 from replaymap.simulate.places.fuzzy.documents import TOWN
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Spans
 from replaymap.simulate.postings import term
 from replaymap.text.cues import DESCRIPTIVE_WORDS, Cue
 from replaymap.text.lexicon import categories_named
 from replaymap.text.place_words import starts_with_street_ending
-from replaymap.text.tokens import DIRECTIONS, STREET_TYPES, is_cjk, stem, tokenize
+from replaymap.text.spellings import without_division
+from replaymap.text.tokens import DIRECTIONS, STREET_TYPES, stem, tokenize
 
 _LONGEST_TOWN, _LONGEST_CJK_TOWN = 5, 10
 _WELL_KNOWN, _WORLD_FAMOUS = 100_000, 1_000_000
@@ -50,7 +51,7 @@ def _is_ordinary_word(text: Spans, span: range) -> bool:
 
 def _in_gazetteer(text: Spans) -> Iterator[Toponym]:
     """The resolver's mentions, outside Chinese, Japanese and Korean."""
-    mentions = _mentions_in(_for_resolver(text))
+    mentions = [] if all(text.is_cjk) else _mentions_in(_for_resolver(text))
     end = 0
     for mention in mentions:
         words = tokenize(mention.text)
@@ -81,7 +82,7 @@ def _for_resolver(text: Spans) -> str:
     for at, token in enumerate(text.tokens):
         word, is_last = token.text, at == len(text.tokens) - 1
         is_alone = token.starts_phrase and (is_last or text.tokens[at + 1].starts_phrase)
-        if is_cjk(word) or at in skipped:
+        if text.is_cjk[at] or at in skipped:
             word = ","
         elif len(word) <= 3 and (token.is_upper or is_alone or (is_last and not text.has_case)):
             word = word.upper()
@@ -114,12 +115,14 @@ def _toponym(text: Spans, span: range, mention: Mention, mentions: list[Mention]
 def _in_addresses(text: Spans, index: FuzzyIndex) -> Iterator[Toponym]:
     """Towns that the snapshot's addresses name, however small."""
     keys = [
-        key for key, hit in text.keys.items() if hit.quality == 1 and len(hit.span) <= _LONGEST_TOWN
+        key
+        for key, hit in text.keys.items()
+        if hit.quality == 1 and len(hit.span) <= _LONGEST_TOWN and not text.is_cjk[hit.span.start]
     ]
-    for key in itertools.compress(keys, index.has_each([term(TOWN, key) for key in keys])):
+    for key in index.texts_in(TOWN, keys):
         span = text.keys[key].span
         name = " ".join(text.words[span.start : span.stop])
-        if not (is_cjk(name) or name.isdecimal() or _is_in_street(text, span)):
+        if not (name.isdecimal() or _is_in_street(text, span)):
             is_set_off = span.start > 0 and text.tokens[span.start].starts_phrase
             is_marked = any(map(text.is_proper, span)) or is_set_off or _follows_cue(text, span)
             is_binding = is_marked and not _is_inside_a_name(text, span)
@@ -137,16 +140,16 @@ def _in_cjk(text: Spans, index: FuzzyIndex) -> Iterator[Toponym]:
     edges = spaces | {count}
     edges.update(edge for span in text.cues for edge in (span.start, span.stop))
     outer: Toponym | None = None
+    ends = list(range(count + 1))  # Where the word in CJK that goes on from each token ends.
+    for at in reversed(range(count)):
+        if text.is_cjk[at]:
+            ends[at] = at + 1 if at + 1 in spaces else ends[at + 1]
     for start in range(count - 1):
         follows = outer is not None and outer.span.stop == start
-        for stop in range(min(count, start + _LONGEST_CJK_TOWN), start + 1, -1):
-            may_fit = start in edges or follows or (stop in edges and stop - start <= 4)
-            span = range(start, stop)
-            if not may_fit or not all(
-                is_cjk(words[at]) and (at == start or at not in spaces) for at in span
-            ):
+        for stop in range(min(ends[start], start + _LONGEST_CJK_TOWN), start + 1, -1):
+            if not (start in edges or follows or (stop in edges and stop - start <= 4)):
                 continue
-            area = _cjk_area("".join(words[start:stop]), index)
+            span, area = range(start, stop), _cjk_area(text, start, stop, index)
             if area and (stop in edges or not _continues(words[stop - 1], words[stop : stop + 3])):
                 is_city = any(len(one.prefix) < 6 for one in area.divisions) or not area.divisions
                 is_apart = start in spaces and stop in edges and is_city and _is_well_known(area)
@@ -180,9 +183,11 @@ def _is_well_known(area: NamedArea) -> bool:
     )
 
 
-def _cjk_area(name: str, index: FuzzyIndex) -> NamedArea | None:
+def _cjk_area(text: Spans, start: int, stop: int, index: FuzzyIndex) -> NamedArea | None:
+    name = "".join(text.words[start:stop])
     entries, divisions = gazetteer.named(name), adcodes.named(name)
-    if entries or divisions or index.count(term(TOWN, area_key(name))):
+    key = "".join(text.stems[start : start + len(without_division(name))])
+    if entries or divisions or index.count(term(TOWN, key)):
         return NamedArea(name, tuple(entries), tuple(divisions))
     return None
 

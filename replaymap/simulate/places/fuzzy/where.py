@@ -7,9 +7,7 @@ from replaymap.core.records import Place
 from replaymap.geo.point import Point
 from replaymap.simulate.places.areas import NamedArea
 from replaymap.simulate.places.fuzzy.parsing import ParsedQuery
-
-Circle = tuple[Point, float]
-"""A centre, and a radius in metres."""
+from replaymap.simulate.places.weighted_or import Circle
 
 _LANDMARK_RADIUS_M, _BIAS_RADIUS_M = 500, 5_000
 _MOST_NAMESAKES = 3
@@ -42,6 +40,8 @@ def circles(parse: ParsedQuery, context: Context) -> list[Circle]:
 
 def town_circles(parse: ParsedQuery) -> list[Circle]:
     """The likeliest meanings of the finest toponym: those inside the others come first."""
+    if not parse.toponyms:
+        return []
     wanted = set(parse.wanted)
     areas = [one.area.circles for one in parse.toponyms if wanted.isdisjoint(one.span)]
     finest, *others = sorted(filter(None, areas), key=lambda meanings: meanings[0][1]) or [[]]
@@ -51,4 +51,4 @@ def town_circles(parse: ParsedQuery) -> list[Circle]:
             all(circle[0].distance_m(at) > radius_m for at, radius_m in one) for one in others
         )
 
-    return sorted(finest, key=misfits)[:_MOST_NAMESAKES]
+    return (sorted(finest, key=misfits) if others else finest)[:_MOST_NAMESAKES]

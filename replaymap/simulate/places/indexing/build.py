@@ -38,13 +38,15 @@ class _Indexed(NamedTuple):
 
 
 def build_index(segment: Segment[Place], folder: Path, *, fuzzy: bool) -> None:
-    writer, words, count = PostingsWriter(folder / "places"), set[str](), 0
+    writer, words, count = PostingsWriter(folder / "places"), [pa.array([], pa.large_string())], 0
     positions = np.empty(len(segment.hashes), np.uint32)
     sort_keys = np.full(len(positions), np.iinfo(np.uint64).max)  # Removals go last.
     with (spool := folder / "points.unsorted").open("wb") as file:
         for own, batch in segment.map(functools.partial(_indexed, fuzzy=fuzzy)):
             writer.add(batch.run, count)
-            words.update(values_of(batch.words))
+            words.append(batch.words.cast(pa.large_string()))
+            if sum(map(len, words)) > 2 * len(words[0]) + _AT_ONCE:
+                words = [pc.unique(pa.chunked_array(words))]
             file.write(batch.points.data)
             positions[count : count + len(own)], sort_keys[own] = own, batch.sort_keys
             count += len(own)
@@ -64,7 +66,7 @@ def build_index(segment: Segment[Place], folder: Path, *, fuzzy: bool) -> None:
     del points
     spool.unlink()
     writer.finish(renumbered)
-    write_vocabulary(folder, sorted(words))
+    write_vocabulary(folder, pc.unique(pa.chunked_array(words)))
 
 
 @seldom_collecting()
@@ -93,12 +95,12 @@ def _sort_keys(places: PlaceColumns, points: NDArray[np.float64]) -> NDArray[np.
     return keys
 
 
-def write_vocabulary(folder: Path, words: list[str]) -> None:
+def write_vocabulary(folder: Path, words: pa.Array) -> None:
     """What `Vocabulary` reads: the words in order, and an index of their `deletions`."""
-    writer = PostingsWriter(folder / "by_deletion")
+    writer, words = PostingsWriter(folder / "by_deletion"), words.sort()
     for first in range(0, len(words), _AT_ONCE):
-        some = words[first : first + _AT_ONCE]
-        left = Cells.of(pa.array(some)).where(np.fromiter(map(may_be_misread, some), np.bool_))
+        some = words[first : first + _AT_ONCE].cast(pa.string())
+        left = Cells.of(some).where(np.fromiter(map(may_be_misread, values_of(some)), np.bool_))
         terms = []
         for at in range(LONGEST_MISREAD + 1):
             left = left.where(pc.greater_equal(pc.utf8_length(left.values), at))
@@ -106,6 +108,6 @@ def write_vocabulary(folder: Path, words: list[str]) -> None:
             terms.append(terms_of("", Cells(left.rows, shorter)))
         writer.add(run_of(terms), first)
     writer.finish()
-    encoded = [word.encode() for word in words]
-    (folder / "words.text").write_bytes(b"".join(encoded))
-    write_array(folder / "words.ends", np.cumsum([0, *map(len, encoded)], dtype=np.int64))
+    ends = np.append(0, pc.binary_length(words).to_numpy()).cumsum(dtype=np.int64)
+    (folder / "words.text").write_bytes(words.buffers()[2][: ends[-1]])
+    write_array(folder / "words.ends", ends)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from replaymap.core import ranks
+from replaymap.simulate.places.areas import area_key
 from replaymap.simulate.places.filters import TOWN_PARTS
 from replaymap.simulate.places.fuzzy import documents as rules
 from replaymap.simulate.places.indexing.columns import TERM, PlaceColumns
@@ -19,8 +20,7 @@ from replaymap.tabular.arrays import among, flags_of, per_distinct
 from replaymap.tabular.cells import Cells
 from replaymap.text.lexicon import brands
 from replaymap.text.romanize import join_syllables, syllables
-from replaymap.text.spellings import without_division
-from replaymap.text.tokens import DIRECTIONS, FUNCTION_WORDS, STREET_TYPES, initials, key_of_text
+from replaymap.text.tokens import DIRECTIONS, FUNCTION_WORDS, STREET_TYPES, initials
 
 _TEXT = pa.string()
 
@@ -211,6 +211,5 @@ def _phone_terms(places: PlaceColumns) -> Cells:
     return terms_of(rules.PHONE, Cells(phones.rows, endings))
 
 
-@functools.lru_cache(maxsize=1 << 14)
 def _town_term(name: str) -> int:
-    return term(rules.TOWN, key_of_text(without_division(name)))
+    return term(rules.TOWN, area_key(name))

@@ -13,7 +13,6 @@ from replaymap.tabular.cells import Cells
 from replaymap.text import tokens as rules
 
 _tokenize = functools.lru_cache(maxsize=1 << 18)(rules.tokenize)
-_UNKEYED = [word for word in rules.FUNCTION_WORDS if not rules.key_of_stems([word])]
 
 
 class Tokenized:
@@ -33,7 +32,7 @@ class Tokenized:
         self._offsets = self._owners.searchsorted(np.arange(len(texts) + 1)).astype(np.int32)
         self.tokens = encoded.dictionary
         self.stems = pa.array(map(rules.stem, values_of(self.tokens)), pa.string())
-        self.key_parts = pc.if_else(among(self.stems, _UNKEYED), "", self.stems)
+        self.key_parts = pc.if_else(among(self.stems, rules.UNKEYED_WORDS), "", self.stems)
         self.keys = self.joined(self.key_parts)
         self.has_key = flags_of(pc.not_equal(self.keys, ""))
         self.has_cjk = self.has_any(are_cjk(self.tokens))
