@@ -113,12 +113,11 @@ def is_on_mainland(point: Point) -> bool:
 def _is_within(outline: str, point: Point) -> bool:
     """A point-in-polygon test, by ray casting."""
     lat, lon = point.lat, point.lon
-    crossings = sum(
-        lon < a.lon + (lat - a.lat) * (b.lon - a.lon) / (b.lat - a.lat)
-        for a, b in _edges_by_band(outline).get(_band(lat), ())
-        if (a.lat > lat) != (b.lat > lat)
-    )
-    return crossings % 2 == 1
+    is_inside = False
+    for a, b in _edges_by_band(outline).get(_band(lat), ()):
+        if (a.lat > lat) != (b.lat > lat):
+            is_inside ^= lon < a.lon + (lat - a.lat) * (b.lon - a.lon) / (b.lat - a.lat)
+    return is_inside
 
 
 def _is_near_china(point: Point) -> bool:

@@ -3,9 +3,11 @@
 import functools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Final
+
+import msgspec
+from msgspec.structs import replace
 
 from replaymap.geo import gazetteer
 from replaymap.geo.gazetteer import Entry, name_key
@@ -25,8 +27,7 @@ _NO_ANSWER: Final = frozenset({"na", "nan", "no", "none", "null", "ok", "okay", 
 """Words that are some place's name or code, but that a reply doesn't mean as one."""
 
 
-@dataclass(frozen=True, eq=False)
-class Mention:
+class Mention(msgspec.Struct, frozen=True, eq=False, dict=True):
     """A piece of a text. It has no entries if the gazetteer has no such name."""
 
     text: str

@@ -18,6 +18,7 @@ _RANKED: Final = {
     rank: re.compile(rf"(?:the )?(?:{names})(?: of| de| di| do)? (.+)|(.+?)[ -](?:{names})", re.I)
     for rank, names in _RANKS.items()
 }
+_HAS_RANK: Final = re.compile(rf"(?:^|[ -])(?:{'|'.join(_RANKS.values())})(?: |\Z)", re.I).search
 _STREET: Final = re.compile(
     r"(\d+\w? )?((Rue|Rua|Via|Calle|Avenida)( \S+){1,2}"
     r"|(\S+ ){1,2}(Street|St|Road|Rd|Avenue|Ave|Boulevard|Blvd|Lane|Drive))( \d+\w?)?"
@@ -30,7 +31,7 @@ _HAN_STREET_ENDING: Final = re.compile(
 
 def without_rank(name: str) -> tuple[str, Rank]:
     """A name without the words for its administrative rank, and that rank if it had any."""
-    for rank, pattern in _RANKED.items():
+    for rank, pattern in _RANKED.items() if _HAS_RANK(name) else ():
         if match := pattern.fullmatch(name):
             return match[1] or match[2], rank
     if (bare := without_division(name)) != name:

@@ -4,6 +4,7 @@ Every value in a reply is a string, but for an empty one, which is `[]`.
 """
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -49,6 +50,7 @@ _LEVELS = {
     "门牌号": (ranks.POI, "place=house"),
 }
 _MUNICIPALITIES = ("北京市", "上海市", "天津市", "重庆市")
+_HAS_CHINESE = re.compile("[一-鿿]").search
 _COMPASS = ("北", "东北", "东", "东南", "南", "西南", "西", "西北")
 
 # What a real POI has and no other origin knows.
@@ -182,8 +184,7 @@ def _parts(place: Place) -> dict[str, str]:
 def _joined(*parts: str) -> str:
     """Parts from large to small, without repeats, and with spaces unless they are Chinese."""
     texts = [text for text in dict.fromkeys(parts) if text]
-    is_chinese = any("一" <= letter <= "鿿" for text in texts for letter in text)
-    return ("" if is_chinese else " ").join(texts)
+    return ("" if any(map(_HAS_CHINESE, texts)) else " ").join(texts)
 
 
 def _street_address(place: Place, parts: Mapping[str, str]) -> str:
@@ -212,12 +213,13 @@ def _distance(place: Place, centre: Point | None, decimals: int = 0) -> str:
 
 def _brief(place: Place, centre: Point | None) -> dict[str, str]:
     parts, (code, label) = _parts(place), _kind(place)
+    street = _street_address(place, parts)
     return {
         "id": foreign_id(place.key, ORIGIN),
-        "name": place.label or _street_address(place, parts),
+        "name": place.label or street,
         "type": label,
         "typecode": code,
-        "address": _street_address(place, parts),
+        "address": street,
         "location": write_location(place.point),
         "distance": _distance(place, centre),
         "pname": parts["province"],

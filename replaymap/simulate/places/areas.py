@@ -25,6 +25,7 @@ _SMALLEST_REACH_M = 3_000
 _DIVISION_RADIUS_M = {2: 200_000, 4: 30_000, 6: 10_000}
 # Commas and postcodes, between which a printed address has its towns.
 _LINE_BREAK = re.compile(r"\s*[,\d][-,\d\s]*")
+_AREA_PARTS = frozenset(AREA_PARTS)
 _ABOVE_A_TOWN = ("county", "state_district", "state", "province", "postcode", "country")
 
 
@@ -77,7 +78,7 @@ def area_key(name: str) -> str:
 def area_keys(place: Place) -> set[str]:
     """The keys of the areas that a place's address names."""
     address = place.address
-    names = [address[part] for part in AREA_PARTS if part in address]
+    names = [name for part, name in address.items() if part in _AREA_PARTS]
     if not town_of(place):
         names += _LINE_BREAK.split(place.address_line)[1:]
     return set(map(area_key, names)) - {""}
@@ -90,8 +91,12 @@ def town_of(place: Place) -> str:
 def with_city(place: Place) -> Place:
     """A place whose address names no town gets the one that its position suggests."""
     is_printed = place.address_line and place.origin != "osm"
-    point = place.point
-    if town_of(place) or is_printed or point is None or place.effective_rank < ranks.HAMLET:
+    if (
+        is_printed
+        or town_of(place)
+        or (point := place.point) is None
+        or place.effective_rank < ranks.HAMLET
+    ):
         return place
     if not (city := adcodes.city_at(point) or _city_at(point)):
         return place

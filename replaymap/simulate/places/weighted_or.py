@@ -69,6 +69,8 @@ class WeightedOr(NamedTuple):
             floor = max(least, ordered[-1] / 2, ordered[-count] if len(lows) >= count else 0)
             return (highs >= floor - _ROUNDING).nonzero()[0]
 
+        if not len(numbers):
+            return []
         factors = np.ones(len(numbers))
         if self.centres or self.fences:
             if len(numbers) > _WORTH_PRUNING:

@@ -144,6 +144,8 @@ class Aligner:
         """The query's spans that stand for a word: with typos, cut short, split, or spelt out."""
         found, last = [], len(self._text.words) - 1
         for at, word in self._words:
+            if word[0] != token[0] and abs(len(word) - len(token)) > 2:
+                continue  # Most pairs, which none of the rules below could match.
             shortest, quality = min(len(word), len(token)), 0.0
             allowed = (shortest >= _SHORTEST_TYPO) + (shortest >= _SHORTEST_TWO_TYPOS)
             if token.startswith(word) and (

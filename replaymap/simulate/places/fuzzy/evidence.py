@@ -5,7 +5,9 @@ near it, and a town that holds it.
 """
 
 import functools
+import itertools
 import math
+from collections.abc import Iterable
 from typing import Final
 
 from replaymap.core import ranks
@@ -51,8 +53,8 @@ class Explainer:
         for part in document.address:
             if (found := known.get(part)) is None:
                 found = known[part] = self._credits_of_part(part)
-            for at, share in found:
-                credit[at] = max(credit[at], share)
+            if found:
+                raise_credits(credit, found)
 
     def by_category(self, place: Place, credit: list[float]) -> set[int]:
         """Also gives the tokens that name the place's own category."""
@@ -60,8 +62,7 @@ class Explainer:
             found = self._credits_of_category(place.category)
             self._by_category[place.category] = found, {at for at, share in found if share == 1}
         found, named = self._by_category[place.category]
-        for at, share in found:
-            credit[at] = max(credit[at], share)
+        raise_credits(credit, found)
         return named
 
     def by_landmark(self, document: Document, credit: list[float]) -> float:
@@ -70,8 +71,7 @@ class Explainer:
             return 0
         distance_m = min([_distance_m(document, one) for one in landmarks])
         share = BY_CONTEXT * min(1, _LANDMARK_REACH_M / max(distance_m, 1))
-        for at in self._context.explained:
-            credit[at] = max(credit[at], share)
+        raise_credits(credit, zip(self._context.explained, itertools.repeat(share)))
         return distance_m
 
     def by_toponyms(self, document: Document, name: Alignment, credit: list[float]) -> bool:
@@ -121,6 +121,12 @@ class Explainer:
                 found += ((at, _BY_RELATED_CATEGORY) for at in span)
         # The tag's own words describe a place, also where the lexicon lacks them.
         return found + self._credits_of_part(name_of(category.partition("=")[2]))
+
+
+def raise_credits(credit: list[float], shares: Iterable[tuple[int, float]]) -> None:
+    for at, share in shares:
+        if share > credit[at]:
+            credit[at] = share
 
 
 @functools.lru_cache(maxsize=1 << 10)

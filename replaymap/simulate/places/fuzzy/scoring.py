@@ -21,7 +21,7 @@ from replaymap.core.records import Place
 from replaymap.simulate.places.filters import is_notable
 from replaymap.simulate.places.fuzzy.alignment import NO_ALIGNMENT, Aligner, Alignment
 from replaymap.simulate.places.fuzzy.documents import Document, Name
-from replaymap.simulate.places.fuzzy.evidence import Explainer
+from replaymap.simulate.places.fuzzy.evidence import Explainer, raise_credits
 from replaymap.simulate.places.fuzzy.literals import is_same_phone
 from replaymap.simulate.places.fuzzy.parsing import ParsedQuery, is_large
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex
@@ -93,6 +93,7 @@ class Scorer:
         self._proper = [at for at in sorted(self._specific) if text.is_proper(at)]
         self._numbers = text.numbers
         self._wanted_weight, self._typed = text.weight_of(self._wanted), parse.raw.casefold()
+        self._known_names = text.names if self._numbers else []
         self._is_in_area = parse.is_cued or (
             any(map(is_large, context.landmarks)) if context.landmarks else bool(self._in_toponyms)
         )
@@ -106,8 +107,7 @@ class Scorer:
         landmark_m = explain.by_landmark(document, credit)
         identity = self._best_identity(document, credit)
         name = identity.alignment
-        for at, quality in name.qualities.items():
-            credit[at] = max(credit[at], quality)
+        raise_credits(credit, name.qualities.items())
         is_complete = all(map(credit.__getitem__, self._proper))
 
         phone = self._parse.phone
@@ -202,7 +202,7 @@ class Scorer:
 
     def _sparing_known_names(self, qualities: dict[int, float]) -> dict[int, float]:
         """In an address, a street that is on the map as typed is no misreading of another."""
-        for span in self._text.names if self._numbers else ():
+        for span in self._known_names:
             if 0 < sum(qualities.get(at, 0) for at in span) < 0.9 * len(span):
                 qualities = qualities | {at: qualities[at] / 2 for at in span if at in qualities}
         return qualities
