@@ -56,7 +56,7 @@ QWEN_TEMPLATE = (
 
 
 class Figures(NamedTuple):
-    """Means over steps. The last four show whether both trainers did the same work."""
+    """Means over steps. The last five show whether both trainers did the same work."""
 
     cpu_s: float
     wall_s: float
@@ -64,6 +64,7 @@ class Figures(NamedTuple):
     generated_tokens: float
     trained_episodes: float
     trained_tokens: float
+    reward: float
 
 
 def recipe_of(arguments: argparse.Namespace, folder: Path) -> Recipe:
@@ -109,7 +110,8 @@ def time_replaymap(recipe: Recipe, arguments: argparse.Namespace) -> Figures:
     return Figures(
         *(mean[name] for name in ("cpu_seconds/step", "seconds/step", "turns", "reply_tokens")),
         len(lengths) / len(log),
-        statistics.fmean(lengths),
+        statistics.fmean(lengths or [0]),
+        mean["reward"],
     )
 
 
@@ -125,7 +127,7 @@ def time_trl(recipe: Recipe, arguments: argparse.Namespace) -> Figures:
     plan = make_plan(recipe)
     rollouts = [Rollout(each.system, each.task, plan.backend) for each in plan.task_specs]
     system, syntax = rollouts[0].system, syntax_named(rollouts[0].system.syntax)
-    turns, clocks, generated, lengths = [], [], [], []
+    turns, rewards, clocks, generated, lengths = [], [], [], [], []
 
     class Environment:
         def reset(self, number: int, **_: Any) -> None:
@@ -158,7 +160,9 @@ def time_trl(recipe: Recipe, arguments: argparse.Namespace) -> Figures:
 
     def reward(completions: list[Any], number: list[int], **_: Any) -> list[float]:
         turns.extend(sum(m["role"] == "assistant" for m in messages) for messages in completions)
-        return [reward_of(c[-1], rollouts[n]) for c, n in zip(completions, number, strict=True)]
+        pairs = zip(completions, number, strict=True)
+        rewards.extend(reward_of(messages[-1], rollouts[n]) for messages, n in pairs)
+        return rewards[-len(completions) :]
 
     class Trainer(trl.GRPOTrainer):
         def compute_loss(self, model: Any, inputs: Any, *rest: Any, **options: Any) -> Any:
@@ -229,6 +233,7 @@ def time_trl(recipe: Recipe, arguments: argparse.Namespace) -> Figures:
         statistics.fmean(generated),
         len(lengths) / len(steps),
         statistics.fmean(lengths),
+        statistics.fmean(rewards),
     )
 
 
@@ -265,7 +270,7 @@ def main() -> None:
     header = ("Trainer", "CPU seconds", "Wall seconds", "Turns an episode", "Tokens generated")
     print_table(
         f"A step of {arguments.batch} tasks, each played {arguments.group_size} times",
-        (*header, "Episodes trained on", "Their tokens"),
+        (*header, "Episodes trained on", "Their tokens", "Reward"),
         rows,
     )
 

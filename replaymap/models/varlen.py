@@ -31,7 +31,7 @@ def _attend(
     order = torch.from_numpy(np.argsort(by_patch, kind="stable")).to(query.device)
     distinct, patch_counts = (each.tolist() for each in np.unique(by_patch, return_counts=True))
     parts = (
-        each[0].transpose(0, 1).index_select(0, order).split(patch_counts)
+        torch.split(each[0].transpose(0, 1).index_select(0, order), patch_counts)
         for each in (query, key, value)
     )
     outputs = []
