@@ -103,22 +103,22 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
 
 
 def _estimate_text(estimate: "BuildEstimate") -> str:
-    from replaymap.ingest.build.estimate import size_text
+    from rich.filesize import decimal
 
     rows = [("layer", "source", "download", "stored", "time", "terms")]
     for name, layer in estimate.layers.items():
         source = f"{layer.source} {layer.release}" + (f" ({layer.note})" if layer.note else "")
-        sizes = size_text(layer.download_bytes), size_text(layer.stored_bytes)
+        sizes = decimal(layer.download_bytes), decimal(layer.stored_bytes)
         terms = (f"{one.licence}{', restricted' * one.restricted}" for one in layer.terms.values())
         rows.append((name, source, *sizes, _time_text(layer.seconds), "; ".join(terms)))
     fits = estimate.disk_bytes <= estimate.free_bytes
     return (
         f"Region: {estimate.region}\n\n{table(rows)}\n\n"
-        f"About {size_text(estimate.download_bytes)} to download, and "
+        f"About {decimal(estimate.download_bytes)} to download, and "
         f"{_time_text(estimate.seconds)} with {estimate.workers} workers at 100 Mbit/s.\n"
-        f"It needs {size_text(estimate.disk_bytes)} of disk, and "
-        f"{'' if fits else 'only '}{size_text(estimate.free_bytes)} are free.\n"
-        f"Indexes take {size_text(estimate.index_bytes)} more, in the cache folder, on first use."
+        f"It needs {decimal(estimate.disk_bytes)} of disk, and "
+        f"{'' if fits else 'only '}{decimal(estimate.free_bytes)} are free.\n"
+        f"Indexes take {decimal(estimate.index_bytes)} more, in the cache folder, on first use."
     )
 
 

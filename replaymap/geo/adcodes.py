@@ -6,18 +6,17 @@ An adcode has two digits for each of those levels, and 00 for a level that it la
 import functools
 import math
 from collections import defaultdict
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from replaymap.geo.datum import is_on_mainland
 from replaymap.geo.point import Point
+from replaymap.text.lexicon import data_rows
 from replaymap.text.spellings import without_division
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-_FILE = Path(__file__).parents[1] / "data" / "adcodes.txt"
 _MUNICIPALITIES = ("11", "12", "31", "50", "81", "82")
 # There are no boundaries, so a point may be in any county whose seat is nearly the nearest.
 _SLACK, _SLACK_DEG, _FARTHEST_DEG = 1.6, 0.03, 3
@@ -78,10 +77,9 @@ def _around_cell(lat: float, lon: float) -> tuple[str, ...]:
 
 @functools.cache
 def _divisions() -> list[Division]:
-    rows = map(str.split, _FILE.read_text(encoding="utf-8").splitlines())
     found = [
         Division(code, name, Point(float(lat), float(lon)), *dialled)
-        for code, name, lat, lon, *dialled in rows
+        for code, name, lat, lon, *dialled in data_rows("adcodes.txt")
     ]
     # A province shares its seat with its capital, which says more.
     return sorted(found, key=lambda one: one.adcode.endswith("0000"))

@@ -16,7 +16,7 @@ from replaymap.agent.answers import json_object
 from replaymap.agent.episode import Episode
 from replaymap.agent.task import with_estimated_names
 from replaymap.errors import needs_extra
-from replaymap.scoring.episode_stats import ErrorPath, error_paths
+from replaymap.scoring.episode_stats import ErrorPath, actions_of, error_paths
 from replaymap.scoring.metrics import Grades
 from replaymap.text.tokens import tokenize
 
@@ -156,9 +156,7 @@ def _reasoning(reply: str) -> str:
 
 
 def _behaviour(episode: Episode) -> _Values:
-    calls = [
-        t.call.name for t in episode.turns if t.call and t.observation and not t.observation.error
-    ]
+    calls = actions_of(episode)
     return {
         "reasoning_chars": sum(len(_reasoning(turn.reply)) for turn in episode.turns),
         "actions": len(calls),

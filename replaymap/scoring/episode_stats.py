@@ -57,17 +57,20 @@ def episode_stats(episodes: Sequence[Episode], grades: Grades) -> EpisodeStats:
         turns=round(len(turns) / len(episodes), 2),
         reply_chars=round(sum(len(turn.reply) for turn in turns) / len(episodes), 1),
         stops=count_names(episode.stop.value for episode in episodes),
-        actions=count_names(
-            turn.call.name
-            for turn in turns
-            if turn.call and turn.observation and not turn.observation.error
-        ),
+        actions=count_names(name for episode in episodes for name in actions_of(episode)),
         tool_errors=sum(seen.error for seen in observations),
         blocked_moves=sum(episode.blocked_moves for episode in episodes),
         calls=calls,
         sources={each.value: round(100 * sources[each] / (calls or 1), 2) for each in _SOURCES},
         steps=_steps(error_paths(episodes, grades)),
     )
+
+
+def actions_of(episode: Episode) -> list[str]:
+    """The names of its tool calls that were no errors."""
+    return [
+        t.call.name for t in episode.turns if t.call and t.observation and not t.observation.error
+    ]
 
 
 def count_names(names: Iterable[str]) -> dict[str, int]:

@@ -6,7 +6,7 @@ from typing import Final
 
 from replaymap.scoring.analysis import Analysis
 from replaymap.scoring.episode_stats import Step
-from replaymap.scoring.metrics import Comparison, Scores
+from replaymap.scoring.metrics import RADII_M, Comparison, Scores
 from replaymap.scoring.results import Results
 
 Rows = list[list[str]]
@@ -59,7 +59,7 @@ def headline(results: Results) -> Rows:
 def breakdown(column: str, groups: Mapping[str, Scores]) -> Rows:
     """A row for each value of a column."""
     had = (name for each in groups.values() for name in metric_values(each))
-    names = [name for name in dict.fromkeys(had) if name in _BRIEF or _is_radius(name, groups)]
+    names = [name for name in dict.fromkeys(had) if name in _BRIEF or name in RADII_M]
     rows = [[column, "n", *(_TITLES.get(name, name) for name in names)]]
     for value, scores in groups.items():
         found = metric_values(scores)
@@ -163,10 +163,6 @@ def _with_unit(name: str, value: float) -> str:
 
 def _span(name: str, ends: Span, sign: str = "") -> str:
     return " to ".join(number(name, end, sign) for end in ends)
-
-
-def _is_radius(name: str, groups: Mapping[str, Scores]) -> bool:
-    return any(name in scores.accuracy for scores in groups.values())
 
 
 def _order(name: str) -> float:

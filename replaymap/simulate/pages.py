@@ -10,7 +10,7 @@ import math
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import Final
 
 import tantivy
 from tantivy import Occur, Query
@@ -48,13 +48,6 @@ def domains_of(url: str) -> list[str]:
     return [".".join(labels[start:]) for start in range(len(labels))]
 
 
-class _Hit(NamedTuple):
-    cost: float
-    shard: int
-    document: int
-    segment: int
-
-
 class PageIndex:
     """The pages of one version. Each shard is a uniform sample, with its own BM25 statistics."""
 
@@ -79,13 +72,13 @@ class PageIndex:
 
     def _best_keys(self, query: Query, count: int) -> list[str]:
         hits = sorted(
-            _Hit(-score, at, address.doc, address.segment_ord)
+            (-score, at, address.doc, address.segment_ord)
             for at, shard in enumerate(self._shards)
             for score, address in shard.search(query, count, count=False).hits
         )
         return [
-            self._shards[hit.shard].doc(tantivy.DocAddress(hit.segment, hit.document))["key"][0]
-            for hit in hits[:count]
+            self._shards[at].doc(tantivy.DocAddress(segment, document))["key"][0]
+            for _, at, document, segment in hits[:count]
         ]
 
 
@@ -93,13 +86,10 @@ def _compile(query: WebQuery, sites: Sequence[Sequence[str]]) -> Query:
     """One flat union of terms is scored, which lets tantivy skip blocks (block-max WAND)."""
     terms = [_term("bigrams" if is_bigram(word) else "text", word) for word in query.keywords]
     terms += [Query.boost_query(_term("title", word), _TITLE_BOOST) for word in query.keywords]
-    clauses = [(Occur.Should, term) for term in terms]
     if not (query.required or query.excluded or query.excluded_sites or sites):
-        return Query.boolean_query(clauses)
-    clauses = [(Occur.Should if query.required else Occur.Must, Query.boolean_query(clauses))]
-    for group in query.required:
-        phrases = [(Occur.Should, _phrase(phrase)) for phrase in group]
-        clauses.append((Occur.Must, Query.boolean_query(phrases)))
+        return _any_of(terms)
+    clauses = [(Occur.Should if query.required else Occur.Must, _any_of(terms))]
+    clauses += [(Occur.Must, _any_of(map(_phrase, group))) for group in query.required]
     clauses += [(Occur.Must, Query.const_score_query(_at_any(some), 0)) for some in sites]
     clauses += [(Occur.MustNot, _phrase(phrase)) for phrase in query.excluded]
     if query.excluded_sites:
@@ -118,8 +108,11 @@ def _phrase(tokens: Phrase) -> Query:
 
 
 def _at_any(sites: Sequence[str]) -> Query:
-    terms = (Query.term_query(_SCHEMA, "site", site, index_option="basic") for site in sites)
-    return Query.boolean_query([(Occur.Should, term) for term in terms])
+    return _any_of(Query.term_query(_SCHEMA, "site", site, index_option="basic") for site in sites)
+
+
+def _any_of(queries: Iterable[Query]) -> Query:
+    return Query.boolean_query([(Occur.Should, query) for query in queries])
 
 
 def _build(pages: Iterable[Page], folder: Path) -> None:

@@ -6,12 +6,11 @@ vcrpy's layout is read and written. Ruby VCR's, which betamax shares, is only re
 import base64
 import contextlib
 import email.utils
-import gc
-import http
 import io
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from http.client import responses
 from pathlib import Path
 from typing import Annotated, Any, Final
 
@@ -26,6 +25,7 @@ from replaymap.core.messages import Reply, Request
 from replaymap.core.records import Exchange, Record, Removal
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions, write_whole
+from replaymap.parallel import seldom_collecting
 from replaymap.sources.documents import MAX_NESTING, read_document
 from replaymap.sources.traffic import Capture, rows_of_traffic
 from replaymap.tabular import format_suffix
@@ -42,7 +42,6 @@ _CODECS: Final = {
     "zstd": ("zstd", b"\x28\xb5\x2f\xfd"),
     "br": ("brotli", b""),
 }
-_REASON_PHRASES: Final = {status.value: status.phrase for status in http.HTTPStatus}
 
 _Code = Annotated[int, msgspec.Meta(ge=100, le=999)]
 
@@ -112,7 +111,7 @@ def write_cassette(path: Path, exchanges: Iterable[Exchange], metadata: Mapping[
         "metadata": metadata,
     }
     try:
-        with _gc_paused():
+        with seldom_collecting():
             text = vcr.serialize.serialize(content, _serializer(path))
     except TypeError:
         raise InputError(f"{path}: a JSON cassette can't hold binary replies: use .yaml") from None
@@ -123,19 +122,7 @@ def _serializer(path: Path) -> Any:
     return jsonserializer if format_suffix(path) == ".json" else _YAML
 
 
-@contextlib.contextmanager
-def _gc_paused() -> Iterator[None]:
-    """PyYAML makes so many objects that garbage collection would take half of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_gc_paused()
+@seldom_collecting()  # Else garbage collection would take half of PyYAML's time.
 def _load(path: Path, options: ReadOptions) -> list[_Interaction]:
     text, serializer = read_document(path, options), _serializer(path)
     try:
@@ -268,7 +255,7 @@ def _response(exchange: Exchange) -> dict[str, Any]:
     if exchange.recorded_at is not None:
         headers["date"] = email.utils.formatdate(exchange.recorded_at, usegmt=True)
     return {
-        "status": {"code": exchange.status, "message": _REASON_PHRASES.get(exchange.status, "")},
+        "status": {"code": exchange.status, "message": responses.get(exchange.status, "")},
         "headers": {name: [value] for name, value in headers.items()},
         "body": {"string": exchange.body},
     }

@@ -73,9 +73,9 @@ def _tiles(path: Path, source: Any, origin: str) -> Iterator[Picture]:
         if tile.zoom == finest:
             image = _warped(source, tile, bands, stretch)
         else:
-            for right, down in ((0, 0), (1, 0), (0, 1), (1, 1)):
-                if (child := Tile(tile.zoom + 1, 2 * tile.x + right, 2 * tile.y + down)) in wanted:
-                    image.paste((yield from pyramid(child)), (right * TILE_PX, down * TILE_PX))
+            for child in filter(wanted.__contains__, tile.children):
+                corner = child.x % 2 * TILE_PX, child.y % 2 * TILE_PX
+                image.paste((yield from pyramid(child)), corner)
             image = image.reduce(2)
         if image.getbbox():
             yield Picture(

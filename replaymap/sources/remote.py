@@ -20,6 +20,7 @@ import tenacity
 from replaymap.backends.http_client import MAX_REPLY_BYTES, HttpClient, http_date, retry_after_s
 from replaymap.core.messages import Reply
 from replaymap.errors import InputError, ProviderError
+from replaymap.files import write_whole
 from replaymap.snapshot.manifest import short_hash
 
 T = TypeVar("T")
@@ -103,6 +104,13 @@ def get(url: str) -> bytes | None:
     return _retrying(attempt)
 
 
+def require(url: str) -> bytes:
+    """As `get`, for a document that must be there."""
+    if (content := get(url)) is None:
+        raise InputError(f"{shown(url)}: HTTP 404 Not Found")
+    return content
+
+
 class Downloads:
     """A folder of what has been fetched. One process at a time may write to it.
 
@@ -140,10 +148,9 @@ class Downloads:
         if content := self._from_shared(path):
             return content
         if not path.exists():
-            content, partial = make(), path.with_suffix(".part")
+            content = make()
             self.folder.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(content)
-            partial.replace(path)
+            write_whole(path, content)
         return path.read_bytes()
 
     def _from_shared(self, path: Path) -> bytes:

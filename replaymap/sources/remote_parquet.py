@@ -83,20 +83,19 @@ class RemoteParquet:
         ] or [(0, 0)]
         return range(min(spans)[0], max(spans)[1])
 
-    def copy(self, groups: Sequence[int], keep: RowFilter | None = None) -> Path | None:
+    def copy(self, groups: Sequence[int], keep: RowFilter) -> Path | None:
         """A local file of the same name and schema with some rows, or None if there are none."""
-        path, count = self._downloads.path(self._file, f"rows/{self._file.name}"), 0
+        path = self._downloads.path(self._file, f"rows/{self._file.name}")
         path.parent.mkdir(exist_ok=True)
         with contextlib.ExitStack() as stack:
             writer = None
             for batch in (batch for group in groups for batch in self._batches(group)):
                 with self._readable():
-                    rows = batch.filter(keep(batch)) if keep else batch
+                    rows = batch.filter(keep(batch))
                 if rows.num_rows:
                     writer = writer or stack.enter_context(self._writer(path, rows.schema))
                     writer.write_batch(rows)
-                    count += rows.num_rows
-        return path if count else None
+        return path if writer else None
 
     def _writer(self, path: Path, schema: pa.Schema) -> pq.ParquetWriter:
         writer = pq.ParquetWriter(

@@ -5,7 +5,7 @@ as an exchange of the provider whose data it is, so that its terms apply, under 
 provider does not have. It replays exactly, but can't be asked live or read into places.
 """
 
-import logging
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
@@ -17,8 +17,7 @@ from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.providers.registry import provider_named
 from replaymap.snapshot.store import Snapshot
 from replaymap.sources.documents import read_json
-
-log = logging.getLogger(__name__)
+from replaymap.sources.left_out import report_left_out
 
 PROVIDER_OF_TOOL: Final = {
     "amap_input_tips": "amap",
@@ -37,7 +36,7 @@ def read_tool_cache(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Itera
     dump = read_json(
         path, dict[str, str | dict[str, str | None] | None], "a tool cache dump", options
     )
-    failures = 0
+    left_out: Counter[str] = Counter()
     for name, value in dump.items():
         tool, _, rest = name.partition(":")
         if tool not in PROVIDER_OF_TOOL:
@@ -45,12 +44,11 @@ def read_tool_cache(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Itera
         provider = provider_named(PROVIDER_OF_TOOL[tool])
         for query, text in value.items() if isinstance(value, dict) else [(rest, value)]:
             if not text or text.startswith(_FAILURE):
-                failures += 1
+                left_out["failed or empty calls"] += 1
             else:
                 reply = Reply(200, {"content-type": "text/plain; charset=utf-8"}, text.encode())
                 yield provider.exchange(_request(tool, query), reply, None)
-    if failures:
-        log.warning("%s: left out %s failed or empty calls", path, f"{failures:,}")
+    report_left_out(path, left_out)
 
 
 def tool_text(snapshot: Snapshot, tool: str, query: str) -> str | None:

@@ -13,7 +13,7 @@ _DATA = Path(__file__).parents[1] / "data"
 @functools.cache
 def brands() -> dict[str, str]:
     """An id for each of a brand's names, in any language: `kfc` and `肯德基` have the same."""
-    return {key: keys[0] for keys in _rows("brands.txt") for key in keys}
+    return {key: keys[0] for keys in data_rows("brands.txt") for key in keys}
 
 
 def categories_named(key: str) -> tuple[str, ...]:
@@ -28,9 +28,10 @@ def categories_named(key: str) -> tuple[str, ...]:
 @functools.cache
 def _category_words() -> dict[str, tuple[str, ...]]:
     shared: dict[tuple[str, ...], tuple[str, ...]] = {}
-    rows = ((key, tuple(tags)) for key, *tags in _rows("category-words.txt"))
+    rows = ((key, tuple(tags)) for key, *tags in data_rows("category-words.txt"))
     return {key: shared.setdefault(tags, tags) for key, tags in rows}
 
 
-def _rows(name: str) -> Iterator[list[str]]:
+def data_rows(name: str) -> Iterator[list[str]]:
+    """The words of each line of a file in `data`."""
     return map(str.split, (_DATA / name).read_text(encoding="utf-8").splitlines())

@@ -8,13 +8,11 @@ import functools
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
 from replaymap.text.folding import HAN, normalized
+from replaymap.text.lexicon import data_rows
 
-_HAN_SOUNDS = Path(__file__).parents[1] / "data" / "han-sounds.txt"
-_HAN_PHRASES = _HAN_SOUNDS.with_name("han-phrases.txt")
 _NUMERALS = dict(zip("零〇一二三四五六七八九十", (0, *range(11)), strict=True))
 _SILENT = "ー々〆ゝゞヽヾ"
 _WORD_START = re.compile("(?<![0-9{0}])(?![{0}々])(?=[{1}])".format("".join(_NUMERALS), HAN))
@@ -67,16 +65,12 @@ def join_syllables(parts: Iterable[str]) -> str:
 
 @functools.cache
 def _pinyin() -> dict[str, str]:
-    return {one: sound for sound, characters in _rows(_HAN_SOUNDS) for one in characters}
+    return {one: sound for sound, characters in data_rows("han-sounds.txt") for one in characters}
 
 
 @functools.cache
 def _phrases() -> dict[str, list[str]]:
-    return {pair: sounds for pair, *sounds in _rows(_HAN_PHRASES)}
-
-
-def _rows(path: Path) -> Iterator[list[str]]:
-    return map(str.split, path.read_text(encoding="utf-8").splitlines())
+    return {pair: sounds for pair, *sounds in data_rows("han-phrases.txt")}
 
 
 @functools.cache

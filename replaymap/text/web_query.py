@@ -68,7 +68,7 @@ class WebQuery:
 
 def token_line(text: str) -> str:
     """A text's tokens, with one space before and after each."""
-    return f" {' '.join(tokenize(text)[0].split())} "
+    return f" {' '.join(_phrase(text))} "
 
 
 def has_phrase(line: str, phrase: Phrase) -> bool:

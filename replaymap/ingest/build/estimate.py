@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
+from rich.filesize import decimal
+
 from replaymap.core.terms import Terms
 from replaymap.errors import InputError
 from replaymap.ingest.build.layers import LayerPlan
@@ -86,12 +88,6 @@ def estimate_of(
 def require_disk(estimate: BuildEstimate) -> None:
     if estimate.disk_bytes > estimate.free_bytes:
         raise InputError(
-            f"this build needs about {size_text(estimate.disk_bytes)} of disk, and "
-            f"{size_text(estimate.free_bytes)} are free: make room, or choose fewer --layers"
+            f"this build needs about {decimal(estimate.disk_bytes)} of disk, and "
+            f"{decimal(estimate.free_bytes)} are free: make room, or choose fewer --layers"
         )
-
-
-def size_text(count: int) -> str:
-    from rich.filesize import decimal
-
-    return decimal(count)

@@ -208,8 +208,7 @@ class PanoramaxPhotos(BuildJob, frozen=True):
 
 def search_panoramax(cell: Tile, mirror: str, downloads: Downloads) -> list[panoramax.Item]:
     def fetch() -> bytes:
-        if (reply := remote.get(url)) is None:
-            raise InputError(f"{remote.shown(url)}: HTTP 404 Not Found")
+        reply = remote.require(url)
         panoramax.read_items(reply)  # A bad reply must not be kept.
         return reply
 

@@ -1,7 +1,7 @@
 """Each layer of a build: where its source keeps its files, and the jobs that read them."""
 
 import datetime
-import io
+import itertools
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -50,6 +50,7 @@ _WIKIPEDIA_LIST_URL: Final = "https://huggingface.co/api/datasets/wikimedia/wiki
 _WIKIPEDIA_FILES_URL: Final = "https://huggingface.co/datasets/wikimedia/wikipedia/resolve/main"
 # A row of the table begins with its id, the page's, the globe, whether it is primary, and where.
 _GEO_TAG: Final = re.compile(r"\(\d+,(\d+),'earth',1,(-?[\d.]+),(-?[\d.]+),")
+_TAGS_AT_ONCE: Final = 10_000
 _SENTINEL_YEAR: Final = "2022"
 _SENTINEL_URL: Final = (
     f"https://tiles.maps.eox.at/wmts/1.0.0/s2cloudless-{_SENTINEL_YEAR}_3857/default/g/"
@@ -249,12 +250,13 @@ class Planner:
         path = source.downloads.fetch(source.file(source.url(_GEO_TAGS_URL)))
         page_ids, has_tags = set[str](), False
         # Latin-1, as the table's names are bytes, cut at a length that may split a character.
-        for lines in _joined(read_lines(path, ReadOptions(encoding="latin-1"))):
-            if tags := _GEO_TAG.findall(lines):
-                ids, lats, lons = np.array(tags).T
-                xy = lons.astype(float), lats.astype(float)
-                page_ids.update(ids[shapely.intersects_xy(self._area.outline, *xy)].tolist())
-                has_tags = True
+        lines = read_lines(path, ReadOptions(encoding="latin-1"))
+        tags = (tag for line in lines for tag in _GEO_TAG.findall(line))
+        while batch := list(itertools.islice(tags, _TAGS_AT_ONCE)):
+            ids, lats, lons = np.array(batch).T
+            xy = lons.astype(float), lats.astype(float)
+            page_ids.update(ids[shapely.intersects_xy(self._area.outline, *xy)].tolist())
+            has_tags = True
         if not has_tags:
             raise InputError(f"{path.name} is not a dump of Wikipedia's geo_tags table")
         return sorted(page_ids)
@@ -316,16 +318,6 @@ def _runs(parquet: "RemoteParquet", groups: Sequence[int]) -> Iterator[tuple[tup
         if size >= JOB_BYTES or group == groups[-1]:
             yield tuple(run), size
             run, size = [], 0
-
-
-def _joined(lines: Iterator[str]) -> Iterator[str]:
-    """About a megabyte at a time. Dumps have one row a line, or thousands."""
-    text = io.StringIO()
-    for line in lines:
-        if text.write(line) and text.tell() > 2**20:
-            yield text.getvalue()
-            text = io.StringIO()
-    yield text.getvalue()
 
 
 def _dates(files: Sequence[RemoteFile]) -> str:

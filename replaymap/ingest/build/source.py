@@ -44,12 +44,7 @@ class SourceServer:
         return decoded(url, self.content(url), layout)
 
     def content(self, url: str) -> bytes:
-        def fetch() -> bytes:
-            if (content := remote.get(url)) is None:
-                raise InputError(f"{remote.shown(url)}: HTTP 404 Not Found")
-            return content
-
-        return self.downloads.kept(url, fetch)
+        return self.downloads.kept(url, lambda: remote.require(url))
 
     def file(self, url: str) -> RemoteFile:
         pinned = self._versions.kept(url, lambda: msgspec.json.encode(_stat_without_secrets(url)))
