@@ -37,3 +37,17 @@ def needs_extra(extra: str) -> Iterator[None]:
         raise MissingExtraError(
             f"{error.name} is not installed: in replaymap's folder, run pip install '.[{extra}]'"
         ) from error
+
+
+@contextlib.contextmanager
+def input_errors(problem: str, *kinds: type[Exception]) -> Iterator[None]:
+    """Turns errors of some kinds into an InputError that reads `problem: cause`, on one line.
+
+    By default they are those of a parser, such as msgspec, json or tomllib.
+    """
+    kinds = kinds or (ValueError, RecursionError)
+    try:
+        yield
+    except kinds as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"{problem}: {cause}") from error

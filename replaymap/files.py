@@ -15,7 +15,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, BinaryIO, Final, TextIO
 
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -95,10 +95,8 @@ def read_text(path: Path, options: ReadOptions | None = None) -> str:
 def read_toml(path: Path) -> dict[str, Any]:
     import tomllib
 
-    try:
+    with input_errors(f"{path} is not TOML"):
         return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not TOML: {error}") from None
 
 
 def sha256_of(path: Path) -> str:

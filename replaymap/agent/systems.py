@@ -13,7 +13,7 @@ from replaymap.agent.builtin_tools import maps, street
 from replaymap.agent.syntax import Syntax
 from replaymap.agent.system_spec import Reminder, System
 from replaymap.agent.tool import Tool
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.files import read_toml
 from replaymap.geo.datum import Datum
 from replaymap.models.chat import Sampling
@@ -186,11 +186,9 @@ def _changed(system: System, options: Mapping[str, Any], source: str) -> System:
         fields[key] = fields[key] | value if is_table else value
     # Two papers give one name to different tools: a name means this system's tool of that name.
     own = system.tool_keys
-    try:
+    with input_errors(f"{source} is not a valid system", msgspec.ValidationError):
         names = msgspec.convert(fields["tools"], list[str])
         return msgspec.convert(fields | {"tools": [own.get(n, n) for n in names]}, System)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{source} is not a valid system: {error}") from None
 
 
 def _by_name(value: Any) -> Any:

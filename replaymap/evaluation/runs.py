@@ -13,7 +13,7 @@ import msgspec
 
 from replaymap.agent.episode import Episode
 from replaymap.agent.task import Task
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.evaluation.lock import FORMAT, Lock
 from replaymap.files import write_whole
 from replaymap.images import image_type
@@ -149,10 +149,8 @@ class Run:
         return lines
 
     def _decode(self, name: str, content: bytes, kind: type[T]) -> T:
-        try:
+        with input_errors(f"{self.path / name} is damaged"):
             return msgspec.json.decode(content, type=kind)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise InputError(f"{self.path / name} is damaged: {error}") from error
 
     def _of_known_tasks(self, name: str, rows: list[Any]) -> list[Any]:
         if {row.task for row in rows} != {task.id for task in self.tasks}:

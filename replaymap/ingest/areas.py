@@ -14,7 +14,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import Box, Point
 from replaymap.geo.tiles import MAX_ZOOM, Tile, project, world_width_m
@@ -56,10 +56,8 @@ class Area:
     def _of_file(cls, path: Path) -> Self:
         shapes = []
         for number, feature in geojson.read_features(path):
-            try:
+            with input_errors(f"{path}, feature {number}", InputError):
                 shapes += [geojson.shape_of(feature.geometry)] if feature.geometry else []
-            except InputError as error:
-                raise InputError(f"{path}, feature {number}: {error}") from None
         outline = shapely.union_all([shapely.make_valid(shape) for shape in shapes if shape.area])
         if outline.is_empty:
             raise InputError(f"{path} has no polygon")

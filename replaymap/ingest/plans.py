@@ -18,7 +18,7 @@ from replaymap.backends.breaker import circuit_of
 from replaymap.backends.misses import Miss
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import FindPanorama, StreetView
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.providers.ambiguous import has_hash
 from replaymap.providers.base import Provider
@@ -87,14 +87,12 @@ def plan_requests(
     for number, line in enumerate(read_lines(Path(path), options), 1):
         if not (text := line.strip()) or text.startswith("#"):
             continue
-        try:
+        with input_errors(f"{path}, line {number}", InputError):
             miss = _read_line(text)
             job = Job(miss.request, pages=pages)
             # Of a URL and its hashed form in a miss log, only the first can be asked.
             if job.key not in jobs or has_hash(jobs[job.key].request):
                 jobs[job.key] = job
-        except InputError as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
         counts[job.key] += 1
         tasks.setdefault(job.key, set()).update(filter(None, [miss.task]))
     if not jobs:
@@ -111,10 +109,8 @@ def plan_requests(
 
 def _read_line(text: str) -> Miss:
     # No message quotes the line, which may hold a key.
-    try:
+    with input_errors("not a line of a miss log"):
         miss = msgspec.json.decode(text, type=Miss) if text.startswith("{") else _url_line(text)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"not a line of a miss log: {error}") from None
     if not _URL.fullmatch(miss.url):
         raise InputError("expected a URL that starts with http:// or https://")
     return miss

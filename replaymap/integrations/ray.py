@@ -10,7 +10,7 @@ from concurrent.futures import Executor, Future, InvalidStateError
 from typing import Any, Final, ParamSpec, TypeVar
 
 from replaymap import __version__
-from replaymap.errors import InputError, ReplaymapError, needs_extra
+from replaymap.errors import InputError, ReplaymapError, input_errors, needs_extra
 
 with needs_extra("ray"):
     import ray
@@ -75,12 +75,10 @@ def _join(address: str) -> None:
 
 
 def _run(release: str, call: Callable[[], Any]) -> Any:
-    try:
+    with input_errors(f"on the node {platform.node()}", InputError):
         if release != __version__:
             raise InputError(f"replaymap is {__version__}, and this run needs {release}")
         return call()
-    except InputError as error:
-        raise InputError(f"on the node {platform.node()}: {error}") from None
 
 
 def _cancel(task: Any, future: Future[T]) -> None:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from replaymap import plugins
 from replaymap.core.messages import split_url
 from replaymap.core.terms import TERMS
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.providers.amap.provider import Amap
 from replaymap.providers.base import Provider
 from replaymap.providers.google.provider import Google
@@ -109,7 +109,5 @@ def add_installed() -> None:
     import importlib.metadata
 
     for entry in importlib.metadata.entry_points(group="replaymap.providers"):
-        try:
+        with input_errors(f"the installed provider {entry.value} failed", Exception):
             add_provider(entry.load())
-        except Exception as error:
-            raise InputError(f"the installed provider {entry.value} failed: {error}") from error

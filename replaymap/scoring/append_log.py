@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 
 T = TypeVar("T", bound=msgspec.Struct)
 
@@ -22,10 +22,8 @@ class AppendLog(Generic[T]):
         if not self.path.exists():
             return []
         whole, newline, torn = self.path.read_bytes().rpartition(b"\n")
-        try:
+        with input_errors(f"{self.path} is damaged"):
             entries = self._decoder.decode_lines(whole)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise InputError(f"{self.path} is damaged: {error}") from error
         if torn:
             if not self._opening.startswith(torn[: len(self._opening)]):
                 raise InputError(f"{self.path} is not a file that replaymap wrote")

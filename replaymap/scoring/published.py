@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from replaymap.agent.task_files import load_tasks
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.files import read_text
 from replaymap.scoring.grading import grade_all
 from replaymap.scoring.metrics import RADII_M, Grades, summarise, with_tiers
@@ -60,12 +60,8 @@ class Regeneration(msgspec.Struct, frozen=True):
 
 def regenerate(path: Path, predictions: Path | None) -> Regeneration:
     """Compares a TOML file of published numbers with what the files in a folder give."""
-    try:
+    with input_errors(f"{path} is neither a run's folder nor a published table"):
         table = msgspec.toml.decode(read_text(path), type=PublishedTable)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(
-            f"{path} is neither a run's folder nor a published table: {error}"
-        ) from None
 
     def released(name: str) -> Path:
         if predictions is None or not (file := predictions / Path(name).name).is_file():

@@ -23,7 +23,7 @@ from vcr.serializers import jsonserializer, yamlserializer
 from replaymap.backends.http_client import MAX_REPLY_BYTES, http_date
 from replaymap.core.messages import Reply, Request
 from replaymap.core.records import Exchange, Record, Removal
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions, write_whole
 from replaymap.parallel import seldom_collecting
 from replaymap.sources.documents import MAX_NESTING, read_document
@@ -92,10 +92,8 @@ class _RubyCassette(msgspec.Struct):
 def read_cassette(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Record | Removal]:
     captures = []
     for number, interaction in enumerate(_load(path, options), 1):
-        try:
+        with input_errors(f"{path}, interaction {number}", InputError, ValueError):
             captures.append(_capture(interaction))
-        except (InputError, ValueError) as error:
-            raise InputError(f"{path}, interaction {number}: {error}") from None
     yield from rows_of_traffic(path, captures)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 import msgspec
 
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.sources.crs import reprojection
 from replaymap.sources.documents import MAX_NESTING, read_json
@@ -70,10 +70,8 @@ def read_features(
     )
     for number, feature in enumerate(features, 1):
         if reproject and feature.geometry:
-            try:
+            with input_errors(f"{path}, feature {number}", InputError):
                 feature.geometry = reproject(shape_of(feature.geometry)).__geo_interface__
-            except InputError as error:
-                raise InputError(f"{path}, feature {number}: {error}") from None
         yield number, feature
 
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from pmtiles import tile as spec
 
 from replaymap.core.imagery import VECTOR_ORIGIN, Picture, VectorTile
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.geo.tiles import MAX_ZOOM, TILE_PX, Tile
 from replaymap.geo.vector_tiles import MAX_TILE_BYTES, decompressed, read_layers
 from replaymap.images import width_of
@@ -196,10 +196,8 @@ class Archive:
         if length > MAX_TILE_BYTES:
             raise self._damaged(f"a directory is over {MAX_TILE_BYTES >> 20} MB")
         content = self._read(start, length)
-        try:
+        with input_errors(f"{self._name} is damaged: a directory", InputError):
             return decompressed(content)
-        except InputError as error:
-            raise self._damaged(f"a directory: {error}") from None
 
     def _read(self, start: int, length: int) -> bytes:
         content = self._read_range(start, length) if 0 <= start < 2**62 else b""

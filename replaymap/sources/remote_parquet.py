@@ -12,12 +12,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import shapely
 
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.files import check_expansion
 from replaymap.sources.geoparquet import geometry_column
 from replaymap.sources.remote import Downloads, RemoteFile, shown
 from replaymap.tabular.parquet import ALWAYS_ALLOWED_BYTES
 
+ARROW_ERRORS: Final = (pa.ArrowException, OSError, ValueError, KeyError)
 _MAGIC: Final = b"PAR1"
 _MAX_FOOTER_BYTES: Final = 256 * 2**20
 _EDGES: Final = ("xmin", "ymin", "xmax", "ymax")
@@ -122,12 +123,8 @@ class RemoteParquet:
         statistics = self._metadata.row_group(group).column(self._columns[column]).statistics
         return (statistics.min, statistics.max) if statistics and statistics.has_min_max else None
 
-    @contextlib.contextmanager
-    def _readable(self) -> Iterator[None]:
-        try:
-            yield
-        except (pa.ArrowException, OSError, ValueError, KeyError) as error:
-            raise InputError(f"{shown(self._file.url)} is not readable Parquet: {error}") from None
+    def _readable(self) -> contextlib.AbstractContextManager[None]:
+        return input_errors(f"{shown(self._file.url)} is not readable Parquet", *ARROW_ERRORS)
 
 
 def rows_in(outline: shapely.Geometry) -> RowFilter:

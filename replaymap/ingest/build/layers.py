@@ -15,7 +15,7 @@ import shapely
 
 from replaymap.core.imagery import VECTOR_ORIGIN
 from replaymap.core.terms import TERMS, UNKNOWN, Terms
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.files import ReadOptions
 from replaymap.geo.tiles import Tile
 from replaymap.ingest.areas import MAX_CELLS, Area
@@ -290,15 +290,13 @@ def _overture_files(url: str, listing: bytes, area: Area) -> list[str]:
     import pyarrow.compute as pc
     import pyarrow.parquet as pq
 
-    from replaymap.sources.remote_parquet import edges_of, touches
+    from replaymap.sources.remote_parquet import ARROW_ERRORS, edges_of, touches
 
-    try:
+    with input_errors(f"{remote.shown(url)} is not Overture's list of files", *ARROW_ERRORS):
         table = pq.ParquetFile(pa.BufferReader(listing)).read(["collection", "bbox", "assets"])
         table = table.filter(pc.equal(table["collection"], "place"))
         is_near = touches(area.outline, *edges_of(table["bbox"].combine_chunks()))
         urls = pc.struct_field(table["assets"], ["aws", "href"]).filter(is_near).to_pylist()
-    except (pa.ArrowException, OSError, KeyError) as error:
-        raise InputError(f"{remote.shown(url)} is not Overture's list of files: {error}") from None
     if not table.num_rows:
         raise InputError(f"{remote.shown(url)} lists no file of places")
     return sorted(urls)

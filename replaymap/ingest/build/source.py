@@ -7,7 +7,7 @@ from typing import Final, TypeVar
 
 import msgspec
 
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.sources import remote
 from replaymap.sources.remote import Downloads, RemoteFile
 
@@ -41,7 +41,9 @@ class SourceServer:
 
     def document(self, url: str, layout: type[T]) -> T:
         """A JSON catalogue."""
-        return decoded(url, self.content(url), layout)
+        content = self.content(url)
+        with input_errors(f"{remote.shown(url)} is not the catalogue expected"):
+            return msgspec.json.decode(content, type=layout)
 
     def content(self, url: str) -> bytes:
         return self.downloads.kept(url, lambda: remote.require(url))
@@ -76,10 +78,3 @@ def on_mirror(public: str, mirror: str) -> str:
         raise InputError(f"a catalogue names {remote.shown(public)!r}, which is no web address")
     is_there = not mirror or public.startswith(mirror.rstrip("/") + "/")
     return public if is_there else mirror.rstrip("/") + public[host.end() :]
-
-
-def decoded(url: str, content: bytes, layout: type[T]) -> T:
-    try:
-        return msgspec.json.decode(content, type=layout)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(f"{remote.shown(url)} is not the catalogue expected: {error}") from None
