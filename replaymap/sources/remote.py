@@ -73,13 +73,14 @@ def stat(url: str) -> RemoteFile:
 
     def attempt() -> RemoteFile:
         with _get(url, "0-0") as response:
-            if response.status_code == 416:
+            status, length = response.status_code, response.headers.get("content-length")
+            if status == 416 or (status == 200 and length == "0"):
                 raise InputError(f"{shown(url)} is empty")
             _require_success(url, response)
             # `latest` may redirect to a dated file, which stays. A signed address would expire.
             final = url if response.url.query or not response.history else str(response.url)
             is_named_alike = Path(file_name(final)).suffix == Path(file_name(url)).suffix
-            if response.status_code == 206:
+            if status == 206:
                 response.read()  # So that the connection can be used again.
             return _described(final if is_named_alike else url, response)
 

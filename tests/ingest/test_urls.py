@@ -58,6 +58,11 @@ def test_an_area_clips(cli, upstream, files, tmp_path, name):
     assert not (tmp_path / "t").exists()
 
 
+def test_an_empty_file_is_refused_by_a_server_without_ranges_too(cli, upstream, files, tmp_path):
+    files["/cafes.csv"], files.has_ranges = b"", False
+    assert cli("import", tmp_path / "s", f"{upstream(files).url}/cafes.csv").refuses("is empty")
+
+
 def test_a_lost_connection_resumes_where_it_stopped(cli, upstream, files, tmp_path, no_sleep):
     is_down = True
 
