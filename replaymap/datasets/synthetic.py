@@ -1,5 +1,6 @@
 """Synthetic task sets from any snapshot, split by place."""
 
+import contextlib
 import hashlib
 import itertools
 import math
@@ -46,10 +47,27 @@ def write_splits(
         raise InputError("no tasks were asked for: give --train N, --test N or --all N")
     if taken := next(filter(Path.exists, paths.values()), None):
         raise InputError(f"{taken} exists: choose another folder, or remove it")
-    sets = {path: make(split, counts[split]) for split, path in paths.items()}
+    with _undone_on_failure(folder / "images"):
+        sets = {path: make(split, counts[split]) for split, path in paths.items()}
     for path, tasks in sets.items():
         save_tasks(tasks, path)
     return sets
+
+
+@contextlib.contextmanager
+def _undone_on_failure(images: Path) -> Iterator[None]:
+    """Deletes the images and folders that a failed block made, as no task file names them."""
+    before = set(images.glob("*.jpg"))
+    new_folders = [folder for folder in (images, *images.parents) if not folder.exists()]
+    try:
+        yield
+    except BaseException:
+        for path in set(images.glob("*.jpg")) - before:
+            path.unlink()
+        for folder in new_folders:
+            with contextlib.suppress(OSError):  # It was never made, or holds something else.
+                folder.rmdir()
+        raise
 
 
 def make_tasks(

@@ -52,6 +52,16 @@ def test_tasks_refuses_more_than_the_snapshot_has_before_it_draws(cli, tmp_path)
     assert cli("tasks", "demo", "--make", "moons", "--out", tmp_path).refuses("towns")
 
 
+def test_a_failed_make_leaves_no_images_and_keeps_earlier_ones(cli, tmp_path):
+    make = ("tasks", "demo", "--make", "shops", "--out", tmp_path / "new/out")
+    assert cli(*make, "--train", 2, "--test", 10**6).refuses("only")
+    assert not list(tmp_path.iterdir())
+    assert cli(*make, "--all", 1).status == 0
+    before = set(tmp_path.rglob("*"))
+    assert cli(*make, "--train", 2, "--test", 10**6).refuses("only")
+    assert set(tmp_path.rglob("*")) == before
+
+
 def test_an_image_is_saved_in_the_format_that_its_name_says(cli, tmp_path):
     position = ("latitude=60.17", "longitude=24.94")
     cli("call", "demo", "google_static_map", *position, "--out", tmp_path / "a.jpg")
