@@ -21,6 +21,7 @@ from replaymap.tabular.arrays import flags_of, in_schema, values_of
 
 # When and in which spelling a request was made does not change what the snapshot answers.
 _UNHASHED_IN_EXCHANGE: Final = ("recorded_at", "url", "request_headers", "request_body")
+_HASHED_AT_ONCE_BYTES: Final = 4 * 2**20
 
 
 class Changes(NamedTuple):
@@ -119,10 +120,18 @@ def digest_of(forms: Iterable[bytes]) -> int:
     return sum(limb << 32 * place for place, limb in enumerate(reversed(limbs.tolist())))
 
 
+def digest_of_batch(kind: type[Record], batch: pa.RecordBatch) -> int:
+    """A slice at a time, since the forms take several times the memory of their rows."""
+    step = max(1, len(batch) * _HASHED_AT_ONCE_BYTES // (batch.nbytes + 1))
+    # Without a copy, a slice of maps would still have the entries of all rows.
+    slices = (pa.concat_batches([batch.slice(at, step)]) for at in range(0, len(batch), step))
+    return sum(digest_of(hashed_forms(kind, rows)) for rows in slices)
+
+
 def digest_of_rows(kind: type[Record], rows: Iterable[Record]) -> int:
     rows, total = iter(rows), 0
     while some := list(itertools.islice(rows, 16 if kind is Picture else 2048)):
-        total += digest_of(hashed_forms(kind, batch_of(kind, some)))
+        total += digest_of_batch(kind, batch_of(kind, some))
     return total
 
 

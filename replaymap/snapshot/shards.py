@@ -54,7 +54,7 @@ def encode_changes(kind: type[Record], changes: "pa.RecordBatch") -> Shard:
     import pyarrow.compute as pc
     import pyarrow.parquet as pq
 
-    from replaymap.snapshot.batches import digest_of, hashed_forms
+    from replaymap.snapshot.batches import digest_of_batch
     from replaymap.tabular.arrays import values_of
 
     content = pa.BufferOutputStream()
@@ -81,6 +81,6 @@ def encode_changes(kind: type[Record], changes: "pa.RecordBatch") -> Shard:
         TABLE_OF[kind],
         content.getvalue().to_pybytes(),
         hash_keys(values_of(changes["key"].cast(pa.binary()))).tobytes(),
-        digest_of(hashed_forms(kind, rows)),
+        digest_of_batch(kind, rows),
         {one["values"]: one["counts"] for one in pc.value_counts(rows["origin"]).to_pylist()},
     )

@@ -58,7 +58,7 @@ def xml_results(body: bytes) -> list[dict[str, Any]]:
 def read_place(result: dict[str, Any], language: str) -> Place:
     line: str = result["display_name"]
     tag_key, tag_value = result.get("category") or result.get("class"), result.get("type")
-    address = {part: str(text) for part, text in (result.get("address") or {}).items()}
+    address = _texts(result.get("address"))
     rank = int(result["place_rank"]) if "place_rank" in result else None
 
     # Servers before 4.3 give no name, and their address line starts with it, if there is one.
@@ -69,10 +69,10 @@ def read_place(result: dict[str, Any], language: str) -> Place:
     elif line == shown:
         line = ""
     is_poi = rank >= ranks.ADDRESS if rank else tag_key not in ("highway", "place", "boundary")
-    if is_poi and next(iter(address.values()), None) == shown:
+    if is_poi and address and next(iter(address.values())) == shown:
         del address[next(iter(address))]  # A shop is listed as the first part of its own address.
 
-    names = {str(k): str(v) for k, v in (result.get("namedetails") or {}).items()}
+    names = _texts(result.get("namedetails"))
     name = names.pop("name", "" if language else shown)
     if shown and not name:
         # A translation must not replace the local name that another reply gave.
@@ -104,6 +104,10 @@ def read_place(result: dict[str, Any], language: str) -> Place:
         address_line=line,
         rank=rank,
         importance=importance if math.isfinite(importance) else None,
-        tags={str(k): str(v) for k, v in (result.get("extratags") or {}).items()},
+        tags=_texts(result.get("extratags")),
         extent=extent,
     )
+
+
+def _texts(fields: Any) -> dict[str, str]:
+    return {key: str(text) for key, text in fields.items()} if fields else {}
