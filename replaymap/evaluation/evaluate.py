@@ -39,7 +39,7 @@ from replaymap.evaluation.score import GAZETTEER_ONLY, asks_for_name, run_result
 from replaymap.evaluation.workers import Batch, PolicyInfo, RolloutWorker, play_on
 from replaymap.files import partials
 from replaymap.models.provenance import INFO_FILE, read_info
-from replaymap.models.threads import DaemonExecutor
+from replaymap.models.threads import DaemonPool
 from replaymap.providers.registry import plugin_providers, provider_for
 from replaymap.scoring.append_log import AppendLog
 from replaymap.scoring.grading import grade_all, predictions_of
@@ -207,7 +207,8 @@ def _play(
     if executor:
         play_on(executor, worker, batches, workers or _BATCHES_FOR_AN_EXECUTOR, keep)
     elif (workers := workers or info.workers) > 1:
-        play_on(DaemonExecutor(), worker, batches, workers, keep)
+        with DaemonPool(workers) as pool:
+            play_on(pool, worker, batches, workers, keep)
     else:
         for batch in batches:
             keep(worker.play(batch))

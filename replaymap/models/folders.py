@@ -12,7 +12,7 @@ from transformers import AutoConfig, AutoTokenizer, ProcessorMixin
 from transformers.core_model_loading import revert_weight_conversion
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.models.chat import Message
 from replaymap.models.network import MODEL_ERRORS, Weights
 from replaymap.models.processor import StockImageProcessor, open_processor
@@ -119,7 +119,7 @@ def _check_processor(chat: ChatFormat, vision: StockImageProcessor) -> None:
     first, second = images = vision.probe_images()
     messages = [Message("user", (first, "Here, or", second, "here?"))]
     refusal = f"{vision.config.model_type} models are not supported"
-    try:
+    with input_errors(f"{refusal}: their processor fails with", *MODEL_ERRORS):
         expected, tokens = (
             vision.process(chat.render(messages, cue=True), images),
             chat.encode(messages),
@@ -129,9 +129,6 @@ def _check_processor(chat: ChatFormat, vision: StockImageProcessor) -> None:
         for name in sorted(expected.keys() - {"attention_mask"}):
             if torch.is_tensor(expected[name]) and not torch.equal(expected[name], ours[name]):
                 raise InputError(f"{refusal}: their {name} can't be built one image at a time")
-    except MODEL_ERRORS as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(f"{refusal}: their processor fails with: {cause}") from error
 
 
 def in_checkpoint_layout(model: Any, weights: Weights) -> Iterator[tuple[str, torch.Tensor]]:
@@ -163,10 +160,6 @@ def _no_progress_bars() -> Iterator[None]:
         set_hook(before)
 
 
-@contextlib.contextmanager
-def _opening(source: str) -> Iterator[None]:
-    try:
-        yield
-    except (ImportError, OSError, ValueError) as error:
-        cause = str(error).strip().splitlines()[0]
-        raise InputError(f"{source} is not a model's folder or name that opens: {cause}") from error
+def _opening(source: str) -> contextlib.AbstractContextManager[None]:
+    problem = f"{source} is not a model's folder or name that opens"
+    return input_errors(problem, ImportError, OSError, ValueError)

@@ -1,10 +1,10 @@
 """The forward pass of a transformers model over a prefix tree."""
 
 import contextlib
-from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import cachetools
 import numpy as np
 import torch
 from torch.utils.checkpoint import checkpoint
@@ -45,24 +45,16 @@ class EmbeddingCache:
     """An LRU cache of image embeddings. It is valid only while the vision encoder is frozen."""
 
     def __init__(self) -> None:
-        self._by_digest: OrderedDict[str, torch.Tensor] = OrderedDict()
-        self._bytes = 0
+        self._cache = cachetools.LRUCache[str, torch.Tensor](_CACHE_BYTES, lambda each: each.nbytes)
 
+    @cachetools.cachedmethod(lambda self: self._cache, lambda self, image, _: image.image.digest)
+    @torch.no_grad()
     def get(self, image: ProcessedImage, network: "Network") -> torch.Tensor:
-        digest = image.image.digest
-        if digest not in self._by_digest:
-            with torch.no_grad():
-                self._by_digest[digest] = embeddings = network.encode_images([image]).cpu()
-            self._bytes += embeddings.nbytes
-        self._by_digest.move_to_end(digest)
-        embeddings = self._by_digest[digest]
-        while self._bytes > _CACHE_BYTES:
-            self._bytes -= self._by_digest.popitem(last=False)[1].nbytes
-        return embeddings.to(network.device)
+        """On the CPU."""
+        return network.encode_images([image]).cpu()
 
     def clear(self) -> None:
-        self._by_digest.clear()
-        self._bytes = 0
+        self._cache.clear()
 
 
 class Network(torch.nn.Module):
@@ -185,7 +177,8 @@ class Network(torch.nn.Module):
         if not self.image_processor or (self.embedding_cache and not images):
             return {"inputs_embeds": embeddings[None]}
         if self.embedding_cache:
-            levels = torch.cat([self.embedding_cache.get(image, self) for image in images], dim=1)
+            cached = [self.embedding_cache.get(image, self).to(self.device) for image in images]
+            levels = torch.cat(cached, dim=1)
         elif images:
             levels = self.encode_images(images)
         else:

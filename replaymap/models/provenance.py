@@ -6,7 +6,7 @@ from typing import Any, Final
 
 import msgspec
 
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.files import read_text
 
 FORMAT: Final = 1
@@ -33,9 +33,7 @@ def read_info(folder: str | Path) -> CheckpointInfo | None:
     """None if the folder has no such file, or `folder` is only a model's name."""
     if not os.path.isfile(path := Path(folder, INFO_FILE)):  # noqa: PTH113 (takes any name)
         return None
-    try:
+    with input_errors(f"{path} is damaged"):
         if msgspec.json.decode(text := read_text(path), type=_Format).format > FORMAT:
             raise InputError(f"{path} is from a later release of replaymap: upgrade")
         return msgspec.json.decode(text, type=CheckpointInfo)
-    except msgspec.DecodeError as error:
-        raise InputError(f"{path} is damaged: {error}") from None

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 import transformers
 
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.models.network import (
     MODEL_ERRORS,
     EmbeddingCache,
@@ -71,14 +71,11 @@ class StockNetwork(torch.nn.Module):
     def check(self, run: Callable[[Sequence[Tokens]], torch.Tensor]) -> None:
         """Refuses a model that fails, is random or looks ahead. `run` is this, or its engine."""
         refusal = f"{self.model.config.model_type} models are not supported"
-        try:
+        with input_errors(f"{refusal}: their forward pass fails with", *MODEL_ERRORS):
             start = self._blank() if self.image_processor else Tokens()
             first, second = (
                 run([start + Tokens(ids, loss_positions=(1, 2, 5))])[:2] for ids in _PROBES
             )
-        except MODEL_ERRORS as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise InputError(f"{refusal}: their forward pass fails with: {cause}") from error
         tolerance = 1e-4 if self.model.dtype == torch.float32 else 0.5
         if not torch.allclose(first, second, atol=tolerance, rtol=0):
             raise InputError(f"{refusal}: their logits are random, or depend on later tokens")

@@ -14,7 +14,7 @@ from typing import Any, Self
 
 import jinja2
 
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.models.chat import END_THINK, THINK, Message
 from replaymap.models.tool_calls import CALL, END_CALL, read_tagged_call, split_json_call
 from replaymap.models.vision import ImageProcessor, ProcessedImage
@@ -191,12 +191,10 @@ class ChatFormat:
         return {"role": role, "content": self._content(message, role)}
 
     def _apply(self, turns: list[dict[str, Any]], **options: Any) -> str:
-        try:
+        with input_errors("this model's chat template fails with", jinja2.TemplateError, TypeError):
             text = self.tokenizer.apply_chat_template(
                 turns, chat_template=self.template, tokenize=False, **options
             )
-        except (jinja2.TemplateError, TypeError) as error:
-            raise InputError(f"this model's chat template fails with: {error}") from error
         return str(text)
 
     def _after_reply(self, *messages: Message, cue: bool = False) -> str:

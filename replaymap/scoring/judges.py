@@ -104,7 +104,7 @@ class CachedModel:
         while wave := list(itertools.islice(questions, size * self.model.workers)):
             keys = list(map(self._key, wave))
             new = [pair for pair in zip(keys, wave, strict=True) if pair[0] not in known]
-            batches = (new[start : start + size] for start in range(0, len(new), size))
+            batches = [new[start : start + size] for start in range(0, len(new), size)]
             for answered in each(self._complete, batches):
                 self._log.add(answered)
                 known |= {entry.key: entry for entry in answered}

@@ -13,7 +13,7 @@ import msgspec
 from safetensors import SafetensorError
 
 from replaymap.agent.system_spec import System
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.files import sync, write_whole
 from replaymap.models.provenance import INFO_FILE, CheckpointInfo, read_info
 from replaymap.training.metrics import STEP_LOG, best_evaluation, read_log
@@ -126,12 +126,10 @@ def publish(
         (folder / INFO_FILE).unlink(missing_ok=True)
         shutil.rmtree(folder, ignore_errors=True)
     ranks.wait()
-    try:
+    # Neither torch nor safetensors raises OSError for a full disk.
+    problem = f"{folder} could not be written (is the disk full?)"
+    with input_errors(problem, RuntimeError, SafetensorError):
         write(folder)
-    except (RuntimeError, SafetensorError) as error:
-        # Neither torch nor safetensors raises OSError for a full disk.
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"{folder} could not be written (is the disk full?): {cause}") from error
     ranks.wait()
     if ranks.is_main:
         for path in folder.iterdir():

@@ -4,8 +4,9 @@ import base64
 import hashlib
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import msgspec
 from PIL.ExifTags import Base
@@ -13,7 +14,7 @@ from PIL.ExifTags import Base
 from replaymap.agent.syntax import SYNTAXES
 from replaymap.agent.task import Task
 from replaymap.agent.tool import ToolCall
-from replaymap.errors import InputError
+from replaymap.errors import InputError, input_errors
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.images import decode_photo, open_image
 from replaymap.models.chat import Image, Message, Part
@@ -37,11 +38,19 @@ _ROLES: dict[str, Literal["system", "user", "assistant"]] = {
 }
 
 
-class Conversation(NamedTuple):
+@dataclass(frozen=True)
+class Example:
     messages: tuple[Message, ...]
     task_hashes: tuple[str, ...]
-    """The hash of a task that has only its first image, to detect overlap with test tasks."""
+    """From a file, the hash of a task that has only its first image, to detect overlap."""
     reward: float | None
+    unfinished: bool = False
+    """Whether the last reply was cut off or refused."""
+
+    @property
+    def imitated(self) -> tuple[Message, ...]:
+        """With an end token after it, an unfinished reply would teach stopping in mid-sentence."""
+        return self.messages[:-1] if self.unfinished else self.messages
 
 
 class _Stored(msgspec.Struct):
@@ -79,9 +88,7 @@ class _Turn(msgspec.Struct):
     tool_calls: list[_Call] | None = None
 
 
-def read_conversations(
-    path: Path, options: ReadOptions = DEFAULT_OPTIONS
-) -> Iterator[Conversation]:
+def read_conversations(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Example]:
     """An image's path is relative to the file."""
     for row in read_rows(path, _COLUMNS, ["conversations"], options):
         reward = row.number("reward")
@@ -91,7 +98,7 @@ def read_conversations(
             raise row.error(error) from None
 
 
-def _conversation(row: Row, reward: float | None) -> Conversation:
+def _conversation(row: Row, reward: float | None) -> Example:
     turns, listed = row.values.get("conversations", []), row.values.get("images", [])
     turns = msgspec.convert(json.loads(turns) if isinstance(turns, str) else turns, list[_Turn])
     row_images = _RowImages(row.path.parent, listed if isinstance(listed, list) else [listed])
@@ -103,7 +110,7 @@ def _conversation(row: Row, reward: float | None) -> Conversation:
     if "assistant" not in roles or roles[0] != "user":
         raise InputError("a conversation needs a user's turn, and then a reply")
     hashes = tuple(Task(id="", image_sha256=digest).hash for digest in row_images.digests[:1])
-    return Conversation(tuple(messages), hashes, reward)
+    return Example(tuple(messages), hashes, reward)
 
 
 def _message(turn: _Turn, row_images: "_RowImages") -> Message:
@@ -148,14 +155,12 @@ class _RowImages:
             raise InputError("it has more <image> tags than images")
         content = self._content(source or self.listed.pop(0))
         self.digests.append(hashlib.sha256(content).hexdigest())
-        try:
+        with input_errors(f"its image {len(self.digests)} is not an image", InputError):
             with open_image(content) as image:
                 is_upright = image.getexif().get(Base.Orientation, 1) == 1
                 if is_upright and image.format in ("JPEG", "PNG"):
                     return Image.of_bytes(content)
             return Image.of_pixels(decode_photo(content))
-        except InputError as error:
-            raise InputError(f"its image {len(self.digests)} is not an image: {error}") from None
 
     def _content(self, source: Any) -> bytes:
         if isinstance(source, dict):

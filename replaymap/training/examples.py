@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -18,26 +18,11 @@ from replaymap.backends.replay import ReplayBackend
 from replaymap.errors import InputError
 from replaymap.evaluation.runs import open_run
 from replaymap.files import ReadOptions
-from replaymap.models.chat import Message
-from replaymap.training.conversations import read_conversations
+from replaymap.training.conversations import Example, read_conversations
 from replaymap.training.recipe import Sft, TaskSet
 from replaymap.training.task_specs import load_task_specs
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Example:
-    messages: tuple[Message, ...]
-    task_hashes: tuple[str, ...]
-    reward: float | None
-    unfinished: bool = False
-    """Whether the last reply was cut off or refused."""
-
-    @property
-    def imitated(self) -> tuple[Message, ...]:
-        """With an end token after it, an unfinished reply would teach stopping in mid-sentence."""
-        return self.messages[:-1] if self.unfinished else self.messages
 
 
 def load_examples(settings: Sft, backend: ReplayBackend | None) -> list[Example]:
@@ -49,10 +34,8 @@ def load_examples(settings: Sft, backend: ReplayBackend | None) -> list[Example]
     system = load_system(settings.system) if settings.system else None
     options = ReadOptions(settings.columns, settings.encoding, flag_prefix=None)
     for path in settings.conversations:
-        for messages, hashes, reward in read_conversations(Path(path), options):
-            examples.append(
-                Example(_under(system, messages) if system else messages, hashes, reward)
-            )
+        read = read_conversations(Path(path), options)
+        examples += (_under(system, each) if system else each for each in read)
     if not any(message.role == "assistant" for each in examples for message in each.imitated):
         raise InputError("SFT has no finished reply to imitate: all were cut off or refused")
     if settings.min_reward is None:
@@ -80,9 +63,10 @@ def _examples_of(episode: Episode) -> Iterator[Example]:
         yield Example(messages, (episode.task_hash,), episode.reward, unfinished)
 
 
-def _under(system: System, messages: Sequence[Message]) -> tuple[Message, ...]:
+def _under(system: System, example: Example) -> Example:
     """A conversation with this system's instructions in place of its own system message."""
-    return instructed(system, [message for message in messages if message.role != "system"])
+    messages = [message for message in example.messages if message.role != "system"]
+    return replace(example, messages=instructed(system, messages))
 
 
 def _teacher_episodes(tasks: TaskSet, backend: ReplayBackend) -> Iterator[Episode]:

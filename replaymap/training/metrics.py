@@ -12,7 +12,7 @@ import msgspec
 
 from replaymap.agent.episode import Episode, Stop
 from replaymap.core.messages import Source
-from replaymap.errors import InputError, needs_extra
+from replaymap.errors import input_errors, needs_extra
 from replaymap.files import write_whole
 from replaymap.scoring.metrics import RADII_M
 from replaymap.training.recipe import Wandb
@@ -140,12 +140,10 @@ def _start_wandb(settings: Wandb, folder: Path, config: dict[str, Any]) -> Any:
         import wandb
 
     group, stage = folder.resolve().parts[-2:]
-    try:
+    with input_errors("Weights & Biases did not start", wandb.Error):
         run = wandb.init(
             settings.entity, settings.project, folder, group=group, job_type=stage, config=config
         )
-    except wandb.Error as error:
-        raise InputError(f"Weights & Biases did not start: {error}") from error
     run.define_metric("*", step_metric="step")
     return run
 
@@ -158,11 +156,9 @@ def read_log(folder: Path, name: str = STEP_LOG) -> list[Row]:
     """The rows of a log of the stage in this folder, less one that is still being written."""
     path = folder / name
     lines = path.read_bytes().rpartition(b"\n")[0] if path.exists() else b""
-    try:
+    with input_errors(f"{path} is damaged"):
         # JSON has no NaN, so the loss of a step that diverged is null.
         rows: list[Any] = msgspec.json.Decoder(dict[str, int | float | None]).decode_lines(lines)
-    except msgspec.DecodeError as error:
-        raise InputError(f"{path} is damaged: {error}") from None
     return rows
 
 

@@ -15,7 +15,8 @@ from replaymap.backends.live import LiveOptions
 from replaymap.backends.replay import ReplayBackend
 from replaymap.providers.registry import plugin_providers
 from replaymap.simulate.simulator import SIMULATOR_VERSION
-from replaymap.training.examples import Example, examples_hash, load_examples
+from replaymap.training.conversations import Example
+from replaymap.training.examples import examples_hash, load_examples
 from replaymap.training.recipe import Recipe, Stage, read_recipe
 from replaymap.training.recording import starting_snapshot
 from replaymap.training.task_specs import TaskSpec, load_task_specs

@@ -16,7 +16,7 @@ from replaymap.backends.live import LiveBackend, LiveError, LiveOptions
 from replaymap.backends.recording import RecordingBackend
 from replaymap.backends.replay import ReplayBackend
 from replaymap.core.messages import Reply, Request
-from replaymap.errors import InputError
+from replaymap.errors import input_errors
 from replaymap.evaluation.live_run import RecordingFor
 from replaymap.files import write_whole
 from replaymap.providers.base import Verdict
@@ -45,13 +45,10 @@ class RecordingState(msgspec.Struct, frozen=True):
 
 
 def read_state(out: Path) -> RecordingState | None:
-    path = out / STATE_FILE
-    try:
-        return (
-            msgspec.json.decode(path.read_bytes(), type=RecordingState) if path.exists() else None
-        )
-    except msgspec.DecodeError as error:
-        raise InputError(f"{path} is damaged: {error}") from None
+    if not (path := out / STATE_FILE).exists():
+        return None
+    with input_errors(f"{path} is damaged"):
+        return msgspec.json.decode(path.read_bytes(), type=RecordingState)
 
 
 def starting_snapshot(name: str, out: Path) -> str:

@@ -6,7 +6,7 @@ import torch
 
 from replaymap.errors import InputError
 from replaymap.models.tokens import Tokens
-from replaymap.training.examples import Example
+from replaymap.training.conversations import Example
 from replaymap.training.learner import Learner
 from replaymap.training.metrics import Metrics
 from replaymap.training.recipe import Sft
