@@ -2,24 +2,27 @@
 
 import contextvars
 import email.utils
+import math
 import os
 import queue
 import threading
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Any, Final, TypeVar
 
 from replaymap import __version__
 from replaymap.backends.hosts import hostname, is_loopback
 from replaymap.core.messages import Reply, Request, split_url
-from replaymap.errors import InputError
+from replaymap.errors import InputError, ProviderError
 
 # Offline commands import this module, and httpx takes 0.1 s to import.
 if TYPE_CHECKING:
     import httpx
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 MAX_REPLY_BYTES: Final = 64 * 2**20
 _CONNECT_TIMEOUT_S: Final = 10.0
@@ -27,8 +30,13 @@ _CONNECT_TIMEOUT_S: Final = 10.0
 _COMPRESSIONS: Final = ("gzip", "x-gzip", "deflate", "br", "zstd")
 
 
-class NoReplyError(Exception):
-    """No whole reply arrived in time, so a retry may help. The message holds no URL or key."""
+class TransientError(ProviderError):
+    """No usable reply arrived, and a retry may help. The message holds no URL's secrets."""
+
+    def __init__(self, cause: str, wait_s: float = 0.0) -> None:
+        super().__init__(cause)
+        self.wait_s = wait_s
+        """How long the server asked us to wait."""
 
 
 class BadExchangeError(Exception):
@@ -48,7 +56,7 @@ class HttpClient:
         self._waiting: set[queue.SimpleQueue[Reply | BaseException]] = set()
 
     def fetch(self, request: Request, timeout_s: float, silence_s: float | None = None) -> Reply:
-        """The decompressed reply, whatever its status. Raises NoReplyError or BadExchangeError.
+        """The decompressed reply, whatever its status. Raises TransientError or BadExchangeError.
 
         `timeout_s` covers everything from the name lookup to the last byte. `silence_s` is the
         longest wait for the next byte.
@@ -70,7 +78,7 @@ class HttpClient:
         try:
             outcome = outcomes.get(timeout=timeout_s)
         except queue.Empty:
-            outcome = NoReplyError(f"Timeout after {timeout_s:g} s")
+            outcome = TransientError(f"Timeout after {timeout_s:g} s")
         finally:
             self._waiting.discard(outcomes)
         if isinstance(outcome, BaseException):
@@ -103,6 +111,35 @@ class HttpClient:
         cookies = CookieJar(DefaultCookiePolicy(allowed_domains=()))
         client = httpx.Client(headers=self._headers, cookies=cookies, transport=transport)
         return self._clients.setdefault(key, client)
+
+
+def retrying(
+    attempts: int,
+    first_wait_s: float,
+    longest_asked_s: float,
+    *,
+    jitter_s: float = 0.0,
+    within_s: float = math.inf,
+) -> Callable[[F], F]:
+    """A decorator that retries after a TransientError, with exponential backoff.
+
+    It waits longer if the server asks it to, up to `longest_asked_s`.
+    """
+    import tenacity
+
+    backoff = tenacity.wait_exponential(first_wait_s) + tenacity.wait_random(0, jitter_s)
+
+    def pause_s(state: tenacity.RetryCallState) -> float:
+        error = state.outcome and state.outcome.exception()
+        assert isinstance(error, TransientError)
+        return max(backoff(state), min(error.wait_s, longest_asked_s))
+
+    return tenacity.retry(
+        retry=tenacity.retry_if_exception_type(TransientError),
+        stop=tenacity.stop_after_attempt(attempts) | tenacity.stop_after_delay(within_s),
+        wait=pause_s,
+        reraise=True,
+    )
 
 
 def retry_after_s(reply: Reply) -> float:
@@ -156,7 +193,7 @@ def _exchange(client: "httpx.Client", request: Request, deadline: float, silence
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
         failure = BadExchangeError("the request is not valid HTTP")
     except (httpx.HTTPError, socksio.SOCKSError, zlib.error) as error:
-        failure = NoReplyError(type(error).__name__)
+        failure = TransientError(type(error).__name__)
     # httpx's own error can hold the URL with its key, so it is neither chained nor quoted.
     raise failure
 
@@ -171,7 +208,7 @@ def _read_body(response: "httpx.Response", deadline: float) -> bytes:
         if len(body) > MAX_REPLY_BYTES:
             raise BadExchangeError(f"the reply is over {MAX_REPLY_BYTES >> 20} MB")
         if time.monotonic() > deadline:
-            raise NoReplyError("Timeout")
+            raise TransientError("Timeout")
     if inflater and response.num_bytes_downloaded and not inflater.eof:
-        raise NoReplyError("the reply is cut short")
+        raise TransientError("the reply is cut short")
     return bytes(body)

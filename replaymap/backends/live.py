@@ -10,7 +10,12 @@ from urllib.parse import urljoin
 from msgspec import structs
 
 from replaymap.backends.base import GOING_LIVE, Backend
-from replaymap.backends.http_client import BadExchangeError, HttpClient, NoReplyError, retry_after_s
+from replaymap.backends.http_client import (
+    BadExchangeError,
+    HttpClient,
+    TransientError,
+    retry_after_s,
+)
 from replaymap.backends.pacing import wait_turn
 from replaymap.core.messages import Reply, Request, split_url
 from replaymap.errors import InputError, ProviderError
@@ -214,7 +219,7 @@ class LiveBackend(Backend):
             return self._client.fetch(sent, 2 * silence_s, silence_s)
         except BadExchangeError as error:
             problem, verdict = f"failed: {error}", Verdict.SKIP
-        except NoReplyError as error:
+        except TransientError as error:
             problem, verdict = f"got no answer from {split_url(url)[0]} ({error})", Verdict.RETRY
         raise LiveError(f"{_subject(provider, request)} {problem}", verdict)
 

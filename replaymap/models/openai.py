@@ -8,10 +8,15 @@ from typing import Any, Final
 
 import httpx
 import msgspec
-import tenacity
 from msgspec.structs import replace
 
-from replaymap.backends.http_client import BadExchangeError, HttpClient, NoReplyError, retry_after_s
+from replaymap.backends.http_client import (
+    BadExchangeError,
+    HttpClient,
+    TransientError,
+    retry_after_s,
+    retrying,
+)
 from replaymap.core.messages import Reply, Request
 from replaymap.errors import InputError, ProviderError
 from replaymap.models.chat import Completion, Prompt, room_to_reason
@@ -47,12 +52,6 @@ _UNSUPPORTED: Final = re.compile("unsupported|unrecognized|unknown|not (support|
 _MUST_STREAM: Final = re.compile("non-stream|only supports? stream", re.I)
 
 
-class _TransientError(Exception):
-    def __init__(self, cause: str, wait_s: float = 0.0) -> None:
-        super().__init__(cause)
-        self.wait_s = wait_s
-
-
 class OpenAIChat:
     """`url` ends in `/v1`, and defaults to $OPENAI_BASE_URL.
 
@@ -86,23 +85,19 @@ class OpenAIChat:
         self._timeout_s = timeout_s
         key = {"authorization": f"Bearer {self._key}"} if self._key else {}
         self._client = HttpClient({"content-type": "application/json"} | key)
-        backoff = tenacity.wait_exponential(first_wait_s) + tenacity.wait_random(0, first_wait_s)
-        self._retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(_TransientError),
-            wait=lambda state: max(backoff(state), _asked_wait_s(state)),
-            stop=tenacity.stop_after_attempt(attempts) | tenacity.stop_after_delay(2 * timeout_s),
-            reraise=True,
+        self._retrying = retrying(
+            attempts, first_wait_s, _LONGEST_WAIT_S, jitter_s=first_wait_s, within_s=2 * timeout_s
         )
 
     def complete(self, prompts: Sequence[Prompt]) -> list[Completion]:
         """Raises ProviderError if a call fails, so that no failure is taken for an answer."""
         try:
             return [self._complete(prompt) for prompt in prompts]
-        except (_TransientError, BadExchangeError) as error:
+        except (TransientError, BadExchangeError) as error:
             raise self._failure(str(error)) from None
 
     def _complete(self, prompt: Prompt) -> Completion:
-        completion = self._retrying.copy()(self._ask, prompt, {*self._rejected})
+        completion = self._retrying(self._ask)(prompt, {*self._rejected})
         if sampling := room_to_reason(prompt.sampling, completion):
             return self._complete(replace(prompt, sampling=sampling))
         return completion
@@ -110,7 +105,8 @@ class OpenAIChat:
     def _ask(self, prompt: Prompt, omitted: set[str]) -> Completion:
         """One attempt. Fields that the endpoint rejects are added to `omitted`, and left out."""
         fields = self._fields(prompt, omitted)
-        reply = self._post(fields)
+        request = Request(f"{self._url}/chat/completions", "POST", {}, msgspec.json.encode(fields))
+        reply = self._client.fetch(request, self._timeout_s)
         if reply.status < 300:
             self._remember(omitted, prompt)
             return self._read(reply, streamed="stream" in fields)
@@ -118,7 +114,7 @@ class OpenAIChat:
         if status in (400, 403, 422, 451) and _FILTERED.search(text):
             return Completion("", refused=True)
         if status in (408, 409, 429) or status >= 500:
-            raise _TransientError(f"HTTP {status} {text}", retry_after_s(reply))
+            raise TransientError(f"HTTP {status} {text}", retry_after_s(reply))
         if status in (401, 403):
             raise self._failure(f"HTTP {status}; check the key in {self._key_name}")
 
@@ -150,20 +146,13 @@ class OpenAIChat:
         }
         return {name: value for name, value in fields.items() if name not in omitted}
 
-    def _post(self, fields: dict[str, Any]) -> Reply:
-        request = Request(f"{self._url}/chat/completions", "POST", {}, msgspec.json.encode(fields))
-        try:
-            return self._client.fetch(request, self._timeout_s)
-        except NoReplyError as error:
-            raise _TransientError(str(error)) from None
-
     def _read(self, reply: Reply, *, streamed: bool) -> Completion:
         try:
             completion, separate = read_completion(reply.body, streamed=streamed)
         except FailedCallError as error:
             if _FILTERED.search(str(error)):
                 return Completion("", refused=True)
-            raise _TransientError(str(error)) from None
+            raise TransientError(str(error)) from None
         self._separates_reasoning = separate or self._separates_reasoning
         return completion
 
@@ -200,8 +189,3 @@ def _checked(url: str) -> str:
     if parsed.userinfo or parsed.query:
         raise InputError("the endpoint's URL must have no password or query: set MODEL_API_KEY")
     return url
-
-
-def _asked_wait_s(state: tenacity.RetryCallState) -> float:
-    error = state.outcome and state.outcome.exception()
-    return min(error.wait_s, _LONGEST_WAIT_S) if isinstance(error, _TransientError) else 0.0

@@ -9,25 +9,28 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import Final, TypeVar
+from typing import Final
 from urllib.parse import unquote
 
 import httpx
 import msgspec
 import socksio
-import tenacity
 
-from replaymap.backends.http_client import MAX_REPLY_BYTES, HttpClient, http_date, retry_after_s
+from replaymap.backends.http_client import (
+    MAX_REPLY_BYTES,
+    HttpClient,
+    TransientError,
+    http_date,
+    retry_after_s,
+    retrying,
+)
 from replaymap.core.messages import Reply
 from replaymap.errors import InputError, ProviderError
 from replaymap.files import write_whole
 from replaymap.snapshot.manifest import short_hash
 
-T = TypeVar("T")
-
-_ATTEMPTS: Final = 6
-"""In a row, none of which brought a byte."""
-_LONGEST_PAUSE_S: Final = 300
+_retrying = retrying(attempts=6, first_wait_s=1, longest_asked_s=300)
+"""Attempts are counted in a row, none of which brought a byte."""
 _TIMEOUT: Final = httpx.Timeout(60, connect=10)
 _CONTENT_RANGE: Final = re.compile(r"bytes (\d+)-\d+/(\d+)")
 _CLIENT: Final = HttpClient({"accept-encoding": "identity"})
@@ -35,10 +38,6 @@ _CLIENT: Final = HttpClient({"accept-encoding": "identity"})
 
 class SourceChangedError(ProviderError):
     """A file was replaced or removed, so its parts would not fit those that were fetched."""
-
-
-class _TransientError(ProviderError):
-    wait_s = 0.0
 
 
 class RemoteFile(msgspec.Struct, frozen=True):
@@ -68,41 +67,35 @@ def shown(url: str) -> str:
     return re.sub(r"(?<=://)[^/?#]*@|[?#].*", "", url)
 
 
+@_retrying
 def stat(url: str) -> RemoteFile:
     """Asks for a file's first byte, as servers that have ranges don't all say so to HEAD."""
-
-    def attempt() -> RemoteFile:
-        with _get(url, "0-0") as response:
-            status, length = response.status_code, response.headers.get("content-length")
-            if status == 416 or (status == 200 and length == "0"):
-                raise InputError(f"{shown(url)} is empty")
-            _require_success(url, response)
-            # `latest` may redirect to a dated file, which stays. A signed address would expire.
-            final = url if response.url.query or not response.history else str(response.url)
-            is_named_alike = Path(file_name(final)).suffix == Path(file_name(url)).suffix
-            if status == 206:
-                response.read()  # So that the connection can be used again.
-            return _described(final if is_named_alike else url, response)
-
-    return _retrying(attempt)
+    with _get(url, "0-0") as response:
+        status, length = response.status_code, response.headers.get("content-length")
+        if status == 416 or (status == 200 and length == "0"):
+            raise InputError(f"{shown(url)} is empty")
+        _require_success(url, response)
+        # `latest` may redirect to a dated file, which stays. A signed address would expire.
+        final = url if response.url.query or not response.history else str(response.url)
+        is_named_alike = Path(file_name(final)).suffix == Path(file_name(url)).suffix
+        if status == 206:
+            response.read()  # So that the connection can be used again.
+        return _described(final if is_named_alike else url, response)
 
 
+@_retrying
 def get(url: str) -> bytes | None:
     """A small document, such as a catalogue or a tile, or None if the server has no such thing."""
-
-    def attempt() -> bytes | None:
-        with _get(url) as response:
-            if response.status_code in (404, 410):
-                return None
-            _require_success(url, response)
-            body = bytearray()
-            for chunk in response.iter_bytes():
-                body += chunk
-                if len(body) > MAX_REPLY_BYTES:
-                    raise InputError(f"{shown(url)} is over {MAX_REPLY_BYTES >> 20} MB")
-            return bytes(body)
-
-    return _retrying(attempt)
+    with _get(url) as response:
+        if response.status_code in (404, 410):
+            return None
+        _require_success(url, response)
+        body = bytearray()
+        for chunk in response.iter_bytes():
+            body += chunk
+            if len(body) > MAX_REPLY_BYTES:
+                raise InputError(f"{shown(url)} is over {MAX_REPLY_BYTES >> 20} MB")
+        return bytes(body)
 
 
 def require(url: str) -> bytes:
@@ -167,6 +160,7 @@ def _copied(file: RemoteFile, path: Path, start: int, length: int | None) -> Pat
     # Without a validator, the rest could be that of another version.
     can_resume = file.has_ranges and bool(file.validator)
 
+    @_retrying
     def attempt() -> None:
         had = partial.stat().st_size if can_resume and partial.exists() else 0
         if had == length:
@@ -183,15 +177,15 @@ def _copied(file: RemoteFile, path: Path, start: int, length: int | None) -> Pat
                 out.flush()
                 os.fsync(out.fileno())
                 if length is not None and out.tell() < length:
-                    raise _TransientError(f"{shown(file.url)}: the reply is cut short")
-        except _TransientError:
+                    raise TransientError(f"{shown(file.url)}: the reply is cut short")
+        except TransientError:
             if not (can_resume and partial.exists() and partial.stat().st_size > had):
                 raise
         except OSError as error:  # A failed write names no file.
             raise OSError(error.errno, error.strerror, str(path)) from None
 
     while not path.exists():
-        _retrying(attempt)
+        attempt()
         if length is None or partial.stat().st_size == length:
             partial.replace(path)
     return path
@@ -228,9 +222,8 @@ def _require_same(file: RemoteFile, response: httpx.Response, start: int) -> Non
 def _require_success(url: str, response: httpx.Response) -> None:
     problem = f"{shown(url)}: HTTP {response.status_code} {response.reason_phrase}".strip()
     if response.status_code in (408, 429) or response.is_server_error:
-        error = _TransientError(problem)
-        error.wait_s = retry_after_s(Reply(response.status_code, dict(response.headers), b""))
-        raise error
+        reply = Reply(response.status_code, dict(response.headers), b"")
+        raise TransientError(problem, retry_after_s(reply))
     if not response.is_success:
         raise (InputError if response.status_code in (404, 410) else ProviderError)(problem)
 
@@ -248,18 +241,4 @@ def _get(url: str, span: str = "") -> Iterator[httpx.Response]:
         raise InputError(f"{shown(url)} is not a valid http:// or https:// URL") from None
     except (httpx.HTTPError, socksio.SOCKSError) as error:
         cause = type(error).__name__
-        raise _TransientError(f"{shown(url)}: the connection failed ({cause})") from None
-
-
-def _retrying(attempt: Callable[[], T]) -> T:
-    def pause_s(state: tenacity.RetryCallState) -> float:
-        error = state.outcome and state.outcome.exception()
-        assert isinstance(error, _TransientError)
-        return min(_LONGEST_PAUSE_S, max(error.wait_s, 2.0 ** (state.attempt_number - 1)))
-
-    return tenacity.Retrying(
-        retry=tenacity.retry_if_exception_type(_TransientError),
-        stop=tenacity.stop_after_attempt(_ATTEMPTS),
-        wait=pause_s,
-        reraise=True,
-    )(attempt)
+        raise TransientError(f"{shown(url)}: the connection failed ({cause})") from None

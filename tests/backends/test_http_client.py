@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from replaymap import Reply, Request
-from replaymap.backends.http_client import BadExchangeError, HttpClient, NoReplyError
+from replaymap.backends.http_client import BadExchangeError, HttpClient, TransientError
 from replaymap.errors import InputError
 
 PAGE = Request("http://example.org/page")
@@ -35,7 +35,7 @@ def trickling(upstream):
     "start", [b"HTTP/1.1 200 ", b"HTTP/1.1 200 OK\r\nX-A: ", b"HTTP/1.1 200 OK\r\n\r\n"]
 )
 def test_the_deadline_covers_the_status_line_the_headers_and_the_body(client, trickling, start):
-    with pytest.raises(NoReplyError, match="Timeout"):
+    with pytest.raises(TransientError, match="Timeout"):
         client.fetch(Request(trickling(start).url), timeout_s=0.2, silence_s=600)
 
 
