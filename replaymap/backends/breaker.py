@@ -84,9 +84,9 @@ class CircuitBreaker(Backend):
         try:
             reply = self._live.send(request)
         except LiveError as error:
-            if error.verdict is Verdict.STOP and error.reply is None:
+            if error.is_unsent:
                 with self._lock:
-                    self._calls -= Counter([name])  # There was no key, so nothing was sent.
+                    self._calls -= Counter([name])
             raise
         self._answers[circuit] += 1
         return reply

@@ -134,7 +134,7 @@ def retrying(
         assert isinstance(error, TransientError)
         return max(backoff(state), min(error.wait_s, longest_asked_s))
 
-    return tenacity.retry(
+    return tenacity.retry(  # type: ignore[return-value]
         retry=tenacity.retry_if_exception_type(TransientError),
         stop=tenacity.stop_after_attempt(attempts) | tenacity.stop_after_delay(within_s),
         wait=pause_s,

@@ -69,6 +69,11 @@ class LiveError(ProviderError):
         """Whether the cause is the key, the quota or a rate limit, and not this one request."""
         return self.verdict is Verdict.STOP or self.is_rate_limit or self.wait_s > 0
 
+    @property
+    def is_unsent(self) -> bool:
+        """Whether there was no key, so that nothing was sent."""
+        return self.verdict is Verdict.STOP and self.reply is None
+
     def __reduce__(self) -> tuple[type["LiveError"], tuple[object, ...]]:
         return LiveError, (str(self), self.verdict, self.reply, self.wait_s)
 

@@ -111,6 +111,11 @@ def towns() -> tuple[Entry, ...]:
 
 
 @functools.cache
+def towns_of(country_code: str) -> list[Entry]:
+    return [town for town in towns() if town.country_code == country_code]
+
+
+@functools.cache
 def countries() -> dict[str, Entry]:
     """Every country, by its lower-case ISO code."""
     return {entry.country_code: entry for entry in _read(_file().span("countries"))}

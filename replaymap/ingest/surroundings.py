@@ -1,6 +1,5 @@
 """Plans that record around tasks, with decoy areas so that coverage does not leak the labels."""
 
-import functools
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -68,17 +67,12 @@ def centres(task: Task, radius_m: float, decoys: int) -> list[Point]:
 
 def _pairs(rng: random.Random, truth: Point, first: Point) -> Iterator[Point]:
     yield from (first, _scattered(rng, first, *_SAME_TOWN_M))
-    home = _towns_of(gazetteer.nearest_town(truth).country_code)
+    home = gazetteer.towns_of(gazetteer.nearest_town(truth).country_code)
     far = [town for town in home if truth.distance_m(town.point) > _OTHER_TOWN_M] or home
     while True:
         [town] = rng.choices(far, [town.population + 1 for town in far])
         first = _scattered(rng, town.point, 0, _TOWN_CENTRE_M)
         yield from (first, _scattered(rng, first, *_SAME_TOWN_M))
-
-
-@functools.cache
-def _towns_of(country_code: str) -> list[gazetteer.Entry]:
-    return [town for town in gazetteer.towns() if town.country_code == country_code]
 
 
 def _scattered(rng: random.Random, centre: Point, nearest_m: float, farthest_m: float) -> Point:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import Meta
 
 from replaymap.agent.overrides import apply_overrides
 from replaymap.errors import InputError
@@ -35,9 +35,8 @@ class TaskSet(_Table, frozen=True, kw_only=True):
     clues: bool = False
     datum: Name | None = None
     images: Name | None = None
-    # An unset key is not stored, so a checkpoint that lacks these still matches its recipe.
-    columns: dict[str, str] | UnsetType = UNSET
-    encoding: Name | UnsetType = UNSET
+    columns: dict[str, str] = {}
+    encoding: Name | None = None
     system: Name = "minimal"
     options: dict[str, Any] = {}
     teacher_column: Name = "sign"

@@ -19,7 +19,6 @@ from replaymap.core.messages import Reply, Request
 from replaymap.errors import input_errors
 from replaymap.evaluation.live_run import RecordingFor
 from replaymap.files import write_whole
-from replaymap.providers.base import Verdict
 from replaymap.snapshot.commit import commit, writable
 
 if TYPE_CHECKING:
@@ -77,9 +76,7 @@ class _BudgetedLive(LiveBackend):
         try:
             return super().send(request)
         except LiveError as error:
-            if (
-                error.verdict is Verdict.STOP and error.reply is None
-            ):  # No key, so nothing was sent.
+            if error.is_unsent:
                 self.update(lambda state: replace(state, calls=state.calls - 1))
             raise
 

@@ -46,7 +46,7 @@ def load_task_specs(
 
 def _tasks(each: TaskSet, snapshot: Snapshot, split: Split = "train") -> list[Task]:
     if each.path:
-        options = ReadOptions(each.columns or {}, each.encoding or None, flag_prefix=None)
+        options = ReadOptions(each.columns, each.encoding, flag_prefix=None)
         images = Path(each.images) if each.images else None
         return load_tasks(each.path, each.datum, images, options)[: each.count]
     assert each.synthetic

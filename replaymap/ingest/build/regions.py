@@ -149,8 +149,7 @@ class Geofabrik:
     def _of_country(self, code: str) -> list[Extract]:
         """Its own extract, and those that hold its other towns, such as the Canary Islands."""
         own = [each for each in self._countries if code in each.country_codes]
-        towns = [town for town in gazetteer.towns() if town.country_code == code]
-        places = towns or ([] if own else [gazetteer.countries()[code]])
+        places = gazetteer.towns_of(code) or ([] if own else [gazetteer.countries()[code]])
         away = (each.point for each in places if not any(each.point in e.area for e in own))
         return [*own, *filter(None, (self._country_at(point, code) for point in away))]
 
