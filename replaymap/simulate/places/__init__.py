@@ -11,5 +11,6 @@
 
 Each matcher has its own inverted index (`index`), whose terms come from `fuzzy.documents` or from
 `place_terms`. Both have the filter terms of `filters`, a spatial `grid` and one order of places.
+`weighted_or` is fuzzy retrieval within one segment, and `distances` measures many places at once.
 `areas` says whether a place is in a town, and `reverse` finds what is at a position.
 """
