@@ -178,7 +178,7 @@ class _SegmentIndex(Generic[E]):
         if not len(self._replaced):
             return len(listed)
         shorter, longer = sorted((self._replaced, listed), key=len)
-        return len(listed) - np.count_nonzero(postings.among(shorter, longer))
+        return len(listed) - int(np.count_nonzero(postings.among(shorter, longer)))
 
     def top_weighted(self, query: WeightedOr, scope: Scope, count: int, least: float) -> _Ranked:
         needed = [self._lists(need.terms) for need in scope.needs]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from replaymap.geo.point import Point
 from replaymap.simulate import postings
@@ -57,13 +58,12 @@ class WeightedOr(NamedTuple):
         listed, weights = zip(*short, strict=True)
         every = np.concatenate(listed)
         seeded = postings.distinct(every.copy())
-        gains = np.bincount(
-            seeded.searchsorted(every), np.array(weights).repeat([*map(len, listed)])
-        )
+        shares = np.array(weights).repeat([*map(len, listed)])
+        gains: Floats = np.bincount(seeded.searchsorted(every), shares).astype(float, copy=False)
         if (numbers := allowed(seeded)) is not seeded:
             gains = gains[seeded.searchsorted(numbers)]
 
-        def hopeful(lows: Floats, highs: Floats) -> Numbers:
+        def hopeful(lows: Floats, highs: Floats) -> NDArray[np.intp]:
             """The rows that may yet reach half of the best's gain, and the first `count`."""
             ordered = np.sort(lows)
             floor = max(least, ordered[-1] / 2, ordered[-count] if len(lows) >= count else 0)
