@@ -64,7 +64,8 @@ class Messages:
 
     def values(self, field: int) -> Ints:
         """Of a field that each message has."""
-        return self._numbers[self._spans[field, 0]]
+        values: Ints = self._numbers[self._spans[field, 0]]
+        return values
 
     def lists(self, field: int) -> tuple[Ints, Ints]:
         """A list field's numbers, and the message of each."""
