@@ -1,7 +1,6 @@
 """The kinds of change, and how a record differs from its earlier version."""
 
 import enum
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Final, TypeVar
@@ -160,12 +159,8 @@ def _renamed(before: Place, after: Place) -> bool:
 def _differ(before: str, after: str) -> bool:
     if before == after or not (before and after):
         return False
-    return _respaced(before) != _respaced(after)
-
-
-def _respaced(text: str) -> list[str]:
-    """Sources write one name as `L'Escale` and as `L' Escale`, or with doubled spaces."""
-    return re.sub(r"(['’])", r" \1 ", unicodedata.normalize("NFC", text)).split()
+    old, new = (unicodedata.normalize("NFC", text).split() for text in (before, after))
+    return old != new
 
 
 def same_text(before: str, after: str) -> bool:

@@ -8,9 +8,8 @@ from replaymap.backends.replay import ReplayBackend
 from replaymap.core.imagery import Panorama, Shape
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, FindPanorama, Lookup, MapView, Reverse, WebSearch
-from replaymap.core.records import Page, Place
+from replaymap.core.records import Page
 from replaymap.drift.audit import audit
-from replaymap.drift.changes import changes_between
 from replaymap.drift.image_diff import changed_share
 from replaymap.geo.point import Box, Point
 from replaymap.providers.registry import provider_named
@@ -58,21 +57,6 @@ def test_each_change_to_a_place_is_named_in_every_dialect(town, tmp_path):
         ("renamed", "Cafe F"),
     ]
     assert [one.distance_m for one in done.changes if one.moved_to] == [pytest.approx(60, abs=0.5)]
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "kinds"),
-    [
-        ("L'Escale", "L' Escale", []),
-        ("Caffè dell’ Arte", "Caffè dell’Arte", []),
-        ("Tip 's Bar", "Tip's  Bar", []),
-        ("L'Escale", "L'Escalier", ["renamed"]),
-        ("Cafe A", "CafeA", ["renamed"]),
-    ],
-)
-def test_spacing_around_an_apostrophe_is_no_rename(old, new, kinds):
-    changes = changes_between(Place("osm", "N1", old), Place("osm", "N1", new))
-    assert [change.kind for change in changes] == kinds
 
 
 def test_a_new_id_is_the_same_place(town, tmp_path):
