@@ -73,7 +73,9 @@ class Ranks:
 def join_ranks(rendezvous: str | None = None) -> Ranks:
     """`rendezvous` is a file:// or tcp:// URL to meet at, in place of the launcher's address."""
     accelerator = deepspeed.get_accelerator()
-    if "WORLD_SIZE" not in os.environ:
+    # A process that has trained alone hands its rank to its children, but no address to meet at.
+    is_inherited = os.environ.get("WORLD_SIZE") == "1" and "MASTER_ADDR" not in os.environ
+    if "WORLD_SIZE" not in os.environ or (is_inherited and not torch.distributed.is_initialized()):
         # Alone, there is no launcher, and no reason to listen on the network.
         os.environ.update(RANK="0", LOCAL_RANK="0", WORLD_SIZE="1")
         os.environ.update(GLOO_SOCKET_IFNAME="lo", NCCL_SOCKET_IFNAME="lo")

@@ -2,6 +2,8 @@
 
 import functools
 import itertools
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -10,6 +12,7 @@ from replaymap.evaluation.reproduce import reproduce
 from replaymap.evaluation.runs import open_run
 from replaymap.models.provenance import read_info
 from replaymap.training.metrics import read_log
+from replaymap.training.ranks import join_ranks
 from replaymap.training.recording import read_state
 from tests.support.upstream import Upstream
 from tests.training.game import (
@@ -163,3 +166,10 @@ def test_ranks_share_one_budget_and_pay_for_a_request_once(two_ranks, provider):
     urls, state = [each.url for each in provider.requests], read_state(two_ranks[0] / "recorded")
     assert (len(urls), len(set(urls)), state.calls, state.is_spent) == (3, 3, 3, True)
     assert (two_ranks[0] / "recorded/grpo/model").exists()
+
+
+def test_the_child_of_a_process_that_trained_alone_trains_alone():
+    join_ranks()
+    code = "from replaymap.training.ranks import join_ranks; print('ranks:', join_ranks().count)"
+    child = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert "ranks: 1" in child.stdout
