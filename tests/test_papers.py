@@ -93,6 +93,7 @@ def follow(cli, upstream, tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_thinking_with_map(follow):
     *_, run, table = follow(0)
     assert all(f"{name}@{k}" in run for name in ("pass", "best", "verifier") for k in (2, 4, 8))
@@ -119,6 +120,7 @@ def test_geovista(follow):
     assert [(len(each.imitated), each.reward) for each in examples] == [(7, 4), (7, 0)]
 
 
+@pytest.mark.slow
 def test_geoagent(follow):
     *_, table, analysis = follow(2)
     rows = list(csv.DictReader(table.splitlines()))

@@ -135,6 +135,7 @@ def test_amap_s_recorded_tiles_are_centred_on_the_models_position(tmp_path, name
     assert picture.pixels().getpixel((250, 250)) == pytest.approx(RED, abs=30)
 
 
+@pytest.mark.slow
 def test_a_map_takes_any_spelling_of_a_number(start):
     rollout = start("thinking-with-map")
     (picture,) = use(rollout, "amap_static_map", latitude="60.168", longitude=24.942).images

@@ -216,6 +216,7 @@ def test_what_child_processes_record_is_committed(tmp_path, upstream, method):
     assert len(replaymap.open(tmp_path).exchanges) == len(live.requests) == 3
 
 
+@pytest.mark.slow
 def test_run_covers_grandchildren_keeps_their_sitecustomize_and_returns_the_status(snap, tmp_path):
     grandchild = f"import urllib.request as u; print(u.urlopen({SEARCH!r}).read()); exit(7)"
     child = f"import subprocess, sys; exit(subprocess.call([sys.executable, '-c', {grandchild!r}]))"

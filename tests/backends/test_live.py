@@ -81,6 +81,7 @@ def test_a_faulty_upstream_is_an_error_that_holds_no_key(ask, fault):
     assert "planted-secret" not in "".join(traceback.format_exception(caught.value))
 
 
+@pytest.mark.slow
 def test_an_upstream_that_hangs_or_trickles_times_out(ask):
     over = threading.Event()
 

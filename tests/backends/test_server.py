@@ -61,6 +61,7 @@ def test_strict_turns_simulation_off(serve, snap):
     assert sources(serve(snap, "--strict"), RECORDED, SIMULATED) == ["recorded", "miss"]
 
 
+@pytest.mark.slow
 def test_bad_requests_get_a_4xx_and_the_server_carries_on(serve, snap):
     with httpx.Client(base_url=serve(snap).url) as client:
         statuses = [
@@ -76,6 +77,7 @@ def test_bad_requests_get_a_4xx_and_the_server_carries_on(serve, snap):
     assert statuses == [400, 404, 404, 413, 414, 400, 403, 200]
 
 
+@pytest.mark.slow
 def test_a_stored_page_can_run_no_script_and_set_no_cookie(serve, tmp_path):
     kinds = "text/html", "application/json, text/html", "image/svg+xml", "", "application/json"
     web = provider_named("web")
@@ -97,6 +99,7 @@ def connect(server):
     return socket.create_connection(("127.0.0.1", httpx.URL(server.url).port), timeout=60)
 
 
+@pytest.mark.slow
 def test_endless_headers_are_cut_off(serve, snap):
     server = serve(snap)
     with connect(server) as client:
@@ -122,6 +125,7 @@ def test_connections_that_are_reset_leave_nothing_behind(serve, snap):
     assert memory_mb_after(5000) - before < 10
 
 
+@pytest.mark.slow
 def test_megabytes_of_pipelined_requests_are_answered_in_order(serve, snap):
     def ask(path, header):
         return f"GET {path} HTTP/1.1\r\n{header}\r\n\r\n".encode()

@@ -52,6 +52,7 @@ def test_tasks_refuses_more_than_the_snapshot_has_before_it_draws(cli, tmp_path)
     assert cli("tasks", "demo", "--make", "moons", "--out", tmp_path).refuses("towns")
 
 
+@pytest.mark.slow
 def test_a_failed_make_leaves_no_images_and_keeps_earlier_ones(cli, tmp_path):
     make = ("tasks", "demo", "--make", "shops", "--out", tmp_path / "new/out")
     assert cli(*make, "--train", 2, "--test", 10**6).refuses("only")

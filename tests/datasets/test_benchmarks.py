@@ -78,6 +78,7 @@ def test_mapbench_cuts_views_from_panoramas_where_photos_run_out(cli, streets, c
     assert [PIL.Image.open(task.image).width for task in tasks].count(1024) == 1
 
 
+@pytest.mark.slow
 def test_geobench_has_three_types_a_least_resolution_and_three_levels(
     cli, streets, cities, tmp_path
 ):

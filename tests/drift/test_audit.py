@@ -35,6 +35,7 @@ def drift(town, cli, upstream):
     return run
 
 
+@pytest.mark.slow
 def test_exit_status_follows_the_rate(town, drift):
     assert drift().status == 0
     town.edit(0, name="Cafe Anew")
@@ -157,6 +158,7 @@ def test_limits_choose_what_is_checked(town, drift):
     assert sampled["interval"][1] > 0.3
 
 
+@pytest.mark.slow
 def test_a_sample_of_a_large_snapshot_reads_few_replies_and_keeps_its_shares(town, monkeypatch):
     nominatim, reads = town.provider, []
     searches = [town.search(f"Cafe {number}") for number in range(3000)]

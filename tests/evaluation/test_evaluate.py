@@ -41,6 +41,7 @@ def test_eval_reports_accuracy_sources_and_its_data(cli, shops, task_file, tmp_p
     assert str(tmp_path.parent).encode() not in b"".join(files(tmp_path / "r").values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("policy", "replies"), [("random", 12), ("baseline", 4)])
 def test_threads_and_processes_write_the_same_bytes(shops, plan, tmp_path, policy, replies):
     plan = dataclasses.replace(plan, samples=3)
@@ -70,6 +71,7 @@ def test_a_failed_run_resumes_without_repeating_an_episode(shops, plan, run, tmp
     assert files(tmp_path / "r") == files(run)
 
 
+@pytest.mark.slow
 def test_a_run_killed_at_any_point_resumes_to_the_same_bytes(shops, plan, run, tmp_path):
     def work():
         evaluate(shops, plan, "baseline", tmp_path / "r")

@@ -54,6 +54,7 @@ def test_where_a_judge_or_verifier_fails_the_answer_stands(
     assert reproduce(tmp_path / "run").identical
 
 
+@pytest.mark.slow
 def test_one_ctrl_c_ends_a_run_whose_model_hangs(shops, task_file, upstream, tmp_path):
     asked, released = threading.Event(), threading.Event()
     server = upstream(lambda request: asked.set() or (released.wait(60) and None))

@@ -105,6 +105,7 @@ def test_the_word_gazetteer_names_the_embedded_one(cli, tmp_path, monkeypatch):
     assert list(replaymap.open(tmp_path / "snap").places) == [town]
 
 
+@pytest.mark.slow
 def test_imagery_imports_under_its_own_origin(cli, data, tmp_path):
     inputs = (data / "panoramas", data / "aerial/landsat7-andros.tif")
     read = cli("import", tmp_path / "snap", *inputs, "--json").json["read"]

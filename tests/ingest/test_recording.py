@@ -73,6 +73,7 @@ def test_a_dry_run_counts_and_says_what_could_be_shared(cli, upstream, command, 
     assert not (tmp_path / "snap").exists()
 
 
+@pytest.mark.slow
 def test_a_refresh_asks_again_and_resumes_too(cli, upstream, command):
     replies = (Reply(200, {}, b"[" + b" " * n + b"]") for n in itertools.count())
     lock = threading.Lock()
@@ -91,6 +92,7 @@ def test_a_refresh_asks_again_and_resumes_too(cli, upstream, command):
     assert cli(*command(server, 5, "--refresh")).json["recorded"] == 5
 
 
+@pytest.mark.slow
 def test_a_spent_quota_stops_with_status_3_and_resumes(cli, upstream, command, tmp_path):
     quota, paid = threading.Semaphore(20), []
 

@@ -203,6 +203,7 @@ def test_tasks_are_recorded_around_and_named_in_the_snapshot(record, crowd, tmp_
     assert record("amap", None, *flags).json["recorded"] == 0
 
 
+@pytest.mark.slow
 def test_a_street_task_gets_all_that_its_moves_can_reach(record, tmp_path):
     start = Point(60, 25)
     road = {f"p{n}": moved(start, 90, 10 * n) for n in range(-9, 10)}

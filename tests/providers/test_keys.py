@@ -93,6 +93,7 @@ PIECES = [
 ]
 
 
+@pytest.mark.slow
 @settings(max_examples=500)
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_the_key_holds_the_same_parameters_that_urllib_reads(query):
@@ -104,6 +105,7 @@ def test_the_key_holds_the_same_parameters_that_urllib_reads(query):
     assert sorted(read) == sorted(pairs)
 
 
+@pytest.mark.slow
 def test_among_20_000_bodies_a_request_is_compared_with_one_at_most(tmp_path, monkeypatch):
     tavily, reply = provider_for(post(b"").url), Reply(200, {}, b"{}")
     commit(

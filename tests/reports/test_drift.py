@@ -117,6 +117,7 @@ def test_a_diff_lists_every_table_and_says_how_it_is_filtered(browse, cli, versi
     assert page.locator("#detail img").count() == 1
 
 
+@pytest.mark.slow
 def test_a_diff_s_report_is_written_even_if_nobody_reads_its_output(versions, tmp_path):
     read, write = os.pipe()
     os.close(read)

@@ -68,6 +68,7 @@ def playing(snapshot, plan, out):
     assert not thread.is_alive()
 
 
+@pytest.mark.slow
 def test_play_hides_the_label_serves_only_its_own_page_and_resumes(folder):
     with command(folder) as (process, client):
         assert client.base_url.host == "127.0.0.1"

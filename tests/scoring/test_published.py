@@ -5,6 +5,7 @@ import pytest
 TABLE = Path(__file__).parents[2] / "eval/thinking-with-map.toml"
 
 
+@pytest.mark.slow
 def test_the_paper_s_table_regenerates_cell_for_cell(cli, data):
     found = cli("reproduce", TABLE, "--predictions", data / "predictions", "--json")
     assert (found.status, found.json["identical"]) == (0, True)

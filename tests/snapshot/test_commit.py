@@ -164,6 +164,7 @@ def test_a_folder_of_other_things_is_not_made_a_snapshot(tmp_path):
         commit(tmp_path, [CAFE])
 
 
+@pytest.mark.slow
 def test_writers_at_once_lose_nothing(tmp_path):
     places = [Place("osm", f"N{n}", f"Shop {n}") for n in range(12)]
     with ProcessPoolExecutor(4) as pool:

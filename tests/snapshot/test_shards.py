@@ -62,6 +62,7 @@ few = st.builds(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(st.lists(few, max_size=3), st.lists(st.lists(few, max_size=3), max_size=3), st.booleans())
 def test_shards_give_the_version_of_their_rows_however_they_are_cut(stored, cuts, replace):

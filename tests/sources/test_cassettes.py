@@ -56,6 +56,7 @@ class LenientLoader(yaml.CSafeLoader):
 LenientLoader.add_constructor("tag:yaml.org,2002:python/unicode", yaml.SafeLoader.construct_scalar)
 
 
+@pytest.mark.slow
 def test_every_real_recording_replays_its_last_answers_byte_for_byte(cli, data, tmp_path):
     folder, checked = data / "recordings", 0
     files = {*folder.rglob("*.yaml"), *folder.rglob("*.har"), *folder.glob("*/vcrpy/*.json")}
@@ -210,6 +211,7 @@ def test_a_bad_cassette_is_refused_in_one_line(cli, tmp_path, name, content, cau
     assert not (tmp_path / "snap").exists()
 
 
+@pytest.mark.slow
 def test_limits_on_size_and_decompression_hold(cli, tmp_path, monkeypatch):
     def imported(body):
         packed = interaction("https://example.org/", body, headers={"Content-Encoding": "gzip"})

@@ -57,6 +57,7 @@ def imported(cli, folder, content, *flags):
     return cli("import", folder, path, "--json", *flags)
 
 
+@pytest.mark.slow
 def test_every_tile_is_stored_and_a_run_of_equal_ones_once(cli, planet, tmp_path):
     tiles, content = planet
     assert imported(cli, tmp_path / "s", content).status == 0

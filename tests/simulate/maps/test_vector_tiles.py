@@ -115,6 +115,7 @@ def test_a_pages_basemap_has_their_streets(tmp_path):
     assert "© OpenStreetMap contributors" in drawn.credits
 
 
+@pytest.mark.slow
 def test_a_damaged_tile_is_drawn_or_missed_but_never_an_error(tmp_path):
     rng, tiles = random.Random(0), {}
     for x in range(300):

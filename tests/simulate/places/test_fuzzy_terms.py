@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -50,6 +51,7 @@ def looked_up(document):
     yield from (term(rules.PHONE, digits[-rules.PHONE_DIGITS :]) for digits in document.phones)
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.lists(places, min_size=6, max_size=6))
 def test_terms_made_by_column_are_those_that_queries_look_up(rows):

@@ -269,6 +269,7 @@ def test_nearby_reaches_across_the_antimeridian_and_the_pole(ids):
     assert ids(Nearby(Point(0.0, 0.0), 0)) == ["N21"]
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(
     st.lists(

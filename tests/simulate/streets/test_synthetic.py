@@ -67,6 +67,7 @@ def test_a_sign_reads_the_right_way_round_in_large_letters(street):
     assert np.corrcoef(np.ravel(seen.convert("L")), np.ravel(wanted.convert("L")))[0, 1] > 0.8
 
 
+@pytest.mark.slow
 def test_no_sign_hides_another():
     demo, pairs = open_snapshot("demo"), 0
     streets = StreetImagery(demo)
