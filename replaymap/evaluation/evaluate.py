@@ -105,7 +105,7 @@ def evaluate(
 
     with contextlib.ExitStack() as stack:
         stack.callback(worker.close)
-        info = executor.submit(worker.policy_info).result() if executor else worker.policy_info()
+        info = worker.submit(executor, "policy_info").result() if executor else worker.policy_info()
         lock = replace(
             _lock_of(plan, info.name, trained),
             snapshot=pinned.version if pinned else "",

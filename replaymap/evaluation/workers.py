@@ -3,12 +3,13 @@
 import contextlib
 import functools
 import itertools
+import operator
 import pickle
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, Future
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from replaymap import plugins
 from replaymap.agent.episode import Episode
@@ -38,7 +39,7 @@ class PolicyInfo(NamedTuple):
 class RolloutWorker:
     """Plays batches of episodes, here or in another process.
 
-    Its methods can be pickled. A worker process opens the snapshot and the policy just once.
+    A worker process opens the snapshot and the policy just once.
     """
 
     def __init__(self, spec: BackendSpec, system: System, policy: str | Policy, seed: int) -> None:
@@ -61,6 +62,10 @@ class RolloutWorker:
         # A local model takes its episodes in batches, and can't be shared by threads.
         with self._playing if policy.workers == 1 < policy.batch_size else contextlib.nullcontext():
             return play(rollouts, policy, seed)
+
+    def submit(self, executor: Executor, method: str, *arguments: object) -> Future[Any]:
+        # By name: Ray would pickle a bound method's function, and run it on a `_RemoteWorker`.
+        return executor.submit(operator.methodcaller(method, *arguments), self)
 
     def close(self) -> None:
         if self._opened:
@@ -116,7 +121,7 @@ def play_on(
     try:
         while True:
             room = 0 if failure else in_flight - len(pending)
-            pending |= {executor.submit(worker.play, b) for b in itertools.islice(waiting, room)}
+            pending |= {worker.submit(executor, "play", b) for b in itertools.islice(waiting, room)}
             if not pending:
                 break
             pending -= (done := first_done(pending))
