@@ -7,7 +7,7 @@ import pytest
 from tests.reports.pages import LAYOUT_PROBLEMS
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def chromium():
     playwright = pytest.importorskip("playwright.sync_api")
     if not (program := shutil.which("chromium")):
@@ -17,7 +17,7 @@ def chromium():
         yield driver.chromium.launch(executable_path=program, args=flags)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def tab(chromium):
     """One for all tests, since starting a renderer takes longer than most of them."""
     page = chromium.new_page()
