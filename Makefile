@@ -1,7 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 PIP := $(VENV)/bin/python -m pip install --quiet $(PIP_FLAGS)
-PYTEST := PATH="$(abspath $(VENV))/bin:$$PATH" OMP_NUM_THREADS=1 python -m pytest --numprocesses 2 --dist loadfile
+# The tests start hundreds of Pythons, and where bytecode is not written, each would compile us anew.
+PYTEST := $(VENV)/bin/python -m compileall -q replaymap && \
+	PATH="$(abspath $(VENV))/bin:$$PATH" OMP_NUM_THREADS=1 python -m pytest --numprocesses 2 --dist loadfile
 # These need torch, Ray or providers' clients, or start many processes.
 HEAVY := faults integrations models training providers/test_clients.py test_docs.py test_package.py \
 	test_plugins.py test_released_manual.py
@@ -40,10 +42,10 @@ test-floors:
 test-live: $(VENV)/.live
 	$(PYTEST) -m live
 
+test-stacks: export REPLAYMAP_TEST_VLLM = $(abspath $(VENV))-vllm/bin/python
+test-stacks: export REPLAYMAP_TEST_VERL = $(abspath $(VENV))-verl/bin/python
+test-stacks: export REPLAYMAP_TEST_OPENENV = $(abspath $(VENV))-openenv/bin/python
 test-stacks: $(VENV)/.live $(VENV)-vllm/.done $(VENV)-verl/.done $(VENV)-openenv/.done
-	REPLAYMAP_TEST_VLLM=$(abspath $(VENV))-vllm/bin/python \
-	REPLAYMAP_TEST_VERL=$(abspath $(VENV))-verl/bin/python \
-	REPLAYMAP_TEST_OPENENV=$(abspath $(VENV))-openenv/bin/python \
 	$(PYTEST) tests/training/test_vllm.py tests/integrations/test_verl.py tests/integrations/test_openenv.py
 
 bench: $(VENV)/.bench
