@@ -79,11 +79,16 @@ def union(clause: Clause) -> Numbers:
 
 
 def distinct(numbers: Numbers) -> Numbers:
-    """As `np.unique`, in a tenth of the time. It sorts its argument, which must not be empty."""
+    """As `np.unique`, in a tenth of the time. It sorts its argument."""
     numbers.sort()
-    is_new = np.empty(len(numbers), bool)
-    is_new[0], is_new[1:] = True, numbers[1:] != numbers[:-1]
-    return numbers[is_new]
+    return numbers[is_first(numbers)]
+
+
+def is_first(ordered: NDArray[Any]) -> NDArray[np.bool_]:
+    """For each of some sorted values, whether it differs from the one before."""
+    flags = np.empty(len(ordered), np.bool_)
+    flags[:1], flags[1:] = True, ordered[1:] != ordered[:-1]
+    return flags
 
 
 def intersection(clauses: Sequence[Clause], first_batch: int) -> Iterator[Numbers]:

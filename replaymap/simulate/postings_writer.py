@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from replaymap.parallel import in_order, worker_count
-from replaymap.simulate.postings import TERM_BITS, Numbers, load_array
+from replaymap.simulate.postings import TERM_BITS, Numbers, is_first, load_array
 from replaymap.tabular.arrays import values_of
 from replaymap.tabular.cells import Cells
 
@@ -38,7 +38,7 @@ def run_of(parts: Iterable[Cells]) -> Run:
     cells = Cells.joined(*parts)
     run: Run = cells.values.to_numpy() << _ROW_BITS | cells.rows.view(np.uint64)
     run.sort()
-    return run[_is_first(run)]
+    return run[is_first(run)]
 
 
 def items_of(run: Run) -> NDArray[np.int64]:
@@ -98,7 +98,7 @@ class PostingsWriter:
             pairs.sort()
             numbers = pairs.astype(np.uint32) & (1 << item_bits) - 1
             pairs >>= item_bits
-            terms = pairs[starts := np.flatnonzero(_is_first(pairs))]
+            terms = pairs[starts := np.flatnonzero(is_first(pairs))]
             buckets = terms.view(np.int64) >> TERM_BITS - bucket_bits
             sizes = np.bincount(buckets, minlength=1 << bucket_bits - range_bits)
             lengths = np.diff(starts, append=len(numbers))
@@ -128,9 +128,3 @@ class PostingsWriter:
                 items_file.write(part.lists.data)
                 key_count, item_count = key_count + len(part.keys), item_count + len(part.lists)
             values_file.write(value_type(first_list).tobytes())
-
-
-def _is_first(ordered: Run) -> NDArray[np.bool_]:
-    is_first = np.ones(len(ordered), np.bool_)
-    is_first[1:] = ordered[1:] != ordered[:-1]
-    return is_first

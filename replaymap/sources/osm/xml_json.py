@@ -18,7 +18,7 @@ import msgspec
 import shapely
 
 from replaymap.errors import InputError
-from replaymap.files import ReadOptions, check_expansion
+from replaymap.files import ReadOptions, check_expansion, sha256_of
 from replaymap.sources.documents import MAX_NESTING, read_json
 from replaymap.sources.osm.elements import Element, Objects, batched, line_through
 from replaymap.tabular import format_suffix
@@ -102,8 +102,7 @@ class XmlJsonReader:
                 if member.type == "way" and member.geometry:
                     way = self._items["way"].setdefault(member.ref, _Item(id=member.ref))
                     way.geometry = way.geometry or member.geometry
-        with path.open("rb") as file:
-            self._file_hash = hashlib.file_digest(file, "sha256").hexdigest()
+        self._file_hash = sha256_of(path)
 
     def relations(self) -> Iterator[Element]:
         for number, item in sorted(self._items["relation"].items()):
