@@ -54,6 +54,12 @@ def first_done(futures: Collection[Future[T]]) -> set[Future[T]]:
     return done
 
 
+def result_of(future: Future[T]) -> T:
+    """As `future.result()`, with a wait that Ctrl-C ends."""
+    first_done([future])
+    return future.result()
+
+
 @contextlib.contextmanager
 def process_pool(workers: int) -> Iterator[Executor]:
     """A pool whose workers are killed if an exception leaves it."""

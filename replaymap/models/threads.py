@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future
 from typing import Any, TypeVar
 
-from replaymap.parallel import first_done
+from replaymap.parallel import result_of
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -54,4 +54,4 @@ def daemon_map(function: Callable[[S], T], items: Sequence[S]) -> Iterator[T]:
     """As `map`, with all the calls under way at once."""
     with DaemonPool(len(items)) as pool:
         for future in [pool.submit(function, item) for item in items]:
-            yield first_done([future]).pop().result()
+            yield result_of(future)

@@ -12,7 +12,7 @@ from replaymap.models.local import completion, stream_replies
 from replaymap.models.sampler import Sampler, SampleRequest
 from replaymap.models.threads import DaemonPool
 from replaymap.models.tokens import ChatFormat, Tokens
-from replaymap.parallel import first_done
+from replaymap.parallel import result_of
 from replaymap.training.metrics import Metrics
 
 
@@ -69,7 +69,7 @@ class RolloutCollector:
                             rollouts[i].step, said.text, truncated=said.truncated, usage=usage
                         )
                 with metrics.phase("tools"):
-                    shown = {i: first_done([steps[i]]).pop().result() for i in sorted(steps)}
+                    shown = {i: result_of(steps[i]) for i in sorted(steps)}
                 contexts = {
                     i: self._opening(rollouts[i].messages)
                     if rollouts[i].restarted
