@@ -23,8 +23,21 @@ from replaymap.errors import ReplaymapError
 _CRASH = 70
 
 # Each of these modules adds its commands to `app`, and `--help` lists them in this order.
-_MODULES = "demo ingest build serve run agent evaluation pages drift train mcp snapshots"
-for _module in _MODULES.split():
+_MODULES = (
+    "demo",
+    "ingest",
+    "build",
+    "serve",
+    "run",
+    "agent",
+    "evaluation",
+    "pages",
+    "drift",
+    "train",
+    "mcp",
+    "snapshots",
+)
+for _module in _MODULES:
     importlib.import_module(f"replaymap.cli.{_module}")
 
 
