@@ -51,6 +51,8 @@ def fetch(name: str) -> tuple[Folder, str]:
             _download(repo, version, partial := Folder(root / f".{version}"))
             _verify(name, partial)
             partial.path.rename(root / version)
+        else:
+            _update_terms(repo, version, Folder(root / version))
     return Folder(root / version), version
 
 
@@ -112,11 +114,22 @@ def _catalogue(repo: str, revision: str) -> Catalogue | None:
 def _download(repo: str, version: str, folder: Folder) -> None:
     from concurrent.futures import ThreadPoolExecutor
 
-    _download_file(repo, folder, str(Folder(Path()).manifest_path(version)))
     with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
-        paths = _paths(folder.manifest(version))[1:]
+        paths = _paths(_manifest(repo, version, folder))[1:]
         list(pool.map(lambda path: _download_file(repo, folder, path), paths))
     folder.save(Catalogue(version, (version,)))
+
+
+def _update_terms(repo: str, version: str, held: Folder) -> None:
+    """A version's id covers neither its terms nor its tasks, so a later export can change them."""
+    with tempfile.TemporaryDirectory() as temporary:
+        latest = _manifest(repo, version, Folder(Path(temporary)))
+    held.save(structs.replace(latest, tables=held.manifest(version).tables))
+
+
+def _manifest(repo: str, version: str, folder: Folder) -> Manifest:
+    _download_file(repo, folder, str(Folder(Path()).manifest_path(version)))
+    return folder.manifest(version)
 
 
 def _download_file(repo: str, folder: Folder, path: str, revision: str = "main") -> None:

@@ -126,6 +126,17 @@ def test_published_versions_stay_and_open_by_name(hub, cli, city, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_fetched_version_takes_corrected_terms(hub, cli, city, tmp_path):
+    folder, version = city
+    hub.run("export", folder, NAME)
+    assert hub.run("info", NAME, "--json").json["terms"]["shops"]["licence"] == "CC0"
+    cli("import", folder, tmp_path / "shops.csv", "--licence", "CC BY 4.0")
+    assert hub.run("export", folder, NAME, "--json").json["version"] == version
+    for name in (NAME, f"{NAME}@{version}"):
+        assert hub.run("info", name, "--json").json["terms"]["shops"]["licence"] == "CC BY 4.0"
+
+
+@pytest.mark.slow
 def test_what_is_fetched_is_verified(hub, city):
     assert hub.run("info", NAME).refuses("does not exist")
     hub.run("export", city[0], NAME)
