@@ -1,5 +1,6 @@
 """What replaymap needs to know about an API. The defaults suit any well-behaved HTTP service."""
 
+import binascii
 import enum
 import functools
 import os
@@ -363,8 +364,10 @@ def _decoded(query: str) -> str:
     query = query.replace("+", " ")
     if "%" not in query:
         return query
-    if not _NEEDS_CARE.search(query):
-        return unquote(query, errors="backslashreplace")
+    if query.isascii() and not _NEEDS_CARE.search(query):
+        # Quoted-printable is the same code with another sign, and far quicker than `unquote`.
+        quoted = query.replace("=", "=3D").replace("%", "=")
+        return binascii.a2b_qp(quoted.encode()).decode(errors="backslashreplace")
     pairs = (part.partition("=") for part in query.split("&"))
     return "&".join(
         _unquoted(name).replace("=", "%3D") + sign + _unquoted(value) for name, sign, value in pairs
