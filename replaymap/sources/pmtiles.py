@@ -65,6 +65,7 @@ class Archive:
             self._header = header = spec.deserialize_header(start)
         except (ValueError, IndexError):
             raise self._damaged("its header can't be read") from None
+        self.max_zoom: int = header["max_zoom"]
         self.is_vector = header["tile_type"] is spec.TileType.MVT
         if not (self.is_vector or header["tile_type"] in _RASTER_TYPES):
             raise InputError(f"{name} holds neither Mapbox vector tiles nor images")
@@ -73,14 +74,14 @@ class Archive:
                 raise InputError(
                     f"{name} is compressed with {used.name.lower()}: only gzip is read"
                 )
-        if header["max_zoom"] > MAX_ZOOM:
-            raise InputError(f"{name} goes to zoom {header['max_zoom']}: the limit is {MAX_ZOOM}")
+        if self.max_zoom > MAX_ZOOM:
+            raise InputError(f"{name} goes to zoom {self.max_zoom}: the limit is {MAX_ZOOM}")
         if self.is_vector:
             self._require_protomaps_layers()
 
     def spans(self, outline: shapely.Geometry | None) -> Iterator[Span]:
         """The tiles that touch an outline, at every zoom. It reads directories only."""
-        wanted = _id_ranges(outline, self._header["max_zoom"])
+        wanted = _id_ranges(outline, self.max_zoom)
         first, size, weight = 0, 0, 0
         for entries in self._entries(wanted):
             for _, end, _, length in entries.tolist():
@@ -141,7 +142,7 @@ class Archive:
     ) -> Iterator[Entries]:
         """In order, the entries that touch some ranges. `place` is a leaf's end id and bytes."""
         header = self._header
-        limit = _first_id(header["max_zoom"] + 1)
+        limit = _first_id(self.max_zoom + 1)
         limit, start, length = place or (limit, header["root_offset"], header["root_length"])
         if depth > _MAX_DEPTH:
             raise self._damaged("its directories are nested too deeply")

@@ -131,7 +131,7 @@ def build(
             snapshot,
             [shard for name in layers for shard in shards[name]],
             message=f"Build {region.name[:100]}",
-            terms=_terms(folder, layers),
+            terms=_terms(folder, layers),  # Anew, as others may have imported rows meanwhile.
         )
         keys = sorted(built | {_key(each) for each in layers.values() if _shows_changes(each)})
         write_whole(work.path / _BUILT, " ".join((done.version, *keys)).encode())

@@ -2,6 +2,7 @@
 
 import datetime
 import itertools
+import logging
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +14,7 @@ import msgspec
 import numpy as np
 import shapely
 
+from replaymap.agent.builtin_tools.maps import PAPER_ZOOM
 from replaymap.core.imagery import VECTOR_ORIGIN
 from replaymap.core.terms import TERMS, UNKNOWN, Terms
 from replaymap.errors import InputError, input_errors
@@ -25,6 +27,7 @@ from replaymap.ingest.build.regions import Geofabrik, Region
 from replaymap.ingest.build.source import SourceServer
 from replaymap.ingest.origins import default_origin
 from replaymap.providers import panoramax
+from replaymap.simulate.maps.mosaic import SATELLITE_ENLARGED_ZOOMS
 from replaymap.snapshot.manifest import short_hash
 from replaymap.sources import remote
 from replaymap.sources.remote import RemoteFile
@@ -32,6 +35,8 @@ from replaymap.tabular import read_lines
 
 if TYPE_CHECKING:
     from replaymap.sources.remote_parquet import RemoteParquet
+
+log = logging.getLogger(__name__)
 
 JOB_BYTES = 64 * 2**20
 """Of a file that can be read in parts."""
@@ -170,6 +175,8 @@ class Planner:
         if archive.is_vector != is_vector:
             wanted = "vector tiles" if is_vector else "images"
             raise InputError(f"{remote.shown(url)} has no {wanted}, which {source.name} must have")
+        if not is_vector:
+            _advise_on(archive.max_zoom)
         origin = VECTOR_ORIGIN if is_vector else default_origin(Path(remote.file_name(url)))
         spans = archive.spans(self.region.area.outline if self.region.area else None)
         planned = [jobs.ArchiveTiles(origin, span, file=file, size=span.size) for span in spans]
@@ -184,6 +191,7 @@ class Planner:
         zoom = self.satellite_zoom
         if zoom is None:
             zoom = _finest_zoom(area, MAX_CELLS, SENTINEL_ZOOM)
+        _advise_on(zoom)
         # A job has one cell's tiles at the finest zooms, and a last one has the coarser zooms.
         top, world = max(0, zoom + 1 - _LEVELS_IN_A_JOB), Tile(0, 0, 0)
         parts = [(cell, range(top, zoom + 1)) for cell in area.cells(top, world)]
@@ -300,6 +308,12 @@ def _overture_files(url: str, listing: bytes, area: Area) -> list[str]:
     if not table.num_rows:
         raise InputError(f"{remote.shown(url)} lists no file of places")
     return sorted(urls)
+
+
+def _advise_on(tile_zoom: int) -> None:
+    if (finest := tile_zoom + SATELLITE_ENLARGED_ZOOMS) < PAPER_ZOOM:
+        advice = "Satellite tiles end at zoom %d: set a system's satellite_zoom to %d or less."
+        log.warning(advice, tile_zoom, finest)
 
 
 def _finest_zoom(area: Area, most_cells: int, limit: int) -> int:

@@ -13,7 +13,8 @@ from replaymap.simulate.image_store import ImageStore
 
 # How many zoom levels an image may be enlarged and reduced by. A road map's names must stay
 # readable, and imagery that is enlarged further is a blur.
-_ZOOM_TOLERANCE = {"road": (1, 0.5), "satellite": (3, 2)}
+SATELLITE_ENLARGED_ZOOMS = 3
+_ZOOM_TOLERANCE = {"road": (1, 0.5), "satellite": (SATELLITE_ENLARGED_ZOOMS, 2)}
 LAYERS = tuple(_ZOOM_TOLERANCE)
 
 

@@ -19,5 +19,6 @@ def files(sources):
 def mirror(upstream, files):
     """A server of `files`, with the `flags` that name it for every source."""
     server = upstream(files)
+    server.upstreams = dict.fromkeys(SOURCES, server.url)
     server.flags = [f"--upstream={name}={server.url}" for name in SOURCES]
     return server

@@ -1,8 +1,10 @@
 """`replaymap build`, against mirrors on loopback."""
 
+import contextlib
 import io
 import json
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -71,9 +73,46 @@ def test_a_dry_run_writes_nothing_and_a_small_disk_is_refused(build, files, tmp_
     assert "CC BY-NC-SA 4.0, restricted" in build("--region", "MC", "--dry-run").out
     free = SimpleNamespace(free=estimate["disk_bytes"] - 1)
     monkeypatch.setattr("shutil.disk_usage", lambda path: free)
-    assert build("--region", "MC").refuses("of disk")
+    refused = build("--region", "MC")
+    assert (refused.status, "of disk" in refused.err.splitlines()[-1]) == (2, True)
     assert files.bytes_sent(PBF) == 3
     assert not (tmp_path / "s").exists()
+
+
+def test_a_build_says_when_its_imagery_is_too_coarse_for_the_tool(build):
+    arguments = "--region=monaco", "--layers=satellite", "--dry-run"
+    assert "satellite_zoom to 17 or less" in build(*arguments).err
+    assert "satellite_zoom to 15 or less" in build(*arguments, "--satellite-zoom=12").err
+
+
+@pytest.mark.parametrize(("max_zoom", "advises"), [(15, True), (16, False)])
+def test_an_archive_s_header_decides_that(build, mirror, files, data, max_zoom, advises):
+    content = bytearray((data / "tiles/mt-whitney-raster.pmtiles").read_bytes())
+    content[101] = max_zoom
+    files["/whitney.pmtiles"] = bytes(content)
+    upstream = f"--upstream=satellite={mirror.url}/whitney.pmtiles"
+    done = build("--area=-118.295,36.577,-118.29,36.58", "--layers=satellite", upstream)
+    assert (done.status, "satellite_zoom to" in done.err) == (0, advises)
+
+
+def test_a_log_gets_lines_of_progress(build, monkeypatch):
+    assert "Building" not in build(*QUICK).err  # It is over before the first is due.
+    monkeypatch.setattr("replaymap.cli.build._LINE_EVERY_S", 0)
+    shares = list(map(float, re.findall(r"Building: (.*)%\n", build(*QUICK, snapshot="t").err)))
+    assert shares[0] < shares[-1] == 100
+    assert shares == sorted(shares)
+
+
+def test_a_terminal_gets_a_bar(mirror, tmp_path):
+    terminal, stderr = os.openpty()
+    arguments, shown = command(mirror, tmp_path / "s", *QUICK, "--workers=1"), b""
+    with subprocess.Popen(arguments, stderr=stderr, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(stderr)
+        with os.fdopen(terminal, "rb", 0) as screen, contextlib.suppress(OSError):  # It has closed.
+            while text := screen.read(4096):
+                shown += text
+    assert process.returncode == 0
+    assert re.search("Building .*━.*100%", shown.decode())
 
 
 def test_a_killed_build_resumes_on_its_release(build, mirror, files, tmp_path):
@@ -192,6 +231,15 @@ def test_a_user_s_rows_never_take_the_terms_of_a_source_of_the_same_name(build, 
     refused = build("--area=7.42,43.73,7.425,43.735", "--layers=roads")
     assert refused.refuses("other rows of the origin protomaps")
     assert cli("info", tmp_path / "s", "--json").json["terms"]["protomaps"]["restricted"]
+
+
+def test_nor_do_rows_that_are_imported_while_it_runs(mirror, tmp_path):
+    def meanwhile(done, total):
+        commit(tmp_path / "s", [Place("protomaps", "1")], terms={"protomaps": UNKNOWN})
+
+    spec = replaymap.BuildSpec(["monaco"], layers=["roads"], upstreams=mirror.upstreams)
+    with pytest.raises(replaymap.InputError, match="other rows of the origin protomaps"):
+        replaymap.build(tmp_path / "s", spec, workers=1, on_progress=meanwhile)
 
 
 def test_a_layer_is_read_again_if_its_server_can_t_show_a_change(build, mirror, files):
