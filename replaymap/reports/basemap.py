@@ -153,9 +153,9 @@ def _tile_features(tile: Tile, decoded: TileParts) -> Iterator[_Feature]:
         part_style, path = style.STYLES[number], degrees[start : start + count]
         if (layer := _LAYERS.get(part_style)) is None:
             continue
-        if role == Role.FILL:
+        if role & Role.FILL:
             polygons.append((layer, [path]))
-        elif role == Role.HOLE and polygons:
+        elif role & Role.HOLE and polygons:
             polygons[-1][1].append(path)
         elif role == Role.STROKE and part_style.form is Form.LINE:
             yield layer, shapely.LineString(path), decoded.names(names)[0]

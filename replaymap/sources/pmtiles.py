@@ -18,7 +18,7 @@ from pmtiles import tile as spec
 from replaymap.core.imagery import VECTOR_ORIGIN, Picture, VectorTile
 from replaymap.errors import InputError, input_errors
 from replaymap.geo.tiles import MAX_ZOOM, TILE_PX, Tile
-from replaymap.geo.vector_tiles import MAX_TILE_BYTES, decompressed, read_layers
+from replaymap.geo.vector_tiles import MAX_TILE_BYTES, decompressed, read_features
 from replaymap.images import width_of
 from replaymap.tabular.varints import varints
 
@@ -98,7 +98,7 @@ class Archive:
         for (first, end), content, wanted in self._runs(span):
             try:
                 if self.is_vector and not is_checked:  # Decoding them all would take far longer.
-                    read_layers(content, _REQUIRED_LAYERS)
+                    read_features(content, _REQUIRED_LAYERS)
                     is_checked = True
                 for part in _clipped(wanted, first, end):
                     for block, levels in _blocks(*part):

@@ -65,6 +65,6 @@ def _paths(selection: Selection) -> tuple[dict[Style, list[list[Path]]], dict[St
             strokes[style].append(path)
         if role & fill:
             fills[style].append([path])
-        elif role == hole and fills[style]:
+        elif role & hole and fills[style]:
             fills[style][-1].append(path)
     return {STYLES[n]: fills[n] for n in fills}, {STYLES[n]: strokes[n] for n in strokes}

@@ -3,7 +3,6 @@
 Both its schemas are read: version 4, and the earlier one whose keys begin with `pmap:`.
 """
 
-import functools
 from typing import Final
 
 from replaymap.core.shape_categories import Form
@@ -55,7 +54,6 @@ _LOCALITIES: Final = ("locality", "isolated_dwelling", "farm", "allotments")
 _LEFT_OUT: Final = {"sidewalk", "crossing", "corridor", "building_part", "administrative"}
 
 
-@functools.lru_cache(maxsize=4096)
 def classify(layer: str, kind: str, detail: str, form: Form) -> tuple[Style | None, str]:
     """A feature's style, if it is drawn, and its category."""
     if kind in _LEFT_OUT or detail in _LEFT_OUT:

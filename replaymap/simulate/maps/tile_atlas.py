@@ -63,7 +63,7 @@ class TileAtlas:
             west, north, east, south = decoded.bounds * side_px
             is_near = (west + left < window.width + margin_px) & (east + left > -margin_px)
             is_near &= (north + top < window.height + margin_px) & (south + top > -margin_px)
-            parts = decoded.parts[is_near & (decoded.parts["min_zoom"] <= zoom)]
+            parts = decoded.parts.compress(is_near & (decoded.parts["min_zoom"] <= zoom))
             # Labels are tried in the order of these numbers, so the tiles take turns.
             parts["names"] = parts["names"] * len(found) + number
             rows = rows_of(parts["start"], parts["count"])
@@ -71,7 +71,8 @@ class TileAtlas:
             groups.append(parts)
         parts = np.concatenate(groups)
         parts["start"] = parts["count"].cumsum() - parts["count"]
-        selection = Selection(parts[parts["style"].argsort(kind="stable")], np.concatenate(pixels))
+        parts = parts.take(parts["style"].argsort(kind="stable"))
+        selection = Selection(parts, np.concatenate(pixels))
         return TileSelection(selection, [decoded for decoded, _, _ in found], gaps)
 
     def _decode(self, tile: Tile) -> TileParts | None:

@@ -85,6 +85,22 @@ def test_a_building_has_no_wall_where_a_tile_cuts_it(tmp_path):
     assert len(image.crop((20, 70, 60, 130)).getcolors()) > 1
 
 
+def test_a_whole_building_has_walls_round_its_yard_too(tmp_path):
+    rings = [box(800, 800, 3200, 3200), box(1600, 1600, 2400, 2400)[::-1]]
+    tile = vector_tile(buildings=[("area", rings, {"kind": "building"})])
+    maps = maps_of(tmp_path, {"15/17000/12000": tile})
+    image = image_of(maps.answer(MapView(TILE.centre, 17, 1024, 1024)))
+    assert shows(image, (500, 500), style.LAND, 2)
+    for x in (200, 400):  # Without a wall, each side's colour would meet the other's.
+        assert len(image.crop((x - 5, 495, x + 5, 505)).getcolors()) > 2
+
+
+@pytest.mark.parametrize("content", [SEA[:-9], SEA[:-9] + bytes(9)])
+def test_a_tile_that_has_lost_its_end_is_missed(tmp_path, content):
+    maps = maps_of(tmp_path, {"15/17000/12000": content})
+    assert not maps.answer(MapView(TILE.centre, 16, 99, 99))
+
+
 def test_the_finest_tiles_are_enlarged_and_coarse_ones_are_not(tmp_path):
     maps = maps_of(tmp_path, {"15/17000/12000": village(), "0/0/0": SEA})
     assert maps.answer(MapView(TILE.centre, 24, 99, 99))
