@@ -4,6 +4,7 @@ python -m benchmarks.archives [ARCHIVE...]
 
 Besides those named, it makes synthetic archives. Their tiles are all different and hold random
 bytes: 20 kB each as in a city, or 700 bytes, which is near the mean of the planet's basemap.
+The entries of equally long tiles all fit in the root directory. Others need leaf directories.
 """
 
 import os
@@ -23,20 +24,26 @@ from replaymap.ingest.importing import import_files
 from replaymap.simulate.maps.views import Maps
 from replaymap.snapshot.store import open_snapshot
 
-SYNTHETIC = ((20_000, 10_000), (20_000, 100_000), (700, 200_000), (700, 1_000_000))
-"""Bytes a tile, and tiles."""
+SYNTHETIC = (
+    (20_000, 0, 10_000),
+    (20_000, 0, 100_000),
+    (700, 0, 200_000),
+    (700, 0, 1_000_000),
+    (700, 350, 200_000),
+    (700, 350, 3_000_000),
+)
+"""Bytes a tile, by how many more or fewer they vary, and tiles."""
 
 
-def write_synthetic(path: Path, tile_bytes: int, count: int) -> None:
-    noise, first = random.Random(0).randbytes, zxy_to_tileid(15, 0, 0)
-    # A field that the format does not define, and that a reader therefore skips.
-    header = b"\x7a" + bytes(
-        [tile_bytes & 0x7F | 0x80, tile_bytes >> 7 & 0x7F | 0x80, tile_bytes >> 14]
-    )
+def write_synthetic(path: Path, mean_bytes: int, spread_bytes: int, count: int) -> None:
+    rng, first = random.Random(0), zxy_to_tileid(15, 0, 0)
     with path.open("wb") as file:
         writer = Writer(file)
         for number in range(count):
-            writer.write_tile(first + number, header + noise(tile_bytes))
+            size = mean_bytes + rng.randint(-spread_bytes, spread_bytes)
+            # A field that the format does not define, and that a reader therefore skips.
+            header = bytes([0x7A, size & 0x7F | 0x80, size >> 7 & 0x7F | 0x80, size >> 14])
+            writer.write_tile(first + number, header + rng.randbytes(size))
         kinds = {"tile_type": TileType.MVT, "tile_compression": Compression.NONE}
         writer.finalize(kinds, {"vector_layers": [{"id": "earth"}, {"id": "roads"}]})
 
@@ -59,12 +66,11 @@ def measure(archive: Path) -> tuple[float, ...]:
 
 def main(archives: list[Path]) -> None:
     rows = [(path.name, *in_fresh_process(measure, path)) for path in archives]
-    for tile_bytes, count in SYNTHETIC:
+    for mean, spread, count in SYNTHETIC:
         with tempfile.TemporaryDirectory() as name:
-            write_synthetic(path := Path(name, "synthetic.pmtiles"), tile_bytes, count)
-            rows.append(
-                (f"{count:,} tiles of {tile_bytes:,} bytes", *in_fresh_process(measure, path))
-            )
+            write_synthetic(path := Path(name, "synthetic.pmtiles"), mean, spread, count)
+            label = f"{count:,} tiles of {mean:,} ± {spread} bytes"
+            rows.append((label, *in_fresh_process(measure, path)))
     header = (
         "Archive",
         "MB",

@@ -15,7 +15,7 @@ from replaymap.snapshot.table import Table
 
 # What is held in memory before it becomes a file.
 FILE_ROWS = 65_536
-FILE_BYTES = 48 * 2**20
+FILE_BYTES = 16 * 2**20
 
 
 class TableEdit(Generic[R]):

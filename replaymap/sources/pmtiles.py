@@ -4,6 +4,7 @@ Its tiles are numbered along a Hilbert curve, zoom after zoom. So an area is a l
 tile ids, and an aligned run of 4, 16, 64... ids is a square block of tiles.
 """
 
+import functools
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -43,6 +44,8 @@ Entries = NDArray[np.int64]
 """A row for each run of equal tiles: its first id, the id after its last, its offset and length."""
 IdRanges = NDArray[np.int64]
 """Sorted rows of a first id and the id after the last."""
+_Directory = tuple[Entries, NDArray[np.bool_]]
+"""Its entries, and which of them point to leaf directories."""
 
 
 class Span(msgspec.Struct, frozen=True):
@@ -84,7 +87,7 @@ class Archive:
         wanted = _id_ranges(outline, self.max_zoom)
         first, size, weight = 0, 0, 0
         for entries in self._entries(wanted):
-            for _, end, _, length in entries.tolist():
+            for end, length in zip(entries[:, 1].data, entries[:, 3].data, strict=True):
                 size, weight = size + length, weight + length + _ROW_BYTES
                 if weight >= SPAN_BYTES:
                     yield Span(tuple(_clipped(wanted, first, end)), size)
@@ -138,33 +141,32 @@ class Archive:
         )
 
     def _entries(
-        self, wanted: IdRanges, place: tuple[int, int, int] | None = None, depth: int = 0
+        self, wanted: IdRanges, leaf: _Directory | None = None, depth: int = 0
     ) -> Iterator[Entries]:
-        """In order, the entries that touch some ranges. `place` is a leaf's end id and bytes."""
-        header = self._header
-        limit = _first_id(self.max_zoom + 1)
-        limit, start, length = place or (limit, header["root_offset"], header["root_length"])
+        """In order, the entries that touch some ranges."""
         if depth > _MAX_DEPTH:
             raise self._damaged("its directories are nested too deeply")
-        entries = self._directory(start, length)
-        # An entry with no tiles points to a leaf directory, which has the ids up to the next entry.
-        is_leaf, following = entries[:, 0] == entries[:, 1], np.append(entries[1:, 0], limit)
-        entries[is_leaf, 1] = following[is_leaf]
-        if not ((entries[:, 0] < entries[:, 1]) & (entries[:, 1] <= following)).all():
-            raise self._damaged("a directory is out of order")
+        entries, is_leaf = leaf or self._root
         touches = wanted[:, 1].searchsorted(entries[:, 0], "right") < wanted[:, 0].searchsorted(
             entries[:, 1]
         )
-        entries, is_leaf, done = entries[touches], is_leaf[touches], 0
-        for leaf in np.flatnonzero(is_leaf).tolist():
-            yield entries[done:leaf]
-            _, end, offset, length = entries[leaf].tolist()
-            place = end, header["leaf_directory_offset"] + offset, length
-            yield from self._entries(wanted, place, depth + 1)
-            done = leaf + 1
+        if not touches.all():
+            entries, is_leaf = entries[touches], is_leaf[touches]
+        done = 0
+        for at in np.flatnonzero(is_leaf).tolist():
+            yield entries[done:at]
+            _, end, offset, length = entries[at].tolist()
+            leaf = self._directory(self._header["leaf_directory_offset"] + offset, length, end)
+            yield from self._entries(wanted, leaf, depth + 1)
+            done = at + 1
         yield entries[done:]
 
-    def _directory(self, start: int, length: int) -> Entries:
+    @functools.cached_property
+    def _root(self) -> _Directory:
+        start, length = self._header["root_offset"], self._header["root_length"]
+        return self._directory(start, length, _first_id(self.max_zoom + 1))
+
+    def _directory(self, start: int, length: int, end_id: int) -> _Directory:
         content = self._section(start, length)
         try:
             numbers, _ = varints(content)
@@ -177,7 +179,12 @@ class Archive:
         before = lengths.cumsum() - lengths
         stated = np.maximum.accumulate(np.where(offsets > 0, np.arange(len(offsets)), 0))
         offsets = offsets[stated] - 1 + before - before[stated]
-        return np.column_stack((ids := steps.cumsum(), ids + runs, offsets, lengths))
+        # An entry with no tiles points to a leaf directory, which has the ids up to the next entry.
+        following = np.append((ids := steps.cumsum())[1:], end_id)
+        ends = np.where(runs, ids + runs, following)
+        if not ((ids < ends) & (ends <= following)).all():
+            raise self._damaged("a directory is out of order")
+        return np.column_stack((ids, ends, offsets, lengths)), runs == 0
 
     def _require_protomaps_layers(self) -> None:
         content = self._section(self._header["metadata_offset"], self._header["metadata_length"])

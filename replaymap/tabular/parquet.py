@@ -14,7 +14,7 @@ from replaymap.files import check_expansion
 from replaymap.tabular.page_headers import ChunkSize, chunk_size
 
 ALWAYS_ALLOWED_BYTES: Final = 2**30
-"""Decompressed. A snapshot's files hold about a tenth of this."""
+"""Decompressed. A snapshot's files hold a tenth of this at most."""
 
 LARGE_BATCH_ROWS = 65_536
 
