@@ -139,7 +139,8 @@ def _write(pages: Iterable[Page], folder: Path) -> None:
 
 def _open(folder: Path) -> tantivy.Searcher:
     """Through links, because tantivy writes a lock file and the cache may be read-only."""
-    with tempfile.TemporaryDirectory() as links:
+    # A thread of tantivy's may write the lock file again while the folder is being removed.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as links:
         for path in folder.iterdir():
             if path.suffix != ".lock":
                 Path(links, path.name).symlink_to(path.resolve())

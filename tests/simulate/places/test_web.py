@@ -1,3 +1,4 @@
+import os
 import random
 
 import pytest
@@ -117,3 +118,16 @@ def test_places_come_after_the_pages_in_a_long_search(titles):
     assert titles("Ateneum museum Kaivokatu Helsinki Finland")[0] == "Ateneum"
     long = titles("the Ateneum museum on Kaivokatu in Helsinki Finland")
     assert long.index("Löyly") < long.index("Ateneum")
+
+
+def test_a_lock_file_that_tantivy_writes_late_does_not_stop_a_search(tmp_path, monkeypatch):
+    def remove_late(folder, remove=os.rmdir, **options):
+        (tmp_path / folder / ".tantivy-meta.lock").touch()
+        remove(folder, **options)
+
+    commit(tmp_path / "s", [Page("t", "1", text="mill")])
+    assert searcher(tmp_path / "s")("mill") == ["1"]
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr(os, "rmdir", remove_late)
+    assert searcher(tmp_path / "s")("mill") == ["1"]
+    assert list(tmp_path.glob("tmp*/.tantivy-meta.lock"))
