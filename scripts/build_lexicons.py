@@ -13,6 +13,7 @@ from typing import Any
 
 from replaymap.core.categories import KINDS
 from replaymap.text import romanize
+from replaymap.text.lexicon import RELIGION
 from replaymap.text.tokens import FUNCTION_WORDS, is_cjk, key_of_text, tokenize
 
 BRAND_NAME = re.compile(r"(brand|name|short_name|official_name|alt_name)(:[a-z]{2}([-_]\w+)?)?")
@@ -21,21 +22,24 @@ PLACE_KEYS = {kind.tag.partition("=")[0] for kind in KINDS} | {"craft", "man_mad
 LANGUAGES = ("en", "zh-CN", "zh-TW", "ja", "ko", "es", "fr", "de", "it", "pt", "ru")
 MOST_CATEGORIES_OF_A_TERM = 4
 SETTLEMENTS = {kind.tag for kind in KINDS if kind.tag.startswith("place")} - {"place=square"}
+METRO = "metro station|underground station|tube station"
 # The sources are for editing maps, and lack some of the words that people search with.
 EVERYDAY_WORDS = {
-    "amenity=cafe": "coffee shop|coffee house|咖啡店|咖啡厅|咖啡馆|カフェ",
+    "amenity=cafe": "coffee|coffee shop|coffee house|咖啡店|咖啡厅|咖啡馆|カフェ",
     "amenity=fuel": "petrol station|filling station|service station",
+    "amenity=parking": "car park",
     "amenity=pharmacy": "药店|药房|大药房",
     "amenity=place_of_worship": "寺|庙|寺庙|教堂|神社|お寺|教会",
+    "amenity=police": "police station",
     "amenity=restaurant": "eatery|food|place to eat|places to eat|餐厅|餐馆|饭馆|饭店|飲食店",
     "amenity=school": "小学|中学|小学校|中学校|高校",
     "amenity=marketplace": "市场",
     "amenity=toilets": "restroom|toilet|厕所|トイレ",
     "highway=bus_stop": "站|公交站|バス停",
     "leisure=park": "公园",
-    "railway=station": "railway station|train station|站|駅|高铁站",
+    "railway=station": f"railway station|train station|{METRO}|站|駅|高铁站",
     "shop": "store|店|商店",
-    "station=subway": "站|駅",
+    "station=subway": f"{METRO}|站|駅",
     "tourism=attraction": "attraction|sight|景点|景区|风景区|観光地",
 }
 
@@ -68,7 +72,7 @@ def category_words(sources: Path, brand_keys: set[str]) -> dict[str, set[str]]:
     """For the key of each word or phrase, the tags that it names."""
     dist = sources / "node_modules/@openstreetmap/id-tagging-schema/dist"
     common = {kind.tag for kind in KINDS}
-    names, terms = defaultdict(set), defaultdict(set)
+    names, terms, religions = defaultdict(set), defaultdict(set), defaultdict(set)
     presets = load(dist / "presets.min.json")
     for language in LANGUAGES:
         texts = load(dist / f"translations/{language}.min.json")[language]["presets"]["presets"]
@@ -90,6 +94,10 @@ def category_words(sources: Path, brand_keys: set[str]) -> dict[str, set[str]]:
             for name in (text.get("name", ""), *text.get("aliases", "").splitlines()):
                 for phrase in _phrases(name):
                     names[phrase] |= tags
+            if path.startswith("amenity/place_of_worship/"):
+                words = ",".join((*text.values(), *text.get("name", "").split()))
+                for phrase in _phrases(words.replace("\n", ",")):
+                    religions[phrase].add(RELIGION + preset["tags"]["religion"])
             if language in LANGUAGES[:4] and tags & common and path.count("/") == 1:
                 for phrase in _phrases(text.get("terms", "")):
                     terms[phrase] |= tags
@@ -110,9 +118,13 @@ def category_words(sources: Path, brand_keys: set[str]) -> dict[str, set[str]]:
         if phrase not in brand_keys or not phrase.isascii()
     }
     # A phrase that names only a rare kind of place is also a term for the common ones.
-    return found | {
+    found |= {
         phrase: tags if tags & common else tags | found.get(phrase, set())
         for phrase, tags in names.items()
+    }
+    return {
+        phrase: tags | religions[phrase] if "amenity=place_of_worship" in tags else tags
+        for phrase, tags in found.items()
     }
 
 

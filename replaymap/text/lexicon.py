@@ -4,9 +4,12 @@ Both are looked up by the keys of `tokens`, so the files must be built again if 
 """
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Final
 
+RELIGION: Final = "religion="
+"""Words for a place of worship also name these tags: `mosque` names `religion=muslim`."""
 _DATA = Path(__file__).parents[1] / "data"
 
 
@@ -23,6 +26,14 @@ def categories_named(key: str) -> tuple[str, ...]:
         tags = known.get(key[:-1]) or known.get(key.removesuffix("es"))
         tags = tags or known.get(f"{key.removesuffix('ies')}y")
     return tags or ()
+
+
+def religions_in(tags: Iterable[str]) -> list[str]:
+    return [tag.removeprefix(RELIGION) for tag in tags if tag.startswith(RELIGION)]
+
+
+def religions_differ(some: Sequence[str], others: Sequence[str]) -> bool:
+    return bool(some and others) and set(some).isdisjoint(others)
 
 
 @functools.cache

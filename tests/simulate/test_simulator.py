@@ -33,6 +33,7 @@ PROBE_DIGESTS = {
     1: "96e6790c820e928f",
     2: "e7fc775145b836eb",
     3: "907380af9d589215",
+    4: "ea534c6def1430ff",
 }
 
 ANSWER_ALL = """

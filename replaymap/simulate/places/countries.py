@@ -14,12 +14,22 @@ from replaymap.simulate.postings import term
 from replaymap.text.folding import words
 
 _MOST_IMPORTANT = 4
+# OpenStreetMap has these inside other countries, so live knows neither them nor their codes.
+_TERRITORIES = frozenset((
+    "as", "aw", "ax", "bl", "bq", "cc", "cw", "cx", "gf", "gp", "gu", "hk", "mf", "mo", "mp", "mq",
+    "nc", "nf", "pf", "pm", "re", "sj", "sx", "tf", "vi", "wf", "yt",
+))  # fmt: skip
 
 
 def code_of(text: str) -> str | None:
     """The code of the country whose name or two-letter code is the whole text."""
     name = "".join(words(text))
-    return name if name in gazetteer.countries() else country_named(name)
+    is_code = name in gazetteer.countries() and name not in _TERRITORIES
+    return name if is_code else country_named(name)
+
+
+def is_territory(country: Place) -> bool:
+    return country.address["country_code"] in _TERRITORIES
 
 
 def country_in(index: PlaceIndex[PlaceTerms], text: str, scope: Scope) -> Place | None:

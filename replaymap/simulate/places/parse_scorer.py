@@ -8,6 +8,7 @@ from typing import Final
 from rapidfuzz.distance import Levenshtein
 
 from replaymap.core import ranks
+from replaymap.core.layers import address_rank
 from replaymap.simulate.places.index import AnyOf, Scope
 from replaymap.simulate.places.localities import Localities, Locality
 from replaymap.simulate.places.parses import Fit, Parse, Text
@@ -91,11 +92,8 @@ class ParseScorer:
             by_street = self._as_street_of(written, around)
             total = min(total, by_street) if parse.address else by_street
         elif self._house:
-            total += (
-                _NO_SUCH_HOUSE
-                if ranks.CITY <= written.place.effective_rank < ranks.ADDRESS
-                else math.inf
-            )
+            may_have_houses = ranks.CITY <= address_rank(written.place) < ranks.ADDRESS
+            total += _NO_SUCH_HOUSE if may_have_houses else math.inf
         return total + self._as_address_of(written, around)
 
     def _as_address_of(self, written: PlaceTerms, around: list[Locality]) -> float:

@@ -14,7 +14,7 @@ from replaymap.core.queries import Search
 from replaymap.core.records import Place
 from replaymap.simulate.places import strict
 from replaymap.simulate.places.areas import NamedArea, area_named, town_of
-from replaymap.simulate.places.countries import code_of, country_in
+from replaymap.simulate.places.countries import code_of, country_in, is_territory
 from replaymap.simulate.places.index import PlaceIndex, Scope, importance
 from replaymap.simulate.places.place_terms import PlaceTerms
 from replaymap.simulate.places.postcodes import postcodes_in
@@ -49,7 +49,8 @@ def _attempts(index: PlaceIndex[PlaceTerms], query: Search) -> Iterator[Iterator
     def is_smaller_area(place: Place) -> bool:
         return ranks.COUNTRY < place.effective_rank < ranks.STREET and is_wanted(place)
 
-    if (country := country_in(index, query.text, scope)) and is_wanted(country):
+    country = country_in(index, query.text, scope)
+    if country and is_wanted(country) and not is_territory(country):
         # The state of Georgia follows the country, but no street or shop of that name does.
         namesakes = first_nonempty(strict.attempts(index, query.text, scope, is_smaller_area))
         yield itertools.chain(derived([country]), namesakes)

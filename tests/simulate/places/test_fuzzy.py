@@ -16,7 +16,16 @@ from tests.simulate.places.world import HELSINKI, TURKU, on, shop, street
 CHINA, JAPAN = {"country_code": "cn"}, {"country_code": "jp"}
 SHANGHAI = {"city": "上海市", "country_code": "cn"}
 NEW_YORK = {"city": "New York", "state": "New York", "country_code": "us"}
+MONTE_CARLO = {"suburb": "Monte Carlo"}
 CAMPUS = Box(39.995, 116.31, 40.01, 116.33)
+WORSHIP, CHRISTIAN = "amenity=place_of_worship", {"religion": "christian"}
+
+
+def town(name, lat, lon, country, importance):
+    return Place(
+        "geonames", f"{name}/{country}", name, lat, lon, "place=city",
+        address={"country_code": country}, rank=16, importance=importance,
+    )  # fmt: skip
 
 
 def overture(number, name, lat, lon, line, city, state):
@@ -72,6 +81,28 @@ PLACES = [
     shop(24, "スターバックス", 35.68, 139.76, JAPAN),
     street(8, "улица Маросейка", (37.63, 55.757), (37.64, 55.757), address={"country_code": "ru"}),
     overture(25, "Cedar Drugs", 33.5, -112.1, "52 N Birch Rd", "Phoenix", "AZ"),
+    *(
+        shop(40 + n, f"Kappeli {n}", 60.1695 + n / 1e4, 24.935, HELSINKI, WORSHIP, tags=CHRISTIAN)
+        for n in range(30)
+    ),
+    shop(30, "Rabita", 60.19, 24.96, HELSINKI, WORSHIP, tags={"religion": "muslim"}),
+    shop(31, "Synagogue de Turku", 60.451, 22.26, TURKU, WORSHIP, tags={"religion": "jewish"}),
+    shop(32, "Tuomiokirkko", 60.452, 22.278, TURKU, WORSHIP, tags=CHRISTIAN),
+    shop(33, "Poliisi", 60.453, 22.27, TURKU, "amenity=police"),
+    shop(34, "Turku", 60.454, 22.253, TURKU, "railway=station"),
+    shop(35, "Fairmont", 43.74, 7.43, MONTE_CARLO, "tourism=hotel"),
+    *(
+        shop(70 + n, "Chinese Restaurant", 40.74, -73.99 + n / 100, NEW_YORK, "amenity=restaurant")
+        for n in range(20)
+    ),
+    *(shop(140 + n, "Hotel", 43.74, 7.427, MONTE_CARLO, "tourism=hotel") for n in range(20)),
+    shop(37, "Muuri", 60.18, 24.9, HELSINKI, "amenity=restaurant", tags={"cuisine": "chinese"}),
+    shop(38, "鄂州市人民政府", 30.39, 114.89, CHINA | {"city": "鄂州市"}, "amenity=townhall"),
+    town("鄂州市", 30.396, 114.886, "cn", 0.4),
+    town("Monte Carlo", 43.74, 7.427, "mc", 0.2),
+    town("Boston", 42.358, -71.06, "us", 0.4),
+    town("Boston", 52.976, -0.027, "gb", 0.3),
+    town("Virginia Beach", 36.853, -75.978, "us", 0.4),
 ]  # fmt: skip
 
 
@@ -121,6 +152,12 @@ def ids(answer):
         ("Hesburger Helsinki Central Station", "N2"),
         ("sushi restaurant Bulevardi", "N29"),
         ("Senote Sqnare", "N5"),
+        ("mosque in Helsinki", "N30"),
+        ("Turku cathedral", "N32"),
+        ("Turku police station", "N33"),
+        ("Fairmont Monte Carlo hotel", "N35"),
+        ("Chinese restaurant Helsinki", "N37"),
+        ("鄂州 市政府", "N38"),
         ("60.17200, 24.93670", "N1"),
         ("24.93670,60.17200", "N1"),
         ("(09) 1733-6501", "N1"),
@@ -141,12 +178,28 @@ def test_what_a_model_types_finds_the_place(ids, text, best):
         "上海二校门",
         "横浜 スターバックス",
         "cafe near Xyzzy Tower",
+        "mosque Turku",
         "+358 9 1733 6502",
         "+358 40 999 6501",
     ],
 )
 def test_a_text_about_another_place_finds_nothing(ids, text):
     assert ids(text) == []
+
+
+def test_a_search_settles_for_the_largest_town_of_its_name(answer, ids):
+    assert ids("Boston College") == ["Boston/us", "Boston/gb"]
+    assert answer(Search("Boston College", forgiving=True)).partial
+    assert not answer(Search("Boston", forgiving=True)).partial
+
+
+def test_a_state_and_a_common_word_are_no_typo_of_a_town(answer):
+    assert answer(Search("Virginia Tech", forgiving=True)).places == ()
+
+
+def test_a_word_for_a_category_lists_no_sign_or_station_of_the_town(ids):
+    assert ids("police Turku") == ["N33"]
+    assert {"N6", "N7"} == set(ids("coffee in Helsinki"))
 
 
 def test_more_correct_words_never_lose_the_place(ids):

@@ -31,6 +31,8 @@ ROWS = [
     place("N3", "Linden", "amenity=cafe", 30, 47.1101, 9.51),
     place("N4", "Austria", "amenity=cafe", 30, 47.13, 9.505),
     place("N5", "Austria", "amenity=cafe", 30, 47.135, 9.535),  # Outside the town's border.
+    place("N12", "Aruba Re Gifts", "shop=gift", 30, 47.15, 9.56),
+    place("W13", "Weiher", "water=pond", 22, 47.15, 9.57),
     place("W6", "Bergstrasse", "highway=residential", 26, 47.111, 9.51),
     place("W7", "Bergstrasse", "highway=residential", 26, 47.112, 9.51),
     place("N8", "", "place=house", 30, 47.1104, 9.51, house_number="1", road="Bergstrasse"),
@@ -129,6 +131,18 @@ def test_a_country_beats_a_cafe_of_its_name_and_credits_the_gazetteer(results):
     assert "GeoNames" in found["licence"]
     assert results("/search?country=at&accept-language=en")[0]["name"] == "Austria"
     assert results("/search?q=austria&countrycodes=li")[0]["type"] == "cafe"
+
+
+def test_a_territory_is_found_only_if_nothing_else_has_its_name(results):
+    for text in ("Aruba", "re"):
+        assert [found["type"] for found in results(f"/search?q={text}")] == ["gift"]
+    assert [found["place_rank"] for found in results("/search?q=Guam")] == [4]
+    assert results("/search?q=gu") == []
+
+
+def test_a_missing_house_gives_its_street_but_no_pond(results):
+    assert results("/search?q=Bergstrasse 77")[0]["name"] == "Bergstrasse"
+    assert results("/search?q=Weiher 77") == []
 
 
 @pytest.mark.parametrize("text", ["9490", "Austria"])

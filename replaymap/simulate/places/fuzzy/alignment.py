@@ -9,7 +9,7 @@ from rapidfuzz.distance import OSA
 
 from replaymap.simulate.places.fuzzy.documents import BRAND, Name, aliases
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Spans, rarity
-from replaymap.text.lexicon import categories_named
+from replaymap.text.lexicon import categories_named, religions_differ, religions_in
 from replaymap.text.romanize import join_syllables, syllables
 from replaymap.text.tokens import initials, is_cjk, stem
 
@@ -160,10 +160,11 @@ class Aligner:
                 found.append((range(at, at + 1), quality))
         # `Universidad` is `University`.
         if tags := self._text.categories and categories_named(stem(token)):
-            spans = (
-                span for span, own in self._text.categories.items() if not set(own).isdisjoint(tags)
+            found[:0] = (
+                (span, _TRANSLATION)
+                for span, own in self._text.categories.items()
+                if {*own} & {*tags} and not religions_differ(religions_in(own), religions_in(tags))
             )
-            found[:0] = ((span, _TRANSLATION) for span in spans)
         if self._is_typing and len(letter := self._text.words[last]) == 1 and token[0] == letter:
             found.append((range(last, last + 1), _PREFIX))
         if (hit := self._text.keys.get(token)) and len(hit.span) > 1:

@@ -18,6 +18,7 @@ from replaymap.simulate.places.fuzzy.alignment import Alignment
 from replaymap.simulate.places.fuzzy.documents import Document, Name, bigrams, name_of
 from replaymap.simulate.places.fuzzy.parsing import ParsedQuery
 from replaymap.simulate.places.fuzzy.where import Context
+from replaymap.text.lexicon import religions_differ, religions_in
 from replaymap.text.tokens import is_cjk
 
 BY_CONTEXT: Final = 0.9
@@ -46,7 +47,7 @@ class Explainer:
             if len(text.words[at]) >= _POSTCODE_DIGITS and text.words[at].isdecimal()
         ]
         self._by_part: dict[Name, _Credits] = {}
-        self._by_category: dict[str, tuple[_Credits, set[int]]] = {}
+        self._by_category: dict[tuple[str, str], tuple[_Credits, set[int]]] = {}
 
     def by_address(self, document: Document, credit: list[float]) -> None:
         known = self._by_part
@@ -58,10 +59,10 @@ class Explainer:
 
     def by_category(self, place: Place, credit: list[float]) -> set[int]:
         """Also gives the tokens that name the place's own category."""
-        if place.category not in self._by_category:
-            found = self._credits_of_category(place.category)
-            self._by_category[place.category] = found, {at for at, share in found if share == 1}
-        found, named = self._by_category[place.category]
+        if (kind := (place.category, place.tags.get("religion", ""))) not in self._by_category:
+            found = self._credits_of_category(*kind)
+            self._by_category[kind] = found, {at for at, share in found if share == 1}
+        found, named = self._by_category[kind]
         raise_credits(credit, found)
         return named
 
@@ -112,9 +113,11 @@ class Explainer:
                 found += [(at, BY_CONTEXT) for at in span]
         return found
 
-    def _credits_of_category(self, category: str) -> _Credits:
+    def _credits_of_category(self, category: str, religion: str) -> _Credits:
         found: _Credits = []
         for span, tags in self._text.categories.items():
+            if religion and religions_differ(religions_in(tags), religion.split(";")):
+                continue
             if is_among(category, tags):
                 found += ((at, 1) for at in span)
             elif "shop" in tags or (_family(category) and _family(category) in map(_family, tags)):

@@ -14,14 +14,14 @@ from replaymap.geo.point import Point
 from replaymap.simulate.places.fuzzy.documents import BRAND, NAME, PHONE, PHONE_DIGITS, name_of
 from replaymap.simulate.places.fuzzy.literals import take_coordinates, take_phone
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Hit, Spans, Token, tokens_of
-from replaymap.simulate.places.fuzzy.toponyms import Toponym, find_toponyms
+from replaymap.simulate.places.fuzzy.toponyms import Toponym, find_toponyms, overlap
 from replaymap.simulate.postings import term
 from replaymap.text.cues import DESCRIPTIVE_WORDS, Cue
 
 _LARGE_M = 150
 _FAMOUS_POPULATION = 100_000
-_NO_CHAINS = ("highway=", "building=", "public_transport=", "railway=", "place=")
 _SHOPS = ("shop=", "amenity=", "office=", "tourism=hotel")
+_CHAINS = (*_SHOPS, "tourism=", "leisure=", "craft=", "healthcare=")
 _LARGE_CATEGORIES = (
     "railway=station", "public_transport=station", "station=", "shop=mall", "amenity=university",
     "aeroway=aerodrome",
@@ -58,8 +58,9 @@ class ParsedQuery:
         spans = (
             [range(len(tokens)), range(stop), range(wanted[0], wanted[-1] + 1)] if wanted else []
         )
-        towns = self.in_toponyms.difference(wanted)
-        return [span for span in dict.fromkeys(spans) if not towns.issuperset(span)]
+        # `Virginia Tech` is a state and a common word, and no misreading of `Virginia Beach`.
+        plain = self.in_toponyms.difference(wanted) | self.text.generic
+        return [span for span in dict.fromkeys(spans) if not plain.issuperset(span)]
 
     def set_landmark(self, tokens: list[int], *, is_cued: bool) -> None:
         """Also works out what is then wanted."""
@@ -81,7 +82,7 @@ def parse(raw: str, index: FuzzyIndex) -> ParsedQuery:
     if not (text.content or phone or points):  # A name such as `The Map`.
         text.content = list(range(len(text.words)))
     _add_main_street_names(text)
-    toponyms = [one for one in toponyms if not _is_shop(text, one)]
+    toponyms = [one for one in toponyms if not _is_shop(text, one, toponyms)]
     parsed = ParsedQuery(raw, text, toponyms, phone=phone, points=points)
     parsed.set_landmark([], is_cued=False)
     if not _take_cued_landmark(parsed):
@@ -113,7 +114,7 @@ def is_large(place: Place) -> bool:
     )
 
 
-def _is_shop(text: Spans, toponym: Toponym) -> bool:
+def _is_shop(text: Spans, toponym: Toponym, toponyms: list[Toponym]) -> bool:
     """Whether a town's name is that of the chain that is sought: `Carrefour near the station`."""
     span, area = toponym.span, toponym.area
     if span not in text.names or len(text.names) == 1:
@@ -123,6 +124,10 @@ def _is_shop(text: Spans, toponym: Toponym) -> bool:
     cues = (cue for one, cue in text.cues.items() if one.start == span.stop)
     if span.start == text.content[0] and next(cues, None) in (Cue.NEAR, Cue.IN):
         return bool(shops)
+    others = (one.area for one in toponyms if one.is_binding)
+    elsewhere = [one for one in others if not (overlap(one, area) or overlap(area, one))]
+    if any(town.holds(shop) for town in elsewhere for shop in shops):
+        return True  # `Fairmont Monte Carlo`.
     is_small = all(one.population < _FAMOUS_POPULATION for one in area.entries)
     is_brand = any(key.startswith(BRAND) for key in text.keys_of(span))
     return bool(shops) if is_brand else is_small and len(shops) > 1
@@ -220,8 +225,8 @@ def _chain_odds(text: Spans, span: range) -> int:
         return 3
     # A street, a station or a block of flats is many rows too.
     places = [one.place for one in text.namesakes(span)]
-    small = [one for one in places if not (is_large(one) or one.category.startswith(_NO_CHAINS))]
-    return 2 * (len(small) > 1)
+    shops = [one for one in places if one.category.startswith(_CHAINS) or not one.category]
+    return 2 * (sum(not is_large(one) for one in shops) > 1)
 
 
 def _with_its_kind(text: Spans, name: range) -> list[int]:

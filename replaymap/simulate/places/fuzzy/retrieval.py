@@ -32,6 +32,7 @@ from replaymap.simulate.places.fuzzy.where import Context, circles, town_circles
 from replaymap.simulate.places.index import AnyOf, Scope
 from replaymap.simulate.places.weighted_or import Weighted, WeightedOr
 from replaymap.simulate.postings import term
+from replaymap.text.lexicon import religions_in
 from replaymap.text.tokens import initials, stem
 
 MAX_SEEDS: Final = 1_500
@@ -71,14 +72,19 @@ class Retriever:
     def candidates(self, count: int) -> tuple[list[Document], bool]:
         """About `count` candidates, and whether a larger count would give more."""
         by_all: list[Document] = []
+        scope = replace(self._scope, near=self._circles[0][0]) if self._circles else self._scope
         for needs in self._conjunctions():
-            scope = replace(self._scope, near=self._circles[0][0]) if self._circles else self._scope
             if by_all := self._index.best(needs, scope, count):
                 break
         # A full AND leaves room only for a few rivals with rare words.
         room = count // 3 if len(by_all) == count else count + count // 3
         by_weight = self._index.top_weighted(self._query, self._scope, room)
-        return [*by_all, *by_weight], len(by_all) == count or len(by_weight) == room
+        found = [*by_all, *by_weight]
+        # The nearest places of worship may all be of another religion.
+        if religions := religions_in(itertools.chain(*self._text.categories.values())):
+            tagged = AnyOf([term(ADDRESS, one) for one in religions])
+            found += self._index.best([tagged], scope, count)
+        return found, len(by_all) == count or len(by_weight) == room
 
     def needs(self, positions: Sequence[int] = ()) -> list[AnyOf]:
         """That a place has each token that is wanted, or a name or category with that token."""
@@ -112,6 +118,8 @@ class Retriever:
                 yield [AnyOf(whole)]
             elif of_kind and self._circles and text.tokens[target.start].is_lower:
                 yield of_kind[:1]
+            elif self._circles and not kind_tokens.isdisjoint(target):
+                yield self.needs()  # Some place, somewhere, is called `Chinese Restaurant`.
             return
         known = [
             at for at in self._wanted if at in text.generic or self._index.has(self._words[at])

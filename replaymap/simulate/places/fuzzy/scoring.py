@@ -9,9 +9,10 @@ A street address counts as a name, and a category as a part of one.
 """
 
 import enum
+import itertools
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 from rapidfuzz.distance import Indel
@@ -32,7 +33,8 @@ from replaymap.text.tokens import FUNCTION_WORDS, STREET_TYPES
 # The score of a whole name, and the coverage that other kinds of match count as.
 _COVERAGE = 0.8
 _AS_CATEGORY, _AS_CATEGORY_IN_AREA, _AS_NEIGHBOUR, _AS_WHERE = 0.5, 0.85, 0.3, 0.6
-_PHONE, _TARGET, _OUTSIDE_THE_CITY, _NOTABLE, _SPELLING = 5, 0.15, 0.2, 0.08, 0.1
+_PHONE, _TARGET, _CATEGORY = 5, 0.15, 0.15
+_OUTSIDE_THE_CITY, _NOTABLE, _SPELLING = 0.2, 0.08, 0.1
 _WHOLE = 0.85
 """The coverage of a name that the text has whole, if only as another of the place's names."""
 _FARTHEST_FROM_LANDMARK_M = 50_000
@@ -91,6 +93,7 @@ class Scorer:
         self._specific = self._wanted - text.generic
         self._specific = self._specific.difference(*text.categories) or self._specific
         self._proper = [at for at in sorted(self._specific) if text.is_proper(at)]
+        self._kinds = self._wanted.intersection(itertools.chain(*text.categories))
         self._numbers = text.numbers
         self._wanted_weight, self._typed = text.weight_of(self._wanted), parse.raw.casefold()
         self._known_names = text.names if self._numbers else []
@@ -103,7 +106,7 @@ class Scorer:
         place, weights, explain = document.place, self._text.weights, self._explain
         credit = [0.0] * len(weights)
         explain.by_address(document, credit)
-        is_of_kind = not self._wanted.isdisjoint(explain.by_category(place, credit))
+        has_category = not self._wanted.isdisjoint(explain.by_category(place, credit))
         landmark_m = explain.by_landmark(document, credit)
         identity = self._best_identity(document, credit)
         name = identity.alignment
@@ -112,7 +115,7 @@ class Scorer:
 
         phone = self._parse.phone
         has_phone = bool(phone) and any(is_same_phone(phone, one) for one in document.phones)
-        is_of_kind = is_of_kind and landmark_m < _FARTHEST_FROM_LANDMARK_M
+        is_of_kind = has_category and landmark_m < _FARTHEST_FROM_LANDMARK_M
         if has_phone or (is_of_kind and is_complete):
             fit = Fit.ANSWER
         else:
@@ -133,6 +136,7 @@ class Scorer:
             # Of the universities in Oslo, `Oslo University` has the most of the text in its name.
             coverage = max(coverage, least + (0 if self._context.landmarks else coverage / 6))
         total = sum(map(operator.mul, credit, weights)) + _COVERAGE * coverage + _PHONE * has_phone
+        total += _CATEGORY * has_category
         total += self._prominence(place, min(coverage, name.coverage)) - self._distance_penalty(
             place, landmark_m
         )
@@ -251,6 +255,8 @@ class Scorer:
             if self._parse.is_cued or not is_complete:
                 is_area = (is_town or self._in_toponyms.issuperset(matched)) and _may_be_area(place)
                 return Fit.GUESS if self._is_geocoding and is_area else Fit.NONE
+            if self._kinds:  # `Denver Zoo`, where the map has no zoo.
+                return Fit.GUESS if _may_be_area(place) else Fit.NONE
             is_enough = True
         else:
             # The name has only common words, such as `Coffee Bar`, or the address has the text.
@@ -258,9 +264,16 @@ class Scorer:
             is_enough = has_all and (bool(self._specific) or not self._wanted.isdisjoint(matched))
             is_enough = is_enough or (is_complete and coverage > _WHOLE)
         if is_enough:
-            return Fit.ANSWER
+            return Fit.GUESS if self._is_just_the_town(place, matched, credit) else Fit.ANSWER
         is_close = share > 0.15 and (text.has_cjk or any(credit[at] for at in self._specific))
         return Fit.GUESS if is_close and (self._in_toponyms or self._context.city) else Fit.NONE
+
+    def _is_just_the_town(self, place: Place, matched: Iterable[int], credit: list[float]) -> bool:
+        """Whether it is only Vaduz, or a signpost of that name, for `Vaduz pharmacy`."""
+        if place.effective_rank < ranks.VILLAGE:
+            return not all(credit[at] for at in (*self._proper, *self._kinds))
+        towns = (one.span for one in self._parse.toponyms)
+        return not (all(credit[at] for at in self._kinds) or set(matched).difference(*towns))
 
     def _is_settled_for(self, place: Place, name: Alignment) -> bool:
         """Whether it is the last town of an address whose smaller town is not inside it."""
@@ -276,7 +289,10 @@ class Scorer:
 
     def _prominence(self, place: Place, coverage: float) -> float:
         # Size decides between namesakes, but a town does not outrank a shop that shares a word.
-        size = importance(place) * (1 if coverage > _WHOLE else -0.1) + _NOTABLE * is_notable(place)
+        size = importance(place)
+        if coverage <= _WHOLE:
+            size = size / 20 - 0.05 * (place.effective_rank < ranks.STREET)
+        size += _NOTABLE * is_notable(place)
         size -= 0.05 * (place.category in _NAMED_AFTER)
         unnamed = 0.1 * (not place.label and not self._numbers)
         if self._context.landmarks and place not in self._context.landmarks:

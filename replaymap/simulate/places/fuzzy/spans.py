@@ -237,7 +237,7 @@ class Spans:
         words = self.words[span.start : span.stop]
         if all(map(str.isdecimal, words)):  # `7-11`, first in a text, is no house number.
             return not span.start and len(span) > 1 and "".join(words) in brands()
-        if len("".join(words)) < 2:
+        if len("".join(self.stems[span.start : span.stop])) < 2:
             return False
         if len(span) > 1 and is_cjk(words[-1]) and self.tokens[span[-1]].starts_word:
             return False  # The 市 of `娄底 市政府` is not the town's.

@@ -154,7 +154,7 @@ def _in_cjk(text: Spans, index: FuzzyIndex) -> Iterator[Toponym]:
                 is_city = any(len(one.prefix) < 6 for one in area.divisions) or not area.divisions
                 is_apart = start in spaces and stop in edges and is_city and _is_well_known(area)
                 if outer and follows and outer.is_binding and not is_apart:
-                    is_binding = _overlap(outer.area, area)  # Or it is a part of the next name.
+                    is_binding = overlap(outer.area, area)  # Or it is a part of the next name.
                 else:
                     is_binding = start in edges and (stop in edges or _is_well_known(area))
                 yield (outer := Toponym(span, area, is_binding))
@@ -168,7 +168,7 @@ def _continues(last: str, after: tuple[str, ...]) -> bool:
     )
 
 
-def _overlap(outer: NamedArea, inner: NamedArea) -> bool:
+def overlap(outer: NamedArea, inner: NamedArea) -> bool:
     pairs = itertools.product(outer.circles, inner.circles)
     return not inner.circles or any(
         a.distance_m(b) < 5 * radius_m for (a, radius_m), (b, _) in pairs
