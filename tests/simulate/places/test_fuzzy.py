@@ -96,6 +96,8 @@ PLACES = [
         for n in range(20)
     ),
     *(shop(140 + n, "Hotel", 43.74, 7.427, MONTE_CARLO, "tourism=hotel") for n in range(20)),
+    shop(39, "Oak Pharmacy", 60.1726, 24.9362, category="shop=chemist"),
+    shop(36, "Oak Pharmacy", 60.1735, 24.9362, category="amenity=pharmacy"),
     shop(37, "Muuri", 60.18, 24.9, HELSINKI, "amenity=restaurant", tags={"cuisine": "chinese"}),
     shop(38, "鄂州市人民政府", 30.39, 114.89, CHINA | {"city": "鄂州市"}, "amenity=townhall"),
     town("鄂州市", 30.396, 114.886, "cn", 0.4),
@@ -153,6 +155,8 @@ def ids(answer):
         ("sushi restaurant Bulevardi", "N29"),
         ("Senote Sqnare", "N5"),
         ("mosque in Helsinki", "N30"),
+        ("Oak Pharmacy near Regatta", "N39"),
+        ("Oak Pharmacy", "N36"),
         ("Turku cathedral", "N32"),
         ("Turku police station", "N33"),
         ("Fairmont Monte Carlo hotel", "N35"),

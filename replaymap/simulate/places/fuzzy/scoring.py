@@ -136,7 +136,7 @@ class Scorer:
             # Of the universities in Oslo, `Oslo University` has the most of the text in its name.
             coverage = max(coverage, least + (0 if self._context.landmarks else coverage / 6))
         total = sum(map(operator.mul, credit, weights)) + _COVERAGE * coverage + _PHONE * has_phone
-        total += _CATEGORY * has_category
+        total += _CATEGORY * (has_category and not self._context.landmarks)
         total += self._prominence(place, min(coverage, name.coverage)) - self._distance_penalty(
             place, landmark_m
         )
