@@ -147,6 +147,24 @@ def test_order_repeats_and_compression_make_no_difference(town, tmp_path):
     assert places_in(tmp_path, [*reversed(TOWN), TOWN[4]], "town.osm.gz", gzip.compress) == town
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("rings", "extent"),
+    [
+        (["40 63 52 26", "52 26 63", "63 16 64"], Box(0, 1, 6, 6)),  # GEOS warns.
+        (["12 00 11", "03 53 10", "31 51 54"], Box(0, 0, 4, 5)),  # GEOS fails.
+    ],
+)
+def test_a_relation_whose_rings_cross_is_still_an_area(tmp_path, rings, extent):
+    objects = [node(100 + 10 * x + y, y, x) for x in range(7) for y in range(7)]
+    for number, ring in enumerate(rings, 1):
+        corners = [100 + int(xy) for xy in ring.split()]
+        objects.append(way(number, [*corners, corners[0]]))
+    members = [("way", number, "outer") for number in (1, 2, 3)]
+    objects.append(relation(1, members, type="multipolygon", leisure="park", name="Knot"))
+    assert places_in(tmp_path, objects)["R1"].extent == extent
+
+
 def test_an_area_across_the_antimeridian_does_not_span_the_globe(tmp_path):
     objects = [
         *square(1, -17, 179.5, 0.5),

@@ -29,6 +29,15 @@ def polygons_of(rings: Geometries) -> Geometries:
     return shapely.polygons(shapely.linearrings(corners, indices=numbers)) if len(rings) else rings
 
 
+def area_within(lines: list[shapely.LineString]) -> shapely.Geometry:
+    """What some lines enclose. GEOS may warn or fail if they cross where they share no node."""
+    with np.errstate(invalid="ignore"):
+        try:
+            return shapely.build_area(shapely.multilinestrings(lines))
+        except shapely.errors.GEOSException:
+            return shapely.build_area(shapely.union_all(lines))
+
+
 def wkb_of(geometries: Geometries) -> pa.Array:
     return pa.array(shapely.to_wkb(geometries, byte_order=1), pa.binary())
 

@@ -1,6 +1,7 @@
 """Assembling a file's nodes, ways and relations into tagged geometries."""
 
 import contextlib
+import itertools
 import zlib
 from collections import Counter
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ from replaymap.sources.osm.elements import (
     Objects,
     batched,
 )
-from replaymap.sources.osm.geometry import is_ring, polygons_of
+from replaymap.sources.osm.geometry import area_within, is_ring, polygons_of
 from replaymap.sources.osm.pbf import PbfReader
 from replaymap.sources.osm.xml_json import XmlJsonReader
 from replaymap.tabular.arrays import values_of
@@ -97,13 +98,13 @@ def _read_objects(
 
     def assembled(relation: Element) -> Element:
         lines = [line for way in dict(relation.members) if (line := ways.get(way))]
-        area = lines and shapely.build_area(shapely.multilinestrings(lines))
-        return relation._replace(geometry=area or relation.geometry)
+        return relation._replace(geometry=(lines and area_within(lines)) or relation.geometry)
 
     for objects in reader.nodes_and_ways(ways):
-        for osm_id, geometry in zip(values_of(objects.ids), objects.geometries, strict=True):
-            if osm_id in ways and isinstance(geometry, shapely.LineString):
-                ways[osm_id] = geometry
+        ids = values_of(objects.ids)
+        for at in itertools.compress(range(len(ids)), map(ways.__contains__, ids)):
+            if isinstance(line := objects.geometries[at], shapely.LineString):
+                ways[ids[at]] = line
         objects = located(objects)
         _fill(objects.geometries)
         yield objects

@@ -140,7 +140,8 @@ class _NodeIndex:
 
     def positions_of(self, nodes: Ints) -> Positions:
         ids, positions = self._columns
-        found = ids.searchsorted(nodes, "right") - 1
+        order, found = nodes.argsort(), np.empty(len(nodes), np.intp)
+        found[order] = ids.searchsorted(nodes[order], "right") - 1  # In order, the cache is of use.
         return positions.take(np.where(ids[found] == nodes, found, 0), axis=0)
 
     def close(self) -> None:
