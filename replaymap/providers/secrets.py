@@ -223,7 +223,8 @@ def unsign(content: bytes) -> bytes:
 
 def has_pairs(content: bytes) -> bool:
     """A quick test for `name=value`, which saves searching most texts for URLs."""
-    return content.find(b"=") >= 0 or content.find(b"%3") >= 0 or content.find(b"\\u003") >= 0
+    # A search for one byte is many times quicker than one for several.
+    return any(sign[0] in content and content.find(sign) >= 0 for sign in (b"=", b"%3", b"\\u003"))
 
 
 def blank_fields(url: str, is_secret: Callable[[str], bool]) -> str:

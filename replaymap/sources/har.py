@@ -18,19 +18,19 @@ from replaymap.sources.documents import read_json
 from replaymap.sources.traffic import Capture, rows_of_traffic
 
 
-class _Header(msgspec.Struct):
+class _Header(msgspec.Struct, gc=False):
     name: str
     value: str
 
 
-class _Content(msgspec.Struct, rename="camel"):
+class _Content(msgspec.Struct, rename="camel", gc=False):
     text: str | None = None
     encoding: str | None = None
     mime_type: str | None = None
     size: int | None = None
 
 
-class _Param(msgspec.Struct):
+class _Param(msgspec.Struct, gc=False):
     name: str
     value: str | None = None
 
@@ -39,7 +39,7 @@ class _PostData(_Content):
     params: list[_Param] | None = None
 
 
-class _Request(msgspec.Struct, rename="camel"):
+class _Request(msgspec.Struct, rename="camel", gc=False):
     method: str
     url: str
     headers: list[_Header] = []
@@ -47,24 +47,24 @@ class _Request(msgspec.Struct, rename="camel"):
     body_size: int | None = None
 
 
-class _Response(msgspec.Struct):
+class _Response(msgspec.Struct, gc=False):
     status: int
     headers: list[_Header] = []
     content: _Content = msgspec.field(default_factory=_Content)
     redirect: str | None = msgspec.field(default=None, name="redirectURL")
 
 
-class _Entry(msgspec.Struct, rename="camel"):
+class _Entry(msgspec.Struct, rename="camel", gc=False):
     request: _Request
     response: _Response
     started_date_time: str = ""
 
 
-class _Log(msgspec.Struct):
+class _Log(msgspec.Struct, gc=False):
     entries: list[_Entry]
 
 
-class _Archive(msgspec.Struct):
+class _Archive(msgspec.Struct, gc=False):
     log: _Log
 
 

@@ -31,7 +31,7 @@ _BROWSER_HEADERS: Final = frozenset(
 )
 
 
-class Capture(msgspec.Struct, frozen=True):
+class Capture(msgspec.Struct, frozen=True, gc=False):
     """A request and its reply as another tool saved them, with any credentials."""
 
     request: Request
