@@ -134,16 +134,21 @@ def _is_in(entry: Entry, place: Place, point: Point) -> bool:
             return True
         if entry.population >= _METROPOLIS_POPULATION:  # Its wards and boroughs are towns too.
             return _city_at(point) == entry
-        # The gazetteer also lists a city's districts as towns.
-        city = _city_at(entry.point)
-        is_district = (
-            city and city.population >= _CITY_POPULATION and area_key(own) in _keys_of(city)
-        )
-        return bool(is_district) and distance_m < max(entry.radius_m, _SMALLEST_REACH_M / 2)
+        is_close = distance_m < max(entry.radius_m, _SMALLEST_REACH_M / 2)
+        return is_close and _may_be_district(entry, own)
     if (here := _city_at(point)) is None:
         return False
     reach_m = max(1.5 * entry.radius_m, _SMALLEST_REACH_M)
     return here == entry or (here.state == entry.state and distance_m < reach_m)
+
+
+def _may_be_district(entry: Entry, town: str) -> bool:
+    """The gazetteer lists districts as towns: Williamsburg, of Brooklyn and of New York City."""
+    city = _city_at(entry.point)
+    if city is None or city.population < _CITY_POPULATION:
+        return False
+    boroughs = (one for one in gazetteer.named(town) if one.population > entry.population)
+    return area_key(town) in _keys_of(city) or any(_city_at(one.point) == city for one in boroughs)
 
 
 def _is_close(box: Box, point: Point) -> bool:

@@ -81,6 +81,7 @@ PLACES = [
     shop(24, "スターバックス", 35.68, 139.76, JAPAN),
     street(8, "улица Маросейка", (37.63, 55.757), (37.64, 55.757), address={"country_code": "ru"}),
     overture(25, "Cedar Drugs", 33.5, -112.1, "52 N Birch Rd", "Phoenix", "AZ"),
+    overture(26, "Birch Drugs", 40.718, -73.957, "7 Bedford Ave", "Brooklyn", "NY"),
     *(
         shop(40 + n, f"Kappeli {n}", 60.1695 + n / 1e4, 24.935, HELSINKI, WORSHIP, tags=CHRISTIAN)
         for n in range(30)
@@ -157,6 +158,7 @@ def ids(answer):
         ("mosque in Helsinki", "N30"),
         ("Oak Pharmacy near Regatta", "N39"),
         ("Oak Pharmacy", "N36"),
+        ("Birch Drugs Williamsburg NY", "26"),
         ("Turku cathedral", "N32"),
         ("Turku police station", "N33"),
         ("Fairmont Monte Carlo hotel", "N35"),
@@ -183,6 +185,7 @@ def test_what_a_model_types_finds_the_place(ids, text, best):
         "横浜 スターバックス",
         "cafe near Xyzzy Tower",
         "mosque Turku",
+        "Birch Drugs Astoria NY",
         "+358 9 1733 6502",
         "+358 40 999 6501",
     ],
