@@ -323,7 +323,6 @@ class Provider:
         """The request, without a key, that asks this API a query."""
         raise InputError(f"{self.name} has no endpoint for a {type(query).__name__} query")
 
-    @cache_last_call
     def read_reply(self, request: Request, reply: Reply) -> Answer | None:
         """The records in a reply. None, not an empty answer, for an error or an unknown format."""
         try:

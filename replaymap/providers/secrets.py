@@ -224,7 +224,11 @@ def unsign(content: bytes) -> bytes:
 def has_pairs(content: bytes) -> bool:
     """A quick test for `name=value`, which saves searching most texts for URLs."""
     # A search for one byte is many times quicker than one for several.
-    return any(sign[0] in content and content.find(sign) >= 0 for sign in (b"=", b"%3", b"\\u003"))
+    return (
+        ord("=") in content
+        or (ord("%") in content and b"%3" in content)
+        or (ord("\\") in content and b"\\u003" in content)
+    )
 
 
 def blank_fields(url: str, is_secret: Callable[[str], bool]) -> str:

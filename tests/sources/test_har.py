@@ -1,10 +1,12 @@
 import base64
 import json
+from unittest.mock import Mock
 
 import pytest
 
 import replaymap
 from replaymap.core.messages import Request
+from replaymap.providers.nominatim import provider as nominatim
 from tests.support.captures import KEY, stored_bytes
 
 
@@ -45,6 +47,15 @@ def test_text_binary_and_redirects_replay_as_they_were_sent(imported, tmp_path):
     assert [reply.body for reply in replies] == [png, "北京".encode("gbk"), b"", b""]
     assert (replies[3].status, replies[3].headers) == (302, {"location": "https://a.example/png"})
     assert {row.recorded_at for row in backend.snapshot.exchanges} == {1707645600}
+
+
+def test_a_reply_is_parsed_once_though_it_is_judged_before_it_is_scrubbed(imported, monkeypatch):
+    parsed = Mock(wraps=nominatim.read_place)
+    monkeypatch.setattr(nominatim, "read_place", parsed)
+    place = {"osm_type": "node", "osm_id": 7, "lat": "1", "lon": "2", "display_name": "Once"}
+    url = "https://nominatim.openstreetmap.org/search?q=once&email=me@a.example"
+    assert "1 place" in imported(entry(url, {"text": json.dumps([place])})).out
+    assert parsed.call_count == 1
 
 
 def test_what_the_browser_did_not_keep_is_not_stored_as_empty(imported, tmp_path):

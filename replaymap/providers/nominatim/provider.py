@@ -6,6 +6,7 @@ import msgspec
 
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, Lookup, Query, Reverse, Search
+from replaymap.core.records import Place
 from replaymap.core.terms import OSM
 from replaymap.providers.base import Provider, Verdict, cache_last_call
 from replaymap.providers.nominatim import replies
@@ -79,8 +80,7 @@ class Nominatim(Provider):
         query = self.read_query(request)
         if query is None or reply.status != 200:
             return None
-        results = xml_results(reply.body) if reply.body[:1] == b"<" else json_results(reply.json())
-        places = tuple(read_place(result, query.language) for result in results)
+        places = _places_in(reply.body, query.language)
         return Answer(places, more=isinstance(query, Search) and len(places) >= query.limit)
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
@@ -104,3 +104,9 @@ class Nominatim(Provider):
         earlier = request.params.get("exclude_place_ids")
         params = request.params | {"exclude_place_ids": ",".join(filter(None, (earlier, *seen)))}
         return msgspec.structs.replace(request, url=self.url_for(f"/search?{urlencode(params)}"))
+
+
+@cache_last_call
+def _places_in(body: bytes, language: str) -> tuple[Place, ...]:
+    results = xml_results(body) if body[:1] == b"<" else json_results(msgspec.json.decode(body))
+    return tuple([read_place(result, language) for result in results])
