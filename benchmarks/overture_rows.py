@@ -6,24 +6,23 @@ samples' words and the gazetteer's names, by Zipf's law. So most names occur onc
 """
 
 import random
-import re
-import uuid
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-import shapely
+from numpy.typing import NDArray
 
 from replaymap.geo import gazetteer
 
 GROUP_ROWS = 20_000
 _GROUP_TOWNS = 200
 _COMMON = 20
+_NUMBERS = [str(number) for number in range(1, 3000)]
+_A_WORD, _A_NUMBER = -1, -2
+_WKB_POINT = np.dtype([("order", "u1"), ("type", "<u4"), ("lon", "<f8"), ("lat", "<f8")])
 
 
 class Generator:
@@ -34,73 +33,106 @@ class Generator:
         self.schema = tables[0].schema
         rows = [row for table in tables for row in table.to_pylist()]
         self._real = pa.Table.from_pylist(rows, self.schema).to_batches()[0]
-        self._names = [row["names"]["primary"] for row in rows]
-        self._streets = [(row["addresses"] or [{}])[0].get("freeform") or "" for row in rows]
-        counts = Counter(word for text in self._names + self._streets for word in text.split())
-        self._common = {word for word, count in counts.items() if count >= _COMMON}
-        self._towns = [entry for entry in gazetteer.entries() if entry.kind == "town"]
-        self._towns.sort(key=lambda town: (town.country_code, town.lon))
-        others = sorted({word for town in self._towns for word in town.name.split()})
+        names = [row["names"]["primary"] for row in rows]
+        streets = [(row["addresses"] or [{}])[0].get("freeform") or "" for row in rows]
+        counts = Counter(word for text in names + streets for word in text.split())
+        common = [word for word, count in counts.items() if count >= _COMMON]
+        towns = [entry for entry in gazetteer.entries() if entry.kind == "town"]
+        towns.sort(key=lambda town: (town.country_code, town.lon))
+        others = sorted({word for town in towns for word in town.name.split()})
         random.Random(0).shuffle(others)
-        own = [word for word, _ in counts.most_common() if word not in self._common]
-        self._words = np.array([word for word in own + others if word.isalpha()], object)
+        own = [word for word, count in counts.most_common() if count < _COMMON]
+        drawn = [word for word in own + others if word.isalpha()]
+        self._drawn_count, self._words = len(drawn), pa.array(drawn + _NUMBERS + common)
+        self._letters = pc.replace_substring_regex(pc.utf8_lower(self._words), "[^a-z]", "")
+        kept = {word: at for at, word in enumerate(common, len(drawn) + len(_NUMBERS))}
+        self._names, self._streets = (_patterns(texts, kept) for texts in (names, streets))
+        self._towns = pa.record_batch(
+            {
+                "lat": [town.lat for town in towns],
+                "lon": [town.lon for town in towns],
+                "size": [town.population + 1.0 for town in towns],
+                "locality": [town.name for town in towns],
+                "region": [town.state[:2].upper() for town in towns],
+                "country": [town.country_code.upper() for town in towns],
+            }
+        )
 
     def group(self, number: int) -> pa.RecordBatch:
         """A row group. Its places are in neighbouring towns, as a release is sorted by position."""
         rng = np.random.default_rng(number)
         chosen = rng.integers(len(self._real), size=GROUP_ROWS)
-        first = rng.integers(len(self._towns) - _GROUP_TOWNS)
-        near = self._towns[first : first + _GROUP_TOWNS]
-        sizes = np.array([town.population + 1.0 for town in near])
-        towns = [
-            near[at] for at in np.sort(rng.choice(len(near), GROUP_ROWS, p=sizes / sizes.sum()))
-        ]
-        lons = np.clip([town.lon for town in towns] + rng.normal(0, 0.02, GROUP_ROWS), -180, 180)
-        lats = [town.lat for town in towns] + rng.normal(0, 0.02, GROUP_ROWS)
-        words = self._drawn_words(rng)
-        numbers = iter(rng.integers(1, 3000, 20 * GROUP_ROWS).astype(str).tolist())
-
-        def varied(text: str) -> str:
-            return " ".join(
-                next(numbers) if word.isdecimal() else word if word in self._common else next(words)
-                for word in text.split()
-            )
-
-        names = [varied(self._names[at]) for at in chosen]
-        addresses = [
-            [
-                {
-                    "freeform": varied(self._streets[at]) or None,
-                    "locality": town.name,
-                    "postcode": f"{int(abs(town.lat) * 997) + at % 20:05}",
-                    "region": town.state[:2].upper(),
-                    "country": town.country_code.upper(),
-                }
-            ]
-            for at, town in zip(chosen, towns, strict=True)
-        ]
-        sites = [[f"https://www.{re.sub(r'[^a-z]', '', name.lower())}.com/"] for name in names]
-        phones = [[f"+{digits}"] for digits in rng.integers(10**10, 10**11, GROUP_ROWS)]
-        edges = zip(("xmin", "xmax", "ymin", "ymax"), (lons, lons, lats, lats), strict=True)
-        made: dict[str, Any] = {
-            "id": [str(uuid.UUID(bytes=rng.bytes(16))) for _ in names],
-            "geometry": shapely.to_wkb(shapely.points(lons, lats)),
-            "names": [{"primary": name} for name in names],
-            "addresses": addresses,
-            "websites": sites,
-            "phones": phones,
+        near = self._towns.slice(rng.integers(len(self._towns) - _GROUP_TOWNS), _GROUP_TOWNS)
+        sizes = near["size"].to_numpy()
+        towns = near.take(np.sort(rng.choice(len(near), GROUP_ROWS, p=sizes / sizes.sum())))
+        lons = np.clip(towns["lon"].to_numpy() + rng.normal(0, 0.02, GROUP_ROWS), -180, 180)
+        lats = towns["lat"].to_numpy() + rng.normal(0, 0.02, GROUP_ROWS)
+        names = self._filled(self._names.take(chosen), rng)
+        streets = _joined(self._filled(self._streets.take(chosen), rng), self._words, " ")
+        postcodes = (abs(towns["lat"].to_numpy()) * 997).astype(int) + chosen % 20
+        address = {
+            "freeform": pc.if_else(pc.equal(streets, ""), None, streets),
+            "locality": towns["locality"],
+            "postcode": pc.utf8_lpad(pa.array(postcodes).cast(pa.string()), 5, "0"),
+            "region": towns["region"],
+            "country": towns["country"],
+        }
+        sites = ("https://www.", _joined(names, self._letters, ""), ".com/")
+        phones = ("+", pa.array(rng.integers(10**10, 10**11, GROUP_ROWS)).cast(pa.string()))
+        points = np.rec.fromarrays([*np.ones((2, GROUP_ROWS)), lons, lats], dtype=_WKB_POINT)
+        made = {
+            "id": _uuids(rng),
+            "geometry": _fixed(points),
+            "names": _struct({"primary": _joined(names, self._words, " ")}),
+            "addresses": _singletons(_struct(address)),
+            "websites": _singletons(pc.binary_join_element_wise(*sites, "")),
+            "phones": _singletons(pc.binary_join_element_wise(*phones, "")),
         }
         columns = dict(zip(self.schema.names, self._real.take(chosen).columns, strict=True))
         for name, values in made.items():
-            made_column = pa.array(values, columns[name].type)
-            columns[name] = pc.if_else(columns[name].is_valid(), made_column, None)
-        columns["bbox"] = pa.record_batch(dict(edges)).to_struct_array()
+            rows = pa.array(np.arange(GROUP_ROWS), mask=np.asarray(columns[name].is_null()))
+            columns[name] = values.cast(columns[name].type).take(rows)
+        columns["bbox"] = _struct({"xmin": lons, "xmax": lons, "ymin": lats, "ymax": lats})
         return pa.record_batch(columns).cast(self.schema)
 
-    def _drawn_words(self, rng: np.random.Generator) -> Iterator[str]:
-        low, high = np.log(_COMMON * 10), np.log(len(self._words) + _COMMON * 10)
-        ranks = np.exp(rng.uniform(low, high, 30 * GROUP_ROWS)).astype(int) - _COMMON * 10
-        return iter(self._words[ranks.clip(0, len(self._words) - 1)].tolist())
+    def _filled(self, patterns: pa.ListArray, rng: np.random.Generator) -> pa.ListArray:
+        words, shift = patterns.values.to_numpy(), _COMMON * 10
+        logs = rng.uniform(np.log(shift), np.log(self._drawn_count + shift), len(words))
+        drawn = (np.exp(logs).astype(int) - shift).clip(0, self._drawn_count - 1)
+        numbers = self._drawn_count + rng.integers(len(_NUMBERS), size=len(words))
+        words = np.select([words == _A_WORD, words == _A_NUMBER], [drawn, numbers], words)
+        return pa.ListArray.from_arrays(patterns.offsets, words)
+
+
+def _patterns(texts: list[str], kept: dict[str, int]) -> pa.ListArray:
+    """For each word of each text, its number if it is kept, or else what is drawn in its place."""
+    return pa.array(
+        [_A_NUMBER if word.isdecimal() else kept.get(word, _A_WORD) for word in text.split()]
+        for text in texts
+    )
+
+
+def _joined(texts: pa.ListArray, words: pa.Array, separator: str) -> pa.Array:
+    lists = pa.ListArray.from_arrays(texts.offsets, words.take(texts.values))
+    return pc.binary_join(lists, separator)
+
+
+def _uuids(rng: np.random.Generator) -> pa.Array:
+    digits = np.frombuffer(rng.bytes(16 * GROUP_ROWS).hex().encode(), np.uint8).reshape(-1, 32)
+    return _fixed(np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1))
+
+
+def _fixed(rows: NDArray[np.generic]) -> pa.Array:
+    kind = pa.binary(rows.nbytes // len(rows))
+    return pa.Array.from_buffers(kind, len(rows), [None, pa.py_buffer(rows.tobytes())])
+
+
+def _struct(fields: dict[str, object]) -> pa.Array:
+    return pa.record_batch(fields).to_struct_array()
+
+
+def _singletons(values: pa.Array) -> pa.Array:
+    return pa.ListArray.from_arrays(np.arange(len(values) + 1), values)
 
 
 def write_places(samples: Path, path: Path, groups: range) -> None:
