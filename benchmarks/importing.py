@@ -2,6 +2,7 @@
 
 python -m benchmarks.importing DATA overture|osm|har [--beside CHECKOUT] [--sizes N...]
 python -m benchmarks.importing DATA cores|scale [--sizes N...]
+python -m benchmarks.importing DATA searches --keep FOLDER  (those of `scale`, again)
 python -m benchmarks.importing DATA peers --beside PEERS [--sizes N...]
 
 DATA has real samples in `overture/` and `osm/`. CHECKOUT is another release to run side by side,
@@ -12,6 +13,7 @@ Each step is a new process with an empty cache, and its workers' time and memory
 import argparse
 import compileall
 import contextlib
+import itertools
 import json
 import os
 import resource
@@ -23,17 +25,22 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote_plus
 
+import numpy as np
 import psutil
 
+import replaymap
 from benchmarks.measure import in_fresh_process, memory_mb, print_table
 from benchmarks.osm_copies import write_copies
 from benchmarks.overture_rows import GROUP_ROWS, write_places
 from benchmarks.recordings import recordings
+from replaymap.core.records import Place
 
 HERE = Path(__file__).parents[1]
 GOOGLE = "https://maps.googleapis.com/maps/api/place/textsearch/json?query="
 NOMINATIM = "https://nominatim.openstreetmap.org/search?format=jsonv2&q="
+REVERSE = "https://nominatim.openstreetmap.org/reverse?format=jsonv2&lat={}&lon={}"
 _SEARCH = """
 import sys, replaymap
 reply = replaymap.ReplayBackend(sys.argv[1]).send(replaymap.Request(sys.argv[2]))
@@ -69,7 +76,8 @@ def run(arguments: Sequence[object], variables: dict[str, str]) -> tuple[float, 
             with contextlib.suppress(psutil.Error, OSError, AssertionError):  # One has just ended.
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(memory_mb(pid=one.pid) for one in family))
-            time.sleep(0.25)
+            with contextlib.suppress(psutil.TimeoutExpired):
+                process.wait(0.25)
     assert not process.returncode, command
     return _children_cpu_s() - before, peak
 
@@ -78,16 +86,20 @@ def cost_of(source: Path, url: str, work: Path, code: Path = HERE, workers: int 
     """Leaves the snapshot in `work/snapshot`, and its indexes in `work/cache`."""
     shutil.rmtree(work, ignore_errors=True)
     compileall.compile_dir(code / "replaymap", quiet=1)  # As pip does.
-    variables = {
-        "PYTHONPATH": code,
-        "REPLAYMAP_CACHE": work / "cache",
-        "REPLAYMAP_WORKERS": workers,
-    }
-    texts, began = {name: str(value) for name, value in variables.items()}, time.perf_counter()
-    import_s, import_mb = run(["-m", "replaymap", "import", work / "snapshot", source], texts)
-    search_s, search_mb = run(["-c", _SEARCH, work / "snapshot", url], texts)
-    disk_mb = sum(path.stat().st_size for path in work.rglob("*")) / 2**20
-    return Cost(import_s, search_s, time.perf_counter() - began, max(import_mb, search_mb), disk_mb)
+    variables, began = _variables(work, code, workers), time.perf_counter()
+    import_s, import_mb = run(["-m", "replaymap", "import", work / "snapshot", source], variables)
+    search_s, search_mb = run(["-c", _SEARCH, work / "snapshot", url], variables)
+    clock_s = time.perf_counter() - began
+    return Cost(import_s, search_s, clock_s, max(import_mb, search_mb), _disk_mb(work))
+
+
+def _variables(work: Path, code: Path, workers: int) -> dict[str, str]:
+    cache = str(work / "cache")
+    return {"PYTHONPATH": str(code), "REPLAYMAP_CACHE": cache, "REPLAYMAP_WORKERS": str(workers)}
+
+
+def _disk_mb(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*")) / 2**20
 
 
 def write_har(path: Path, count: int) -> None:
@@ -132,33 +144,49 @@ def inputs(job: str, data: Path, rows: int | None, folder: Path) -> Iterator[tup
         yield overture_file(data, rows or 400_000, folder), GOOGLE + "self+storage"
 
 
-def searches(work: Path) -> tuple[float, ...]:
-    """Opening and a first search, the median and p99 of 1,000 more in ms, and private memory."""
+def _some_places(work: Path) -> list[Place]:
     os.environ["REPLAYMAP_CACHE"] = str(work / "cache")
-    import itertools
-    from urllib.parse import quote_plus
+    return list(itertools.islice(replaymap.open(work / "snapshot").places, 1001))
 
-    import replaymap
 
-    places = list(itertools.islice(replaymap.open(work / "snapshot").places, 1001))
-    texts = [f"{place.name}, {place.address.get('city', '')}" for place in places]
+def searches(work: Path) -> list[tuple[object, ...]]:
+    """Opening and a first search, the median and p99 of 1,000 more in ms, and private memory."""
+    texts = [f"{place.name}, {place.address.get('city', '')}" for place in _some_places(work)]
     urls = [GOOGLE + quote_plus(text) for text in texts]
     replaymap.ReplayBackend(work / "snapshot").send(replaymap.Request(urls[0]))  # Imports.
-    began = time.process_time()
-    backend, times = replaymap.ReplayBackend(work / "snapshot"), []
+    stamps = [(time.process_time(), time.perf_counter())]
+    backend = replaymap.ReplayBackend(work / "snapshot")
     for url in urls:
         backend.send(replaymap.Request(url))
-        times.append((time.process_time() - began) * 1e3)
-        began = time.process_time()
-    later = sorted(times[1:])
-    return times[0], later[len(later) // 2], later[len(later) * 99 // 100], memory_mb()
+        stamps.append((time.process_time(), time.perf_counter()))
+    return [
+        (name, times[0], *np.percentile(times[1:], (50, 99)), memory_mb())
+        for name, times in zip(("CPU", "Clock"), np.diff(stamps, axis=0).T * 1e3, strict=True)
+    ]
+
+
+def print_searches(work: Path) -> None:
+    header = "Time", "Open, ms", "Median, ms", "p99, ms", "Private, MB"
+    print_table("Searches for a name and its town", header, in_fresh_process(searches, work))
+
+
+def other_indexes(work: Path) -> Iterator[tuple[object, ...]]:
+    """The cost of each first request that needs an index which a search in Google's does not."""
+    place = in_fresh_process(_some_places, work)[0]
+    urls = {
+        "Reverse geocoding": REVERSE.format(place.lat, place.lon),
+        "Nominatim's search": NOMINATIM + quote_plus(place.name),
+    }
+    for name, url in urls.items():
+        before = _disk_mb(work)
+        cost = run(["-c", _SEARCH, work / "snapshot", url], _variables(work, HERE, 2))
+        yield name, *cost, _disk_mb(work) - before
 
 
 def peers_cpu_s(peers: Path, work: Path) -> dict[str, float]:
     """Their imports of the places in `work`, from JSON in their own layout, without a search."""
     import httpx
 
-    import replaymap
     from benchmarks import search_peers
 
     os.environ["REPLAYMAP_CACHE"] = str(work / "cache")
@@ -178,36 +206,45 @@ def _children_cpu_s() -> float:
 
 def main(job: str, data: Path, beside: Path | None, sizes: list[int], folder: Path) -> None:
     work, table = folder / f"work-{job}", list[tuple[object, ...]]()
+    if job == "searches":
+        print_searches(folder / "work-scale")
+        return
     sources = [one for rows in sizes or [0] for one in inputs(job, data, rows, folder)]
+    title = f"From a file to a first search: {job}"
     header = "File", "Run", "Import, CPU s", "Search, CPU s", "Clock, s", "Peak, MB", "Disk, MB"
     for source, url in sources:
         if job == "scale":
-            cost = cost_of(source, url, work, workers=2)
-            table.append((source.name, "2 workers", *cost, *in_fresh_process(searches, work)))
-            more: tuple[str, ...] = "Open, ms", "Median, ms", "p99, ms", "Private, MB"
+            row = source.name, "2 workers", *cost_of(source, url, work, workers=2)
+            print_table(title, header, [row])
+            print_searches(work)
+            added = "First request", "CPU s", "Peak, MB", "Disk added, MB"
+            print_table("The other indexes", added, other_indexes(work))
         elif job == "peers" and beside:
             table.append((source.name, "this", *(own := cost_of(source, url, work)), ""))
             for name, cpu_s in in_fresh_process(peers_cpu_s, beside, work).items():
                 table.append((source.name, name, cpu_s, *[""] * 4, cpu_s / own.cpu_s))
-            more = ("Times slower",)
+            more = "Times slower"
         elif job == "cores":
             one, two = (cost_of(source, url, work, workers=count) for count in (1, 2))
             table.append((source.name, "1 worker", *one, ""))
             table.append((source.name, "2 workers", *two, one.clock_s / two.clock_s))
-            more = ("Times faster by the clock",)
+            more = "Times faster by the clock"
         else:
             other = beside and cost_of(source, url, work, beside)
             own = cost_of(source, url, work)
             table += [(source.name, "beside", *other, "")] if other else []
             table.append((source.name, "this", *own, other.cpu_s / own.cpu_s if other else ""))
-            more = ("Times faster",)
-    print_table(f"From a file to a first search: {job}", (*header, *more), table)
+            more = "Times faster"
+    if table:
+        print_table(title, (*header, more), table)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("job", choices=["overture", "osm", "har", "cores", "scale", "peers"])
+    parser.add_argument(
+        "job", choices=["overture", "osm", "har", "cores", "scale", "searches", "peers"]
+    )
     parser.add_argument("--beside", type=Path)
     parser.add_argument("--sizes", type=int, nargs="*", default=[])
     parser.add_argument("--keep", type=Path, help="a folder in which made files stay for next time")

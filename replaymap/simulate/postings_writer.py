@@ -1,7 +1,7 @@
 """Building an inverted index with an external merge sort, in memory that does not grow with it."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +21,8 @@ Run = NDArray[np.uint64]
 """Postings in order, each as a term in the high bits and an item's number in the low."""
 
 _ROW_BITS = 64 - TERM_BITS
-_MERGED_AT_ONCE, _MOST_MERGES = 1 << 21, 1 << 8
+_MERGED_AT_ONCE, _MOST_MERGES, _MOST_THREADS = 1 << 21, 1 << 10, 8
+_SPOOL_BITS = 4
 _POSTINGS_PER_BUCKET = 128
 _SHORT_VALUES = 1 << 32
 
@@ -45,6 +46,13 @@ def items_of(run: Run) -> NDArray[np.int64]:
     return run.view(np.int64) & (1 << _ROW_BITS) - 1
 
 
+def _cut(run: Run, first: int, count: int, bits: int) -> list[Run]:
+    """A run in `count` pieces, one for each value of its first `bits`, from `first` on."""
+    bounds = np.arange(first + 1, first + count, dtype=np.uint64) << 64 - bits
+    cuts = 0, *run.searchsorted(bounds).tolist(), len(run)
+    return [run[start:end] for start, end in itertools.pairwise(cuts)]
+
+
 class _Merged(NamedTuple):
     """One range of terms."""
 
@@ -57,42 +65,54 @@ class _Merged(NamedTuple):
 
 
 class PostingsWriter:
-    """Takes runs, which wait on disk, and writes the files that `Postings` reads."""
+    """Takes runs, which wait on disk, and writes the files that `Postings` reads.
+
+    A term's first bits choose its spool. Each is deleted once merged, which halves the disk needed.
+    """
 
     def __init__(self, stem: Path) -> None:
-        self._stem, self._spool = stem, stem.with_suffix(".runs")
-        self._ends = [0]
+        self._stem = stem
+        self._spools = [stem.with_suffix(f".runs{at}") for at in range(1 << _SPOOL_BITS)]
+        self._ends = [np.zeros(len(self._spools), np.int64)]
         self._firsts: list[int] = []
-        self._spool.touch()
+        self.add(np.empty(0, np.uint64), 0)
 
     def add(self, run: Run, first: int) -> None:
         """The run's items count from `first`."""
-        with self._spool.open("ab") as file:
-            file.write(run.data)
-        self._ends.append(self._ends[-1] + len(run))
+        pieces = _cut(run, 0, len(self._spools), _SPOOL_BITS)
+        for spool, piece in zip(self._spools, pieces, strict=True):
+            with spool.open("ab") as file:
+                file.write(piece.data)
+        self._ends.append(self._ends[-1] + list(map(len, pieces)))
         self._firsts.append(first)
+
+    def _ranges(self, bits: int) -> Iterator[tuple[Run, ...]]:
+        """For each value of the terms' first bits, what each run has of those."""
+        count = 1 << bits - _SPOOL_BITS
+        for at, (spool, ends) in enumerate(
+            zip(self._spools, np.transpose(self._ends), strict=True)
+        ):
+            runs = np.split(load_array(spool, np.uint64), ends[1:-1])
+            spool.unlink()
+            yield from zip(*(_cut(run, at * count, count, bits) for run in runs), strict=True)
 
     def finish(self, renumbered: Numbers | None = None) -> None:
         """Item `i` is filed as `renumbered[i]`."""
-        spooled, stem = load_array(self._spool, np.uint64), self._stem
-        self._spool.unlink()
-        runs = [spooled[start:end] for start, end in itertools.pairwise(self._ends)]
-        last = self._firsts[-1] + (1 << _ROW_BITS) if runs else 1
+        stem, total = self._stem, int(self._ends[-1].sum())
+        last = self._firsts[-1] + (1 << _ROW_BITS)
         item_bits = (last if renumbered is None else int(renumbered.max(initial=1))).bit_length()
         # Terms are hashes, so equal ranges of them have about as many postings. Those of a range
         # share their first bits, which makes room for the items' longer numbers.
-        merges = min(len(spooled) // _MERGED_AT_ONCE, _MOST_MERGES - 1)
-        range_bits = max(merges.bit_length(), item_bits - _ROW_BITS)
-        bucket_bits = max((len(spooled) // _POSTINGS_PER_BUCKET).bit_length(), TERM_BITS - 32)
-        bounds = np.arange(1 << range_bits, dtype=np.uint64) << 63 - range_bits << 1
-        cuts = [np.append(run.searchsorted(bounds), len(run)) for run in runs]
+        merges = min(total // _MERGED_AT_ONCE, _MOST_MERGES - 1)
+        range_bits = max(merges.bit_length(), item_bits - _ROW_BITS, _SPOOL_BITS)
+        bucket_bits = max((total // _POSTINGS_PER_BUCKET).bit_length(), TERM_BITS - 32)
 
-        def merged(at: int) -> _Merged:
-            pieces = [np.empty(0, np.uint64)]
-            for run, cut, first in zip(runs, cuts, self._firsts, strict=True):
-                items = items_of(piece := run[cut[at] : cut[at + 1]]) + first
+        def merged(runs: tuple[Run, ...]) -> _Merged:
+            pieces = []
+            for run, first in zip(runs, self._firsts, strict=True):
+                items = items_of(run) + first
                 own = items.view(np.uint64) if renumbered is None else renumbered[items]
-                pieces.append((piece - bounds[at]) >> _ROW_BITS << item_bits | own)
+                pieces.append(run << range_bits >> range_bits + _ROW_BITS << item_bits | own)
             pairs = np.concatenate(pieces)
             del pieces
             pairs.sort()
@@ -109,9 +129,9 @@ class PostingsWriter:
             lists = np.insert(numbers[is_list.repeat(lengths)], firsts, spans)
             return _Merged(sizes, terms.astype(np.uint32), values, is_list, lists)
 
-        workers, key_count, item_count = worker_count() if merges else 1, 0, 0
+        workers, key_count, item_count = min(worker_count(), _MOST_THREADS) if merges else 1, 0, 0
         first_list = 1 << item_bits
-        value_type = np.uint32 if first_list + 1.5 * len(spooled) < _SHORT_VALUES else np.uint64
+        value_type = np.uint32 if first_list + 1.5 * total < _SHORT_VALUES else np.uint64
         with (
             ThreadPoolExecutor(workers) as threads,  # numpy sorts without the GIL.
             stem.with_suffix(".buckets").open("wb") as buckets_file,
@@ -120,7 +140,7 @@ class PostingsWriter:
             stem.with_suffix(".items").open("wb") as items_file,
         ):
             buckets_file.write(bytes(8))
-            for part in in_order(threads, merged, range(len(bounds)), workers):
+            for part in in_order(threads, merged, self._ranges(range_bits), workers):
                 buckets_file.write((part.bucket_sizes.cumsum() + key_count).data)
                 keys_file.write(part.keys.data)
                 values = part.values + part.is_list * (first_list + item_count)

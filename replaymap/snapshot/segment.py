@@ -29,17 +29,19 @@ T = TypeVar("T")
 _CODE = code_fingerprint(__name__)  # Every index over a segment depends on its positions.
 
 
-def runs_of(files: Sequence[DataFile]) -> list[list[DataFile]]:
+def runs_of(files: Sequence[DataFile]) -> list[Sequence[DataFile]]:
     """Groups files so that each run is more than eight times the size of the next.
 
     There are then few runs to search, and a small commit leaves the large runs' indexes alone.
     """
-    runs: list[list[DataFile]] = []
-    for file in files:
-        runs.append([file])
-        while len(runs) > 1 and _size(runs[-2]) <= 8 * _size(runs[-1]):
-            runs[-2:] = [runs[-2] + runs[-1]]
-    return runs
+    before, cuts = [0, *itertools.accumulate(file.rows for file in files)], [0]
+    for end in range(1, len(files) + 1):
+        while len(cuts) > 1 and (
+            before[cuts[-1]] - before[cuts[-2]] <= 8 * (before[end] - before[cuts[-1]])
+        ):
+            cuts.pop()
+        cuts.append(end)
+    return [files[start:end] for start, end in itertools.pairwise(cuts)]
 
 
 def _size(run: Sequence[DataFile]) -> int:

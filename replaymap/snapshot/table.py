@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_LISTED_AT_ONCE = 4096
+
 
 class Table(Generic[R]):
     """Nothing that it returns depends on how the rows are spread over files and segments."""
@@ -120,8 +122,10 @@ class Table(Generic[R]):
     def _by_hash(self, segment: Segment[R]) -> Iterator[tuple[int, Segment[R], int]]:
         import numpy as np
 
-        for position in map(int, self.in_force(segment, np.arange(len(segment.hashes)))):
-            yield segment.hashes[position], segment, position
+        for start in range(0, count := len(segment.hashes), _LISTED_AT_ONCE):
+            positions = np.arange(start, min(start + _LISTED_AT_ONCE, count))
+            for position in self.in_force(segment, positions).tolist():
+                yield segment.hashes[position], segment, position
 
 
 def _unchanged(value: T) -> T:

@@ -1,6 +1,7 @@
 """Overture's places, converted a column at a time. Its Parquet files are read on all cores."""
 
 import functools
+import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -82,21 +83,23 @@ def is_as_published(path: Path) -> bool:
 
 def read_shards(path: Path, outline: shapely.Geometry | None = None) -> Iterator[Shard]:
     """The places in a file that is as published, or those of them within an outline."""
-    with parquet.opened(path) as reader:
-        sizes = [
-            reader.metadata.row_group(n).num_rows for n in range(reader.metadata.num_row_groups)
-        ]
-    # Neighbouring row groups make a shard. A row's number is for errors.
-    pieces: list[tuple[int, list[int]]] = []
-    for group, start in enumerate(np.cumsum([0, *sizes])[:-1].tolist()):
-        if not pieces or start - pieces[-1][0] >= parquet.LARGE_BATCH_ROWS // 2:
-            pieces.append((start, []))
-        pieces[-1][1].append(group)
     unusable = 0
-    read = functools.partial(_read_groups, path, outline)
-    for shards, count in parallel_map(read, pieces, rows=sum(sizes)):
-        unusable += count
-        yield from shards
+    with parquet.opened(path) as reader:  # Which also names the file in a worker's error.
+        groups = map(reader.metadata.row_group, range(reader.metadata.num_row_groups))
+        sizes = [group.num_rows for group in groups]
+        # Neighbouring row groups make a shard. A row's number is for errors.
+        pieces: list[tuple[int, list[int]]] = []
+        for group, start in enumerate(np.cumsum([0, *sizes])[:-1].tolist()):
+            if not pieces or start - pieces[-1][0] >= parquet.LARGE_BATCH_ROWS // 2:
+                pieces.append((start, []))
+            pieces[-1][1].append(group)
+        read = functools.partial(_read_groups, path, uuid.uuid4(), outline)
+        try:
+            for shards, count in parallel_map(read, pieces, rows=sum(sizes)):
+                unusable += count
+                yield from shards
+        finally:
+            _reader.cache_clear()
     if unusable == sum(sizes):
         raise InputError(f"{path} has no place with a name and a position")
     report_left_out(path, Counter({"without a name or a position": unusable}))
@@ -114,33 +117,37 @@ def places_of(rows: Sequence[Row], points: Sequence[Point]) -> Iterator[Place]:
         raise rows[0].error(f"not an Overture place: {error}") from None
 
 
+@functools.lru_cache(maxsize=1)
+def _reader(path: Path, _reading: uuid.UUID) -> parquet.ParquetReader:
+    """A process opens the file once in a reading, since its footer grows with the file."""
+    return parquet.ParquetReader(path, pa.OSFile(str(path)))
+
+
 def _read_groups(
-    path: Path, outline: shapely.Geometry | None, piece: tuple[int, list[int]]
+    path: Path, reading: uuid.UUID, outline: shapely.Geometry | None, piece: tuple[int, list[int]]
 ) -> tuple[list[Shard], int]:
     """The shards of some row groups, and how many of their rows are no place."""
     (start, groups), shards, unusable = piece, [], 0
-    with parquet.opened(path) as reader:
-        columns = [name for name in (*SCHEMA.names, "geometry") if name in reader.names]
-        for batch in reader.large_batches(groups, columns):
-            batch.validate(full=True)
-            lats, lons = _positions(path, start, batch["geometry"])
-            places = _places(in_schema(batch, SCHEMA), lats, lons)
-            has_text = np.diff(places["names"].offsets) > 0
-            for column in ("name", "address_line"):
-                has_text |= flags_of(pc.not_equal(places[column], ""))
-            is_kept = has_text & ~np.isnan(lats)
-            unusable += len(batch) - int(is_kept.sum())
-            if (lacks_id := is_kept & ~flags_of(pc.not_equal(places["id"], ""))).any():
-                row = Row(path, start + int(lacks_id.argmax()) + 1, {}, "row")
-                raise row.error("not an Overture place: it has no id")
-            if outline:
-                shapely.prepare(outline)
-                is_kept &= shapely.intersects_xy(outline, lons, lats)
-            if is_kept.any():
-                shards.append(
-                    encode_shard(Place, places if is_kept.all() else places.filter(is_kept))
-                )
-            start += len(batch)
+    reader = _reader(path, reading)
+    columns = [name for name in (*SCHEMA.names, "geometry") if name in reader.names]
+    for batch in reader.large_batches(groups, columns):
+        batch.validate(full=True)
+        lats, lons = _positions(path, start, batch["geometry"])
+        places = _places(in_schema(batch, SCHEMA), lats, lons)
+        has_text = np.diff(places["names"].offsets) > 0
+        for column in ("name", "address_line"):
+            has_text |= flags_of(pc.not_equal(places[column], ""))
+        is_kept = has_text & ~np.isnan(lats)
+        unusable += len(batch) - int(is_kept.sum())
+        if (lacks_id := is_kept & ~flags_of(pc.not_equal(places["id"], ""))).any():
+            row = Row(path, start + int(lacks_id.argmax()) + 1, {}, "row")
+            raise row.error("not an Overture place: it has no id")
+        if outline:
+            shapely.prepare(outline)
+            is_kept &= shapely.intersects_xy(outline, lons, lats)
+        if is_kept.any():
+            shards.append(encode_shard(Place, places if is_kept.all() else places.filter(is_kept)))
+        start += len(batch)
     return shards, unusable
 
 

@@ -10,7 +10,6 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import shapely
 from msgspec import structs
 
@@ -18,11 +17,9 @@ from replaymap.core import ranks
 from replaymap.core.layers import Layer, address_rank, is_in_layers
 from replaymap.core.queries import Answer, Reverse
 from replaymap.core.records import Place
-from replaymap.files import write_array
 from replaymap.geo.point import Box, Point, wrap_lon
-from replaymap.simulate.postings import load_array, term
+from replaymap.simulate.places.reverse_index import ReverseIndex
 from replaymap.snapshot.segment import Segment
-from replaymap.snapshot.spatial import RTree
 from replaymap.snapshot.table import Table
 
 _CIRCLES_DEG = (0.0003, 0.0015, 0.007)
@@ -51,7 +48,7 @@ class ReverseGeocoder:
         """`with_outline` gives a park or a river the outline that its row lacks."""
         self._table, self._with_outline = table, with_outline
         self._parts = [
-            (segment, segment.derived("reverse", functools.partial(_build, segment), _ReverseIndex))
+            (segment, segment.derived("reverse", functools.partial(_build, segment), ReverseIndex))
             for segment in table.segments
         ]
         self._trees = [segment.rtree for segment in table.segments]
@@ -132,16 +129,12 @@ class ReverseGeocoder:
         for at, (segment, index) in enumerate(self._parts):
             positions = self._trees[at].intersecting(box)
             if road:
-                positions = positions[index.roads[positions] == term("", road)]
+                positions = positions[index.are_on(road, positions)]
             found = index.roles[positions]
             positions = positions[(found >= roles.start) & (found < roles.stop)]
             if not len(positions := self._table.in_force(segment, positions)):
                 continue
-            lat, lon, height, width = index.spans[positions].T
-            across = np.abs(lon - point.lon)
-            across = np.maximum(np.minimum(across, 360 - across) - width, 0) * lon_scale
-            along = np.maximum(np.abs(lat - point.lat) - height, 0)
-            bounds = np.sqrt(across * across + along * along) - 1e-12
+            bounds = index.least_distances(positions, point, lon_scale)
             queue += zip(bounds.tolist(), [at] * len(positions), positions.tolist(), strict=True)
         queue.sort()
         measured: list[_Near] = []
@@ -207,50 +200,18 @@ class ReverseGeocoder:
         return max((near.place for near in filter(is_around, around)), key=fineness, default=holder)
 
 
-class _ReverseIndex:
-    """By position: each place's role, its road, and the middle and half-size of its outline."""
-
-    def __init__(self, folder: Path) -> None:
-        self.roles = load_array(folder / "roles", np.uint8)
-        self.roads = load_array(folder / "roads", np.uint64)
-        self.spans = load_array(folder / "spans", np.float64).reshape(-1, 4)
-        self.areas = RTree(folder)
-
-
 def _build(segment: Segment[Place], folder: Path) -> None:
-    roles = np.zeros(len(segment.hashes), np.uint8)
-    roads = np.zeros(len(roles), np.uint64)
-    spans = np.zeros((len(roles), 4))
-    areas = []
-    for position, place in segment:
-        if (point := place.point) is None or place.closed:
-            continue
-        if _rank(place) >= ranks.STREET:
-            roles[position] = _role(place)
-            roads[position] = term("", place.address.get("road", ""))
-            spans[position] = _span(place, point)
-        elif place.geometry and place.label:
-            areas.append((position, place.extent))
-        elif place.label and place.category.startswith(("place=", "boundary=administrative")):
-            areas.append((position, _reach(place, point)))
-        if place.label and not address_rank(place):
-            roles[position] = _FEATURE
-    write_array(folder / "roads", roads)
-    write_array(folder / "roles", roles)
-    write_array(folder / "spans", spans)
-    RTree.build(folder, areas)
+    from replaymap.simulate.places.indexing.reverse import build_reverse_index
 
-
-def _span(place: Place, point: Point) -> tuple[float, float, float, float]:
-    if not (place.geometry and (box := place.extent)):
-        return point.lat, point.lon, 0, 0
-    width = box.east - box.west + 360 * (box.west > box.east)
-    return box.centre.lat, box.centre.lon, (box.north - box.south) / 2, width / 2
+    build_reverse_index(segment, folder, _role, _area_box)
 
 
 def _role(place: Place) -> int:
+    """It may depend only on what `indexing.reverse` tells kinds of place apart by."""
+    if place.label and not address_rank(place):
+        return _FEATURE
     if (rank := _rank(place)) < 28:
-        return rank
+        return rank if rank >= ranks.STREET else _NOTHING
     if "house_number" in place.address:
         return _HOUSE
     is_line = place.geometry and not _is_area(place)
@@ -258,6 +219,14 @@ def _role(place: Place) -> int:
         place.category.startswith(("place=", "building=")) and "addr:housename" not in place.names
     )
     return _NOTHING if place.origin == "osm" and (is_line or is_bare) else _POI
+
+
+def _area_box(place: Place) -> Box | None:
+    """Where a place that is larger than a street is looked at."""
+    if place.label and place.geometry:
+        return place.extent
+    is_area = place.label and place.category.startswith(("place=", "boundary=administrative"))
+    return _reach(place, place.point) if is_area and place.point else None
 
 
 def _reach(place: Place, point: Point) -> Box:
