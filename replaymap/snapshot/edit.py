@@ -24,7 +24,7 @@ class TableEdit(Generic[R]):
     def __init__(self, folder: Folder, kind: type[R], parent: TableState, *, replace: bool) -> None:
         self._folder, self._kind, self._replace = folder, kind, replace
         self._parent = Table(folder, kind, parent)
-        self._files = list(parent.files)
+        self._state, self._added = parent, list[DataFile]()
         self._origins = Counter(parent.origins)
         self._digest = int(parent.digest, 16)
         # By key, its changes in order. None is a removal.
@@ -66,7 +66,8 @@ class TableEdit(Generic[R]):
                     self.remove(row.key)
         self._write_pending()
         origins = {origin: count for origin, count in sorted(self._origins.items()) if count}
-        return TableState(tuple(self._files), origins, f"{self._digest % DIGEST_MODULUS:x}")
+        files = self._state.files_with(self._added)
+        return TableState(files, origins, f"{self._digest % DIGEST_MODULUS:x}")
 
     def _stage(self, key: str, row: R | None) -> None:
         self._pending[key].append(row)
@@ -112,8 +113,7 @@ class TableEdit(Generic[R]):
         self._digest -= digest_of(withdrawn)
 
     def _file(self, shard: Shard) -> None:
-        file: DataFile = self._folder.add_data(shard)
-        self._files.append(file)
+        self._added.append(file := self._folder.add_data(shard))
         self._digest += shard.digest
         self._origins.update(shard.origins)
         self._changed.set(np.frombuffer(shard.hashes, np.uint64), len(self._sources))

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import os
 import stat
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final, TypeVar
@@ -32,10 +32,12 @@ Digest = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]+\Z")]
 Count = Annotated[int, msgspec.Meta(ge=1, le=2**53)]
 
 
-class DataFile(msgspec.Struct, frozen=True):
+class DataFile(msgspec.Struct, frozen=True, omit_defaults=True):
     name: Hash
     """The start of its SHA-256."""
     rows: Count
+    continues: bool = False
+    """Whether it came in one commit with the file before it, and so shares its indexes."""
 
 
 class TableState(msgspec.Struct, frozen=True):
@@ -48,6 +50,11 @@ class TableState(msgspec.Struct, frozen=True):
     @property
     def count(self) -> int:
         return sum(self.origins.values())
+
+    def files_with(self, added: Iterable[DataFile]) -> tuple[DataFile, ...]:
+        """The files after a commit that adds some."""
+        marked = (DataFile(file.name, file.rows, at > 0) for at, file in enumerate(added))
+        return *self.files, *marked
 
 
 class Sealed(msgspec.Struct, frozen=True, kw_only=True):

@@ -38,7 +38,7 @@ def joined(
         parent = edit.finish()
     parts = [part for part in parts if part not in updates]
 
-    files, origins, total = list(parent.files), Counter(parent.origins), int(parent.digest, 16)
+    files, origins, total = [], Counter(parent.origins), int(parent.digest, 16)
     for shard, state in parts:
         files += [_adopted(shard, folder, TABLE_OF[kind], file) for file in state.files]
         origins.update(state.origins)
@@ -61,7 +61,8 @@ def joined(
     for start in range(0, len(keys), FILE_ROWS):
         rows = [latest[key] for key in keys[start : start + FILE_ROWS]]
         files.append(folder.add_data(encode_shard(kind, batch_of(kind, rows))))
-    return TableState(tuple(files), dict(sorted(origins.items())), f"{total % DIGEST_MODULUS:x}")
+    digest = f"{total % DIGEST_MODULUS:x}"
+    return TableState(parent.files_with(files), dict(sorted(origins.items())), digest)
 
 
 def _updates(parent: TableState, parts: Sequence[Part]) -> list[Part]:

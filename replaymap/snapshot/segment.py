@@ -30,12 +30,14 @@ _CODE = code_fingerprint(__name__)  # Every index over a segment depends on its 
 
 
 def runs_of(files: Sequence[DataFile]) -> list[Sequence[DataFile]]:
-    """Groups files so that each run is more than eight times the size of the next.
+    """Groups commits' files so that each run is more than eight times the size of the next.
 
     There are then few runs to search, and a small commit leaves the large runs' indexes alone.
     """
     before, cuts = [0, *itertools.accumulate(file.rows for file in files)], [0]
     for end in range(1, len(files) + 1):
+        if end < len(files) and files[end].continues:
+            continue
         while len(cuts) > 1 and (
             before[cuts[-1]] - before[cuts[-2]] <= 8 * (before[end] - before[cuts[-1]])
         ):

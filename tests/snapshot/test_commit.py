@@ -204,3 +204,12 @@ def test_any_history_reads_like_a_dict_through_indexes_and_sql(history):
         assert len(snapshot.places) == len(kept)
         in_sql = run_sql(snapshot, "select key, name from places order by key")[1]
         assert in_sql == [(row.key, row.name) for row in kept]
+
+
+def test_a_commits_files_share_one_index_which_a_small_commit_leaves_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr("replaymap.snapshot.edit.FILE_ROWS", 10)
+    commit(tmp_path, [Place("shops", str(number), "Kiosk") for number in range(91)])
+    (whole,) = replaymap.open(tmp_path).places.segments
+    commit(tmp_path, [CAFE])
+    small, large = replaymap.open(tmp_path).places.segments
+    assert (len(small.hashes), len(large.hashes), large.name) == (1, 91, whole.name)
