@@ -29,8 +29,28 @@ def parallel_map(function: Callable[[S], T], shards: Sequence[S], *, rows: int) 
     if rows < PARALLEL_ROWS or (workers := min(len(shards), worker_count())) < 2:
         yield from map(function, shards)
         return
-    with process_pool(workers) as pool:
-        yield from in_order(pool, function, shards, 2 * workers)
+    # The caller is one of the workers, and works while the others start.
+    left, waiting = collections.deque(shards), collections.deque[Future[T]]()
+    with process_pool(workers - 1) as pool:
+        while left or waiting:
+            has_next = bool(left) and len(waiting) < 3 * workers
+            queued = min(2 * (workers - 1), workers + len(left) - 2)  # The last is the caller's.
+            if has_next and sum(not future.done() for future in waiting) < queued:
+                waiting.append(pool.submit(function, left.popleft()))
+            elif has_next and not waiting[0].done():
+                waiting.append(_done_here(function, left.popleft()))
+            else:
+                yield result_of(waiting.popleft())
+
+
+def _done_here(function: Callable[[S], T], shard: S) -> Future[T]:
+    """An error waits its turn, so that the first bad shard is the one reported."""
+    future: Future[T] = Future()
+    try:
+        future.set_result(function(shard))
+    except Exception as error:
+        future.set_exception(error)
+    return future
 
 
 def in_order(
@@ -73,7 +93,7 @@ def process_pool(workers: int) -> Iterator[Executor]:
         is_done = True
     except BrokenExecutor as error:
         raise ReplaymapError(
-            f"a worker process was killed. If memory ran out, set {_VARIABLE} below {workers}"
+            f"a worker process was killed. If memory ran out, lower {_VARIABLE}"
         ) from error
     finally:
         pool.shutdown(kill_workers=not is_done)

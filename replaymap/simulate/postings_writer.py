@@ -83,7 +83,7 @@ class PostingsWriter:
         for spool, piece in zip(self._spools, pieces, strict=True):
             with spool.open("ab") as file:
                 file.write(piece.data)
-        self._ends.append(self._ends[-1] + list(map(len, pieces)))
+        self._ends.append(np.add(self._ends[-1], list(map(len, pieces))))
         self._firsts.append(first)
 
     def _ranges(self, bits: int) -> Iterator[tuple[Run, ...]]:
