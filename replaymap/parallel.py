@@ -1,5 +1,6 @@
 """Running shards of work on all cores."""
 
+import atexit
 import collections
 import contextlib
 import gc
@@ -137,3 +138,4 @@ def _exit_with_parent(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+    atexit.register(gc.freeze)  # The parent would wait for a last collection.

@@ -1,12 +1,13 @@
-"""Waiting for work in other threads."""
+"""Work in other threads and processes."""
 
+import os
 import signal
 import threading
 from concurrent.futures import Future
 
 import pytest
 
-from replaymap.parallel import first_done
+from replaymap.parallel import PARALLEL_ROWS, first_done, parallel_map
 
 
 def test_a_ctrl_c_that_reaches_another_thread_ends_the_wait():
@@ -22,3 +23,21 @@ def test_a_ctrl_c_that_reaches_another_thread_ends_the_wait():
         rescue.cancel()
         signal.signal(signal.SIGINT, before)
     assert not hung.done()
+
+
+def _halved(number):
+    if number % 2:
+        raise ValueError(number)
+    return number // 2, os.getpid()
+
+
+@pytest.mark.slow
+def test_the_caller_works_too_and_results_and_errors_come_in_order(monkeypatch):
+    monkeypatch.setenv("REPLAYMAP_WORKERS", "2")
+    halves, pids = zip(*parallel_map(_halved, range(0, 40, 2), rows=PARALLEL_ROWS), strict=True)
+    assert halves == tuple(range(20))
+    assert os.getpid() in pids
+    assert len(set(pids)) == 2
+    # The caller meets the second error while the worker that has the first is still starting.
+    with pytest.raises(ValueError, match=r"^1$"):
+        list(parallel_map(_halved, [0, 1, 3, 4], rows=PARALLEL_ROWS))

@@ -14,7 +14,6 @@ from xxhash import xxh3_64_intdigest
 
 from replaymap.parallel import in_order, worker_count
 from replaymap.simulate.postings import TERM_BITS, Numbers, is_first, load_array
-from replaymap.tabular.arrays import values_of
 from replaymap.tabular.cells import Cells
 
 Run = NDArray[np.uint64]
@@ -29,8 +28,9 @@ _SHORT_VALUES = 1 << 32
 
 def terms_of(field: str, texts: Cells) -> Cells:
     """`postings.term` of each text."""
-    joined = pc.binary_join_element_wise(field, texts.values, "").cast(pa.binary())
-    hashes = np.fromiter(map(xxh3_64_intdigest, values_of(joined)), np.uint64, len(joined))
+    joined = pc.binary_join_element_wise(field, texts.values, "") if field else texts.values
+    encoded = joined.cast(pa.binary()).to_numpy(zero_copy_only=False)
+    hashes = np.fromiter(map(xxh3_64_intdigest, encoded), np.uint64, len(encoded))
     return Cells(texts.rows, pa.array(hashes >> _ROW_BITS))
 
 

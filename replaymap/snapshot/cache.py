@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from replaymap.files import cache_folder, cache_root, sync, write_whole
+from replaymap.parallel import seldom_collecting
 from replaymap.snapshot.fingerprint import code_fingerprint
 
 T = TypeVar("T")
@@ -41,7 +42,8 @@ def derived(
                 # New files, not overwritten ones, so that maps held by other processes stay valid.
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir()
-                build(folder)
+                with seldom_collecting():
+                    build(folder)
                 for path in folder.iterdir():
                     sync(path)
                 write_whole(folder / _STAMP, _listing(folder))

@@ -92,7 +92,12 @@ def _lengths(column: pa.Array) -> pa.Array | None:
 
 
 def _headers(form: _Format, lengths: pa.Array, label: bytes = b"") -> pa.Array:
-    return per_distinct(lambda length: label + _header(form, length), lengths, _BYTES)
+    def header(length: int) -> bytes:
+        return label + _header(form, length)
+
+    if (count := (pc.max(lengths).as_py() or 0) + 1) < len(lengths) // 16:  # Quicker than hashing.
+        return pa.array(map(header, range(count)), _BYTES).take(lengths)
+    return per_distinct(header, lengths, _BYTES)
 
 
 def _header(form: _Format, length: int) -> bytes:

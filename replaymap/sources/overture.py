@@ -73,9 +73,8 @@ def is_as_published(path: Path) -> bool:
     ):
         return False
     try:
-        in_schema(
-            pa.record_batch({name: pa.array([], kind) for name, kind in types.items()}), SCHEMA
-        )
+        empty = pa.record_batch({name: pa.nulls(0, kind) for name, kind in types.items()})
+        in_schema(empty, SCHEMA)
     except (pa.ArrowException, TypeError):
         return False
     return True

@@ -144,7 +144,7 @@ class Planner:
                 for groups, size in _runs(parquet, parquet.groups_in(self._area.outline))
             ]
         return LayerPlan(
-            source, release, {"overture": TERMS["overture"]}, planned, Cost(0.8, 7.5, 0.26)
+            source, release, {"overture": TERMS["overture"]}, planned, Cost(0.8, 5, 0.08)
         )
 
     def addresses(self) -> LayerPlan:
@@ -157,7 +157,7 @@ class Planner:
         source, files = self.sources("geofabrik"), self.geofabrik.files_for(self.region)
         outline = b"" if self.region.extracts else self._outline
         planned = [jobs.OsmExtract(file=f, size=f.size or 0, outline=outline) for f in files]
-        return LayerPlan(source, _dates(files), terms, planned, Cost(2.6, 11.5, 1))
+        return LayerPlan(source, _dates(files), terms, planned, Cost(2.6, 14, 0.3))
 
     def roads(self) -> LayerPlan:
         source = self.sources("protomaps")

@@ -1,7 +1,14 @@
-import pytest
+import itertools
 
+import pytest
+import shapely
+
+import replaymap
 from replaymap.core.queries import Reverse
+from replaymap.core.records import Place
 from replaymap.geo.point import Point
+from replaymap.simulate.places import reverse
+from replaymap.snapshot.commit import commit
 
 
 @pytest.mark.parametrize(
@@ -27,3 +34,20 @@ from replaymap.geo.point import Point
 )
 def test_reverse_finds(ids, lat, lon, max_rank, found):
     assert ids(Reverse(Point(lat, lon), max_rank)) == found
+
+
+def test_the_index_gives_each_place_the_role_that_its_own_row_would(tmp_path):
+    choices = {
+        "origin": ["osm", "shops"],
+        "name": ["", "Elm"],
+        "category": ["", "building=yes", "leisure=park", "boundary=administrative"],
+        "rank": [None, 16, 26],
+        "names": [{}, {"addr:housename": "Elm"}],
+        "address": [{}, {"house_number": "1"}],
+        "geometry": [b"", shapely.box(0, 0, 1, 1).wkb, shapely.box(0, 0, 1, 1).boundary.wkb],
+    }
+    rows = (dict(zip(choices, row, strict=True)) for row in itertools.product(*choices.values()))
+    commit(tmp_path, [Place(id=str(n), lat=0.0, lon=0.0, **row) for n, row in enumerate(rows)])
+    ((segment, index),) = reverse.ReverseGeocoder(replaymap.open(tmp_path).places, None)._parts
+    assert index.roles.tolist() == [reverse._role(place) for _, place in segment]
+    assert len(set(index.roles.tolist())) == 5

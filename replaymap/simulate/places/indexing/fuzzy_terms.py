@@ -1,6 +1,7 @@
 """The terms of fuzzy search for a batch of places: what a query for each `Document` looks up."""
 
 import functools
+import inspect
 from collections.abc import Iterator
 
 import numpy as np
@@ -134,11 +135,11 @@ def _typo_terms(texts: Cells) -> Iterator[Cells]:
     groups = [
         pc.utf8_slice_codeunits(texts.values, at, rules.LONGEST_TYPO_KEY, 4) for at in range(4)
     ]
-    digits = pa.array(lengths).cast(_TEXT)
     for first, second in rules.TYPO_PAIRS:
-        parts = digits, "|" * first, groups[first], "|" * (second - first), groups[second]
-        pairs = Cells(texts.rows, pc.binary_join_element_wise(*parts, ""))
-        yield terms_of(rules.TYPO, pairs.where(lengths > second))
+        starts = [f"{rules.TYPO}{n}{'|' * first}" for n in range(rules.LONGEST_TYPO_KEY + 1)]
+        parts = groups[first], "|" * (second - first), groups[second]
+        pairs = Cells(texts.rows, pc.binary_join_element_wise(pc.take(starts, lengths), *parts, ""))
+        yield terms_of("", pairs.where(lengths > second))
 
 
 def _address_terms(places: PlaceColumns) -> Iterator[Cells]:
@@ -174,7 +175,8 @@ def _house_terms(places: PlaceColumns) -> Cells:
     roads = places.address.under("road").column(places.count).take(numbers.rows).fill_null("")
     lines = places.address_line.where(~places.has(numbers)[places.address_line.rows])
     parts = lines.flattened(pc.list_slice(pc.split_pattern(lines.values, ", "), 0, 2))
-    parsed = parts.where(parts.matching(r"\pN")).map(rules.street_address, pa.list_(_TEXT))
+    parse = inspect.unwrap(rules.street_address)  # Few lines repeat, so its cache only costs.
+    parsed = parts.where(parts.matching(r"\pN")).map(parse, pa.list_(_TEXT))
     parsed = parsed.where(np.diff(parsed.rows, prepend=-1) > 0)
     more_roads, more_numbers = (pc.list_element(parsed.values, at) for at in range(2))
     numbers = Cells.joined(numbers, Cells(parsed.rows, more_numbers))

@@ -1,6 +1,7 @@
 """Tokenizing a column of texts, with one call of the tokenizer for each distinct word."""
 
 import functools
+import inspect
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from replaymap.tabular.cells import Cells
 from replaymap.text import tokens as rules
 
 _tokenize = functools.lru_cache(maxsize=1 << 18)(rules.tokenize)
+_stem = inspect.unwrap(rules.stem)  # A batch's tokens would only churn its cache.
 
 
 class Tokenized:
@@ -31,11 +33,14 @@ class Tokenized:
         self._owners, self._ids = each.rows, each.values.to_numpy()
         self._offsets = self._owners.searchsorted(np.arange(len(texts) + 1)).astype(np.int32)
         self.tokens = encoded.dictionary
-        self.stems = pa.array(map(rules.stem, values_of(self.tokens)), pa.string())
+        self.stems = pa.array(map(_stem, values_of(self.tokens)), pa.string())
         self.key_parts = pc.if_else(among(self.stems, rules.UNKEYED_WORDS), "", self.stems)
-        self.keys = self.joined(self.key_parts)
-        self.has_key = flags_of(pc.not_equal(self.keys, ""))
+        self.has_key = self.has_any(flags_of(pc.not_equal(self.key_parts, "")))
         self.has_cjk = self.has_any(are_cjk(self.tokens))
+
+    @functools.cached_property
+    def keys(self) -> pa.Array:
+        return self.joined(self.key_parts)
 
     def joined(self, parts: pa.Array) -> pa.Array:
         """For each text, its tokens' parts without spaces."""
