@@ -139,10 +139,13 @@ def _clusters(layers: Sequence[Footprint]) -> Iterator[CoveredArea]:
 
 def _core(cells: Sequence[shapely.Polygon], counts: Sequence[int]) -> Box:
     """The box around nearly all rows. An extract often has a few strays, such as a sea border."""
-    low, high = np.quantile(
-        shapely.bounds(cells), (0.002, 0.998), axis=0, weights=counts, method="inverted_cdf"
-    ).tolist()
-    return Box(low[1], low[0], high[3], high[2])
+    edges = shapely.bounds(cells).T
+    # NumPy's own `quantile` takes weights only from version 2.
+
+    shares = np.take(counts, edges.argsort()).cumsum(axis=1) / sum(counts)
+    ranks = (shares >= [[0.002], [0.002], [0.998], [0.998]]).argmax(axis=1)
+    west, south, east, north = np.sort(edges)[range(4), ranks].tolist()
+    return Box(south, west, north, east)
 
 
 def _name(box: Box, centre: Point, cells: Sequence[shapely.Polygon]) -> str:
