@@ -128,7 +128,8 @@ def measure(name: str) -> list[object]:
     ranks.peak_gib()
     sampler.load(learner.weights())
     sampling = Sampling(max_tokens=REPLY_TOKENS)
-    replies = sampler.sample([SampleRequest(prompt, sampling, seed) for seed in range(GROUP_SIZE)])
+    requests = [SampleRequest(prompt, sampling, seed) for seed in range(GROUP_SIZE)]
+    replies = dict(sampler.stream(requests)).values()
     sampler.sleep()
     sampling_gib = ranks.peak_gib()
     scores = torch.cat(learner.logprobs([prompt + reply for reply in replies], 1.0))

@@ -148,13 +148,17 @@ def raise_malloc_thresholds() -> None:
     bytes(8 << 20)
 
 
-def sized_lru_cache(megabytes: int) -> Callable[[F], F]:
-    """A thread-safe LRU cache of a function's images or arrays, bounded by their total size."""
+def sized_lru_cache(megabytes: int, **options: Any) -> Callable[[F], F]:
+    """A thread-safe LRU cache of a function's images or arrays, bounded by their total size.
+
+    `options` are those of `cachetools.cached`.
+    """
     import cachetools
 
     def decorate(function: F) -> F:
         cache = cachetools.LRUCache[Any, Any](megabytes << 20, _bytes_in)
-        return cast(F, cachetools.cached(cache, lock=threading.Lock())(function))
+        cached: Callable[[F], Any] = cachetools.cached(cache, lock=threading.Lock(), **options)
+        return cast(F, cached(function))
 
     return decorate
 

@@ -1,24 +1,20 @@
 """Scripted baselines, and the teacher that writes SFT data."""
 
-import functools
 import json
 import random
 import re
-from collections.abc import Iterable, Sequence
 from typing import Final
 
 from replaymap.agent.answers import Guess
 from replaymap.agent.builtin_tools.street import NO_ROAD
-from replaymap.agent.policy import Policy, PolicyInput, ScriptedPolicy
 from replaymap.agent.prompts import CLUE
 from replaymap.agent.syntax import syntax_named
 from replaymap.agent.system_spec import System
-from replaymap.agent.task import Task
 from replaymap.agent.tool import ToolCall
 from replaymap.geo import gazetteer
 from replaymap.geo.datum import Datum, convert
 from replaymap.geo.point import Point
-from replaymap.models.chat import Completion, Prompt
+from replaymap.models.chat import Prompt
 
 _SEARCHES: Final = (
     "search", "google_map_search", "amap_keyword_search", "amap_input_tips", "search_web",
@@ -32,36 +28,12 @@ _POSITION_LAYOUTS: Final = (
 )
 
 
-def baseline(system: System) -> Policy:
-    """Searches for the task's clue, and answers with the first result.
+def follow_clue(system: System, prompt: Prompt, given: str = "") -> str:
+    """The `baseline`: searches for the task's clue, and answers with the first result.
 
-    It reads only what a model would be shown, and no image.
+    It reads only what a model would be shown, and no image. `given` a column of the task as its
+    clue, it is the teacher that writes SFT data.
     """
-    return ScriptedPolicy("baseline", functools.partial(_follow_clue, system))
-
-
-def random_guess(system: System) -> Policy:
-    """Names any of the world's towns, each as likely as the next."""
-    return ScriptedPolicy("random", functools.partial(_any_town, system))
-
-
-class Teacher(Policy):
-    """Writes SFT data: the baseline, with a column of each task as its clue."""
-
-    name = "teacher"
-
-    def __init__(self, system: System, tasks: Iterable[Task], column: str = "sign") -> None:
-        self._system = system
-        self._clues = {task.id: task.extra.get(column, "") for task in tasks}
-
-    def act(self, inputs: Sequence[PolicyInput]) -> list[Completion]:
-        return [
-            Completion(_follow_clue(self._system, each.prompt, self._clues[each.task]))
-            for each in inputs
-        ]
-
-
-def _follow_clue(system: System, prompt: Prompt, given: str = "") -> str:
     question, *results = (message.text for message in prompt.messages if message.role == "user")
     clue, latest = given or question.partition(CLUE)[2], "".join(results[-1:])
     if system.syntax == "action":
@@ -84,7 +56,8 @@ def _next_step(system: System, shown: str) -> str:
     return action if action in system.tools else "GUESS"
 
 
-def _any_town(system: System, prompt: Prompt) -> str:
+def any_town(system: System, prompt: Prompt) -> str:
+    """The policy `random`: names any of the world's towns, each as likely as the next."""
     town = random.Random(prompt.seed).choice(gazetteer.towns())
     place = ", ".join(filter(None, (town.name, town.state, town.country.name)))
     point = convert(town.point, Datum.WGS84, system.datum)

@@ -37,18 +37,18 @@ class ColdStartTeacher(ModelPolicy):
     def __init__(self, model: ChatModel, system: System) -> None:
         super().__init__(model)
         self.name, self._system = PREFIX + model.name, system
-        keys = {tool.needs: key for key, tool in zip(system.tools, system.toolset, strict=True)}
+        keys = {system.tool(key).needs: key for key in system.tools}
         if not keys.keys() >= {"photo", "pages"} or system.max_turns < 3:
             raise InputError(
                 "a cold start needs a zoom tool, a web search and three turns, as in geovista"
             )
-        names = {key: name for name, key in system.tool_keys.items()}
+
         zoom, search = keys["photo"], keys["pages"]
         searches = min(system.max_calls.get(search, _SEARCHES), system.max_turns - 2)
         regions = system.max_turns - 1 - searches
         self._phases = (
-            (names[zoom], min(regions, system.max_calls.get(zoom, regions)), _REGION),
-            (names[search], searches, _SEARCH),
+            (system.tool(zoom).name, min(regions, system.max_calls.get(zoom, regions)), _REGION),
+            (system.tool(search).name, searches, _SEARCH),
         )
 
     def act(self, inputs: Sequence[PolicyInput]) -> list[Completion]:

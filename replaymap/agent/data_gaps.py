@@ -2,8 +2,7 @@
 
 import logging
 import random
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Final
 
@@ -88,15 +87,20 @@ def find_gaps(backend: ReplayBackend, tasks: Sequence[tuple[Task, System]]) -> D
     if not wanted:
         return None
     wanted = random.Random(0).sample(wanted, min(_MAX_TASKS, len(wanted)))
-    unserved = []
-    by_layer: dict[str, list[bool]] = defaultdict(list)
-    for task, system, layers in wanted:
-        lacks = {layer: not _has_near(backend, task, layer, system) for layer in layers}
-        unserved.append(all(lacks.values()))
-        for layer in layers:
-            by_layer[layer].append(lacks[layer])
-    shares = {layer: round(100 * fmean(by_layer[layer]), 2) for layer in sorted(by_layer)}
-    return DataGaps(len(wanted), round(100 * fmean(unserved), 2), shares)
+    lacks = [
+        {layer: not _has_near(backend, task, layer, system) for layer in layers}
+        for task, system, layers in wanted
+    ]
+    by_layer: dict[str, float] = {
+        layer: percent(each[layer] for each in lacks if layer in each)
+        for layer in sorted(set().union(*lacks))
+    }
+    return DataGaps(len(lacks), percent(all(each.values()) for each in lacks), by_layer)
+
+
+def percent(outcomes: Iterable[object]) -> float:
+    """The share of them that are true."""
+    return round(100 * fmean(map(bool, outcomes)), 2)
 
 
 def log_gaps(gaps: DataGaps | None) -> None:

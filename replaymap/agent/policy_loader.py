@@ -1,9 +1,10 @@
 """Opening the policy or model that a command line names."""
 
 import re
+from functools import partial
 
 from replaymap import plugins
-from replaymap.agent.baselines import baseline, random_guess
+from replaymap.agent.baselines import any_town, follow_clue
 from replaymap.agent.cold_start import PREFIX, ColdStartTeacher
 from replaymap.agent.policy import ModelPolicy, Policy, ScriptedPolicy
 from replaymap.agent.systems import SystemName, load_system
@@ -13,7 +14,7 @@ from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
 
 _MODELS = "openai:MODEL@URL, transformers:MODEL or vllm:MODEL"
 _MODEL_PREFIXES = ("openai:", "transformers:", "vllm:", PREFIX)
-_SCRIPTED = {"baseline": baseline, "random": random_guess}
+_SCRIPTED = {"baseline": follow_clue, "random": any_town}
 
 
 def open_policy(
@@ -32,7 +33,7 @@ def open_policy(
     if not isinstance(spec, str):
         return spec
     if spec in _SCRIPTED:
-        return _SCRIPTED[spec](load_system(system))
+        return ScriptedPolicy(spec, partial(_SCRIPTED[spec], load_system(system)))
     if spec == "blind":
         from replaymap.agent.blind import blind_policy
 

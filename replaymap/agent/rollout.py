@@ -32,7 +32,7 @@ from replaymap.agent.task import Task
 from replaymap.agent.tool import CallRecord, Observation, ToolCall, ToolContext, ToolError
 from replaymap.backends.base import Backend
 from replaymap.backends.replay import ReplayBackend
-from replaymap.models.chat import Message, Prompt, Usage
+from replaymap.models.chat import Completion, Message, Prompt, Usage
 from replaymap.snapshot.store import Snapshot, SnapshotName
 
 
@@ -115,10 +115,13 @@ class Rollout:
         """Ends an episode that has outgrown the model's context."""
         self.stop = self.stop or Stop.TOKEN_LIMIT
 
-    def end_refused(self) -> None:
-        """Ends an episode whose prompt, or the reply to it, a content filter blocked."""
+    def take(self, reply: Completion) -> tuple[Message, ...]:
+        """As `step`, for a policy's reply. One that a content filter blocked ends the episode."""
+        if not reply.refused:
+            return self.step(reply.text, truncated=reply.truncated, usage=reply.usage)
         self.turns.append(Turn(self._new_messages, "", restarts=self.restarted))
         self.stop = Stop.REFUSED
+        return ()
 
     def use(self, call: ToolCall) -> Observation:
         """Runs a tool within the system's limits. Other trainers call this directly."""
@@ -226,8 +229,5 @@ def play(rollouts: Sequence[Rollout], policy: str | Policy, seed: int = 0) -> li
         policy = open_policy(policy, active[0].system, getattr(active[0].backend, "snapshot", None))
         completions = policy.act([rollout.policy_input(seed) for rollout in active])
         for rollout, reply in zip(active, completions, strict=True):
-            if reply.refused:
-                rollout.end_refused()
-            else:
-                rollout.step(reply.text, truncated=reply.truncated, usage=reply.usage)
+            rollout.take(reply)
     return [rollout.episode for rollout in rollouts]

@@ -67,7 +67,7 @@ def _show_estimate(
 
     memory = plan_memory(plan, rank_count)
     log_gaps(plan.no_data)
-    steps = {stage: plan.step_count(stage) for stage in plan.stages}
+    steps = {stage: plan.step_count(stage) for stage in plan.recipe.stages}
     rows = [
         *((f"Steps of {stage.upper()}", f"{count:,}") for stage, count in steps.items()),
         ("Parameters", f"{memory.parameters:,}, of which {memory.trained_parameters:,} trained"),

@@ -146,10 +146,10 @@ def write_run(
     plan: Plan,
     episodes: Sequence[Episode],
     backend: ReplayBackend,
-    *,
     model: str,
     trained_on: frozenset[str],
-    record: bool = False,
+    *,
+    record: bool,
 ) -> Results:
     """Makes a run of episodes that were played elsewhere, by task and then by sample.
 

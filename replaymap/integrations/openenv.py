@@ -127,11 +127,7 @@ class Session:
     def _step(self, action: _Action) -> dict[str, Any]:
         if (rollout := self._rollout) is None or rollout.done:
             raise _RefusedError("no episode is under way: reset first")
-        completion = self._completion_of(action)
-        if completion.refused:
-            rollout.end_refused()
-        else:
-            rollout.step(completion.text, truncated=completion.truncated, usage=completion.usage)
+        rollout.take(self._completion_of(action))
         return self._result(rollout, for_server=action.completion is not None)
 
     def _completion_of(self, action: _Action) -> Completion:

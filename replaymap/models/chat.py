@@ -114,17 +114,12 @@ class Completion(msgspec.Struct, frozen=True):
 class ChatModel(Protocol):
     """Anything that completes prompts: a served model, a local one, or your own."""
 
-    @property
-    def name(self) -> str:
-        """What a run records. It holds no secret."""
-
-    @property
-    def batch_size(self) -> int:
-        """How many prompts to give one call of `complete`."""
-
-    @property
-    def workers(self) -> int:
-        """How many threads should call `complete` at once."""
+    name: str
+    """What a run records. It holds no secret."""
+    batch_size: int
+    """How many prompts to give one call of `complete`."""
+    workers: int
+    """How many threads should call `complete` at once."""
 
     def complete(self, prompts: Sequence[Prompt]) -> list[Completion]: ...
 

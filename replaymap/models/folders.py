@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import PIL.Image
 import torch
 import transformers
 from transformers import AutoConfig, AutoTokenizer, ProcessorMixin
@@ -13,11 +14,11 @@ from transformers.core_model_loading import revert_weight_conversion
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
 from replaymap.errors import InputError, input_errors
-from replaymap.models.chat import Message
+from replaymap.models.chat import Image, Message
 from replaymap.models.network import MODEL_ERRORS, Weights
 from replaymap.models.processor import StockImageProcessor, open_processor
 from replaymap.models.tokens import ChatFormat
-from replaymap.models.vision import ImageProcessor, open_family_processor
+from replaymap.models.vision import open_family_processor
 
 _UNLIMITED_CONTEXT_TOKENS = 32768
 """For models with no position embeddings, such as Mamba."""
@@ -82,7 +83,11 @@ def open_model_folder(source: str, max_pixels: int | None = None) -> ModelFolder
         if config.is_encoder_decoder:
             raise InputError(f"{source} is an encoder-decoder model, which can't hold a chat")
         tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-        vision = _open_image_processor(source, tokenizer, config)
+        vision = open_family_processor(source, tokenizer, config)
+        if not vision and config.model_type in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
+            vision = StockImageProcessor(
+                tokenizer, config, open_processor(source, tokenizer, config)
+            )
         if vision and max_pixels:
             vision.limit(max_pixels)
         # A vision model's template may be kept with its processor, and that one shows images.
@@ -96,15 +101,6 @@ def open_model_folder(source: str, max_pixels: int | None = None) -> ModelFolder
     return ModelFolder(source, config, chat)
 
 
-def _open_image_processor(source: str, tokenizer: Any, config: Any) -> ImageProcessor | None:
-    """None for a text-only model."""
-    if config.model_type not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
-        return None
-    return open_family_processor(source, tokenizer, config) or StockImageProcessor(
-        tokenizer, config, open_processor(source, tokenizer, config)
-    )
-
-
 def _eos_ids(source: str, config: Any) -> list[int]:
     try:
         settings = transformers.GenerationConfig.from_pretrained(source)
@@ -116,7 +112,8 @@ def _eos_ids(source: str, config: Any) -> list[int]:
 
 def _check_processor(chat: ChatFormat, vision: StockImageProcessor) -> None:
     """Images are expanded one at a time, which must equal the processor's work on a whole turn."""
-    first, second = images = vision.probe_images()
+    images = tuple(Image.of_pixels(PIL.Image.new("RGB", (px, 64), "white")) for px in (64, 128))
+    first, second = images
     messages = [Message("user", (first, "Here, or", second, "here?"))]
     refusal = f"{vision.config.model_type} models are not supported"
     with input_errors(f"{refusal}: their processor fails with", *MODEL_ERRORS):

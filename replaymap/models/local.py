@@ -49,7 +49,7 @@ def stream_replies(
             yield key, Tokens()
     for index, reply in sampler.stream(fitting):
         request = requests[keys[index]]
-        if roomier := room_to_reason(request.sampling, completion(chat, reply)):
+        if roomier := room_to_reason(request.sampling, completion(chat, request.context, reply)):
             again[keys[index]] = request._replace(sampling=roomier)
         else:
             yield keys[index], reply
@@ -57,16 +57,9 @@ def stream_replies(
         yield from stream_replies(sampler, chat, dict(sorted(again.items())), context_tokens)
 
 
-def sample_replies(
-    sampler: Sampler, chat: ChatFormat, requests: Sequence[SampleRequest], context_tokens: int
-) -> list[Tokens]:
-    """Those of `stream_replies`, in the order of the requests."""
-    replies = dict(stream_replies(sampler, chat, dict(enumerate(requests)), context_tokens))
-    return [replies[index] for index in range(len(requests))]
-
-
-def completion(chat: ChatFormat, reply: Tokens) -> Completion:
-    return Completion(chat.text(reply), truncated=not chat.is_closed(reply))
+def completion(chat: ChatFormat, context: Tokens, reply: Tokens) -> Completion:
+    usage = Usage(len(context), len(reply))
+    return Completion(chat.text(reply), truncated=not chat.is_closed(reply), usage=usage)
 
 
 class LocalChat:
@@ -97,9 +90,9 @@ class LocalChat:
 
     def complete(self, prompts: Sequence[Prompt]) -> list[Completion]:
         chat = self.folder.chat
-        requests = [SampleRequest(chat.encode(p.messages), p.sampling, p.seed) for p in prompts]
-        replies = sample_replies(self.sampler, chat, requests, self.folder.context_tokens)
-        return [
-            replace(completion(chat, reply), usage=Usage(len(context), len(reply)))
-            for (context, _, _), reply in zip(requests, replies, strict=True)
-        ]
+        requests = {
+            n: SampleRequest(chat.encode(prompt.messages), prompt.sampling, prompt.seed)
+            for n, prompt in enumerate(prompts)
+        }
+        replies = dict(stream_replies(self.sampler, chat, requests, self.folder.context_tokens))
+        return [completion(chat, request.context, replies[n]) for n, request in requests.items()]

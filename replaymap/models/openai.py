@@ -59,21 +59,20 @@ class OpenAIChat:
     `timeout_s` is the deadline of one attempt, and no retry starts after twice that time.
     """
 
-    batch_size = 1
+    batch_size, workers = 1, 16
 
     def __init__(
         self,
         model: str,
         url: str = "",
         *,
-        workers: int = 16,
         attempts: int = 7,
         first_wait_s: float = 0.5,
         timeout_s: float = 600.0,
     ) -> None:
         usual = os.environ.get("OPENAI_BASE_URL", "").rstrip("/")
         url = url.rstrip("/").removesuffix("/chat/completions") or usual
-        self.name, self.workers, self._model = f"openai:{model}", workers, model
+        self.name, self._model = f"openai:{model}", model
         self._url = _checked(url)
         self._key_name = "OPENAI_API_KEY" if url == (usual or OPENAI_URL) else "MODEL_API_KEY"
         self._key = os.environ.get(self._key_name, "").strip()

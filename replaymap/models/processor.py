@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import PIL.Image
 import torch
 import transformers
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
 from replaymap.errors import InputError
 from replaymap.models.chat import Image
-from replaymap.models.vision import ImageProcessor, ProcessedImage, limit_area
+from replaymap.models.vision import ImageProcessor, ProcessedImage
 
 _CACHED_SEQUENCES = 4
 
@@ -65,9 +64,7 @@ class StockImageProcessor(ImageProcessor):
             )
         # GLM counts an image's pixels once for each frame of a patch.
         is_glm = type(self.processor).__name__.startswith("Glm")
-        limit_area(
-            self.processor, max_pixels * (self.processor.temporal_patch_size if is_glm else 1)
-        )
+        super().limit(max_pixels * (self.processor.temporal_patch_size if is_glm else 1))
         self._is_limited = True
 
     @property
@@ -101,10 +98,6 @@ class StockImageProcessor(ImageProcessor):
             by_id[known] = inputs[name].long()
             inputs[name] = by_id[ids]
         return inputs
-
-    def probe_images(self) -> tuple[Image, ...]:
-        sizes = ((64, 64), (128, 64))
-        return tuple(Image.of_pixels(PIL.Image.new("RGB", size, "white")) for size in sizes)
 
     def _process_together(self, images: tuple[Image, ...]) -> dict[str, Any]:
         return self.process(self.placeholder * len(images), images)

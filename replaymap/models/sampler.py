@@ -47,11 +47,6 @@ class Sampler(Protocol):
         A reply has its log-probabilities at the request's temperature.
         """
 
-    def sample(self, requests: Sequence[SampleRequest]) -> list[Tokens]:
-        """The replies, in the order of the requests."""
-        replies = dict(self.stream(requests))
-        return [replies[index] for index in range(len(requests))]
-
     def load(self, weights: Weights) -> None:
         """Takes new weights, and clears every cache that was computed with the old ones."""
 

@@ -48,11 +48,14 @@ def write_tiny(family: str, folder: Path, *, seed: int = 0, texts: Iterable[str]
         "eos_token_id": tokenizer.eos_token_id,
         "pad_token_id": tokenizer.pad_token_id,
     }
+    config: Any
     if family == "text":
-        head, config, processor = "CausalLM", transformers.LlamaConfig(**text), None
+        config, processor = transformers.LlamaConfig(**text), None
+    elif family == "smolvlm":
+        config, processor = _smol(text, tokenizer)
     else:
-        build = _smol if family == "smolvlm" else _qwen
-        head, (config, processor) = "ImageTextToText", build(family, text, tokenizer)
+        config, processor = _qwen(family, text, tokenizer)
+    head = "ImageTextToText" if processor else "CausalLM"
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         model = getattr(transformers, f"AutoModelFor{head}").from_config(config)
@@ -87,7 +90,7 @@ def _tokenizer(family: str, texts: Iterable[str]) -> Any:
     )
 
 
-def _smol(family: str, text: dict[str, Any], tokenizer: Any) -> tuple[Any, Any]:
+def _smol(text: dict[str, Any], tokenizer: Any) -> tuple[Any, Any]:
     config = transformers.Idefics3Config(
         text_config={"model_type": "llama", **text},
         vision_config={
@@ -106,24 +109,30 @@ def _smol(family: str, text: dict[str, Any], tokenizer: Any) -> tuple[Any, Any]:
 
 
 def _qwen(family: str, text: dict[str, Any], tokenizer: Any) -> tuple[Any, Any]:
-    vision = {"depth": 2, "hidden_size": 32, "intermediate_size": 64, "num_heads": 1}
-    vision |= {"out_hidden_size": _WIDTH, "patch_size": 16}
+    vision: dict[str, Any] = {
+        "depth": 2,
+        "hidden_size": 32,
+        "intermediate_size": 64,
+        "num_heads": 1,
+        "out_hidden_size": _WIDTH,
+        "patch_size": 16,
+    }
     rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [6, 5, 5]}
     if family == "qwen2.5-vl":
         config_class: Any = transformers.Qwen2_5_VLConfig
-        extra: dict[str, Any] = {"fullatt_block_indexes": [1], "window_size": 64}
-        text = text | {"num_attention_heads": _WIDTH // _HEAD_WIDTH, "num_key_value_heads": 1}
+        vision |= {"fullatt_block_indexes": [1], "window_size": 64}
+        text |= {"num_attention_heads": _WIDTH // _HEAD_WIDTH, "num_key_value_heads": 1}
     else:
         config_class = transformers.Qwen3VLConfig
-        extra = {"deepstack_visual_indexes": [0], "num_position_embeddings": 16}
+        vision |= {"deepstack_visual_indexes": [0], "num_position_embeddings": 16}
         rope["mrope_interleaved"] = True
     if family == "qwen3-vl-moe":
         config_class = transformers.Qwen3VLMoeConfig
-        text = text | {"num_experts": 8, "num_experts_per_tok": 2, "moe_intermediate_size": 96}
+        text |= {"num_experts": 8, "num_experts_per_tok": 2, "moe_intermediate_size": 96}
         text["norm_topk_prob"] = True  # As published. Only vLLM reads it.
     config = config_class(
         text_config=text | {"rope_parameters": rope},
-        vision_config=vision | extra,
+        vision_config=vision,
         tie_word_embeddings=False,
         **{name: tokenizer.convert_tokens_to_ids(token) for name, token in _QWEN_TOKENS.items()},
     )

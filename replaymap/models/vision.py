@@ -5,9 +5,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import cachetools
 import numpy as np
 import PIL.Image
 import torch
@@ -15,19 +14,13 @@ import transformers
 from numpy.typing import NDArray
 
 from replaymap.errors import InputError
+from replaymap.images import sized_lru_cache
 from replaymap.models.chat import Image
 
 _CACHED_IMAGES = 256
-_CACHE_BYTES = 2**31
-"""Holds 350 preprocessed photos of 2 megapixels, or 260 decoded ones."""
-
-T = TypeVar("T")
-
-
-def _by_digest(function: Callable[[Image], T], size: Callable[[T], int]) -> Callable[[Image], T]:
-    """An LRU cache that is bounded by its results' bytes, and so must not keep the images' own."""
-    cache = cachetools.LRUCache[str, T](_CACHE_BYTES, size)
-    return cachetools.cached(cache, key=lambda image: image.digest)(function)
+# A cache holds 350 preprocessed photos of 2 megapixels, or 260 decoded ones. It is bounded by its
+# results' bytes, and so must not keep the images' own.
+_by_digest = sized_lru_cache(2048, key=lambda image: image.digest)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +50,12 @@ class ImageProcessor:
         )
         self.token_id: int = tokenizer.convert_tokens_to_ids(self.placeholder)
         self.read = functools.lru_cache(_CACHED_IMAGES)(self._read)
-        self.preprocess = _by_digest(self._preprocess, lambda parts: sum(p.nbytes for p in parts))
+        self.preprocess = _by_digest(self._preprocess)
         self.decode: Callable[[Image], PIL.Image.Image] = Image.pixels
 
     def cache_decoded(self) -> None:
         """Makes `decode` keep its results, for a caller that needs an image's pixels each turn."""
-        self.decode = _by_digest(Image.pixels, lambda pixels: 4 * pixels.width * pixels.height)
+        self.decode = _by_digest(Image.pixels)
 
     def blank(self) -> ProcessedImage:
         return self.read(Image.of_pixels(PIL.Image.new("RGB", (64, 64), "white")))
@@ -98,21 +91,14 @@ class ImageProcessor:
         raise NotImplementedError
 
     def limit(self, max_pixels: int) -> None:
-        """Makes the processor shrink images to about this area."""
-        raise NotImplementedError
-
-
-def limit_area(processor: Any, max_pixels: int) -> None:
-    """For processors like Qwen's, whose two edges are areas."""
-    processor.size["longest_edge"] = max_pixels
-    processor.size["shortest_edge"] = min(processor.size["shortest_edge"], max_pixels)
+        """Makes the processor shrink images to about this area. Qwen's two "edges" are areas."""
+        size = self.processor.size
+        size["longest_edge"] = max_pixels
+        size["shortest_edge"] = min(size["shortest_edge"], max_pixels)
 
 
 class QwenImageProcessor(ImageProcessor):
     uses_mrope = True
-
-    def limit(self, max_pixels: int) -> None:
-        limit_area(self.processor, max_pixels)
 
     def _preprocess(self, image: Image) -> tuple[torch.Tensor, ...]:
         """Patches as one frame of bytes: an eighth of the two frames of floats in `_inputs`."""
@@ -189,20 +175,14 @@ class SmolImageProcessor(ImageProcessor):
         return ProcessedImage(image, ids, np.tile(np.arange(len(ids)), (3, 1)))
 
 
-# The Pillow processors give the same pixels whether or not torchvision is installed.
-_FAMILIES = {
-    "idefics3": (SmolImageProcessor, "Idefics3ImageProcessorPil"),
-    "qwen2_5_vl": (QwenImageProcessor, "Qwen2VLImageProcessorPil"),
-    "qwen3_vl": (QwenImageProcessor, "Qwen2VLImageProcessorPil"),
-    "qwen3_vl_moe": (QwenImageProcessor, "Qwen2VLImageProcessorPil"),
-}
-
-
 def open_family_processor(source: str, tokenizer: Any, config: Any) -> ImageProcessor | None:
     """None for a model of any other family."""
-    if config.model_type not in _FAMILIES:
-        return None
-    family, processor = _FAMILIES[config.model_type]
-    images = getattr(transformers, processor).from_pretrained(source)
-    reader: ImageProcessor = family(tokenizer, config, images)
-    return reader
+    # The Pillow processors give the same pixels whether or not torchvision is installed.
+    match config.model_type:
+        case "idefics3":
+            stock: Any = transformers.Idefics3ImageProcessorPil.from_pretrained(source)
+            return SmolImageProcessor(tokenizer, config, stock)
+        case "qwen2_5_vl" | "qwen3_vl" | "qwen3_vl_moe":
+            stock = transformers.Qwen2VLImageProcessorPil.from_pretrained(source)
+            return QwenImageProcessor(tokenizer, config, stock)
+    return None

@@ -141,7 +141,6 @@ def _core(cells: Sequence[shapely.Polygon], counts: Sequence[int]) -> Box:
     """The box around nearly all rows. An extract often has a few strays, such as a sea border."""
     edges = shapely.bounds(cells).T
     # NumPy's own `quantile` takes weights only from version 2.
-
     shares = np.take(counts, edges.argsort()).cumsum(axis=1) / sum(counts)
     ranks = (shares >= [[0.002], [0.002], [0.998], [0.998]]).argmax(axis=1)
     west, south, east, north = np.sort(edges)[range(4), ranks].tolist()

@@ -21,11 +21,10 @@ def advantages(rewards: Sequence[float], settings: Grpo) -> list[float]:
         gains = values - values.mean()
     else:
         gains = best_of_k_gains(values, settings.k or len(values))
-    if not settings.scale_advantages:  # As in Dr. GRPO.
-        return [float(gain) for gain in gains]
-    # Without a floor, a tiny shaping reward among failures would count as much as a success.
-    spread = max(float(values.std(ddof=1)), settings.min_spread)
-    return [float(gain) / (spread + _EPSILON) for gain in gains]
+    if settings.scale_advantages:  # Dr. GRPO does not.
+        # Without a floor, a tiny shaping reward among failures would count as much as a success.
+        gains /= max(values.std(ddof=1), settings.min_spread) + _EPSILON
+    return list(map(float, gains))
 
 
 def best_of_k_gains(rewards: NDArray[np.float64], k: int) -> NDArray[np.float64]:

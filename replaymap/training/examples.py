@@ -4,12 +4,14 @@ import hashlib
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
-from replaymap.agent.baselines import Teacher
+from replaymap.agent.baselines import follow_clue
 from replaymap.agent.episode import Episode, Stop
+from replaymap.agent.policy import ScriptedPolicy
 from replaymap.agent.prompts import instructed
 from replaymap.agent.rollout import Rollout, play
 from replaymap.agent.system_spec import System
@@ -73,9 +75,10 @@ def _teacher_episodes(tasks: TaskSet, backend: ReplayBackend) -> Iterator[Episod
     column = tasks.teacher_column
     for spec in load_task_specs([tasks], backend):
         task, system = spec.task, spec.system
-        if not (task.extra.get(column) or task.clue):
+        if not (clue := task.extra.get(column) or task.clue):
             raise InputError(
                 f"task {task.id} has no {column} or clue for the scripted teacher to search for: "
                 "evaluate a model on these tasks, and give that folder in `runs`"
             )
-        yield from play([Rollout(system, task, backend)], Teacher(system, [task], column))
+        teacher = ScriptedPolicy("teacher", partial(follow_clue, system, given=clue))
+        yield from play([Rollout(system, task, backend)], teacher)

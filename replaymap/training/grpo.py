@@ -4,7 +4,6 @@ import functools
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import torch
 
@@ -22,6 +21,7 @@ from replaymap.training.balancing import deal
 from replaymap.training.learner import Learner
 from replaymap.training.losses import grpo_losses, token_weights
 from replaymap.training.metrics import Metrics
+from replaymap.training.plan import TrainingPlan
 from replaymap.training.recipe import Grpo
 from replaymap.training.recording import TrainingBackend
 from replaymap.training.rollouts import RolloutCollector, Trajectory
@@ -58,24 +58,13 @@ class TrainingSample:
 
 
 class GrpoSteps:
-    """Call it to take one step: sync the sampler, collect rollouts, score them and update.
-
-    Dynamic sampling draws its replacements from `pool`.
-    """
+    """Call it to take one step: sync the sampler, collect rollouts, score them and update."""
 
     def __init__(
-        self,
-        settings: Grpo,
-        learner: Learner,
-        backend: TrainingBackend,
-        misses: Path,
-        *,
-        pool: Sequence[TaskSpec],
-        micro_batch_tokens: int,
+        self, settings: Grpo, learner: Learner, backend: TrainingBackend, plan: TrainingPlan
     ) -> None:
-        self.settings, self.learner, self.backend, self.pool = settings, learner, backend, pool
-        self.ranks, self.misses = learner.ranks, MissLog(misses)
-        self.micro_batch_tokens = micro_batch_tokens
+        self.settings, self.learner, self.backend, self.plan = settings, learner, backend, plan
+        self.ranks, self.misses = learner.ranks, MissLog(plan.out / "misses.jsonl")
         self.groups: dict[int, Group] = {}
         """This rank's groups of the last step, by their task's index in the batch."""
         folder = learner.folder
@@ -145,7 +134,9 @@ class GrpoSteps:
         for _ in range(1 + self.settings.dynamic_sampling):
             groups |= self._play_groups(wanted, seed, metrics)
             replacements = [n + len(task_specs) for n in wanted if groups[n].is_flat]
-            wanted = {n: random.Random(f"{seed} {n}").choice(self.pool) for n in replacements}
+            wanted = {
+                n: random.Random(f"{seed} {n}").choice(self.plan.task_specs) for n in replacements
+            }
         return groups
 
     def _play_groups(
@@ -207,7 +198,11 @@ class GrpoSteps:
         if self.ranks.count == 1:
             return own
         samples = self.ranks.gather(own)
-        shares = deal([each.tokens for each in samples], self.micro_batch_tokens, self.ranks.count)
+        shares = deal(
+            [each.tokens for each in samples],
+            self.plan.recipe.engine.micro_batch_tokens,
+            self.ranks.count,
+        )
         return [samples[index] for index in shares[self.ranks.index]]
 
     def scored(self, samples: list[TrainingSample], *, old: bool) -> list[TrainingSample]:

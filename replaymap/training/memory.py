@@ -118,9 +118,10 @@ def estimate_memory(recipe: Recipe, model_class: Any, config: Any, rank_count: i
     if engine.zero == 3:
         kept += 3 * count * size / text.num_hidden_layers  # The layers that are gathered.
 
-    stages = filter(None, (recipe.sft, grpo))
     model_tokens = getattr(text, "max_position_embeddings", 0)
-    if not (context := max(stage.context_tokens or model_tokens for stage in stages)):
+    if not (
+        context := max(stage.context_tokens or model_tokens for stage in recipe.stages.values())
+    ):
         raise InputError("this model states no context length: give the stage's `context_tokens`")
     tokens = max(context, engine.micro_batch_tokens)
     passing = (tokens * _numbers_a_token(config, engine) + _BUCKET) * size

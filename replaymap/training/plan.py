@@ -49,10 +49,6 @@ class TrainingPlan:
         return Path(self.recipe.out)
 
     @property
-    def stages(self) -> list[str]:
-        return [name for name in ("sft", "grpo") if getattr(self.recipe, name)]
-
-    @property
     def texts(self) -> list[str]:
         """What a tiny model's vocabulary is made from."""
         return [message.text for example in self.examples for message in example.messages]
@@ -61,7 +57,7 @@ class TrainingPlan:
         return self.examples if stage == "sft" else self.task_specs
 
     def step_count(self, stage: str) -> int:
-        return int(getattr(self.recipe, stage).step_count(len(self.items(stage))))
+        return self.recipe.stages[stage].step_count(len(self.items(stage)))
 
     def task_hashes(self, stage: str) -> set[str]:
         if stage == "sft":
@@ -73,7 +69,7 @@ class TrainingPlan:
         fields = msgspec.to_builtins(self.recipe)
         settings = {key: fields[key] for key in ("model", "seed", "max_pixels", "engine")}
         settings["sft"] = None
-        for name in self.stages[: self.stages.index(stage) + 1]:
+        for name in self.recipe.stages if stage == "grpo" else [stage]:
             free = _FREE_KEYS + _LENGTH_KEYS * (name == stage)
             settings[name] = {key: value for key, value in fields[name].items() if key not in free}
             data = examples_hash(self.examples) if name == "sft" else _identity(self.task_specs)
@@ -117,7 +113,7 @@ def make_plan(recipe: Recipe) -> TrainingPlan:
         if not live:
             no_data = find_gaps(backend, [(each.task, each.system) for each in task_specs])
     examples = load_examples(sft, backend) if sft else []
-    hashes = {name: _plugins(stage) for name, stage in (("sft", sft), ("grpo", grpo)) if stage}
+    hashes = {name: _plugins(stage) for name, stage in recipe.stages.items()}
     return TrainingPlan(recipe, backend, examples, task_specs, no_data, hashes, held_out, live)
 
 

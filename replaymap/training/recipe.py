@@ -184,6 +184,10 @@ class Recipe(_Table, frozen=True, kw_only=True):
             raise ValueError("tasks need a `snapshot`")
 
     @property
+    def stages(self) -> dict[str, Stage]:
+        return {name: stage for name, stage in (("sft", self.sft), ("grpo", self.grpo)) if stage}
+
+    @property
     def tiny_family(self) -> str | None:
         return self.model.removeprefix("tiny:") if self.model.startswith("tiny:") else None
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from replaymap.agent.episode import Episode, Stop
 from replaymap.agent.rollout import Rollout
-from replaymap.models.chat import Message, Sampling, Usage
+from replaymap.models.chat import Message, Sampling
 from replaymap.models.local import completion, stream_replies
 from replaymap.models.sampler import Sampler, SampleRequest
 from replaymap.models.threads import DaemonPool
@@ -63,11 +63,8 @@ class RolloutCollector:
                         if contexts[i].loss_positions:
                             sequences[i].pop()
                         sequences[i].append(contexts[i] + reply)
-                        said = completion(self.chat, reply)
-                        usage = Usage(len(contexts[i]), len(reply))
-                        steps[i] = pool.submit(
-                            rollouts[i].step, said.text, truncated=said.truncated, usage=usage
-                        )
+                        said = completion(self.chat, contexts[i], reply)
+                        steps[i] = pool.submit(rollouts[i].take, said)
                 with metrics.phase("tools"):
                     shown = {i: result_of(steps[i]) for i in sorted(steps)}
                 contexts = {

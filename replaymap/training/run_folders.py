@@ -1,6 +1,7 @@
 """Where a stage keeps its episodes: an ordinary run folder for each step and task set."""
 
 import re
+from collections.abc import Sized
 from pathlib import Path
 from typing import Final
 
@@ -10,9 +11,11 @@ EPISODES: Final = "episodes"
 """The stage's folder of episodes that it trained on."""
 
 
-def run_name(step: int, task_set: int, set_count: int) -> str:
-    """A run has one system, so each task set of a mixture gets its own."""
-    return f"step-{step}" if set_count == 1 else f"step-{step}-set-{task_set}"
+def run_paths(parent: Path, step: int, task_sets: Sized) -> list[Path]:
+    """A step's folder for each task set: a run has one system, so a mixture needs several."""
+    if len(task_sets) == 1:
+        return [parent / f"step-{step}"]
+    return [parent / f"step-{step}-set-{index}" for index in range(len(task_sets))]
 
 
 def run_folders(parent: Path) -> list[tuple[int, Path]]:

@@ -9,11 +9,11 @@ from replaymap.models.tokens import Tokens
 from replaymap.training.conversations import Example
 from replaymap.training.learner import Learner
 from replaymap.training.metrics import Metrics
-from replaymap.training.recipe import Sft
+from replaymap.training.recipe import Stage
 
 
 class SftSteps:
-    def __init__(self, settings: Sft, learner: Learner) -> None:
+    def __init__(self, settings: Stage, learner: Learner) -> None:
         self.learner, self.ranks = learner, learner.ranks
         self.context_tokens = settings.context_within(learner.folder.context_tokens)
 

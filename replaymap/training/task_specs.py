@@ -1,8 +1,8 @@
 """The tasks that a recipe names, each with the system that is to solve it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+
+import msgspec
 
 from replaymap.agent.data_gaps import require_data
 from replaymap.agent.rollout import Rollout
@@ -18,8 +18,7 @@ from replaymap.snapshot.store import Snapshot
 from replaymap.training.recipe import TaskSet
 
 
-@dataclass(frozen=True)
-class TaskSpec:
+class TaskSpec(msgspec.Struct, frozen=True):
     task: Task
     system: System
     task_set: int = 0
@@ -44,11 +43,10 @@ def load_task_specs(
     return task_specs
 
 
-def _tasks(each: TaskSet, snapshot: Snapshot, split: Split = "train") -> list[Task]:
+def _tasks(each: TaskSet, snapshot: Snapshot, split: Split) -> list[Task]:
     if each.path:
         options = ReadOptions(each.columns, each.encoding, flag_prefix=None)
-        images = Path(each.images) if each.images else None
-        return load_tasks(each.path, each.datum, images, options)[: each.count]
+        return load_tasks(each.path, each.datum, each.images, options)[: each.count]
     assert each.synthetic
     assert each.count
     folder = cache_folder("synthetic-pictures")

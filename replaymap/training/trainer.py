@@ -5,9 +5,9 @@ import functools
 import logging
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -34,15 +34,13 @@ from replaymap.training.metrics import Metrics, MetricsLog
 from replaymap.training.monitor import Monitor
 from replaymap.training.plan import TrainingPlan
 from replaymap.training.ranks import Ranks, join_ranks
-from replaymap.training.recipe import Stage
+from replaymap.training.recipe import Grpo, Stage
 from replaymap.training.recording import TrainingBackend, read_state
 from replaymap.training.sft import SftSteps
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-Step = Callable[[Sequence[Any], float, int, Metrics], None]
-"""Takes the batch, the learning rate, the step's seed and the metrics to add to."""
 
 
 class DivergedError(ReplaymapError):
@@ -53,20 +51,20 @@ class DivergedError(ReplaymapError):
 
 def train(plan: TrainingPlan, ranks: Ranks | None = None) -> Path:
     """Runs or resumes every stage, and returns the final model's folder."""
-    ranks = ranks or join_ranks()
+    ranks, stages = ranks or join_ranks(), plan.recipe.stages
     with claimed(plan.out) if ranks.is_main else contextlib.nullcontext():
-        check_shared(plan.out, _checkpoint_info(plan, plan.stages[-1], ranks), ranks)
+        check_shared(plan.out, _checkpoint_info(plan, [*stages][-1], ranks), ranks)
         # Before any stage runs, as a later stage's checkpoints stand on an earlier one's model.
-        for stage in plan.stages:
+        for stage, settings in stages.items():
             check_same(plan.out / stage, _checkpoint_info(plan, stage, ranks))
-            check_resumable(plan.out / stage, getattr(plan.recipe, stage), plan.step_count(stage))
+            check_resumable(plan.out / stage, settings, plan.step_count(stage))
         model = starting_model(plan, ranks)
         needs_vision = any(not spec.task.clue for spec in plan.task_specs + plan.held_out)
         if needs_vision and not open_model_folder(model).chat.image_processor:
             raise InputError(f"{model} reads no images, and some GRPO tasks have no text clue")
         if ranks.is_main:
             log_gaps(plan.no_data)
-        for stage in plan.stages:
+        for stage in stages:
             run_stage(plan, stage, model, ranks)
             ranks.free_memory()
             model = str(plan.out / stage / "model")
@@ -77,7 +75,7 @@ def train(plan: TrainingPlan, ranks: Ranks | None = None) -> Path:
 
 def run_stage(plan: TrainingPlan, stage: str, source: str, ranks: Ranks) -> None:
     recipe, folder, step_count = plan.recipe, plan.out / stage, plan.step_count(stage)
-    settings: Stage = getattr(recipe, stage)
+    settings = recipe.stages[stage]
     checkpoint, done = newest_checkpoint(folder)
     if (finished := read_info(folder / "model")) and finished.step >= max(step_count, done):
         log.info("%s is finished, at step %d.", folder, finished.step)
@@ -97,12 +95,19 @@ def run_stage(plan: TrainingPlan, stage: str, source: str, ranks: Ranks) -> None
         if checkpoint:
             log.info("Resuming from %s.", checkpoint)
             learner.load_state(checkpoint)
-        take_step = _steps(plan, stage, learner, stack)
-        monitor = None
-        if isinstance(take_step, GrpoSteps):
+        take_step: SftSteps | GrpoSteps
+        if isinstance(settings, Grpo):
+            assert plan.backend
+            backend = TrainingBackend(plan.backend, ranks)
+            if plan.live and settings.budget:
+                backend.go_live(plan.live, settings.budget, plan.out)
+            stack.callback(backend.close)
+            take_step = GrpoSteps(settings, learner, backend, plan)
             monitor = Monitor(plan, take_step, logs, frozenset(info.tasks))
             if not done:
                 monitor.evaluate(0)
+        else:
+            take_step, monitor = SftSteps(settings, learner), None
         while done < step_count:
             metrics, learning_rate = Metrics(), settings.learning_rate_at(done, step_count)
             batch = batch_at(plan.items(stage), done, settings.batch, recipe.seed)
@@ -117,9 +122,6 @@ def run_stage(plan: TrainingPlan, stage: str, source: str, ranks: Ranks) -> None
             if not math.isfinite(values.get("loss", 0) + values["grad_norm"]):
                 raise DivergedError(f"{stage} diverged at step {done}: lower its learning_rate")
             is_best, stop = monitor.after_step(done, values) if monitor else (False, None)
-            # A run that stops is saved first, unless it never learnt anything.
-            if stop and not stop.has_learnt:
-                raise stop
             is_due = bool(stop) or done % settings.save_every == 0 or done == step_count
             _save(folder, learner, settings, replace(info, step=done), is_due=is_due, best=is_best)
             if stop:
@@ -151,27 +153,6 @@ def _checkpoint_info(
         snapshot=plan.backend.snapshot.version if plan.backend else None,
         settings=plan.settings(stage) | {"ranks": ranks.count, "model_step": start and start.step},
         tasks=sorted(plan.task_hashes(stage).union(parent.tasks if parent else ())),
-    )
-
-
-def _steps(plan: TrainingPlan, stage: str, learner: Learner, stack: contextlib.ExitStack) -> Step:
-    recipe = plan.recipe
-    if stage == "sft":
-        assert recipe.sft
-        return SftSteps(recipe.sft, learner)
-    assert recipe.grpo
-    assert plan.backend
-    backend = TrainingBackend(plan.backend, learner.ranks)
-    if plan.live and recipe.grpo.budget:
-        backend.go_live(plan.live, recipe.grpo.budget, plan.out)
-    stack.callback(backend.close)
-    return GrpoSteps(
-        recipe.grpo,
-        learner,
-        backend,
-        plan.out / "misses.jsonl",
-        pool=plan.task_specs,
-        micro_batch_tokens=recipe.engine.micro_batch_tokens,
     )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 
 import PIL.Image
 import pillow_heif
@@ -10,8 +11,9 @@ import pyarrow.parquet as pq
 import pytest
 from PIL.ExifTags import GPS, IFD
 
-from replaymap.agent.baselines import Teacher
+from replaymap.agent.baselines import follow_clue
 from replaymap.agent.builtin_tools import street
+from replaymap.agent.policy import ScriptedPolicy
 from replaymap.agent.rollout import Rollout, play
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task, tasks_hash
@@ -234,7 +236,10 @@ def test_signs_need_the_map_and_no_name_is_in_both_splits(backend, tmp_path, kin
 
     def mean_reward(**options):
         system = load_system("minimal", options)
-        episodes = play([Rollout(system, task, backend) for task in test], Teacher(system, test))
+        episodes = []
+        for task in test:
+            teacher = ScriptedPolicy("t", partial(follow_clue, system, given=task.extra["sign"]))
+            episodes += play([Rollout(system, task, backend)], teacher)
         return sum(episode.reward for episode in episodes) / len(test)
 
     assert mean_reward() >= 0.9

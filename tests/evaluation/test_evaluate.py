@@ -7,8 +7,8 @@ from concurrent.futures import ProcessPoolExecutor
 import PIL.Image
 import pytest
 
-from replaymap.agent.baselines import baseline
 from replaymap.agent.policy import ScriptedPolicy
+from replaymap.agent.policy_loader import open_policy
 from replaymap.agent.syntax import Line
 from replaymap.agent.systems import load_system
 from replaymap.agent.task import Task
@@ -55,7 +55,7 @@ def test_threads_and_processes_write_the_same_bytes(shops, plan, tmp_path, polic
 
 @pytest.mark.parametrize("workers", [1, 3])
 def test_a_failed_run_resumes_without_repeating_an_episode(shops, plan, run, tmp_path, workers):
-    opened, inner = [], baseline(plan.system)
+    opened, inner = [], open_policy("baseline", plan.system)
 
     class Flaky(ScriptedPolicy):
         def act(self, views):

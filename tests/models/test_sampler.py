@@ -6,10 +6,18 @@ import torch
 from replaymap.agent.systems import load_system
 from replaymap.errors import InputError
 from replaymap.models.chat import Prompt, Sampling
-from replaymap.models.local import LocalChat, sample_replies
+from replaymap.models.local import LocalChat, stream_replies
 from replaymap.models.sampler import SampleRequest, TransformersSampler
 from replaymap.models.tiny import FAMILIES
-from tests.models.tiny_models import conversations, noise, stock_inputs, stock_logprobs, tiny, user
+from tests.models.tiny_models import (
+    conversations,
+    noise,
+    sample,
+    stock_inputs,
+    stock_logprobs,
+    tiny,
+    user,
+)
 
 SHORT = Sampling(temperature=0.8, max_tokens=5)
 
@@ -35,8 +43,8 @@ def test_replies_over_two_turns_have_the_stock_models_logprobs(family):
     folder = tiny(family)
     sampler, sequences = sampler_of(folder), openings(folder)
     for turn in range(2):
-        replies = sampler.sample(
-            [SampleRequest(t, SHORT, seed) for seed, t in enumerate(sequences)]
+        replies = sample(
+            sampler, [SampleRequest(t, SHORT, seed) for seed, t in enumerate(sequences)]
         )
         sequences = [
             folder.chat.extend(tokens + reply, [user("Seen:", noise(turn, (64, 32)))])
@@ -51,9 +59,9 @@ def test_replies_over_two_turns_have_the_stock_models_logprobs(family):
 def test_a_reply_depends_on_its_seed_and_not_on_its_batch():
     folder = tiny("qwen3-vl")
     requests = [SampleRequest(tokens, SHORT, seed) for seed, tokens in enumerate(openings(folder))]
-    together = [reply.ids for reply in sampler_of(folder).sample(requests)]
+    together = [reply.ids for reply in sample(sampler_of(folder), requests)]
     alone = sampler_of(folder)
-    assert together == [alone.sample([request])[0].ids for request in requests]
+    assert together == [sample(alone, [request])[0].ids for request in requests]
     assert len(set(together)) == len(requests)
 
 
@@ -62,11 +70,11 @@ def test_a_group_reads_its_prompt_once_and_a_later_turn_only_what_is_new():
     sampler, prompt = sampler_of(folder), openings(folder)[0]
     counts = nodes_read(sampler)
     greedy = Sampling(temperature=0, max_tokens=3)
-    replies = sampler.sample([SampleRequest(prompt, greedy, seed) for seed in range(8)])
+    replies = sample(sampler, [SampleRequest(prompt, greedy, seed) for seed in range(8)])
     assert counts == [len(prompt), 1, 1]
     later = folder.chat.extend(prompt + replies[0], [user("More")])
-    sampler.sample(
-        [SampleRequest(later, SHORT, 0), SampleRequest(later, Sampling(max_tokens=2), 1)]
+    sample(
+        sampler, [SampleRequest(later, SHORT, 0), SampleRequest(later, Sampling(max_tokens=2), 1)]
     )
     assert counts[3:] == [len(later) - len(prompt) - 2, 2, 1, 1, 1]
 
@@ -75,8 +83,8 @@ def test_a_group_reads_its_prompt_once_and_a_later_turn_only_what_is_new():
 def test_tokens_are_drawn_by_their_odds_and_never_stand_for_an_image(options, kept):
     folder = tiny("qwen3-vl")
     prompt, sampling = openings(folder)[0], Sampling(temperature=0.1, max_tokens=1, **options)
-    replies = sampler_of(folder).sample(
-        [SampleRequest(prompt, sampling, seed) for seed in range(4000)]
+    replies = sample(
+        sampler_of(folder), [SampleRequest(prompt, sampling, seed) for seed in range(4000)]
     )
     drawn = Counter(reply.ids[0] for reply in replies)
     logits = folder.load(torch.float32)(**stock_inputs(folder, prompt)).logits[0, -1].detach()
@@ -90,12 +98,12 @@ def test_tokens_are_drawn_by_their_odds_and_never_stand_for_an_image(options, ke
 def test_new_weights_are_used_and_old_keys_forgotten():
     folder = tiny("text")
     sampler, request = sampler_of(folder), SampleRequest(openings(folder)[0], SHORT, 0)
-    sampler.sample([request])
+    sample(sampler, [request])
     changed = folder.load(torch.float32).requires_grad_(False)
     for weight in changed.parameters():
         weight *= 2
     sampler.load(changed.named_parameters())
-    (reply,) = sampler.sample([request])
+    (reply,) = sample(sampler, [request])
     expected = stock_logprobs(folder, changed, request.context + reply, SHORT.temperature)
     torch.testing.assert_close(torch.tensor(reply.logprobs), expected)
 
@@ -103,12 +111,10 @@ def test_new_weights_are_used_and_old_keys_forgotten():
 def test_a_reply_ends_with_the_context():
     folder = tiny("text")
     long, *_, short = openings(folder)[::-1]
-    requests = [SampleRequest(long, SHORT, 0), SampleRequest(short, SHORT, 0)]
+    requests = {0: SampleRequest(long, SHORT, 0), 1: SampleRequest(short, SHORT, 0)}
     for room, lengths in ((len(short) + 2, [0, 2]), (1, [0, 0])):
-        assert (
-            list(map(len, sample_replies(sampler_of(folder), folder.chat, requests, room)))
-            == lengths
-        )
+        replies = dict(stream_replies(sampler_of(folder), folder.chat, requests, room))
+        assert [len(replies[n]) for n in requests] == lengths
 
 
 def test_a_local_chat_model_completes_prompts():
@@ -128,5 +134,5 @@ def test_a_sampling_setting_out_of_range_is_refused(setting):
 def test_a_top_k_of_minus_one_is_no_limit_as_in_vllm():
     folder = tiny("text")
     requests = [SampleRequest(openings(folder)[0], Sampling(1, 1, k, 8), 0) for k in (None, -1)]
-    unset, minus_one = sampler_of(folder).sample(requests)
+    unset, minus_one = sample(sampler_of(folder), requests)
     assert unset.ids == minus_one.ids

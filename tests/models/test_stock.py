@@ -12,7 +12,7 @@ from replaymap.models.stock import StockNetwork, open_network
 from replaymap.models.tokens import ChatFormat, Tokens
 from tests.models.other_families import FAMILIES, other, template, tokenizer_of
 from tests.models.test_network import small_model
-from tests.models.tiny_models import conversations, noise, stock_logprobs, tiny, user
+from tests.models.tiny_models import conversations, noise, sample, stock_logprobs, tiny, user
 
 CPU, SHORT = torch.device("cpu"), Sampling(temperature=0.8, max_tokens=4)
 
@@ -67,7 +67,7 @@ def test_replies_over_two_turns_have_the_logprobs_of_one_whole_pass(family):
     for opening in (conversations()[0][:2], conversations()[-1][:2]):
         tokens = folder.chat.encode(opening)
         for turn in range(2):
-            tokens += sampler.sample([SampleRequest(tokens, SHORT, turn)])[0]
+            tokens += sample(sampler, [SampleRequest(tokens, SHORT, turn)])[0]
             tokens = folder.chat.extend(tokens, [user("Seen:", noise(turn, (64, 32)))])
         expected = sampler.network([tokens], SHORT.temperature)
         torch.testing.assert_close(torch.tensor(tokens.logprobs), expected)
@@ -78,9 +78,9 @@ def test_both_paths_draw_the_same_reply_from_one_seed():
     sampler, prompt = TransformersSampler(folder, torch.float32, CPU), conversations()[0][:4]
     request = SampleRequest(folder.chat.encode(prompt), SHORT, 1)
     assert isinstance(sampler.network, Network)
-    (on_tree,) = sampler.sample([request])
+    (on_tree,) = sample(sampler, [request])
     sampler.network = StockNetwork(folder.load(torch.float32), folder.chat.image_processor)
-    (stock,) = sampler.sample([request])
+    (stock,) = sample(sampler, [request])
     assert stock.ids == on_tree.ids
     assert stock.logprobs == pytest.approx(on_tree.logprobs, abs=1e-5)
 
@@ -131,7 +131,7 @@ def test_a_processor_that_numbers_its_images_is_refused(monkeypatch):
 def test_glm_ends_a_reply_with_either_role_token(stop):
     chat = other("glm4v").chat
     said = Tokens.written(chat.tokenizer.encode(f"look{stop}"))
-    assert not completion(chat, said).truncated
+    assert not completion(chat, Tokens(), said).truncated
     tokens = chat.extend(chat.encode([user("Where?")]) + said, [user("Seen")])
     assert chat.tokenizer.decode(tokens.ids).endswith(f"look{stop}\nSeen<|assistant|>\n")
 

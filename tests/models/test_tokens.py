@@ -7,7 +7,7 @@ import trl
 from replaymap.errors import InputError
 from replaymap.models.chat import Sampling
 from replaymap.models.folders import open_model_folder
-from replaymap.models.local import sample_replies
+from replaymap.models.local import stream_replies
 from replaymap.models.sampler import SampleRequest
 from replaymap.models.tiny import write_tiny
 from replaymap.models.tokens import ChatFormat, Tokens
@@ -134,4 +134,4 @@ def test_a_local_reasoning_model_gets_room_to_reason_beyond_a_limit_for_one_line
         stream=lambda asked: [(0, Tokens.written(whole[: asked[0].sampling.max_tokens]))]
     )
     request = SampleRequest(chat.encode([user("Where?")]), Sampling(max_tokens=4), 0)
-    assert sample_replies(sampler, chat, [request], 8192)[0].ids == whole
+    assert dict(stream_replies(sampler, chat, {0: request}, 8192))[0].ids == whole

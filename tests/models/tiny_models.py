@@ -62,3 +62,8 @@ def stock_logprobs(folder, model, tokens, temperature=1.0):
     logits = model(**stock_inputs(folder, tokens), use_cache=False).logits[0] / temperature
     own = torch.tensor(tokens.loss_positions)
     return logits.log_softmax(-1)[own - 1, torch.tensor(tokens.ids)[own]]
+
+
+def sample(sampler, requests):
+    """The replies, in the order of the requests."""
+    return [reply for _, reply in sorted(sampler.stream(requests), key=lambda pair: pair[0])]

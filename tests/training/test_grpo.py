@@ -36,14 +36,8 @@ def played(game_recipe, tmp_path):
             )
             stack.callback(learner.close)
             backend = TrainingBackend(plan.backend, learner.ranks)
-            steps = GrpoSteps(
-                recipe.grpo,
-                learner,
-                backend,
-                tmp_path / "misses",
-                pool=plan.task_specs,
-                micro_batch_tokens=4096,
-            )
+            plan.out.mkdir(exist_ok=True)
+            steps = GrpoSteps(recipe.grpo, learner, backend, plan)
             return steps, list(steps.play(plan.task_specs[:4], 0, Metrics()).values())
 
         yield play

@@ -81,7 +81,7 @@ def test_a_recipe_says_which_column_and_encoding_a_task_file_has(tmp_path):
     (path := tmp_path / "a.csv").write_text("clue,lat,latitude,lon\ncafé,1,2,3\n", "cp1252")
 
     def load(**keys):
-        return task_specs._tasks(TaskSet(path=str(path), **keys), None)
+        return task_specs._tasks(TaskSet(path=str(path), **keys), None, "train")
 
     with pytest.raises(InputError, match="give the key `encoding`"):
         load()

@@ -27,6 +27,9 @@ _AHEAD_DEGREES: Final = 45
 _GRID_TILE_PX: Final = 512
 # Panoramas are about ten metres apart. A probe reaches the next one, but not this one.
 _PROBE_M: Final = 12
+_BLOCKED: Final = Observation(
+    "There is no imagery that way, so your view is unchanged.", blocked=True
+)
 
 
 def panorama_query(key: str) -> FindPanorama:
@@ -108,7 +111,7 @@ def _move_forward(context: ToolContext) -> Observation:
             return dead_end
     else:
         return dead_end
-    return _move_to(context, replace(pose, panorama=there)) if there else _blocked()
+    return _move_to(context, replace(pose, panorama=there)) if there else _BLOCKED
 
 
 def _return_start(context: ToolContext) -> Observation:
@@ -123,13 +126,9 @@ def _pose(context: ToolContext) -> Pose:
 def _move_to(context: ToolContext, pose: Pose) -> Observation:
     view = _view(context, pose)
     if view is None:
-        return _blocked()
+        return _BLOCKED
     context.pose, context.shown = pose, view
     return Observation(bearings(pose), (view,))
-
-
-def _blocked() -> Observation:
-    return Observation("There is no imagery that way, so your view is unchanged.", blocked=True)
 
 
 def _panorama(context: ToolContext, key: str) -> Panorama | None:
