@@ -13,7 +13,7 @@ from replaymap.core.imagery import Link, Panorama, Picture
 from replaymap.core.messages import Reply, Request
 from replaymap.core.queries import Answer, FindPanorama, Query, StreetView
 from replaymap.core.terms import Terms
-from replaymap.errors import InputError
+from replaymap.errors import input_errors
 from replaymap.geo.point import Box, Point
 from replaymap.images import image_type
 from replaymap.providers.base import Provider, Verdict
@@ -214,11 +214,9 @@ def search_url(box: Box, limit: int) -> str:
 
 def read_items(body: bytes) -> list[Item]:
     """The photos in a search's reply that have a heading, an image and an open licence."""
-    try:
+    with input_errors("not a reply of Panoramax's search", ValueError, RecursionError, IndexError):
         features = msgspec.json.decode(body, type=_Collection).features
         return list(filter(None, map(_item, features)))
-    except (msgspec.DecodeError, UnicodeError, RecursionError, IndexError) as error:
-        raise InputError(f"not a reply of Panoramax's search: {error}") from None
 
 
 def _item(feature: _Feature) -> Item | None:

@@ -3,9 +3,10 @@
 from typing import ClassVar
 
 from replaymap.core.messages import Reply, Request
-from replaymap.core.queries import Answer, Query
+from replaymap.core.queries import Query
 from replaymap.errors import InputError
 from replaymap.geo.point import Box, Point
+from replaymap.providers.base import Provider
 
 ORIGIN = "google"
 MAPS_URL = "https://maps.googleapis.com/maps/api"
@@ -16,8 +17,8 @@ MAX_RESULTS = 60
 MAX_RADIUS_M = 50_000
 
 
-class Api:
-    """One of the APIs behind the provider `google`. Its methods are those of `Provider`.
+class Api(Provider):
+    """One of the APIs behind the provider `google`, which leaves the meaning of requests to it.
 
     This base class stands for any other API, whose requests are only recorded and replayed.
     """
@@ -25,29 +26,12 @@ class Api:
     prefixes: ClassVar[tuple[str, ...]]
     """How the paths of its endpoints start."""
 
-    def read_query(self, request: Request) -> Query | None:
+    def request_for(self, query: Query) -> Request | None:
+        """As `write_request`, with None for a query that is another API's."""
         return None
-
-    def write_request(self, query: Query) -> Request | None:
-        return None
-
-    def read_reply(self, request: Request, reply: Reply) -> Answer | None:
-        return None
-
-    def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
-        return None
-
-    def write_refusal(self, request: Request, reason: str) -> Reply:
-        return Reply.of_error(400, reason)
 
     def write_empty(self, request: Request) -> Reply | None:
         """The reply that says there is nothing, where the endpoint has one."""
-        return None
-
-    def page_token(self, request: Request) -> str:
-        return ""
-
-    def next_page(self, request: Request, reply: Reply) -> Request | None:
         return None
 
 

@@ -91,7 +91,7 @@ class Legacy(api.Api):
                 return _read_search(given, required(given.input, "input"), Purpose.SUGGEST, 5)
         return None
 
-    def write_request(self, query: Query) -> Request | None:
+    def request_for(self, query: Query) -> Request | None:
         """Geocoding only: new keys can't use the legacy Places API."""
         params: dict[str, object]
         match query:
@@ -114,7 +114,7 @@ class Legacy(api.Api):
             f"{api.MAPS_URL}/geocode/json", params | {"language": api.language_code(query)}
         )
 
-    def read_reply(self, request: Request, reply: Reply) -> Answer | None:
+    def _read_reply(self, request: Request, reply: Reply) -> Answer | None:
         name, content, params = _endpoint_name(request), reply.json(), request.params
         language = params.get("language", "")
         endpoint = _ENDPOINTS[name]

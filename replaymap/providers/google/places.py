@@ -63,7 +63,12 @@ def read_place(result: Mapping[str, Any], language: str, asked_id: str = "") -> 
     bounds = geometry.get("bounds")
     status = result.get("business_status")
     phone = result.get("international_phone_number")
-    tags = {"google:types": ";".join(types), "phone": phone, "website": result.get("website")}
+    tags = {
+        "google:types": ";".join(types),
+        "phone": phone,
+        "website": result.get("website"),
+        "google:business_status": status,
+    }
     stand_in = "/".join((*types[:1], name, line or (write_point(point) if point else "")))
     origin, place_id = origin_and_id(result.get("place_id") or asked_id or stand_in, ORIGIN)
     fields = {
@@ -79,8 +84,7 @@ def read_place(result: Mapping[str, Any], language: str, asked_id: str = "") -> 
         "address_line": line,
         "rank": next((RANKS[term] for term in RANKS if term in types), None),
         "closed": status == "CLOSED_PERMANENTLY" if status else result.get("permanently_closed"),
-        "tags": {key: text for key, text in tags.items() if text}
-        | ({"google:business_status": status} if status else {}),
+        "tags": {key: text for key, text in tags.items() if text},
         "extent": bounds and box_between(*(_read_point(bounds[at]) for at in _CORNERS)),
     }
     return msgspec.convert(fields, Place)

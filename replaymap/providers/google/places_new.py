@@ -152,7 +152,7 @@ class PlacesNew(api.Api):
         text = required(given.text_query, "textQuery")
         return Search(text, limit=limit, offset=page[0], **shared)
 
-    def write_request(self, query: Query) -> Request | None:
+    def request_for(self, query: Query) -> Request | None:
         language = api.language_code(query)
         if isinstance(query, Lookup) and len(query.keys) == 1:
             url = f"{api.PLACES_URL}/places/{quote(foreign_id(query.keys[0], ORIGIN))}"
@@ -171,7 +171,7 @@ class PlacesNew(api.Api):
             {} if method == "autocomplete" else {MASK_HEADER: ",".join(mask)},
         )
 
-    def read_reply(self, request: Request, reply: Reply) -> Answer | None:
+    def _read_reply(self, request: Request, reply: Reply) -> Answer | None:
         (method, place_id), content = _route(request), reply.json()
         if not method or reply.status != 200 or "error" in content:
             is_gone = method == "details" and content["error"]["status"] == "NOT_FOUND"

@@ -128,11 +128,11 @@ class Google(Provider):
         return from_google(_api_for(request).read_query(request))
 
     def write_request(self, query: Query) -> Request:
-        written = (api.write_request(to_google(query)) for api in _APIS)
+        written = (api.request_for(to_google(query)) for api in _APIS)
         return next(filter(None, written), None) or super().write_request(query)
 
     def _read_reply(self, request: Request, reply: Reply) -> Answer | None:
-        return from_google(_api_for(request).read_reply(request, reply))
+        return from_google(_api_for(request)._read_reply(request, reply))
 
     def write_reply(self, request: Request, query: Query, answer: Answer) -> Reply | None:
         return _api_for(request).write_reply(request, query, to_google(answer))

@@ -73,7 +73,7 @@ class StaticMaps(Api):
         # We can't draw these, and an image without them would mislead.
         return None if given.is_customised else _read_view(request, given)
 
-    def write_request(self, query: Query) -> Request | None:
+    def request_for(self, query: Query) -> Request | None:
         if not isinstance(query, MapView):
             return None
         params = {
@@ -87,7 +87,7 @@ class StaticMaps(Api):
         }
         return Request.get(f"{MAPS_URL}/staticmap", params)
 
-    def read_reply(self, request: Request, reply: Reply) -> Answer | None:
+    def _read_reply(self, request: Request, reply: Reply) -> Answer | None:
         given = request.arguments(_Arguments)
         view = from_google(_read_view(request, given))
         if view is None or reply.status != 200 or not image_type(reply.body):
@@ -157,7 +157,7 @@ class StreetViews(Api):
         fov = min(given.fov, _MAX_FOV)
         return StreetView(spot, heading, given.pitch, fov, *_read_size(given.size))
 
-    def write_request(self, query: Query) -> Request | None:
+    def request_for(self, query: Query) -> Request | None:
         if isinstance(query, FindPanorama) and (query.key or query.near):
             params = _write_spot(query) | {"links": "true" if query.links else None}
             return Request.get(f"{MAPS_URL}/streetview/metadata", params)
@@ -171,7 +171,7 @@ class StreetViews(Api):
         }
         return Request.get(f"{MAPS_URL}/streetview", _write_spot(query.spot) | params)
 
-    def read_reply(self, request: Request, reply: Reply) -> Answer | None:
+    def _read_reply(self, request: Request, reply: Reply) -> Answer | None:
         if _is_metadata(request):
             content = reply.json()
             if content["status"] == "OK":

@@ -1,7 +1,5 @@
 """The provider for Nominatim."""
 
-from urllib.parse import urlencode
-
 import msgspec
 
 from replaymap.core.messages import Reply, Request
@@ -102,8 +100,7 @@ class Nominatim(Provider):
             return None
         seen = [str(result.get("place_id", "")) for result in json_results(reply.json())]
         earlier = request.params.get("exclude_place_ids")
-        params = request.params | {"exclude_place_ids": ",".join(filter(None, (earlier, *seen)))}
-        return msgspec.structs.replace(request, url=self.url_for(f"/search?{urlencode(params)}"))
+        return request.with_params(exclude_place_ids=",".join(filter(None, (earlier, *seen))))
 
 
 @cache_last_call

@@ -1,6 +1,6 @@
 """A place as one of Nominatim's results, in its JSON formats."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from replaymap.core import ranks
@@ -65,12 +65,8 @@ def licence_line(terms: Terms) -> str:
     return _OSM_LICENCE if terms == OSM else f"Data: {terms.credit}, {terms.licence}"
 
 
-def display_parts(address: Iterable[tuple[str, str]]) -> list[str]:
-    """The parts of an address that its line shows."""
-    return [text for part, text in address if is_displayed(part)]
-
-
 def is_displayed(part: str) -> bool:
+    """Whether an address's line shows this part."""
     return part != "country_code" and part[:3] != "ISO"
 
 
@@ -85,7 +81,7 @@ def result_of(
     if name and rank < ranks.ADDRESS:  # A street or an area is the first part of its own address.
         role = next((part for part, text in address.items() if text in (name, place.label)), role)
         address = {part: text for part, text in address.items() if part != role}
-    line = place.address_line or ", ".join(display_parts(address.items()))
+    line = place.address_line or ", ".join(address[part] for part in address if is_displayed(part))
     centre = Point(place.lat or 0.0, place.lon or 0.0)
     point = (asked_at and outlines.closest_on_line(place, asked_at)) or centre
     fields: Json = {

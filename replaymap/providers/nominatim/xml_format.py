@@ -1,7 +1,6 @@
 """Nominatim's XML. Every name and value goes through ElementTree, so text stays text."""
 
 import re
-from collections.abc import Mapping
 from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 
 import msgspec
@@ -16,9 +15,9 @@ _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _NOT_IN_A_NAME = re.compile(r"\A(?![A-Za-z_])|[^-\w]", re.ASCII)
 
 
-def search_reply(results: list[Result], about: Mapping[str, str]) -> Reply:
+def search_reply(results: list[Result], about: dict[str, str]) -> Reply:
     """The reply to a search or a lookup. `about` holds the root's attributes."""
-    root = Element("searchresults", dict(about))
+    root = Element("searchresults", about)
     for result in results:
         fields = result.fields
         place = SubElement(root, "place", _attributes(result))
@@ -34,8 +33,8 @@ def search_reply(results: list[Result], about: Mapping[str, str]) -> Reply:
     return _reply(root)
 
 
-def reverse_reply(results: list[Result], about: Mapping[str, str]) -> Reply:
-    root = Element("reversegeocode", dict(about))
+def reverse_reply(results: list[Result], about: dict[str, str]) -> Reply:
+    root = Element("reversegeocode", about)
     if not results:
         SubElement(root, "error").text = "Unable to geocode"
     for result in results:
