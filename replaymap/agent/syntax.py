@@ -86,8 +86,7 @@ class Native(Hermes):
         tagged = read_tagged_call(block)
         return ToolCall(*tagged) if tagged else super().read(reply, tools)
 
-    def present(self, observation: Observation) -> tuple[Part, ...]:
-        return (*observation.images, observation.text)
+    present = Syntax.present
 
 
 def native_tools(syntax: str, tools: Sequence[Tool]) -> tuple[str, ...]:

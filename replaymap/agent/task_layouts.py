@@ -79,7 +79,7 @@ def _layout(row: Row) -> str:
         return "MAPBench"
     if re.match(r"dataset\d_info", name):
         return "IMAGEO-Bench"
-    if "location" in _object(values.get("metadata")):
+    if "location" in object_at(values, "metadata"):
         return "GeoBench"
     if _is_geoguesser(row):
         return "GeoGuesser"
@@ -94,11 +94,11 @@ def _layout(row: Row) -> str:
 
 def unnested(row: Row) -> Row:
     """The row with the label that GeoBench keeps under `metadata` brought up to the top."""
-    metadata = _object(row.values.get("metadata"))
-    location = _object(metadata.get("location"))
+    metadata = object_at(row.values, "metadata")
+    location = object_at(metadata, "location")
     if not location:
         return row
-    levels = _object(location.get("multi_level_loc_dict"))
+    levels = object_at(location, "multi_level_loc_dict")
     return _with(
         row,
         data_type=metadata.get("data_type"),
@@ -116,7 +116,7 @@ def geoguesser_frames(row: Row) -> list[Row]:
     if not _is_geoguesser(row):
         return []
     sequence = row.values.get("sequence", row.values.get("sequence_id"))
-    credit = _object(row.values.get("attribution")).get("creator_username")
+    credit = object_at(row.values, "attribution").get("creator_username")
     shared = _with(msgspec.structs.replace(row, values={}), sequence=sequence, credit=credit)
     return [
         _with(
@@ -127,7 +127,7 @@ def geoguesser_frames(row: Row) -> list[Row]:
             heading=frame.get("compass_angle"),
             date=frame.get("captured_at"),
         )
-        for frame in map(_object, row.values["frames"])
+        for frame in map(object_at, row.values["frames"])
     ]
 
 
@@ -155,7 +155,7 @@ def _geoguessr_locations(path: Path, options: ReadOptions) -> list[Any] | None:
 
 def _as_spawn(row: Row) -> Row:
     """GeoGuessr starts a location that names no panorama at the nearest one."""
-    pano_id = row.text("panoid") or _object(row.values.get("extra")).get("panoId")
+    pano_id = row.text("panoid") or object_at(row.values, "extra").get("panoId")
     lat_lon = row.lat_lon()
     nearest = lat_lon and spawn_near(Point(*lat_lon))
     return _with(row, panorama=f"google:{pano_id}" if pano_id else nearest, panoid=None)
@@ -177,6 +177,9 @@ def _with(row: Row, **changes: Any) -> Row:
     return msgspec.structs.replace(row, values=values)
 
 
-def _object(value: Any) -> dict[str, Any]:
+def object_at(value: Any, *keys: str) -> dict[str, Any]:
+    """The object under these keys, or an empty one. A table's cell may hold it as JSON text."""
     fields = json_object(value) if isinstance(value, str) else value
-    return fields if isinstance(fields, dict) else {}
+    if not isinstance(fields, dict):
+        return {}
+    return object_at(fields.get(keys[0]), *keys[1:]) if keys else fields

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import Final
 
 from msgspec import structs
@@ -43,7 +43,7 @@ class CircuitBreaker(Backend):
         self._live, self._budget = live, math.inf if budget is None else budget
         self._calls: Counter[str] = Counter()
         self._answers: Counter[str] = Counter()
-        self._checking: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._checking: dict[str, threading.Lock] = {}
         self._lock = threading.Lock()
 
     @property
@@ -63,10 +63,8 @@ class CircuitBreaker(Backend):
             return self._call(request, circuit)
         except LiveError as error:
             answers = self._answers[circuit]
-            with self._lock:
-                checking = self._checking[circuit]
             # One thread checks for all, and an answer in the meantime makes the check needless.
-            with checking:
+            with self._checking.setdefault(circuit, threading.Lock()):
                 if error.concerns_all or (
                     self._answers[circuit] == answers and self._is_down(request, circuit, error)
                 ):

@@ -51,7 +51,11 @@ class LiveError(ProviderError):
     """A request got no answer that may be stored."""
 
     def __init__(
-        self, message: str, verdict: Verdict, reply: Reply | None = None, wait_s: float = 0.0
+        self,
+        message: str,
+        verdict: Verdict = Verdict.RETRY,
+        reply: Reply | None = None,
+        wait_s: float = 0.0,
     ) -> None:
         super().__init__(message)
         self.verdict = verdict
@@ -73,9 +77,6 @@ class LiveError(ProviderError):
     def is_unsent(self) -> bool:
         """Whether there was no key, so that nothing was sent."""
         return self.verdict is Verdict.STOP and self.reply is None
-
-    def __reduce__(self) -> tuple[type["LiveError"], tuple[object, ...]]:
-        return LiveError, (str(self), self.verdict, self.reply, self.wait_s)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from replaymap.cli import flags
 from replaymap.cli.app import app, progress, say, show, table
 from replaymap.cli.flags import check_output, live_options, option, read_options, read_tasks
 from replaymap.errors import InputError, ProviderError
+from replaymap.files import write_whole
 
 if TYPE_CHECKING:
     from replaymap.drift.caller import Failure
@@ -95,14 +96,14 @@ def drift(
     with progress("Auditing") as advance:
         done = review(job, live, resume=resume, budget=budget, progress=advance)
     if report:
-        from replaymap.reports.drift import write_drift_report
+        from replaymap.reports.drift import drift_page
 
-        write_drift_report(done, report)
+        write_whole(report, drift_page(done))
     _write_geojson(done.changes, geojson)
     # Last, since a reader such as `head` may close the pipe.
     show(done.to_json(), "\n\n".join(_review_text(done, snap, save)), as_json=as_json)
     _check_reached(done.audit.unreachable, " Add --resume to ask only for those.")
-    raise typer.Exit(done.exit_status(limit))
+    raise typer.Exit(int(done.has_drifted(limit)))
 
 
 def _share(text: str) -> float:
@@ -174,9 +175,9 @@ def diff(
     ]
     text = f"{table(rows)}\n\n{_changes_text(done.changes)}".strip() or "Nothing changed."
     if report:
-        from replaymap.reports.drift import write_diff_report
+        from replaymap.reports.drift import diff_page
 
-        write_diff_report(done, report)
+        write_whole(report, diff_page(done))
     _write_geojson(done.changes, geojson)
     show(done.to_json(), text, as_json=as_json)
 
@@ -252,9 +253,9 @@ def _first_of(rows: Sequence[Sequence[str]], total: int = 0) -> str:
 
 def _write_geojson(changes: Sequence["Change"], path: Path | None) -> None:
     if path:
-        from replaymap.drift.geojson import write_geojson
+        from replaymap.drift.geojson import geojson_of
 
-        write_geojson(changes, path)
+        write_whole(path, geojson_of(changes))
 
 
 def _check_reached(failures: Sequence["Failure"], advice: str = "") -> None:

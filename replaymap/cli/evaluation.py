@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,9 +16,10 @@ from replaymap.errors import InputError
 
 if TYPE_CHECKING:
     from replaymap.evaluation.coverage import Coverage
+    from replaymap.evaluation.reproduce import Reproduction
+    from replaymap.scoring.published import Regeneration
 
 
-_TASKS = option("FILE", "A task set, or a folder of geotagged photos.")
 Protocol = Annotated[
     str | None, option("NAME", "fair (default), thinking-with-map, geovista, geoagent or imageo.")
 ]
@@ -35,21 +37,21 @@ def evaluate(
             "baseline, random, blind or MODULE:ATTRIBUTE.",
         ),
     ],
-    out: Annotated[Path, option("RUN", "A new folder, or an interrupted run to resume.")],
-    tasks: Annotated[Path | None, _TASKS] = None,
+    out: flags.RunFolder,
+    tasks: Annotated[
+        Path | None, option("FILE", "A task set, or a folder of geotagged photos.")
+    ] = None,
     system: Annotated[str | None, option("NAME", "A built-in system, or a .toml file.")] = None,
     like: Annotated[Path | None, option("RUN", "Take all conditions from this run.")] = None,
     tools: Annotated[str | None, option("A,B", "Only these of the system's tools.")] = None,
-    without: Annotated[list[str] | None, option("TOOL", "Leave this tool out.")] = None,
-    settings: Annotated[
-        list[str] | None, option("KEY=VALUE", "Such as sampling.temperature=0.", "--set")
-    ] = None,
+    without: flags.Without = None,
+    settings: flags.Settings = None,
     protocol: Protocol = None,
     samples: Annotated[int | None, option("N", "Episodes for each task.", min=1)] = None,
     verifier: Annotated[str | None, option("MODEL", "Picks from a task's episodes.")] = None,
     judge: Judge = None,
     seed: Annotated[int | None, option("N", "Default: 0.")] = None,
-    limit: Annotated[int | None, option("N", "Only the first tasks.", min=1)] = None,
+    limit: flags.Limit = None,
     workers: Annotated[int | None, option("N", "Episodes under way at once.", min=1)] = None,
     checkpoint: Annotated[
         Path | None, option("FOLDER", "The served model's, to check for training overlap.")
@@ -186,46 +188,44 @@ def reproduce(
     as_json: flags.Json = False,
 ) -> None:
     """Regenerate a run's results or a paper's table, and check that nothing differs."""
-    if run.suffix.lower() == ".toml" and not run.is_dir():
-        identical = _reproduce_table(run, predictions, as_json)
-    else:
-        identical = _reproduce_run(run, snapshot, as_json)
-    raise typer.Exit(0 if identical else 1)
-
-
-def _reproduce_run(run: Path, snapshot: str | None, as_json: bool) -> bool:
-    found = replaymap.reproduce(run, snapshot)
-    lines = [_results_text(found.results), ""] if found.results else []
-    if found.answers_read_otherwise:
-        lines.append(f"This release would read {found.answers_read_otherwise:,} answers otherwise.")
-    if found.calls is not None:
-        changed = found.simulated_otherwise
-        lines.append(f"Made {found.calls:,} calls again: {changed:,} simulated replies differ.")
-    show(found, "\n".join([*lines, _verdict(found.difference)]), as_json=as_json)
-    return found.identical
-
-
-def _reproduce_table(path: Path, predictions: Path | None, as_json: bool) -> bool:
     from replaymap.scoring.published import regenerate
 
-    found = regenerate(path, predictions)
+    found: Regeneration | Reproduction
+    if run.suffix.lower() == ".toml" and not run.is_dir():
+        lines = _table_text(found := regenerate(run, predictions))
+    else:
+        lines = _reproduction_text(found := replaymap.reproduce(run, snapshot))
+    verdict = (
+        f"Not reproduced: {found.difference}"
+        if found.difference
+        else "Reproduced: all metrics match."
+    )
+    show(found, "\n".join([*lines, verdict]), as_json=as_json)
+    raise typer.Exit(0 if found.identical else 1)
+
+
+def _reproduction_text(found: "Reproduction") -> Iterator[str]:
+    if found.results:
+        yield f"{_results_text(found.results)}\n"
+    if found.answers_read_otherwise:
+        yield f"This release would read {found.answers_read_otherwise:,} answers otherwise."
+    if found.calls is not None:
+        changed = found.simulated_otherwise
+        yield f"Made {found.calls:,} calls again: {changed:,} simulated replies differ."
+
+
+def _table_text(found: "Regeneration") -> Iterator[str]:
     rows = [
         (row.file, row.tier, row.n, *(f"{cell:5.{found.digits}f}" for cell in row.accuracy))
         for row in found.rows
     ]
-    lines = found.title, table([("", "", "n", *found.metrics), *rows]), "", *found.errata
-    show(found, "\n".join([*lines, _verdict(found.difference)]), as_json=as_json)
-    return found.identical
-
-
-def _verdict(difference: str) -> str:
-    return f"Not reproduced: {difference}" if difference else "Reproduced: all metrics match."
+    yield from (found.title, table([("", "", "n", *found.metrics), *rows]), "", *found.errata)
 
 
 @app.command()
 def coverage(
     snap: flags.Snap,
-    tasks: Annotated[Path, _TASKS],
+    tasks: flags.Tasks,
     radius: Annotated[float, option("METRES", "What counts as near.", min=1, max=50_000)] = 500,
     live: Annotated[bool, typer.Option("--live", help="Count namesakes live too.")] = False,
     provider: Annotated[str, option("NAME", "Whom to ask for namesakes.")] = "nominatim",

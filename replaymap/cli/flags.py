@@ -43,6 +43,14 @@ TaskDatum = Annotated[
 TaskImages = Annotated[
     Path | None, option("FOLDER", "The photos, if not beside the task file.", "--images")
 ]
+Tasks = Annotated[Path, option("FILE", "A task set, or a folder of geotagged photos.")]
+Limit = Annotated[int | None, option("N", "Only the first tasks.", min=1)]
+Without = Annotated[list[str] | None, option("TOOL", "Leave this tool out.")]
+Settings = Annotated[
+    list[str] | None, option("KEY=VALUE", "Such as max_turns=4 or sampling.temperature=0.", "--set")
+]
+RunFolder = Annotated[Path, option("RUN", "A new folder, or an interrupted run to resume.")]
+Port = Annotated[int, option("N", "0 picks a free one.", min=0, max=65535)]
 Column = Annotated[
     list[str] | None, option("FIELD=NAME", "The column that holds a field. FIELD= for none.")
 ]

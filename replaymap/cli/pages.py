@@ -28,38 +28,38 @@ def view(
 ) -> None:
     """Write a run, two runs, a training run or a snapshot as an HTML page, which loads nothing."""
     from replaymap.evaluation.runs import is_run, open_run
-    from replaymap.reports.run import write_comparison_page, write_run_page
-    from replaymap.reports.snapshot import write_snapshot_page
-    from replaymap.reports.training import is_training_run, write_training_page
+    from replaymap.files import write_whole
+    from replaymap.reports.run import comparison_page, run_page
+    from replaymap.reports.snapshot import snapshot_page
+    from replaymap.reports.training import is_training_run, training_page
 
     names = (Path(path).resolve().name for path in (source, other) if path)
     page = out or Path(f"{'-and-'.join(names)}-report.html")
     check_output(page, ".html", ".htm")
     given = replaymap.open(snapshot) if snapshot else None
     if other:
-        write_comparison_page(open_run(source), open_run(other), page, given)
+        html = comparison_page(open_run(source), open_run(other), given)
     elif is_run(Path(source)):
-        write_run_page(open_run(source), page, given)
+        html = run_page(open_run(source), given)
     elif is_training_run(Path(source)):
-        write_training_page(Path(source), page, given)
+        html = training_page(Path(source), page, given)
     else:
-        write_snapshot_page(replaymap.open(source), page)
+        html = snapshot_page(replaymap.open(source))
+    write_whole(page, html)
     show({"page": page}, f"Wrote {page}", as_json=as_json)
 
 
 @app.command()
 def play(
     snap: flags.Snap,
-    tasks: Annotated[Path, option("FILE", "A task set, or a folder of geotagged photos.")],
+    tasks: flags.Tasks,
     system: Annotated[str, option("NAME", "A built-in one, or a .toml file.")],
-    out: Annotated[Path, option("RUN", "A new folder, or an interrupted run to resume.")],
-    without: Annotated[list[str] | None, option("TOOL", "Leave this tool out.")] = None,
-    settings: Annotated[
-        list[str] | None, option("KEY=VALUE", "Such as max_turns=20.", "--set")
-    ] = None,
+    out: flags.RunFolder,
+    without: flags.Without = None,
+    settings: flags.Settings = None,
     protocol: Annotated[str, option("NAME", "For scoring.")] = "fair",
-    limit: Annotated[int | None, option("N", "Only the first tasks.", min=1)] = None,
-    port: Annotated[int, option("N", "0 takes any that is free.", min=0, max=65535)] = 0,
+    limit: flags.Limit = None,
+    port: flags.Port = 0,
     datum: flags.TaskDatum = None,
     images: flags.TaskImages = None,
     column: flags.Column = None,

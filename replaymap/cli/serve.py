@@ -14,13 +14,11 @@ from replaymap.cli.app import app, say
 from replaymap.cli.flags import live_options, option, pairs, read_tasks
 from replaymap.errors import InputError
 
-Port = Annotated[int, option("N", "0 picks a free one.", min=0, max=65535)]
-
 
 @app.command()
 def serve(
     snap: flags.Snap,
-    port: Port = 8001,
+    port: flags.Port = 8001,
     host: Annotated[str, option("ADDRESS", "For replay only.")] = "127.0.0.1",
     workers: Annotated[int, option("N", "Processes.", min=1)] = 1,
     record: flags.Record = False,
@@ -32,10 +30,8 @@ def serve(
         str | None, option("NAME", "With --tasks, offer its episodes as an OpenEnv environment.")
     ] = None,
     tasks: Annotated[Path | None, option("FILE", "The environment's task set.")] = None,
-    without: Annotated[list[str] | None, option("TOOL", "Leave this tool out.")] = None,
-    settings: Annotated[
-        list[str] | None, option("KEY=VALUE", "Such as max_turns=4.", "--set")
-    ] = None,
+    without: flags.Without = None,
+    settings: flags.Settings = None,
     protocol: Annotated[str | None, option("NAME", "For reading answers. Default: fair.")] = None,
     datum: flags.TaskDatum = None,
     images: flags.TaskImages = None,
@@ -74,7 +70,7 @@ def serve(
 @app.command()
 def nominatim(
     extract: Annotated[Path, typer.Argument(help="An OpenStreetMap extract, PBF or XML.")],
-    port: Port = 8080,
+    port: flags.Port = 8080,
     keep: Annotated[Path | None, option("FOLDER", "Keep the database here for next time.")] = None,
 ) -> None:
     """Run a real Nominatim on loopback, to record from or audit against."""

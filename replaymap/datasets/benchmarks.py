@@ -41,7 +41,7 @@ class Benchmark:
         candidates: Candidates,
         cities: Sequence[City],
         image_folder: Path,
-        min_pixels: int | None = None,
+        min_pixels: int | None,
     ) -> None:
         if kind not in _TYPES:
             raise InputError(f"--cities goes with --make {', '.join(_TYPES)}, and not {kind!r}")

@@ -7,7 +7,7 @@ from typing import Final
 
 from replaymap.agent.geocoding import resolve_area
 from replaymap.agent.task_layouts import COLUMNS
-from replaymap.files import DEFAULT_OPTIONS, ReadOptions
+from replaymap.files import ReadOptions
 from replaymap.geo.gazetteer import nearest_town
 from replaymap.geo.point import Point
 from replaymap.tabular import Row, column_name, read_rows
@@ -32,9 +32,7 @@ class City:
         return self.centre.distance_m(point) <= self.radius_m
 
 
-def read_cities(
-    path: Path, strata: Sequence[str] = (), options: ReadOptions = DEFAULT_OPTIONS
-) -> list[City]:
+def read_cities(path: Path, strata: Sequence[str], options: ReadOptions) -> list[City]:
     """The gazetteer gives the position, state and country that a row lacks."""
     cities: dict[Point, City] = {}
     for row in read_rows(path, _COLUMNS, ["city"], options):

@@ -43,8 +43,7 @@ def write_splits(
     """Writes a file such as `train.jsonl` for each split that has a count, and gives its tasks."""
     counts: dict[Split, int] = {"train": train, "test": test, "all": unsplit}
     paths = {split: folder / f"{split}.jsonl" for split, count in counts.items() if count}
-    if not paths:
-        raise InputError("no tasks were asked for: give --train N, --test N or --all N")
+
     if taken := next(filter(Path.exists, paths.values()), None):
         raise InputError(f"{taken} exists: choose another folder, or remove it")
     with _undone_on_failure(folder / "images"):

@@ -12,7 +12,7 @@ from replaymap.core.messages import Request
 from replaymap.core.queries import Answer, Query
 from replaymap.core.records import Exchange, Removal
 from replaymap.drift.caller import Caller, Failure, Progress
-from replaymap.drift.changes import Change, ChangeKind, by_severity, severity
+from replaymap.drift.changes import Change, ChangeKind, kinds_of, severity
 from replaymap.drift.compare import compare_exchanges, is_refusal, new_format
 from replaymap.drift.followup import LiveHistory
 from replaymap.drift.plan import AuditPlan, AuditRequest, AuditScope, plan_audit
@@ -36,7 +36,7 @@ class Finding:
 
     @property
     def kinds(self) -> list[ChangeKind]:
-        return by_severity(change.kind for change in self.changes)
+        return kinds_of(self.changes)
 
 
 @dataclass
@@ -143,14 +143,14 @@ def audit(
         query = provider.understood_query(request) or Query()
         history = LiveHistory(plan.snapshot, caller, provider, query)
         try:
-            finding = _examine(audited, before, outcome, history)
+            finding = Finding(audited, request, *_compare(before, outcome, history))
         except ProviderError as error:
             result.unreachable.append(Failure(request.url, str(error)))
             continue
         if save is not None:
             history.look_up_replaced(finding.before, finding.after)
         result.checked.append(audited)
-        result.unreachable += [Failure(*failure) for failure in history.failures.items()]
+        result.unreachable += history.failures
         if finding.changes:
             result.findings.append(finding)
     result.findings.sort(key=lambda f: (min(map(severity, f.changes)), f.audited.pages))
@@ -161,18 +161,15 @@ def audit(
     return result
 
 
-def _examine(
-    audited: AuditRequest,
-    before: Sequence[Exchange],
-    after: Sequence[Exchange] | ProviderError,
-    history: LiveHistory,
-) -> Finding:
+def _compare(
+    before: Sequence[Exchange], after: Sequence[Exchange] | ProviderError, history: LiveHistory
+) -> tuple[tuple[Change, ...], Answer, Answer]:
     if not isinstance(after, ProviderError):
-        return Finding(audited, request_of(before[0]), *compare_exchanges(before, after, history))
+        return compare_exchanges(before, after, history)
     # Live retries a reply that it can't read, which is also how a new format arrives.
     reply = after.reply if isinstance(after, LiveError) else None
     if reply and (changes := new_format(reply_of(before[0]), reply)):
-        return Finding(audited, request_of(before[0]), changes, Answer(), Answer())
+        return changes, Answer(), Answer()
     raise after
 
 

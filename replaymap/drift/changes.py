@@ -76,8 +76,9 @@ def severity(change: Change) -> int:
     return _SEVERITY[change.kind]
 
 
-def by_severity(kinds: Iterable[ChangeKind]) -> list[ChangeKind]:
-    return sorted(set(kinds), key=_SEVERITY.__getitem__)
+def kinds_of(changes: Iterable[Change]) -> list[ChangeKind]:
+    """Each once, and the most severe first."""
+    return sorted({change.kind for change in changes}, key=_SEVERITY.__getitem__)
 
 
 def label_of(subject: Subject) -> str:

@@ -1,8 +1,10 @@
 """Live lookups that tell what happened to a place that an answer no longer lists."""
 
+from dataclasses import dataclass, field
+
 from replaymap.core.queries import Answer, Lookup, Query, Search
 from replaymap.core.records import Place
-from replaymap.drift.caller import Caller
+from replaymap.drift.caller import Caller, Failure
 from replaymap.drift.identity import SAME_PLACE_M, matching_place
 from replaymap.errors import InputError, ProviderError
 from replaymap.geo.point import Box
@@ -13,6 +15,7 @@ from replaymap.snapshot.store import Snapshot
 from replaymap.snapshot.table import Table
 
 
+@dataclass
 class LiveHistory:
     """A `PlaceHistory` from the live API, for one query's answers.
 
@@ -20,22 +23,21 @@ class LiveHistory:
     answers it dropped out of.
     """
 
-    def __init__(
-        self, snapshot: Snapshot, caller: Caller, provider: Provider, query: Query
-    ) -> None:
-        self.failures: dict[str, str] = {}
-        """By URL, why a follow-up got no answer."""
-        self._snapshot, self._caller = snapshot, caller
-        self._provider, self._query = provider, query
+    snapshot: Snapshot
+    caller: Caller
+    provider: Provider
+    query: Query
+    failures: set[Failure] = field(default_factory=set)
+    """The follow-ups that got no answer."""
 
     def is_covered(self, place: Place) -> bool:
         # Only an imported extract brings shapes, and it brings every place with them.
-        return bool(_around(self._snapshot.shapes, place))
+        return bool(_around(self.snapshot.shapes, place))
 
     def existed(self, place: Place) -> bool:
-        if self._snapshot.places.get(place.key):
+        if self.snapshot.places.get(place.key):
             return True
-        counterpart = matching_place(place, _around(self._snapshot.places, place))
+        counterpart = matching_place(place, _around(self.snapshot.places, place))
         if counterpart is None:
             return False
         # If the place of the same name still exists, this is a second branch and not a new id.
@@ -46,7 +48,7 @@ class LiveHistory:
 
     def current(self, place: Place) -> Place | None:
         # If the query itself was a lookup, the place's absence needs no second one.
-        found = Answer() if isinstance(self._query, Lookup) else self._look_up(place)
+        found = Answer() if isinstance(self.query, Lookup) else self._look_up(place)
         if found is None:
             return place
         if not found.places:
@@ -60,40 +62,42 @@ class LiveHistory:
         box = Box.around(place.point, SAME_PLACE_M)
         # Rounded, so that the request is the same on every platform.
         box = Box(*(round(edge, 5) for edge in (box.south, box.west, box.north, box.east)))
-        nearby = self._ask(Search(place.label, within=box, language=self._query.language))
+        nearby = self._ask(Search(place.label, within=box, language=self.query.language))
         return matching_place(place, list(filter(self._is_new, nearby.places))) if nearby else None
 
     def _is_new(self, place: Place) -> bool:
         """Whether this id had no such place before: another branch is not the one that went."""
-        known = self._snapshot.places.get(place.key)
+        known = self.snapshot.places.get(place.key)
         return known is None or place.label not in (known.name, *known.names.values())
 
     def look_up_replaced(self, before: Answer, after: Answer) -> None:
         """Asks about the old ids of places that came back under new ones, to have them removed."""
         listed = {place.key for place in after.places}
         for place in before.places:
-            if place.key not in listed and not isinstance(self._query, Lookup):
+            if place.key not in listed and not isinstance(self.query, Lookup):
                 self._look_up(place)
 
     def _look_up(self, place: Place) -> Answer | None:
         # An id with a slash is our own, as for a postcode: live never knew it.
         if "/" in place.id:
             return None
-        return self._ask(Lookup((place.key,), language=self._query.language))
+        return self._ask(Lookup((place.key,), language=self.query.language))
 
     def _ask(self, query: Query) -> Answer | None:
         try:
-            request = self._provider.write_request(query)
+            request = self.provider.write_request(query)
         except InputError:
             return None  # This provider has no such endpoint.
         try:
-            reply = reply_of(self._caller.walk(request, follow_up=True)[0])
+            reply = reply_of(self.caller.walk(request, follow_up=True)[0])
         except ProviderError as error:
-            self.failures[request.url] = str(error)
+            self.failures.add(Failure(request.url, str(error)))
             return None
-        answer = self._provider.read_reply(request, reply)
+        answer = self.provider.read_reply(request, reply)
         if answer is None:
-            self.failures[request.url] = f"{self._provider.name} refused it (HTTP {reply.status})"
+            self.failures.add(
+                Failure(request.url, f"{self.provider.name} refused it (HTTP {reply.status})")
+            )
         return answer
 
 

@@ -1,19 +1,16 @@
 """Changes as GeoJSON, for a GIS."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 import msgspec
 
 from replaymap.drift.changes import Change
-from replaymap.files import write_whole
 
 
-def write_geojson(changes: Iterable[Change], path: Path) -> None:
+def geojson_of(changes: Iterable[Change]) -> bytes:
     """A point for each change, a line for a move, and no geometry for what has no position."""
     features = [_feature(change) for change in dict.fromkeys(changes)]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, msgspec.json.encode({"type": "FeatureCollection", "features": features}))
+    return msgspec.json.encode({"type": "FeatureCollection", "features": features})
 
 
 def _feature(change: Change) -> dict[str, object]:

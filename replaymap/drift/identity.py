@@ -1,7 +1,7 @@
 """Matching the records of two lists: by id, or else by name and position."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Final
 
 from replaymap.core.records import Place
@@ -15,27 +15,24 @@ SAME_PLACE_M: Final = 100
 def match_records(before: Sequence[S], after: Sequence[S]) -> dict[int, int]:
     """For each position in `before` whose record is still there, its position in `after`."""
     pairs: dict[int, int] = {}
-    if not (before and after):
-        return pairs
+    taken: set[int] = set()
     # One object can be listed once for each of its categories, so those are matched first.
-    for identity in (lambda row: (row.key, summary_of(row)), lambda row: row.key):
-        waiting = _unpaired(after, pairs, identity)
-        for at, row in enumerate(before):
-            if at not in pairs and (candidates := waiting.get(identity(row))):
-                pairs[at] = candidates.pop(0)
-    waiting = _unpaired(after, pairs, _match_key)
-    matches = sorted(
-        (gap_m, at, other)
-        for at, row in enumerate(before)
-        if waiting and at not in pairs
-        for other in waiting.get(_match_key(row), ())
-        if (gap_m := _match_distance_m(row, after[other])) is not None
-    )
-    taken = set(pairs.values())
-    for _, at, other in matches:
-        if at not in pairs and other not in taken:
-            pairs[at] = other
-            taken.add(other)
+    for identity in (lambda row: (row.key, summary_of(row)), lambda row: row.key, _name_of):
+        waiting = defaultdict(list)
+        for other, row in enumerate(after):
+            if other not in taken:
+                waiting[identity(row)].append(other)
+        matches = sorted(
+            (gap_m, at, other)
+            for at, row in enumerate(before)
+            if waiting and at not in pairs
+            for other in waiting.get(identity(row), ())
+            if (gap_m := _match_distance_m(row, after[other])) is not None
+        )
+        for _, at, other in matches:
+            if at not in pairs and other not in taken:
+                pairs[at] = other
+                taken.add(other)
     return pairs
 
 
@@ -45,18 +42,7 @@ def matching_place(place: Place, candidates: Sequence[Place]) -> Place | None:
     return None if at is None else candidates[at]
 
 
-def _unpaired(
-    rows: Sequence[S], pairs: dict[int, int], identity: Callable[[S], Hashable]
-) -> dict[Hashable, list[int]]:
-    taken = set(pairs.values())
-    positions = defaultdict(list)
-    for at, row in enumerate(rows):
-        if at not in taken:
-            positions[identity(row)].append(at)
-    return positions
-
-
-def _match_key(row: Subject) -> Hashable:
+def _name_of(row: Subject) -> Hashable:
     if not isinstance(row, Place):
         return row.key
     return words(row.label) or (row.category, row.address_line, *row.address.values())
@@ -64,6 +50,8 @@ def _match_key(row: Subject) -> Hashable:
 
 def _match_distance_m(place: Subject, other: Subject) -> float | None:
     """How far apart two places of one name are, if they are close enough to be one."""
+    if place.key == other.key:
+        return 0
     if not (isinstance(place, Place) and isinstance(other, Place)):
         return None
     if not (place.point and other.point):

@@ -14,7 +14,7 @@ from replaymap.core.queries import Query
 from replaymap.core.records import Place
 from replaymap.drift.audit import Audit
 from replaymap.drift.caller import Caller, Failure
-from replaymap.drift.changes import Change, ChangeKind, by_severity, changes_between
+from replaymap.drift.changes import Change, ChangeKind, changes_between, kinds_of
 from replaymap.drift.fidelity import Fidelity
 from replaymap.drift.followup import LiveHistory
 from replaymap.drift.identity import SAME_PLACE_M
@@ -92,7 +92,7 @@ def run_impact(run: Run, audit: Audit, fidelity: Fidelity) -> RunImpact:
         tasks=len(run.tasks),
         scores=_scores(run.grades),
         drift=_exposure(run, RECORDED, {key: key not in findings for key in checked}),
-        kinds={task: by_severity(one.kind for one in changes) for task, changes in seen.items()},
+        kinds={task: kinds_of(changes) for task, changes in seen.items()},
         labels={task: sorted({one.label for one in changes}) for task, changes in seen.items()},
         simulation=_exposure(run, SIMULATED, agrees),
         fidelity=fidelity,
@@ -169,24 +169,24 @@ def _place_of(snapshot: Snapshot, task: Task) -> Place | None:
     return min(ranked)[-1] if ranked else None
 
 
-def provider_of(place: Place) -> str | None:
-    """The name of the provider that can look a place up."""
-    return next((name for name, one in PROVIDERS.items() if one.place_origin == place.origin), None)
+def provider_of(place: Place) -> str:
+    """The name of the provider that can look a place up, or "" if none can."""
+    return next((name for name, one in PROVIDERS.items() if one.place_origin == place.origin), "")
 
 
 def task_impact(
     snapshot: Snapshot, tasks: Sequence[Task], places: dict[str, Place], caller: Caller
 ) -> tuple[TaskImpact, list[Failure]]:
     checked, flagged = 0, {}
-    failures: dict[str, str] = {}
+    failures: set[Failure] = set()
     for task, place in places.items():
-        history = LiveHistory(snapshot, caller, PROVIDERS[provider_of(place) or ""], Query())
+        history = LiveHistory(snapshot, caller, PROVIDERS[provider_of(place)], Query())
         current = history.current(place)
         failures |= history.failures
         checked += current is not place
         if changes := list(_breaking_changes(place, current)):
             flagged[task] = changes
-    return TaskImpact(len(tasks), checked, flagged), [Failure(*one) for one in failures.items()]
+    return TaskImpact(len(tasks), checked, flagged), sorted(failures)
 
 
 def _breaking_changes(place: Place, current: Place | None) -> Iterator[Change]:

@@ -70,7 +70,7 @@ class AuditPlan:
 
 
 def plan_audit(
-    snapshot: Snapshot, scope: AuditScope | None = None, *, may_be_empty: bool = False
+    snapshot: Snapshot, scope: AuditScope | None, *, may_be_empty: bool = False
 ) -> AuditPlan:
     scope = scope or AuditScope()
     for name in scope.providers:

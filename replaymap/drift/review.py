@@ -24,7 +24,7 @@ from replaymap.drift.fidelity import fidelity, worth_asking
 from replaymap.drift.impact import RunImpact, TaskImpact
 from replaymap.drift.plan import AuditPlan, AuditScope, calls_for, endpoint_of, plan_audit
 from replaymap.drift.sampling import stratified
-from replaymap.errors import InputError, ProviderError
+from replaymap.errors import InputError
 from replaymap.evaluation.runs import Run
 from replaymap.files import cache_folder
 from replaymap.providers.registry import provider_for, provider_named
@@ -54,7 +54,7 @@ class DriftJob:
         """By provider, the calls that it takes if nothing has changed."""
         calls = Counter(self.plan.calls) + calls_for(self.simulated)
         distinct = {place.key: place for place in self.places.values()}
-        calls.update(filter(None, map(impact.provider_of, distinct.values())))
+        calls.update(map(impact.provider_of, distinct.values()))
         return dict(sorted(calls.items()))
 
     def least_seconds(self, options: LiveOptions) -> float:
@@ -70,25 +70,23 @@ class Review:
     tasks: TaskImpact | None = None
 
     @property
-    def changes(self) -> list[Change]:
+    def task_changes(self) -> list[Change]:
         flagged = self.tasks.flagged.values() if self.tasks else ()
-        return [*self.audit.changes, *(change for changes in flagged for change in changes)]
+        return [change for changes in flagged for change in changes]
 
-    def exit_status(self, fail_above: float = 0) -> int:
-        if self.audit.unreachable:
-            return ProviderError.exit_status
-        return int((self.audit.rate or 0) > fail_above or bool(self.tasks and self.tasks.flagged))
+    @property
+    def changes(self) -> list[Change]:
+        return list(dict.fromkeys(self.audit.changes + self.task_changes))
+
+    def has_drifted(self, above: float) -> bool:
+        return (self.audit.rate or 0) > above or bool(self.task_changes)
 
     def to_json(self) -> dict[str, Any]:
         return self.audit.to_json() | {"run": self.run and self.run.to_json(), "tasks": self.tasks}
 
 
 def plan_job(
-    snapshot: Snapshot,
-    scope: AuditScope,
-    run: Run | None = None,
-    tasks: Sequence[Task] = (),
-    save: str | None = None,
+    snapshot: Snapshot, scope: AuditScope, run: Run | None, tasks: Sequence[Task], save: str | None
 ) -> DriftJob:
     """With a run, the audit is of its episodes' calls, in the version that it ran on."""
     if save is not None:
@@ -105,7 +103,7 @@ def plan_job(
     places = {
         task: place
         for task, place in impact.places_of(snapshot, tasks).items()
-        if scope.takes(impact.provider_of(place) or "")
+        if scope.takes(impact.provider_of(place))
         and (scope.area is None or (place.point and place.point in scope.area))
     }
     if tasks and not places:
@@ -124,12 +122,7 @@ def _simulated_calls(snapshot: Snapshot, run: Run, scope: AuditScope) -> list[Re
 
 
 def review(
-    job: DriftJob,
-    options: LiveOptions,
-    *,
-    resume: bool = False,
-    budget: int | None = None,
-    progress: Progress | None = None,
+    job: DriftJob, options: LiveOptions, *, resume: bool, budget: int | None, progress: Progress
 ) -> Review:
     """With `resume`, replies that an unfinished review of this version paid for are used again."""
     snapshot = job.plan.snapshot

@@ -12,7 +12,7 @@ import msgspec
 
 from replaymap.agent.blind import blind_reply, busiest_spot
 from replaymap.agent.builtin_tools.maps import PAPER_ZOOM
-from replaymap.agent.data_gaps import NEAR_M, has_map, pages_about, place_name, places_near
+from replaymap.agent.data_gaps import NEAR_M, has_map, pages_about, percent, place_name, places_near
 from replaymap.agent.task import Task
 from replaymap.agent.task_files import TasksOrPath, as_tasks
 from replaymap.backends.base import Backend
@@ -117,10 +117,7 @@ def coverage(
         snapshot=snapshot.version,
         n=len(rows),
         radius_m=radius_m,
-        supply={
-            kind: Supply(round(100 * fmean(map(bool, found)), 2), median(found))
-            for kind, found in counts.items()
-        },
+        supply={kind: Supply(percent(found), median(found)) for kind, found in counts.items()},
         tasks_recorded_for=sum(task.hash in recorded_for for task in tasks),
         blind=_blind_scores(snapshot, [task for task, _ in placed]),
         knows_city=knows_city,
@@ -178,7 +175,7 @@ def _namesakes(
     ]
     if not counts:
         return None
-    return Namesakes(round(fmean(counts), 2), round(100 * counts.count(0) / len(counts), 2))
+    return Namesakes(round(fmean(counts), 2), percent(not count for count in counts))
 
 
 def _blind_scores(snapshot: Snapshot, tasks: Sequence[Task]) -> Scores | None:

@@ -13,9 +13,8 @@ from replaymap.agent.systems import GEOVISTA
 from replaymap.agent.task import Task
 from replaymap.errors import InputError
 from replaymap.evaluation.score import Grader
-from replaymap.models.chat import Message, Prompt
 from replaymap.scoring.episode_stats import count_names
-from replaymap.scoring.judges import JUDGING, CachedModel, JudgePrompt, ModelCall, object_in
+from replaymap.scoring.judges import CachedModel, JudgePrompt, ModelCall, object_in
 from replaymap.scoring.metrics import Grades, with_tiers
 
 log = logging.getLogger(__name__)
@@ -59,7 +58,7 @@ def localizable(tasks: Sequence[Task], model: CachedModel) -> list[Task]:
 
 def _question(task: Task) -> JudgePrompt:
     image = shown_photo(task.image, task.image_sha256, GEOVISTA.photo_pixels)
-    return JudgePrompt(task.id, None, Prompt((Message("user", (image, _FILTER)),), JUDGING))
+    return JudgePrompt(task.id, None, _FILTER, (image,))
 
 
 def _verdict(call: ModelCall) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
 import msgspec
 from msgspec.structs import replace
@@ -98,16 +98,18 @@ def evaluate(
     judge = CachedModel(models[plan.judge], folder / runs.JUDGE) if plan.judge else None
     if isinstance(policy, str) and policy in models and not executor:
         policy = ModelPolicy(models[policy])
-    protocol = protocol_named(plan.protocol).name
-    # Episodes are read under the run's protocol, so that rewards and scores have the same answers.
-    system = replace(plan.system, protocol=protocol)
-    worker = RolloutWorker(dataclasses.replace(spec, misses=None), system, policy, plan.seed)
+
+    worker = RolloutWorker(
+        dataclasses.replace(spec, misses=None), plan.played_system, policy, plan.seed
+    )
 
     with contextlib.ExitStack() as stack:
         stack.callback(worker.close)
         info = worker.submit(executor, "policy_info").result() if executor else worker.policy_info()
-        lock = replace(
-            _lock_of(plan, info.name, trained),
+        lock = _lock_of(
+            plan,
+            info.name,
+            trained,
             snapshot=pinned.version if pinned else "",
             strict=spec.strict,
             record=spec.record,
@@ -155,20 +157,27 @@ def write_run(
 
     Their images are in `folder` already, from `runs.store_image`, and `backend` has their replies.
     """
-    lock = replace(_lock_of(plan, model, trained_on), strict=backend.strict, record=record)
+    lock = _lock_of(
+        plan,
+        model,
+        trained_on,
+        snapshot=backend.snapshot.version,
+        strict=backend.strict,
+        record=record,
+    )
     remember_photos(plan.tasks)
     return _finish(folder, plan, lock, backend, episodes, None, None)
 
 
-def _lock_of(plan: Plan, model: str, trained: frozenset[str] | None) -> Lock:
-    """What the plan and the model decide. The backend's conditions are left to the caller."""
+def _lock_of(plan: Plan, model: str, trained: frozenset[str] | None, **conditions: Any) -> Lock:
+    """What the plan and the model decide, with the backend's `conditions`."""
     return Lock(
-        snapshot="",
+        **conditions,
         simulator=SIMULATOR_VERSION,
         tasks=tasks_hash(plan.tasks),
         system=msgspec.json.decode(msgspec.json.encode(plan.system)),
         plugins=plugins.hashes(plan.system.parts),
-        protocol=protocol_named(plan.protocol).name,
+        protocol=plan.protocol,
         samples=plan.samples,
         seed=plan.seed,
         model=model,
@@ -237,8 +246,13 @@ def _finish(
     snapshot, geocoder = backend.snapshot, backend if asks_for_name(lock) else None
     grades = grade_all(predictions, protocol_named(lock.protocol), geocoder, judge)
     recorded_for = _count_tasks(plan, frozenset(snapshot.manifest.recorded_for))
-    lock = replace(lock, snapshot=snapshot.version, terms=snapshot.terms)
-    lock = replace(lock, tasks_recorded_for=recorded_for, providers=_providers_called(episodes))
+    lock = replace(
+        lock,
+        snapshot=snapshot.version,
+        terms=snapshot.terms,
+        tasks_recorded_for=recorded_for,
+        providers=_providers_called(episodes),
+    )
     results = results_of(grades, lock.judge, lock.geocoder, lock, episodes)
 
     runs.write_document(folder / runs.LOCK, lock)

@@ -6,10 +6,10 @@ agent here uses nothing else, so on a uniform snapshot it does about as well as 
 
 import functools
 from collections.abc import Sequence
-from statistics import fmean
 from typing import Final
 
 from replaymap.agent.blind import by_density
+from replaymap.agent.data_gaps import percent
 from replaymap.core import ranks
 from replaymap.core.records import Place, Record
 from replaymap.geo import gazetteer
@@ -34,7 +34,7 @@ def accuracies(
     def accuracy(guesses: list[Point]) -> dict[str, float]:
         errors_m = list(map(Point.distance_m, guesses, labels))
         return {
-            name: round(100 * fmean(error_m < radius_m for error_m in errors_m), 2)
+            name: percent(error_m < radius_m for error_m in errors_m)
             for name, radius_m in RADII_M.items()
         }
 

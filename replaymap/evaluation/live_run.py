@@ -46,10 +46,9 @@ class RecordingFor(Backend):
         return (empty or provider.write_miss(request)).with_source(Source.MISS)
 
     def _recorded(self, request: Request) -> Reply:
-        if known := self._backend.known(request):
-            return reply_to(request, known)
-        exchange, _ = self._backend.record(
-            request, recorded_for=self._hashes, through=self._breaker
+        exchange = (
+            self._backend.known(request)
+            or self._backend.record(request, recorded_for=self._hashes, through=self._breaker)[0]
         )
         return reply_to(request, exchange)
 

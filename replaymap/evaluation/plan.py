@@ -65,14 +65,19 @@ class Plan:
         judge: str | ChatModel | None = None,
         like: Lock | None = None,
     ) -> None:
+        protocol = protocol_named(protocol, judged=bool(judge)).name
         # The class is frozen, and its first two arguments may be paths or names.
         vars(self).update(tasks=as_tasks(tasks), system=load_system(system), protocol=protocol)
         vars(self).update(samples=samples, seed=seed, verifier=verifier, judge=judge, like=like)
-        protocol_named(self.protocol, judged=bool(self.judge))
         if not self.tasks or self.samples < 1:
             raise InputError("there is nothing to evaluate: give at least one task and one sample")
         if len({task.id for task in self.tasks}) < len(self.tasks):
             raise InputError("two tasks have the same id")
+
+    @property
+    def played_system(self) -> System:
+        """The system, reading replies under the plan's protocol, so rewards agree with scores."""
+        return replace(self.system, protocol=self.protocol)
 
 
 def tailored_system(
@@ -97,7 +102,7 @@ def plan_like(
     InputError if `snapshot`, the simulator or a plugin is not the run's, or the run uses a module
     that `load_plugin` has not loaded.
     """
-    run, tasks = open_run(run), None if tasks is None else as_tasks(tasks)
+    run = open_run(run)
     lock = run.lock
     check_snapshot(lock, open_snapshot(snapshot))
     if lock.simulator != SIMULATOR_VERSION:
@@ -123,9 +128,7 @@ def plan_like(
         )
     for name, old in lock.other_imaging_packages().items():
         log.warning("%s used %s %s, so drawn images may differ.", run.path, name, old)
-    if tasks is not None and tasks_hash(_among(tasks, run.tasks)) != tasks_hash(run.tasks):
-        raise InputError(f"these are not the tasks of {run.path}")
-    tasks = _with_photos(run) if tasks is None else _among(tasks, run.tasks)
+    tasks = _with_photos(run) if tasks is None else _among(as_tasks(tasks), run)
     return Plan(tasks, system, lock.protocol, lock.samples, lock.seed, like=lock)
 
 
@@ -136,9 +139,12 @@ def _has_same_prompts(system: System, episode: Episode) -> bool:
     return all(prompt in shown for prompt in prompts)
 
 
-def _among(tasks: Sequence[Task], wanted: Sequence[Task]) -> list[Task]:
+def _among(tasks: Sequence[Task], run: Run) -> list[Task]:
     by_id = {task.id: task for task in tasks}
-    return [by_id[task.id] for task in wanted if task.id in by_id]
+    found = [by_id[task.id] for task in run.tasks if task.id in by_id]
+    if tasks_hash(found) != tasks_hash(run.tasks):
+        raise InputError(f"these are not the tasks of {run.path}")
+    return found
 
 
 # A run holds no original photo, with its EXIF, and no path. This machine's cache has the paths.

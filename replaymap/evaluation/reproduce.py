@@ -1,5 +1,6 @@
 """Checking a run against its hashes, and regenerating its results from its episodes."""
 
+import functools
 import hashlib
 import json
 import math
@@ -70,12 +71,9 @@ def reproduce(
 
 
 def _check_images(run: Run) -> None:
-    seen = set()
-
+    @functools.cache
     def check(image: Image) -> Image:
-        if image.digest not in seen:
-            seen.add(run.image(image).digest)
-        return image
+        return Image(run.image(image).digest)
 
     for episode in run.transcripts:
         episode.map_images(check)

@@ -54,9 +54,9 @@ def common_protocol(methods: Methods) -> str:
 def side_by_side(
     methods: Methods,
     grader: Grader,
-    by: Sequence[str] = (),
-    tiers: Sequence[Path] = (),
-    metrics: Sequence[str] = (),
+    by: Sequence[str],
+    tiers: Sequence[Path],
+    metrics: Sequence[str],
 ) -> PaperTable:
     """A row for each method, and one for each number of episodes that its verifier saw."""
     graded = [(name, *grader.grade(source)) for name, seeds in methods.items() for source in seeds]

@@ -11,7 +11,7 @@ import traceback
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from replaymap import __version__
 from replaymap.agent.data_gaps import find_gaps, log_gaps, require_data
@@ -32,7 +32,6 @@ from replaymap.models.openai_wire import (
     write_conversation,
     write_message,
 )
-from replaymap.scoring.protocols import protocol_named
 
 log = logging.getLogger(__name__)
 
@@ -85,9 +84,7 @@ class Session:
     """The state of one connection. Call it with each message, for the answer."""
 
     def __init__(self, plan: Plan, backend: Backend) -> None:
-        self._tasks, self._backend = plan.tasks, backend
-        # As in `evaluate`, answers are read under the plan's protocol.
-        self._system = replace(plan.system, protocol=protocol_named(plan.protocol).name)
+        self._tasks, self._system, self._backend = plan.tasks, plan.played_system, backend
         self._start = _Reset()
         self._rollout: Rollout | None = None
         self._separates_reasoning = False

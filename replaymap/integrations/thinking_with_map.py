@@ -8,9 +8,11 @@ import functools
 import logging
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 import msgspec
+import PIL.Image
+import PIL.ImageDraw
 
 from replaymap.agent.builtin_tools import TOOLS, maps
 from replaymap.agent.tool import MAX_ARGUMENT_CHARS, Tool, ToolContext
@@ -24,14 +26,12 @@ from replaymap.core.queries import Query
 from replaymap.errors import InputError
 from replaymap.geo.datum import Datum
 from replaymap.geo.point import Point
+from replaymap.images import to_png
 from replaymap.models.chat import Image
 from replaymap.providers.image_replies import image_reply
 from replaymap.providers.mainland import from_google, to_google
 from replaymap.snapshot.store import Snapshot
 from replaymap.sources.tool_cache import tool_text
-
-if TYPE_CHECKING:
-    import PIL.Image
 
 log = logging.getLogger(__name__)
 
@@ -132,9 +132,7 @@ def _no_map() -> Reply:
 
 
 @functools.cache
-def _notice(text: str, height_px: int) -> "PIL.Image.Image":
-    import PIL.Image
-    import PIL.ImageDraw
+def _notice(text: str, height_px: int) -> PIL.Image.Image:
 
     image = PIL.Image.new("RGB", (_SIZE_PX, height_px), "#e4e3df")
     middle = _SIZE_PX / 2, height_px / 2
@@ -142,8 +140,7 @@ def _notice(text: str, height_px: int) -> "PIL.Image.Image":
     return image
 
 
-def _missed(image: "PIL.Image.Image") -> Reply:
-    from replaymap.images import to_png
+def _missed(image: PIL.Image.Image) -> Reply:
 
     return image_reply(to_png(image)).with_source(Source.MISS)
 

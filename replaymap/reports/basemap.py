@@ -58,7 +58,7 @@ class Basemap(msgspec.Struct, frozen=True):
     credits: list[str]
 
 
-def basemap(points: Iterable[Point] = (), snapshot: Snapshot | None = None) -> Basemap:
+def basemap(points: Iterable[Point], snapshot: Snapshot | None) -> Basemap:
     """Towns around every point and, with a snapshot, its streets where the points are densest.
 
     Restricted content is left out, so that the map alone never restricts a page.

@@ -3,7 +3,6 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, Final
 from urllib.parse import unquote_plus
 
@@ -18,7 +17,7 @@ from replaymap.drift.diff import Diff
 from replaymap.drift.review import Review
 from replaymap.drift.summary import describe, examples
 from replaymap.reports.basemap import basemap
-from replaymap.reports.page import terms_of, thumbnail_url, write_page
+from replaymap.reports.page import render_page, terms_of, thumbnail_url
 from replaymap.snapshot.schemas import TABLES
 from replaymap.snapshot.store import Snapshot
 
@@ -42,9 +41,9 @@ class _Row(msgspec.Struct, omit_defaults=True):
     request_count: int = 0
 
 
-def write_drift_report(review: Review, path: Path) -> None:
+def drift_page(review: Review) -> bytes:
     audit, snapshot = review.audit, review.audit.plan.snapshot
-    changes = list(dict.fromkeys(review.changes))
+    changes = review.changes
     shown = examples(changes, _MOST_CHANGES)
     answers = [answer for one in audit.findings for answer in (one.before, one.after)]
     live_places = {place.key: place for answer in answers for place in answer.places}
@@ -61,11 +60,8 @@ def write_drift_report(review: Review, path: Path) -> None:
         if (picture := pair[0] or pair[1]) and picture.key in rows:
             rows[picture.key].images = list(map(_image_url, pair))
     origins = {finding.audited.provider for finding in audit.findings}
-    if review.tasks:
-        flagged = review.tasks.flagged.values()
-        origins |= {_origin(change) for changes_ in flagged for change in changes_}
-    write_page(
-        path,
+    origins.update(map(_origin, review.task_changes))
+    return render_page(
         "drift.html",
         title=f"Drift audit of {snapshot.folder.path.name}",
         terms=terms_of(origins, snapshot),
@@ -77,7 +73,7 @@ def write_drift_report(review: Review, path: Path) -> None:
     )
 
 
-def write_diff_report(diff: Diff, path: Path) -> None:
+def diff_page(diff: Diff) -> bytes:
     sides = diff.before, diff.after
     described = examples(diff.changes, _MOST_CHANGES)
     by_table: dict[str, list[Change]] = defaultdict(list, {"places": []})
@@ -101,8 +97,7 @@ def write_diff_report(diff: Diff, path: Path) -> None:
     origins |= {old.origin for old, _ in diff.reissued}
     listed = [row for table in rows.values() for row in table.values()]
     points = (change["point"] for row in listed for change in row.changes if change["point"])
-    write_page(
-        path,
+    return render_page(
         "diff.html",
         title=f"From {_name(diff.before)} to {_name(diff.after)}",
         terms=terms_of(origins, *sides),

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import queue
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -43,7 +44,7 @@ class HumanPolicy(Policy):
         self._system, self._on_start = system, on_start
         self._changed = threading.Condition()
         self._state: dict[str, Any] | None = None
-        self._reply: str | None = None
+        self._replies = queue.SimpleQueue[str]()
         self._step = 0
         self._episodes = {"episode": 1, "episodes": 1}
 
@@ -62,12 +63,12 @@ class HumanPolicy(Policy):
         """Raises InputError for an answer that the system could not read."""
         with self._changed:
             if self._state and self._state.get("step") == move.step:
-                self._reply, self._state = write_reply(self._system, move), None
-                self._changed.notify_all()
+                self._replies.put(write_reply(self._system, move))
+                self._state = None
 
-    def finish(self) -> None:
+    def show(self, state: dict[str, Any]) -> None:
         with self._changed:
-            self._state = {"finished": True}
+            self._state = state
             self._changed.notify_all()
 
     def _ask(self, asked: PolicyInput) -> str:
@@ -78,12 +79,10 @@ class HumanPolicy(Policy):
             {"role": message.role, "parts": list(map(_part, message.parts))}
             for message in asked.prompt.messages
         ]
-        with self._changed:
-            turn = {"step": self._step, "turn": asked.turn + 1, "messages": messages}
-            self._reply, self._state = None, turn | self._episodes
-            self._changed.notify_all()
-            self._changed.wait_for(lambda: self._reply is not None)
-            return self._reply or ""
+        self.show(
+            {"step": self._step, "turn": asked.turn + 1, "messages": messages} | self._episodes
+        )
+        return self._replies.get()
 
 
 def controls(system: System) -> dict[str, Any]:

@@ -5,7 +5,6 @@ import functools
 import re
 from collections.abc import Iterable
 from importlib import resources
-from pathlib import Path
 
 import jinja2
 import msgspec
@@ -14,7 +13,6 @@ from markupsafe import Markup, escape
 from replaymap import __version__
 from replaymap.core.terms import TERMS, UNKNOWN, Terms
 from replaymap.errors import InputError
-from replaymap.files import write_whole
 from replaymap.images import decode, to_jpeg
 from replaymap.snapshot.store import Snapshot
 
@@ -22,12 +20,6 @@ from replaymap.snapshot.store import Snapshot
 def render_page(template: str, **context: object) -> bytes:
     """Renders a template that extends base.html, which lists what the context may hold."""
     return _environment().get_template(template).render(context).encode(errors="replace")
-
-
-def write_page(path: Path, template: str, **context: object) -> None:
-    html = render_page(template, **context)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, html)
 
 
 def terms_of(origins: Iterable[str], *snapshots: Snapshot) -> dict[str, Terms]:

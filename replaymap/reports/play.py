@@ -1,7 +1,6 @@
 """`replaymap play`: an ordinary evaluation, whose policy is a person at a page on loopback."""
 
 import contextlib
-import tempfile
 import threading
 from collections.abc import Callable
 from http import HTTPStatus
@@ -17,7 +16,7 @@ from replaymap.evaluation.plan import Plan
 from replaymap.evaluation.runs import open_run
 from replaymap.reports.human import HumanPolicy, Move, controls
 from replaymap.reports.page import render_page
-from replaymap.reports.run import write_run_page
+from replaymap.reports.run import run_page
 from replaymap.scoring.results import Results
 from replaymap.snapshot.store import Snapshot
 
@@ -39,16 +38,10 @@ def play(
             human = server.human
             results = evaluate(snapshot, plan, human, out, progress=human.progress)
             if server.is_in_use:
-                server.show_results(_run_page(out, snapshot))
+                server.show_results(run_page(open_run(out), snapshot))
         finally:
             server.shutdown()
     return results
-
-
-def _run_page(out: Path, snapshot: Snapshot) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        write_run_page(open_run(out), page := Path(folder, "run.html"), snapshot)
-        return page.read_bytes()
 
 
 class _Server(ThreadingHTTPServer):
@@ -63,7 +56,7 @@ class _Server(ThreadingHTTPServer):
 
     def show_results(self, page: bytes) -> None:
         self.results = page
-        self.human.finish()
+        self.human.show({"finished": True})
         self.results_sent.wait(_RESULTS_WAIT_S)
 
 

@@ -1,7 +1,6 @@
 """The page of a run, and the page that compares two runs task by task."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, Final
 
 import numpy as np
@@ -10,7 +9,7 @@ from replaymap.evaluation.runs import Run
 from replaymap.evaluation.score import run_results
 from replaymap.reports.basemap import basemap
 from replaymap.reports.episodes import EpisodeData
-from replaymap.reports.page import write_page
+from replaymap.reports.page import render_page
 from replaymap.scoring import tables
 from replaymap.scoring.bootstrap import Floats
 from replaymap.scoring.metrics import FARTHEST_M, RADII_M, Grades, compare, summarise
@@ -22,25 +21,24 @@ _MOST_GROUPS: Final = 12
 _CURVE_M: Final = np.geomspace(10, FARTHEST_M, 240)
 
 
-def write_run_page(run: Run, path: Path, snapshot: Snapshot | None = None) -> None:
+def run_page(run: Run, snapshot: Snapshot | None = None) -> bytes:
     """With the run's snapshot, the map has streets, walks and search results too."""
     results = run_results(run)
-    write_page(
-        path,
+    return render_page(
         "run.html",
         title=_title(run),
         lock=run.lock,
         results=results,
         notes=results.notes,
-        stats=list(_stats(results)),
-        facts=list(tables.facts(results)),
+        stats=_stats(results),
+        facts=tables.facts(results),
         headline=tables.headline(results),
-        breakdowns=list(_breakdowns(run.grades, results)),
+        breakdowns=_breakdowns(run.grades, results),
         **_shared_context([run], snapshot, _curves(run.grades, results)),
     )
 
 
-def write_comparison_page(a: Run, b: Run, path: Path, snapshot: Snapshot | None = None) -> None:
+def comparison_page(a: Run, b: Run, snapshot: Snapshot | None = None) -> bytes:
     """Raises InputError unless the runs have tasks in common, with the same labels."""
     comparison = compare(b.grades, a.grades)
     heading, *rows = tables.comparison(comparison)
@@ -51,8 +49,7 @@ def write_comparison_page(a: Run, b: Run, path: Path, snapshot: Snapshot | None 
         name: _curve(run.grades.only([task for task in run.tasks if task.id in shared]).errors_m)
         for name, run in (("A", a), ("B", b))
     }
-    write_page(
-        path,
+    return render_page(
         "comparison.html",
         title=f"{a.path.resolve().name} and {b.path.resolve().name}",
         names={"A": _title(a), "B": _title(b)},

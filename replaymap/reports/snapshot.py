@@ -4,7 +4,6 @@ import heapq
 import itertools
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, Final
 
 import shapely
@@ -15,7 +14,7 @@ from replaymap.drift.sampling import evenly
 from replaymap.providers.exchanges import request_of
 from replaymap.reports.basemap import basemap, encode_polyline
 from replaymap.reports.footprints import WORLDWIDE, Footprint, covered_areas, footprints
-from replaymap.reports.page import thumbnail_url, write_page
+from replaymap.reports.page import render_page, thumbnail_url
 from replaymap.scoring.tables import Rows
 from replaymap.snapshot.schemas import R
 from replaymap.snapshot.store import Snapshot
@@ -28,7 +27,7 @@ _MOST_IMAGES: Final = 12
 _MOST_LINES: Final = 12
 
 
-def write_snapshot_page(snapshot: Snapshot, path: Path) -> None:
+def snapshot_page(snapshot: Snapshot) -> bytes:
     layers = footprints(snapshot)
     areas = covered_areas(layers)
     places = sorted(_sample(snapshot.places), key=_listing_order)
@@ -41,8 +40,7 @@ def write_snapshot_page(snapshot: Snapshot, path: Path) -> None:
     candidates = itertools.islice(snapshot.pictures, 4 * _MOST_IMAGES)
     images = heapq.nlargest(_MOST_IMAGES, candidates, key=lambda image: len(image.content))
     catalogue = snapshot.folder.catalogue()
-    write_page(
-        path,
+    return render_page(
         "snapshot.html",
         title=f"Snapshot {snapshot.folder.path.name}",
         terms=snapshot.terms,

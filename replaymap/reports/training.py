@@ -1,21 +1,22 @@
 """The page of a training run, finished or not: its curves, and links to its episodes."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import Final
 from urllib.parse import quote
 
 import msgspec
 import numpy as np
 
 from replaymap.evaluation.runs import HASHES, open_run
+from replaymap.files import write_whole
 from replaymap.models.provenance import read_info
-from replaymap.reports.page import write_page
-from replaymap.reports.run import write_run_page
+from replaymap.reports.page import render_page
+from replaymap.reports.run import run_page
 from replaymap.scoring.metrics import RADII_M
 from replaymap.snapshot.store import Snapshot
 from replaymap.training.metrics import EVAL_LOG, STEP_LOG, Row, best_evaluation, read_log
-from replaymap.training.run_folders import EPISODES, EVAL, run_folders
+from replaymap.training.run_folders import EPISODES, EVAL, numbered
 
 _STAGES: Final = ("sft", "grpo")
 _MOST_LINKED_STEPS: Final = 8
@@ -31,17 +32,12 @@ class Curve(msgspec.Struct, frozen=True):
     is_share: bool
 
 
-class PageLink(NamedTuple):
-    name: str
-    url: str
-
-
 def is_training_run(path: Path) -> bool:
     return any((path / stage / STEP_LOG).is_file() for stage in _STAGES)
 
 
-def write_training_page(out: Path, path: Path, snapshot: Snapshot | None = None) -> None:
-    """The pages that it links to go in a folder beside `path`, of the same name less its suffix."""
+def training_page(out: Path, path: Path, snapshot: Snapshot | None) -> bytes:
+    """The page for `path`. Those that it links to are written to a folder of that name's stem."""
     grpo, best = out / "grpo", best_evaluation(out / "grpo")
     logs = {stage: read_log(out / stage) for stage in _STAGES}
     steps, held_out = logs["grpo"], read_log(grpo, EVAL_LOG)
@@ -50,17 +46,19 @@ def write_training_page(out: Path, path: Path, snapshot: Snapshot | None = None)
         "GRPO": [*_outcome_curves(steps), *_behaviour_curves(steps)],
         "SFT": [*_curve("Loss", logs["sft"], {"loss": "loss"})],
     }
-    wanted = {EVAL: [best["step"]] if best else [], EPISODES: []}
-    links = {kind: [*_links(grpo / kind, also, path, snapshot)] for kind, also in wanted.items()}
-    write_page(
-        path,
+    links = {
+        "Held-out tasks": [*_links(grpo / EVAL, best and best["step"], path, snapshot)],
+        "GRPO": [*_links(grpo / EPISODES, None, path, snapshot)],
+        "SFT": [],
+    }
+    return render_page(
         "training.html",
         title=out.resolve().name,
         progress=[_progress(out / stage, rows) for stage, rows in logs.items() if rows],
         steps=steps,
         held_out=held_out,
         best=best,
-        links={"Held-out tasks": links[EVAL], "GRPO": links[EPISODES], "SFT": []},
+        links=links,
         data={heading: some for heading, some in curves.items() if some},
     )
 
@@ -104,17 +102,21 @@ def _curve(
 
 
 def _links(
-    parent: Path, also: Collection[float], page: Path, snapshot: Snapshot | None
-) -> Iterator[PageLink]:
-    """Writes the pages of some evenly spaced steps, the first and the last among them."""
-    runs = [(step, folder) for step, folder in run_folders(parent) if (folder / HASHES).exists()]
+    parent: Path, also: object, page: Path, snapshot: Snapshot | None
+) -> Iterator[tuple[str, str]]:
+    """Writes the pages of some evenly spaced steps, the first and the last among them.
+
+    `also` is one more step. Yields each page's name and URL.
+    """
+    runs = [(step, folder) for step, folder in numbered(parent) if (folder / HASHES).exists()]
     steps = sorted({step for step, _ in runs})
     spaced = np.linspace(0, len(steps) - 1, min(len(steps), _MOST_LINKED_STEPS)).round()
-    chosen = {*also, *(steps[int(index)] for index in spaced)}
+    chosen = {also, *(steps[int(index)] for index in spaced)}
     for folder in (folder for step, folder in runs if step in chosen):
         relative = f"{page.stem}/{parent.name}-{folder.name}.html"
         run = open_run(folder)
         # In a run that records, each step has a version of its own.
         own = Snapshot(snapshot.folder, run.lock.snapshot) if snapshot else None
-        write_run_page(run, page.parent / relative, own)
-        yield PageLink(folder.name.replace("-", " "), quote(relative))
+        (page.parent / page.stem).mkdir(exist_ok=True)
+        write_whole(page.parent / relative, run_page(run, own))
+        yield folder.name.replace("-", " "), quote(relative)

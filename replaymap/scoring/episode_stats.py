@@ -48,7 +48,7 @@ class EpisodeStats(msgspec.Struct, frozen=True, kw_only=True):
 
 def episode_stats(episodes: Sequence[Episode], grades: Grades) -> EpisodeStats:
     turns = [turn for episode in episodes for turn in episode.turns]
-    observations = [turn.observation for turn in turns if turn.observation]
+    paths = error_paths(episodes, grades)
     sources = Counter(call.source for episode in episodes for call in episode.receipts)
     calls = sources.total()
     return EpisodeStats(
@@ -58,11 +58,11 @@ def episode_stats(episodes: Sequence[Episode], grades: Grades) -> EpisodeStats:
         reply_chars=round(sum(len(turn.reply) for turn in turns) / len(episodes), 1),
         stops=count_names(episode.stop.value for episode in episodes),
         actions=count_names(name for episode in episodes for name in actions_of(episode)),
-        tool_errors=sum(seen.error for seen in observations),
+        tool_errors=sum(seen.error for episode in episodes for seen in episode.observations),
         blocked_moves=sum(episode.blocked_moves for episode in episodes),
         calls=calls,
         sources={each.value: round(100 * sources[each] / (calls or 1), 2) for each in _SOURCES},
-        steps=_steps(error_paths(episodes, grades)),
+        steps=[_step(paths, turn) for turn in range(max((len(km) for _, km in paths), default=0))],
     )
 
 
@@ -93,10 +93,6 @@ def error_paths(episodes: Sequence[Episode], grades: Grades) -> list[ErrorPath]:
                 errors_km.append(errors_km[-1] if error_m is None else error_m / 1000)
             paths.append((cities.get((episode.task, episode.sample)), errors_km))
     return paths
-
-
-def _steps(paths: Sequence[ErrorPath]) -> list[Step]:
-    return [_step(paths, turn) for turn in range(max((len(km) for _, km in paths), default=0))]
 
 
 def _step(paths: Sequence[ErrorPath], turn: int) -> Step:

@@ -16,7 +16,7 @@ from replaymap.scoring.protocols import FAIR, Prediction, Protocol
 
 
 def predictions_of(
-    tasks: Iterable[Task], episodes: Sequence[Episode], verifications: Iterable[ModelCall] = ()
+    tasks: Iterable[Task], episodes: Sequence[Episode], verifications: Iterable[ModelCall]
 ) -> list[Prediction]:
     by_id = {task.id: task for task in tasks}
     answers = [Prediction.of_episode(by_id[episode.task], episode) for episode in episodes]

@@ -30,7 +30,7 @@ from replaymap.scoring.protocols import (
 from replaymap.snapshot.manifest import short_hash
 
 # A reasoning model's thoughts count against the limit.
-JUDGING: Final = Sampling(temperature=0.0, max_tokens=4096)
+_JUDGING: Final = Sampling(temperature=0.0, max_tokens=4096)
 _JUDGE_READS_CHARS: Final = 4000
 
 # The reason comes first: it may quote rejected positions, and the last one in a reply counts.
@@ -71,7 +71,8 @@ _RETRY_SUFFIXES: Final = ("", "\nWrite the JSON alone.", "\nWrite the JSON alone
 class JudgePrompt(msgspec.Struct, frozen=True):
     task: str
     sample: int | None
-    prompt: Prompt
+    text: str
+    images: tuple[Image, ...] = ()
     among: int = 0
 
 
@@ -112,18 +113,19 @@ class CachedModel:
 
     def _key(self, question: JudgePrompt) -> str:
         # Of plain values, so that a field added to a prompt doesn't void what was paid for.
-        (message,) = question.prompt.messages
-        asked = question.task, question.sample, message.text, [i.digest for i in message.images]
+
+        asked = question.task, question.sample, question.text, [i.digest for i in question.images]
         return short_hash(msgspec.json.encode((self.model.name, *asked)))
 
     def _complete(self, batch: Sequence[tuple[str, JudgePrompt]]) -> list[ModelCall]:
-        replies = self.model.complete([question.prompt for _, question in batch])
+        messages = (Message("user", (*asked.images, asked.text)) for _, asked in batch)
+        replies = self.model.complete([Prompt((message,), _JUDGING) for message in messages])
         return [
             ModelCall(
                 key,
                 asked.task,
                 asked.sample,
-                asked.prompt.messages[0].text,
+                asked.text,
                 reply.text,
                 "refused" if reply.refused else "truncated" if reply.truncated else "",
                 asked.among,
@@ -137,12 +139,11 @@ def verifications(
 ) -> Iterator[JudgePrompt]:
     """Asks for the best answer among all of one task's episodes, then its first 2, 4 and so on."""
     opening = [message for turn in episodes[0].turns[:1] for message in turn.shown]
-    images = [load(image) for message in opening for image in message.images]
+    images = tuple(load(image) for message in opening for image in message.images)
     transcripts = [f"Agent {n}:\n{_transcript(episode)}" for n, episode in enumerate(episodes, 1)]
     for among in (0, *smaller_sizes(len(episodes))):
         text = _VERIFY.format(transcripts="\n\n".join(transcripts[: among or None]))
-        prompt = Prompt((Message("user", (*images, text)),), JUDGING)
-        yield JudgePrompt(episodes[0].task, None, prompt, among)
+        yield JudgePrompt(episodes[0].task, None, text, images, among)
 
 
 def _transcript(episode: Episode) -> str:
@@ -231,9 +232,7 @@ def _question(
 ) -> JudgePrompt:
     case = facts | {"answer": prediction.reply[:_JUDGE_READS_CHARS]}
     text = template.format(case=json.dumps(case, ensure_ascii=False)) + ending
-    return JudgePrompt(
-        prediction.task.id, prediction.sample, Prompt((Message("user", (text,)),), JUDGING)
-    )
+    return JudgePrompt(prediction.task.id, prediction.sample, text)
 
 
 def _finest_right(reply: str) -> str | None:

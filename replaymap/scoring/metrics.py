@@ -3,7 +3,7 @@
 import functools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Final, Self
 
@@ -227,27 +227,22 @@ def compare(grades: Grades, other: Grades) -> Comparison:
     return Comparison(len(ours), differences)
 
 
-def with_tiers(grades: Grades, references: Iterable[Grades]) -> Grades:
+def with_tiers(grades: Grades, references: Sequence[Grades]) -> Grades:
     """Adds the column `tier`: a task is easy if most of the references come within 10 km."""
-    lead: Counter[str] = Counter()
+    near: Counter[str] = Counter()
     seen: set[str] = set()
     for reference in references:
         seen.update(task.id for task in tasks_in_common(grades, reference)[0])
-        first_errors_m = reference.errors_m[:, 0]
-        near = {
-            task.id
-            for task, error_m in zip(reference.tasks, first_errors_m, strict=True)
-            if error_m < _EASY_WITHIN_M
-        }
-        lead.update({task.id: 1 if task.id in near else -1 for task in grades.tasks})
+        firsts = zip(reference.tasks, reference.errors_m[:, 0], strict=True)
+        near.update(task.id for task, error_m in firsts if error_m < _EASY_WITHIN_M)
     if unknown := next((task for task in grades.tasks if task.id not in seen), None):
         raise InputError(f"no reference has task {unknown.id}, so it has no tier")
-    tiers = ({"tier": "easy" if lead[task.id] > 0 else "hard"} for task in grades.tasks)
-    tasks = [
-        msgspec.structs.replace(task, extra=task.extra | tier)
-        for task, tier in zip(grades.tasks, tiers, strict=True)
-    ]
-    return replace(grades, tasks=tasks)
+
+    def with_tier(task: Task) -> Task:
+        tier = "easy" if near[task.id] > len(references) / 2 else "hard"
+        return msgspec.structs.replace(task, extra=task.extra | {"tier": tier})
+
+    return replace(grades, tasks=list(map(with_tier, grades.tasks)))
 
 
 def tasks_in_common(grades: Grades, other: Grades) -> tuple[list[Task], list[Task]]:

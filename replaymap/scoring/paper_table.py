@@ -55,7 +55,7 @@ class PaperTable(msgspec.Struct, frozen=True):
 
 
 def paper_table(
-    scores: Mapping[str, Mapping[str, Sequence[Scores]]], protocol: str, metrics: Sequence[str] = ()
+    scores: Mapping[str, Mapping[str, Sequence[Scores]]], protocol: str, metrics: Sequence[str]
 ) -> PaperTable:
     """From each seed's scores, by method and split. By default, the metrics are the paper's."""
     columns: dict[tuple[str, str], dict[str, list[float]]] = {}

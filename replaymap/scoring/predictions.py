@@ -5,20 +5,20 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Final
+from typing import Final
 
 from msgspec.structs import replace
 
-from replaymap.agent.answers import Guess, json_object
+from replaymap.agent.answers import Guess
 from replaymap.agent.coordinates import find_point
 from replaymap.agent.final_answer import in_datum
+from replaymap.agent.photo_folders import is_photo
 from replaymap.agent.task import Task
-from replaymap.agent.task_layouts import unnested
+from replaymap.agent.task_layouts import object_at, unnested
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.geo.datum import Datum, datum_named
 from replaymap.geo.point import Point
-from replaymap.images import PHOTO_SUFFIXES
 from replaymap.scoring.protocols import Prediction
 from replaymap.tabular import Row, fallbacks, read_rows
 
@@ -152,8 +152,8 @@ def _with_tasks(rows: Sequence[Row], tasks: dict[str, Task]) -> Iterator[tuple[R
             yield row, task
             continue
         unlabelled.append(name)
-        is_photo = name.lower().endswith(PHOTO_SUFFIXES) and not _stem(name).isdecimal()
-        if not is_photo or _stem(name) in stems or len(unlabelled) == len(rows):
+        is_named_photo = is_photo(name) and not _stem(name).isdecimal()
+        if not is_named_photo or _stem(name) in stems or len(unlabelled) == len(rows):
             raise row.error(f"the task set has no task {name}")
     if unlabelled:
         count, path = len(unlabelled), rows[0].path
@@ -162,28 +162,21 @@ def _with_tasks(rows: Sequence[Row], tasks: dict[str, Task]) -> Iterator[tuple[R
 
 def _stem(name: str) -> str:
     """IMAGEO-Bench's labels have a photo's stem, and its answers `STEM.jpg` or `STEM.jpg.jpg`."""
-    while name.lower().endswith(PHOTO_SUFFIXES):
+    while is_photo(name):
         name = name.rpartition("/")[2].rpartition(".")[0]
     return name
 
 
 def _flattened(row: Row) -> Row:
     """The row with what the papers' formats nest brought up to the top."""
-    truth = row.values.get("ground_truth")
-    truth = _at(json_object(truth) if isinstance(truth, str) else truth)
+    truth = object_at(row.values, "ground_truth")
     found = {f"true_{key}" if key in _ALIASES else key: value for key, value in truth.items()}
-    if place := _at(row.values.get("location_info"), "reverse_geocoding"):
-        point = _at(place, "coordinates")
+    if place := object_at(row.values, "location_info", "reverse_geocoding"):
+        point = object_at(place, "coordinates")
         found |= {"pred_lat": point.get("latitude"), "pred_lon": point.get("longitude")}
         found |= {f"pred_{name}": text for name, text in (_imageo_names(row) or {}).items()}
     values = row.values | {name: value for name, value in found.items() if value is not None}
     return unnested(replace(row, values=values))
-
-
-def _at(value: Any, *keys: str) -> dict[str, Any]:
-    for key in keys:
-        value = _at(value).get(key)
-    return value if isinstance(value, dict) else {}
 
 
 def _label(row: Row, task_id: str, prefix: str) -> Task:
@@ -210,7 +203,7 @@ def _imageo_names(row: Row) -> dict[str, str] | None:
     """None for a row of any other format."""
     if "location_info" not in row.values:
         return None
-    address = _at(row.values["location_info"], "reverse_geocoding", "address")
+    address = object_at(row.values, "location_info", "reverse_geocoding", "address")
     return {name: text for name in _NAMES if isinstance(text := address.get(name), str)}
 
 
@@ -232,11 +225,13 @@ def _reply(row: Row, column: str) -> str:
     messages = row.values.get(column)
     if not isinstance(messages, list):
         return row.text(column)
-    said = (each.get("content") for each in map(_at, messages) if each.get("role") == "assistant")
+    said = (
+        each.get("content") for each in map(object_at, messages) if each.get("role") == "assistant"
+    )
     return _text([None, *said][-1])
 
 
 def _text(content: object) -> str:
     if isinstance(content, list):
-        return "\n".join(str(part["text"]) for part in map(_at, content) if "text" in part)
+        return "\n".join(str(part["text"]) for part in map(object_at, content) if "text" in part)
     return content if isinstance(content, str) else ""

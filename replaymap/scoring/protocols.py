@@ -64,9 +64,10 @@ class Prediction(msgspec.Struct, frozen=True):
         reasoning, rest = split_reasoning(reply := episode.reply)
         if rest and join_reasoning(reasoning, rest) == reply:
             reply = rest
-        answer = cls(task, reply, episode.datum, episode.sample, episode.guess, is_final)
-        is_refused = episode.stop is Stop.REFUSED
-        return msgspec.structs.replace(answer, failure="policy refused") if is_refused else answer
+        failure = "policy refused" if episode.stop is Stop.REFUSED else ""
+        return cls(
+            task, reply, episode.datum, episode.sample, episode.guess, is_final, failure=failure
+        )
 
     @property
     def final_reply(self) -> str:

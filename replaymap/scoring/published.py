@@ -78,7 +78,7 @@ def regenerate(path: Path, predictions: Path | None) -> Regeneration:
     for row in table.rows:
         grades, subject = grades_of(row.file), f"{row.file} {row.tier}".strip()
         if row.tier:
-            tiers = with_tiers(grades, map(grades_of, table.tiers)).groups("tier")
+            tiers = with_tiers(grades, [*map(grades_of, table.tiers)]).groups("tier")
             grades = tiers.get(row.tier) or grades.only([])
         n, values = summarise(grades).n, _rounded_once(grades, table)
         printed = dict(zip(table.metrics, row.accuracy, strict=True))

@@ -19,11 +19,12 @@ from replaymap.models.provenance import INFO_FILE, CheckpointInfo, read_info
 from replaymap.training.metrics import STEP_LOG, best_evaluation, read_log
 from replaymap.training.ranks import Ranks
 from replaymap.training.recipe import Engine, Grpo, Stage
-from replaymap.training.run_folders import EPISODES, EVAL, run_folders
+from replaymap.training.run_folders import EPISODES, EVAL, numbered
 
 log = logging.getLogger(__name__)
 
 _LOCK = "write.lock"
+_MODEL, _CHECKPOINT = r"model-(\d+)", r"checkpoint-(\d+)"
 
 
 @contextlib.contextmanager
@@ -82,7 +83,7 @@ def check_resumable(stage: Path, settings: Stage, step_count: int) -> None:
     if newest_checkpoint(stage)[0] or (finished and finished.step >= step_count):
         return
     last = max((row["step"] for row in read_log(stage)), default=0)
-    models = sorted(_numbered(stage, "model").items(), reverse=True)
+    models = reversed(numbered(stage, _MODEL))
     saved = [path for step, path in models if step % settings.save_every == 0 and step < last]
     if kept := next(filter(read_info, [stage / "model", *saved]), None):
         raise InputError(
@@ -144,7 +145,7 @@ def save_checkpoint(
     """Writes a checkpoint, and deletes older ones once it is complete."""
     publish(folder := stage / f"checkpoint-{info.step}", write, info, ranks)
     if ranks.is_main:
-        for older in set(_numbered(stage, "checkpoint").values()) - {folder}:
+        for older in {path for _, path in numbered(stage, _CHECKPOINT)} - {folder}:
             shutil.rmtree(older)
 
 
@@ -174,19 +175,12 @@ def prune_models(stage: Path, done: int, settings: Stage) -> None:
 
     Call it only after a checkpoint: a run that resumes from an earlier one needs an earlier best.
     """
-    models, best = _numbered(stage, "model"), best_evaluation(stage)
+    models, best = dict(numbered(stage, _MODEL)), best_evaluation(stage)
     saved = [step for step in models if step % settings.save_every == 0 or step == done]
     kept = {*sorted(saved, reverse=True)[: settings.keep_models], best and best["step"]}
     for step in models.keys() - kept:
         shutil.rmtree(models[step])
 
 
-def _numbered(stage: Path, kind: str) -> dict[int, Path]:
-    """The folders `KIND-N`, by step. Any other name, such as a copy's, is the user's."""
-    numbers = {path.name.removeprefix(f"{kind}-"): path for path in stage.glob(f"{kind}-*")}
-    return {int(number): path for number, path in numbers.items() if number.isdecimal()}
-
-
 def _by_step(stage: Path) -> list[tuple[int, Path]]:
-    models = _numbered(stage, "model")
-    return [*models.items(), *run_folders(stage / EVAL), *run_folders(stage / EPISODES)]
+    return numbered(stage, _MODEL) + numbered(stage / EVAL) + numbered(stage / EPISODES)

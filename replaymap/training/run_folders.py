@@ -18,7 +18,10 @@ def run_paths(parent: Path, step: int, task_sets: Sized) -> list[Path]:
     return [parent / f"step-{step}-set-{index}" for index in range(len(task_sets))]
 
 
-def run_folders(parent: Path) -> list[tuple[int, Path]]:
-    """The runs in this folder, finished or not, in order and each with its step."""
-    names = ((re.fullmatch(r"step-(\d+)(-set-\d+)?", p.name), p) for p in parent.glob("step-*"))
+def numbered(parent: Path, pattern: str = r"step-(\d+)(-set-\d+)?") -> list[tuple[int, Path]]:
+    """The folders whose names match, in order and each with its step. By default, the runs.
+
+    Any other name, such as a copy's, is the user's.
+    """
+    names = ((re.fullmatch(pattern, path.name), path) for path in parent.glob("*"))
     return sorted((int(match[1]), path) for match, path in names if match)

@@ -14,7 +14,7 @@ from replaymap.core.records import Exchange, Place
 from replaymap.drift.audit import audit
 from replaymap.drift.review import Review
 from replaymap.geo.point import Box
-from replaymap.reports.drift import write_drift_report
+from replaymap.reports.drift import drift_page
 from replaymap.snapshot.commit import commit
 from tests.drift.town import Scripted, Town, store
 from tests.reports.pages import is_in_view, selection, titles
@@ -23,7 +23,7 @@ MARKUP = "Cafe </script><img src=x onerror=alert(1)>"
 
 
 def report(folder, live):
-    write_drift_report(Review(audit(folder / "snap", live)), folder / "drift.html")
+    (folder / "drift.html").write_bytes(drift_page(Review(audit(folder / "snap", live))))
     return folder / "drift.html"
 
 

@@ -2,7 +2,7 @@ import pytest
 import shapely
 
 from replaymap.reports.basemap import encode_polyline
-from replaymap.reports.page import write_page
+from replaymap.reports.page import render_page
 from tests.reports.pages import LAYOUT_PROBLEMS
 
 
@@ -13,7 +13,7 @@ def test_polylines_are_encoded_as_in_the_format_s_own_example():
 
 @pytest.mark.live
 def test_the_layout_check_finds_clipped_and_broken_text(browse, tmp_path):
-    write_page(tmp_path / "page.html", "base.html", title="Wide", notes=["Accuracy"])
+    (tmp_path / "page.html").write_bytes(render_page("base.html", title="Wide", notes=["Accuracy"]))
     page = browse(tmp_path / "page.html")
     assert page.evaluate(LAYOUT_PROBLEMS) == []
     page.add_style_tag(content=".notice { width: 50px } h1 { width: 9px; overflow: hidden }")

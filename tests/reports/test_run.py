@@ -10,7 +10,7 @@ from replaymap.evaluation.evaluate import evaluate
 from replaymap.evaluation.plan import Plan
 from replaymap.evaluation.runs import open_run
 from replaymap.geo.point import Point
-from replaymap.reports.run import write_comparison_page, write_run_page
+from replaymap.reports.run import comparison_page, run_page
 from replaymap.snapshot.commit import commit
 from replaymap.snapshot.store import open_snapshot
 from tests.reports.pages import MARKUP, click_map, is_in_view, labels, selection, titles
@@ -39,10 +39,10 @@ def folder(tmp_path_factory):
     lisbon = ScriptedPolicy(MARKUP, lambda prompt: f"{MARKUP}\nanswer: 38.72, -9.14")
     evaluate(folder / "snap", plan, lisbon, folder / "b")
     a, b, snapshot = open_run(folder / "a"), open_run(folder / "b"), open_snapshot(folder / "snap")
-    write_run_page(a, folder / "a.html", snapshot)
-    write_comparison_page(a, b, folder / "both.html", snapshot)
+    (folder / "a.html").write_bytes(run_page(a, snapshot))
+    (folder / "both.html").write_bytes(comparison_page(a, b, snapshot))
     for name in ("geoagent", "thinking-with-map-smolvlm"):
-        write_run_page(open_run(FROZEN / name), folder / f"{name}.html")
+        (folder / f"{name}.html").write_bytes(run_page(open_run(FROZEN / name)))
     return folder
 
 
@@ -112,7 +112,7 @@ def test_a_line_to_a_guess_takes_the_short_way_across_the_antimeridian(browse, f
     plan = Plan([Task(id="Suva", clue="?", point=Point(-18.14, 178.44))], load_system("minimal"))
     tonga = ScriptedPolicy("tonga", lambda prompt: "answer: -21.14, -175.2")
     evaluate(folder / "snap", plan, tonga, tmp_path / "run")
-    write_run_page(open_run(tmp_path / "run"), tmp_path / "run.html")
+    (tmp_path / "run.html").write_bytes(run_page(open_run(tmp_path / "run")))
     page = browse(tmp_path / "run.html")
     page.click("#list .row")
     assert is_in_view(page, -18.14, 178.44)
@@ -143,7 +143,7 @@ def test_two_runs_are_compared_with_flipped_tasks_first(browse, folder):
 @pytest.mark.live
 def test_a_task_on_which_two_runs_agree_comes_after_one_that_flipped(browse, tmp_path):
     runs = (open_run(FROZEN / name) for name in ("geovista", "thinking-with-map"))
-    write_comparison_page(*runs, tmp_path / "both.html")
+    (tmp_path / "both.html").write_bytes(comparison_page(*runs))
     page = browse(tmp_path / "both.html")
     page.evaluate("DATA.tasks.reverse(), explorer.refresh()")
     assert page.locator("#list .badge").all_inner_texts() == ["only B right", *["both right"] * 3]
@@ -195,7 +195,7 @@ def large_page(folder):
     tasks = [Task(id=f"t{n}.", clue=f"Elm {n}", point=point) for n, point in enumerate(points)]
     policy = ScriptedPolicy("fixed", lambda prompt: f"{prompt.seed} " * 50 + "\nanswer: 5.0, 50.0")
     evaluate(folder / "snap", Plan(tasks, load_system("minimal")), policy, folder / "large")
-    write_run_page(open_run(folder / "large"), folder / "large.html")
+    (folder / "large.html").write_bytes(run_page(open_run(folder / "large")))
     return folder / "large.html"
 
 

@@ -55,7 +55,9 @@ def test_a_page_does_not_grow_with_the_snapshot_and_says_that_it_samples(tmp_pat
     sizes = []
     for count in (500, 5000):
         commit(tmp_path / "snap", scattered(count, 46, 2, 2))
-        snapshot.write_snapshot_page(open_snapshot(tmp_path / "snap"), tmp_path / "page.html")
+        (tmp_path / "page.html").write_bytes(
+            snapshot.snapshot_page(open_snapshot(tmp_path / "snap"))
+        )
         sizes.append(len(html := (tmp_path / "page.html").read_text()))
     assert sizes[1] - sizes[0] < 2000
     assert "searches 100 of the 5,000 places" in html
@@ -64,7 +66,7 @@ def test_a_page_does_not_grow_with_the_snapshot_and_says_that_it_samples(tmp_pat
 
 @pytest.mark.live
 def test_a_page_shows_each_area_and_layer_and_lists_every_place(browse, mixed, tmp_path):
-    snapshot.write_snapshot_page(mixed, tmp_path / "page.html")
+    (tmp_path / "page.html").write_bytes(snapshot.snapshot_page(mixed))
     page = browse(tmp_path / "page.html")
     assert "Monaco" in labels(page, "town", "#coverage")
     page.click("#areas .row:has-text('In Bahamas')")
