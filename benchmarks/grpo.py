@@ -23,9 +23,9 @@ from unittest import mock
 from benchmarks import grpo_long
 from benchmarks.measure import in_fresh_process, print_table
 from replaymap.agent.rewards import distance_ladder
-from replaymap.agent.rollout import Rollout
+from replaymap.agent.rollout import Rollout, read_guess
 from replaymap.agent.syntax import syntax_named
-from replaymap.agent.tool import ToolCall
+from replaymap.agent.tool import ToolCall, ToolContext
 from replaymap.models.chat import Part
 from replaymap.training.plan import make_plan
 from replaymap.training.recipe import Engine, Grpo, Recipe, TaskSet
@@ -155,7 +155,9 @@ def time_trl(recipe: Recipe, arguments: argparse.Namespace) -> Figures:
     def reward_of(last: dict[str, Any], rollout: Rollout) -> float:
         if arguments.is_long:
             return grpo_long.score(last["content"])
-        guess = None if last.get("tool_calls") else rollout.read_guess(last["content"])
+        if last.get("tool_calls"):
+            return 0.0
+        guess = read_guess(last["content"], rollout.system, ToolContext(rollout.backend))
         return distance_ladder(guess, rollout.task) if guess else 0.0
 
     def reward(completions: list[Any], number: list[int], **_: Any) -> list[float]:

@@ -11,7 +11,6 @@ from replaymap.core.queries import Search
 from replaymap.core.records import Place
 from replaymap.geo import gazetteer
 from replaymap.geo.mentions import address_parts
-from replaymap.geo.point import Point
 from replaymap.geo.resolver import METROPOLIS_M, resolve_name
 
 GEOCODER: Final = "GeoNames gazetteer, then the snapshot in Nominatim's dialect"
@@ -61,16 +60,12 @@ def town_of(place: Place) -> str:
     return place.address_part("city", "town", "village")
 
 
-def _is_near(area: Guess, point: Point) -> bool:
-    return area.point is not None and point.distance_m(area.point) < METROPOLIS_M
-
-
 def _within(place: Place, area: Guess) -> Guess | None:
     """The area narrowed to a place, unless the place is elsewhere or no finer."""
     point, rank = place.point, place.effective_rank
     if point is None or rank < ranks.COUNTY:
         return None
-    if area.city and _is_near(area, point):
+    if area.city and area.point and point.distance_m(area.point) < METROPOLIS_M:
         return replace(area, point=point, resolved="address") if rank > ranks.TOWN else None
     # In "Some Hamlet, New York" the city's name may have meant its state.
     in_the_state = place.address.get("state") == area.state in address_parts(area.place)

@@ -87,15 +87,16 @@ class Rollout:
         reply = reply.encode(errors="replace").decode()
         self._tokens_left -= self._tokens_added(usage) if usage else 0
         truncated = truncated or self._tokens_left < 0
-        call = observation = None
+        call = observation = guess = None
         try:
             call = self._read_call(reply)
         except ToolError as error:
             observation = Observation.of_error(error)
         continues = bool(call or observation)
         # A reply that was cut off may end in half a number, or in thinking that has no tag.
-        may_answer = not truncated and (self._syntax.answers_every_turn or not continues)
-        guess = self.read_guess(reply, is_last=not continues) if may_answer else None
+        if not truncated and (self._syntax.answers_every_turn or not continues):
+            guess = read_guess(reply, self.system, self._context, is_last=not continues)
+            self._geocoding_calls += self._context.take_calls()
         if truncated or (continues and not self._tokens_left):
             self.stop = Stop.TOKEN_LIMIT
         elif not continues:
@@ -134,11 +135,6 @@ class Rollout:
         self._calls[key] += not observation.error
         self._blocked += observation.blocked
         return replace(observation, text=observation_text(observation, system))
-
-    def read_guess(self, reply: str, *, is_last: bool = True) -> Guess | None:
-        guess = read_guess(reply, self.system, self._context, is_last=is_last)
-        self._geocoding_calls += self._context.take_calls()
-        return guess
 
     # Not a cached_property, whose lock in Python 3.11 would let one thread at a time run a reward.
     @property

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from replaymap.core.queries import FindPanorama
 from replaymap.geo import gazetteer
@@ -87,14 +87,11 @@ def spawn_query(panorama: str) -> FindPanorama:
 def tasks_hash(tasks: Iterable[Task]) -> str:
     """A hash of a task set, in order, without the photos' paths and any estimated names."""
     # Empty fields take no part, so one can be added without changing any stored hash.
-    rows = (msgspec.structs.asdict(_as_published(task)) | {"image": ""} for task in tasks)
+    unnamed = dict.fromkeys(("city", "state", "country", "names_estimated"))
+    rows = (
+        asdict(task) | {"image": ""} | (unnamed if task.names_estimated else {}) for task in tasks
+    )
     return _hash([{name: value for name, value in row.items() if value} for row in rows])
-
-
-def _as_published(task: Task) -> Task:
-    if not task.names_estimated:
-        return task
-    return replace(task, city="", state="", country="", names_estimated=False)
 
 
 def _hash(value: object) -> str:

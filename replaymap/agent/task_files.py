@@ -46,11 +46,11 @@ def load_tasks(
     Raises:
         InputError: A row is ambiguous or lacks its label or photo. The message names its line.
     """
-    images = Path(images) if images else None
+
     path, stated = Path(source), datum_named(datum) if datum else None
     if path.is_dir():
         return _photo_tasks(path, stated)
-    folder = PhotoFolder((images or path.parent).absolute())
+    folder = PhotoFolder(Path(images or path.parent).absolute())
     tasks: dict[str, Task] = {}
     bare: list[Row] = []
     for position, (row, layout) in enumerate(task_rows(path, options), 1):

@@ -9,7 +9,6 @@ from replaymap.backends.matching import NearMatches, recorded_by_first_release
 from replaymap.backends.misses import MissLog
 from replaymap.core.messages import Reply, Request, Source
 from replaymap.core.queries import Answer
-from replaymap.core.records import Exchange
 from replaymap.errors import InputError, SnapshotError
 from replaymap.providers.base import Provider
 from replaymap.providers.exchanges import reply_of
@@ -56,7 +55,9 @@ class ReplayBackend(Backend):
         provider = provider_for(request.url)
         try:
             exchange = self.snapshot.exchanges.get(provider.exchange_key(request))
-            if (exchange := exchange or self._inexact_match(provider, request)) is not None:
+            if not exchange and provider is WEB:
+                exchange = self._near.credential_match(request)
+            if exchange := exchange or recorded_by_first_release(self.snapshot, request):
                 return provider.restore_reply(request, reply_of(exchange))
             reply, source = self._simulate(provider, request)
         except SnapshotError:
@@ -66,10 +67,6 @@ class ReplayBackend(Backend):
         if self._misses:
             self._misses.add(request, source)
         return reply.with_source(source)
-
-    def _inexact_match(self, provider: Provider, request: Request) -> Exchange | None:
-        near = self._near.credential_match(request) if provider is WEB else None
-        return near or recorded_by_first_release(self.snapshot, request)
 
     def _simulate(self, provider: Provider, request: Request) -> tuple[Reply, Source]:
         if provider is WEB and (advice := self._near.advice(request)):

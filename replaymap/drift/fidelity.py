@@ -1,7 +1,7 @@
 """How often the simulator answers an unrecorded request as live does."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Final
@@ -84,9 +84,9 @@ class Fidelity:
 
     @property
     def endpoints(self) -> dict[str, Agreement]:
-        groups: dict[str, list[Trial]] = {}
+        groups = defaultdict(list)
         for trial in self.trials:
-            groups.setdefault(endpoint_of(trial.request), []).append(trial)
+            groups[endpoint_of(trial.request)].append(trial)
         return {name: Agreement.of(groups[name]) for name in sorted(groups)}
 
     @property

@@ -24,11 +24,11 @@ def is_placeholder(content: bytes) -> bool:
         return False
     if (sample := _sample(content)) is None:
         raise ValueError("the image can't be decoded")
-    pixels = list(zip(sample[::3], sample[1::3], sample[2::3], strict=True))
-    return any(
-        sum(_is_near(pixel, grey) for pixel in pixels) > 0.8 * len(pixels)
-        for grey in (_GOOGLE_GREY, _ESRI_GREY)
-    )
+    import numpy as np
+
+    pixels = np.array(list(sample)).reshape(-1, 3)
+    near = (abs(pixels - grey).max(axis=1) <= 2 for grey in (_GOOGLE_GREY, _ESRI_GREY))
+    return any(each.mean() > 0.8 for each in near)
 
 
 def _sample(content: bytes) -> bytes | None:
@@ -41,10 +41,6 @@ def _sample(content: bytes) -> bytes | None:
             return image.resize((32, 32), Image.Resampling.NEAREST).convert("RGB").tobytes()
     except InputError:
         return None
-
-
-def _is_near(pixel: tuple[int, int, int], colour: tuple[int, int, int]) -> bool:
-    return all(abs(a - b) <= 2 for a, b in zip(pixel, colour, strict=True))
 
 
 @functools.lru_cache(maxsize=8)

@@ -77,7 +77,7 @@ class GrpoSteps:
             embedding_cache=learner.embedding_cache,
             vllm_options={"max_model_len": context} | settings.vllm,
         )
-        self.collector = RolloutCollector(self.sampler, folder.chat, settings.temperature, context)
+        self.collector = RolloutCollector(self.sampler, folder.chat, context)
 
     def __call__(
         self, task_specs: Sequence[TaskSpec], learning_rate: float, seed: int, metrics: Metrics
@@ -142,13 +142,14 @@ class GrpoSteps:
     def _play_groups(
         self, wanted: Mapping[int, TaskSpec], seed: int, metrics: Metrics
     ) -> dict[int, Group]:
-        size = self.settings.group_size
+        size, temperature = self.settings.group_size, self.settings.temperature
+        wanted = {number: spec.at_temperature(temperature) for number, spec in wanted.items()}
         rollouts = [
             Rollout(spec.system, spec.task, self.backend.for_task(spec.task), sample)
             for number, spec in wanted.items()
             for sample in range(number * size, (number + 1) * size)
         ]
-        played = self._collect(self.collector, rollouts, seed, metrics)
+        played = self._collect(rollouts, seed, metrics)
         return {
             number: Group(spec, played[index * size : (index + 1) * size])
             for index, (number, spec) in enumerate(wanted.items())
@@ -157,18 +158,20 @@ class GrpoSteps:
     def evaluate(self, rollouts: Sequence[Rollout], seed: int) -> list[Episode]:
         """Plays these with the current weights and their systems' own sampling settings."""
         self.sync()
-        played = self._collect(replace(self.collector, temperature=None), rollouts, seed, Metrics())
+        played = self._collect(rollouts, seed, Metrics())
         self.sampler.sleep()
         return [each.episode for each in played]
 
     def _collect(
-        self, collector: RolloutCollector, rollouts: Sequence[Rollout], seed: int, metrics: Metrics
+        self, rollouts: Sequence[Rollout], seed: int, metrics: Metrics
     ) -> list[Trajectory]:
         size = self.settings.concurrent_episodes
         waves = (rollouts[start : start + size] for start in range(0, len(rollouts), size))
         # Or timing would decide which requests the budget pays for.
         threads = 1 if self.backend.is_live else self.settings.tool_threads
-        return [each for wave in waves for each in collector.play(wave, seed, metrics, threads)]
+        return [
+            each for wave in waves for each in self.collector.play(wave, seed, metrics, threads)
+        ]
 
     def samples(self, groups: Sequence[Group], metrics: Metrics) -> list[TrainingSample]:
         """Episodes with no gradient are left out, but still count in the mean's denominator."""

@@ -19,7 +19,6 @@ from replaymap.scoring.protocols import FAIR
 from replaymap.training.grpo import GrpoSteps
 from replaymap.training.metrics import Metrics, MetricsLog, Row, best_evaluation
 from replaymap.training.plan import TrainingPlan
-from replaymap.training.rollouts import training_sampling
 from replaymap.training.run_folders import EPISODES, EVAL, run_paths
 from replaymap.training.task_specs import TaskSpec
 
@@ -79,12 +78,12 @@ class Monitor:
 
     def save_episodes(self, step: int) -> None:
         """Keeps the step's first groups, which are a random sample as the tasks are shuffled."""
-        settings, backend, own = self.settings, self.steps.backend, []
-        for position, group in self.steps.groups.items():
-            if position < settings.saved_groups:
-                sampling = training_sampling(group.spec.system.sampling, settings.temperature)
-                spec = replace(group.spec, system=replace(group.spec.system, sampling=sampling))
-                own.append(_Played(position, spec, group.episodes))
+        settings, backend = self.settings, self.steps.backend
+        own = [
+            _Played(position, group.spec, group.episodes)
+            for position, group in self.steps.groups.items()
+            if position < settings.saved_groups
+        ]
         folders = run_paths(self.folder / EPISODES, step, settings.tasks)
         self._write(own, folders, backend.replay, step - 1, live=backend.is_live)
 

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from replaymap.agent.episode import Episode, Stop
 from replaymap.agent.rollout import Rollout
-from replaymap.models.chat import Message, Sampling
+from replaymap.models.chat import Message
 from replaymap.models.local import completion, stream_replies
 from replaymap.models.sampler import Sampler, SampleRequest
 from replaymap.models.threads import DaemonPool
@@ -35,8 +33,7 @@ class Trajectory:
 class RolloutCollector:
     sampler: Sampler
     chat: ChatFormat
-    temperature: float | None
-    """None samples as each system says, for evaluation."""
+
     context_tokens: int
 
     def play(
@@ -51,7 +48,10 @@ class RolloutCollector:
         contexts = {i: self._opening(rollout.messages) for i, rollout in enumerate(rollouts)}
         with DaemonPool(tool_threads) as pool:
             while contexts:
-                requests = {i: self._request(rollouts[i], c, seed) for i, c in contexts.items()}
+                prompts = {i: rollouts[i].policy_input(seed).prompt for i in contexts}
+                requests = {
+                    i: SampleRequest(contexts[i], p.sampling, p.seed) for i, p in prompts.items()
+                }
                 replies = stream_replies(self.sampler, self.chat, requests, self.context_tokens)
                 steps = {}
                 with metrics.phase("sample"):
@@ -80,15 +80,3 @@ class RolloutCollector:
         """Encodes a fresh context. Earlier replies in it have no loss: they had theirs already."""
         tokens = self.chat.encode(messages)
         return Tokens(tokens.ids, images=tokens.images)
-
-    def _request(self, rollout: Rollout, context: Tokens, seed: int) -> SampleRequest:
-        prompt = rollout.policy_input(seed).prompt
-        sampling = prompt.sampling
-        if self.temperature is not None:
-            sampling = training_sampling(sampling, self.temperature)
-        return SampleRequest(context, sampling, prompt.seed)
-
-
-def training_sampling(sampling: Sampling, temperature: float) -> Sampling:
-    """The loss takes the policy to be the whole distribution, with no tail cut off."""
-    return replace(sampling, temperature=temperature, top_p=1.0, top_k=None)

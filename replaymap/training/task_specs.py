@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from replaymap.agent.data_gaps import require_data
 from replaymap.agent.rollout import Rollout
@@ -23,6 +24,11 @@ class TaskSpec(msgspec.Struct, frozen=True):
     system: System
     task_set: int = 0
     """The index of its task set in the recipe."""
+
+    def at_temperature(self, temperature: float) -> "TaskSpec":
+        """For training, whose loss takes the policy to be the whole distribution, uncut."""
+        sampling = replace(self.system.sampling, temperature=temperature, top_p=1.0, top_k=None)
+        return replace(self, system=replace(self.system, sampling=sampling))
 
 
 def load_task_specs(

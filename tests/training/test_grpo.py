@@ -208,7 +208,7 @@ def test_a_tools_image_that_overflows_the_context_is_left_out_whole(family, play
 
 def test_a_system_that_restarts_its_context_trains_each_turn_once(played, game):
     steps, _ = played("qwen3-vl")
-    system = load_system(game.SYSTEM, {"memory": 1})
+    system = load_system(game.SYSTEM, {"memory": 1, "sampling": {"temperature": 1.0}})
     rollouts = [
         Rollout(system, Task(id="1", clue="Sea"), steps.backend.replay, sample)
         for sample in range(8)

@@ -34,12 +34,12 @@ PATIENCE_S = 30
 def collector():
     folder = open_model_folder(str(brief_model("text")))
     sampler = TransformersSampler(folder, torch.float32, torch.device("cpu"))
-    return RolloutCollector(sampler, folder.chat, 1.0, 4096)
+    return RolloutCollector(sampler, folder.chat, 4096)
 
 
 @pytest.fixture
 def rollouts(isles):
-    system = load_system(SYSTEM, {"max_turns": 2})
+    system = load_system(SYSTEM, {"max_turns": 2, "sampling": {"temperature": 1.0}})
     return [Rollout(system, Task(id="1", clue="Sea"), isles, sample) for sample in range(32)]
 
 
