@@ -96,14 +96,14 @@ class _Environment:
 def answer_reward(
     completions: Sequence[Sequence[dict[str, Any]]],
     environments: Sequence[_Environment],
-    completion_ids: Sequence[Sequence[int]],
-    log_metric: Any,
+    completion_ids: Sequence[Sequence[int]] = (),
+    log_metric: Any = None,
     **_: Any,
 ) -> list[float]:
     """The system's reward for each completion. One that was cut off has no answer."""
     # TRL passes neither the tokenizer nor why a completion ended, but it does pass this method.
     cut_off = [ids[-1] not in log_metric.__self__.eos_token_ids for ids in completion_ids]
-    rows = zip(environments, completions, cut_off, strict=True)
+    rows = zip(environments, completions, cut_off or [False] * len(completions), strict=True)
     return [each._reward(messages, truncated=truncated) for each, messages, truncated in rows]
 
 
