@@ -14,6 +14,8 @@ SAME_PLACE_M: Final = 100
 
 def match_records(before: Sequence[S], after: Sequence[S]) -> dict[int, int]:
     """For each position in `before` whose record is still there, its position in `after`."""
+    if not before:  # Spares reading the names of a whole import.
+        return {}
     pairs: dict[int, int] = {}
     taken: set[int] = set()
     # One object can be listed once for each of its categories, so those are matched first.
