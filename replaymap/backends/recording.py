@@ -19,7 +19,7 @@ from replaymap.providers.registry import WEB, provider_for
 from replaymap.snapshot.commit import Commit, commit, commit_journal, writable
 from replaymap.snapshot.journal import Journal, JournalEntry
 from replaymap.snapshot.manifest import short_hash
-from replaymap.snapshot.schemas import as_stored
+from replaymap.snapshot.schemas import decode_row, encode_row
 from replaymap.snapshot.store import Snapshot, SnapshotName
 
 log = logging.getLogger(__name__)
@@ -126,6 +126,8 @@ def storable_rows(exchange: Exchange) -> Iterator[Record | Removal]:
 def storable(rows: Iterable[Record | Removal]) -> Iterator[Record | Removal]:
     for row in rows:
         try:
-            yield row if isinstance(row, Removal) else as_stored(row)[0]
+            yield (
+                row if isinstance(row, Removal) else decode_row(type(row), row.key, encode_row(row))
+            )
         except InputError as error:
             log.warning("%s. Its reply is kept without it.", error)

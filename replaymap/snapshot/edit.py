@@ -4,18 +4,20 @@ from collections import Counter, defaultdict
 from typing import Generic
 
 import numpy as np
+import pyarrow as pa
 
 from replaymap.core.keys import hash_keys
 from replaymap.snapshot.batches import batch_of, digest_of, hashed_forms, to_arrow
 from replaymap.snapshot.hash_map import HashMap
 from replaymap.snapshot.manifest import DataFile, Folder, TableState
-from replaymap.snapshot.schemas import DIGEST_MODULUS, R, as_stored, merged
+from replaymap.snapshot.schemas import DIGEST_MODULUS, R, decode_row, encode_row, merged
 from replaymap.snapshot.shards import Shard, encode_changes
 from replaymap.snapshot.table import Table
 
 # What is held in memory before it becomes a file.
 FILE_ROWS = 65_536
 FILE_BYTES = 16 * 2**20
+_DECODED_AT_ONCE = 1024  # So few rows stay in the CPU's caches until they are columns.
 
 
 class TableEdit(Generic[R]):
@@ -27,8 +29,8 @@ class TableEdit(Generic[R]):
         self._state, self._added = parent, list[DataFile]()
         self._origins = Counter(parent.origins)
         self._digest = int(parent.digest, 16)
-        # By key, its changes in order. None is a removal.
-        self._pending: dict[str, list[R | None]] = defaultdict(list)
+        # By key, its encoded changes in order. None is a removal.
+        self._pending: dict[str, list[bytes | None]] = defaultdict(list)
         self._pending_bytes = 0
         # By a key's hash, which of `_sources` has its row. A new file is indexed only if asked.
         self._changed = HashMap()
@@ -36,10 +38,10 @@ class TableEdit(Generic[R]):
         self._put_origins: set[str] = set()
 
     def put(self, row: R) -> None:
-        row, size = as_stored(row)
+        encoded = encode_row(row)
         self._put_origins.add(row.origin)
-        self._pending_bytes += size
-        self._stage(row.key, row)
+        self._pending_bytes += len(encoded)
+        self._stage(row.key, encoded)
 
     def remove(self, key: str) -> None:
         self._stage(key, None)
@@ -69,26 +71,31 @@ class TableEdit(Generic[R]):
         files = self._state.files_with(self._added)
         return TableState(files, origins, f"{self._digest % DIGEST_MODULUS:x}")
 
-    def _stage(self, key: str, row: R | None) -> None:
-        self._pending[key].append(row)
+    def _stage(self, key: str, change: bytes | None) -> None:
+        self._pending[key].append(change)
         if len(self._pending) >= FILE_ROWS or self._pending_bytes >= FILE_BYTES:
             self._write_pending()
 
     def _write_pending(self) -> None:
         """Writes the pending rows that change something."""
-        if not (pending := self._pending):
-            return
-        self._pending, self._pending_bytes = defaultdict(list), 0
-        hashes = hash_keys(key.encode(errors="replace") for key in pending)
+        keys, step = sorted(self._pending), _DECODED_AT_ONCE
+        batches = [self._changes_to(keys[at : at + step]) for at in range(0, len(keys), step)]
+        self._pending_bytes = 0
+        if any(batches):
+            self._file(encode_changes(self._kind, pa.concat_batches(batches)))
+
+    def _changes_to(self, keys: list[str]) -> pa.RecordBatch:
+        hashes = hash_keys(key.encode(errors="replace") for key in keys)
         sources = self._changed.get(hashes)
         self._changed.set(hashes[sources < 0], 0)
         is_stored = (self._parent.has_hashes(hashes) | (sources > 0)).tolist()
         rows: dict[str, R | None] = {}
         replaced: dict[str, R] = {}
-        for key, source, may_exist in zip(pending, sources.tolist(), is_stored, strict=True):
+        for key, source, may_exist in zip(keys, sources.tolist(), is_stored, strict=True):
             stored = self._sources[max(source, 0)].get(key) if may_exist else None
             row = None if self._replace and source < 0 else stored
-            for change in pending[key]:
+            for encoded in self._pending.pop(key):
+                change = None if encoded is None else decode_row(self._kind, key, encoded)
                 row = merged(row, change) if row and change else change
             if row or stored:
                 rows[key] = row
@@ -96,8 +103,7 @@ class TableEdit(Generic[R]):
                 replaced[key] = stored
         if replaced:
             self._withdraw(replaced, rows)
-        if rows:
-            self._file(encode_changes(self._kind, to_arrow(self._kind, rows)))
+        return to_arrow(self._kind, rows)
 
     def _withdraw(self, replaced: dict[str, R], rows: dict[str, R | None]) -> None:
         """Takes stored rows out of the totals, or out of `rows` those that would not change."""

@@ -40,17 +40,23 @@ _INTEGERS: Final = {
 }
 
 
-def as_stored(row: R) -> tuple[R, int]:
-    """A row with the types that Parquet will give back, so that both hash alike, and its size."""
+def encode_row(row: Record) -> bytes:
     try:
-        encoded = _encode(row)
-        stored: R = _DECODERS[type(row)].decode(encoded)
-    except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
+        return _encode(row)
+    except (UnicodeError, OverflowError) as error:
         raise InputError(f"{row.key!r} can't be stored: {error}") from error
-    for name in _INTEGERS[type(row)]:
-        if (getattr(stored, name) or 0) >= 2**63:
-            raise InputError(f"{row.key!r} can't be stored: a number is too large")
-    return stored, len(encoded)
+
+
+def decode_row(kind: type[R], key: str, encoded: bytes) -> R:
+    """A row with the types that Parquet will give back. Raises InputError if it has others."""
+    try:
+        row: R = _DECODERS[kind].decode(encoded)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InputError(f"{key!r} can't be stored: {error}") from error
+    for name in _INTEGERS[kind]:
+        if (getattr(row, name) or 0) >= 2**63:
+            raise InputError(f"{key!r} can't be stored: a number is too large")
+    return row
 
 
 def known_fields(row: Record) -> dict[str, Any]:
