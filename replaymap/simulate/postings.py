@@ -28,6 +28,8 @@ TERM_BITS: Final = 44
 
 _FEW_LISTS = 8
 _ITEMS_PER_CALL = 200
+_MANY_ITEMS = 4096
+_SORTED_PER_LOOKUP = 4
 
 
 def term(field: str, text: str) -> int:
@@ -41,10 +43,10 @@ def load_array(path: Path, dtype: type[np.generic]) -> NDArray[Any]:
 
 class Postings:
     def __init__(self, stem: Path) -> None:
-        self._buckets = mapped(stem.with_suffix(".buckets")).cast("q")
+        self._buckets = mapped(stem.with_suffix(".buckets"), scattered=True).cast("q")
         self._shift = TERM_BITS + 1 - (len(self._buckets) - 1).bit_length()
-        self._keys = mapped(stem.with_suffix(".keys")).cast("I")
-        values = mapped(stem.with_suffix(".values"))
+        self._keys = mapped(stem.with_suffix(".keys"), scattered=True).cast("I")
+        values = mapped(stem.with_suffix(".values"), scattered=True)
         self._values = values.cast("I" if len(values) < 8 * (len(self._keys) + 1) else "Q")
         self._singles = np.asarray(self._values).view(np.uint32)[:: self._values.itemsize // 4]
         self._first_list = self._values[-1]
@@ -102,11 +104,24 @@ def intersection(clauses: Sequence[Clause], first_batch: int) -> Iterator[Number
     ]
     for numbers in _batches(shortest, first_batch):
         for clause in others:
-            numbers = numbers[among_any(numbers, clause)]
-            if not len(numbers):
+            if not len(numbers := _within(numbers, clause)):
                 break
         else:
             yield numbers
+
+
+def _within(numbers: Numbers, clause: Clause) -> Numbers:
+    if len(numbers) < _MANY_ITEMS:
+        return numbers[among_any(numbers, clause)]
+    return union([_common(numbers, listed) for listed in clause])
+
+
+def _common(one: Numbers, other: Numbers) -> Numbers:
+    """The shorter list is looked up in the longer, unless sorting them together is quicker."""
+    shorter, longer = sorted((one, other), key=len)
+    if len(longer) > _SORTED_PER_LOOKUP * len(shorter):
+        return shorter[among(shorter, longer)]
+    return np.intersect1d(shorter, longer, assume_unique=True)
 
 
 def _batches(clause: Clause, batch: int) -> Iterator[Numbers]:

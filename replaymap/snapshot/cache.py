@@ -19,6 +19,7 @@ T = TypeVar("T")
 _STAMP = "complete"
 _KEPT_UNUSED_S = 30 * 86_400
 _KEPT_SUPERSEDED_S = 3600
+_LARGE_BYTES = 2**28
 
 
 def derived(
@@ -51,12 +52,18 @@ def derived(
     return load(folder)
 
 
-def mapped(path: Path) -> memoryview:
-    """A file's bytes, read-only and shared with every other process that maps it."""
+def mapped(path: Path, *, scattered: bool = False) -> memoryview:
+    """A file's bytes, read-only and shared with every other process that maps it.
+
+    If it is large and its reads are `scattered`, the system is told not to read ahead.
+    """
     with path.open("rb") as file:
         if not path.stat().st_size:
             return memoryview(b"")
-        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    if scattered and len(content) >= _LARGE_BYTES:
+        content.madvise(mmap.MADV_RANDOM)
+    return memoryview(content)
 
 
 def _mark_used(folder: Path) -> None:

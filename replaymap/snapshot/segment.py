@@ -129,9 +129,11 @@ class Segment(Generic[R]):
         write_key_table(folder, self._folder, self._kind, self._files, self._shift)
 
     def _load(self, folder: Path) -> None:
-        self.hashes, self._ends = (mapped(folder / name).cast("Q") for name in ("hashes", "ends"))
-        self._buckets, self._rows = mapped(folder / "buckets").cast("I"), mapped(folder / "rows")
+        self.hashes = mapped(folder / "hashes").cast("Q")
+        self._buckets = mapped(folder / "buckets").cast("I")
         self._numbers = mapped(folder / "numbers").cast("I")
+        self._ends = mapped(folder / "ends", scattered=True).cast("Q")
+        self._rows = mapped(folder / "rows", scattered=True)
         self._decode: Callable[[memoryview], R] = msgspec.msgpack.Decoder(self._kind).decode
         if dictionary := (folder / "dictionary").read_bytes():
             from replaymap.snapshot.row_codec import RowDecompressor

@@ -34,6 +34,12 @@ def test_intersection_equals_that_of_sets(clauses):
     assert found == sorted(set.intersection(*(set().union(*clause) for clause in clauses)))
 
 
+def test_long_lists_intersect_alike_whether_they_are_sorted_together_or_looked_up():
+    threes, fives, rare, evens = (np.arange(0, 90_000, n, np.uint32) for n in (3, 5, 701, 2))
+    (found,) = postings.intersection([[threes], [evens, rare], [fives]], 1 << 32)
+    assert found.tolist() == [n for n in range(0, 90_000, 15) if n % 2 == 0 or n % 701 == 0]
+
+
 @pytest.mark.parametrize(
     ("scale", "short_values"), [(1, 1 << 32), (1 << 21, 0)], ids=["few", "many"]
 )
