@@ -78,11 +78,12 @@ class TableEdit(Generic[R]):
 
     def _write_pending(self) -> None:
         """Writes the pending rows that change something."""
-        keys, step = sorted(self._pending), _DECODED_AT_ONCE
-        batches = [self._changes_to(keys[at : at + step]) for at in range(0, len(keys), step)]
-        self._pending_bytes = 0
-        if any(batches):
-            self._file(encode_changes(self._kind, pa.concat_batches(batches)))
+        if not (keys := sorted(self._pending)):
+            return
+        self._pending_bytes, step = 0, _DECODED_AT_ONCE
+        slices = (keys[at : at + step] for at in range(0, len(keys), step))
+        if changes := pa.concat_batches(list(map(self._changes_to, slices))):
+            self._file(encode_changes(self._kind, changes))
 
     def _changes_to(self, keys: list[str]) -> pa.RecordBatch:
         hashes = hash_keys(key.encode(errors="replace") for key in keys)
