@@ -30,11 +30,13 @@ test-fast: $(VENV)/.test
 	$(PYTEST) -m 'not live and not slow' $(HEAVY:%=--ignore tests/%)
 
 # The fast tests and the trainer's, on the oldest version that pyproject.toml allows of each package.
+# They read TRL's chat templates, and none of its dependencies, which would raise our floors.
 test-floors:
 	$(PYTHON) -m venv $(VENV)-floors
 	grep -oE '"[a-z0-9_-]+(\[socks\])?>=[0-9.]+' pyproject.toml \
 		| sed -E 's/"|\[socks\]//g; s/>=/==/' > $(VENV)-floors/floors.txt
 	$(VENV)-floors/bin/pip install --quiet --constraint $(VENV)-floors/floors.txt --editable '.[test,train]'
+	$(VENV)-floors/bin/pip install --quiet --constraint $(VENV)-floors/floors.txt --no-deps trl
 	touch $(VENV)-floors/.base $(VENV)-floors/.test
 	$(MAKE) test-fast VENV=$(VENV)-floors
 	$(VENV)-floors/bin/pytest -m 'not live' tests/models tests/training/test_trainer.py

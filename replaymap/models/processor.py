@@ -39,7 +39,13 @@ def open_processor(source: str, tokenizer: Any, config: Any) -> Any:
     }
     if "video_processor" in stock.get_attributes():
         parts["video_processor"] = _VideoSettings(stored.get("video_processor") or {})
-    unchecked = type(stock.__name__, (stock,), {"check_argument_for_proper_class": lambda *_: None})
+    arguments = [(parts | {"tokenizer": tokenizer}).get(name) for name in stock.get_attributes()]
+    methods = {
+        "check_argument_for_proper_class": lambda *_: None,
+        # Before version 5.25, transformers would load the parts again. vLLM needs such a version.
+        "_get_arguments_from_pretrained": lambda *_, **__: arguments,
+    }
+    unchecked = type(stock.__name__, (stock,), methods)
     return unchecked.from_pretrained(source, trust_remote_code=False, **parts)  # type: ignore[attr-defined]
 
 
