@@ -21,7 +21,7 @@ from replaymap.snapshot.batches import conformed, records_of
 from replaymap.snapshot.shards import Shard, encode_shard
 from replaymap.sources.geoparquet import DEFAULT_CRS, geometry_column
 from replaymap.sources.left_out import report_left_out
-from replaymap.sources.overture_categories import tag_of
+from replaymap.sources.overture_categories import religion_of, tag_of
 from replaymap.sources.positions import position_of
 from replaymap.tabular import Row, parquet
 from replaymap.tabular.arrays import first_in, flags_of, in_schema, maps_of, non_empty, per_distinct
@@ -170,8 +170,7 @@ def _places(batch: pa.RecordBatch, lats: Degrees, lons: Degrees) -> pa.RecordBat
     addresses = batch["addresses"]
     street, city, state, postcode, country = first_in(addresses, addresses.flatten()).flatten()
     street, status = non_empty(street), non_empty(batch["operating_status"])
-    category, own_category = _categories(batch)
-    tags = {"category": own_category}
+    category, tags = _categories(batch)
     for tag, column in (("phone", batch["phones"]), ("website", batch["websites"])):
         tags[tag] = first_in(column, non_empty(column.flatten()))
     address = {"city": city, "state": state, "postcode": postcode}
@@ -194,8 +193,8 @@ def _places(batch: pa.RecordBatch, lats: Degrees, lons: Degrees) -> pa.RecordBat
     )
 
 
-def _categories(batch: pa.RecordBatch) -> tuple[pa.Array, pa.Array]:
-    """Each place's OpenStreetMap tag, and the narrowest of its own categories."""
+def _categories(batch: pa.RecordBatch) -> tuple[pa.Array, dict[str, pa.Array]]:
+    """Each place's OpenStreetMap category, and as tags its narrowest own one and its religion."""
     old, oldest, alternates = batch["categories"].flatten()
     new, hierarchy = batch["taxonomy"].flatten()
     own = (new, old, oldest, batch["basic_category"], pc.binary_join(hierarchy, _SEPARATOR))
@@ -204,10 +203,10 @@ def _categories(batch: pa.RecordBatch) -> tuple[pa.Array, pa.Array]:
     other_tags = non_empty(per_distinct(lambda name: tag_of([name]), others, _TEXT))
     tags = non_empty(per_distinct(lambda text: tag_of(_narrowest_first(text)), joined, _TEXT))
     names = per_distinct(lambda text: next(iter(_narrowest_first(text)), None), joined, _TEXT)
-    return (
-        pc.coalesce(tags, first_in(alternates, other_tags), ""),
-        pc.coalesce(names, first_in(alternates, others)),
-    )
+    return pc.coalesce(tags, first_in(alternates, other_tags), ""), {
+        "category": pc.coalesce(names, first_in(alternates, others)),
+        "religion": per_distinct(lambda text: religion_of(_narrowest_first(text)), joined, _TEXT),
+    }
 
 
 def _narrowest_first(joined: str) -> list[str]:

@@ -10,6 +10,9 @@ from typing import Final
 
 from replaymap.sources.open_places import category_for
 
+_RELIGIONS: Final = {"church": "christian", "mosque": "muslim", "synagogue": "jewish"} | {
+    name: name for name in ("buddhist", "christian", "hindu", "jewish", "muslim", "shinto", "sikh")
+}
 _TABLE: Final = """
 aeroway=aerodrome           airport_terminal
 amenity=arts_centre         cultural_center arts_and_crafts_space
@@ -123,6 +126,13 @@ def tag_of(categories: Sequence[str]) -> str:
     """The tag for a place's categories, which go from the narrowest to the broadest."""
     endings = (name.split("_", n)[-1] for name in categories for n in range(1, name.count("_") + 1))
     return next(filter(None, map(_tag, (*categories, *endings))), "")
+
+
+def religion_of(categories: Sequence[str]) -> str | None:
+    """OpenStreetMap's `religion`, for a place of worship."""
+    words = (word for name in categories for word in name.split("_"))
+    found = next(filter(None, map(_RELIGIONS.get, words)), None)
+    return found if found and tag_of(categories) == "amenity=place_of_worship" else None
 
 
 @functools.lru_cache(maxsize=1 << 13)

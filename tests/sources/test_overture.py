@@ -48,6 +48,20 @@ def test_any_cut_and_any_format_give_one_version(tmp_path, monkeypatch):
     assert places.get("overture:0").address_line == "0 Main St"
 
 
+def test_a_place_of_worship_keeps_its_religion(tmp_path):
+    religions = {
+        "baptist_church": "christian",
+        "muslim_place_of_worship": "muslim",
+        "synagogue": "jewish",
+        "religious_organization": None,
+        "jewish_restaurant": None,
+    }
+    rows = [ROWS[0] | {"id": name, "categories": {"primary": name}} for name in religions]
+    import_files(tmp_path / "s", [written(tmp_path / "a.parquet", rows)])
+    places = replaymap.open(tmp_path / "s").places
+    assert {place.id: place.tags.get("religion") for place in places} == religions
+
+
 def test_an_area_keeps_its_places_and_rows_that_are_none_are_counted(tmp_path, caplog):
     rows = [*ROWS, ROWS[0] | {"id": "nowhere", "geometry": None}]
     path = written(tmp_path / "a.parquet", rows)
