@@ -34,16 +34,23 @@ class Changes(NamedTuple):
     """The rows of those that have one."""
 
     @classmethod
-    def of(cls, kind: type[Record], batch: pa.RecordBatch) -> "Changes":
-        batch.validate(full=True)
+    def of(cls, kind: type[Record], batch: pa.RecordBatch, *, check: bool = True) -> "Changes":
+        if check:
+            batch.validate(full=True)
         keys, removed, rows = batch["key"], batch["removed"], conformed(kind, batch)
         # A version's id does not cover these two, so they could hide a row from it.
-        if (keys.type, removed.type) == (pa.string(), pa.bool_()):
-            is_right = pc.or_kleene(removed, pc.equal(keys, keys_of(rows)))
-            if is_right.true_count == len(batch) and not (keys.null_count or removed.null_count):
-                is_put = ~flags_of(removed)
-                return cls(keys, is_put, rows.filter(is_put) if removed.true_count else rows)
-        raise ValueError("a row is wrongly filed")
+        if check and not _is_rightly_filed(keys, removed, rows):
+            raise ValueError("a row is wrongly filed")
+        is_put = ~flags_of(removed)
+        return cls(keys, is_put, rows.filter(is_put) if removed.true_count else rows)
+
+
+def _is_rightly_filed(keys: pa.Array, removed: pa.Array, rows: pa.RecordBatch) -> bool:
+    return (
+        (keys.type, removed.type) == (pa.string(), pa.bool_())
+        and not (keys.null_count or removed.null_count)
+        and pc.or_kleene(removed, pc.equal(keys, keys_of(rows))).true_count == len(rows)
+    )
 
 
 @functools.cache

@@ -177,7 +177,12 @@ class Folder:
             raise SnapshotError(f"{path} is not a table of {table}: {error}") from error
 
     def batches(
-        self, kind: type[Record], file: DataFile, function: "Callable[[Changes], T]"
+        self,
+        kind: type[Record],
+        file: DataFile,
+        function: "Callable[[Changes], T]",
+        *,
+        check: bool = True,
     ) -> Iterator[T]:
         """Maps a function over a file's rows. If they make it fail, the error names the file."""
         from replaymap.snapshot.batches import Changes, unknown_columns
@@ -188,7 +193,7 @@ class Folder:
                 if unknown := unknown_columns(kind, batch):
                     path = self.data_path(table, file)
                     raise SnapshotError(f"{path} has a column {unknown[0]!r}: upgrade replaymap")
-                yield function(Changes.of(kind, batch))
+                yield function(Changes.of(kind, batch, check=check))
 
     def add_data(self, shard: Shard) -> DataFile:
         """Writes a Parquet file. It is part of no version until a manifest names it."""

@@ -149,7 +149,8 @@ def _map_file(
     shard: "tuple[DataFile, Positions]",
 ) -> "list[tuple[Positions, T]]":
     (file, positions), results = shard, []
-    for keys, is_put, rows in folder.batches(kind, file, lambda changes: changes):
+    # The key table was built from the same bytes, so their rows have been checked.
+    for keys, is_put, rows in folder.batches(kind, file, lambda changes: changes, check=False):
         own, positions = positions[: len(keys)][is_put], positions[len(keys) :]
         if (is_latest := own >= 0).any():
             rows = rows if is_latest.all() else rows.filter(is_latest)

@@ -22,8 +22,9 @@ class Tokenized:
 
     def __init__(self, texts: Cells) -> None:
         self.texts = texts
-        # No rule of the tokenizer looks across a space.
-        words = Cells(np.arange(len(texts)), texts.values).split(" ")
+        # No rule of the tokenizer looks across white space.
+        words = Cells(np.arange(len(texts)), texts.values)
+        words = words.flattened(pc.ascii_split_whitespace(words.values))
         distinct = words.values.dictionary_encode()
         lists = _tokens_of(distinct.dictionary)
         encoded = lists.flatten().dictionary_encode()
