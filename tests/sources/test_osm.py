@@ -184,6 +184,7 @@ def test_an_area_across_the_antimeridian_does_not_span_the_globe(tmp_path):
         ("gone.osm.pbf", None, "No such file"),
         ("empty.osm.pbf", b"", "not a readable"),
         ("cut.osm.pbf", (EMBEDDED / "helsinki.osm.pbf").read_bytes()[:300_000], "not a readable"),
+        ("packed.osm.pbf.gz", b"\x1f\x8b", "unpack it first"),
         ("page.osm", b"<html></html>", "not a readable"),
         ("bare.osm", b'<osm version="0.6"/>', "holds no"),
         ("far.osm", b'<osm version="0.6"><node id="1" lat="x" lon="0"/></osm>', "not a readable"),

@@ -53,6 +53,8 @@ def opened(
     Tagged elements that give no object are counted in `left_out`, by reason.
     """
     left_out = Counter() if left_out is None else left_out
+    if path.name.lower().endswith((".pbf.gz", ".pbf.bz2")):
+        raise InputError(f"{path} is a compressed PBF file: unpack it first")
     try:
         is_pbf = path.suffix.lower() == ".pbf"
         reader: ElementReader = PbfReader(path) if is_pbf else XmlJsonReader(path, options)
