@@ -42,7 +42,6 @@ class ColdStartTeacher(ModelPolicy):
             raise InputError(
                 "a cold start needs a zoom tool, a web search and three turns, as in geovista"
             )
-
         zoom, search = keys["photo"], keys["pages"]
         searches = min(system.max_calls.get(search, _SEARCHES), system.max_turns - 2)
         regions = system.max_turns - 1 - searches

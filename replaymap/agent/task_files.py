@@ -46,7 +46,6 @@ def load_tasks(
     Raises:
         InputError: A row is ambiguous or lacks its label or photo. The message names its line.
     """
-
     path, stated = Path(source), datum_named(datum) if datum else None
     if path.is_dir():
         return _photo_tasks(path, stated)

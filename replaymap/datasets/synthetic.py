@@ -43,7 +43,6 @@ def write_splits(
     """Writes a file such as `train.jsonl` for each split that has a count, and gives its tasks."""
     counts: dict[Split, int] = {"train": train, "test": test, "all": unsplit}
     paths = {split: folder / f"{split}.jsonl" for split, count in counts.items() if count}
-
     if taken := next(filter(Path.exists, paths.values()), None):
         raise InputError(f"{taken} exists: choose another folder, or remove it")
     with _undone_on_failure(folder / "images"):

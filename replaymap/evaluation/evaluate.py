@@ -98,7 +98,6 @@ def evaluate(
     judge = CachedModel(models[plan.judge], folder / runs.JUDGE) if plan.judge else None
     if isinstance(policy, str) and policy in models and not executor:
         policy = ModelPolicy(models[policy])
-
     worker = RolloutWorker(
         dataclasses.replace(spec, misses=None), plan.played_system, policy, plan.seed
     )

@@ -133,7 +133,6 @@ def _no_map() -> Reply:
 
 @functools.cache
 def _notice(text: str, height_px: int) -> PIL.Image.Image:
-
     image = PIL.Image.new("RGB", (_SIZE_PX, height_px), "#e4e3df")
     middle = _SIZE_PX / 2, height_px / 2
     PIL.ImageDraw.Draw(image).text(middle, text, "#222222", anchor="mm", font_size=20)
@@ -141,7 +140,6 @@ def _notice(text: str, height_px: int) -> PIL.Image.Image:
 
 
 def _missed(image: PIL.Image.Image) -> Reply:
-
     return image_reply(to_png(image)).with_source(Source.MISS)
 
 

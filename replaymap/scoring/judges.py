@@ -113,7 +113,6 @@ class CachedModel:
 
     def _key(self, question: JudgePrompt) -> str:
         # Of plain values, so that a field added to a prompt doesn't void what was paid for.
-
         asked = question.task, question.sample, question.text, [i.digest for i in question.images]
         return short_hash(msgspec.json.encode((self.model.name, *asked)))
 

@@ -33,7 +33,6 @@ class Trajectory:
 class RolloutCollector:
     sampler: Sampler
     chat: ChatFormat
-
     context_tokens: int
 
     def play(
