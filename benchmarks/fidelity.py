@@ -7,7 +7,7 @@ import argparse
 import random
 import tempfile
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -43,7 +43,7 @@ SAME_STREET = "Reverse, the same street where live names one"
 def named_objects(extract: Path) -> tuple[list[tuple[str, Point]], list[str], list[str]]:
     """Shops, amenities and sights; streets' names; all names. The importer has no say in it."""
     shops, streets, names = [], set(), set()
-    with osm_objects.opened(extract) as (_, batches):
+    with osm_objects.opened(extract, Counter()) as (_, batches):
         pairs = (zip(one.tags.to_pylist(), one.geometries, strict=True) for one in batches)
         for tags, geometry in ((dict(tags), at) for some in pairs for tags, at in some):
             if name := tags.get("name"):

@@ -195,7 +195,7 @@ def _category(kind: Category | None) -> str:
 
 
 def _stem(code: str) -> str:
-    return code.removesuffix("00").removesuffix("00") if code.endswith("00") else code
+    return code.removesuffix("00").removesuffix("00")
 
 
 @functools.lru_cache(maxsize=1024)

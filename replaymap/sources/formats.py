@@ -36,18 +36,15 @@ class FileFormat(enum.StrEnum):
     GAZETTEER = "gazetteer"
 
 
-_FORMAT_OF_SUFFIX: Final = {
-    suffix: kind
-    for kind, suffixes in {
-        FileFormat.CASSETTE: (".yaml", ".yml"),
-        FileFormat.HAR: (".har",),
-        FileFormat.OSM: (".pbf", ".osm", ".xml"),
-        FileFormat.PLACES: (*GEOJSON_SUFFIXES, *place_rows.GIS_SUFFIXES),
-        FileFormat.PHOTOS: PHOTO_SUFFIXES,
-        FileFormat.GEOTIFF: (".tif", ".tiff"),
-        FileFormat.PMTILES: (".pmtiles",),
-    }.items()
-    for suffix in suffixes
+_SUFFIXES: Final = {
+    FileFormat.CASSETTE: (".yaml", ".yml"),
+    FileFormat.HAR: (".har",),
+    FileFormat.OSM: (".pbf", ".osm", ".xml", ".osm.bz2", ".xml.bz2"),
+    FileFormat.PHOTON: (".jsonl.zst",),
+    FileFormat.PLACES: (*GEOJSON_SUFFIXES, *place_rows.GIS_SUFFIXES),
+    FileFormat.GEOTIFF: (".tif", ".tiff"),  # Before photos, which may have these suffixes too.
+    FileFormat.PHOTOS: PHOTO_SUFFIXES,
+    FileFormat.PMTILES: (".pmtiles",),
 }
 _FORMAT_OF_JSON_FIELD: Final = {
     "interactions": FileFormat.CASSETTE,
@@ -128,11 +125,8 @@ def _inputs_in(
 
 
 def _format_by_name(path: Path) -> FileFormat | None:
-    if path.name.lower().endswith((".osm.bz2", ".xml.bz2")):
-        return FileFormat.OSM
-    if path.name.lower().endswith(".jsonl.zst"):
-        return FileFormat.PHOTON
-    return _FORMAT_OF_SUFFIX.get(format_suffix(path))
+    name = path.name.lower().removesuffix(".gz")
+    return next((kind for kind, suffixes in _SUFFIXES.items() if name.endswith(suffixes)), None)
 
 
 def _format_by_content(path: Path, options: ReadOptions) -> FileFormat:

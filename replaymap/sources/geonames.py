@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Iterator
 
+from replaymap.core.ranks import PLACE_RANKS
 from replaymap.core.records import Place
 from replaymap.geo import gazetteer
 from replaymap.geo.point import Point
@@ -42,7 +43,6 @@ def _place(entry: gazetteer.Entry) -> Place:
         kind = "city"
     elif entry.is_village and entry.id not in _small_capitals():
         kind = "village"
-    rank = {"country": 4, "state": 8, "city": 16, "town": 18, "village": 19}[kind]
     address = {
         kind: entry.name,
         "state": entry.state,
@@ -58,7 +58,7 @@ def _place(entry: gazetteer.Entry) -> Place:
         category=f"place={kind}",
         names={"alt_name": ";".join(entry.alternates)} if entry.alternates else {},
         address={part: text for part, text in address.items() if text},
-        rank=rank,
+        rank=PLACE_RANKS[kind][0],
         importance=round(math.log10(max(entry.prominence, 10)) * 0.07, 3),
         tags={} if kind == "state" else {"population": str(entry.population)},
         extent=entry.extent,

@@ -1,12 +1,11 @@
 """GeoParquet: the geometry column of any file, and the places that `export` writes."""
 
-import contextlib
 import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Final, NamedTuple, TypeVar
+from typing import Any, Final, NamedTuple
 
 import msgspec
 import pyarrow as pa
@@ -18,9 +17,8 @@ from replaymap.errors import InputError
 from replaymap.files import write_whole
 from replaymap.snapshot.batches import to_arrow
 from replaymap.sources.geojson import WKB_POINT
-from replaymap.tabular import read_rows
-
-T = TypeVar("T")
+from replaymap.tabular import Row, read_rows
+from replaymap.tabular.parquet import readable
 
 _FORMAT: Final = 1
 _GROUP_ROWS: Final = 50_000
@@ -41,11 +39,12 @@ class GeometryColumn(NamedTuple):
     native_type: str = ""
     """The GeoJSON type of a column in a GeoArrow encoding."""
 
-    def geometry(self, cell: Any) -> Any:
-        """A cell as WKB or as a GeoJSON geometry."""
-        if not self.native_type:
-            return cell
-        return {"type": self.native_type, "coordinates": _coordinates(cell)}
+    def decoded(self, row: Row) -> Row:
+        """A row with its `geometry` as WKB or as a GeoJSON geometry."""
+        if self.native_type and "geometry" in row.values:
+            coordinates = _coordinates(row.values["geometry"])
+            row.values["geometry"] = {"type": self.native_type, "coordinates": coordinates}
+        return row
 
 
 class _Column(msgspec.Struct):
@@ -65,19 +64,20 @@ class _ExportMetadata(msgspec.Struct):
 
 def geometry_column(path: Path) -> GeometryColumn | None:
     """As GeoParquet's metadata describes it, or else Parquet's own GEOMETRY or GEOGRAPHY type."""
-    geo = _metadata(path, b"geo", _GeoMetadata)
-    if geo and (column := geo.columns.get(geo.primary_column)):
-        crs = column.crs or ""
-        text = crs if isinstance(crs, str) else _crs_text(crs)
-        return GeometryColumn(geo.primary_column, text, _NATIVE_TYPES.get(column.encoding, ""))
-    with _readable(path):
+    with readable(path):
         metadata = pq.read_metadata(path)
+        by_key = metadata.metadata or {}
+        geo = msgspec.json.decode(by_key.get(b"geo") or b"{}", type=_GeoMetadata)
+        if column := geo.columns.get(geo.primary_column):
+            crs = column.crs or ""
+            text = crs if isinstance(crs, str) else _crs_text(crs)
+            return GeometryColumn(geo.primary_column, text, _NATIVE_TYPES.get(column.encoding, ""))
         for leaf in metadata.schema:
             if stated := _GEOSPATIAL_TYPE.fullmatch(str(leaf.logical_type)):
                 text = stated[1] or DEFAULT_CRS
                 if text.startswith("projjson:"):  # It names a key of the file's metadata.
                     key = text.removeprefix("projjson:").encode()
-                    text = (metadata.metadata or {}).get(key, key).decode()
+                    text = by_key.get(key, key).decode()
                 return GeometryColumn(leaf.path, text.replace("srid:", "EPSG:", 1))
     return None
 
@@ -100,10 +100,13 @@ def _coordinates(cell: Any) -> Any:
 
 def exported_terms(path: Path) -> dict[str, Terms] | None:
     """The terms in a file that `write_places` wrote, or None for any other Parquet file."""
-    own = _metadata(path, b"replaymap", _ExportMetadata)
-    if own and own.format > _FORMAT:
+    with readable(path):
+        if not (content := (pq.read_metadata(path).metadata or {}).get(b"replaymap")):
+            return None
+        own = msgspec.json.decode(content, type=_ExportMetadata)
+    if own.format > _FORMAT:
         raise InputError(f"{path} has format {own.format}: upgrade replaymap")
-    return own.terms if own else None
+    return own.terms
 
 
 def read_exported_places(path: Path) -> Iterator[Place]:
@@ -142,17 +145,3 @@ def _table(places: list[Place]) -> pa.Table:
         .append_column("geometry", pa.array(points, pa.binary()))
         .append_column("outline", pa.array(outlines, pa.binary()))
     )
-
-
-def _metadata(path: Path, name: bytes, layout: type[T]) -> T | None:
-    with _readable(path):
-        content = (pq.read_metadata(path).metadata or {}).get(name)
-        return msgspec.json.decode(content, type=layout) if content else None
-
-
-@contextlib.contextmanager
-def _readable(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError, ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not a readable Parquet file ({error})") from None

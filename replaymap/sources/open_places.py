@@ -2,7 +2,6 @@
 
 import functools
 import re
-from collections.abc import Iterable
 from typing import Final
 
 from msgspec import structs
@@ -29,30 +28,19 @@ def foursquare_place(row: Row, plain: Place) -> Place:
     kinds = [kind.strip(" []'\"") for kind in reversed(str(label).split(">"))]
     flagged = _FOURSQUARE_GONE.search(str(row.values.get("unresolved_flags")))
     tags = {name: plain.tags.get(name) for name in _FOURSQUARE_TAGS} | {"category": kinds[0]}
+    street, city = plain.address_line, plain.address.get("city")
     return structs.replace(
         plain,
         origin="foursquare",
         id=row.text("fsq_place_id"),
-        category=category_for(kinds),
-        address_line=_address_line(plain.address_line, plain.address.get("city")),
+        category=next(filter(None, map(category_for, kinds)), ""),
+        address_line=f"{street}, {city}" if street and city else street,
         closed=bool(row.text("date_closed") or flagged),
-        tags=_non_empty(tags),
+        tags={name: text for name, text in tags.items() if text},
     )
 
 
-def category_for(kinds: Iterable[str]) -> str:
-    """The OpenStreetMap tag for the first of these words that has one, such as `Coffee Shop`."""
-    return next(filter(None, map(_category, kinds)), "")
-
-
-@functools.lru_cache(maxsize=4096)
-def _category(kind: str) -> str:
+@functools.lru_cache(maxsize=1 << 13)
+def category_for(kind: str) -> str:
+    """The OpenStreetMap tag for a word such as `Coffee Shop`, or "" if it has none."""
     return kind if re.fullmatch(r"[a-z_]+=\w+", kind) else categories.tag_for(kind)
-
-
-def _address_line(street: str | None, city: str | None) -> str:
-    return ", ".join(filter(None, (street, city))) if street else ""
-
-
-def _non_empty(fields: dict[str, str | None]) -> dict[str, str]:
-    return {name: text for name, text in fields.items() if text}

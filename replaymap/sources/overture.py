@@ -84,8 +84,7 @@ def read_shards(path: Path, outline: shapely.Geometry | None = None) -> Iterator
     """The places in a file that is as published, or those of them within an outline."""
     unusable = 0
     with parquet.opened(path) as reader:  # Which also names the file in a worker's error.
-        groups = map(reader.metadata.row_group, range(reader.metadata.num_row_groups))
-        sizes = [group.num_rows for group in groups]
+        sizes = reader.group_rows
         # Neighbouring row groups make a shard. A row's number is for errors.
         pieces: list[tuple[int, list[int]]] = []
         for group, start in enumerate(np.cumsum([0, *sizes])[:-1].tolist()):
@@ -104,15 +103,15 @@ def read_shards(path: Path, outline: shapely.Geometry | None = None) -> Iterator
     report_left_out(path, Counter({"without a name or a position": unusable}))
 
 
-def places_of(rows: Sequence[Row], points: Sequence[Point]) -> Iterator[Place]:
+def places_of(rows: Sequence[Row], points: Sequence[Point]) -> list[Place]:
     """The place of each row that was read from another format, such as GeoJSON."""
     try:
         batch = pa.RecordBatch.from_pylist([row.values for row in rows], SCHEMA)
         lats, lons = np.array([(point.lat, point.lon) for point in points]).T
-        yield from list(records_of(Place, conformed(Place, _places(batch, lats, lons))))
+        return list(records_of(Place, conformed(Place, _places(batch, lats, lons))))
     except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
         for at in range(len(rows)) if len(rows) > 1 else ():  # To name the row.
-            list(places_of(rows[at : at + 1], points[at : at + 1]))
+            places_of(rows[at : at + 1], points[at : at + 1])
         raise rows[0].error(f"not an Overture place: {error}") from None
 
 

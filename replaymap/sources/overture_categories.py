@@ -4,7 +4,6 @@ Their names are English compounds whose last words give the kind: an `asian_art_
 So only those words are listed, with the groups of Overture's hierarchy, old names and new.
 """
 
-import functools
 from collections.abc import Sequence
 from typing import Final
 
@@ -125,7 +124,8 @@ _TAG_OF: Final = {
 def tag_of(categories: Sequence[str]) -> str:
     """The tag for a place's categories, which go from the narrowest to the broadest."""
     endings = (name.split("_", n)[-1] for name in categories for n in range(1, name.count("_") + 1))
-    return next(filter(None, map(_tag, (*categories, *endings))), "")
+    tags = (_TAG_OF.get(name) or category_for(name) for name in (*categories, *endings))
+    return next(filter(None, tags), "")
 
 
 def religion_of(categories: Sequence[str]) -> str | None:
@@ -133,8 +133,3 @@ def religion_of(categories: Sequence[str]) -> str | None:
     words = (word for name in categories for word in name.split("_"))
     found = next(filter(None, map(_RELIGIONS.get, words)), None)
     return found if found and tag_of(categories) == "amenity=place_of_worship" else None
-
-
-@functools.lru_cache(maxsize=1 << 13)
-def _tag(name: str) -> str:
-    return _TAG_OF.get(name) or category_for([name])

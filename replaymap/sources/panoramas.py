@@ -1,7 +1,6 @@
 """Panoramas from geotagged 360° photos, and synthetic ones along an extract's streets."""
 
 import contextlib
-import hashlib
 import itertools
 import logging
 import math
@@ -22,6 +21,7 @@ from replaymap.core.terms import OSM
 from replaymap.errors import InputError
 from replaymap.geo.point import Point
 from replaymap.images import PHOTO_SUFFIXES, open_image, to_jpeg
+from replaymap.snapshot.manifest import short_hash
 from replaymap.sources.formats import files_under
 from replaymap.sources.panorama_lists import is_panorama_list, read_panorama_list
 
@@ -89,7 +89,7 @@ def _read_photo(file: Path, origin: str, listed: Panorama | None) -> tuple[Panor
         )
     panorama = listed or _from_metadata(origin, gps, camera, image.info.get("xmp") or b"")
     # The file name and the metadata are dropped, as they would leak the location to a model.
-    panorama = structs.replace(panorama, id=panorama.id or _opaque_id(content))
+    panorama = structs.replace(panorama, id=panorama.id or short_hash(content)[:16])
     image = image.convert("RGB")
     image.thumbnail((MAX_WIDTH_PX, MAX_WIDTH_PX), Image.Resampling.LANCZOS)
     content = to_jpeg(image, 90)
@@ -123,10 +123,6 @@ def _heading(gps: dict[int, Any], xmp: bytes) -> float:
     raise InputError("it has no heading (EXIF GPSImgDirection or XMP PoseHeadingDegrees)")
 
 
-def _opaque_id(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
-
-
 def synthetic_panoramas(shapes: Iterable[Shape]) -> Iterator[Panorama]:
     """A panorama at each junction and about every 20 m between, linked along the streets."""
     neighbours: dict[_LonLat, set[_LonLat]] = defaultdict(set)
@@ -137,7 +133,7 @@ def synthetic_panoramas(shapes: Iterable[Shape]) -> Iterator[Panorama]:
                 neighbours[other].add(vertex)
     if not neighbours:
         raise InputError("synthetic panoramas need streets: import an OpenStreetMap extract first")
-    ids = {vertex: _opaque_id(repr(vertex).encode()) for vertex in neighbours}
+    ids = {vertex: short_hash(repr(vertex))[:16] for vertex in neighbours}
     for vertex, others in sorted(neighbours.items()):
         here = _point(vertex)
         steps = sorted((here.bearing(_point(other)), ids[other]) for other in others)
@@ -161,11 +157,8 @@ def _street_segments(shapes: Iterable[Shape]) -> Iterator[list[_LonLat]]:
     uses = Counter(vertex for line in lines for vertex in line.coords)
     pieces = []
     for vertices in (list(line.coords) for line in lines):
-        cuts = [
-            0,
-            *(n for n, vertex in enumerate(vertices[1:-1], 1) if uses[vertex] > 1),
-            len(vertices) - 1,
-        ]
+        ends = 0, len(vertices) - 1
+        cuts = [n for n, vertex in enumerate(vertices) if n in ends or uses[vertex] > 1]
         pieces += [vertices[start : end + 1] for start, end in itertools.pairwise(cuts)]
     for segment in shapely.get_parts(shapely.line_merge(shapely.MultiLineString(pieces))):
         yield list(segment.coords)

@@ -5,7 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 
 import msgspec
 
@@ -18,8 +18,6 @@ from replaymap.geo.point import Box, Point
 from replaymap.sources.left_out import report_left_out
 from replaymap.sources.osm import tags as osm_tags
 from replaymap.tabular.formats import MAX_LINE_CHARACTERS
-
-T = TypeVar("T")
 
 _HEADER_TYPE: Final = b'"NominatimDumpFile"'
 _RANK_OF_TYPE: Final = {
@@ -82,13 +80,13 @@ def read_photon(path: Path) -> Iterator[Place]:
         try:
             if number == 1 and _HEADER_TYPE not in text:
                 raise InputError("this is no dump of Photon's: any other .zst must be unpacked")
-            line = _decoded(text, _Line)
+            line = msgspec.json.decode(text, type=_Line)
             if line.type == "CountryInfo":
-                for country in _decoded(line.content, list[_Country]):
+                for country in msgspec.json.decode(line.content, type=list[_Country]):
                     if name := country.name.get("name"):
                         countries[country.country_code.lower()] = _first(name)
             elif line.type == "Place":
-                entries = _decoded(line.content, list[_Entry])
+                entries = msgspec.json.decode(line.content, type=list[_Entry])
                 if entries and entries[0].object_type in ("N", "W", "R"):
                     left_out["further addresses of one object"] += len(entries) - 1
                     yield _place(entries[0], countries)
@@ -96,6 +94,10 @@ def read_photon(path: Path) -> Iterator[Place]:
                     left_out["that are no OpenStreetMap object, such as postcodes"] += 1
         except InputError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise InputError(
+                f"{path}, line {number}: not a line of Photon's dump ({error})"
+            ) from None
     report_left_out(path, left_out)
 
 
@@ -131,13 +133,6 @@ def _lines(path: Path) -> Iterator[bytes]:
                     yield line
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{path} is not a whole dump of Photon's ({error})") from None
-
-
-def _decoded(content: bytes | msgspec.Raw, kind: type[T]) -> T:
-    try:
-        return msgspec.json.decode(content, type=kind)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(f"not a line of Photon's dump ({error})") from None
 
 
 def _place(entry: _Entry, countries: dict[str, str]) -> Place:

@@ -104,13 +104,7 @@ def _parquet_layer(path: Path, options: ReadOptions) -> tuple[Iterable[Row], str
     if "geometry" in options.columns or not (column := geometry_column(path)):
         return read_rows(path, COLUMNS, options=options), ""
     chosen = dataclasses.replace(options, columns={**options.columns, "geometry": column.name})
-
-    def decoded(row: Row) -> Row:
-        if "geometry" in row.values:
-            row.values["geometry"] = column.geometry(row.values["geometry"])
-        return row
-
-    return map(decoded, read_rows(path, COLUMNS, options=chosen)), column.crs
+    return map(column.decoded, read_rows(path, COLUMNS, options=chosen)), column.crs
 
 
 def _geojson_rows(path: Path, options: ReadOptions) -> Iterator[Row]:

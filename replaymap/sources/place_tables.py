@@ -29,6 +29,10 @@ _ADDRESS_PARTS: Final[tuple[str, ...]] = (
 )  # fmt: skip
 _POSITION: Final = ("lat", "lon", "geometry")
 _OVERTURE_BATCH: Final = 4096
+_UNUSABLE: Final = "without a name or a position"
+
+_Located = tuple[Row, Point, Box | None]
+"""A row with its point and its extent in WGS-84."""
 
 
 def read_place_table(
@@ -39,12 +43,12 @@ def read_place_table(
     Without a `datum`, a row in China is refused unless the row or the file's format states one.
     """
     is_empty, left_out = True, Counter[str]()
-    for place in _places(read_place_rows(path, options), origin, ids, datum):
-        if place and (place.label or place.address_line or "road" in place.address):
+    for place in _places(_located(path, options, datum, left_out), origin, ids):
+        if place.label or place.address_line or "road" in place.address:
             is_empty = False
             yield place
         else:
-            left_out["without a name or a position"] += 1
+            left_out[_UNUSABLE] += 1
     if is_empty:
         raise InputError(
             f"{path} has no place: a row needs a name, and lat and lon or a geometry. "
@@ -53,39 +57,35 @@ def read_place_table(
     report_left_out(path, left_out)
 
 
-def _places(
-    rows: Iterator[tuple[Row, bool]], origin: str, ids: Ids, given: Datum | None
-) -> Iterator[Place | None]:
-    """None for a row without a position. Overture's rows are converted in batches."""
-    for is_overture, run in itertools.groupby(rows, lambda pair: overture.is_overture(pair[0])):
+def _places(located: Iterator[_Located], origin: str, ids: Ids) -> Iterator[Place]:
+    """Overture's rows are converted in batches."""
+    for is_overture, run in itertools.groupby(located, lambda one: overture.is_overture(one[0])):
         while batch := list(itertools.islice(run, _OVERTURE_BATCH if is_overture else 1)):
-            located = [one for row, crs in batch if (one := _located(row, given, states_crs=crs))]
-            yield from [None] * (len(batch) - len(located))
-            if not located:
-                continue
-            own_rows, points, extents = zip(*located, strict=True)
+            rows, points, extents = zip(*batch, strict=True)
             if is_overture:
-                places = overture.places_of(own_rows, points)
+                places = overture.places_of(rows, points)
             else:
-                places = iter([_place(own_rows[0], origin, ids, points[0])])
+                places = [_place(rows[0], origin, ids, points[0])]
             for place, extent in zip(places, extents, strict=True):
                 yield structs.replace(place, extent=extent) if extent else place
 
 
 def _located(
-    row: Row, given: Datum | None, *, states_crs: bool
-) -> tuple[Row, Point, Box | None] | None:
-    """A row with its point and its extent in WGS-84."""
-    geometry, own = row.values.get("geometry"), None
-    if overture.is_overture(row) or open_places.is_foursquare(row):
-        own = Datum.WGS84
-    elif geometry is None and amap_pois.is_amap(row) and (geometry := amap_pois.amap_location(row)):
-        own = Datum.GCJ02
-    if (position := position_of(row, geometry)) is None:
-        return None
-    point, extent = position
-    datum = _datum(row, point, own, given, states_crs=states_crs)
-    return row, convert(point, datum, Datum.WGS84), extent and _in_wgs84(extent, datum)
+    path: Path, options: ReadOptions, given: Datum | None, left_out: Counter[str]
+) -> Iterator[_Located]:
+    for row, states_crs in read_place_rows(path, options):
+        geometry, own = row.values.get("geometry"), None
+        if overture.is_overture(row) or open_places.is_foursquare(row):
+            own = Datum.WGS84
+        elif geometry is None and amap_pois.is_amap(row):
+            geometry = amap_pois.amap_location(row)
+            own = Datum.GCJ02 if geometry else None
+        if position := position_of(row, geometry):
+            point, extent = position
+            datum = _datum(row, point, own, given, states_crs=states_crs)
+            yield row, convert(point, datum, Datum.WGS84), extent and _in_wgs84(extent, datum)
+        else:
+            left_out[_UNUSABLE] += 1
 
 
 def _place(row: Row, origin: str, ids: Ids, point: Point) -> Place:
@@ -149,7 +149,7 @@ def _plain_place(row: Row, origin: str, point: Point) -> Place:
     if "country_code" in address:
         address["country_code"] = address["country_code"].lower()
     tag = osm_tags.category_of(texts | {"name": name}) if texts else None
-    category = "=".join(tag) if tag else open_places.category_for([kind])
+    category = "=".join(tag) if tag else open_places.category_for(kind)
     tags = osm_tags.extra_tags(texts, tag[0] if tag else "")
     return Place(
         origin,

@@ -97,8 +97,8 @@ class Archive:
 
     def records(self, span: Span, origin: str) -> Iterator[VectorTile | Picture]:
         """A row for each tile, or for each square block of equal tiles, such as open sea."""
-        is_checked = False
-        for (first, end), content, wanted in self._runs(span):
+        wanted, is_checked = np.array(span.ranges), False
+        for first, end, content in self._runs(span):
             try:
                 if self.is_vector and not is_checked:  # Decoding them all would take far longer.
                     read_features(content, _REQUIRED_LAYERS)
@@ -115,9 +115,8 @@ class Archive:
         for _ in self._runs(span):
             pass
 
-    def _runs(self, span: Span) -> Iterator[tuple[tuple[int, int], bytes, IdRanges]]:
-        wanted = np.array(span.ranges)
-        entries = np.concatenate(list(self._entries(wanted)))
+    def _runs(self, span: Span) -> Iterator[tuple[int, int, bytes]]:
+        entries = np.concatenate(list(self._entries(np.array(span.ranges))))
         entries = entries[entries[:, 2].argsort(kind="stable")]
         ends = np.maximum.accumulate(entries[:, 2] + entries[:, 3])
         gaps = np.flatnonzero(entries[1:, 2] > ends[:-1] + _JOINED_WITHIN_BYTES) + 1
@@ -125,7 +124,7 @@ class Archive:
             start, end = int(near[0, 2]), int((near[:, 2] + near[:, 3]).max())
             content = self._read(self._header["tile_data_offset"] + start, end - start)
             for first, after, offset, length in near.tolist():
-                yield (first, after), content[offset - start : offset - start + length], wanted
+                yield first, after, content[offset - start : offset - start + length]
 
     def _record(
         self, origin: str, block: Tile, levels: int, content: bytes

@@ -13,7 +13,7 @@ def position_of(row: Row, geometry: Any) -> tuple[Point, Box | None] | None:
     """A row's point and, for a line or an area, its extent, in the row's own datum."""
     if geometry is None:
         degrees = row.lat_lon()
-        return degrees and (Point.parse(lat=degrees[0], lon=degrees[1]), None)
+        return degrees and (Point(*degrees), None)
     try:
         match geometry:
             case {"type": "Point", "coordinates": [lon, lat, *_]} | {"x": lon, "y": lat}:

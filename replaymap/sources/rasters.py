@@ -142,7 +142,7 @@ def _warped(source: Any, tile: Tile, bands: list[int], stretch: _Stretch) -> Ima
 
 def _encoded(image: Image.Image) -> bytes:
     if image.getchannel("A").getextrema() == (255, 255):
-        return to_jpeg(image.convert("RGB"), 92)
+        return to_jpeg(image, 92)
     buffer = io.BytesIO()
     image.save(buffer, "PNG")
     return buffer.getvalue()

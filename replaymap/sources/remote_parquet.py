@@ -2,7 +2,7 @@
 
 import bisect
 import contextlib
-import io
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Final
@@ -108,14 +108,16 @@ class RemoteParquet:
 
     def _batches(self, group: int) -> Iterator[pa.RecordBatch]:
         span, total = self.span(group), 0
-        content = self._downloads.read(self._file, span.start, len(span))
-        with self._readable():
-            window = _Window(content, span.start, self._file.size or 0)
-            file = pq.ParquetFile(window, metadata=self._metadata, pre_buffer=False)
-            for batch in file.iter_batches(row_groups=[group], use_threads=False):
-                total += batch.nbytes
-                check_expansion(Path(self._file.name), total, len(span), ALWAYS_ALLOWED_BYTES)
-                yield batch
+        # A sparse file, which holds only this row group, at its offset.
+        with tempfile.TemporaryFile() as sparse:
+            sparse.seek(span.start)
+            sparse.write(self._downloads.read(self._file, span.start, len(span)))
+            with self._readable():
+                file = pq.ParquetFile(sparse, metadata=self._metadata, pre_buffer=False)
+                for batch in file.iter_batches(row_groups=[group], use_threads=False):
+                    total += batch.nbytes
+                    check_expansion(Path(self._file.name), total, len(span), ALWAYS_ALLOWED_BYTES)
+                    yield batch
 
     def _range(self, group: int, column: str) -> tuple[Any, Any] | None:
         if column not in self._columns:
@@ -143,24 +145,3 @@ def touches(outline: shapely.Geometry, west: Any, south: Any, east: Any, north: 
     shapely.prepare(outline)
     boxes = shapely.box(west - margin, south - margin, east + margin, north + margin)
     return shapely.intersects(outline, boxes)
-
-
-class _Window(io.BytesIO):
-    """A file of which only one range is at hand."""
-
-    def __init__(self, content: bytes, start: int, size: int) -> None:
-        super().__init__(content)
-        self._start, self._size, self._at = start, size, 0
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
-        self._at = offset + (0, self._at, self._size)[whence]
-        return self._at
-
-    def tell(self) -> int:
-        return self._at
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        super().seek(self._at - self._start)
-        content = super().read(size)
-        self._at += len(content)
-        return content

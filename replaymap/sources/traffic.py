@@ -74,10 +74,12 @@ def rows_of_traffic(
 
 
 def _as_web_request(keys: list[str], request: Request, is_browser: bool) -> Request:
-    headers = request.headers
+    url, headers = request.url, request.headers
+    for key in keys:
+        url = url.replace(key, hashed(key))
     if is_browser:
         headers = {name: text for name, text in headers.items() if name not in _BROWSER_HEADERS}
-    return structs.replace(request, url=_with_hashed(keys, request.url), headers=headers)
+    return structs.replace(request, url=_redacted(url, keys), headers=headers)
 
 
 def _api_keys(requests: Iterable[Request]) -> list[str]:
@@ -96,12 +98,6 @@ def _redacted_reply(keys: list[str], reply: Reply) -> Reply:
     if "location" in headers:
         headers["location"] = _redacted(headers["location"], keys)
     return Reply(reply.status, headers, secrets.redact(reply.body, keys))
-
-
-def _with_hashed(keys: list[str], url: str) -> str:
-    for key in keys:
-        url = url.replace(key, hashed(key))
-    return _redacted(url, keys)
 
 
 def _redacted(text: str, keys: list[str]) -> str:

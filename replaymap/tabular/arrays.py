@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+
+from replaymap.tabular.varints import Ints, Mask
 
 
 def per_distinct(function: Callable[[Any], Any], column: pa.Array, kind: pa.DataType) -> pa.Array:
@@ -24,15 +25,15 @@ def per_distinct_row(
     return pa.array(list(map(function, *arguments)), kind).take(numbers)
 
 
-def distinct_rows(columns: Sequence[pa.Array]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def distinct_rows(columns: Sequence[pa.Array]) -> tuple[Ints, Ints]:
     """Where each distinct row is first, and each row's number among those."""
     numbers = codes_of(columns[0])
     for column in columns[1:]:
         numbers = codes_of(pa.array(numbers << 32 | codes_of(column)))
-    return firsts_of(numbers), numbers
+    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1)), numbers
 
 
-def codes_of(column: pa.Array) -> NDArray[np.int64]:
+def codes_of(column: pa.Array) -> Ints:
     """Numbers a column's distinct values, null included, in the order in which they appear."""
     if pa.types.is_map(column.type):
         pairs = codes_of(column.keys) << 32 | codes_of(column.items)
@@ -42,15 +43,8 @@ def codes_of(column: pa.Array) -> NDArray[np.int64]:
             pa.py_buffer(pairs),
         )
         column = pa.Array.from_buffers(pa.large_binary(), len(column), buffers)
-    codes: NDArray[np.int64] = (
-        column.dictionary_encode("encode").indices.to_numpy().astype(np.int64)
-    )
+    codes: Ints = column.dictionary_encode("encode").indices.to_numpy().astype(np.int64)
     return codes
-
-
-def firsts_of(codes: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Where each of `codes_of` a column is first."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
 
 def values_of(column: pa.Array) -> list[Any]:
@@ -59,13 +53,13 @@ def values_of(column: pa.Array) -> list[Any]:
     return values
 
 
-def flags_of(mask: pa.Array) -> NDArray[np.bool_]:
+def flags_of(mask: pa.Array) -> Mask:
     """A column of booleans, in which null is false."""
-    flags: NDArray[np.bool_] = mask.fill_null(False).to_numpy(zero_copy_only=False)
+    flags: Mask = mask.fill_null(False).to_numpy(zero_copy_only=False)
     return flags
 
 
-def among(texts: pa.Array, choices: Iterable[str]) -> NDArray[np.bool_]:
+def among(texts: pa.Array, choices: Iterable[str]) -> Mask:
     return flags_of(pc.is_in(texts, pa.array(choices, pa.string())))
 
 

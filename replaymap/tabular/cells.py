@@ -8,11 +8,9 @@ from typing import Any, Final
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from replaymap.tabular.arrays import flags_of, per_distinct, values_of
-
-Rows = NDArray[np.int64]
+from replaymap.tabular.varints import Ints, Mask
 
 TEXT_MAP: Final = pa.map_(pa.string(), pa.string())
 
@@ -21,13 +19,18 @@ TEXT_MAP: Final = pa.map_(pa.string(), pa.string())
 class Cells:
     """Values, each with the number of its row. Functions are called once per distinct value."""
 
-    rows: Rows
+    rows: Ints
     values: pa.Array
 
     @classmethod
     def of(cls, texts: pa.Array) -> "Cells":
         """A column's texts that are neither null nor empty."""
         return cls(np.arange(len(texts)), texts).where(pc.not_equal(texts, ""))
+
+    @classmethod
+    def known(cls, rows: Ints, values: pa.Array) -> "Cells":
+        """The values that are not null."""
+        return cls(rows, values).where(values.is_valid())
 
     @classmethod
     def joined(cls, *parts: "Cells") -> "Cells":
@@ -37,17 +40,16 @@ class Cells:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def where(self, mask: pa.Array | NDArray[np.bool_]) -> "Cells":
+    def where(self, mask: pa.Array | Mask) -> "Cells":
         flags = mask if isinstance(mask, np.ndarray) else flags_of(mask)
         return self if flags.all() else Cells(self.rows[flags], self.values.filter(flags))
 
-    def matching(self, pattern: str) -> NDArray[np.bool_]:
+    def matching(self, pattern: str) -> Mask:
         return flags_of(pc.match_substring_regex(self.values, pattern))
 
     def map(self, function: Callable[[Any], Any], kind: pa.DataType) -> "Cells":
         """The function's results, but for None."""
-        results = per_distinct(function, self.values, kind)
-        return Cells(self.rows, results).where(results.is_valid())
+        return Cells.known(self.rows, per_distinct(function, self.values, kind))
 
     def flat_map(self, function: Callable[[Any], Sequence[Any]], kind: pa.DataType) -> "Cells":
         return self.flattened(per_distinct(function, self.values, pa.list_(kind)))
@@ -95,10 +97,14 @@ class Entries(Cells):
         entries = cls.chained(*parts)
         return entries.take(entries.rows.argsort(kind="stable"))
 
-    def take(self, numbers: Rows) -> "Entries":
+    def take(self, numbers: Ints) -> "Entries":
         return Entries(self.rows[numbers], self.values.take(numbers), self.keys.take(numbers))
 
-    def filter(self, mask: pa.Array | NDArray[np.bool_]) -> "Entries":
+    def moved_to(self, rows: Ints) -> "Entries":
+        """With a new number for each row."""
+        return Entries(rows[self.rows], self.values, self.keys)
+
+    def filter(self, mask: pa.Array | Mask) -> "Entries":
         """As `where`, with the keys."""
         flags = mask if isinstance(mask, np.ndarray) else flags_of(mask)
         return self if flags.all() else self.take(np.flatnonzero(flags))
@@ -112,12 +118,12 @@ class Entries(Cells):
         order = pc.sort_indices(pa.table([self.rows, self.keys], ["row", "key"]), by_key)
         return Cells(self.rows, self.values.take(order)).column(length)
 
-    def has_key(self, test: Callable[[str], bool]) -> NDArray[np.bool_]:
+    def has_key(self, test: Callable[[str], bool]) -> Mask:
         """For each entry, whether its key passes a test."""
         distinct, codes = self._key_codes
         return np.fromiter(map(test, distinct), np.bool_)[codes]
 
-    def firsts(self) -> Rows:
+    def firsts(self) -> Ints:
         """For each entry, the number of the first in its row that has its key."""
         pairs = self.rows << 32 | self._key_codes[1]
         order = pairs.argsort(kind="stable")
@@ -132,6 +138,6 @@ class Entries(Cells):
         return pa.MapArray.from_arrays(offsets, self.keys, self.values)
 
     @functools.cached_property
-    def _key_codes(self) -> tuple[list[str], Rows]:
+    def _key_codes(self) -> tuple[list[str], Ints]:
         encoded = self.keys.dictionary_encode()
         return values_of(encoded.dictionary), encoded.indices.to_numpy().astype(np.int64)

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from replaymap.errors import InputError
 from replaymap.files import check_expansion
-from replaymap.tabular.page_headers import ChunkSize, chunk_size
+from replaymap.tabular.page_headers import chunk_size
 
 ALWAYS_ALLOWED_BYTES: Final = 2**30
 """Decompressed. A snapshot's files hold a tenth of this at most."""
@@ -35,7 +35,8 @@ class ParquetReader:
         )
         self.metadata, self.schema = self._file.metadata, self._file.schema_arrow
         self.names = tuple(self.schema.names)
-        groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
+        groups = list(map(self.metadata.row_group, range(self.metadata.num_row_groups)))
+        self.group_rows: list[int] = [group.num_rows for group in groups]
         self._groups = [[group.column(n) for n in range(group.num_columns)] for group in groups]
         chunks = (chunk for chunks in self._groups for chunk in chunks)
         self._check(sum(c.total_uncompressed_size + _VALUE_BYTES * c.num_values for c in chunks))
@@ -82,14 +83,14 @@ class ParquetReader:
             if not starts or f"{chunk.path_in_schema}.".startswith(starts)
         }
         pages = [chunk_size(self._source, chunk) for chunk in chunks.values()]
-        self._check(size := 1 + sum(map(_decoded_bytes, pages)))
+        size = 1 + sum(page.decompressed_bytes + _VALUE_BYTES * page.values for page in pages)
+        self._check(size)
         for (column, chunk), page in zip(chunks.items(), pages, strict=True):
             # A dictionary holds an entry once, however many rows repeat it.
             is_large = page.dictionary_bytes > _SMALL_DICTIONARY_BYTES
             if is_large and chunk.physical_type == "BYTE_ARRAY":
                 size += page.values * self._longest_entry(group, column)
-        rows: int = self.metadata.row_group(group).num_rows
-        return max(1, min(_BATCH_ROWS, _BATCH_BYTES * rows // size))
+        return max(1, min(_BATCH_ROWS, _BATCH_BYTES * self.group_rows[group] // size))
 
     def _longest_entry(self, group: int, column: int) -> int:
         """The length of the longest value in a column's dictionary, which its first row brings."""
@@ -110,16 +111,18 @@ class ParquetReader:
 @contextlib.contextmanager
 def opened(path: Path) -> Iterator[ParquetReader]:
     """Opens a user's file. Whatever goes wrong in reading it is an InputError."""
+    with readable(path), path.open("rb") as file:
+        yield ParquetReader(path, pa.PythonFile(file, "r"))
+
+
+@contextlib.contextmanager
+def readable(path: Path) -> Iterator[None]:
+    """Turns what goes wrong in reading a file into an InputError."""
     try:
-        with path.open("rb") as file:
-            yield ParquetReader(path, pa.PythonFile(file, "r"))
-    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        yield
+    except (pa.ArrowException, OSError, ValueError, OverflowError, RecursionError) as error:
         cause = getattr(error, "strerror", None) or f"not a readable Parquet file ({error})"
         raise InputError(f"{path}: {cause}") from error
-
-
-def _decoded_bytes(pages: ChunkSize) -> int:
-    return pages.decompressed_bytes + _VALUE_BYTES * pages.values
 
 
 def _values(column: pa.Array) -> list[Any]:

@@ -153,7 +153,8 @@ def _rows(
         found = True
         row = Row(path, line, values, unit)
         for field, first, second in rivals:
-            if not _agree(values.get(names[first]), values.pop(names[second], None)):
+            kept, dropped = values.get(names[first]), values.pop(names[second], None)
+            if kept != dropped and str(kept) != str(dropped):  # 7 and "7" say the same.
                 one, other = header[first], header[second]
                 advice = f"choose with {flag(field, one)} or {flag(field, other)}"
                 advice = "rename one" if one == other else advice
@@ -163,8 +164,3 @@ def _rows(
         raise InputError(f"{path} is empty: it has no rows")
     if unseen:
         raise lacks(min(unseen), header)
-
-
-def _agree(one: Any, other: Any) -> bool:
-    """Whether two cells say the same, as 7 and "7" do."""
-    return bool(one == other) or str(one) == str(other)

@@ -85,8 +85,7 @@ class AddressResolver:
         points = np.flatnonzero(is_house & features.is_point)
         ids = values_of(features.rows["id"].take(points))
         lent = Entries.of_maps(self._lent.take(pa.array(map(self._borrowers.get, ids), pa.int64())))
-        borrowed = Entries(points[lent.rows], lent.values, lent.keys)
-        return Entries.in_rows(own.filter(is_house[own.rows]), borrowed)
+        return Entries.in_rows(own.filter(is_house[own.rows]), lent.moved_to(points))
 
     def _surroundings(self, features: Features, streets: Ints) -> tuple[Parents, pa.Array]:
         """The areas and the country of each feature's street or, where that is -1, its own."""

@@ -16,12 +16,12 @@ from replaymap.geo import gazetteer
 from replaymap.geo.point import Box, Point
 from replaymap.sources.osm.elements import Geometries
 from replaymap.sources.osm.features import Features, postcodes_in
-from replaymap.sources.osm.geometry import Degrees, Mask, gaps, least_of_each
+from replaymap.sources.osm.geometry import Degrees, gaps, least_of_each, owners_least
 from replaymap.sources.osm.linking import ranks_below_parents
 from replaymap.sources.osm.tags import ranks_of
 from replaymap.tabular.arrays import values_of
 from replaymap.tabular.cells import Cells, Entries
-from replaymap.tabular.varints import Ints, rows_of
+from replaymap.tabular.varints import Ints, Mask, rows_of
 
 Parents = NDArray[np.int32]
 """A row for each place and a column for each rank, from large to small: an area's number, or -1."""
@@ -101,14 +101,12 @@ class Areas:
     def parts_of(self, parents: Parents) -> Entries:
         """The parts of each row's address, from small to large."""
         rows, areas = _smallest_first(parents)
-        parts = Entries.of_maps(self._own_parts.take(areas))
-        return Entries(rows[parts.rows], parts.values, parts.keys)
+        return Entries.of_maps(self._own_parts.take(areas)).moved_to(rows)
 
     def postcodes_of(self, parents: Parents) -> pa.Array:
         """That of each row's smallest area that has one, or null."""
         rows, areas = _smallest_first(parents)
-        codes = Cells(rows, self._postcodes.take(areas))
-        return codes.where(codes.values.is_valid()).column(len(parents))
+        return Cells.known(rows, self._postcodes.take(areas)).column(len(parents))
 
     def _touching(self, geometries: Geometries) -> tuple[Ints, Ints]:
         """The pairs of a geometry and a part whose reach it touches."""
@@ -134,8 +132,7 @@ class Areas:
         has_rival, classes = np.bincount(own)[own] > 1, np.where(is_outlined, 1, 2)
         asked = has_rival & is_outlined
         classes[asked] -= shapely.intersects(self._reaches[area[asked]], centres[own[asked]])
-        best = least_of_each(own, classes)
-        asked = has_rival & (classes == classes[best].repeat(np.bincount(own)[own[best]]))
+        asked = has_rival & (classes == owners_least(own, classes))
         distances = np.where(has_rival, np.inf, 0)
         distances[asked] = shapely.distance(self._centres[area[asked]], probes[own[asked]])
         best = least_of_each(own, distances / self._weights[area])
@@ -143,8 +140,7 @@ class Areas:
 
     def _called(self, names: Cells) -> tuple[Ints, Ints]:
         """The pairs of a name's row and a part that has the name."""
-        numbers = Cells(names.rows, pc.index_in(names.values, self._names))
-        numbers = numbers.where(numbers.values.is_valid())
+        numbers = Cells.known(names.rows, pc.index_in(names.values, self._names))
         starts, ends = (self._name_starts[numbers.values.to_numpy() + past] for past in (0, 1))
         return numbers.rows.repeat(ends - starts), self._named[rows_of(starts, ends - starts)]
 

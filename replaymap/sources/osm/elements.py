@@ -1,8 +1,8 @@
 """What the readers of OpenStreetMap's file formats have in common."""
 
 import itertools
-from collections.abc import Container, Iterable, Iterator, Sequence
-from typing import Final, NamedTuple, Protocol
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Final, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -47,17 +47,3 @@ def batched(elements: Iterable[Element]) -> Iterator[Objects]:
     while some := list(itertools.islice(elements, BATCH)):
         ids, tags, geometries, _ = zip(*some, strict=True)
         yield Objects(pa.array(ids), pa.array(tags, TEXT_MAP), np.array(geometries, object))
-
-
-class ElementReader(Protocol):
-    deleted: int
-    """How many elements the file marks as deleted."""
-
-    def relations(self) -> Iterator[Element]: ...
-
-    def nodes_and_ways(self, member_ways: Container[str]) -> Iterator[Objects]:
-        """At least those that have tags, and `member_ways`. Nodes come first."""
-
-
-def line_through(positions: Sequence[tuple[float, float]]) -> shapely.LineString | None:
-    return shapely.linestrings(positions) if len(set(positions)) > 1 else None

@@ -35,9 +35,9 @@ _ADDRESS_TAGS = ("addr:housenumber", "addr:street", "addr:postcode", "addr:count
 Batch = tuple[type[Record], pa.RecordBatch]
 
 
-def read_osm(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Record]:
+def read_osm(path: Path) -> Iterator[Record]:
     """The places and shapes in a PBF, XML or JSON file, with the origin `osm`."""
-    for kind, batch in read_batches(path, options):
+    for kind, batch in read_batches(path):
         yield from records_of(kind, batch)
 
 
@@ -109,7 +109,7 @@ def _address_and_lines(features: Features, parts: Entries) -> tuple[Entries, pa.
     is_large = (features.rank < ranks.STREET) | features.has_key("highway")
     own = np.flatnonzero(features.is_named & is_large & (features.rank < ranks.ADDRESS))
     own_parts = features.take(own).own_parts()
-    listed = Entries.chained(Entries(own[own_parts.rows], own_parts.values, own_parts.keys), parts)
+    listed = Entries.chained(own_parts.moved_to(own), parts)
     # Of two parts with one key, the first counts. The line is needed only if that hides something.
     firsts = listed.firsts()
     is_hidden = flags_of(pc.not_equal(listed.values, listed.values.take(firsts)))

@@ -1,6 +1,7 @@
 """Operations on arrays of geometries that shapely lacks."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,10 +9,9 @@ import shapely
 from numpy.typing import NDArray
 
 from replaymap.sources.osm.elements import Geometries
-from replaymap.tabular.varints import Ints
+from replaymap.tabular.varints import Ints, Mask
 
 Degrees = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 
 _FIRST_RADIUS_DEG, _GROWTH = 0.0003, 3
 _QUERIES_AT_ONCE = 2048
@@ -57,11 +57,15 @@ def gaps(bounds: Degrees, others: Degrees) -> Degrees:
     return distances
 
 
-def least_of_each(owners: Ints, values: NDArray[np.generic]) -> Ints:
-    """The index of each owner's least value, and of equals the first. `owners` are in order."""
+def owners_least(owners: Ints, values: NDArray[Any]) -> NDArray[Any]:
+    """For each value, the least of its owner's. `owners` are in order."""
     starts = np.flatnonzero(np.diff(owners, prepend=-1))
-    least = np.minimum.reduceat(values, starts).repeat(np.diff(starts, append=len(owners)))
-    found = np.flatnonzero(values == least)
+    return np.minimum.reduceat(values, starts).repeat(np.diff(starts, append=len(owners)))
+
+
+def least_of_each(owners: Ints, values: NDArray[Any]) -> Ints:
+    """The index of each owner's least value, and of equals the first."""
+    found = np.flatnonzero(values == owners_least(owners, values))
     return found[np.diff(owners[found], prepend=-1) > 0]
 
 
@@ -109,9 +113,8 @@ class NearestIndex:
                 geometries[own[pairs]], self._tree.geometries[found[pairs]]
             )
 
-        measure(likely := least_of_each(own, at_least))
-        at_most = apart[likely].repeat(np.bincount(own)[own[likely]])
-        measure(np.flatnonzero((at_least <= at_most) & np.isinf(apart)))
+        measure(least_of_each(own, at_least))
+        measure(np.flatnonzero((at_least <= owners_least(own, apart)) & np.isinf(apart)))
         order = np.flatnonzero(np.isfinite(apart))
         order = order[np.lexsort((found[order], own[order]))]
         best = order[least_of_each(own[order], apart[order])]

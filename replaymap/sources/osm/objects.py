@@ -5,59 +5,46 @@ import itertools
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Final
 
+import msgspec
 import numpy as np
 import shapely
 
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
-from replaymap.sources.osm.elements import (
-    AREA_TYPES,
-    STREET_TYPE,
-    Element,
-    ElementReader,
-    Geometries,
-    Objects,
-    batched,
-)
+from replaymap.sources.osm.elements import AREA_TYPES, STREET_TYPE, Element, Objects, batched
 from replaymap.sources.osm.geometry import area_within, is_ring, polygons_of
 from replaymap.sources.osm.pbf import PbfReader
 from replaymap.sources.osm.xml_json import XmlJsonReader
 from replaymap.tabular.arrays import values_of
 
-_NO_GEOMETRY: Final = "without a geometry in the file"
 
-
-@dataclass
-class Relations:
+class Relations(msgspec.Struct):
     """What relations say about other objects. They come last in a file, so take a first pass."""
 
-    located: list[Element] = field(default_factory=list)
+    located: list[Element] = []
     """The areas, and any other relation that has a centre."""
-    labels: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, str] = {}
     """By boundary, its label node."""
-    streets: dict[str, list[str]] = field(default_factory=dict)
+    streets: dict[str, list[str]] = {}
     """By house, the ways of its associated street."""
 
 
 @contextlib.contextmanager
 def opened(
-    path: Path, left_out: Counter[str] | None = None, options: ReadOptions = DEFAULT_OPTIONS
+    path: Path, left_out: Counter[str], options: ReadOptions = DEFAULT_OPTIONS
 ) -> Iterator[tuple[Relations, Iterator[Objects]]]:
     """A file's relations, and its objects: nodes, then ways, then relations.
 
     Geometries are in longitude and latitude. A closed way is a polygon, whatever its tags.
     Tagged elements that give no object are counted in `left_out`, by reason.
     """
-    left_out = Counter() if left_out is None else left_out
     if path.name.lower().endswith((".pbf.gz", ".pbf.bz2")):
         raise InputError(f"{path} is a compressed PBF file: unpack it first")
     try:
         is_pbf = path.suffix.lower() == ".pbf"
-        reader: ElementReader = PbfReader(path) if is_pbf else XmlJsonReader(path, options)
+        reader = PbfReader(path) if is_pbf else XmlJsonReader(path, options)
         left_out["marked as deleted"] += reader.deleted
         relations = _read_relations(reader, left_out)
         yield relations, _read_objects(reader, relations, left_out)
@@ -68,7 +55,7 @@ def opened(
         raise InputError(f"{path} is not a readable OpenStreetMap extract: {cause}") from error
 
 
-def _read_relations(reader: ElementReader, left_out: Counter[str]) -> Relations:
+def _read_relations(reader: PbfReader | XmlJsonReader, left_out: Counter[str]) -> Relations:
     relations = Relations()
     for relation in reader.relations():
         kind, members = relation.tags.get("type"), relation.members
@@ -87,7 +74,7 @@ def _read_relations(reader: ElementReader, left_out: Counter[str]) -> Relations:
 
 
 def _read_objects(
-    reader: ElementReader, relations: Relations, left_out: Counter[str]
+    reader: PbfReader | XmlJsonReader, relations: Relations, left_out: Counter[str]
 ) -> Iterator[Objects]:
     ways: dict[str, shapely.LineString | None]
     ways = {way: None for area in relations.located for way, _ in area.members if way[0] == "W"}
@@ -95,27 +82,23 @@ def _read_objects(
     def located(objects: Objects) -> Objects:
         has_tags = np.diff(objects.tags.offsets) > 0
         is_missing = shapely.is_missing(objects.geometries) | shapely.is_empty(objects.geometries)
-        left_out[_NO_GEOMETRY] += int((has_tags & is_missing).sum())
+        left_out["without a geometry in the file"] += int((has_tags & is_missing).sum())
         return objects.where(has_tags & ~is_missing)
 
     def assembled(relation: Element) -> Element:
         lines = [line for way in dict(relation.members) if (line := ways.get(way))]
         return relation._replace(geometry=(lines and area_within(lines)) or relation.geometry)
 
-    for objects in reader.nodes_and_ways(ways):
+    for objects in reader.nodes_and_ways():
         ids = values_of(objects.ids)
         for at in itertools.compress(range(len(ids)), map(ways.__contains__, ids)):
             if isinstance(line := objects.geometries[at], shapely.LineString):
                 ways[ids[at]] = line
         objects = located(objects)
-        _fill(objects.geometries)
+        # A closed line becomes a polygon, if that is a valid one.
+        rings = np.flatnonzero(is_ring(objects.geometries))
+        polygons = polygons_of(objects.geometries[rings])
+        is_valid = shapely.is_valid(polygons)
+        objects.geometries[rings[is_valid]] = polygons[is_valid]
         yield objects
     yield from map(located, batched(map(assembled, relations.located)))
-
-
-def _fill(geometries: Geometries) -> None:
-    """Makes a polygon of each closed line, if that is a valid one."""
-    rings = np.flatnonzero(is_ring(geometries))
-    polygons = polygons_of(geometries[rings])
-    is_valid = shapely.is_valid(polygons)
-    geometries[rings[is_valid]] = polygons[is_valid]

@@ -8,7 +8,7 @@ import functools
 import itertools
 import mmap
 import tempfile
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Final
 
@@ -28,7 +28,7 @@ from replaymap.sources.osm.elements import (
 )
 from replaymap.sources.osm.pbf_blocks import Blocks
 from replaymap.tabular.cells import Entries
-from replaymap.tabular.varints import Ints, Messages, signed, varints
+from replaymap.tabular.varints import Ints, Mask, Messages, signed, varints
 
 MAX_TAG_BYTES = 64 * 2**20
 """Of a block, which holds a text just once, however many tags repeat it."""
@@ -52,22 +52,18 @@ class PbfReader:
 
     def __init__(self, path: Path) -> None:
         self._blocks = Blocks(path)
-
-    @functools.cached_property
-    def _contents(self) -> dict[str, list[int]]:
-        """By field of a group, the blocks that have it."""
-        found: dict[str, list[int]] = {"nodes": [], "dense": [], "ways": [], "relations": []}
-        for number in range(len(self._blocks)):
-            groups = self._blocks[number].groups
-            for name in {field.name for group in groups for field, _ in group.ListFields()}:
-                found[name].append(number)
-        return found
+        # For each block, the fields that its groups have.
+        self._fields = [
+            {field.name for group in self._blocks[at].groups for field, _ in group.ListFields()}
+            for at in range(len(self._blocks))
+        ]
 
     def _groups(self, *fields: str) -> Iterator[tuple[Any, Any]]:
         """The blocks that have one of some fields, once with each of their groups."""
-        for number in sorted({number for field in fields for number in self._contents[field]}):
-            block = self._blocks[number]
-            yield from ((block, group) for group in block.groups)
+        for number, found in enumerate(self._fields):
+            if found.intersection(fields):
+                block = self._blocks[number]
+                yield from ((block, group) for group in block.groups)
 
     def relations(self) -> Iterator[Element]:
         for block, group in self._groups("relations"):
@@ -81,7 +77,8 @@ class PbfReader:
                     members = [(f"{'NWR'[kind]}{n}", strings[role]) for kind, n, role in listed]
                 yield Element(f"R{one.id}", tags, None, members)
 
-    def nodes_and_ways(self, member_ways: Container[str]) -> Iterator[Objects]:
+    def nodes_and_ways(self) -> Iterator[Objects]:
+        """The nodes that have tags, and then all ways."""
         index = _NodeIndex()
         try:
             yield from _joined(self._nodes(index))
@@ -212,9 +209,9 @@ def _lines(positions: Positions, ways: Ints, count: int) -> Geometries:
     return lines
 
 
-def _are_valid(positions: Positions) -> NDArray[np.bool_]:
+def _are_valid(positions: Positions) -> Mask:
     lons, lats = abs(positions.T)
-    valid: NDArray[np.bool_] = (lons <= 180 * _STEPS_PER_DEGREE) & (lats <= 90 * _STEPS_PER_DEGREE)
+    valid: Mask = (lons <= 180 * _STEPS_PER_DEGREE) & (lats <= 90 * _STEPS_PER_DEGREE)
     return valid
 
 

@@ -1,9 +1,9 @@
 """The container of OpenStreetMap's PBF format: a header, then compressed blocks of elements."""
 
-import io
 from collections.abc import Iterator
+from io import BufferedReader
 from pathlib import Path
-from typing import Any, BinaryIO, Final
+from typing import Any, Final
 
 import deflate
 import pyarrow as pa
@@ -90,7 +90,7 @@ class Blocks:
             return _parsed(message, _decompressed(_parsed("Blob", file.read(size))))
 
 
-def _blobs(file: BinaryIO) -> Iterator[tuple[bytes, int, bytes]]:
+def _blobs(file: BufferedReader) -> Iterator[tuple[bytes, int, bytes]]:
     """The type, offset and bytes of each."""
 
     def read(size: int, most: int) -> bytes:
@@ -98,8 +98,7 @@ def _blobs(file: BinaryIO) -> Iterator[tuple[bytes, int, bytes]]:
             raise ValueError(_DAMAGED)
         return content
 
-    while file.read(1):
-        file.seek(-1, io.SEEK_CUR)
+    while file.peek():
         header = _parsed("BlobHeader", read(int.from_bytes(read(4, 4)), _MAX_HEADER_BYTES))
         yield header.type, file.tell(), read(header.size, _MAX_BLOCK_BYTES)
 

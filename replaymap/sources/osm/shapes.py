@@ -12,9 +12,10 @@ from replaymap.core.imagery import Shape
 from replaymap.core.shape_categories import SHAPE_VALUES, Form, is_stored
 from replaymap.snapshot.batches import conformed
 from replaymap.sources.osm.elements import Geometries, Objects
-from replaymap.sources.osm.geometry import Mask, extents_of, is_ring, polygons_of, wkb_of
+from replaymap.sources.osm.geometry import extents_of, is_ring, polygons_of, wkb_of
 from replaymap.tabular.arrays import among, flags_of, per_distinct_row
 from replaymap.tabular.cells import Entries
+from replaymap.tabular.varints import Mask
 
 _STOREY_M = 3.2
 _FOOT_M = 0.3048
@@ -40,7 +41,6 @@ _FORMS = {
     _Outline.AREA: (Form.AREA, Form.POINT),
     _Outline.FLAT_RING: (Form.LINE,),
 }
-_ORDER = {key: at for at, key in enumerate(SHAPE_VALUES)}
 _DECIDING_KEYS = (*SHAPE_VALUES, "tunnel", "location", "area")
 _DRAWING = pa.struct({"form": pa.int8(), "category": pa.string()})
 
@@ -102,9 +102,7 @@ def _drawing(
 ) -> tuple[int, str] | None:
     """The form and the category in which an object is stored, if it is."""
     tags = dict(pairs)
-    keys = sorted(tags.keys() & _ORDER.keys(), key=_ORDER.__getitem__)
-    if not (categories := [f"{key}={tags[key]}" for key in keys if tags[key] != "no"]):
-        return None
+    categories = [f"{key}={tags[key]}" for key in SHAPE_VALUES if tags.get(key, "no") != "no"]
     if tags.get("tunnel") in ("yes", "culvert") or tags.get("location") == "underground":
         outline = _Outline.POINT
     elif outline == _Outline.RING and tags.get("area") == "yes":

@@ -11,9 +11,9 @@ import shapely
 from replaymap.geo.hilbert import hilbert_order
 from replaymap.sources.osm.elements import Geometries
 from replaymap.sources.osm.features import Features
-from replaymap.sources.osm.geometry import Mask, NearestIndex
+from replaymap.sources.osm.geometry import NearestIndex
 from replaymap.tabular.arrays import distinct_rows, values_of
-from replaymap.tabular.varints import Ints
+from replaymap.tabular.varints import Ints, Mask
 from replaymap.text.spellings import Words, spellings
 
 _STREET_REACH_DEG = 0.015

@@ -57,7 +57,6 @@ _KEYS: Final = {
     "natural": _set("yes coastline"),
     "waterway": _set("riverbank"),
 }
-_PRECEDENCE = list(_KEYS)
 _KEYS_THAT_NEED_A_NAME = _set("boundary railway natural waterway")
 _VALUES_THAT_NEED_A_NAME: Final = {
     "highway": _MINOR_ROADS | _set("track street_lamp traffic_signals"),
@@ -125,8 +124,8 @@ def category_of(tags: Tags) -> tuple[str, str] | None:
     is_named = "name" in map(_key_class, tags)
     found = [
         category
-        for key in sorted(tags.keys() & _KEYS.keys(), key=_PRECEDENCE.index)
-        if (value := tags[key]) != "no" and value not in _KEYS[key]
+        for key, unwanted in _KEYS.items()
+        if key in tags and (value := tags[key]) != "no" and value not in unwanted
         if (category := _category(key, value, tags, is_named))
     ]
     if len(found) > 1:

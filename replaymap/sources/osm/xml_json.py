@@ -9,7 +9,7 @@ import gzip
 import hashlib
 import itertools
 import math
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Final
 from xml.parsers import expat
@@ -20,7 +20,7 @@ import shapely
 from replaymap.errors import InputError
 from replaymap.files import ReadOptions, check_expansion, sha256_of
 from replaymap.sources.documents import MAX_NESTING, read_json
-from replaymap.sources.osm.elements import Element, Objects, batched, line_through
+from replaymap.sources.osm.elements import Element, Objects, batched
 from replaymap.tabular import format_suffix
 
 MAX_XML_BYTES: Final = 2 * 2**30
@@ -109,21 +109,22 @@ class XmlJsonReader:
             members = [(self._id(m.type, m.ref), m.role) for m in item.members or ()]
             yield Element(self._id("relation", number), item.tags or {}, _centre(item), members)
 
-    def nodes_and_ways(self, member_ways: Container[str]) -> Iterator[Objects]:
-        return batched(self._nodes_and_ways(member_ways))
+    def nodes_and_ways(self) -> Iterator[Objects]:
+        """The nodes that have tags, and then all ways."""
+        return batched(self._nodes_and_ways())
 
-    def _nodes_and_ways(self, member_ways: Container[str]) -> Iterator[Element]:
+    def _nodes_and_ways(self) -> Iterator[Element]:
         for number, item in sorted(self._items["node"].items()):
             if item.tags:
                 yield Element(self._id("node", number), item.tags, _point(item))
         for number, item in sorted(self._items["way"].items()):
-            if (osm_id := self._id("way", number)) in member_ways or item.tags:
-                yield Element(osm_id, item.tags or {}, self._way_geometry(item))
+            yield Element(self._id("way", number), item.tags or {}, self._way_geometry(item))
 
     def _way_geometry(self, way: _Item) -> shapely.Geometry | None:
         nodes = way.geometry or [self._items["node"].get(ref) for ref in way.nodes or ()]
         known = [lon_lat for node in nodes if node and (lon_lat := node.lon_lat)]
-        line = line_through([lon_lat for lon_lat, _ in itertools.groupby(known)])
+        corners = [lon_lat for lon_lat, _ in itertools.groupby(known)]
+        line = shapely.linestrings(corners) if len(corners) > 1 else None
         # Without `out geom`, the few nodes that are known may be only those that matched too.
         return line if line and (way.geometry or len(known) == len(nodes)) else _centre(way) or line
 

@@ -5,14 +5,14 @@ import functools
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from replaymap.core import ranks
 from replaymap.geo import gazetteer
 from replaymap.simulate.places import filters
 from replaymap.simulate.postings import term
 from replaymap.tabular.arrays import flags_of, non_empty
-from replaymap.tabular.cells import Cells, Entries, Rows
+from replaymap.tabular.cells import Cells, Entries
+from replaymap.tabular.varints import Ints, Mask
 
 TERM = pa.uint64()
 
@@ -36,13 +36,13 @@ class PlaceColumns:
         first = self.names.under_least_key(self.count)
         return pc.coalesce(non_empty(self.batch["name"]), first, "")
 
-    def has(self, cells: Cells) -> NDArray[np.bool_]:
+    def has(self, cells: Cells) -> Mask:
         """For each place, whether it has any of some cells."""
         found = np.zeros(self.count, np.bool_)
         found[cells.rows] = True
         return found
 
-    def category_matches(self, pattern: str) -> NDArray[np.bool_]:
+    def category_matches(self, pattern: str) -> Mask:
         return flags_of(pc.match_substring_regex(self.batch["category"], pattern))
 
 
@@ -67,7 +67,7 @@ def filter_terms(places: PlaceColumns) -> list[Cells]:
     ]
 
 
-def _each(rows: Rows, value: int) -> Cells:
+def _each(rows: Ints, value: int) -> Cells:
     return Cells(rows, pa.array(np.full(len(rows), value, np.uint64)))
 
 
