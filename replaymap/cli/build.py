@@ -14,7 +14,7 @@ import replaymap
 from replaymap.cli import flags
 from replaymap.cli.app import app, progress, say, show, table
 from replaymap.cli.flags import listed, option, pairs, ray_cluster, read_options
-from replaymap.cli.ingest import Folder, counts_table, resumable
+from replaymap.cli.ingest import Folder, resumable, version_text
 
 if TYPE_CHECKING:
     from replaymap.ingest.build.estimate import BuildEstimate
@@ -29,7 +29,7 @@ def build(
     region: Annotated[
         list[str] | None, option("NAME,...", "`world`, countries, or Geofabrik's regions.")
     ] = None,
-    area: Annotated[str | None, option("W,S,E,N|FILE", "A box, or GeoJSON polygons.")] = None,
+    area: flags.Area = None,
     tasks: Annotated[Path | None, option("FILE", "The whole countries that these are in.")] = None,
     layers: Annotated[
         list[str] | None,
@@ -64,7 +64,7 @@ def build(
         regions=listed(region),
         area=Area.parse(area) if area else None,
         tasks=replaymap.load_tasks(tasks, datum, None, options, photos=False) if tasks else (),
-        layers=listed(layers) if layers else tuple(LAYERS),
+        layers=listed(layers) if layers else LAYERS,
         upstreams=pairs(upstream, "--upstream SOURCE=URL"),
         satellite_zoom=satellite_zoom,
     )
@@ -75,9 +75,7 @@ def build(
     with ray_cluster(ray) as executor, resumable(_RESUME), _progress() as advance:
         workers = workers or (executor.cores if executor else None)
         done = builder.build(snap, spec, executor=executor, workers=workers, on_progress=advance)
-    outcome = "Version" if done.changed else "Nothing is new: still version"
-    lines = [f"Built {done.region}", counts_table(done.read)] if done.read else []
-    show(done, "\n".join([*lines, f"{outcome} {done.version[:12]}"]), as_json=as_json)
+    show(done, version_text(f"Built {done.region}", done), as_json=as_json)
 
 
 @contextlib.contextmanager

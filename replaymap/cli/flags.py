@@ -43,6 +43,7 @@ TaskDatum = Annotated[
 TaskImages = Annotated[
     Path | None, option("FOLDER", "The photos, if not beside the task file.", "--images")
 ]
+Area = Annotated[str | None, option("W,S,E,N|FILE", "A box, or GeoJSON polygons.")]
 Tasks = Annotated[Path, option("FILE", "A task set, or a folder of geotagged photos.")]
 Limit = Annotated[int | None, option("N", "Only the first tasks.", min=1)]
 Without = Annotated[list[str] | None, option("TOOL", "Leave this tool out.")]

@@ -15,6 +15,8 @@ from replaymap.cli.flags import live_options, option, read_options
 from replaymap.errors import InputError, ProviderError
 
 if TYPE_CHECKING:
+    from replaymap.ingest.build.builder import Build
+    from replaymap.ingest.importing import Import
     from replaymap.ingest.recording import Estimate, Recording
 
 _RESUME = "What was recorded is kept, and the same command resumes."
@@ -28,7 +30,7 @@ def record(
     requests: Annotated[
         Path | None, option("FILE", "One provider URL a line, or a miss log.")
     ] = None,
-    area: Annotated[str | None, option("W,S,E,N|FILE", "A box, or GeoJSON polygons.")] = None,
+    area: flags.Area = None,
     tasks: Annotated[Path | None, option("FILE", "Record around each of these tasks.")] = None,
     provider: Annotated[
         list[str] | None,
@@ -191,9 +193,7 @@ def import_(
         options=read_options(column, encoding),
         area=Area.parse(area) if area else None,
     )
-    outcome = "Version" if done.changed else "Nothing is new: still version"
-    lines = ["Read", counts_table(done.read)] if done.read else []
-    show(done, "\n".join([*lines, f"{outcome} {done.version[:12]}"]), as_json=as_json)
+    show(done, version_text("Read", done), as_json=as_json)
 
 
 @app.command()
@@ -229,7 +229,7 @@ def export(
     lines = [f"Wrote {out}{version}", table(rows)]
     if done.left_out:
         lines.append("Left out, as their terms are restricted (--include ORIGIN keeps one):")
-        lines.append(counts_table(done.left_out))
+        lines.append(_counts_table(done.left_out))
     if done.matches_runs is False:
         lines.append(
             f"Its version is not that of {snap}, so runs made on {snap} will not match it: "
@@ -238,7 +238,13 @@ def export(
     show(done, "\n".join(lines), as_json=as_json)
 
 
-def counts_table(counts: Mapping[str, Mapping[str, int]]) -> str:
+def version_text(heading: str, done: "Import | Build") -> str:
+    outcome = "Version" if done.changed else "Nothing is new: still version"
+    lines = [heading, _counts_table(done.read)] if done.read else []
+    return "\n".join([*lines, f"{outcome} {done.version[:12]}"])
+
+
+def _counts_table(counts: Mapping[str, Mapping[str, int]]) -> str:
     return table((f"  {origin}", _rows_text(tables)) for origin, tables in counts.items())
 
 

@@ -6,7 +6,7 @@ the spot that an area was drawn around.
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Final, Self
 
@@ -61,7 +61,7 @@ class Area:
         outline = shapely.union_all([shapely.make_valid(shape) for shape in shapes if shape.area])
         if outline.is_empty:
             raise InputError(f"{path} has no polygon")
-        if not _rectangle(Box(-90, -180, 90, 180)).covers(outline):
+        if not cls.world().outline.covers(outline):
             raise InputError(f"{path} is not in degrees of longitude and latitude, in that order")
         return cls(outline)
 
@@ -92,13 +92,10 @@ class Area:
     def clipped_to(self, box: Box) -> "Area":
         return Area(self.outline.intersection(_rectangle(box)))
 
-    def cell_count(self, zoom: int) -> float:
-        """How many cells of a zoom the area's surface would fill."""
-
-        def projected(lon_lat: NDArray[np.float64]) -> NDArray[np.float64]:
-            return np.reshape([project(Point(lat, lon)) for lon, lat in lon_lat], (-1, 2))
-
-        return float(shapely.transform(self.outline, projected).area * 4**zoom)
+    @property
+    def map_share(self) -> float:
+        """The share of the Web Mercator square that it fills."""
+        return float(self._transformed(project).area)
 
     @property
     def width_m(self) -> float:
@@ -106,13 +103,11 @@ class Area:
         return math.sqrt(self._share_of_world()) * world_width_m(self._lat())
 
     def in_datum(self, datum: Datum) -> "Area":
-        def shifted(lon: float, lat: float) -> tuple[float, float]:
-            point = convert(Point(lat, lon), Datum.WGS84, datum)
+        def shifted(point: Point) -> tuple[float, float]:
+            point = convert(point, Datum.WGS84, datum)
             return point.lon, point.lat
 
-        return Area(
-            shapely.transform(self.outline, lambda xy: np.array([shifted(*at) for at in xy]))
-        )
+        return Area(self._transformed(shifted))
 
     def zoom_for(self, side_m: float) -> int:
         """The zoom of the largest cells that are no wider than this."""
@@ -128,16 +123,17 @@ class Area:
                 f"this area takes about {count:,.0f} requests to cover, and the limit is "
                 f"{MAX_CELLS:,}: record it in parts"
             )
-        return list(self._cells(zoom, within or Tile(0, 0, 0)))
+        cells = [within or Tile(0, 0, 0)]
+        while True:
+            cells = [cell for cell in cells if self.outline.intersects(_rectangle(cell.box))]
+            if not cells or cells[0].zoom == zoom:
+                return cells
+            cells = [child for cell in cells for child in cell.children]
 
-    def _cells(self, zoom: int, tile: Tile) -> Iterator[Tile]:
-        if not self.outline.intersects(_rectangle(tile.box)):
-            return
-        if tile.zoom == zoom:
-            yield tile
-            return
-        for child in tile.children:
-            yield from self._cells(zoom, child)
+    def _transformed(self, move: Callable[[Point], tuple[float, float]]) -> shapely.Geometry:
+        return shapely.transform(
+            self.outline, lambda xy: np.reshape([move(Point(lat, lon)) for lon, lat in xy], (-1, 2))
+        )
 
     def _lat(self) -> float:
         return float(self.outline.centroid.y)

@@ -120,7 +120,7 @@ def export(
         # restricted origins, which are those of the user's private files.
         version = commit(
             out,
-            itertools.chain(rows(Exchange), _shards(source, written)),
+            itertools.chain(rows(Exchange), _shards(source, list(written))),
             message=f"Export {source.version[:12]}"
             + " without restricted origins" * bool(left_out),
             terms=terms,
@@ -130,14 +130,13 @@ def export(
     return Export(out, written, left_out, terms, version, matches_runs)
 
 
-def _shards(source: Snapshot, origins: Collection[str]) -> Iterator[Shard]:
+def _shards(source: Snapshot, origins: list[str]) -> Iterator[Shard]:
     """Some origins' rows of every table but the recordings, which are scrubbed one by one."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
+    from replaymap.tabular.arrays import among
 
     for kind in (kind for kind in TABLE_OF if kind is not Exchange):
         for batch in source.table(kind).batches():
-            if kept := batch.filter(pc.is_in(batch["origin"], pa.array(list(origins)))):
+            if kept := batch.filter(among(batch["origin"], origins)):
                 yield encode_shard(kind, kept)
 
 
@@ -163,10 +162,9 @@ def _reserve_folder(out: Path) -> None:
 
 def _counts(source: Snapshot, kinds: list[type[Record]]) -> Counts:
     counts: Counts = {}
-    for table in (TABLE_OF[kind] for kind in kinds):
-        if state := source.manifest.tables.get(table):
-            for origin, count in state.origins.items():
-                counts.setdefault(origin, {})[table] = count
+    for kind in kinds:
+        for origin, count in source.table(kind).state.origins.items():
+            counts.setdefault(origin, {})[TABLE_OF[kind]] = count
     return dict(sorted(counts.items()))
 
 

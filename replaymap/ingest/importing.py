@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from replaymap.backends.recording import storable_rows
 from replaymap.core.imagery import Panorama, Picture, Shape
@@ -17,9 +17,10 @@ from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.geo.datum import Datum
 from replaymap.ingest.areas import Area
 from replaymap.ingest.origins import OriginGuard, default_origin
-from replaymap.ingest.urls import is_url, local_paths
+from replaymap.ingest.urls import local_paths
 from replaymap.parallel import seldom_collecting
 from replaymap.snapshot.commit import Change, commit, commit_journal, writable
+from replaymap.snapshot.manifest import Folder
 from replaymap.snapshot.schemas import TABLE_OF
 from replaymap.snapshot.shards import Shard, encode_shard
 from replaymap.snapshot.store import Snapshot, SnapshotName, folder_name, open_snapshot
@@ -92,53 +93,41 @@ def import_files(
     if unknown := options.columns.keys() - {*place_rows.COLUMNS, *corpus.COLUMNS}:
         fields = ", ".join({**place_rows.COLUMNS, **corpus.COLUMNS})
         raise InputError(f"no field is called {min(unknown)}: use {fields}")
-    if any(map(is_url, files)):
-        writable(snapshot)  # Before anything is fetched.
-        with local_paths(files, area) as paths:
-            return import_files(
-                snapshot,
-                paths,
-                provenance,
-                kind=kind,
-                replace=replace,
-                synthetic_streets=synthetic_streets,
-                options=options,
-                area=area,
-            )
-    inputs = [found for file in files for found in inputs_at(Path(file), kind, options)]
-    if not inputs and not synthetic_streets:
-        raise InputError("name at least one file to import")
-    provenance = provenance or Provenance()
-    reader = _Reader(provenance, options, OriginGuard(snapshot, provenance.origin, replace), area)
-    rows: Iterator[Change] = (row for found in inputs for row in reader.read(*found))
-    if area and inputs:
-        rows = _within(area, rows)
-    if replace and not any(found in (FileFormat.OSM, FileFormat.SNAPSHOT) for _, found in inputs):
-        rows = _refusing_to_replace_extract(snapshot, rows)
-    if synthetic_streets:
-        rows = _with_synthetic_streets(snapshot, rows)
+    folder, provenance = writable(snapshot), provenance or Provenance()
+    reader = _Reader(provenance, options, OriginGuard(folder, provenance.origin, replace), area)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    subject = Path(files[0]).name if len(files) == 1 else f"{len(inputs):,} files"
-    before = _row_counts(snapshot) if replace else {}
-    commit_journal(snapshot, storable_rows)  # First, so that the import is the later word.
-    done = commit(
-        snapshot,
-        _counted(rows, counts),
-        message=f"Import {subject}" if files else "Add synthetic streets",
-        terms=reader.guard.terms,
-        replace=replace,
-        recorded_for=reader.recorded_for,
-    )
-    for origin, terms in writable(snapshot).manifest(done.version).terms.items():
-        if done.changed and terms.restricted and origin in counts:
-            log.warning("%s is restricted, so exports leave it out. %s", origin, terms.note)
-    for (origin, table), now in (_row_counts(snapshot) if replace else {}).items():
-        if (
-            table in counts.get(origin, ())
-            and done.changed
-            and (had := before.get((origin, table)))
-        ):
-            log.warning("Replaced the %s %s of %s with %s", f"{had:,}", table, origin, f"{now:,}")
+    with local_paths(files, area) as paths:
+        inputs = [found for path in paths for found in inputs_at(path, kind, options)]
+        if not inputs and not synthetic_streets:
+            raise InputError("name at least one file to import")
+        rows: Iterator[Change] = (row for found in inputs for row in reader.read(*found))
+        if area and inputs:
+            rows = _within(area, rows)
+        if replace and not any(each in (FileFormat.OSM, FileFormat.SNAPSHOT) for _, each in inputs):
+            rows = _refusing_to_replace_extract(folder, rows)
+        if synthetic_streets:
+            rows = _with_synthetic_streets(folder, rows)
+        subject = paths[0].name if len(paths) == 1 else f"{len(inputs):,} files"
+        replaced = head.tables if replace and (head := folder.head()) else {}
+        commit_journal(snapshot, storable_rows)  # First, so that the import is the later word.
+        done = commit(
+            snapshot,
+            _counted(rows, counts),
+            message=f"Import {subject}" if files else "Add synthetic streets",
+            terms=reader.guard.terms,
+            replace=replace,
+            recorded_for=reader.recorded_for,
+        )
+    if done.changed:
+        after = folder.manifest(done.version)
+        for origin, terms in after.terms.items():
+            if terms.restricted and origin in counts:
+                log.warning("%s is restricted, so exports leave it out. %s", origin, terms.note)
+        for table, state in after.tables.items():
+            for origin, now in state.origins.items():
+                had = table in replaced and replaced[table].origins.get(origin)
+                if had and table in counts.get(origin, ()):
+                    log.warning(f"Replaced the {had:,} {table} of {origin} with {now:,}")
     return Import(done.version, done.changed, {name: dict(n) for name, n in counts.items()})
 
 
@@ -159,12 +148,6 @@ def _within(area: Area, rows: Iterable[Change]) -> Iterator[Change]:
         raise NothingInAreaError("nothing in these files lies in the area, WEST,SOUTH,EAST,NORTH")
 
 
-def _row_counts(snapshot: SnapshotName) -> dict[tuple[str, str], int]:
-    """By origin and table."""
-    tables = open_snapshot(snapshot).manifest.tables if writable(snapshot).exists else {}
-    return {(origin, name): n for name in tables for origin, n in tables[name].origins.items()}
-
-
 def _counted(rows: Iterable[Change], counts: dict[str, Counter[str]]) -> Iterator[Change]:
     for row in rows:
         if isinstance(row, Record):
@@ -175,11 +158,9 @@ def _counted(rows: Iterable[Change], counts: dict[str, Counter[str]]) -> Iterato
         yield row
 
 
-def _refusing_to_replace_extract(
-    snapshot: SnapshotName, rows: Iterable[Change]
-) -> Iterator[Change]:
+def _refusing_to_replace_extract(folder: Folder, rows: Iterable[Change]) -> Iterator[Change]:
     """Nominatim's places share their origin with an extract's, but can't replace it."""
-    has_extract = writable(snapshot).exists and len(open_snapshot(snapshot).shapes) > 0
+    has_extract = folder.exists and len(Snapshot(folder).shapes) > 0
     for row in rows:
         if has_extract and isinstance(row, Place) and row.origin == "osm":
             raise InputError(
@@ -189,17 +170,18 @@ def _refusing_to_replace_extract(
         yield row
 
 
-def _with_synthetic_streets(snapshot: SnapshotName, rows: Iterable[Change]) -> Iterator[Change]:
+def _with_synthetic_streets(folder: Folder, rows: Iterable[Change]) -> Iterator[Change]:
     from replaymap.sources.panoramas import synthetic_panoramas
 
-    shapes: list[Shape] = []
+    shapes: list[Any] = []
     for row in rows:
-        has_shapes = isinstance(row, Shard) and row.table == TABLE_OF[Shape]
-        records = row.records() if isinstance(row, Shard) and has_shapes else [row]
-        shapes += [one for one in records if isinstance(one, Shape)]
+        if isinstance(row, Shape):
+            shapes.append(row)
+        elif isinstance(row, Shard) and row.table == TABLE_OF[Shape]:
+            shapes += row.records()
         yield row
-    if not shapes and writable(snapshot).exists:
-        shapes = list(open_snapshot(snapshot).shapes)
+    if not shapes and folder.exists:
+        shapes = list(Snapshot(folder).shapes)
     if not shapes:
         raise InputError("synthetic streets need an OpenStreetMap extract: import one")
     yield from synthetic_panoramas(shapes)

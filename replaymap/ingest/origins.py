@@ -14,9 +14,9 @@ from pathlib import Path
 from replaymap.core.records import Record
 from replaymap.core.terms import TERMS, UNKNOWN, Terms
 from replaymap.errors import InputError
-from replaymap.snapshot.commit import writable
+from replaymap.snapshot.manifest import Folder
 from replaymap.snapshot.schemas import TABLE_OF
-from replaymap.snapshot.store import Snapshot, SnapshotName, open_snapshot
+from replaymap.snapshot.store import Snapshot
 
 
 def default_origin(path: Path) -> str:
@@ -41,7 +41,7 @@ class _Overlap:
 class OriginGuard:
     """Checks the files of one import against each other and the snapshot."""
 
-    snapshot: SnapshotName
+    folder: Folder
     declared: str
     """The origin that the user named, if any."""
     replace: bool
@@ -96,7 +96,7 @@ class OriginGuard:
 
     @cached_property
     def _stored(self) -> Snapshot | None:
-        return open_snapshot(self.snapshot) if writable(self.snapshot).exists else None
+        return Snapshot(self.folder) if self.folder.exists else None
 
     def _stored_terms(self, origin: str) -> Terms | None:
         return self._stored.terms.get(origin) if self._stored else None

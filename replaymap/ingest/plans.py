@@ -110,12 +110,10 @@ def plan_requests(
 def _read_line(text: str) -> Miss:
     # No message quotes the line, which may hold a key.
     with input_errors("not a line of a miss log"):
-        miss = msgspec.json.decode(text, type=Miss) if text.startswith("{") else _url_line(text)
+        if text.startswith("{"):
+            miss = msgspec.json.decode(text, type=Miss)
+        else:  # A spreadsheet quotes a URL that holds a comma.
+            miss = Miss(text[1:-1] if text[0] == text[-1] == '"' else text)
     if not _URL.fullmatch(miss.url):
         raise InputError("expected a URL that starts with http:// or https://")
     return miss
-
-
-def _url_line(text: str) -> Miss:
-    # A spreadsheet quotes a URL that holds a comma.
-    return Miss(text[1:-1] if text[0] == text[-1] == '"' else text)

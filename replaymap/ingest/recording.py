@@ -186,7 +186,8 @@ class _Run:
         )
 
     def _start(self, job: Job, workers: ThreadPoolExecutor) -> None:
-        exchange, is_repeat = self._known(job), job.key in self._started
+        exchange = None if self._is_stale(job) else self._backend.known(job.request)
+        is_repeat = job.key in self._started
         self._started.add(job.key)
         if exchange:
             self.result.known += not is_repeat
@@ -197,9 +198,6 @@ class _Run:
             self.left.append(job)
         else:
             self._in_flight[workers.submit(self._ask, job)] = job
-
-    def _known(self, job: Job) -> Exchange | None:
-        return None if self._is_stale(job) else self._backend.known(job.request)
 
     def _is_stale(self, job: Job) -> bool:
         awaits_refresh = self._refreshed is not None and job not in self._refreshed

@@ -56,9 +56,10 @@ def centres(task: Task, radius_m: float, decoys: int) -> list[Point]:
     They come in pairs, a few kilometres apart: one pair in the task's town, and the others in
     other towns of its country. So neither a town nor a spot in it stands out.
     """
+    if (truth := task.truth) is None:
+        raise InputError(f"task {task.id} has no coordinates to record around")
     # Seeded, so that a run resumes with the same areas.
     rng = random.Random(task.hash)
-    truth = _truth(task)
     spots = _pairs(rng, truth, _scattered(rng, truth, 0, radius_m / 2))
     chosen = [next(spots) for _ in range(1 + decoys)]
     rng.shuffle(chosen)
@@ -87,9 +88,3 @@ def _spawn(task: Task, sweep: Sweep) -> FindPanorama:
             f"{sweep.provider.name}'s"
         )
     return spawn_query(task.panorama)
-
-
-def _truth(task: Task) -> Point:
-    if task.truth is None:
-        raise InputError(f"task {task.id} has no coordinates to record around")
-    return task.truth

@@ -22,21 +22,19 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-
-def is_url(file: str | Path) -> bool:
-    return isinstance(file, str) and bool(re.match(r"(?i)https?://|hf://", file))
+_URL = re.compile(r"(?i)https?://|hf://")
 
 
 @contextlib.contextmanager
 def local_paths(files: Sequence[str | Path], area: Area | None) -> Iterator[list[Path]]:
     """The files, with a copy for each URL. After a failure the copies stay, to be resumed."""
-    urls = sorted({str(file) for file in files if is_url(file)})
+    urls = sorted(file for file in files if isinstance(file, str) and _URL.match(file))
     folders = {url: cache_folder("downloads") / short_hash(url) for url in urls}
     with contextlib.ExitStack() as stack:
         for folder in folders.values():
             stack.enter_context(FileLock(folder.with_suffix(".lock")))
         yield [
-            _fetched(str(file), folders[str(file)], area) if is_url(file) else Path(file)
+            _fetched(str(file), folders[str(file)], area) if file in folders else Path(file)
             for file in files
         ]
         for folder in folders.values():
@@ -54,7 +52,10 @@ def _fetched(url: str, folder: Path, area: Area | None) -> Path:
     for version in set(folder.glob("*")) - current:
         shutil.rmtree(version)
     log.info("Fetching %s", remote.shown(url))
-    if area and Path(file.name).suffix.lower() in PARQUET_SUFFIXES:
+    suffix = Path(file.name).suffix.lower()
+    # A redirect may lead to a dated name, and the name makes the default origin.
+    named = downloads.path(file, remote.file_name(url))
+    if area and suffix in PARQUET_SUFFIXES:
         from replaymap.sources.remote_parquet import RemoteParquet, rows_in
 
         parquet = RemoteParquet(file, downloads)
@@ -63,11 +64,9 @@ def _fetched(url: str, folder: Path, area: Area | None) -> Path:
             if path is None:
                 raise InputError(f"{remote.shown(url)} has nothing in the area")
             return path
-    if area and Path(file.name).suffix.lower() == ".pmtiles":
-        return _part_of_archive(file, downloads, downloads.path(file, remote.file_name(url)), area)
+    if area and suffix == ".pmtiles":
+        return _part_of_archive(file, downloads, named, area)
     path = downloads.fetch(file)
-    # A redirect may lead to a dated name, and the name makes the default origin.
-    named = downloads.path(file, remote.file_name(url))
     if not named.exists():
         named.hardlink_to(path)
     return named

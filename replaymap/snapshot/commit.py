@@ -62,10 +62,9 @@ def commit(
     # An unreadable input fails here, before it can leave an empty folder behind.
     first = list(itertools.islice(changes, 1))
     with _locked(folder):
-        parent = _head(folder)
+        parent = folder.head()
         states = _apply(folder, parent, itertools.chain(first, changes), replace=replace)
-        version = _publish(folder, parent, states, message, terms, recorded_for)
-    return Commit(version, changed=parent is None or version != parent.id)
+        return _publish(folder, parent, states, message, terms, recorded_for)
 
 
 def commit_shards(
@@ -79,17 +78,16 @@ def commit_shards(
     from replaymap.snapshot.merge import joined
 
     folder = writable(name)
-    heads = [(shard, head) for shard in shards if (head := _head(shard))]
+    heads = [(shard, head) for shard in shards if (head := shard.head())]
     stated = {origin: each for _, head in heads for origin, each in head.terms.items()}
     with _locked(folder):
-        parent = _head(folder)
+        parent = folder.head()
         states = dict(parent.tables if parent else {})
         for kind, table in TABLE_OF.items():
-            parts = [(shard, state) for shard, head in heads if (state := head.tables.get(table))]
-            if parts := [part for part in parts if part[1].count]:
-                states[table] = joined(folder, kind, states.get(table, TableState()), parts)
-        version = _publish(folder, parent, states, message, stated | dict(terms or {}))
-    return Commit(version, changed=parent is None or version != parent.id)
+            parts = ((shard, head.tables.get(table)) for shard, head in heads)
+            if filled := [(shard, state) for shard, state in parts if state and state.count]:
+                states[table] = joined(folder, kind, states.get(table, TableState()), filled)
+        return _publish(folder, parent, states, message, stated | dict(terms or {}))
 
 
 def commit_journal(
@@ -108,8 +106,8 @@ def commit_journal(
 
     with _locked(folder):
         if batch := journal.waiting():  # Else another writer has just committed them.
-            parent = _head(folder)
-            states = _apply(folder, parent, rows(), replace=False)
+            parent = folder.head()
+            states = _apply(folder, parent, rows())
             message = f"Record {len(batch):,} {'reply' if len(batch) == 1 else 'replies'}"
             _publish(folder, parent, states, message, recorded_for=tasks)
             batch.clear()
@@ -123,9 +121,8 @@ def commit_as_tag(
     with _locked(_checked(folder, existing=True)):
         check_new_tag(folder, tag)
         parent = folder.manifest(folder.catalogue().resolve(ref))
-        states = _apply(folder, parent, changes, replace=False)
-        version = _publish(folder, parent, states, message, tag=tag)
-    return Commit(version, changed=version != parent.id)
+        states = _apply(folder, parent, changes)
+        return _publish(folder, parent, states, message, tag=tag)
 
 
 def set_tag(name: SnapshotName, tag: str, *, move: bool = False) -> str:
@@ -179,12 +176,8 @@ def _locked(folder: Folder) -> Iterator[None]:
         yield
 
 
-def _head(folder: Folder) -> Manifest | None:
-    return folder.manifest(folder.catalogue().head) if folder.exists else None
-
-
 def _apply(
-    folder: Folder, parent: Manifest | None, changes: Iterable[Change], *, replace: bool
+    folder: Folder, parent: Manifest | None, changes: Iterable[Change], *, replace: bool = False
 ) -> dict[str, TableState]:
     from replaymap.snapshot.edit import TableEdit
 
@@ -214,7 +207,7 @@ def _publish(
     terms: Mapping[str, Terms] | None = None,
     recorded_for: Iterable[str] = (),
     tag: str | None = None,
-) -> str:
+) -> Commit:
     version = version_id(states)
     catalogue = folder.catalogue() if folder.exists else Catalogue(version, ())
     if version in catalogue.versions:
@@ -240,4 +233,4 @@ def _publish(
         updated = structs.replace(updated, tags=catalogue.tags | {tag: version})
     if updated != catalogue:
         folder.save(updated)
-    return version
+    return Commit(version, changed=parent is None or version != parent.id)

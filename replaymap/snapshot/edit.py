@@ -10,7 +10,7 @@ from replaymap.core.keys import hash_keys
 from replaymap.snapshot.batches import batch_of, digest_of, hashed_forms, to_arrow
 from replaymap.snapshot.hash_map import HashMap
 from replaymap.snapshot.manifest import DataFile, Folder, TableState
-from replaymap.snapshot.schemas import DIGEST_MODULUS, R, decode_row, encode_row, merged
+from replaymap.snapshot.schemas import R, decode_row, encode_row, merged
 from replaymap.snapshot.shards import Shard, encode_changes
 from replaymap.snapshot.table import Table
 
@@ -26,9 +26,8 @@ class TableEdit(Generic[R]):
     def __init__(self, folder: Folder, kind: type[R], parent: TableState, *, replace: bool) -> None:
         self._folder, self._kind, self._replace = folder, kind, replace
         self._parent = Table(folder, kind, parent)
-        self._state, self._added = parent, list[DataFile]()
-        self._origins = Counter(parent.origins)
-        self._digest = int(parent.digest, 16)
+        # The new files, and what they add to the parent's totals.
+        self._added, self._origins, self._digest = list[DataFile](), Counter[str](), 0
         # By key, its encoded changes in order. None is a removal.
         self._pending: dict[str, list[bytes | None]] = defaultdict(list)
         self._pending_bytes = 0
@@ -67,9 +66,7 @@ class TableEdit(Generic[R]):
                 if (row := segment.row(position)) and row.origin in self._put_origins:
                     self.remove(row.key)
         self._write_pending()
-        origins = {origin: count for origin, count in sorted(self._origins.items()) if count}
-        files = self._state.files_with(self._added)
-        return TableState(files, origins, f"{self._digest % DIGEST_MODULUS:x}")
+        return self._parent.state.plus(self._added, self._origins, self._digest)
 
     def _stage(self, key: str, change: bytes | None) -> None:
         self._pending[key].append(change)

@@ -38,22 +38,23 @@ def fetch(name: str) -> tuple[Folder, str]:
 
     repo, ref = parse(name)
     root = cache_folder("hub") / repo
-    if ref and re.fullmatch(r"[0-9a-f]{12,32}", ref) and (held := list(root.glob(f"{ref}*"))):
-        return Folder(held[0]), held[0].name
+    if ref and re.fullmatch(r"[0-9a-f]{12,32}", ref) and (paths := list(root.glob(f"{ref}*"))):
+        return Folder(paths[0]), paths[0].name
     root.mkdir(parents=True, exist_ok=True)
     with FileLock(root / ".lock"), _hub_errors(name):
         catalogue = _catalogue(repo, "main")
         if catalogue is None:
             raise SnapshotError(f"{name} is not a snapshot: it has no {CATALOGUE}")
         version = catalogue.resolve(ref)
-        if not (root / version).exists():
+        held = Folder(root / version)
+        if not held.path.exists():
             log.info("Fetching %s, version %s", repo, version[:12])
             _download(repo, version, partial := Folder(root / f".{version}"))
             _verify(name, partial)
-            partial.path.rename(root / version)
+            partial.path.rename(held.path)
         else:
-            _update_terms(repo, version, Folder(root / version))
-    return Folder(root / version), version
+            _update_terms(repo, version, held)
+    return held, version
 
 
 def publish(folder: Folder, name: str, card: str, *, private: bool) -> None:
@@ -105,10 +106,10 @@ def _catalogue(repo: str, revision: str) -> Catalogue | None:
 
     with tempfile.TemporaryDirectory() as temporary:
         try:
-            _download_file(repo, Folder(Path(temporary)), CATALOGUE, revision)
+            _download_file(repo, folder := Folder(Path(temporary)), CATALOGUE, revision)
         except RemoteEntryNotFoundError:
             return None
-        return Folder(Path(temporary)).catalogue()
+        return folder.catalogue()
 
 
 def _download(repo: str, version: str, folder: Folder) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 import stat
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,10 +52,12 @@ class TableState(msgspec.Struct, frozen=True):
     def count(self) -> int:
         return sum(self.origins.values())
 
-    def files_with(self, added: Iterable[DataFile]) -> tuple[DataFile, ...]:
-        """The files after a commit that adds some."""
+    def plus(self, added: Iterable[DataFile], origins: Counter[str], digest: int) -> "TableState":
+        """The state after a commit that adds files, and these differences to the totals."""
         marked = (DataFile(file.name, file.rows, at > 0) for at, file in enumerate(added))
-        return *self.files, *marked
+        counts = dict(sorted((Counter(self.origins) + origins).items()))
+        total = (int(self.digest, 16) + digest) % schemas.DIGEST_MODULUS
+        return TableState((*self.files, *marked), counts, f"{total:x}")
 
 
 class Sealed(msgspec.Struct, frozen=True, kw_only=True):
@@ -143,6 +146,10 @@ class Folder:
         if unknown := sorted(manifest.tables.keys() - schemas.TABLES.keys()):
             raise SnapshotError(f"{path} has a table {unknown[0]!r}: upgrade replaymap to open it")
         return manifest
+
+    def head(self) -> Manifest | None:
+        """The default version, if there is one yet."""
+        return self.manifest(self.catalogue().head) if self.exists else None
 
     def manifest_path(self, version: str) -> Path:
         return self.path / "versions" / f"{version}.json"

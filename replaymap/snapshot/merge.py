@@ -6,21 +6,20 @@ The result is what one commit of all their rows, in order, would give.
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
+import pyarrow.parquet as pq
 from msgspec.msgpack import encode
+from numpy.typing import NDArray
 
 from replaymap.core.records import Record
 from replaymap.files import replacing, sync
 from replaymap.snapshot.batches import batch_of, digest_of_rows, records_of
 from replaymap.snapshot.edit import FILE_ROWS, TableEdit
 from replaymap.snapshot.manifest import DataFile, Folder, TableState
-from replaymap.snapshot.schemas import DIGEST_MODULUS, TABLE_OF, merged
+from replaymap.snapshot.schemas import TABLE_OF, merged
 from replaymap.snapshot.shards import encode_shard
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
 
 Part = tuple[Folder, TableState]
 """One shard's state of a table. It has no removals."""
@@ -38,7 +37,7 @@ def joined(
         parent = edit.finish()
     parts = [part for part in parts if part not in updates]
 
-    files, origins, total = [], Counter(parent.origins), int(parent.digest, 16)
+    files, origins, total = [], Counter[str](), 0
     for shard, state in parts:
         files += [_adopted(shard, folder, TABLE_OF[kind], file) for file in state.files]
         origins.update(state.origins)
@@ -61,8 +60,7 @@ def joined(
     for start in range(0, len(keys), FILE_ROWS):
         rows = [latest[key] for key in keys[start : start + FILE_ROWS]]
         files.append(folder.add_data(encode_shard(kind, batch_of(kind, rows))))
-    digest = f"{total % DIGEST_MODULUS:x}"
-    return TableState(parent.files_with(files), dict(sorted(origins.items())), digest)
+    return parent.plus(files, origins, total)
 
 
 def _updates(parent: TableState, parts: Sequence[Part]) -> list[Part]:
@@ -90,8 +88,6 @@ def _adopted(shard: Folder, folder: Folder, table: str, file: DataFile) -> DataF
 
 def _repeated_rows(kind: type[Record], parts: Sequence[Part]) -> Iterator[Record]:
     """In order, the rows whose keys may be in more than one part."""
-    import numpy as np
-
     if len(parts) < 2:
         return
     hashes = [np.unique(_key_hashes(kind, part)) for part in parts]
@@ -103,10 +99,7 @@ def _repeated_rows(kind: type[Record], parts: Sequence[Part]) -> Iterator[Record
             yield from (row for row in _rows(kind, part) if hash(row.key) in wanted)
 
 
-def _key_hashes(kind: type[Record], part: Part) -> "NDArray[np.int64]":
-    import numpy as np
-    import pyarrow.parquet as pq
-
+def _key_hashes(kind: type[Record], part: Part) -> NDArray[np.int64]:
     shard, state = part
     paths = (shard.data_path(TABLE_OF[kind], file) for file in state.files)
     keys = (pq.ParquetFile(path).read(["key"])["key"].to_numpy() for path in paths)

@@ -68,10 +68,10 @@ def merged(old: R, new: R) -> R:
     """The new row, with what only the old one knew. An exchange is replaced whole."""
     if isinstance(new, Exchange):
         return new
-    row = structs.replace(old, **known_fields(new))
+    known = known_fields(new)
     if isinstance(old, Place) and isinstance(new, Place):
-        return structs.replace(row, **_kept_of_place(old, new))
-    return row
+        known |= _kept_of_place(old, new)
+    return structs.replace(old, **known)
 
 
 def _kept_of_place(old: Place, new: Place) -> dict[str, Any]:

@@ -46,17 +46,14 @@ def runs_of(files: Sequence[DataFile]) -> list[Sequence[DataFile]]:
     return [files[start:end] for start, end in itertools.pairwise(cuts)]
 
 
-def _size(run: Sequence[DataFile]) -> int:
-    return sum(file.rows for file in run)
-
-
 class Segment(Generic[R]):
     """Each key of the run has a position, in the order of the keys' hashes."""
 
     def __init__(self, folder: Folder, kind: type[R], files: Sequence[DataFile]) -> None:
         self._folder, self._kind, self._files = folder, kind, files
+        self._row_count = sum(file.rows for file in files)
         # Hashes fall by their first bits into buckets, of one or two each.
-        self._shift = 64 - max(_size(files).bit_length() - 1, 1)
+        self._shift = 64 - max(self._row_count.bit_length() - 1, 1)
         content = repr(([file.name for file in files], _CODE))
         self.name = f"{TABLE_OF[kind]}-{short_hash(content)}"
         self._has_blobs = BLOB_COLUMN in kind.__struct_fields__
@@ -105,7 +102,7 @@ class Segment(Generic[R]):
         """
         import numpy as np
 
-        positions = np.full(_size(self._files), -1, np.int32)
+        positions = np.full(self._row_count, -1, np.int32)
         positions[np.frombuffer(self._numbers, np.uint32)] = np.arange(len(self.hashes), dtype="i4")
         by_file = np.split(
             positions, np.cumsum([file.rows for file in self._files[:-1]], dtype=int)

@@ -7,6 +7,7 @@ read-only folder and after a fork. We keep its pages ourselves, in a memory map.
 import threading
 from array import array
 from collections.abc import Iterable
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -24,6 +25,7 @@ Boxes = NDArray[np.float64]
 """A row of `_EDGES` for each box, which has NaN if it is unknown."""
 
 _EDGES = ("west", "south", "east", "north")
+_edges_of = attrgetter(*_EDGES)
 _NODE_CAPACITY = 64
 _NODES_KEPT = 1000  # About 2.5 MB for each handle, which halves a query's time.
 
@@ -48,7 +50,7 @@ class RTree:
 
     @staticmethod
     def build(folder: Path, entries: Iterable[tuple[int, Box | None]]) -> None:
-        known = [(at, *map(box.__getattribute__, _EDGES)) for at, box in entries if box]
+        known = [(at, *_edges_of(box)) for at, box in entries if box]
         table = np.array(known, np.float64).reshape(-1, 5)
         RTree.build_from_arrays(folder, [(table[:, 0], table[:, 1:])])
 
@@ -84,13 +86,8 @@ class RTree:
             storage = _MappedPages(self._pages, self._spans)
             properties = index.Property(overwrite=False, buffering_capacity=_NODES_KEPT)
             self._handles.tree = index.Index(storage, properties=properties)
-        found = [
-            position
-            for half in box.halves()
-            for position in self._handles.tree.intersection(
-                (half.west, half.south, half.east, half.north)
-            )
-        ]
+        tree = self._handles.tree
+        found = [at for half in box.halves() for at in tree.intersection(_edges_of(half))]
         return np.unique(np.array(found, np.int64))
 
 

@@ -8,7 +8,6 @@ import duckdb
 
 from replaymap.errors import InputError, SnapshotError
 from replaymap.snapshot.batches import to_arrow
-from replaymap.snapshot.manifest import TableState
 from replaymap.snapshot.schemas import TABLES
 from replaymap.snapshot.store import Snapshot
 
@@ -25,8 +24,8 @@ def connect(snapshots: Mapping[str, Snapshot]) -> duckdb.DuckDBPyConnection:
         connection.from_arrow(to_arrow(kind, {})).to_table(f"no_{table}")
     for schema, snapshot in snapshots.items():
         connection.execute(f'create schema if not exists "{schema}"')
-        for table in TABLES:
-            files = snapshot.manifest.tables.get(table, TableState()).files
+        for table, kind in TABLES.items():
+            files = snapshot.table(kind).state.files
             for file in files:
                 with snapshot.folder.parquet(table, file):
                     pass  # DuckDB would read a flipped bit as data, and any size of file.

@@ -28,16 +28,16 @@ class Table(Generic[R]):
     """Nothing that it returns depends on how the rows are spread over files and segments."""
 
     def __init__(self, folder: Folder, kind: type[R], state: TableState) -> None:
-        self._folder, self._kind, self._state = folder, kind, state
+        self._folder, self._kind, self.state = folder, kind, state
 
     @functools.cached_property
     def segments(self) -> list[Segment[R]]:
         """Newest first. A key in one segment overrides that key in those after it."""
-        runs = runs_of(self._state.files)
+        runs = runs_of(self.state.files)
         return [Segment(self._folder, self._kind, run) for run in reversed(runs)]
 
     def __len__(self) -> int:
-        return self._state.count
+        return self.state.count
 
     def get(self, key: str) -> R | None:
         key_hash = hash_key(key)
@@ -80,27 +80,21 @@ class Table(Generic[R]):
 
     def derived(self, name: str, build: Callable[[Path], None], load: Callable[[Path], T]) -> T:
         """An index over the rows in force, built again when any changes. See `cache.derived`."""
-        rows = f"{TABLE_OF[self._kind]}-{short_hash(self._state.digest)}"
+        rows = f"{TABLE_OF[self._kind]}-{short_hash(self.state.digest)}"
         return derived(f"{rows}-{name}", build, load, stacklevel=2)
 
     def intersecting(self, box: Box) -> list[R]:
         """The rows whose bounds touch a box, in the order of their keys."""
-        rows = [
-            row
-            for segment in self.segments
-            for position in self.in_force(segment, segment.rtree.intersecting(box)).tolist()
-            if (row := segment.row(position)) is not None
-        ]
-        return sorted(rows, key=lambda row: row.key)
+        return sorted(self._touching(box), key=lambda row: row.key)
 
     def sample(self, box: Box, count: int) -> list[R]:
         """At most `count` of the rows that touch a box: those whose keys have the least hashes."""
-        rows: list[R] = []
+        return sorted(self._touching(box, count), key=lambda row: hash_key(row.key))[:count]
+
+    def _touching(self, box: Box, per_segment: int | None = None) -> Iterator[R]:
         for segment in self.segments:
             positions = self.in_force(segment, segment.rtree.intersecting(box))
-            positions.sort()
-            rows += filter(None, map(segment.row, positions[:count].tolist()))
-        return sorted(rows, key=lambda row: hash_key(row.key))[:count]
+            yield from filter(None, map(segment.row, positions[:per_segment].tolist()))
 
     def in_force(self, segment: Segment[R], positions: "NDArray[np.int64]") -> "NDArray[np.int64]":
         """Those of a segment's positions that no newer segment overrides."""

@@ -4,7 +4,7 @@ from collections import Counter
 
 from replaymap.errors import SnapshotError
 from replaymap.snapshot.journal import Journal
-from replaymap.snapshot.manifest import DataFile, Folder, Manifest
+from replaymap.snapshot.manifest import DataFile, Folder
 from replaymap.snapshot.schemas import DIGEST_MODULUS, TABLES
 from replaymap.snapshot.store import Snapshot, SnapshotName, locate
 
@@ -23,7 +23,8 @@ def verify(name: SnapshotName) -> list[str]:
     files: dict[tuple[str, DataFile], None] = {}
     for version in catalogue.versions:
         try:
-            files |= dict.fromkeys(_files(folder.manifest(version)))
+            for table, state in folder.manifest(version).tables.items():
+                files |= {(table, file): None for file in state.files}
         except SnapshotError as error:
             problems.append(str(error))
     for table, file in files:
@@ -32,10 +33,6 @@ def verify(name: SnapshotName) -> list[str]:
         except SnapshotError as error:
             problems.append(str(error))
     return [*(problems or _row_problems(folder, named)), *Journal(folder).problems()]
-
-
-def _files(manifest: Manifest) -> list[tuple[str, DataFile]]:
-    return [(table, file) for table, state in manifest.tables.items() for file in state.files]
 
 
 def _row_problems(folder: Folder, version: str) -> list[str]:

@@ -183,7 +183,7 @@ class PanoramaxPhotos(BuildJob, frozen=True):
     mirror: str
 
     def run(self, out: Path, downloads: Downloads) -> None:
-        commit(out, self._records(downloads), terms={panoramax.ORIGIN: panoramax.TERMS})
+        commit(out, self._records(downloads))
 
     def _records(self, downloads: Downloads) -> Iterator[Record]:
         area, lost_hosts = self.area or Area.world(), set[str]()

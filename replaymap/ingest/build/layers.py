@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+LAYERS: Final = ("towns", "places", "addresses", "roads", "satellite", "streets", "pages")
 JOB_BYTES = 64 * 2**20
 """Of a file that can be read in parts."""
 PHOTON_PIECE_BYTES = 128 * 2**20
@@ -198,7 +199,7 @@ class Planner:
         planned, requests = [], 0
         for cell, zooms in [*parts, *[(world, range(top))] * bool(top)]:
             inside = area.clipped_to(cell.box)
-            share = inside.cell_count(0)
+            share = inside.map_share
             count = sum(math.ceil(share * 4**each) for each in zooms)
             requests += count
             planned.append(
@@ -270,17 +271,6 @@ class Planner:
         return sorted(page_ids)
 
 
-LAYERS: Final[dict[str, Callable[[Planner], LayerPlan]]] = {
-    "towns": Planner.towns,
-    "places": Planner.places,
-    "addresses": Planner.addresses,
-    "roads": Planner.roads,
-    "satellite": Planner.satellite,
-    "streets": Planner.streets,
-    "pages": Planner.pages,
-}
-
-
 class _Catalogue(msgspec.Struct):
     latest: str
 
@@ -317,7 +307,7 @@ def _advise_on(tile_zoom: int) -> None:
 
 
 def _finest_zoom(area: Area, most_cells: int, limit: int) -> int:
-    share = area.cell_count(0)
+    share = area.map_share
     return max(zoom for zoom in range(limit + 1) if share * 4**zoom <= most_cells)
 
 

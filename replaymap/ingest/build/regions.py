@@ -132,7 +132,7 @@ class Geofabrik:
         key = name.lower().replace(" ", "-")
         if extract := self._all.get(key):
             # A continent's outline takes in parts of countries that are not among its extracts.
-            return self._children(key) if _is_continent(extract, self._all) else [extract]
+            return self._children(key) if self._is_continent(extract) else [extract]
         if (code := _country_code(name)) and (extracts := self._of_country(code)):
             return extracts
         alike = [
@@ -161,9 +161,12 @@ class Geofabrik:
     @functools.cached_property
     def _countries(self) -> list[Extract]:
         tops = self._children("")
-        continents = [top for top in tops if _is_continent(top, self._all)]
+        continents = [top for top in tops if self._is_continent(top)]
         below = [child for top in continents for child in self._children(top.id)]
         return [*below, *(top for top in tops if top not in continents)]
+
+    def _is_continent(self, extract: Extract) -> bool:
+        return not (extract.parent or extract.country_codes) and any(self._children(extract.id))
 
     def _children(self, parent: str) -> list[Extract]:
         return [e for e in self._all.values() if e.parent == parent and e.id not in _COMPOSITES]
@@ -184,11 +187,6 @@ class Geofabrik:
                     Area(shapely.make_valid(geojson.shape_of(feature.geometry))),
                 )
         return extracts
-
-
-def _is_continent(extract: Extract, every: dict[str, Extract]) -> bool:
-    children = (each for each in every.values() if each.parent == extract.id)
-    return not (extract.parent or extract.country_codes) and any(children)
 
 
 def _size(extract: Extract) -> float:

@@ -3,6 +3,7 @@
 import itertools
 from array import array
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
@@ -15,8 +16,8 @@ from replaymap.geo.tiles import MAX_ZOOM, TILE_PX, Viewport
 from replaymap.simulate.maps.landmarks import landmarks_of
 from replaymap.simulate.maps.parts import WORLD, Part, Role, parts_of
 from replaymap.simulate.maps.style import STYLE_NUMBERS
-from replaymap.snapshot.cache import derived, mapped
-from replaymap.snapshot.manifest import TableState, short_hash
+from replaymap.snapshot.cache import mapped
+from replaymap.snapshot.manifest import short_hash
 from replaymap.snapshot.store import Snapshot
 from replaymap.tabular.varints import rows_of
 
@@ -132,18 +133,13 @@ class LooseLabels:
 
 def atlas_of(snapshot: Snapshot) -> Atlas:
     # One for the whole table, since streets are joined and seas are closed across its files.
-    return _atlas(snapshot, ("shapes",), parts_of(snapshot.shapes))
+    return snapshot.shapes.derived("atlas", partial(_build, parts_of(snapshot.shapes)), Atlas)
 
 
 def landmark_atlas_of(snapshot: Snapshot) -> Atlas:
     """Apart from the shapes' atlas, so that recording a place does not build that again."""
-    return _atlas(snapshot, ("shapes", "places"), landmarks_of(snapshot, snapshot.places))
-
-
-def _atlas(snapshot: Snapshot, tables: tuple[str, ...], stream: Iterator[Part]) -> Atlas:
-    digests = [snapshot.manifest.tables.get(table, TableState()).digest for table in tables]
-    name = f"atlas-{short_hash(repr(digests))}"
-    return derived(name, lambda folder: _build(stream, folder), Atlas)
+    name, places = f"atlas-{short_hash(snapshot.shapes.state.digest)}", snapshot.places
+    return places.derived(name, partial(_build, landmarks_of(snapshot, places)), Atlas)
 
 
 def _build(stream: Iterator[Part], folder: Path) -> None:

@@ -10,7 +10,7 @@ from replaymap.core.shape_categories import Form
 from replaymap.simulate.maps.atlas import Selection
 from replaymap.simulate.maps.canvas import SUPERSAMPLING, Canvas, Path
 from replaymap.simulate.maps.parts import Role
-from replaymap.simulate.maps.style import BUILDING, LAND, STYLES, Style
+from replaymap.simulate.maps.style import BUILDING, LAND, STYLE_NUMBERS, STYLES, Style
 
 _CASED_FROM_PX = 2.5
 _OUTLINED_BELOW_M_PER_PX = 1.8
@@ -22,10 +22,10 @@ def draw_ground(
     """`m_per_px` is before `scale`, which thickens lines as it enlarges the image."""
     canvas = Canvas(size)
     fills, strokes = _paths(selection)
-    for style, polygons in fills.items():
-        canvas.fill(polygons, style.fill)
+    for number, polygons in fills.items():
+        canvas.fill(polygons, STYLES[number].fill)
     for style, colour, width_px in strokes_of(m_per_px):
-        canvas.stroke(strokes.get(style, []), colour, width_px * scale)
+        canvas.stroke(strokes[STYLE_NUMBERS[style]], colour, width_px * scale)
     return canvas.image()
 
 
@@ -52,8 +52,8 @@ def strokes_of(m_per_px: float) -> Iterator[tuple[Style, str, float]]:
         yield style, style.edge if is_only_edge else style.fill, width_px
 
 
-def _paths(selection: Selection) -> tuple[dict[Style, list[list[Path]]], dict[Style, list[Path]]]:
-    """Each style's polygons to fill, and paths to stroke."""
+def _paths(selection: Selection) -> tuple[dict[int, list[list[Path]]], dict[int, list[Path]]]:
+    """By a style's number, its polygons to fill, and paths to stroke."""
     flat = np.floor(selection.pixels * SUPERSAMPLING).ravel().tolist()
     fills: dict[int, list[list[Path]]] = defaultdict(list)
     strokes: dict[int, list[Path]] = defaultdict(list)
@@ -67,4 +67,4 @@ def _paths(selection: Selection) -> tuple[dict[Style, list[list[Path]]], dict[St
             fills[style].append([path])
         elif role & hole and fills[style]:
             fills[style][-1].append(path)
-    return {STYLES[n]: fills[n] for n in fills}, {STYLES[n]: strokes[n] for n in strokes}
+    return fills, strokes

@@ -31,8 +31,7 @@ def _water_faces(
     lines: Sequence[shapely.LineString], box: shapely.Polygon
 ) -> list[shapely.Polygon]:
     # An extract cuts its coast off, so each loose end is continued to the nearest edge.
-    ends = [end for line in lines for end in line.boundary.geoms]
-    cuts = [_to_edge(end, box) for end in ends]
+    cuts = [_to_edge(end, box) for line in lines for end in line.boundary.geoms]
     network = shapely.union_all([box.exterior, *lines, *cuts])
     faces = shapely.get_parts(shapely.polygonize(shapely.get_parts(network)))
 
