@@ -4,6 +4,7 @@ import atexit
 import collections
 import contextlib
 import gc
+import itertools
 import multiprocessing
 import os
 import signal
@@ -23,6 +24,13 @@ PARALLEL_ROWS = 100_000
 
 _ALLOCATIONS_PER_COLLECTION: Final = 500_000
 _VARIABLE: Final = "REPLAYMAP_WORKERS"
+
+
+def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """As `itertools.batched`, which Python 3.11 lacks."""
+    items = iter(items)
+    while batch := list(itertools.islice(items, size)):
+        yield batch
 
 
 def parallel_map(function: Callable[[S], T], shards: Sequence[S], *, rows: int) -> Iterator[T]:

@@ -40,6 +40,7 @@ from replaymap.evaluation.workers import Batch, PolicyInfo, RolloutWorker, play_
 from replaymap.files import partials
 from replaymap.models.provenance import INFO_FILE, read_info
 from replaymap.models.threads import DaemonPool
+from replaymap.parallel import batched
 from replaymap.providers.registry import plugin_providers, provider_for
 from replaymap.scoring.append_log import AppendLog
 from replaymap.scoring.grading import grade_all, predictions_of
@@ -208,7 +209,7 @@ def _play(
         progress(len(played), len(wanted))
 
     # Cut by position in the whole list, so that a resumed run has an unbroken one's batches.
-    cuts = (wanted[at : at + info.batch_size] for at in range(0, len(wanted), info.batch_size))
+    cuts = batched(wanted, info.batch_size)
     rests = ([(task, n) for task, n in cut if (task.id, n) not in played] for cut in cuts)
     batches: list[Batch] = [batch for batch in rests if batch]
     progress(len(played), len(wanted))
@@ -237,7 +238,7 @@ def _finish(
             (folder / name).unlink(missing_ok=True)  # An interrupted run's.
     choices: list[ModelCall] = []
     if verifier:
-        groups = (episodes[at : at + plan.samples] for at in range(0, len(episodes), plan.samples))
+        groups = batched(episodes, plan.samples)
         image = runs.Run(folder).image
         choices += verifier.ask(asked for group in groups for asked in verifications(group, image))
         runs.write_rows(folder / runs.VERIFIER, choices)

@@ -64,5 +64,4 @@ def _spot_of(row: Record) -> Point | None:
     box = row.bounds
     if box is None or (isinstance(row, Place) and row.effective_rank <= ranks.VILLAGE):
         return None
-    across_m = Point(box.south, box.west).distance_m(Point(box.north, box.east))
-    return box.centre if across_m <= _LARGEST_ROW_M else None
+    return box.centre if box.diagonal_m <= _LARGEST_ROW_M else None

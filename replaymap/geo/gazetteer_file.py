@@ -17,6 +17,8 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 import msgspec
 
+from replaymap.parallel import batched
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
@@ -102,10 +104,7 @@ def write_gazetteer_file(
     rows = [row for group in groups.values() for row in group]
     if len(rows) > _RARE:
         raise ValueError(f"a gazetteer file holds at most {_RARE:,} rows")
-    blocks = [
-        zlib.compress(msgspec.json.encode(rows[start : start + _ROWS_PER_BLOCK]), 9)
-        for start in range(0, len(rows), _ROWS_PER_BLOCK)
-    ]
+    blocks = [zlib.compress(msgspec.json.encode(one), 9) for one in batched(rows, _ROWS_PER_BLOCK)]
     steps = sorted(
         (round(lat * STEPS_PER_DEGREE), round(lon * STEPS_PER_DEGREE), row, round(radius_m))
         for lat, lon, row, radius_m in positions

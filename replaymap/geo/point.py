@@ -1,6 +1,7 @@
 """Points and boxes in degrees, and distances on the sphere."""
 
 import math
+from collections.abc import Sequence
 from typing import Self
 
 import msgspec
@@ -51,6 +52,17 @@ class Box(msgspec.Struct, frozen=True, gc=False):
     east: float
 
     @classmethod
+    def parse(cls, edges: Sequence[str | float]) -> Self:
+        """A box from a user's west, south, east and north. Raises `InputError` as `Point.parse`."""
+        low, high = (Point.parse(lon=edges[at], lat=edges[at + 1]) for at in (0, 2))
+        return cls.between(low, high)
+
+    @classmethod
+    def between(cls, south_west: Point, north_east: Point) -> Self:
+        """The box with these corners."""
+        return cls(south_west.lat, south_west.lon, north_east.lat, north_east.lon)
+
+    @classmethod
     def around(cls, centre: Point, radius_m: float) -> Self:
         """The smallest box that holds a circle."""
         reach = radius_m / EARTH_RADIUS_M
@@ -62,9 +74,21 @@ class Box(msgspec.Struct, frozen=True, gc=False):
         return cls(south, wrap_lon(centre.lon - spread), north, wrap_lon(centre.lon + spread))
 
     @property
+    def width_deg(self) -> float:
+        return self.east - self.west + (360 if self.west > self.east else 0)
+
+    @property
     def centre(self) -> Point:
-        width = self.east - self.west + (360 if self.west > self.east else 0)
-        return Point((self.south + self.north) / 2, wrap_lon(self.west + width / 2))
+        return Point((self.south + self.north) / 2, wrap_lon(self.west + self.width_deg / 2))
+
+    @property
+    def edges(self) -> tuple[float, float, float, float]:
+        """West, south, east and north, as GeoJSON and shapely order them."""
+        return self.west, self.south, self.east, self.north
+
+    @property
+    def diagonal_m(self) -> float:
+        return Point(self.south, self.west).distance_m(Point(self.north, self.east))
 
     def halves(self) -> "tuple[Box, ...]":
         """The box itself or, if it crosses the antimeridian, its part on each side."""

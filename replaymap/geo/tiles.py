@@ -63,8 +63,7 @@ class Tile(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def box(self) -> Box:
-        north_west, south_east = self._point(0, 0), self._point(1, 1)
-        return Box(south_east.lat, north_west.lon, north_west.lat, south_east.lon)
+        return Box.between(self._point(0, 1), self._point(1, 0))
 
     @property
     def children(self) -> "list[Tile]":
@@ -105,10 +104,8 @@ class Viewport(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def box(self) -> Box:
-        north_west, south_east = self.point(0, 0), self.point(self.width, self.height)
-        if self.width >= self.world_px:
-            return Box(south_east.lat, -180.0, north_west.lat, 180.0)
-        return Box(south_east.lat, north_west.lon, north_west.lat, south_east.lon)
+        box = Box.between(self.point(0, self.height), self.point(self.width, 0))
+        return Box(box.south, -180.0, box.north, 180.0) if self.width >= self.world_px else box
 
     @property
     def has_box(self) -> bool:

@@ -46,11 +46,11 @@ class Area:
         edges = re.findall(r"[\d.+-]+", text)
         if len(edges) != 4:
             raise InputError(f"a box is four numbers, WEST,SOUTH,EAST,NORTH, not {len(edges)}")
-        low, high = (Point.parse(lon=edges[at], lat=edges[at + 1]) for at in (0, 2))
+        box = Box.parse(edges)
         # West beyond east crosses the antimeridian, unless that would take in most of the world.
-        if low.lat >= high.lat or 0 <= low.lon - high.lon <= 180:
+        if box.south >= box.north or 0 <= box.west - box.east <= 180:
             raise InputError(f"the box {text} is empty or inside out: write WEST,SOUTH,EAST,NORTH")
-        return cls.of_box(Box(low.lat, low.lon, high.lat, high.lon))
+        return cls.of_box(box)
 
     @classmethod
     def _of_file(cls, path: Path) -> Self:
@@ -71,7 +71,7 @@ class Area:
     def touches(self, box: Box) -> bool:
         if (box.south, box.west) == (box.north, box.east):
             return Point(box.south, box.west) in self
-        return bool(self.touches_each(np.array([(box.west, box.south, box.east, box.north)]))[0])
+        return bool(self.touches_each(np.array([box.edges]))[0])
 
     def touches_each(self, boxes: NDArray[np.float64]) -> NDArray[np.bool_]:
         """For rows of west, south, east and north."""
@@ -150,4 +150,4 @@ def reach_m(cell: Tile) -> float:
 
 
 def _rectangle(box: Box) -> shapely.Geometry:
-    return shapely.box(box.west, box.south, box.east, box.north)
+    return shapely.box(*box.edges)

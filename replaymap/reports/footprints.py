@@ -149,7 +149,7 @@ def _core(cells: Sequence[shapely.Polygon], counts: Sequence[int]) -> Box:
 
 def _name(box: Box, centre: Point, cells: Sequence[shapely.Polygon]) -> str:
     """A town for a small area, and otherwise the countries that it has towns in."""
-    if Point(box.south, box.west).distance_m(Point(box.north, box.east)) < _LARGEST_TOWN_M:
+    if box.diagonal_m < _LARGEST_TOWN_M:
         if city := gazetteer.city_at(centre):
             return ", ".join(dict.fromkeys((city.name, city.country.name)))
     else:

@@ -3,7 +3,6 @@
 Each call is cached in a file, by a hash of the model's name and the prompt.
 """
 
-import itertools
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -17,6 +16,7 @@ from replaymap.agent.final_answer import Geocoder, in_datum
 from replaymap.geo.datum import Datum
 from replaymap.models.chat import ChatModel, Image, Message, Prompt, Sampling
 from replaymap.models.threads import daemon_map
+from replaymap.parallel import batched
 from replaymap.scoring.append_log import AppendLog
 from replaymap.scoring.metrics import smaller_sizes
 from replaymap.scoring.protocols import (
@@ -100,13 +100,12 @@ class CachedModel:
     def ask(self, questions: Iterable[JudgePrompt]) -> Iterator[ModelCall]:
         """In the questions' order."""
         known = {entry.key: entry for entry in self._log.recover()}
-        size, questions = self.model.batch_size, iter(questions)
+        size = self.model.batch_size
         each = daemon_map if self.model.workers > 1 else map
-        while wave := list(itertools.islice(questions, size * self.model.workers)):
+        for wave in batched(questions, size * self.model.workers):
             keys = list(map(self._key, wave))
             new = [pair for pair in zip(keys, wave, strict=True) if pair[0] not in known]
-            batches = [new[start : start + size] for start in range(0, len(new), size)]
-            for answered in each(self._complete, batches):
+            for answered in each(self._complete, [*batched(new, size)]):
                 self._log.add(answered)
                 known |= {entry.key: entry for entry in answered}
             yield from map(known.__getitem__, keys)

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Final, NamedTuple
 
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 
 from replaymap.core.imagery import Picture
 from replaymap.core.records import Exchange, Record
+from replaymap.parallel import batched
 from replaymap.snapshot.packing import packed_maps, packed_pairs
 from replaymap.snapshot.schemas import DIGEST_BYTES, R
 from replaymap.tabular.arrays import flags_of, in_schema, values_of
@@ -136,10 +136,8 @@ def digest_of_batch(kind: type[Record], batch: pa.RecordBatch) -> int:
 
 
 def digest_of_rows(kind: type[Record], rows: Iterable[Record]) -> int:
-    rows, total = iter(rows), 0
-    while some := list(itertools.islice(rows, 16 if kind is Picture else 2048)):
-        total += digest_of_batch(kind, batch_of(kind, some))
-    return total
+    groups = batched(rows, 16 if kind is Picture else 2048)
+    return sum(digest_of_batch(kind, batch_of(kind, some)) for some in groups)
 
 
 def _arrow_type(info: inspect.Type) -> pa.DataType:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from replaymap.core.keys import hash_keys
+from replaymap.parallel import batched
 from replaymap.snapshot.batches import batch_of, digest_of, hashed_forms, to_arrow
 from replaymap.snapshot.hash_map import HashMap
 from replaymap.snapshot.manifest import DataFile, Folder, TableState
@@ -77,8 +78,7 @@ class TableEdit(Generic[R]):
         """Writes the pending rows that change something."""
         if not (keys := sorted(self._pending)):
             return
-        self._pending_bytes, step = 0, _DECODED_AT_ONCE
-        slices = (keys[at : at + step] for at in range(0, len(keys), step))
+        self._pending_bytes, slices = 0, batched(keys, _DECODED_AT_ONCE)
         if changes := pa.concat_batches(list(map(self._changes_to, slices))):
             self._file(encode_changes(self._kind, changes))
 

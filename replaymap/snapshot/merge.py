@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from replaymap.core.records import Record
 from replaymap.files import replacing, sync
+from replaymap.parallel import batched
 from replaymap.snapshot.batches import batch_of, digest_of_rows, records_of
 from replaymap.snapshot.edit import FILE_ROWS, TableEdit
 from replaymap.snapshot.manifest import DataFile, Folder, TableState
@@ -56,9 +57,7 @@ def joined(
         else:
             latest[row.key] = row
     total += digest_of_rows(kind, latest.values()) - digest_of_rows(kind, repeated)
-    keys = sorted(differs)
-    for start in range(0, len(keys), FILE_ROWS):
-        rows = [latest[key] for key in keys[start : start + FILE_ROWS]]
+    for rows in batched((latest[key] for key in sorted(differs)), FILE_ROWS):
         files.append(folder.add_data(encode_shard(kind, batch_of(kind, rows))))
     return parent.plus(files, origins, total)
 

@@ -1,6 +1,5 @@
 """GeoParquet: the geometry column of any file, and the places that `export` writes."""
 
-import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,6 +14,7 @@ from replaymap.core.records import Place
 from replaymap.core.terms import Terms
 from replaymap.errors import InputError
 from replaymap.files import write_whole
+from replaymap.parallel import batched
 from replaymap.snapshot.batches import to_arrow
 from replaymap.sources.geojson import WKB_POINT
 from replaymap.tabular import Row, read_rows
@@ -128,9 +128,9 @@ def write_places(path: Path, places: Iterable[Place], metadata: Mapping[str, Any
     schema = _table([]).schema.with_metadata(
         {name: msgspec.json.encode(value) for name, value in described.items()}
     )
-    buffer, places = pa.BufferOutputStream(), iter(places)
+    buffer = pa.BufferOutputStream()
     with pq.ParquetWriter(buffer, schema, compression="zstd") as writer:
-        while group := list(itertools.islice(places, _GROUP_ROWS)):
+        for group in batched(places, _GROUP_ROWS):
             writer.write_table(_table(group))
     write_whole(path, buffer.getvalue().to_pybytes())
 

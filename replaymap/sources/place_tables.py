@@ -15,6 +15,7 @@ from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
 from replaymap.geo.datum import DATUM_CHOICES, Datum, convert, datum_named, is_shifted
 from replaymap.geo.point import Box, Point
+from replaymap.parallel import batched
 from replaymap.snapshot.manifest import short_hash
 from replaymap.sources import amap_pois, open_places, overture
 from replaymap.sources.left_out import report_left_out
@@ -60,7 +61,7 @@ def read_place_table(
 def _places(located: Iterator[_Located], origin: str, ids: Ids) -> Iterator[Place]:
     """Overture's rows are converted in batches."""
     for is_overture, run in itertools.groupby(located, lambda one: overture.is_overture(one[0])):
-        while batch := list(itertools.islice(run, _OVERTURE_BATCH if is_overture else 1)):
+        for batch in batched(run, _OVERTURE_BATCH if is_overture else 1):
             rows, points, extents = zip(*batch, strict=True)
             if is_overture:
                 places = overture.places_of(rows, points)

@@ -245,7 +245,7 @@ def _id_ranges(outline: shapely.Geometry | None, max_zoom: int) -> IdRanges:
     shapely.prepare(outline)
     ranges, tiles = [(0, 0)], [Tile(0, 0, 0)]
     for zoom in range(max_zoom + 1):
-        corners = [(b.west, b.south, b.east, b.north) for b in (tile.box for tile in tiles)]
+        corners = [tile.box.edges for tile in tiles]
         boxes = shapely.box(*np.reshape(corners, (-1, 4)).T)
         touched, covered = shapely.intersects(outline, boxes), shapely.covers(outline, boxes)
         covered |= touched.sum() > _MAX_EDGE_TILES

@@ -24,10 +24,7 @@ def position_of(row: Row, geometry: Any) -> tuple[Point, Box | None] | None:
         shape = shape_of(geometry)
         if shape.is_empty:
             return None
-        west, south, east, north = shape.bounds
-        low, high = Point.parse(lat=south, lon=west), Point.parse(lat=north, lon=east)
-        inner = shape.representative_point()
-        extent = Box(low.lat, low.lon, high.lat, high.lon) if shape.length else None
-        return Point.parse(lat=inner.y, lon=inner.x), extent
+        extent, inner = Box.parse(shape.bounds), shape.representative_point()
+        return Point.parse(lat=inner.y, lon=inner.x), extent if shape.length else None
     except InputError as error:
         raise row.error(error) from None

@@ -13,6 +13,7 @@ from replaymap.backends.live import verdict_on
 from replaymap.backends.recording import storable
 from replaymap.core.messages import Reply, Request
 from replaymap.core.records import Record, Removal
+from replaymap.parallel import batched
 from replaymap.providers import secrets
 from replaymap.providers.ambiguous import hashed
 from replaymap.providers.base import Verdict
@@ -47,9 +48,9 @@ def rows_of_traffic(
     keys = _api_keys(capture.request for capture in captures)
     skipped: Counter[str] = Counter()
     # Taking many replies through one step after another keeps each step's code in the CPU's caches.
-    for start in range(0, len(captures), _AT_ONCE):
+    for some in batched(captures, _AT_ONCE):
         saved = []
-        for capture in captures[start : start + _AT_ONCE]:
+        for capture in some:
             provider, request = provider_for(capture.request.url), capture.request
             if capture.reply is None or not request.url.startswith(("http://", "https://")):
                 skipped["without a saved HTTP reply or request body"] += 1

@@ -16,6 +16,7 @@ from replaymap.models.folders import in_checkpoint_layout
 from replaymap.models.local import open_sampler
 from replaymap.models.sampler import MismatchError
 from replaymap.models.tokens import Tokens
+from replaymap.parallel import batched
 from replaymap.training.advantages import advantages
 from replaymap.training.balancing import deal
 from replaymap.training.learner import Learner
@@ -165,8 +166,7 @@ class GrpoSteps:
     def _collect(
         self, rollouts: Sequence[Rollout], seed: int, metrics: Metrics
     ) -> list[Trajectory]:
-        size = self.settings.concurrent_episodes
-        waves = (rollouts[start : start + size] for start in range(0, len(rollouts), size))
+        waves = batched(rollouts, self.settings.concurrent_episodes)
         # Or timing would decide which requests the budget pays for.
         threads = 1 if self.backend.is_live else self.settings.tool_threads
         return [

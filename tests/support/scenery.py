@@ -12,7 +12,7 @@ from replaymap.geo.point import EARTH_RADIUS_M, Point, wrap_lon
 from replaymap.snapshot.batches import records_of
 from replaymap.snapshot.commit import commit
 from replaymap.snapshot.store import open_snapshot
-from replaymap.sources.osm.elements import Element, batched
+from replaymap.sources.osm.elements import Element, as_objects
 from replaymap.sources.osm.shapes import shapes_of
 
 NULL_ISLAND = Point(0.0, 0.0)
@@ -31,7 +31,7 @@ def shape(wkt, origin=NULL_ISLAND, **tags):
         return np.array([(p.lon, p.lat) for p in (at(*pair, origin) for pair in metres)])
 
     geometries = shapely.transform(shapely.from_wkt([wkt]), to_degrees)
-    [objects] = batched([Element(wkt, tags, geometries[0])])
+    [objects] = as_objects([Element(wkt, tags, geometries[0])])
     return next(records_of(Shape, shapes_of(objects)[1]), None)
 
 

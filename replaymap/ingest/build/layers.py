@@ -1,7 +1,6 @@
 """Each layer of a build: where its source keeps its files, and the jobs that read them."""
 
 import datetime
-import itertools
 import logging
 import math
 import re
@@ -26,6 +25,7 @@ from replaymap.ingest.build.jobs import BuildJob
 from replaymap.ingest.build.regions import Geofabrik, Region
 from replaymap.ingest.build.source import SourceServer
 from replaymap.ingest.origins import default_origin
+from replaymap.parallel import batched
 from replaymap.providers import panoramax
 from replaymap.simulate.maps.mosaic import SATELLITE_ENLARGED_ZOOMS
 from replaymap.snapshot.manifest import short_hash
@@ -224,8 +224,7 @@ class Planner:
         found = (jobs.search_panoramax(cell, source.mirror, source.downloads) for cell in sample)
         photos = (sum(map(len, found)) + 1) / len(sample)  # In a cell.
         planned = []
-        for start in range(0, len(cells), _CELLS_IN_A_JOB):
-            part = tuple(cells[start : start + _CELLS_IN_A_JOB])
+        for part in map(tuple, batched(cells, _CELLS_IN_A_JOB)):
             size = round(len(part) * photos * _PHOTO_BYTES)
             planned.append(
                 jobs.PanoramaxPhotos(part, source.mirror, size=size, outline=self._outline)
@@ -261,7 +260,7 @@ class Planner:
         # Latin-1, as the table's names are bytes, cut at a length that may split a character.
         lines = read_lines(path, ReadOptions(encoding="latin-1"))
         tags = (tag for line in lines for tag in _GEO_TAG.findall(line))
-        while batch := list(itertools.islice(tags, _TAGS_AT_ONCE)):
+        for batch in batched(tags, _TAGS_AT_ONCE):
             ids, lats, lons = np.array(batch).T
             xy = lons.astype(float), lats.astype(float)
             page_ids.update(ids[shapely.intersects_xy(self._area.outline, *xy)].tolist())

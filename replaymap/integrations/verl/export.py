@@ -23,6 +23,7 @@ from replaymap.errors import InputError
 from replaymap.files import replacing, write_whole
 from replaymap.integrations.hosting import Hosted, packed
 from replaymap.integrations.verl.reward import ROW_SYSTEM, ROW_TASK
+from replaymap.parallel import batched
 from replaymap.providers.registry import plugin_providers
 from replaymap.snapshot.store import Snapshot, SnapshotName
 
@@ -186,7 +187,7 @@ def _write_rows(sets: Iterable[_TaskSet], path: Path) -> None:
     indexes = itertools.count()
     rows = (_row(each, task, next(indexes)) for each in sets for task in each.tasks)
     with replacing(path) as file, pq.ParquetWriter(file, _SCHEMA) as writer:
-        while some := list(itertools.islice(rows, _ROWS_AT_ONCE)):
+        for some in batched(rows, _ROWS_AT_ONCE):
             writer.write_table(pa.Table.from_pylist(some, _SCHEMA))
 
 

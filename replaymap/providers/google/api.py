@@ -49,11 +49,7 @@ def read_point(text: str) -> Point:
 def read_box(text: str) -> Box:
     """From `south,west|north,east`."""
     low, _, high = text.partition("|")
-    return box_between(read_point(low), read_point(high))
-
-
-def box_between(low: Point, high: Point) -> Box:
-    return Box(low.lat, low.lon, high.lat, high.lon)
+    return Box.between(read_point(low), read_point(high))
 
 
 def write_point(point: Point) -> str:

@@ -12,7 +12,7 @@ from replaymap.core import categories, ranks
 from replaymap.core.records import Place
 from replaymap.geo.point import Box, Point
 from replaymap.providers.foreign_ids import foreign_id, origin_and_id
-from replaymap.providers.google.api import ORIGIN, box_between, write_point
+from replaymap.providers.google.api import ORIGIN, write_point
 
 Fields = dict[str, Any]
 
@@ -85,7 +85,7 @@ def read_place(result: Mapping[str, Any], language: str, asked_id: str = "") -> 
         "rank": next((RANKS[term] for term in RANKS if term in types), None),
         "closed": status == "CLOSED_PERMANENTLY" if status else result.get("permanently_closed"),
         "tags": {key: text for key, text in tags.items() if text},
-        "extent": bounds and box_between(*(_read_point(bounds[at]) for at in _CORNERS)),
+        "extent": bounds and Box.between(*(_read_point(bounds[at]) for at in _CORNERS)),
     }
     return msgspec.convert(fields, Place)
 

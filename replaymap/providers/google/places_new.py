@@ -70,7 +70,7 @@ class _Area(_Message, frozen=True):
     @property
     def box(self) -> Box | None:
         if self.rectangle:
-            return api.box_between(self.rectangle.low.point, self.rectangle.high.point)
+            return Box.between(self.rectangle.low.point, self.rectangle.high.point)
         return Box.around(self.circle.center.point, self.circle.radius) if self.circle else None
 
 

@@ -82,8 +82,7 @@ def read_place(result: dict[str, Any], language: str) -> Place:
     extent = None
     if "boundingbox" in result and result.get("osm_type") != "node":
         south, north, west, east = result["boundingbox"]
-        low, high = Point.parse(lat=south, lon=west), Point.parse(lat=north, lon=east)
-        extent = Box(low.lat, low.lon, high.lat, high.lon)
+        extent = Box.parse((west, south, east, north))
     importance = math.nan if result.get("importance") is None else float(result["importance"])
     if "source_id" in result:
         key = str(result["source_id"])

@@ -92,7 +92,7 @@ def _xml_reply(
 def _paging(params: Params, results: list[Result]) -> dict[str, str]:
     """The link to the next page, and the two of its parameters that a reply shows apart."""
     box = parameters.viewbox(params)
-    edges = (box.west, box.south, box.east, box.north) if box else ()
+    edges = box.edges if box else ()
     seen = [*(result.id for result in results), *parameters.excluded_ids(params)]
     following = {
         **params,

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from replaymap.files import write_npy
 from replaymap.geo.tiles import MAX_ZOOM, TILE_PX, Viewport
+from replaymap.parallel import batched
 from replaymap.simulate.maps.landmarks import landmarks_of
 from replaymap.simulate.maps.parts import WORLD, Part, Role, parts_of
 from replaymap.simulate.maps.style import STYLE_NUMBERS
@@ -146,7 +147,7 @@ def _build(stream: Iterator[Part], folder: Path) -> None:
     names: dict[tuple[str, str, str], int] = {}
     batches, bounds = [np.empty(0, PART)], [np.empty((0, 4), np.int32)]
     with (folder / "vertices").open("wb") as vertices:
-        while batch := list(itertools.islice(stream, _BATCH)):
+        for batch in batched(stream, _BATCH):
             rows = [
                 _row(part, names.setdefault((*part.names, part.origin), len(names)))
                 for part in batch

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from replaymap.core.imagery import Shape
 from replaymap.core.shape_categories import Form
 from replaymap.geo.tiles import MAX_LAT, MAX_ZOOM, TILE_PX
+from replaymap.parallel import batched
 from replaymap.simulate.fonts import has_glyphs
 from replaymap.simulate.maps import style as styles
 from replaymap.simulate.maps.icons import icon_of
@@ -86,8 +87,7 @@ def _merged(ways: list[shapely.Geometry]) -> NDArray[Any]:
 
 
 def _on_grid(shapes: Iterable[Shape]) -> Iterator[tuple[Shape, shapely.Geometry]]:
-    shapes = iter(shapes)
-    while batch := list(itertools.islice(shapes, _BATCH)):
+    for batch in batched(shapes, _BATCH):
         geometries = shapely.from_wkb([shape.geometry for shape in batch], on_invalid="ignore")
         geometries = shapely.transform(geometries, _to_grid)
         usable = shapely.get_num_coordinates(geometries) > 0

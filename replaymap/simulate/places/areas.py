@@ -13,7 +13,7 @@ from replaymap.geo import adcodes, gazetteer
 from replaymap.geo.adcodes import Division
 from replaymap.geo.datum import is_on_mainland
 from replaymap.geo.gazetteer import Entry
-from replaymap.geo.point import Box, Point
+from replaymap.geo.point import Point
 from replaymap.geo.resolver import METROPOLIS_M, resolve_name
 from replaymap.simulate.places.filters import AREA_PARTS, TOWN_PARTS
 from replaymap.text.spellings import without_division
@@ -39,8 +39,7 @@ class NamedArea:
 
     @functools.cached_property
     def _other_keys(self) -> frozenset[str]:
-        first, *others = [*map(_keys_of, self.entries)] or [frozenset()]
-        return first.union(*others) if others else first
+        return frozenset().union(*map(_keys_of, self.entries))
 
     @functools.cached_property
     def circles(self) -> list[tuple[Point, float]]:
@@ -85,7 +84,7 @@ def area_keys(place: Place) -> set[str]:
 
 
 def town_of(place: Place) -> str:
-    return next(filter(None, map(place.address.get, TOWN_PARTS)), "")
+    return place.address_part(*TOWN_PARTS)
 
 
 def with_city(place: Place) -> Place:
@@ -110,7 +109,8 @@ def _is_in(entry: Entry, place: Place, point: Point) -> bool:
     if entry.kind == "country" and (code := place.address.get("country_code")):
         return code == entry.country_code
     if entry.kind != "town":
-        if entry.kind == "state" and entry.extent and not _is_close(entry.extent, point):
+        box = entry.extent
+        if entry.kind == "state" and box and not box.south - 1 < point.lat < box.north + 1:
             return False
         # Near a border, the address is surer than the estimate from the position.
         own = town_of(place)
@@ -151,14 +151,10 @@ def _may_be_district(entry: Entry, town: str) -> bool:
     return area_key(town) in _keys_of(city) or any(_city_at(one.point) == city for one in boroughs)
 
 
-def _is_close(box: Box, point: Point) -> bool:
-    return any(half.south - 1 < point.lat < half.north + 1 for half in box.halves())
-
-
 def _radius_m(entry: Entry) -> float:
     if (box := entry.extent) is None:
         return max(entry.radius_m, _SMALLEST_REACH_M)
-    half_deg = math.hypot(box.north - box.south, (box.east - box.west) % 360) / 2
+    half_deg = math.hypot(box.north - box.south, box.width_deg) / 2
     return max(111_000 * half_deg, _SMALLEST_REACH_M)
 
 

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from replaymap.core import ranks
 from replaymap.core.records import Place
 from replaymap.simulate.postings import term
 
@@ -22,6 +23,16 @@ AREA_PARTS: Final = (
 """The parts of an address that name a town, a part of one, or anything larger."""
 
 NOTABLE_TAGS: Final = ("wikidata", "wikipedia")
+
+
+def address_texts(place: Place, without_part: str, tags: frozenset[str]) -> list[str]:
+    """The parts of a place's address and of its printed line, and the values of some tags."""
+    texts = [text for part, text in place.address.items() if part != without_part]
+    if texts and place.effective_rank < ranks.ADDRESS and texts[0] == place.label:
+        del texts[0]  # A street or an area is not in itself.
+    if place.address_line:
+        texts += place.address_line.split(", ")
+    return texts + [place.tags[key] for key in sorted(tags.intersection(place.tags))]
 
 
 def is_notable(place: Place) -> bool:

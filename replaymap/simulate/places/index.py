@@ -8,7 +8,7 @@ import functools
 import heapq
 import itertools
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
@@ -49,6 +49,10 @@ class AnyOf(NamedTuple):
     """An OR clause: a place must have one of the terms."""
 
     terms: Sequence[int]
+
+
+def any_of(field: str, *texts: str) -> AnyOf:
+    return AnyOf([term(field, text) for text in texts])
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,18 +105,11 @@ class PlaceIndex(Generic[E]):
         """Whether any place has one of the terms."""
         return any(map(self.count, terms))
 
-    def present(self, terms: Collection[int]) -> set[int]:
-        """The terms that some place has. This is quick for many terms that none has."""
-        listed = set[int]()
-        for part in self._parts:
-            listed.update(part.postings.find(terms))
-        return set(filter(self.count, listed))
-
     def texts_in(self, field: str, texts: Iterable[str]) -> list[str]:
-        """The texts that are some place's term in a field."""
-        by_term = {text: term(field, text) for text in texts}
-        present = self.present(by_term.values())
-        return [text for text, one in by_term.items() if one in present]
+        """The texts that are some place's term in a field. It is quick for many that are not."""
+        by_term = {term(field, text): text for text in texts}
+        listed = {one for part in self._parts for one in part.postings.find(by_term)}
+        return [text for one, text in by_term.items() if one in listed and self.count(one)]
 
     def corrections(self, word: str) -> set[str]:
         """The words of names that are one typo away."""
@@ -129,10 +126,7 @@ class PlaceIndex(Generic[E]):
 
     def _count(self, wanted: int) -> int:
         """A term's document frequency. Rows that a newer segment replaces don't count."""
-        total = 0
-        for part in self._parts:
-            total += part.count(wanted)
-        return total
+        return sum([part.count(wanted) for part in self._parts])
 
     def _merged(self, found: list[_Ranked], count: int) -> list[E]:
         """The first of all segments' places, in their one total order."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from replaymap.geo.point import Box
 from replaymap.simulate.places.filters import CATEGORY
-from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
+from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope, any_of
 from replaymap.simulate.places.place_terms import LOCALITY, OTHER_NAME, PlaceTerms, reach_m
 from replaymap.simulate.postings import term
 from replaymap.text.romanize import romanize
@@ -36,7 +36,7 @@ class Locality:
             return False
         # A neighbour counts unless another of its kind is less than half as far away.
         closer = Scope(near=here, radius_m=here.distance_m(centre) / 2)
-        return not self._index.best([AnyOf([term(CATEGORY, self._place.category)])], closer, 1)
+        return not self._index.best([any_of(CATEGORY, self._place.category)], closer, 1)
 
 
 class Localities:

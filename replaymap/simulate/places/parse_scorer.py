@@ -9,7 +9,7 @@ from rapidfuzz.distance import Levenshtein
 
 from replaymap.core import ranks
 from replaymap.core.layers import address_rank
-from replaymap.simulate.places.index import AnyOf, Scope
+from replaymap.simulate.places.index import AnyOf, Scope, any_of
 from replaymap.simulate.places.localities import Localities, Locality
 from replaymap.simulate.places.parses import Fit, Parse, Text
 from replaymap.simulate.places.place_terms import (
@@ -54,9 +54,9 @@ class ParseScorer:
         if is_whole_name:
             named.insert(0, [AnyOf(terms_in((WHOLE, BUILDING), "".join(self._name)))])
         if self._house:
-            house = [AnyOf([term(HOUSE, "".join(self._house))])]
+            house = [any_of(HOUSE, "".join(self._house))]
             house += (self._need(word, IN_NAME + IN_ADDRESS) for word in self._name)
-            named = [house, *([*needs, AnyOf([term(LOCALITY, "")])] for needs in named)]
+            named = [house, *([*needs, any_of(LOCALITY, "")] for needs in named)]
         address = {
             word: self._need(word, IN_ADDRESS)
             for span in self._parse.address

@@ -6,7 +6,7 @@ from typing import Final
 
 from replaymap.core import ranks
 from replaymap.core.records import Place
-from replaymap.simulate.places.filters import AREA_PARTS
+from replaymap.simulate.places.filters import AREA_PARTS, address_texts
 from replaymap.simulate.postings import term
 from replaymap.text.folding import is_han, words
 from replaymap.text.romanize import is_east_asian, romanize
@@ -34,7 +34,7 @@ HOUSE: Final = "h"
 """A house number, without spaces, or its first word."""
 _POSTCODE = "z"
 
-AREA_TAGS: Final = {f"addr:{part}" for part in AREA_PARTS}
+AREA_TAGS: Final = frozenset(f"addr:{part}" for part in AREA_PARTS)
 
 
 class PlaceTerms:
@@ -63,9 +63,8 @@ class PlaceTerms:
 
     @functools.cached_property
     def address(self) -> frozenset[Words]:
-        return frozenset().union(
-            *(spellings(text, self._split) for text in _address_texts(self.place))
-        )
+        texts = address_texts(self.place, "house_number", AREA_TAGS)
+        return frozenset().union(*(spellings(text, self._split) for text in texts))
 
     @functools.cached_property
     def address_words(self) -> frozenset[str]:
@@ -106,16 +105,6 @@ def names_without_division(text: str, split: Splitter) -> list[Words]:
 def house_number_on(number: str, road: str) -> str:
     """As it is written on that road."""
     return f"{number}号" if number.isdecimal() and is_han(road) else number
-
-
-def _address_texts(place: Place) -> tuple[str, ...]:
-    texts = [text for part, text in place.address.items() if part != "house_number"]
-    if place.effective_rank < ranks.ADDRESS and texts and texts[0] == place.label:
-        del texts[0]  # A street or an area is not in itself.
-    if place.address_line:
-        texts += place.address_line.split(", ")
-    texts += (place.tags[key] for key in AREA_TAGS.intersection(place.tags))
-    return tuple(texts)
 
 
 @functools.lru_cache(maxsize=1 << 12)

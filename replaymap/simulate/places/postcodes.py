@@ -30,12 +30,12 @@ def postcodes_in(index: PlaceIndex[PlaceTerms], text: str, scope: Scope) -> Iter
     for wanted, rest in _codes_and_rests(text):
         if not index.has([wanted]):
             continue
-        has_code = AnyOf([wanted])
+        needs = [AnyOf([wanted]), *scope.needs]
         # A few places are enough to rule out a whole address, which is the usual text.
-        sample = index.best([has_code, *scope.needs], Scope(), BATCHES[0])
+        sample = index.best(needs, Scope(), BATCHES[0])
         if any(_is_in(one.place, rest) for one in sample):
             by_country = defaultdict(list)
-            for one in index.best([has_code, *scope.needs], Scope(), BATCHES[-1]):
+            for one in index.best(needs, Scope(), BATCHES[-1]):
                 if one.place.point and one.place.origin == "osm":
                     by_country[one.place.address.get("country_code", "")].append(one.place)
             for postcode in map(_postcode_of, by_country.values()):
@@ -90,5 +90,5 @@ def _postcode_of(places: list[Place]) -> Place:
         address={"postcode": code} | areas,
         rank=_RANK,
         importance=ranks.importance_at(_RANK),
-        extent=enclosing(Box(p.lat, p.lon, p.lat, p.lon) for p in points),
+        extent=enclosing(map(Box.between, points, points)),
     )

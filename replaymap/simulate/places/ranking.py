@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Final, Generic, NamedTuple, TypeVar
 
-from replaymap.geo.point import Box, Point
+from replaymap.core.records import Place
+from replaymap.geo.point import Point
 from replaymap.simulate.places.duplicates import is_same_place
 from replaymap.simulate.places.index import AnyOf, E, Indexed, PlaceIndex, Scope
 
@@ -54,26 +55,25 @@ def ranked(pools: list[Pool[E]], cost: Callable[[E], float]) -> Iterator[Match]:
                 if (key := entry.place.key) not in seen:
                     seen.add(key)
                     if (total := cost(entry)) < math.inf:
-                        batch.append(
-                            Match(total + _distance_penalty(entry, pool.scope.near), entry)
-                        )
-        batch.sort(key=lambda match: (round(match.cost, 6), -_area(match.entry.place.extent)))
+                        total += distance_penalty(entry.place.point, pool.scope.near)
+                        batch.append(Match(total, entry))
+        batch.sort(key=lambda match: (round(match.cost, 6), -size_of(match.entry.place)))
         yield from gazetteer_last(batch)
         # If a hundred candidates gave no match, a thousand more are unlikely to.
         if not (pools := unfinished) or (not batch and count > BATCHES[0]):
             return
 
 
-def _distance_penalty(entry: Indexed, centre: Point | None) -> float:
+def distance_penalty(point: Point | None, centre: Point | None) -> float:
     """From 0 at the centre, through 0.3 at 10 km, to 1 on the far side of the world."""
     if centre is None:
         return 0
-    point = entry.place.point
     return math.log10(1 + point.distance_m(centre) / 500) / 4.6 if point else 1
 
 
-def _area(box: Box | None) -> float:
-    return (box.north - box.south) * ((box.east - box.west) % 360) if box else 0
+def size_of(place: Place) -> float:
+    """The square degrees of its extent."""
+    return (box.north - box.south) * box.width_deg if (box := place.extent) else 0
 
 
 def gazetteer_last(batch: list[Match]) -> Iterator[Match]:

@@ -18,6 +18,7 @@ from replaymap.core.layers import Layer, address_rank, is_in_layers
 from replaymap.core.queries import Answer, Reverse
 from replaymap.core.records import Place
 from replaymap.geo.point import Box, Point, wrap_lon
+from replaymap.simulate.places.ranking import size_of
 from replaymap.simulate.places.reverse_index import ReverseIndex
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
@@ -151,7 +152,7 @@ class ReverseGeocoder:
             # A campus or a park says little about a point far from its middle.
             is_vast = _is_area(place) and _centre_distance(place, point) > _CIRCLES_DEG[-1]
             if distance <= radius and not is_vast:
-                heapq.heappush(measured, _Near(distance, _size(place), place.key, place))
+                heapq.heappush(measured, _Near(distance, size_of(place), place.key, place))
 
     def _feature(self, query: Reverse) -> Place | None:
         """The smallest kind of park, lake, river or peak that holds the point or is near it."""
@@ -166,13 +167,13 @@ class ReverseGeocoder:
                     outlined = self._with_outline(place)
                     distance = _distance(outlined, query.point)
                     if distance == 0 or not _is_area(outlined):
-                        found.append(_Near(distance, _size(place), place.key, outlined))
+                        found.append(_Near(distance, size_of(place), place.key, outlined))
         return min(found, key=lambda near: (-_rank(near.place), near)).place if found else None
 
     def _area(self, point: Point, max_rank: int) -> Place | None:
-        box = Box(point.lat, point.lon, point.lat, point.lon)
+        box = Box.between(point, point)
         around = [
-            _Near(_distance(place, point), _size(place), place.key, place)
+            _Near(_distance(place, point), size_of(place), place.key, place)
             for segment, index in self._parts
             for position in self._table.in_force(segment, index.areas.intersecting(box)).tolist()
             if (place := segment.row(position))
@@ -236,7 +237,7 @@ def _reach(place: Place, point: Point) -> Box:
             point, max(_reach_deg(rank), _TOWN_SEARCH_DEG if rank < ranks.HAMLET else 0)
         )
     box, pad = place.extent or _box_around(point, 5), _TOWN_SEARCH_DEG
-    if (box.east - box.west) % 360 > 358 or box.east - box.west == 360:
+    if box.width_deg > 358:
         return box
     return Box(box.south - pad, wrap_lon(box.west - pad), box.north + pad, wrap_lon(box.east + pad))
 
@@ -252,11 +253,6 @@ def _rank(place: Place) -> int:
 def _is_area(place: Place) -> bool:
     """Read from the type in the WKB's header, in either byte order."""
     return max(place.geometry[1:5], default=0) in (3, 6)
-
-
-def _size(place: Place) -> float:
-    box = place.extent
-    return (box.north - box.south) * abs(box.east - box.west) if box else 0
 
 
 def _lon_scale(point: Point) -> float:

@@ -7,9 +7,8 @@ from msgspec import structs
 from replaymap.core.records import Place
 from replaymap.geo import gazetteer
 from replaymap.simulate.places.filters import COUNTRY
-from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
+from replaymap.simulate.places.index import PlaceIndex, Scope, any_of
 from replaymap.simulate.places.place_terms import LOCALITY, PlaceTerms
-from replaymap.simulate.postings import term
 from replaymap.text.folding import words
 
 
@@ -41,10 +40,7 @@ class Translator:
         )
 
     def _find_name(self, name: str, country_code: str, language: str) -> str:
-        needs = [
-            AnyOf([term(LOCALITY, "".join(words(name)))]),
-            AnyOf([term(COUNTRY, country_code)]),
-        ]
+        needs = [any_of(LOCALITY, "".join(words(name))), any_of(COUNTRY, country_code)]
         namesakes = (entry.place for entry in self._index.best(needs, Scope(), 8))
         translations = (place.name_in(language) for place in namesakes if place.name == name)
         return next((other for other in translations if other != name), name)

@@ -187,7 +187,5 @@ def _reaches(areas: Features) -> Geometries:
     for at in np.flatnonzero(~areas.is_area):
         centre = Point(float(areas.lat[at]), float(areas.lon[at]))
         halves = Box.around(centre, ranks.reach_at(areas.rank[at])).halves()
-        reaches[at] = shapely.union_all(
-            [shapely.box(b.west, b.south, b.east, b.north) for b in halves]
-        )
+        reaches[at] = shapely.union_all([shapely.box(*half.edges) for half in halves])
     return reaches

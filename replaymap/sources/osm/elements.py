@@ -1,6 +1,5 @@
 """What the readers of OpenStreetMap's file formats have in common."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Final, NamedTuple
 
@@ -9,6 +8,7 @@ import pyarrow as pa
 import shapely
 from numpy.typing import NDArray
 
+from replaymap.parallel import batched
 from replaymap.tabular.cells import TEXT_MAP
 
 BATCH: Final = 32_768
@@ -42,8 +42,7 @@ class Objects(NamedTuple):
         return Objects(self.ids.filter(mask), self.tags.filter(mask), self.geometries[mask])
 
 
-def batched(elements: Iterable[Element]) -> Iterator[Objects]:
-    elements = iter(elements)
-    while some := list(itertools.islice(elements, BATCH)):
+def as_objects(elements: Iterable[Element]) -> Iterator[Objects]:
+    for some in batched(elements, BATCH):
         ids, tags, geometries, _ = zip(*some, strict=True)
         yield Objects(pa.array(ids), pa.array(tags, TEXT_MAP), np.array(geometries, object))

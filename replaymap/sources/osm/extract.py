@@ -136,6 +136,5 @@ def _extents(features: Features) -> pa.Array:
     # One of several parts may lie across the antimeridian.
     for at in np.flatnonzero(shapely.get_type_id(geometries) == shapely.GeometryType.MULTIPOLYGON):
         west, south, east, north = shapely.bounds(shapely.get_parts(geometries[at])).T.tolist()
-        box = enclosing(map(Box, south, west, north, east))
-        bounds[at] = box.west, box.south, box.east, box.north
+        bounds[at] = enclosing(map(Box, south, west, north, east)).edges
     return extents_of(bounds, features.is_point)

@@ -13,7 +13,7 @@ import shapely
 
 from replaymap.errors import InputError
 from replaymap.files import DEFAULT_OPTIONS, ReadOptions
-from replaymap.sources.osm.elements import AREA_TYPES, STREET_TYPE, Element, Objects, batched
+from replaymap.sources.osm.elements import AREA_TYPES, STREET_TYPE, Element, Objects, as_objects
 from replaymap.sources.osm.geometry import area_within, is_ring, polygons_of
 from replaymap.sources.osm.pbf import PbfReader
 from replaymap.sources.osm.xml_json import XmlJsonReader
@@ -101,4 +101,4 @@ def _read_objects(
         is_valid = shapely.is_valid(polygons)
         objects.geometries[rings[is_valid]] = polygons[is_valid]
         yield objects
-    yield from map(located, batched(map(assembled, relations.located)))
+    yield from map(located, as_objects(map(assembled, relations.located)))

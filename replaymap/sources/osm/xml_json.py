@@ -20,7 +20,7 @@ import shapely
 from replaymap.errors import InputError
 from replaymap.files import ReadOptions, check_expansion, sha256_of
 from replaymap.sources.documents import MAX_NESTING, read_json
-from replaymap.sources.osm.elements import Element, Objects, batched
+from replaymap.sources.osm.elements import Element, Objects, as_objects
 from replaymap.tabular import format_suffix
 
 MAX_XML_BYTES: Final = 2 * 2**30
@@ -111,7 +111,7 @@ class XmlJsonReader:
 
     def nodes_and_ways(self) -> Iterator[Objects]:
         """The nodes that have tags, and then all ways."""
-        return batched(self._nodes_and_ways())
+        return as_objects(self._nodes_and_ways())
 
     def _nodes_and_ways(self) -> Iterator[Element]:
         for number, item in sorted(self._items["node"].items()):

@@ -39,7 +39,7 @@ class Aligner:
         """`whole` has the spans that may be a whole name with typos."""
         self._text, self._is_typing = text, is_typing
         self._rarity = functools.partial(rarity, index)
-        self._whole = {"".join(text.words[span.start : span.stop]): span for span in whole}
+        self._whole = {"".join(text.words_in(span)): span for span in whole}
         self._positions: dict[str, list[int]] = {}
         for at, one in enumerate(text.stems):
             self._positions.setdefault(one, []).append(at)

@@ -12,7 +12,7 @@ from replaymap.simulate.places.fuzzy.documents import STREET
 from replaymap.simulate.places.fuzzy.parsing import ParsedQuery
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex
 from replaymap.simulate.places.fuzzy.where import Context, circles
-from replaymap.simulate.places.index import AnyOf, Scope
+from replaymap.simulate.places.index import Scope, any_of
 from replaymap.simulate.postings import term
 from replaymap.text.cues import CUES, Cue
 from replaymap.text.tokens import STREET_TYPES, is_cjk
@@ -82,7 +82,7 @@ def _pieces(a: str, b: str, index: FuzzyIndex, scope: Scope) -> tuple[list[Place
     """The rows of two streets. Of the commoner name, only those near the other's are read."""
 
     def rows(key: str, scope: Scope) -> list[Place]:
-        found = index.best([AnyOf([term(STREET, key)])], scope, _MOST_PIECES)
+        found = index.best([any_of(STREET, key)], scope, _MOST_PIECES)
         return [one.place for one in found if one.place.geometry]
 
     rare, common = sorted((a, b), key=lambda key: index.count(term(STREET, key)))

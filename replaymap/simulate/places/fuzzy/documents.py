@@ -12,7 +12,7 @@ import msgspec
 
 from replaymap.core import ranks
 from replaymap.core.records import Place
-from replaymap.simulate.places.filters import AREA_PARTS
+from replaymap.simulate.places.filters import AREA_PARTS, address_texts
 from replaymap.simulate.postings import term
 from replaymap.text.lexicon import brands
 from replaymap.text.romanize import join_syllables, syllables
@@ -137,13 +137,7 @@ class Document:
     def address(self) -> list[Name]:
         """The parts of the address, and the tags that describe the place."""
         if self._address is None:
-            place = self.place
-            texts = [text for part, text in place.address.items() if part != "country_code"]
-            if texts and place.effective_rank < ranks.ADDRESS and texts[0] == place.label:
-                del texts[0]  # A street or an area is not in itself.
-            if place.address_line:
-                texts += place.address_line.split(", ")
-            texts += map(place.tags.__getitem__, sorted(ADDRESS_TAGS.intersection(place.tags)))
+            texts = address_texts(self.place, "country_code", ADDRESS_TAGS)
             self._address = [name for text in dict.fromkeys(texts) for name in _address_part(text)]
         return self._address
 

@@ -92,7 +92,7 @@ class Explainer:
         """Whether a town's name is only a misread or shortened part of the place's own."""
         if name.coverage < 0.55 or not name.qualities.keys() > set(span):
             return False
-        typed = set(self._text.words[span.start : span.stop])
+        typed = set(self._text.words_in(span))
         return not is_cjk(min(typed)) or any(not typed.isdisjoint(one) for one in document.names)
 
     def _credits_of_part(self, part: Name) -> _Credits:

@@ -50,7 +50,7 @@ def matches(index: FuzzyIndex, query: Search, reverse: Geocoder) -> Iterator[Mat
     elif parsed.landmark:
         context = _with_landmark(parsed, index, context)
         if not context.landmarks:
-            parsed.set_landmark([], is_cued=False)
+            parsed.set_landmark([])
     return _ranked(parsed, index, scope, context, query.purpose)
 
 

@@ -62,7 +62,7 @@ class ParsedQuery:
         plain = self.in_toponyms.difference(wanted) | self.text.generic
         return [span for span in dict.fromkeys(spans) if not plain.issuperset(span)]
 
-    def set_landmark(self, tokens: list[int], *, is_cued: bool) -> None:
+    def set_landmark(self, tokens: list[int], *, is_cued: bool = False) -> None:
         """Also works out what is then wanted."""
         self.landmark, self.is_cued = tokens, is_cued
         spans = [one.span for one in self.toponyms if one.is_binding]
@@ -84,7 +84,7 @@ def parse(raw: str, index: FuzzyIndex) -> ParsedQuery:
     _add_main_street_names(text)
     toponyms = [one for one in toponyms if not _is_shop(text, one, toponyms)]
     parsed = ParsedQuery(raw, text, toponyms, phone=phone, points=points)
-    parsed.set_landmark([], is_cued=False)
+    parsed.set_landmark([])
     if not _take_cued_landmark(parsed):
         _take_uncued_landmark(parsed, index)
     return parsed
@@ -94,7 +94,7 @@ def parse_tokens(tokens: list[Token], index: FuzzyIndex) -> ParsedQuery:
     """A parse without a landmark, such as that of the landmark's own words."""
     text, toponyms = _read(tokens, index)
     parsed = ParsedQuery(" ".join(text.words), text, toponyms)
-    parsed.set_landmark([], is_cued=False)
+    parsed.set_landmark([])
     return parsed
 
 
@@ -108,10 +108,7 @@ def is_large(place: Place) -> bool:
     """Whether people name it to say where something else is."""
     if place.effective_rank < ranks.ADDRESS or place.category.startswith(_LARGE_CATEGORIES):
         return True
-    box = place.extent
-    return bool(
-        box and Point(box.south, box.west).distance_m(Point(box.north, box.east)) > 2 * _LARGE_M
-    )
+    return place.extent is not None and place.extent.diagonal_m > 2 * _LARGE_M
 
 
 def _is_shop(text: Spans, toponym: Toponym, toponyms: list[Toponym]) -> bool:
@@ -179,7 +176,7 @@ def _take_uncued_landmark(parsed: ParsedQuery, index: FuzzyIndex) -> None:
     if len(names) > 1:
         target = max(names, key=lambda span: _odds_of_target(text, span))
         landmark = next(one for one in names if one != target)
-        parsed.set_landmark(_with_its_kind(text, landmark), is_cued=False)
+        parsed.set_landmark(_with_its_kind(text, landmark))
         parsed.target = target
         return
     name = names[0]
@@ -188,14 +185,14 @@ def _take_uncued_landmark(parsed: ParsedQuery, index: FuzzyIndex) -> None:
     words = [at for at in others if text.words[at].isalpha()]
     kinds = [span for span in text.categories if span.start in others]
     if _chain_odds(text, name) and not text.generic.union(*kinds).issuperset(rest):
-        parsed.set_landmark(rest, is_cued=False)
+        parsed.set_landmark(rest)
         parsed.is_chain = True
     elif kinds and text.generic.union(*kinds).issuperset(others):
-        parsed.set_landmark(_with_its_kind(text, name) if kinds[1:] else list(name), is_cued=False)
+        parsed.set_landmark(_with_its_kind(text, name) if kinds[1:] else list(name))
     elif _is_kind_of(others, kinds) and any(one.is_street for one in text.namesakes(name)):
-        parsed.set_landmark(list(name), is_cued=False)
+        parsed.set_landmark(list(name))
     elif any(text.is_proper(at) and index.count(term(NAME, text.gram(at))) for at in words):
-        parsed.set_landmark(list(name), is_cued=False)  # The rest may be a part of another name.
+        parsed.set_landmark(list(name))  # The rest may be a part of another name.
 
 
 def _is_kind_of(positions: list[int], kinds: list[range]) -> bool:

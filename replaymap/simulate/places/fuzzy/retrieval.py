@@ -29,7 +29,7 @@ from replaymap.simulate.places.fuzzy.documents import (
 from replaymap.simulate.places.fuzzy.parsing import ParsedQuery
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Spans
 from replaymap.simulate.places.fuzzy.where import Context, circles, town_circles
-from replaymap.simulate.places.index import AnyOf, Scope
+from replaymap.simulate.places.index import AnyOf, Scope, any_of
 from replaymap.simulate.places.weighted_or import Weighted, WeightedOr
 from replaymap.simulate.postings import term
 from replaymap.text.lexicon import religions_in
@@ -82,8 +82,7 @@ class Retriever:
         found = [*by_all, *by_weight]
         # The nearest places of worship may all be of another religion.
         if religions := religions_in(itertools.chain(*self._text.categories.values())):
-            tagged = AnyOf([term(ADDRESS, one) for one in religions])
-            found += self._index.best([tagged], scope, count)
+            found += self._index.best([any_of(ADDRESS, *religions)], scope, count)
         return found, len(by_all) == count or len(by_weight) == room
 
     def needs(self, positions: Sequence[int] = ()) -> list[AnyOf]:
@@ -111,11 +110,11 @@ class Retriever:
         text, target = self._text, self._parse.target
         kinds = [tags for span, tags in text.categories.items() if span.start in self._wanted]
         kind_tokens = {at for span in text.categories for at in span}
-        of_kind = [AnyOf([term(CATEGORY, tag) for tag in tags]) for tags in kinds]
+        of_kind = [any_of(CATEGORY, *tags) for tags in kinds]
         if target:
-            whole = [term(WHOLE, key) for key in text.keys_of(target)]
-            if not self._is_seeded(whole):
-                yield [AnyOf(whole)]
+            whole = any_of(WHOLE, *text.keys_of(target))
+            if not self._is_seeded(whole.terms):
+                yield [whole]
             elif of_kind and self._circles and text.tokens[target.start].is_lower:
                 yield of_kind[:1]
             elif self._circles and not kind_tokens.isdisjoint(target):
@@ -139,7 +138,7 @@ class Retriever:
         pairs = (term(NAME, pair) for pair in _bigrams_at(self._text, at))
         return self._is_seeded(self._words[at]) or any(one in self._seeds for one in pairs)
 
-    def _is_seeded(self, terms: list[int]) -> bool:
+    def _is_seeded(self, terms: Sequence[int]) -> bool:
         return all(one in self._seeds or not self._index.count(one) for one in terms)
 
     def _word_terms(self, at: int, is_typing: bool) -> list[int]:
@@ -181,7 +180,7 @@ class Retriever:
             yield [term(NAME, letters[:length])], length / 2
         for span in parse.typo_spans:
             weight = text.weight_of(span) / 3
-            for one in typo_terms("".join(text.words[span.start : span.stop])):
+            for one in typo_terms("".join(text.words_in(span))):
                 yield [one], weight
 
     def _token_clauses(self) -> Iterator[Weighted]:

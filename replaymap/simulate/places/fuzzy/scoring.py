@@ -28,6 +28,7 @@ from replaymap.simulate.places.fuzzy.parsing import ParsedQuery, is_large
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex
 from replaymap.simulate.places.fuzzy.where import Context
 from replaymap.simulate.places.index import importance
+from replaymap.simulate.places.ranking import distance_penalty
 from replaymap.text.tokens import FUNCTION_WORDS, STREET_TYPES
 
 # The score of a whole name, and the coverage that other kinds of match count as.
@@ -303,9 +304,7 @@ class Scorer:
     def _distance_penalty(self, place: Place, landmark_m: float) -> float:
         """Logarithmic: 0.1 at 100 m from a landmark, and 0.3 at 10 km from a location bias."""
         point, near, city = place.point, self._context.near, self._context.city
-        penalty = min(0.1 * math.log2(1 + landmark_m / 100), 1)
-        if near:
-            penalty += math.log10(1 + point.distance_m(near) / 500) / 4.6 if point else 1
+        penalty = min(0.1 * math.log2(1 + landmark_m / 100), 1) + distance_penalty(point, near)
         if city and not city.holds(place):
             away_m = point.distance_m(city.circles[0][0]) if point and city.circles else math.inf
             penalty += _OUTSIDE_THE_CITY * (1 + min(away_m / 1e6, 1))

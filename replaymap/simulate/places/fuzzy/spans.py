@@ -19,7 +19,7 @@ from replaymap.simulate.places.fuzzy.documents import (
     WHOLE,
     Document,
 )
-from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope
+from replaymap.simulate.places.index import PlaceIndex, Scope, any_of
 from replaymap.simulate.postings import term
 from replaymap.text.cues import CUES, DESCRIPTIVE_WORDS, Cue
 from replaymap.text.lexicon import brands, categories_named
@@ -145,6 +145,9 @@ class Spans:
     def numbers(self) -> list[int]:
         return [at for at in self.content if self.stems[at].isdecimal()]
 
+    def words_in(self, span: range) -> tuple[str, ...]:
+        return self.words[span.start : span.stop]
+
     def weight_of(self, positions: Iterable[int]) -> float:
         return sum(map(self.weights.__getitem__, positions))
 
@@ -174,7 +177,7 @@ class Spans:
     def namesakes(self, span: range) -> list[Document]:
         """The most important places whose whole name a span spells."""
         if span not in self._namesakes:
-            whole = AnyOf([term(WHOLE, key) for key in self.keys_of(span)])
+            whole = any_of(WHOLE, *self.keys_of(span))
             self._namesakes[span] = self._index.best([whole], Scope(), _MOST_NAMESAKES)
         return self._namesakes[span]
 
@@ -234,7 +237,7 @@ class Spans:
         return is_upper or is_alone or not (key in CUES or index.count(term(NAME, key)))
 
     def _may_be_name(self, span: range, phrases: list[range]) -> bool:
-        words = self.words[span.start : span.stop]
+        words = self.words_in(span)
         if all(map(str.isdecimal, words)):  # `7-11`, first in a text, is no house number.
             return not span.start and len(span) > 1 and "".join(words) in brands()
         if len("".join(self.stems[span.start : span.stop])) < 2:

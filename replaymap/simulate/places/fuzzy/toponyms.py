@@ -74,9 +74,7 @@ def _for_resolver(text: Spans) -> str:
     """The text with commas for cue words and for names, in which the resolver need not look."""
     skipped = {at for span in text.cues for at in span}
     for span in text.names:
-        if len(span) > 1 and not gazetteer.named(
-            " ".join(text.words[span.start : span.stop]), villages=True
-        ):
+        if len(span) > 1 and not gazetteer.named(" ".join(text.words_in(span)), villages=True):
             skipped.update(span)
     pieces = []
     for at, token in enumerate(text.tokens):
@@ -107,8 +105,7 @@ def _toponym(text: Spans, span: range, mention: Mention, mentions: list[Mention]
     if len(span) == len(text.words):  # `Atene` is Athens in Italian, and also how `Ateneum` starts.
         is_binding = any(map(mention.is_main_name_of, credible))
     if is_binding and all(entry.is_village for entry in credible):
-        is_after_comma = span.start > 0 and text.tokens[span.start].starts_phrase
-        is_binding = is_after_comma or _follows_cue(text, span)
+        is_binding = _is_set_off(text, span)
     return Toponym(span, NamedArea(mention.text, tuple(mention.entries)), is_binding)
 
 
@@ -121,10 +118,9 @@ def _in_addresses(text: Spans, index: FuzzyIndex) -> Iterator[Toponym]:
     ]
     for key in index.texts_in(TOWN, keys):
         span = text.keys[key].span
-        name = " ".join(text.words[span.start : span.stop])
+        name = " ".join(text.words_in(span))
         if not (name.isdecimal() or _is_in_street(text, span)):
-            is_set_off = span.start > 0 and text.tokens[span.start].starts_phrase
-            is_marked = any(map(text.is_proper, span)) or is_set_off or _follows_cue(text, span)
+            is_marked = any(map(text.is_proper, span)) or _is_set_off(text, span)
             is_binding = is_marked and not _is_inside_a_name(text, span)
             yield Toponym(
                 span, NamedArea(name, tuple(gazetteer.named(name, villages=True))), is_binding
@@ -220,5 +216,8 @@ def _is_in_street(text: Spans, span: range) -> bool:
     )
 
 
-def _follows_cue(text: Spans, span: range) -> bool:
+def _is_set_off(text: Spans, span: range) -> bool:
+    """Whether it follows a comma, or a word such as `in`."""
+    if span.start > 0 and text.tokens[span.start].starts_phrase:
+        return True
     return any(one.stop == span.start and cue is Cue.IN for one, cue in text.cues.items())
