@@ -3,16 +3,20 @@
 import atexit
 import collections
 import contextlib
+import functools
 import gc
 import itertools
 import multiprocessing
 import os
+import pickle
 import signal
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from typing import Final, TypeVar
+from pathlib import Path
+from typing import Any, Final, TypeVar
 
 from replaymap.errors import InputError, ReplaymapError
 
@@ -39,27 +43,43 @@ def parallel_map(function: Callable[[S], T], shards: Sequence[S], *, rows: int) 
         yield from map(function, shards)
         return
     # The caller is one of the workers, and works while the others start.
-    left, waiting = collections.deque(shards), collections.deque[Future[T]]()
-    with process_pool(workers - 1) as pool:
+    left, waiting = collections.deque(shards), collections.deque[Future[Callable[[], T]]]()
+    with tempfile.TemporaryDirectory() as folder, process_pool(workers - 1) as pool:
         while left or waiting:
             has_next = bool(left) and len(waiting) < 3 * workers
             queued = min(2 * (workers - 1), workers + len(left) - 2)  # The last is the caller's.
             if has_next and sum(not future.done() for future in waiting) < queued:
-                waiting.append(pool.submit(function, left.popleft()))
+                path = Path(folder, str(len(left)))
+                waiting.append(pool.submit(_done_to_file, function, left.popleft(), path))
             elif has_next and not waiting[0].done():
                 waiting.append(_done_here(function, left.popleft()))
             else:
-                yield result_of(waiting.popleft())
+                yield result_of(waiting.popleft())()
 
 
-def _done_here(function: Callable[[S], T], shard: S) -> Future[T]:
+def _done_here(function: Callable[[S], T], shard: S) -> Future[Callable[[], T]]:
     """An error waits its turn, so that the first bad shard is the one reported."""
-    future: Future[T] = Future()
+    future: Future[Callable[[], T]] = Future()
     try:
-        future.set_result(function(shard))
+        result = function(shard)
+        future.set_result(lambda: result)
     except Exception as error:
         future.set_exception(error)
     return future
+
+
+def _done_to_file(function: Callable[[S], T], shard: S, path: Path) -> Callable[[], T]:
+    """With a pipe, the worker would wait for the busy caller to read its result."""
+    result = function(shard)
+    with path.open("wb") as file:
+        pickle.dump(result, file, pickle.HIGHEST_PROTOCOL)
+    return functools.partial(_taken, path)
+
+
+def _taken(path: Path) -> Any:
+    with path.open("rb") as file:
+        path.unlink()
+        return pickle.load(file)
 
 
 def in_order(
