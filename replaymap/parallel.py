@@ -9,6 +9,7 @@ import itertools
 import multiprocessing
 import os
 import pickle
+import shutil
 import signal
 import tempfile
 import threading
@@ -44,7 +45,7 @@ def parallel_map(function: Callable[[S], T], shards: Sequence[S], *, rows: int) 
         return
     # The caller is one of the workers, and works while the others start.
     left, waiting = collections.deque(shards), collections.deque[Future[Callable[[], T]]]()
-    with tempfile.TemporaryDirectory() as folder, process_pool(workers - 1) as pool:
+    with tempfile.TemporaryDirectory() as folder, process_pool(workers - 1, folder) as pool:
         while left or waiting:
             has_next = bool(left) and len(waiting) < 3 * workers
             queued = min(2 * (workers - 1), workers + len(left) - 2)  # The last is the caller's.
@@ -71,8 +72,11 @@ def _done_here(function: Callable[[S], T], shard: S) -> Future[Callable[[], T]]:
 def _done_to_file(function: Callable[[S], T], shard: S, path: Path) -> Callable[[], T]:
     """With a pipe, the worker would wait for the busy caller to read its result."""
     result = function(shard)
-    with path.open("wb") as file:
-        pickle.dump(result, file, pickle.HIGHEST_PROTOCOL)
+    try:
+        with path.open("wb") as file:
+            pickle.dump(result, file, pickle.HIGHEST_PROTOCOL)
+    except OSError as error:
+        raise ReplaymapError(f"{path}: {error.strerror}. Set TMPDIR to another folder") from error
     return functools.partial(_taken, path)
 
 
@@ -110,12 +114,17 @@ def result_of(future: Future[T]) -> T:
 
 
 @contextlib.contextmanager
-def process_pool(workers: int) -> Iterator[Executor]:
-    """A pool whose workers are killed if an exception leaves it."""
+def process_pool(workers: int, *scratch: str) -> Iterator[Executor]:
+    """A pool whose workers are killed if an exception leaves it.
+
+    If the caller is killed, they remove its `scratch` folders.
+    """
     # Unlike multiprocessing, loky neither forks a caller's threads nor runs its script again.
     import loky
 
-    pool = loky.ProcessPoolExecutor(workers, initializer=_exit_with_parent, initargs=(os.getpid(),))
+    pool = loky.ProcessPoolExecutor(
+        workers, initializer=_exit_with_parent, initargs=(os.getpid(), scratch)
+    )
     is_done = False
     try:
         yield pool
@@ -156,12 +165,14 @@ def worker_count() -> int:
     return int(text)
 
 
-def _exit_with_parent(parent: int) -> None:
+def _exit_with_parent(parent: int, scratch: Sequence[str]) -> None:
     """Leaves Ctrl-C to the parent, and ends with it even if it is killed."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(1)
+        for folder in scratch:
+            shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -2,11 +2,15 @@
 
 import os
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import Future
+from contextlib import nullcontext
 
 import pytest
 
+from replaymap.errors import ReplaymapError
 from replaymap.parallel import PARALLEL_ROWS, first_done, parallel_map
 
 
@@ -41,3 +45,25 @@ def test_the_caller_works_too_and_results_and_errors_come_in_order(monkeypatch):
     # The caller meets the second error while the worker that has the first is still starting.
     with pytest.raises(ValueError, match=r"^1$"):
         list(parallel_map(_halved, [0, 1, 3, 4], rows=PARALLEL_ROWS))
+
+
+@pytest.mark.slow
+def test_a_temporary_folder_that_can_t_be_written_is_named(monkeypatch, tmp_path):
+    monkeypatch.setenv("REPLAYMAP_WORKERS", "2")
+    monkeypatch.setattr("tempfile.TemporaryDirectory", lambda: nullcontext(str(tmp_path / "gone")))
+    with pytest.raises(ReplaymapError, match=r"gone.*Set TMPDIR"):
+        list(parallel_map(_halved, range(0, 40, 2), rows=PARALLEL_ROWS))
+
+
+@pytest.mark.slow
+def test_a_killed_caller_leaves_no_results_behind(tmp_path):
+    script = (
+        "import os; from replaymap.parallel import *\n"
+        "for _ in parallel_map(abs, range(40), rows=PARALLEL_ROWS):\n"
+        "    print(os.listdir(os.environ['TMPDIR']), flush=True); os.kill(os.getpid(), 9)"
+    )
+    variables = os.environ | {"REPLAYMAP_WORKERS": "2", "TMPDIR": str(tmp_path)}
+    # This returns once the worker, which shares the pipe, has ended too.
+    done = subprocess.run([sys.executable, "-c", script], env=variables, capture_output=True)
+    assert done.stdout.startswith(b"['tmp")
+    assert not any(tmp_path.iterdir())
