@@ -131,7 +131,9 @@ def named(name: str, *, villages: bool = False) -> list[Entry]:
 
 @functools.lru_cache(maxsize=1 << 12)
 def _named(name: str, villages: bool) -> list[Entry]:
-    rows = _file().find(key := name_key(name), rare=villages)
+    if (key := name_key(name)).isdecimal():  # GeoNames lists districts' numbers as their names.
+        return []
+    rows = _file().find(key, rare=villages)
     if not rows and (bare := without_division(name.strip())) != name:
         rows = _file().find(name_key(bare), rare=villages)
     found = list(map(_entry, rows))

@@ -91,3 +91,8 @@ def test_what_names_no_place_around_the_town_is_left_over():
     assert resolve_name("Austin, TX, USA").rest == ()
     assert resolve_name("12 Main Street, Springfield, IL").rest == ("12 Main Street",)
     assert resolve_name("广州市北京路").rest == ("北京路",)
+
+
+@pytest.mark.parametrize("text", ["40", "Main Road, 12", "Balenciaga, 400, 4, 40"])
+def test_a_number_is_no_district(text):
+    assert resolve_name(text) is None
