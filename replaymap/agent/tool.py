@@ -56,7 +56,7 @@ class Observation(msgspec.Struct, frozen=True, omit_defaults=True):
     receipts: tuple[CallRecord, ...] = ()
     """Its backend calls."""
     error: bool = False
-    """Whether the call was malformed or not allowed."""
+    """Whether the call was malformed or not allowed, or its tool raised ToolError."""
     blocked: bool = False
     """Whether a move failed because no view was recorded."""
 

@@ -97,8 +97,9 @@ def coverage(
 ) -> Coverage:
     """What `snapshot` has within `radius_m` of the labels of `tasks`, and whether it leaks them.
 
-    For `sample` tasks it counts the places of the same name that `provider` finds: offline and,
-    given the backend `live`, there too. Satellite imagery counts where it answers at
+    A snapshot leaks if an agent can score by where it has data, without looking at the photo.
+    For `sample` tasks it also searches `provider` for the place's name and counts the results:
+    offline and, given the backend `live`, there too. Satellite imagery counts where it answers at
     `satellite_zoom`. Raises InputError if no task has coordinates.
     """
     snapshot = open_snapshot(snapshot)

@@ -142,7 +142,7 @@ def facts(results: Results) -> Iterator[tuple[str, str]]:
     if stats := results.conduct:
         stops = _counts(stats.stops).replace("_", " ")
         yield "Episodes", f"{stats.turns} turns and reward {stats.reward} on average: {stops}"
-        failures = {"malformed": stats.tool_errors, "blocked moves": stats.blocked_moves}
+        failures = {"failed": stats.tool_errors, "blocked moves": stats.blocked_moves}
         if actions := _counts(stats.actions | failures):
             yield "Actions", actions
         if stats.calls:

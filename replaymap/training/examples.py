@@ -32,6 +32,11 @@ def load_examples(settings: Sft, backend: ReplayBackend | None) -> list[Example]
     for tasks in settings.tasks:
         assert backend
         episodes += _teacher_episodes(tasks, backend)
+    if settings.tasks and not (settings.conversations or any(each.guess for each in episodes)):
+        raise InputError(
+            "the scripted teacher answered no task, as it only uses the built-in searches: "
+            "evaluate a policy that can, and give that folder in `runs`"
+        )
     examples = [example for episode in episodes for example in _examples_of(episode)]
     system = load_system(settings.system) if settings.system else None
     options = ReadOptions(settings.columns, settings.encoding, flag_prefix=None)

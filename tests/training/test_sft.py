@@ -21,7 +21,7 @@ from replaymap.training.metrics import read_log
 from replaymap.training.plan import make_plan
 from replaymap.training.recipe import read_recipe
 from tests.models.tiny_models import noise, stock_logprobs
-from tests.training.game import brief_model, train, write_recipe
+from tests.training.game import ISLES, brief_model, train, write_recipe
 
 PHOTO, CROP = noise(1).content, noise(2, (32, 64)).content
 CALL = '<tool_call>\n{"name": "zoom", "arguments": {"x": 1}}\n</tool_call>'
@@ -172,3 +172,9 @@ def test_a_run_with_no_finished_reply_is_refused(isles, tmp_path, cli):
     evaluate(isles, plan, policy, tmp_path / "run")
     recipe = write_recipe(tmp_path / "out", model="-", sft=STAGE | {"runs": [tmp_path / "run"]})
     assert cli("train", recipe).refuses("no finished reply")
+
+
+def test_a_teacher_that_answers_no_task_is_refused(isles, tmp_path, cli):
+    tasks = [{"path": ISLES / "sft.csv", "count": 2, "options": {"tools": []}}]
+    recipe = write_recipe(tmp_path / "out", model="-", snapshot=isles, sft=STAGE | {"tasks": tasks})
+    assert cli("train", recipe).refuses("the scripted teacher answered no task")
