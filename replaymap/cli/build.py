@@ -64,7 +64,7 @@ def build(
         regions=listed(region),
         area=Area.parse(area) if area else None,
         tasks=replaymap.load_tasks(tasks, datum, None, options, photos=False) if tasks else (),
-        layers=listed(layers) if layers else LAYERS,
+        layers=listed(layers) if layers else tuple(LAYERS),
         upstreams=pairs(upstream, "--upstream SOURCE=URL"),
         satellite_zoom=satellite_zoom,
     )

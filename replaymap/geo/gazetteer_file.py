@@ -17,8 +17,6 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 import msgspec
 
-from replaymap.parallel import batched
-
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
@@ -100,6 +98,8 @@ def write_gazetteer_file(
 ) -> None:
     """Rows are numbered through the groups in order. A position is (lat, lon, row, radius_m)."""
     import numpy as np
+
+    from replaymap.parallel import batched
 
     rows = [row for group in groups.values() for row in group]
     if len(rows) > _RARE:

@@ -50,7 +50,7 @@ class BuildSpec:
     area: Area | None = None
     tasks: Sequence[Task] = ()
     """Stand for the whole of the countries that they are in."""
-    layers: Sequence[str] = LAYERS
+    layers: Sequence[str] = tuple(LAYERS)
     upstreams: Mapping[str, str] = field(default_factory=dict)
     """Mirrors, by source."""
     satellite_zoom: int | None = None
@@ -157,7 +157,7 @@ def _plan(spec: BuildSpec, folder: Path) -> tuple[Region, dict[str, LayerPlan]]:
         else:
             region = geofabrik.region_named(spec.regions)
         planner = Planner(region, use, geofabrik, spec.satellite_zoom)
-        return region, {name: getattr(planner, name)() for name in LAYERS if name in spec.layers}
+        return region, {name: plan(planner) for name, plan in LAYERS.items() if name in spec.layers}
     except (InputError, SourceChangedError):
         # A bad catalogue, or a release that is gone, must not stay pinned.
         sources[in_use[-1]].forget_catalogues()

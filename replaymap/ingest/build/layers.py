@@ -38,7 +38,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-LAYERS: Final = ("towns", "places", "addresses", "roads", "satellite", "streets", "pages")
 JOB_BYTES = 64 * 2**20
 """Of a file that can be read in parts."""
 PHOTON_PIECE_BYTES = 128 * 2**20
@@ -268,6 +267,20 @@ class Planner:
         if not has_tags:
             raise InputError(f"{path.name} is not a dump of Wikipedia's geo_tags table")
         return sorted(page_ids)
+
+
+LAYERS: Final = {
+    plan.__name__: plan
+    for plan in (
+        Planner.towns,
+        Planner.places,
+        Planner.addresses,
+        Planner.roads,
+        Planner.satellite,
+        Planner.streets,
+        Planner.pages,
+    )
+}
 
 
 class _Catalogue(msgspec.Struct):

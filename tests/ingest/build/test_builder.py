@@ -68,7 +68,7 @@ def test_the_world_takes_photons_dump_in_pieces(build, tmp_path, monkeypatch):
 
 def test_a_dry_run_writes_nothing_and_a_small_disk_is_refused(build, files, tmp_path, monkeypatch):
     estimate = build("--region", "MC", "--dry-run", "--json").json
-    assert tuple(estimate["layers"]) == layers.LAYERS
+    assert tuple(estimate["layers"]) == tuple(layers.LAYERS)
     assert estimate["layers"]["addresses"]["download_bytes"] == len(files[PBF])
     assert "CC BY-NC-SA 4.0, restricted" in build("--region", "MC", "--dry-run").out
     free = SimpleNamespace(free=estimate["disk_bytes"] - 1)
