@@ -1,6 +1,7 @@
 """Fixtures for the whole suite, and the guard that keeps it off the network."""
 
 import contextlib
+import functools
 import json
 import os
 import re
@@ -16,6 +17,7 @@ from types import SimpleNamespace
 
 import hypothesis
 import pytest
+import typer
 
 from replaymap.backends.local_nominatim import local_nominatim
 from replaymap.cli.main import main
@@ -25,6 +27,8 @@ from tests.support.upstream import Upstream
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+# Typer would build every command again for each of the suite's hundreds of calls.
+typer.main.get_command = functools.cache(typer.main.get_command)
 
 
 def pytest_configure(config):
@@ -35,6 +39,9 @@ def pytest_configure(config):
     for name in list(os.environ):
         if name.upper().endswith(("_PROXY", "_API_KEY", "_ACCESS_TOKEN")):
             del os.environ[name]
+    # No test needs a public certificate authority, and each HTTP client would load them all.
+    os.environ.pop("SSL_CERT_FILE", None)
+    os.environ["SSL_CERT_DIR"] = str(Path(__file__).parent)
     if not hasattr(config, "workerinput"):
         # A shell starts background jobs with Ctrl-C ignored, and their children inherit that.
         signal.signal(signal.SIGINT, signal.default_int_handler)
