@@ -123,7 +123,11 @@ def process_pool(workers: int, *scratch: str) -> Iterator[Executor]:
     import loky
 
     pool = loky.ProcessPoolExecutor(
-        workers, initializer=_exit_with_parent, initargs=(os.getpid(), scratch)
+        workers,
+        initializer=_exit_with_parent,
+        initargs=(os.getpid(), scratch),
+        # Or numpy starts a thread for each core in each worker, and they spin for a while.
+        env={"OPENBLAS_NUM_THREADS": "1"},
     )
     is_done = False
     try:

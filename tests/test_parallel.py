@@ -11,7 +11,7 @@ from contextlib import nullcontext
 import pytest
 
 from replaymap.errors import ReplaymapError
-from replaymap.parallel import PARALLEL_ROWS, first_done, parallel_map
+from replaymap.parallel import PARALLEL_ROWS, first_done, parallel_map, process_pool
 
 
 def test_a_ctrl_c_that_reaches_another_thread_ends_the_wait():
@@ -45,6 +45,12 @@ def test_the_caller_works_too_and_results_and_errors_come_in_order(monkeypatch):
     # The caller meets the second error while the worker that has the first is still starting.
     with pytest.raises(ValueError, match=r"^1$"):
         list(parallel_map(_halved, [0, 1, 3, 4], rows=PARALLEL_ROWS))
+
+
+@pytest.mark.slow
+def test_a_worker_starts_no_blas_threads():
+    with process_pool(1) as pool:
+        assert pool.submit(os.getenv, "OPENBLAS_NUM_THREADS").result() == "1"
 
 
 @pytest.mark.slow

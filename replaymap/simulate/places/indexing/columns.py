@@ -36,6 +36,10 @@ class PlaceColumns:
         first = self.names.under_least_key(self.count)
         return pc.coalesce(non_empty(self.batch["name"]), first, "")
 
+    @functools.cached_property
+    def road(self) -> pa.Array:
+        return self.address.under("road").column(self.count).fill_null("")
+
     def has(self, cells: Cells) -> Mask:
         """For each place, whether it has any of some cells."""
         found = np.zeros(self.count, np.bool_)

@@ -172,7 +172,7 @@ def _street_terms(places: PlaceColumns, names: Tokenized) -> Cells:
 
 def _house_terms(places: PlaceColumns) -> Cells:
     numbers = Cells.of(places.address.under("house_number").column(places.count))
-    roads = places.address.under("road").column(places.count).take(numbers.rows).fill_null("")
+    roads = places.road.take(numbers.rows)
     lines = places.address_line.where(~places.has(numbers)[places.address_line.rows])
     parts = lines.flattened(pc.list_slice(pc.split_pattern(lines.values, ", "), 0, 2))
     parse = inspect.unwrap(rules.street_address)  # Few lines repeat, so its cache only costs.

@@ -54,11 +54,10 @@ def _indexed(
     is_open = ~np.isnan(places.lat + places.lon) & ~flags_of(batch["closed"])
     firsts, kinds = distinct_rows(_traits(places))
     roles = np.fromiter(map(role_of, records_of(Place, batch.take(firsts))), np.uint8)
-    roads = places.address.under("road").column(places.count).fill_null("")
     areas = np.flatnonzero(is_open & (places.effective_rank < ranks.STREET))
     columns = {
         "roles": roles[kinds] * is_open,
-        "roads": per_distinct(road_hash, roads, pa.uint32()).to_numpy(),
+        "roads": per_distinct(road_hash, places.road, pa.uint32()).to_numpy(),
         "spans": _spans(places),
     }
     boxes = map(box_of, records_of(Place, batch.take(areas)))
