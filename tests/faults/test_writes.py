@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import typer
 from filelock import FileLock
 
 import replaymap
@@ -83,6 +84,8 @@ def writer(request, town, upstream, tmp_path, monkeypatch, cli):
     # A function, given the commands' way of failing.
     monkeypatch.setattr(app, "registered_commands", [*app.registered_commands])
     app.command()(export_to_verl)
+    # The suite's cached commands lack this one.
+    monkeypatch.setattr(typer.main, "get_command", typer.main.get_command.__wrapped__)
 
     def reset():
         for path in folder.iterdir():
