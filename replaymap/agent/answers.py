@@ -18,6 +18,7 @@ _THINKING: Final = re.compile(
     rf"(?:<{_TAG}>|◁think▷|\[THINK]).*?(?:{_THINKING_END.pattern}|\Z)", re.S
 )
 _CALL: Final = re.compile(r"<tool_call>.*?(?:</tool_call>|\Z)", re.S)
+_BRACE: Final = re.compile(r"[{}]")
 _NAMED: Final = re.compile(
     r"""["'](city|state|country)["']\s*:\s*(?:"([^"\n]*)"|'([^'\n]*)')""", re.I | re.A
 )
@@ -39,6 +40,8 @@ class Guess(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def without_thinking(text: str) -> str:
     """A reply without its reasoning, whose drafts are neither answers nor calls."""
+    if "<" not in text and "[" not in text and "◁" not in text:  # Far quicker than the patterns.
+        return text
     # Some chat templates open the thinking themselves, so that a reply only closes it.
     return _THINKING_END.split(_THINKING.sub("", text))[-1]
 
@@ -46,7 +49,7 @@ def without_thinking(text: str) -> str:
 def json_spans(text: str) -> Iterator[str]:
     """Each outermost run of balanced braces."""
     depth = start = 0
-    for brace in re.finditer(r"[{}]", text):
+    for brace in _BRACE.finditer(text, text.find("{")):
         if brace[0] == "{":
             start = start if depth else brace.start()
             depth += 1

@@ -15,6 +15,8 @@ _LAT, _LON = r"lat(?:itude)?\b", r"(?:lng|lon(?:g|gitude)?)\b"
 _AND = r"(?:\s?[,;/]\s?|\s)(?:and )?"
 _QUOTING = r"""[\s\\"'*]{0,40}+"""
 
+# Without this, each number is a plain value in a JSON object, and there is nothing to rewrite.
+_NOT_PLAIN: Final = re.compile(r"""[纬经°]|\w  |\d(?![\d.]|,\s*+"|\s*+})""")
 _SEXAGESIMAL: Final = re.compile(
     r"""(?<![\d.])(\d{1,3})°\s?([0-5]?\d(?:\.\d+)?)['′’](?:\s?([0-5]?\d(?:\.\d+)?)(?:\\?["″”]|''))?"""
 )
@@ -76,6 +78,8 @@ def find_point(text: str) -> Point | None:
 
 def _normalised(text: str) -> str:
     """With every angle in decimal degrees, its hemisphere as a letter, and its label before it."""
+    if not _NOT_PLAIN.search(text):
+        return text
     text = _SEXAGESIMAL.sub(_in_decimals, text)
     text = _SIDES_FIRST.sub(r"\2°\1, \4°\3", text)
     for pattern in (_SIDE_IN_WORDS, _SIDE_IN_BRACKETS, _SIDE_IN_LOWER_CASE):

@@ -180,6 +180,6 @@ def _with(row: Row, **changes: Any) -> Row:
 def object_at(value: Any, *keys: str) -> dict[str, Any]:
     """The object under these keys, or an empty one. A table's cell may hold it as JSON text."""
     fields = json_object(value) if isinstance(value, str) else value
-    if not isinstance(fields, dict):
+    if not isinstance(fields, dict) or (keys and keys[0] not in fields):
         return {}
-    return object_at(fields.get(keys[0]), *keys[1:]) if keys else fields
+    return object_at(fields[keys[0]], *keys[1:]) if keys else fields
