@@ -18,6 +18,7 @@ from replaymap.ingest.importing import import_files
 from replaymap.providers.registry import provider_named
 from replaymap.scoring.results import Results
 from replaymap.snapshot.store import EMBEDDED, Snapshot, SnapshotName, open_snapshot
+from replaymap.sources import left_out
 
 EXTRACT: Final = EMBEDDED / "helsinki.osm.pbf"
 FIRST_CASSETTE: Final = EMBEDDED / "cassettes" / "helsinki.yaml"
@@ -46,7 +47,11 @@ class Demo:
 
 def build_snapshot(folder: SnapshotName) -> Snapshot:
     """The embedded snapshot, made again from its sources."""
-    import_files(folder, [EXTRACT, "gazetteer", FIRST_CASSETTE], synthetic_streets=True)
+    left_out.log.disabled = True  # The extract is ours, so its gaps are no warning for a user.
+    try:
+        import_files(folder, [EXTRACT, "gazetteer", FIRST_CASSETTE], synthetic_streets=True)
+    finally:
+        left_out.log.disabled = False
     return open_snapshot(folder)
 
 
