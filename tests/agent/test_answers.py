@@ -103,6 +103,8 @@ def test_a_runaway_reply_is_no_answer(piece):
         "纬度：-33.86，经度：151.2",
         "北纬1.5度。不对，纬度：-33.86，经度：151.2",
         "位于南纬33.86度，东经151.2度",
+        '{"lat": 南纬33.86, "lon": 东经151.2}',
+        '{"lat": "33.86 south", "lon": 151.2}',
         "Near 33.86° S latitude and 151.2° E longitude.",
         "-33.86 latitude 151.2 longitude",
         "At 151.2 longitude, -33.86 latitude",

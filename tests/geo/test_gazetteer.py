@@ -59,6 +59,7 @@ def test_a_code_finds_its_countries_and_states():
         (40.7282, -74.0776, "Jersey City"),
         (60.2055, 24.6559, "Espoo"),
         (47.5622, 13.6493, "Hallstatt"),
+        (66.32, 179.99, "Egvekinot"),  # Across the antimeridian.
         (0, -30, None),
         (90, 180, None),
     ],
