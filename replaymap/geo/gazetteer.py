@@ -230,10 +230,9 @@ def _towns_around(point: Point) -> "tuple[NDArray[Any], NDArray[np.float64]]":
     )
     band = every[start:end]
     # The band goes round the Earth. Whole numbers narrow it far sooner than distances would.
-    reach = math.degrees(_FARTHEST_TOWN_M / EARTH_RADIUS_M) / math.cos(math.radians(point.lat))
     apart = abs(band["lon"] - round(point.lon * STEPS_PER_DEGREE))
     apart = np.minimum(apart, 360 * STEPS_PER_DEGREE - apart)
-    band = band.take(np.flatnonzero(apart <= round(min(reach, 180) * STEPS_PER_DEGREE) + 1))
+    band = band.take(np.flatnonzero(apart <= round(box.width_deg / 2 * STEPS_PER_DEGREE) + 1))
     east = (band["lon"] / STEPS_PER_DEGREE - point.lon + 180) % 360 - 180
     north = band["lat"] / STEPS_PER_DEGREE - point.lat
     # Over so short a way, the Earth is flat enough.
