@@ -15,7 +15,7 @@ _LAT, _LON = r"lat(?:itude)?\b", r"(?:lng|lon(?:g|gitude)?)\b"
 _AND = r"(?:\s?[,;/]\s?|\s)(?:and )?"
 _QUOTING = r"""[\s\\"'*]{0,40}+"""
 
-# Without this, each number is a plain value in a JSON object, and there is nothing to rewrite.
+# Text with no match has numbers only as JSON values, and no double space, so it needs no rewriting.
 _NOT_PLAIN: Final = re.compile(r"""[纬经°]|\w  |\d(?![\d.]|,\s*+"|\s*+})""")
 _SEXAGESIMAL: Final = re.compile(
     r"""(?<![\d.])(\d{1,3})°\s?([0-5]?\d(?:\.\d+)?)['′’](?:\s?([0-5]?\d(?:\.\d+)?)(?:\\?["″”]|''))?"""
