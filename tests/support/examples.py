@@ -11,6 +11,18 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[2]
 GUIDES = CHECKOUT / "docs" / "integrations"
+# Not every folder: examples would then write into a user's own `runs` or `tasks`.
+LINKED = (
+    "benchmarks",
+    "cassettes",
+    "docs",
+    "eval",
+    "replaymap",
+    "scripts",
+    "snapshots",
+    "tests",
+    "train",
+)
 
 EXAMPLE = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
@@ -39,9 +51,9 @@ def run_examples(page: Path, folder: Path, swaps: dict[str, str] | None = None) 
             steps.append(f"assert not __import__('subprocess').call({shell!r}), {block[2]!r}")
 
     folder.mkdir(parents=True, exist_ok=True)
-    for path in CHECKOUT.glob("[!.]*"):
-        if path.is_dir() and not (folder / path.name).exists():
-            (folder / path.name).symlink_to(path)
+    for name in LINKED:
+        if not (folder / name).exists():
+            (folder / name).symlink_to(CHECKOUT / name)
     search_path = os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"]))
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         reader = subprocess.Popen(
