@@ -5,7 +5,7 @@ import hashlib
 import os
 import stat
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final, TypeVar
@@ -188,6 +188,7 @@ class Folder:
         kind: type[Record],
         file: DataFile,
         function: "Callable[[Changes], T]",
+        columns: Sequence[str] | None = None,
         *,
         check: bool = True,
     ) -> Iterator[T]:
@@ -196,7 +197,7 @@ class Folder:
 
         table = schemas.TABLE_OF[kind]
         with self.parquet(table, file) as reader:
-            for batch in reader.large_batches():
+            for batch in reader.large_batches(None, columns and ["key", "removed", *columns]):
                 if unknown := unknown_columns(kind, batch):
                     path = self.data_path(table, file)
                     raise SnapshotError(f"{path} has a column {unknown[0]!r}: upgrade replaymap")

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _CODE = code_fingerprint(__name__)  # Every index over a segment depends on its positions.
+_SPEEDUP_OF_FEW_COLUMNS = 10
 
 
 def runs_of(files: Sequence[DataFile]) -> list[Sequence[DataFile]]:
@@ -95,10 +96,13 @@ class Segment(Generic[R]):
             if (row := self.row(position)) is not None:
                 yield position, row
 
-    def map(self, function: "Callable[[pa.RecordBatch], T]") -> "Iterator[tuple[Positions, T]]":
+    def map(
+        self, function: "Callable[[pa.RecordBatch], T]", columns: Sequence[str] | None = None
+    ) -> "Iterator[tuple[Positions, T]]":
         """Maps a function over the rows, in Arrow batches and on all cores: how indexes are built.
 
-        Each result comes with the positions of its batch's rows. The function must pickle.
+        Each result comes with the positions of its batch's rows. The function must pickle. With
+        `columns`, all others are null.
         """
         import numpy as np
 
@@ -107,16 +111,17 @@ class Segment(Generic[R]):
         by_file = np.split(
             positions, np.cumsum([file.rows for file in self._files[:-1]], dtype=int)
         )
-        work = functools.partial(_map_file, self._folder, self._kind, function)
+        work = functools.partial(_map_file, self._folder, self._kind, function, columns)
         shards = list(zip(self._files, by_file, strict=True))
-        return itertools.chain.from_iterable(parallel_map(work, shards, rows=len(positions)))
+        rows = len(positions) // (_SPEEDUP_OF_FEW_COLUMNS if columns else 1)
+        return itertools.chain.from_iterable(parallel_map(work, shards, rows=rows))
 
     @functools.cached_property
     def rtree(self) -> "RTree":
-        from replaymap.snapshot.spatial import RTree, boxes_of
+        from replaymap.snapshot.spatial import BOX_COLUMNS, RTree, boxes_of
 
         def build(folder: Path) -> None:
-            RTree.build_from_arrays(folder, self.map(boxes_of))
+            RTree.build_from_arrays(folder, self.map(boxes_of, BOX_COLUMNS))
 
         return self.derived("tree", build, RTree)
 
@@ -143,11 +148,13 @@ def _map_file(
     folder: Folder,
     kind: type[R],
     function: "Callable[[pa.RecordBatch], T]",
+    columns: Sequence[str] | None,
     shard: "tuple[DataFile, Positions]",
 ) -> "list[tuple[Positions, T]]":
     (file, positions), results = shard, []
     # The key table was built from the same bytes, so their rows have been checked.
-    for keys, is_put, rows in folder.batches(kind, file, lambda changes: changes, check=False):
+    batches = folder.batches(kind, file, lambda changes: changes, columns, check=False)
+    for keys, is_put, rows in batches:
         own, positions = positions[: len(keys)][is_put], positions[len(keys) :]
         if (is_latest := own >= 0).any():
             rows = rows if is_latest.all() else rows.filter(is_latest)

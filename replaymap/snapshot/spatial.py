@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 Boxes = NDArray[np.float64]
 """A row of `_EDGES` for each box, which has NaN if it is unknown."""
 
+BOX_COLUMNS = ("extent", "lat", "lon")
+"""What `boxes_of` reads."""
+
 _EDGES = ("west", "south", "east", "north")
 _edges_of = attrgetter(*_EDGES)
 _NODE_CAPACITY = 64

@@ -10,7 +10,7 @@
   before it, and searches by category after it.
 
 Each matcher has its own inverted index (`index`), whose terms come from `fuzzy.documents` or from
-`place_terms`. Both have the filter terms of `filters`, a spatial `grid` and one order of places.
+`place_terms`. Both have the terms of `filters`, and share an `order` of places with its `grid`.
 `weighted_or` is fuzzy retrieval within one segment, and `distances` measures many places at once.
 `areas` says whether a place is in a town, and `reverse` finds what is at a position.
 """

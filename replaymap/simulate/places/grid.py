@@ -23,8 +23,8 @@ _AT_ONCE = 1 << 20
 
 class Grid:
     def __init__(self, folder: Path) -> None:
-        self._keys = load_array(folder / "keys", np.int64)
-        self._numbers = load_array(folder / "numbers", np.uint32)
+        self._keys = load_array(folder / "grid.keys", np.int64)
+        self._numbers = load_array(folder / "grid.numbers", np.uint32)
 
     @staticmethod
     def build(points: NDArray[np.float64], folder: Path) -> None:
@@ -38,8 +38,8 @@ class Grid:
         numbers = keys.argsort().astype(np.uint32)
         keys.sort()
         count = keys.searchsorted(_NOWHERE)
-        write_array(folder / "keys", keys[:count])
-        write_array(folder / "numbers", numbers[:count])
+        write_array(folder / "grid.keys", keys[:count])
+        write_array(folder / "grid.numbers", numbers[:count])
 
     def around(
         self, centre: Point, count: int, least_m: float, most_m: float

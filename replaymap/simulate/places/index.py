@@ -22,12 +22,11 @@ from replaymap.geo.point import Box, Point
 from replaymap.simulate import postings
 from replaymap.simulate.places.distances import are_inside, nearest
 from replaymap.simulate.places.fuzzy.documents import NAME, Document
-from replaymap.simulate.places.grid import Grid
+from replaymap.simulate.places.order import PlaceOrder, order_of
 from replaymap.simulate.places.place_terms import PlaceTerms
 from replaymap.simulate.places.vocabulary import Vocabulary
 from replaymap.simulate.places.weighted_or import WeightedOr
 from replaymap.simulate.postings import NO_NUMBERS, Clause, Numbers, Postings, load_array, term
-from replaymap.snapshot.cache import mapped
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
 
@@ -134,7 +133,7 @@ class PlaceIndex(Generic[E]):
         if len(pairs) < 2:
             return [part.entry(number) for part, ranked in pairs for _, number in ranked]
         every = [
-            (cost, part.order_of(number), number, part)
+            (cost, part.sort_key(number), number, part)
             for part, ranked in pairs
             for cost, number in ranked
         ]
@@ -145,14 +144,11 @@ class _SegmentIndex(Generic[E]):
     def __init__(self, newer: list[Segment[Place]], segment: Segment[Place], kind: type[E]) -> None:
         self._segment = segment
         self._kind: type[E] = kind
-        name = "fuzzy" if kind is Document else "names"
-        segment.derived(
-            name, functools.partial(_build, segment, fuzzy=kind is Document), self._load
-        )
-        self._grid = segment.derived(
-            f"{name}-grid", functools.partial(Grid.build, self._points), Grid
-        )
-        numbers = (self._numbers[_overridden(segment, one)] for one in newer)
+        self._order = order = order_of(segment)
+        self._points = order.points
+        build = functools.partial(_build, segment, order, fuzzy=kind is Document)
+        segment.derived("fuzzy" if kind is Document else "names", build, self._load)
+        numbers = (order.numbers[_overridden(segment, one)] for one in newer)
         known = (np.sort(some[some != postings.NO_NUMBER]) for some in numbers)
         self._replaced = postings.union([some for some in known if len(some)])
         """The numbers of the places that newer segments override, in order."""
@@ -161,10 +157,6 @@ class _SegmentIndex(Generic[E]):
 
     def _load(self, folder: Path) -> None:
         self.postings, self.vocabulary = Postings(folder / "places"), Vocabulary(folder)
-        self._positions = mapped(folder / "positions").cast("I")
-        self._sort_keys = mapped(folder / "sort_keys").cast("Q")
-        self._numbers = load_array(folder / "numbers", np.uint32)
-        self._points = load_array(folder / "points", np.float64).reshape(-1, 2)
 
     def count(self, wanted: int) -> int:
         if (listed := self._listed(wanted)) is None:
@@ -198,9 +190,9 @@ class _SegmentIndex(Generic[E]):
                 break
         return [(0.0, number) for number in found]
 
-    def order_of(self, number: int) -> tuple[int, int]:
+    def sort_key(self, number: int) -> tuple[int, int]:
         """The key that orders places across segments."""
-        return self._sort_keys[number], self._segment.hashes[self._positions[number]]
+        return self._order.sort_keys[number], self._segment.hashes[self._order.positions[number]]
 
     def _find(self, wanted: int) -> Numbers | None:
         return self.postings.find((wanted,)).get(wanted)
@@ -209,7 +201,7 @@ class _SegmentIndex(Generic[E]):
         return [listed for listed in map(self._listed, terms) if listed is not None]
 
     def _entry(self, number: int) -> E:
-        place = self._segment.row(self._positions[number])
+        place = self._segment.row(self._order.positions[number])
         assert place is not None
         return self._kind(place)
 
@@ -231,7 +223,7 @@ class _SegmentIndex(Generic[E]):
         while True:
             nearby = []
             if rarest > max(sample, _MOST_TO_MEASURE):
-                reach_m, around = self._grid.around(centre, sample, reach_m, scope.radius_m)
+                reach_m, around = self._order.grid.around(centre, sample, reach_m, scope.radius_m)
                 # The grid lacks places with no position, which a search without limit may find.
                 nearby = [[around]] if reach_m < math.inf else []
             else:
@@ -263,7 +255,7 @@ def _overridden(segment: Segment[Place], newer: Segment[Place]) -> Numbers:
     )
 
 
-def _build(segment: Segment[Place], folder: Path, *, fuzzy: bool) -> None:
+def _build(segment: Segment[Place], order: PlaceOrder, folder: Path, *, fuzzy: bool) -> None:
     from replaymap.simulate.places.indexing.build import build_index
 
-    build_index(segment, folder, fuzzy=fuzzy)
+    build_index(segment, order, folder, fuzzy=fuzzy)
