@@ -34,12 +34,11 @@ class Changes(NamedTuple):
     """The rows of those that have one."""
 
     @classmethod
-    def of(cls, kind: type[Record], batch: pa.RecordBatch, *, check: bool = True) -> "Changes":
-        if check:
-            batch.validate(full=True)
+    def of(cls, kind: type[Record], batch: pa.RecordBatch) -> "Changes":
+        batch.validate(full=True)
         keys, removed, rows = batch["key"], batch["removed"], conformed(kind, batch)
         # A version's id does not cover these two, so they could hide a row from it.
-        if check and not _is_rightly_filed(keys, removed, rows):
+        if not _is_rightly_filed(keys, removed, rows):
             raise ValueError("a row is wrongly filed")
         is_put = ~flags_of(removed)
         return cls(keys, is_put, rows.filter(is_put) if removed.true_count else rows)
@@ -121,8 +120,11 @@ def hashed_forms(kind: type[Record], batch: pa.RecordBatch) -> list[bytes]:
 
 def digest_of(forms: Iterable[bytes]) -> int:
     """The sum of the rows' SHAKE-128 digests, as big-endian numbers."""
-    shake = hashlib.shake_128
-    digests = b"".join([shake(form).digest(DIGEST_BYTES) for form in forms])
+    digests, fresh = bytearray(), hashlib.shake_128().copy  # Quicker than making each anew.
+    for form in forms:
+        state = fresh()
+        state.update(form)
+        digests += state.digest(DIGEST_BYTES)
     limbs = np.frombuffer(digests, ">u4").reshape(-1, DIGEST_BYTES // 4).sum(0, dtype=np.uint64)
     return sum(limb << 32 * place for place, limb in enumerate(reversed(limbs.tolist())))
 

@@ -5,7 +5,7 @@ import hashlib
 import os
 import stat
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final, TypeVar
@@ -184,24 +184,18 @@ class Folder:
             raise SnapshotError(f"{path} is not a table of {table}: {error}") from error
 
     def batches(
-        self,
-        kind: type[Record],
-        file: DataFile,
-        function: "Callable[[Changes], T]",
-        columns: Sequence[str] | None = None,
-        *,
-        check: bool = True,
+        self, kind: type[Record], file: DataFile, function: "Callable[[Changes], T]"
     ) -> Iterator[T]:
         """Maps a function over a file's rows. If they make it fail, the error names the file."""
         from replaymap.snapshot.batches import Changes, unknown_columns
 
         table = schemas.TABLE_OF[kind]
         with self.parquet(table, file) as reader:
-            for batch in reader.large_batches(None, columns and ["key", "removed", *columns]):
+            for batch in reader.large_batches():
                 if unknown := unknown_columns(kind, batch):
                     path = self.data_path(table, file)
                     raise SnapshotError(f"{path} has a column {unknown[0]!r}: upgrade replaymap")
-                yield function(Changes.of(kind, batch, check=check))
+                yield function(Changes.of(kind, batch))
 
     def add_data(self, shard: Shard) -> DataFile:
         """Writes a Parquet file. It is part of no version until a manifest names it."""

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _CODE = code_fingerprint(__name__)  # Every index over a segment depends on its positions.
-_SPEEDUP_OF_FEW_COLUMNS = 10
 
 
 def runs_of(files: Sequence[DataFile]) -> list[Sequence[DataFile]]:
@@ -97,12 +96,16 @@ class Segment(Generic[R]):
                 yield position, row
 
     def map(
-        self, function: "Callable[[pa.RecordBatch], T]", columns: Sequence[str] | None = None
+        self,
+        function: "Callable[[pa.RecordBatch], T]",
+        columns: Collection[str] | None = None,
+        *,
+        is_quick: bool = False,
     ) -> "Iterator[tuple[Positions, T]]":
         """Maps a function over the rows, in Arrow batches and on all cores: how indexes are built.
 
         Each result comes with the positions of its batch's rows. The function must pickle. With
-        `columns`, all others are null.
+        `columns`, all others are null. One that `is_quick` is worth workers only for more rows.
         """
         import numpy as np
 
@@ -113,7 +116,7 @@ class Segment(Generic[R]):
         )
         work = functools.partial(_map_file, self._folder, self._kind, function, columns)
         shards = list(zip(self._files, by_file, strict=True))
-        rows = len(positions) // (_SPEEDUP_OF_FEW_COLUMNS if columns else 1)
+        rows = len(positions) // 10 if is_quick else len(positions)
         return itertools.chain.from_iterable(parallel_map(work, shards, rows=rows))
 
     @functools.cached_property
@@ -121,7 +124,7 @@ class Segment(Generic[R]):
         from replaymap.snapshot.spatial import BOX_COLUMNS, RTree, boxes_of
 
         def build(folder: Path) -> None:
-            RTree.build_from_arrays(folder, self.map(boxes_of, BOX_COLUMNS))
+            RTree.build_from_arrays(folder, self.map(boxes_of, BOX_COLUMNS, is_quick=True))
 
         return self.derived("tree", build, RTree)
 
@@ -148,15 +151,18 @@ def _map_file(
     folder: Folder,
     kind: type[R],
     function: "Callable[[pa.RecordBatch], T]",
-    columns: Sequence[str] | None,
+    columns: Collection[str] | None,
     shard: "tuple[DataFile, Positions]",
 ) -> "list[tuple[Positions, T]]":
+    from replaymap.snapshot.batches import conformed
+
     (file, positions), results = shard, []
     # The key table was built from the same bytes, so their rows have been checked.
-    batches = folder.batches(kind, file, lambda changes: changes, columns, check=False)
-    for keys, is_put, rows in batches:
-        own, positions = positions[: len(keys)][is_put], positions[len(keys) :]
-        if (is_latest := own >= 0).any():
-            rows = rows if is_latest.all() else rows.filter(is_latest)
-            results.append((own[is_latest], function(rows)))
+    with folder.parquet(TABLE_OF[kind], file) as reader:
+        for batch in reader.large_batches(None, ["removed", *(columns or kind.__struct_fields__)]):
+            own, positions = positions[: len(batch)], positions[len(batch) :]
+            is_latest = (own >= 0) & ~batch["removed"].to_numpy(zero_copy_only=False)
+            if is_latest.any():
+                rows = conformed(kind, batch if is_latest.all() else batch.filter(is_latest))
+                results.append((own[is_latest], function(rows)))
     return results

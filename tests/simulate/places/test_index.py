@@ -148,10 +148,11 @@ def test_a_small_commit_leaves_the_large_index_alone_and_overrides_it(tmp_path, 
     indexed = []
 
     def noted(places):
-        indexed.extend(places.batch["id"].to_pylist())
+        indexed.extend(places.batch["name"].to_pylist())
         return strict_terms(places)
 
     monkeypatch.setattr("replaymap.simulate.places.indexing.build.strict_terms", noted)
     simulator = Simulator(replaymap.open(tmp_path / "s"))
-    assert [place.id for place in simulator.answer(Search("new")).places] == indexed == ["7"]
+    assert [place.id for place in simulator.answer(Search("new")).places] == ["7"]
+    assert indexed == ["New"]
     assert "7" not in [place.id for place in simulator.answer(Search("old", limit=50)).places]

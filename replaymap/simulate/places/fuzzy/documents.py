@@ -72,7 +72,7 @@ ADDRESS_TAGS = frozenset(
 PHONE_TAGS = ("phone", "contact:phone", "mobile", "contact:mobile")
 _QUALIFIER = re.compile(r"\s*[(（]| [-–|] ")
 _NUMBER = r"\d+(?:-\d+)?[A-Za-z]?"
-_STREET_ADDRESSES = (
+STREET_ADDRESSES: Final = (
     re.compile(rf"(?P<number>{_NUMBER}) (?P<road>.{{3,}})"),
     re.compile(rf"(?P<road>\D{{3,}}) (?P<number>{_NUMBER})"),
     re.compile(rf"(?:.*[区县镇])?(?P<road>\D+?[路街道巷])(?P<number>{_NUMBER})[号弄].*"),
@@ -203,7 +203,7 @@ def street_key(stems: Tokens) -> str:
 @functools.lru_cache(maxsize=1 << 10)
 def street_address(text: str) -> tuple[str, str] | None:
     """The road and the house number in a part of a one-line address."""
-    for pattern in _STREET_ADDRESSES:
+    for pattern in STREET_ADDRESSES:
         if match := pattern.fullmatch(text):
             return match["road"], match["number"]
     return None
@@ -227,15 +227,16 @@ def house_term(street: str, number: str) -> int:
 def typo_terms(text: str) -> list[int]:
     """At least one of these survives any two wrong letters, by the pigeonhole principle.
 
-    The letters are dealt into four groups, and each term has two of the groups.
+    The letters are dealt into four groups, and each term is the XOR of two groups' hashes.
     """
     if not SHORTEST_TYPO_KEYS[text >= FIRST_CJK] <= len(text) <= LONGEST_TYPO_KEY:
         return []
-    return [
-        term(TYPO, f"{len(text)}{'|' * a}{text[a::4]}{'|' * (b - a)}{text[b::4]}")
-        for a, b in TYPO_PAIRS
-        if len(text) > b
-    ]
+    groups = [term(TYPO, typo_label(len(text), at) + text[at::4]) for at in range(4)]
+    return [groups[a] ^ groups[b] for a, b in TYPO_PAIRS if len(text) > b]
+
+
+def typo_label(length: int, group: int) -> str:
+    return f"{length}.{group}"
 
 
 @functools.lru_cache(maxsize=1 << 12)

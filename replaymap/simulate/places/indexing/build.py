@@ -21,12 +21,14 @@ from replaymap.tabular.arrays import flags_of, values_of
 from replaymap.tabular.cells import Cells
 
 _AT_ONCE = 1 << 18
+_COLUMNS = [name for name in Place.__struct_fields__ if name not in ("id", "geometry")]
 
 
 def build_index(segment: Segment[Place], order: PlaceOrder, folder: Path, *, fuzzy: bool) -> None:
     writer, words, count = PostingsWriter(folder / "places"), [pa.array([], pa.large_string())], 0
     numbers = np.empty(len(order.positions), np.uint32)
-    for positions, (run, more_words) in segment.map(functools.partial(_indexed, fuzzy=fuzzy)):
+    work = functools.partial(_indexed, fuzzy=fuzzy)
+    for positions, (run, more_words) in segment.map(work, _COLUMNS):
         writer.add(run, count)
         numbers[count : count + len(positions)] = order.numbers[positions]
         count += len(positions)

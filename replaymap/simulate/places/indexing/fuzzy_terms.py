@@ -1,7 +1,6 @@
 """The terms of fuzzy search for a batch of places: what a query for each `Document` looks up."""
 
 import functools
-import inspect
 from collections.abc import Iterator
 
 import numpy as np
@@ -132,14 +131,15 @@ def _typo_terms(texts: Cells) -> Iterator[Cells]:
     shortest = np.where(flags_of(pc.less(texts.values, rules.FIRST_CJK)), *rules.SHORTEST_TYPO_KEYS)
     fits = (shortest <= lengths) & (lengths <= rules.LONGEST_TYPO_KEY)
     texts, lengths = texts.where(fits), lengths[fits]
-    groups = [
-        pc.utf8_slice_codeunits(texts.values, at, rules.LONGEST_TYPO_KEY, 4) for at in range(4)
-    ]
+    groups = []
+    for at in range(4):
+        labels = [rules.TYPO + rules.typo_label(n, at) for n in range(rules.LONGEST_TYPO_KEY + 1)]
+        letters = pc.utf8_slice_codeunits(texts.values, at, rules.LONGEST_TYPO_KEY, 4)
+        labelled = pc.binary_join_element_wise(pc.take(labels, lengths), letters, "")
+        groups.append(terms_of("", Cells(texts.rows, labelled)).values)
     for first, second in rules.TYPO_PAIRS:
-        starts = [f"{rules.TYPO}{n}{'|' * first}" for n in range(rules.LONGEST_TYPO_KEY + 1)]
-        parts = groups[first], "|" * (second - first), groups[second]
-        pairs = Cells(texts.rows, pc.binary_join_element_wise(pc.take(starts, lengths), *parts, ""))
-        yield terms_of("", pairs.where(lengths > second))
+        terms = pc.bit_wise_xor(groups[first], groups[second])
+        yield Cells(texts.rows, terms).where(lengths > second)
 
 
 def _address_terms(places: PlaceColumns) -> Iterator[Cells]:
@@ -175,17 +175,27 @@ def _house_terms(places: PlaceColumns) -> Cells:
     roads = places.road.take(numbers.rows)
     lines = places.address_line.where(~places.has(numbers)[places.address_line.rows])
     parts = lines.flattened(pc.list_slice(pc.split_pattern(lines.values, ", "), 0, 2))
-    parse = inspect.unwrap(rules.street_address)  # Few lines repeat, so its cache only costs.
-    parsed = parts.where(parts.matching(r"\pN")).map(parse, pa.list_(_TEXT))
-    parsed = parsed.where(np.diff(parsed.rows, prepend=-1) > 0)
-    more_roads, more_numbers = (pc.list_element(parsed.values, at) for at in range(2))
-    numbers = Cells.joined(numbers, Cells(parsed.rows, more_numbers))
+    more_roads, more_numbers = _street_addresses(parts.where(parts.matching(r"\pN")))
+    numbers = Cells.joined(numbers, more_numbers)
     streets = Tokenized(Cells(numbers.rows, pa.concat_arrays([roads, more_roads])))
     # By house, not by place.
     each = Cells(np.arange(len(numbers)), numbers.values).where(streets.has_key)
     each = each.flat_map(_number_stems, _TEXT)
     keys = pc.binary_join_element_wise(_street_keys(streets).take(each.rows), each.values, " ")
     return terms_of(rules.HOUSE, Cells(numbers.rows[each.rows], keys))
+
+
+def _street_addresses(texts: Cells) -> tuple[pa.Array, Cells]:
+    """The road and the number of each place's first text that is a `street_address`."""
+    roads = numbers = pa.nulls(len(texts), _TEXT)
+    for pattern in rules.STREET_ADDRESSES:
+        in_re2 = pattern.pattern.replace(r"\d", r"\p{Nd}").replace(r"\D", r"\P{Nd}")
+        found = pc.extract_regex(pc.if_else(roads.is_valid(), None, texts.values), f"^{in_re2}$")
+        roads = pc.coalesce(roads, pc.struct_field(found, "road"))
+        numbers = pc.coalesce(numbers, pc.struct_field(found, "number"))
+    known = np.flatnonzero(flags_of(roads.is_valid()))
+    firsts = known[np.diff(texts.rows[known], prepend=-1) > 0]
+    return roads.take(firsts), Cells(texts.rows[firsts], numbers.take(firsts))
 
 
 @functools.lru_cache(maxsize=1 << 15)

@@ -26,7 +26,7 @@ def write_order(segment: Segment[Place], folder: Path) -> None:
     positions, count = np.empty(len(segment.hashes), np.uint32), 0
     sort_keys = np.full(len(positions), np.iinfo(np.uint64).max)  # Removals go last.
     with (spool := folder / "points.unsorted").open("wb") as file:
-        for own, (keys, points) in segment.map(_keys_and_points, _COLUMNS):
+        for own, (keys, points) in segment.map(_keys_and_points, _COLUMNS, is_quick=True):
             file.write(points.data)
             positions[count : count + len(own)], sort_keys[own] = own, keys
             count += len(own)
