@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from replaymap.core.categories import KINDS
+from replaymap.geo import gazetteer
 from replaymap.text import romanize
-from replaymap.text.lexicon import RELIGION
 from replaymap.text.tokens import FUNCTION_WORDS, is_cjk, key_of_text, tokenize
 
 BRAND_NAME = re.compile(r"(brand|name|short_name|official_name|alt_name)(:[a-z]{2}([-_]\w+)?)?")
@@ -22,6 +22,7 @@ PLACE_KEYS = {kind.tag.partition("=")[0] for kind in KINDS} | {"craft", "man_mad
 LANGUAGES = ("en", "zh-CN", "zh-TW", "ja", "ko", "es", "fr", "de", "it", "pt", "ru")
 MOST_CATEGORIES_OF_A_TERM = 4
 SETTLEMENTS = {kind.tag for kind in KINDS if kind.tag.startswith("place")} - {"place=square"}
+EATERIES = ("amenity=cafe", "amenity=fast_food", "amenity=restaurant")
 METRO = "metro station|underground station|tube station"
 # The sources are for editing maps, and lack some of the words that people search with.
 EVERYDAY_WORDS = {
@@ -86,7 +87,7 @@ def category_words(sources: Path, brand_keys: set[str]) -> dict[str, set[str]]:
                 tag for tag in tags if not tag.startswith(("building", "place")) or tag in common
             }
             tags -= SETTLEMENTS
-            # A cuisine is matched against a place's own tag, and a road's type against its name.
+            # Cuisines have words of their own, and a road's type is matched against its name.
             is_road = path.startswith("highway") and "highway=bus_stop" not in tags
             if not tags or is_road or preset["tags"].get("cuisine", "coffee_shop") != "coffee_shop":
                 continue
@@ -97,7 +98,7 @@ def category_words(sources: Path, brand_keys: set[str]) -> dict[str, set[str]]:
             if path.startswith("amenity/place_of_worship/"):
                 words = ",".join((*text.values(), *text.get("name", "").split()))
                 for phrase in _phrases(words.replace("\n", ",")):
-                    religions[phrase].add(RELIGION + preset["tags"]["religion"])
+                    religions[phrase].add(f"religion={preset['tags']['religion']}")
             if language in LANGUAGES[:4] and tags & common and path.count("/") == 1:
                 for phrase in _phrases(text.get("terms", "")):
                     terms[phrase] |= tags
@@ -122,10 +123,32 @@ def category_words(sources: Path, brand_keys: set[str]) -> dict[str, set[str]]:
         phrase: tags if tags & common else tags | found.get(phrase, set())
         for phrase, tags in names.items()
     }
+    for phrase, tags in _cuisine_words(dist, presets).items():
+        # The sources also list foods as words for the machines that sell them.
+        if phrase not in brand_keys and found.get(phrase, set()) <= {"amenity=vending_machine"}:
+            found[phrase] = tags
     return {
         phrase: tags | religions[phrase] if "amenity=place_of_worship" in tags else tags
         for phrase, tags in found.items()
     }
+
+
+def _cuisine_words(dist: Path, presets: dict[str, Any]) -> dict[str, set[str]]:
+    """`pizzeria` or `ラーメン`. In `sushi restaurant`, the first word matches a place's own tag."""
+    found: dict[str, set[str]] = defaultdict(lambda: set(EATERIES))
+    for language in LANGUAGES[:5]:
+        texts = load(dist / f"translations/{language}.min.json")[language]["presets"]
+        options = texts["fields"]["cuisine"].get("options", {}) if language != "en" else {}
+        names = list(options.items())
+        for path, preset in presets.items():
+            if path.startswith("amenity/") and (cuisine := preset["tags"].get("cuisine")):
+                text = texts["presets"].get(path, {})
+                own = text.get("name", ""), *text.get("aliases", "").splitlines()
+                names += [(cuisine, name) for name in own if " " not in name and "・" not in name]
+        for cuisine, name in names:
+            for phrase in _phrases(name) if not gazetteer.named(name) else ():
+                found[phrase].add(f"cuisine={cuisine}")
+    return found
 
 
 def _phrases(text: str) -> Iterator[str]:

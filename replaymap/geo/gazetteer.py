@@ -36,6 +36,7 @@ _ABBREVIATIONS = {"ft": "fort", "mt": "mount", "sankt": "saint", "st": "saint", 
 _LEAST_TOWN_POPULATION = 15_000
 _SMALLEST_COUNTED_POPULATION = 500
 _FARTHEST_TOWN_M = 50_000
+_LARGE_CITIES = 1_000
 _CORE = 0.45
 """The share of a city's radius within which every other town is taken to be its district."""
 _CENTRE_M = 1_000
@@ -147,6 +148,20 @@ def _named(name: str, villages: bool) -> list[Entry]:
 def coded(code: str) -> list[Entry]:
     """The countries and then the states with an ISO code, such as `CA`, `DEU` or `NSW`."""
     return list(map(_entry, _file().find(code_key(code), rare=True)))
+
+
+def abbreviated(letters: str) -> list[Entry]:
+    """The large cities that have some initials, such as `SF` or `NYC`."""
+    return _by_initials().get(letters.lower(), [])
+
+
+@functools.cache
+def _by_initials() -> dict[str, list[Entry]]:
+    found: dict[str, list[Entry]] = {}
+    for town in _read(_file().span("towns")[:_LARGE_CITIES]):
+        if len(own := words(town.name)) > 1:
+            found.setdefault("".join(word[0] for word in own), []).append(town)
+    return found
 
 
 def name_key(name: str) -> str:

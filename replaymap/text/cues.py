@@ -77,7 +77,7 @@ _DESCRIPTIVE = """
     brick stone glass wood wooden marble concrete metal steel roof window door wall awning canopy
     balcony fence entrance front back side view corner reading split bath march may spring summer
     winter day night union liberty independence commerce enterprise mission paradise hope surprise
-    normal university
+    normal university center centre
 """
 DESCRIPTIVE_WORDS: Final = frozenset(_DESCRIPTIVE.split())
 """In lower case or first in a text, these describe a place. Many are also some town's name."""

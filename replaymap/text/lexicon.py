@@ -4,12 +4,13 @@ Both are looked up by the keys of `tokens`, so the files must be built again if 
 """
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Final
 
-RELIGION: Final = "religion="
-"""Words for a place of worship also name these tags: `mosque` names `religion=muslim`."""
+from replaymap.text.tokens import ABBREVIATED
+
+_LONG_ENDING = re.compile(f"({'|'.join(ABBREVIATED)})$")
 _DATA = Path(__file__).parents[1] / "data"
 
 
@@ -23,17 +24,19 @@ def categories_named(key: str) -> tuple[str, ...]:
     """The OpenStreetMap tags that a word or phrase names, such as `coffeeshops` or `银行`."""
     known = _category_words()
     if (tags := known.get(key)) is None and key[-1:] == "s":
-        tags = known.get(key[:-1]) or known.get(key.removesuffix("es"))
-        tags = tags or known.get(f"{key.removesuffix('ies')}y")
+        tags = next(filter(None, map(known.get, _singulars(key))), None)
     return tags or ()
 
 
-def religions_in(tags: Iterable[str]) -> list[str]:
-    return [tag.removeprefix(RELIGION) for tag in tags if tag.startswith(RELIGION)]
+def _singulars(key: str) -> list[str]:
+    """A key has `hospitals` as it is typed, and `hospital` abbreviated."""
+    found = [key[:-1], key.removesuffix("es"), f"{key.removesuffix('ies')}y"]
+    return [_LONG_ENDING.sub(lambda end: ABBREVIATED[end[0]], one) for one in found] + found
 
 
-def religions_differ(some: Sequence[str], others: Sequence[str]) -> bool:
-    return bool(some and others) and set(some).isdisjoint(others)
+def subtypes_in(tags: Iterable[str]) -> list[str]:
+    """The religions or cuisines among a word's tags: `mosque` also names `religion=muslim`."""
+    return [tag.partition("=")[2] for tag in tags if tag.startswith(("religion=", "cuisine="))]
 
 
 @functools.cache

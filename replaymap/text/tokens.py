@@ -57,6 +57,8 @@ _STEMS = {
     **{numeral: str(number) for number, numeral in enumerate("一二三四五六七八九", 1)},
 }
 
+ABBREVIATED: Final = {word: short for word, short in _STEMS.items() if len(word) > 4}
+"""The long words whose stem is an abbreviation."""
 STREET_TYPES: Final = frozenset(group[0] for group in _groups(_STREET_TYPES))
 DIRECTIONS: Final = frozenset(group[0] for group in _groups(_DIRECTIONS))
 FUNCTION_WORDS: Final = frozenset(_FUNCTION_WORDS.split())

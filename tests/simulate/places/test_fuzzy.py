@@ -8,7 +8,7 @@ import replaymap
 from replaymap.core.queries import Lookup, Nearby, Purpose, Reverse, Search
 from replaymap.core.records import Place
 from replaymap.geo.point import Box, Point
-from replaymap.simulate.places.fuzzy.literals import take_coordinates
+from replaymap.simulate.places.fuzzy.literals import take_coordinates, with_site_names
 from replaymap.simulate.simulator import Simulator
 from replaymap.snapshot.commit import commit
 from tests.simulate.places.world import HELSINKI, TURKU, on, shop, street
@@ -101,6 +101,25 @@ PLACES = [
     shop(36, "Oak Pharmacy", 60.1735, 24.9362, category="amenity=pharmacy"),
     shop(37, "Muuri", 60.18, 24.9, HELSINKI, "amenity=restaurant", tags={"cuisine": "chinese"}),
     shop(38, "鄂州市人民政府", 30.39, 114.89, CHINA | {"city": "鄂州市"}, "amenity=townhall"),
+    shop(200, "Kotikirkko", 60.19, 24.9601, HELSINKI, WORSHIP),
+    shop(201, "Minna Parikka", 60.169, 24.95, category="shop=shoes"),
+    shop(202, "Marian sairaala", 60.166, 24.92, category="amenity=hospital"),
+    shop(203, "三ツ矢堂", 35.645, 139.7, JAPAN, tags={"cuisine": "soba; ramen"}),
+    shop(204, "Novella Bridal", 37.797, -122.405, {"city": "San Francisco"}, "shop=clothes"),
+    shop(205, "Corner Deli", 37.79, -122.41, {"city": "SF"}, "shop=deli"),
+    shop(206, "Hesburger", 60.1641, 24.9302, on("Bulevardi", "40"), "amenity=fast_food"),
+    shop(207, "Hesburger", 60.1643, 24.935, on("Yrjönkatu", "2"), "amenity=fast_food"),
+    Place("overture", "208", "Zen", 33.51, -112.1, "amenity=restaurant",
+          address={"city": "Phoenix"}, tags={"category": "pizza_restaurant"}),
+    *(
+        shop(210 + n, f"Mosta - Stop {n}", 35.9, 14.42, {"town": "Mosta"}, "highway=bus_stop")
+        for n in range(20)
+    ),
+    town("Mosta", 35.9, 14.42, "mt", 0.3),
+    shop(230, "Minna", 9.615, 6.548, {"city": "Minna"}, "railway=station"),
+    shop(231, "Hillside", 40.7, -74.23, {"town": "Hillside"}, "railway=station"),
+    town("青岛", 36.065, 120.38, "cn", 0.5),
+    town("小樽市", 43.189, 141.002, "jp", 0.3),
     town("鄂州市", 30.396, 114.886, "cn", 0.4),
     town("Monte Carlo", 43.74, 7.427, "mc", 0.2),
     town("Boston", 42.358, -71.06, "us", 0.4),
@@ -164,6 +183,17 @@ def ids(answer):
         ("Fairmont Monte Carlo hotel", "N35"),
         ("Chinese restaurant Helsinki", "N37"),
         ("鄂州 市政府", "N38"),
+        ("Novella Bridal wedding dresses SF", "N204"),
+        ("Kiasma on hillside", "N1"),
+        ("Kiasma bus terminus", "N1"),
+        ("Minna Parik Helsinki", "N201"),
+        ("Hesbur restaurant Turku", "N4"),
+        ("hospitals in Helsinki", "N202"),
+        ("中目黒 ラーメン", "N203"),
+        ("pizzeria Phoenix", "208"),
+        ("Hesburger on Bulevardi", "N206"),
+        ("Mosta", "Mosta/mt"),
+        ("北海道小樽市", "小樽市/jp"),
         ("60.17200, 24.93670", "N1"),
         ("24.93670,60.17200", "N1"),
         ("(09) 1733-6501", "N1"),
@@ -185,6 +215,8 @@ def test_what_a_model_types_finds_the_place(ids, text, best):
         "横浜 スターバックス",
         "cafe near Xyzzy Tower",
         "mosque Turku",
+        "Hesburger near Xyzzy Tower",
+        "pizzeria Helsinki",
         "Birch Drugs Astoria NY",
         "+358 9 1733 6502",
         "+358 40 999 6501",
@@ -198,6 +230,19 @@ def test_a_search_settles_for_the_largest_town_of_its_name(answer, ids):
     assert ids("Boston College") == ["Boston/us", "Boston/gb"]
     assert answer(Search("Boston College", forgiving=True)).partial
     assert not answer(Search("Boston", forgiving=True)).partial
+
+
+def test_words_that_describe_a_town_give_the_town_as_a_partial_match(answer):
+    found = answer(Search("青岛 红瓦屋顶 海边", forgiving=True))
+    assert ([place.id for place in found.places], found.partial) == (["青岛/cn"], True)
+
+
+def test_a_chain_with_no_branch_near_the_landmark_gives_only_the_landmark(ids):
+    assert ids("Hesburger near Novella Bridal") == ["N204"]
+
+
+def test_a_place_of_worship_of_no_known_religion_comes_after_one_of_the_right(ids):
+    assert ids("mosque near 60.19, 24.9601")[:2] == ["N30", "N200"]
 
 
 def test_a_state_and_a_common_word_are_no_typo_of_a_town(answer):
@@ -275,3 +320,8 @@ def test_a_nearby_search_takes_a_category_or_a_brand_in_any_language(answer):
 def test_coordinates_are_read_in_any_notation(text):
     [point] = take_coordinates(text)[1]
     assert point.distance_m(Point(-33.86, 151.2)) < 1
+
+
+@pytest.mark.parametrize("site", ["https://www.kiasma.fi/en", "WWW.kiasma.co.uk", "kiasma.com.gt"])
+def test_a_web_address_is_read_as_a_name(site):
+    assert with_site_names(f"{site} St.Marks") == "kiasma St.Marks"

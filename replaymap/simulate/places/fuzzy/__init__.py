@@ -10,5 +10,6 @@ A search has three steps, which `matcher` runs:
 
 The score adds up evidence, so one more correct word never lowers the right place's score.
 `documents` has the index terms of a place, and `alignment` matches one name against the text.
-`literals` reads phone numbers and coordinates, and `crossings` finds where two streets meet.
+`literals` reads phone numbers and coordinates, `crossings` finds where two streets meet, and
+`landmarks` finds what the target is near.
 """

@@ -9,7 +9,7 @@ from rapidfuzz.distance import OSA
 
 from replaymap.simulate.places.fuzzy.documents import BRAND, Name, aliases
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Spans, rarity
-from replaymap.text.lexicon import categories_named, religions_differ, religions_in
+from replaymap.text.lexicon import categories_named, subtypes_in
 from replaymap.text.romanize import join_syllables, syllables
 from replaymap.text.tokens import initials, is_cjk, stem
 
@@ -48,7 +48,7 @@ class Aligner:
             for at in text.content
             if text.words[at].isalpha() and len(text.words[at]) > 1
         ]
-        self._initials = "".join([word[0] for _, word in self._words])
+        self._initials = "".join([" " if text.is_plain(at) else w[0] for at, w in self._words])
         self._shortest_word = min([len(word) for _, word in self._words], default=0)
         self._has_aliases = any(not key[0].isalnum() for key in text.known)
         self._similar: dict[str, list[tuple[range, float]]] = {}
@@ -158,12 +158,13 @@ class Aligner:
                 quality = _COGNATE
             if quality:
                 found.append((range(at, at + 1), quality))
-        # `Universidad` is `University`.
-        if tags := self._text.categories and categories_named(stem(token)):
+        # `Universidad` is `University`, and `pizzeria` is `Pizza`.
+        if self._text.categories:
+            tags = categories_named(stem(token)) or (f"cuisine={token}",)
             found[:0] = (
                 (span, _TRANSLATION)
                 for span, own in self._text.categories.items()
-                if {*own} & {*tags} and not religions_differ(religions_in(own), religions_in(tags))
+                if _is_same_kind(own, tags)
             )
         if self._is_typing and len(letter := self._text.words[last]) == 1 and token[0] == letter:
             found.append((range(last, last + 1), _PREFIX))
@@ -173,6 +174,12 @@ class Aligner:
             start, end = self._words[first][0], self._words[first + len(token) - 1][0]
             found.append((range(start, end + 1), _INITIALS))
         return found
+
+
+def _is_same_kind(typed: Sequence[str], named: Sequence[str]) -> bool:
+    """Whether a word of a name has the text's category, and any religion or cuisine of that."""
+    subtypes = set(subtypes_in(typed))
+    return bool(subtypes.intersection(subtypes_in(named)) if subtypes else {*typed} & {*named})
 
 
 def _take(runs: list[_Run], qualities: dict[int, float], matched: dict[int, float]) -> None:

@@ -18,13 +18,15 @@ from replaymap.simulate.places.fuzzy.alignment import Alignment
 from replaymap.simulate.places.fuzzy.documents import Document, Name, bigrams, name_of
 from replaymap.simulate.places.fuzzy.parsing import ParsedQuery
 from replaymap.simulate.places.fuzzy.where import Context
-from replaymap.text.lexicon import religions_differ, religions_in
+from replaymap.text.lexicon import subtypes_in
 from replaymap.text.tokens import is_cjk
 
 BY_CONTEXT: Final = 0.9
 """A little less than a name's credit, so that a street comes before the shops on it."""
 
-_BY_ADDRESS_WORD, _BY_RELATED_CATEGORY = 0.65, 0.5
+_BY_ADDRESS_WORD, _BY_RELATED_CATEGORY, _BY_UNKNOWN_RELIGION = 0.65, 0.5, 0.6
+_OF_THE_KIND = (1, _BY_UNKNOWN_RELIGION)
+_WORSHIP = "amenity=place_of_worship"
 _LANDMARK_REACH_M = 3_000
 _POSTCODE_DIGITS = 5
 
@@ -59,9 +61,9 @@ class Explainer:
 
     def by_category(self, place: Place, credit: list[float]) -> set[int]:
         """Also gives the tokens that name the place's own category."""
-        if (kind := (place.category, place.tags.get("religion", ""))) not in self._by_category:
+        if (kind := (place.category, _subtype_of(place))) not in self._by_category:
             found = self._credits_of_category(*kind)
-            self._by_category[kind] = found, {at for at, share in found if share == 1}
+            self._by_category[kind] = found, {at for at, share in found if share in _OF_THE_KIND}
         found, named = self._by_category[kind]
         raise_credits(credit, found)
         return named
@@ -113,13 +115,17 @@ class Explainer:
                 found += [(at, BY_CONTEXT) for at in span]
         return found
 
-    def _credits_of_category(self, category: str, religion: str) -> _Credits:
+    def _credits_of_category(self, category: str, subtype: str) -> _Credits:
         found: _Credits = []
         for span, tags in self._text.categories.items():
-            if religion and religions_differ(religions_in(tags), religion.split(";")):
-                continue
+            share: float = 1
+            if wanted := set(subtypes_in(tags)):
+                if not subtype and category == _WORSHIP:
+                    share = _BY_UNKNOWN_RELIGION
+                elif wanted.isdisjoint(map(str.strip, subtype.split(";"))):
+                    continue
             if is_among(category, tags):
-                found += ((at, 1) for at in span)
+                found += ((at, share) for at in span)
             elif "shop" in tags or (_family(category) and _family(category) in map(_family, tags)):
                 found += ((at, _BY_RELATED_CATEGORY) for at in span)
         # The tag's own words describe a place, also where the lexicon lacks them.
@@ -130,6 +136,13 @@ def raise_credits(credit: list[float], shares: Iterable[tuple[int, float]]) -> N
     for at, share in shares:
         if share > credit[at]:
             credit[at] = share
+
+
+def _subtype_of(place: Place) -> str:
+    """Its religion or its cuisines. Overture has those in a category: `sushi_restaurant`."""
+    tags = place.tags
+    own = tags.get("religion") or tags.get("cuisine")
+    return own or tags.get("category", "").rpartition("_restaurant")[0]
 
 
 @functools.lru_cache(maxsize=1 << 10)
@@ -147,6 +160,8 @@ def _distance_m(document: Document, landmark: Place) -> float:
     to_centre_m = to_edge_m = point.distance_m(centre)
     is_locality = landmark.effective_rank < ranks.ADDRESS and to_centre_m < 10 * _LANDMARK_REACH_M
     if is_locality and name_of(landmark.label) in document.address:
+        if landmark.effective_rank >= ranks.STREET:
+            return to_centre_m / 20  # The landmark is only one stretch of its street.
         to_edge_m = 0
     elif box and box.west <= box.east:
         lat = min(max(point.lat, box.south), box.north)

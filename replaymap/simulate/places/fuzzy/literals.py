@@ -1,4 +1,4 @@
-"""Phone numbers and coordinates in a text, which are read before it is tokenized."""
+"""Phone numbers, coordinates and web addresses in a text, which are read before it is tokenized."""
 
 import re
 from collections.abc import Callable
@@ -11,6 +11,10 @@ _PHONE = re.compile(r"(?<![0-9A-Za-z])[+(]{0,2}[0-9][-0-9 ()./‐-―−ー·]{4
 _EXTENSION = re.compile(r"\A\s*(?:ext\.?|x|转|内線)\s*\d{1,5}", re.IGNORECASE)
 _LONGEST_PHONE = 17
 _NATIONAL_DIGITS = 9
+
+_WEB_ADDRESS = re.compile(
+    r"(?:https?://|www\.)+([\w-]+)[\w./-]*|\.(?:com|net|org)(?:\.[a-z]{2})?\b", re.I | re.ASCII
+)
 
 _SIXTIETHS = (
     r"""(?:\s*(\d{1,2}(?:\.\d+)?)\s*['′’](?:\s*(\d{1,2}(?:\.\d+)?)\s*(?:["”]|['′’]{2}))?)?"""
@@ -55,6 +59,11 @@ def take_phone(text: str, is_known: Callable[[str], bool]) -> tuple[str, str]:
             if is_plain or is_known(digits):
                 return f"{text[: match.start()]},{_EXTENSION.sub('', text[match.end() :])}", digits
     return text, ""
+
+
+def with_site_names(text: str) -> str:
+    """`kiasma` for `www.kiasma.fi`: a site is often named after its owner."""
+    return _WEB_ADDRESS.sub(r"\1", text)
 
 
 def is_same_phone(a: str, b: str) -> bool:

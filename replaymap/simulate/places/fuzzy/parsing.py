@@ -12,7 +12,7 @@ from replaymap.core import ranks
 from replaymap.core.records import Place
 from replaymap.geo.point import Point
 from replaymap.simulate.places.fuzzy.documents import BRAND, NAME, PHONE, PHONE_DIGITS, name_of
-from replaymap.simulate.places.fuzzy.literals import take_coordinates, take_phone
+from replaymap.simulate.places.fuzzy.literals import take_coordinates, take_phone, with_site_names
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Hit, Spans, Token, tokens_of
 from replaymap.simulate.places.fuzzy.toponyms import Toponym, find_toponyms, overlap
 from replaymap.simulate.postings import term
@@ -33,6 +33,8 @@ class ParsedQuery:
     raw: str
     text: Spans
     toponyms: list[Toponym]
+    starts_with_name: bool = False
+    """Whether the first toponym is wanted. A place elsewhere must still have it in its name."""
     landmark: list[int] = field(default_factory=list)
     """The tokens that name what the target is near or in."""
     is_cued: bool = False
@@ -47,6 +49,12 @@ class ParsedQuery:
     in_toponyms: set[int] = field(default_factory=set)
     wanted: list[int] = field(default_factory=list)
     """The tokens that say what is wanted. A text that only names towns wants the finest."""
+    required: list[int] = field(default_factory=list)
+    """If there are any, a result must explain one of these tokens."""
+
+    @property
+    def has_branches(self) -> bool:
+        return self.target is not None and _chain_odds(self.text, self.target) > 0
 
     @property
     def typo_spans(self) -> list[range]:
@@ -65,7 +73,7 @@ class ParsedQuery:
     def set_landmark(self, tokens: list[int], *, is_cued: bool = False) -> None:
         """Also works out what is then wanted."""
         self.landmark, self.is_cued = tokens, is_cued
-        spans = [one.span for one in self.toponyms if one.is_binding]
+        spans = [one.span for one in self.toponyms[self.starts_with_name :] if one.is_binding]
         self.in_toponyms, content = set[int]().union(*spans), self.text.content
         where = self.in_toponyms.union(tokens)
         self.wanted = [at for at in content if at not in where]
@@ -78,12 +86,35 @@ class ParsedQuery:
 def parse(raw: str, index: FuzzyIndex) -> ParsedQuery:
     rest, points = take_coordinates(unicodedata.normalize("NFKC", raw))
     rest, phone = take_phone(rest, lambda digits: index.has([term(PHONE, digits[-PHONE_DIGITS:])]))
-    text, toponyms = _read(tokens_of(rest), index)
+    text, toponyms = _read(tokens_of(with_site_names(rest)), index)
     if not (text.content or phone or points):  # A name such as `The Map`.
         text.content = list(range(len(text.words)))
     _add_main_street_names(text)
     toponyms = [one for one in toponyms if not _is_shop(text, one, toponyms)]
-    parsed = ParsedQuery(raw, text, toponyms, phone=phone, points=points)
+    return _with_roles(ParsedQuery(raw, text, toponyms, phone=phone, points=points), index)
+
+
+def with_first_town_as_name(parsed: ParsedQuery, index: FuzzyIndex) -> ParsedQuery | None:
+    """A second parse, for a name that starts with a town's: `Minna Parikka`."""
+    text, toponyms = parsed.text, parsed.toponyms
+    if not (toponyms and toponyms[0].is_binding) or toponyms[0].span.start or text.is_cjk[0]:
+        return None
+    rest = [at for at in text.content if at not in parsed.in_toponyms and at not in text.generic]
+    if not (any(map(text.is_proper, rest)) or any(one.is_binding for one in toponyms[1:])):
+        return None
+    return _with_roles(ParsedQuery(parsed.raw, text, toponyms, starts_with_name=True), index)
+
+
+def as_its_towns(parsed: ParsedQuery, index: FuzzyIndex) -> ParsedQuery | None:
+    """A last parse, without the words that may only describe a town: `青岛 红瓦屋顶`."""
+    text, towns = parsed.text, sorted(parsed.in_toponyms)
+    rest = [at for at in text.content if at not in parsed.in_toponyms]
+    if not (towns and rest) or parsed.is_cued or (towns[0] and any(map(text.is_proper, rest))):
+        return None
+    return parse_tokens(text.some_tokens(towns), index)
+
+
+def _with_roles(parsed: ParsedQuery, index: FuzzyIndex) -> ParsedQuery:
     parsed.set_landmark([])
     if not _take_cued_landmark(parsed):
         _take_uncued_landmark(parsed, index)
@@ -109,6 +140,12 @@ def is_large(place: Place) -> bool:
     if place.effective_rank < ranks.ADDRESS or place.category.startswith(_LARGE_CATEGORIES):
         return True
     return place.extent is not None and place.extent.diagonal_m > 2 * _LARGE_M
+
+
+def is_settlement(place: Place) -> bool:
+    """Whether it is a town, a part of one, or a larger division."""
+    is_area = place.category.startswith(("place=", "boundary=administrative")) or not place.category
+    return is_area and place.effective_rank < ranks.STREET
 
 
 def _is_shop(text: Spans, toponym: Toponym, toponyms: list[Toponym]) -> bool:
@@ -185,7 +222,9 @@ def _take_uncued_landmark(parsed: ParsedQuery, index: FuzzyIndex) -> None:
     words = [at for at in others if text.words[at].isalpha()]
     kinds = [span for span in text.categories if span.start in others]
     if _chain_odds(text, name) and not text.generic.union(*kinds).issuperset(rest):
-        parsed.set_landmark(rest)
+        own = {one.place.category for one in text.namesakes(name)}
+        described = (span for span in kinds if not own.isdisjoint(text.categories[span]))
+        parsed.set_landmark(sorted(set(rest).difference(*described)))
         parsed.is_chain = True
     elif kinds and text.generic.union(*kinds).issuperset(others):
         parsed.set_landmark(_with_its_kind(text, name) if kinds[1:] else list(name))
@@ -203,7 +242,8 @@ def _is_kind_of(positions: list[int], kinds: list[range]) -> bool:
 def _odds_of_target(text: Spans, span: range) -> float:
     """A chain is sought near a landmark, and a small place in a large one. Order decides ties."""
     as_chain = _chain_odds(text, span)
-    is_where = not as_chain and any(is_large(one.place) for one in text.namesakes(span))
+    places = [] if as_chain else [one.place for one in text.namesakes(span)]
+    is_where = any(map(is_large, places)) + any(map(is_settlement, places)) / 2
     is_description = not any(map(text.is_proper, span)) and text.weight_of(span) < 1 - as_chain / 4
     # `Central` is a brand too, but not in `Central Station`.
     is_description |= text.words[span.start] in DESCRIPTIVE_WORDS and len(span) == 1 < len(
@@ -218,11 +258,11 @@ def _odds_of_target(text: Spans, span: range) -> float:
 
 def _chain_odds(text: Spans, span: range) -> int:
     """3 for a known brand, 2 for a name that several shops have, and else 0."""
-    if any(key.startswith(BRAND) for key in text.keys_of(span)):
-        return 3
     # A street, a station or a block of flats is many rows too.
     places = [one.place for one in text.namesakes(span)]
     shops = [one for one in places if one.category.startswith(_CHAINS) or not one.category]
+    if shops and any(key.startswith(BRAND) for key in text.keys_of(span)):
+        return 3
     return 2 * (sum(not is_large(one) for one in shops) > 1)
 
 

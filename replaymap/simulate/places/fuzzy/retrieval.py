@@ -23,6 +23,7 @@ from replaymap.simulate.places.fuzzy.documents import (
     WHOLE,
     Document,
     house_term,
+    name_of,
     street_key,
     typo_terms,
 )
@@ -32,7 +33,7 @@ from replaymap.simulate.places.fuzzy.where import Context, circles, town_circles
 from replaymap.simulate.places.index import AnyOf, Scope, any_of
 from replaymap.simulate.places.weighted_or import Weighted, WeightedOr
 from replaymap.simulate.postings import term
-from replaymap.text.lexicon import religions_in
+from replaymap.text.lexicon import subtypes_in
 from replaymap.text.tokens import initials, stem
 
 MAX_SEEDS: Final = 1_500
@@ -41,7 +42,8 @@ MAX_SEEDS: Final = 1_500
 _WHERE_SHARE = 0.3
 _RARE_WORD = 2
 _MOST_COMPLETIONS = 30
-_LONGEST_STREET = 6
+_MOST_CROWDED_OUT = 2
+_LONGEST_STREET, _LONGEST_CJK_STREET = 6, 12
 _SMALLEST_FENCE_M = 50_000
 
 
@@ -80,9 +82,12 @@ class Retriever:
         room = count // 3 if len(by_all) == count else count + count // 3
         by_weight = self._index.top_weighted(self._query, self._scope, room)
         found = [*by_all, *by_weight]
-        # The nearest places of worship may all be of another religion.
-        if religions := religions_in(itertools.chain(*self._text.categories.values())):
-            found += self._index.best([any_of(ADDRESS, *religions)], scope, count)
+        if not by_all and len(by_weight) == room:
+            found += self._crowded_out(scope)
+        # The nearest places of a category may all have another religion or cuisine.
+        if subtypes := subtypes_in(itertools.chain(*self._text.categories.values())):
+            words = (name_of(one).stems[0] for one in subtypes)
+            found += self._index.best([any_of(ADDRESS, *words)], scope, count)
         return found, len(by_all) == count or len(by_weight) == room
 
     def needs(self, positions: Sequence[int] = ()) -> list[AnyOf]:
@@ -104,6 +109,12 @@ class Retriever:
             )
             found[tuple(terms)] = AnyOf(terms)
         return list(found.values())
+
+    def _crowded_out(self, scope: Scope) -> list[Document]:
+        """A street's stretches or a town's bus stops may be all of the best by weight."""
+        target = self._parse.target
+        needs = [any_of(WHOLE, *self._text.keys_of(target))] if target else self.needs()
+        return self._index.best(needs, scope, _MOST_CROWDED_OUT) if needs else []
 
     def _conjunctions(self) -> Iterator[list[AnyOf]]:
         """The ANDs that the seeds don't already cover, strictest first."""
@@ -150,10 +161,11 @@ class Retriever:
         is_doubtful = not self._is_named and at not in self._text.generic
         count = index.count(own)
         words = [*index.corrections(word)] if is_doubtful and count <= _RARE_WORD else []
-        if at == len(self._text.words) - 1 and (is_typing or (is_doubtful and not count)):
+        is_last = at == len(self._text.words) - 1
+        if (is_typing and is_last) or (is_doubtful and not count):  # A sign may be cut off.
             if len(word) > LONGEST_PREFIX:
                 words += index.completions(word, _MOST_COMPLETIONS)
-            else:
+            elif is_last:
                 terms.add(term(PREFIX, word))
         return sorted(terms.union([term(NAME, stem(one)) for one in words]))
 
@@ -165,13 +177,15 @@ class Retriever:
         parse, text = self._parse, self._text
         if parse.phone:
             yield [term(PHONE, parse.phone[-PHONE_DIGITS:])], 10
-        for key in text.known:
-            span, quality = text.keys[key].span, text.keys[key].quality
+        for span in dict.fromkeys(text.keys[key].span for key in text.known):
+            keys = text.keys_of(span)
+            quality = max(text.keys[key].quality for key in keys)
             share = _WHERE_SHARE if self._wanted_set.isdisjoint(span) else 1
             weight = text.weight_of(span) * quality * share
-            yield [term(WHOLE, key)], weight * (1 if span in text.names else 0.3)
+            yield [term(WHOLE, key) for key in keys], weight * (1 if span in text.names else 0.3)
         for at in text.numbers:
-            yield [house_term(key, text.stems[at]) for key in _streets_beside(text, at)], 2
+            houses = [house_term(key, text.stems[at]) for key in _streets_beside(text, at)]
+            yield houses, 2 + text.weight_of(self._wanted)
         if self._is_named:
             return
         # The map may have only the initials of a name that the text spells out.
@@ -222,7 +236,10 @@ def _bigrams_at(text: Spans, at: int, *, ending: bool = True) -> list[str]:
 
 def _streets_beside(text: Spans, at: int) -> set[str]:
     """The key of each span next to a number, as a street's name."""
-    stems, lengths = text.stems, range(1, _LONGEST_STREET + 1)
+    stems, lengths = (
+        text.stems,
+        range(1, (_LONGEST_CJK_STREET if text.has_cjk else _LONGEST_STREET) + 1),
+    )
     after = at + 1 + (not text.tokens[min(at + 1, len(stems) - 1)].starts_word)
     spans = [stems[max(at - length, 0) : at] for length in lengths]
     spans += [

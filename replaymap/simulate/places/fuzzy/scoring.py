@@ -24,7 +24,7 @@ from replaymap.simulate.places.fuzzy.alignment import NO_ALIGNMENT, Aligner, Ali
 from replaymap.simulate.places.fuzzy.documents import Document, Name
 from replaymap.simulate.places.fuzzy.evidence import Explainer, raise_credits
 from replaymap.simulate.places.fuzzy.literals import is_same_phone
-from replaymap.simulate.places.fuzzy.parsing import ParsedQuery, is_large
+from replaymap.simulate.places.fuzzy.parsing import ParsedQuery, is_large, is_settlement
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex
 from replaymap.simulate.places.fuzzy.where import Context
 from replaymap.simulate.places.index import importance
@@ -39,12 +39,14 @@ _OUTSIDE_THE_CITY, _NOTABLE, _SPELLING = 0.2, 0.08, 0.1
 _WHOLE = 0.85
 """The coverage of a name that the text has whole, if only as another of the place's names."""
 _FARTHEST_FROM_LANDMARK_M = 50_000
+_TRACE = 0.05
+"""The credit that a landmark gives from about that far."""
 # These are often named after the place that they serve.
 _NAMED_AFTER = frozenset((
     "highway=bus_stop", "highway=platform", "railway=platform", "railway=stop", "railway=tram_stop",
     "railway=subway_entrance", "public_transport=platform", "public_transport=stop_position",
     "amenity=bicycle_rental", "amenity=parking", "amenity=parking_entrance", "amenity=atm",
-    "amenity=taxi", "tourism=information",
+    "amenity=taxi", "tourism=information", "highway=traffic_signals",
 ))  # fmt: skip
 
 
@@ -102,6 +104,16 @@ class Scorer:
             any(map(is_large, context.landmarks)) if context.landmarks else bool(self._in_toponyms)
         )
 
+    def ranked(self, candidates: list[Document], seen: set[str]) -> list[tuple[Score, Document]]:
+        """The new candidates that match, best first. Equals keep the order of retrieval."""
+        found = []
+        for document in candidates:
+            if (key := document.place.key) not in seen:
+                seen.add(key)
+                if score := self.score(document):
+                    found.append((score, document))
+        return sorted(found, key=lambda pair: (-pair[0].fit, -pair[0].total))
+
     def score(self, document: Document) -> Score | None:
         """None if the place is no answer."""
         place, weights, explain = document.place, self._text.weights, self._explain
@@ -129,6 +141,8 @@ class Scorer:
         if not fit or not (
             explain.by_toponyms(document, name, credit) or self._is_settled_for(place, name)
         ):
+            return None
+        if (required := self._parse.required) and max(map(credit.__getitem__, required)) < _TRACE:
             return None
 
         coverage = self._counted_coverage(name)
@@ -241,8 +255,9 @@ class Scorer:
             identity.alignment.coverage,
         )
         share = sum([credit[at] * text.weights[at] for at in self._wanted]) / self._wanted_weight
-        is_town = place.effective_rank < ranks.HAMLET
-        if not is_town and place in self._context.landmarks and self._wanted.isdisjoint(matched):
+        is_town = place.effective_rank < ranks.HAMLET and is_settlement(place)
+        is_landmark = not is_town and place in self._context.landmarks
+        if is_landmark and (self._wanted.isdisjoint(matched) or not self._parse.is_cued):
             # A search settles for the landmark. Without a cue, the other words may describe it.
             return Fit.GUESS if self._parse.is_cued else Fit.ANSWER
         if place.effective_rank < ranks.VILLAGE and not is_complete and coverage <= _WHOLE:
@@ -258,7 +273,8 @@ class Scorer:
                 return Fit.GUESS if self._is_geocoding and is_area else Fit.NONE
             if self._kinds:  # `Denver Zoo`, where the map has no zoo.
                 return Fit.GUESS if _may_be_area(place) else Fit.NONE
-            is_enough = True
+            # A bridge that is named after the town is no answer to words that describe the town.
+            is_enough = share > 0 or not self._in_toponyms.issuperset(matched)
         else:
             # The name has only common words, such as `Coffee Bar`, or the address has the text.
             has_all = all(credit[at] for at in self._specific or self._wanted)

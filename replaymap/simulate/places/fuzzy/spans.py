@@ -56,6 +56,8 @@ class Token(msgspec.Struct, frozen=True, gc=False):
     """Whether a comma, a bracket or the start of the text is before it."""
     starts_word: bool
     """Whether that or a space is."""
+    has_case: bool
+    """Whether the text has any capital, so that lower case says something."""
 
 
 class Hit(msgspec.Struct, frozen=True, gc=False):
@@ -66,12 +68,13 @@ class Hit(msgspec.Struct, frozen=True, gc=False):
 
 
 def tokens_of(text: str) -> list[Token]:
-    found, starts_phrase = [], True
+    found, starts_phrase, has_case = [], True, text != text.lower()
     for chunk in _CHUNK.findall(text):
         is_lower, is_upper = chunk.islower(), chunk.isupper()
         for at, one in enumerate(pieces := tokenize(chunk)):
             is_start = starts_phrase and not at
-            found.append(Token(one, is_lower and one.islower(), is_upper, is_start, not at))
+            is_small = is_lower and one.islower()
+            found.append(Token(one, is_small, is_upper, is_start, not at, has_case))
         starts_phrase = not pieces
     return found
 
@@ -101,7 +104,7 @@ class Spans:
         self.stems = tuple(map(stem, self.words))
         self.is_cjk = list(map(is_cjk, self.words))
         self.has_cjk = any(self.is_cjk)
-        self.has_case = any(not one.is_lower and one.text.islower() for one in tokens)
+        self.has_case = bool(tokens) and tokens[0].has_case
         self._namesakes: dict[range, list[Document]] = {}
         self.main_street_keys: list[str] = []
         """For streets that the text calls by another name."""
@@ -155,7 +158,11 @@ class Spans:
         """Whether a token may be a name. In a text with capitals, a word without one describes."""
         if self.words[at] in DESCRIPTIVE_WORDS and (not at or self.tokens[at].is_lower):
             return False
-        return not (self.has_case and self.tokens[at].is_lower)
+        return not self.is_plain(at)
+
+    def is_plain(self, at: int) -> bool:
+        """Whether a token has no capital, though the text has some."""
+        return self.has_case and self.tokens[at].is_lower
 
     def gram(self, at: int) -> str:
         """A token's stem, or in CJK the bigram that starts with it."""

@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from replaymap.geo import adcodes, gazetteer
@@ -33,13 +34,34 @@ def find_toponyms(text: Spans, index: FuzzyIndex) -> list[Toponym]:
     """The toponyms in the text's order. They don't overlap, and none is a part of a longer name."""
     found: list[Toponym] = []
     candidates = [*_in_cjk(text, index), *_in_gazetteer(text), *_in_addresses(text, index)]
+    candidates += _by_initials(text)
     for one in sorted(candidates, key=lambda one: (-len(one.span), not one.is_binding)):
         span = one.span
         is_in_name = any(span != name and {*span} < {*name} for name in text.names)
         is_free = all(set(span).isdisjoint(other.span) for other in found)
         if is_free and not is_in_name and not _is_ordinary_word(text, span):
-            found.append(one)
+            found.append(_as_typed(text, one))
     return sorted(found, key=lambda one: one.span.start)
+
+
+def _as_typed(text: Spans, toponym: Toponym) -> Toponym:
+    """In capitals it may be a city's initials, and in lower case it is likely just a word."""
+    span, area, is_binding = toponym
+    first = text.tokens[span.start]
+    if len(span) == 1 and first.is_upper:
+        entries = dict.fromkeys((*gazetteer.abbreviated(first.text), *area.entries))
+        area = replace(area, entries=tuple(entries))
+    elif all(map(text.is_plain, span)) and not first.starts_phrase:
+        key = gazetteer.name_key(area.name)
+        named = (one for one in area.entries if gazetteer.name_key(one.name) == key)
+        is_binding &= any(one.kind != "state" and one.population > _WELL_KNOWN for one in named)
+    return Toponym(span, area, is_binding)
+
+
+def _by_initials(text: Spans) -> Iterator[Toponym]:
+    for at, token in enumerate(text.tokens):
+        if at and token.is_upper and len(token.text) <= 3 and gazetteer.abbreviated(token.text):
+            yield Toponym(range(at, at + 1), NamedArea(token.text), is_binding=False)
 
 
 def _is_ordinary_word(text: Spans, span: range) -> bool:
@@ -182,6 +204,8 @@ def _is_well_known(area: NamedArea) -> bool:
 def _cjk_area(text: Spans, start: int, stop: int, index: FuzzyIndex) -> NamedArea | None:
     name = "".join(text.words[start:stop])
     entries, divisions = gazetteer.named(name), adcodes.named(name)
+    if not entries and len(name) > 2:  # The gazetteer has `北海道` only as a rare name.
+        entries = [one for one in gazetteer.named(name, villages=True) if one.kind == "state"]
     key = "".join(text.stems[start : start + len(without_division(name))])
     if entries or divisions or index.count(term(TOWN, key)):
         return NamedArea(name, tuple(entries), tuple(divisions))
