@@ -34,7 +34,8 @@ _PHRASES = {
         google maps|directions|street view|photo|photos|picture|pictures|image|images|review|
         reviews|opening hours|opening times|hours|open now|phone|phone number|telephone|tel|call|
         contact|website|www|com|official|info|information|menu|prices|tickets|history|best|nearby|
-        near me|branch|storefront|facade|exterior|sign|signage|logo|what city|which city|
+        near me|current location|branch|storefront|
+        facade|exterior|sign|signage|logo|what city|which city|
         which country|请问|在哪里|在哪儿|在哪|哪里|哪个城市|哪个|是什么|怎么走|怎么去|位于|
         具体位置|位置|地址|坐标|经纬度|地图|街景|地方|距离|电话|电话号码|联系电话|联系方式|
         营业时间|开放时间|门票|照片|图片|招牌|门头|门口|外观|评价|官网|查找|搜索|一家|叫做|名叫|叫|

@@ -34,7 +34,7 @@ PROBE_DIGESTS = {
     2: "e7fc775145b836eb",
     3: "907380af9d589215",
     4: "ea534c6def1430ff",
-    5: "73110520ab04cef8",
+    5: "c25f1d6c4d3d208d",
 }
 
 ANSWER_ALL = """

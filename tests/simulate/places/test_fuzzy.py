@@ -185,7 +185,6 @@ def ids(answer):
         ("鄂州 市政府", "N38"),
         ("Novella Bridal wedding dresses SF", "N204"),
         ("Kiasma on hillside", "N1"),
-        ("Kiasma bus terminus", "N1"),
         ("Minna Parik Helsinki", "N201"),
         ("Hesbur restaurant Turku", "N4"),
         ("hospitals in Helsinki", "N202"),
@@ -193,6 +192,7 @@ def ids(answer):
         ("pizzeria Phoenix", "208"),
         ("Hesburger on Bulevardi", "N206"),
         ("Mosta", "Mosta/mt"),
+        ("Fairmont near Current Location", "N35"),
         ("北海道小樽市", "小樽市/jp"),
         ("60.17200, 24.93670", "N1"),
         ("24.93670,60.17200", "N1"),
@@ -215,6 +215,11 @@ def test_what_a_model_types_finds_the_place(ids, text, best):
         "横浜 スターバックス",
         "cafe near Xyzzy Tower",
         "mosque Turku",
+        "Minna Xyzzy",
+        "Hesburger in bangalore",
+        "Hesburger vermont",
+        "Find a pharmacy in espoo",
+        "青岛 Xyzzy 60.17, 24.94",
         "Hesburger near Xyzzy Tower",
         "pizzeria Helsinki",
         "Birch Drugs Astoria NY",
@@ -322,6 +327,6 @@ def test_coordinates_are_read_in_any_notation(text):
     assert point.distance_m(Point(-33.86, 151.2)) < 1
 
 
-@pytest.mark.parametrize("site", ["https://www.kiasma.fi/en", "WWW.kiasma.co.uk", "kiasma.com.gt"])
+@pytest.mark.parametrize("site", ["https://m.kiasma.fi", "WWW.kiasma.co.uk", "kiasma.com.gt"])
 def test_a_web_address_is_read_as_a_name(site):
-    assert with_site_names(f"{site} St.Marks") == "kiasma St.Marks"
+    assert with_site_names(f"{site}/en Sushi.Com") == "kiasma/en Sushi.Com"

@@ -60,6 +60,8 @@ def tokens_that_pick_a_branch(parsed: ParsedQuery, context: Context) -> list[int
     text, is_where = parsed.text, parsed.is_cued or any(map(is_large, context.landmarks))
     if not is_where or context.near or context.city or not parsed.has_branches:
         return []
+    if not context.landmarks and any(span.start in parsed.landmark for span in text.names):
+        return []  # The map has a part of it, so it may be there under another name.
     common = text.generic.union(*text.categories)
     named = [at for at in parsed.landmark if text.is_proper(at) and at not in common]
     return named and sorted(parsed.in_toponyms.union(named, set(context.explained) - common))

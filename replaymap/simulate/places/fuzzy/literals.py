@@ -13,7 +13,9 @@ _LONGEST_PHONE = 17
 _NATIONAL_DIGITS = 9
 
 _WEB_ADDRESS = re.compile(
-    r"(?:https?://|www\.)+([\w-]+)[\w./-]*|\.(?:com|net|org)(?:\.[a-z]{2})?\b", re.I | re.ASCII
+    r"(?:https?://|www\.)(?:[\w-]+\.)*?([\w-]+)(?:\.(?:ac|com?|edu|gov|net|org))?\.[a-z]+(?!\.?\w)"
+    r"|\.com\.[a-z]{2}\b",
+    re.IGNORECASE | re.ASCII,
 )
 
 _SIXTIETHS = (

@@ -45,6 +45,8 @@ def matches(index: FuzzyIndex, query: Search, reverse: Geocoder) -> Iterator[Mat
 
     def attempts() -> Iterator[Iterator[Match]]:
         yield _matches_of(parsed := parse(query.text, index), index, query, reverse)
+        if parsed.points or parsed.phone:
+            return
         if other := with_first_town_as_name(parsed, index):
             yield _matches_of(other, index, query, reverse)
         if other := as_its_towns(parsed, index):
@@ -81,6 +83,7 @@ def _settling_for_a_town(parsed: ParsedQuery, index: FuzzyIndex, query: Search) 
         names = Document(place := match.entry.place).weighted_names
         if is_settlement(place) and any(name.key in parsed.text.keys for name in names):
             yield match._replace(partial=True)
+            return
 
 
 def _context_of(query: Search) -> Context:

@@ -177,12 +177,11 @@ class Retriever:
         parse, text = self._parse, self._text
         if parse.phone:
             yield [term(PHONE, parse.phone[-PHONE_DIGITS:])], 10
-        for span in dict.fromkeys(text.keys[key].span for key in text.known):
-            keys = text.keys_of(span)
-            quality = max(text.keys[key].quality for key in keys)
+        for key in text.known:
+            span, quality = text.keys[key].span, text.keys[key].quality
             share = _WHERE_SHARE if self._wanted_set.isdisjoint(span) else 1
             weight = text.weight_of(span) * quality * share
-            yield [term(WHOLE, key) for key in keys], weight * (1 if span in text.names else 0.3)
+            yield [term(WHOLE, key)], weight * (1 if span in text.names else 0.3)
         for at in text.numbers:
             houses = [house_term(key, text.stems[at]) for key in _streets_beside(text, at)]
             yield houses, 2 + text.weight_of(self._wanted)

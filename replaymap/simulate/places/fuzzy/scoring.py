@@ -142,7 +142,7 @@ class Scorer:
             explain.by_toponyms(document, name, credit) or self._is_settled_for(place, name)
         ):
             return None
-        if (required := self._parse.required) and max(map(credit.__getitem__, required)) < _TRACE:
+        if not self._has_what_is_required(name, credit):
             return None
 
         coverage = self._counted_coverage(name)
@@ -161,6 +161,15 @@ class Scorer:
             asked = self._proper if rank < ranks.HAMLET else self._numbers
             is_partial = is_partial or any(not credit[at] and weights[at] > 0.3 for at in asked)
         return Score(fit, round(total, 6), credit, is_partial)
+
+    def _has_what_is_required(self, name: Alignment, credit: list[float]) -> bool:
+        parse = self._parse
+        if parse.starts_with_name:  # A hotel called Houston is not `Houston Methodist`.
+            has_town = name.qualities.keys() >= set(parse.toponyms[0].span)
+            proper = (at for at in self._text.content if self._text.is_proper(at))
+            if not has_town or any(credit[at] < 0.5 for at in proper):
+                return False
+        return not parse.required or max(map(credit.__getitem__, parse.required)) >= _TRACE
 
     def _best_identity(self, document: Document, credit: list[float]) -> _Identity:
         """The match that adds the most to the score."""

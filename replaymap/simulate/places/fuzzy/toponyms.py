@@ -20,6 +20,7 @@ from replaymap.text.tokens import DIRECTIONS, STREET_TYPES, stem, tokenize
 
 _LONGEST_TOWN, _LONGEST_CJK_TOWN = 5, 10
 _WELL_KNOWN, _WORLD_FAMOUS = 100_000, 1_000_000
+_BEFORE_A_NOUN = ("a", "an", "on", "the", "with")
 _CJK_COUNTRIES = ("cn", "hk", "jp", "kr", "mo", "tw")
 
 
@@ -45,16 +46,15 @@ def find_toponyms(text: Spans, index: FuzzyIndex) -> list[Toponym]:
 
 
 def _as_typed(text: Spans, toponym: Toponym) -> Toponym:
-    """In capitals it may be a city's initials, and in lower case it is likely just a word."""
+    """In capitals it may be a city's initials, and in lower case just a word."""
     span, area, is_binding = toponym
     first = text.tokens[span.start]
     if len(span) == 1 and first.is_upper:
         entries = dict.fromkeys((*gazetteer.abbreviated(first.text), *area.entries))
         area = replace(area, entries=tuple(entries))
     elif all(map(text.is_plain, span)) and not first.starts_phrase:
-        key = gazetteer.name_key(area.name)
-        named = (one for one in area.entries if gazetteer.name_key(one.name) == key)
-        is_binding &= any(one.kind != "state" and one.population > _WELL_KNOWN for one in named)
+        is_word = text.words[span.start - 1] in _BEFORE_A_NOUN or first.text in DESCRIPTIVE_WORDS
+        is_binding = is_binding and not is_word
     return Toponym(span, area, is_binding)
 
 
