@@ -77,7 +77,9 @@ STREET_ADDRESSES: Final = (
     re.compile(rf"(?P<road>\D{{3,}}) (?P<number>{_NUMBER})"),
     re.compile(rf"(?:.*[区县镇])?(?P<road>\D+?[路街道巷])(?P<number>{_NUMBER})[号弄].*"),
 )
-HAS_VARIANTS: Final = r"[^\x00-\x7f]|[;(]| - "
+_LATIN_1 = map(chr, range(0xC0, 0x100))
+_ACCENTED = "".join(one for one in _LATIN_1 if with_umlauts_spelt_out(one) == one.lower())
+HAS_VARIANTS: Final = rf"[^\x00-\x7f{_ACCENTED}]|[;(|]| - "
 """A pattern for the names that may have any `variant_texts` but themselves."""
 LONGEST_BRAND: Final = 8
 SHORT_BRAND_BYTES: Final = 6
