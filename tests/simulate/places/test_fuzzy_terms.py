@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from replaymap.core.records import Place
@@ -53,6 +53,7 @@ def looked_up(document):
 
 @pytest.mark.slow
 @settings(max_examples=40)
+@example([Place("survey", "1", address_line=", ")])
 @given(st.lists(places, min_size=6, max_size=6))
 def test_terms_made_by_column_are_those_that_queries_look_up(rows):
     parts, _ = fuzzy_terms(PlaceColumns(batch_of(Place, rows)))

@@ -127,7 +127,8 @@ class Document:
                         names[name] = weight * own
             if not names and place.address_line and not self.house:
                 # A geocoder's reply for a town or a park has its name only in the address.
-                names = {name_of(place.address_line.partition(",")[0]): _SHORTENED_WEIGHT}
+                first = name_of(place.address_line.partition(",")[0])
+                names = {first: _SHORTENED_WEIGHT} if first.key else {}
             self._names = names
         return self._names
 
