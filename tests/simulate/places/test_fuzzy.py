@@ -115,6 +115,7 @@ PLACES = [
         shop(210 + n, f"Mosta - Stop {n}", 35.9, 14.42, {"town": "Mosta"}, "highway=bus_stop")
         for n in range(20)
     ),
+    shop(233, "Corner Deli", 52.977, -0.027, {"town": "Boston"}, "shop=deli"),
     town("Mosta", 35.9, 14.42, "mt", 0.3),
     shop(230, "Minna", 9.615, 6.548, {"city": "Minna"}, "railway=station"),
     shop(231, "Hillside", 40.7, -74.23, {"town": "Hillside"}, "railway=station"),
@@ -244,6 +245,11 @@ def test_words_that_describe_a_town_give_the_town_as_a_partial_match(answer):
 
 def test_a_chain_with_no_branch_near_the_landmark_gives_only_the_landmark(ids):
     assert ids("Hesburger near Novella Bridal") == ["N204"]
+
+
+def test_a_common_name_is_found_in_a_lesser_town_of_the_name(ids, monkeypatch):
+    monkeypatch.setattr("replaymap.simulate.places.fuzzy.retrieval.MAX_SEEDS", 0)
+    assert ids("Corner Deli, Boston") == ["N233"]
 
 
 def test_a_place_of_worship_of_no_known_religion_comes_after_one_of_the_right(ids):

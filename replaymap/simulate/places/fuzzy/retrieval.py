@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Final
 
+from replaymap.simulate.places.areas import area_key
 from replaymap.simulate.places.filters import CATEGORY
 from replaymap.simulate.places.fuzzy.documents import (
     ADDRESS,
@@ -20,6 +21,7 @@ from replaymap.simulate.places.fuzzy.documents import (
     PHONE,
     PHONE_DIGITS,
     PREFIX,
+    TOWN,
     WHOLE,
     Document,
     house_term,
@@ -76,10 +78,10 @@ class Retriever:
         by_all: list[Document] = []
         scope = replace(self._scope, near=self._circles[0][0]) if self._circles else self._scope
         for needs in self._conjunctions():
-            if by_all := self._index.best(needs, scope, count):
+            if by_all := self._with_all(needs, scope, count):
                 break
         # A full AND leaves room only for a few rivals with rare words.
-        room = count // 3 if len(by_all) == count else count + count // 3
+        room = count // 3 if len(by_all) >= count else count + count // 3
         by_weight = self._index.top_weighted(self._query, self._scope, room)
         found = [*by_all, *by_weight]
         if not by_all and len(by_weight) == room:
@@ -88,7 +90,7 @@ class Retriever:
         if subtypes := subtypes_in(itertools.chain(*self._text.categories.values())):
             words = (name_of(one).stems[0] for one in subtypes)
             found += self._index.best([any_of(ADDRESS, *words)], scope, count)
-        return found, len(by_all) == count or len(by_weight) == room
+        return found, len(by_all) >= count or len(by_weight) == room
 
     def needs(self, positions: Sequence[int] = ()) -> list[AnyOf]:
         """That a place has each token that is wanted, or a name or category with that token."""
@@ -110,11 +112,23 @@ class Retriever:
             found[tuple(terms)] = AnyOf(terms)
         return list(found.values())
 
+    def _with_all(self, needs: list[AnyOf], scope: Scope, count: int) -> list[Document]:
+        """Only around the text's town, or with it in the address: common words are everywhere."""
+        fences, toponyms = self._query.fences, self._parse.toponyms
+        is_bound = all(one.is_binding for one in toponyms)
+        if not (fences and is_bound and scope.near == fences[0][0]):
+            return self._index.best(needs, scope, count)
+        found = self._index.best(needs, replace(scope, radius_m=fences[0][1]), count)
+        if len(found) < count:  # It may be another town of that name.
+            in_town = any_of(TOWN, *(area_key(one.area.name) for one in toponyms))
+            found += self._index.best([*needs, in_town], scope, count)
+        return found
+
     def _crowded_out(self, scope: Scope) -> list[Document]:
         """A street's stretches or a town's bus stops may be all of the best by weight."""
         target = self._parse.target
         needs = [any_of(WHOLE, *self._text.keys_of(target))] if target else self.needs()
-        return self._index.best(needs, scope, _MOST_CROWDED_OUT) if needs else []
+        return self._with_all(needs, scope, _MOST_CROWDED_OUT) if needs else []
 
     def _conjunctions(self) -> Iterator[list[AnyOf]]:
         """The ANDs that the seeds don't already cover, strictest first."""
@@ -128,7 +142,7 @@ class Retriever:
                 yield [whole]
             elif of_kind and self._circles and text.tokens[target.start].is_lower:
                 yield of_kind[:1]
-            elif self._circles and not kind_tokens.isdisjoint(target):
+            elif self._circles and not kind_tokens.isdisjoint(target) and not self._is_in_town():
                 yield self.needs()  # Some place, somewhere, is called `Chinese Restaurant`.
             return
         known = [
@@ -143,6 +157,14 @@ class Retriever:
         is_named = any(text.is_proper(at) and at not in kind_tokens for at in specific)
         if specific and of_kind and self._circles and (self._parse.is_cued or not is_named):
             yield of_kind[-1:]
+
+    def _is_in_town(self) -> bool:
+        """Whether the text's towns have a place whose name is the target, typed as a name."""
+        target, toponyms = self._parse.target, self._parse.toponyms
+        if not (target and toponyms) or self._text.tokens[target[-1]].is_lower:
+            return False
+        places = (one.place for one in self._text.namesakes(target))
+        return any(all(one.area.holds(place) for one in toponyms) for place in places)
 
     def _is_rare(self, at: int) -> bool:
         """Whether the seeds have every place with a token, or with a bigram that some place has."""
