@@ -1,5 +1,6 @@
 """Runs the steps of fuzzy search: parse, resolve the landmark, retrieve, and rank."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -36,6 +37,8 @@ Geocoder = Callable[[Point], Place | None]
 
 _BATCHES = (12, 24, 96, 384, 1280)
 """Candidates are ranked this many at a time, whatever the page size, so pages never overlap."""
+_BEFORE_A_TOWN = 3
+"""So many of its namesakes may outrank a town. If more do, the snapshot likely lacks it."""
 _WORST_GAP = 0.9
 """A result that scores this much less than the best is not shown."""
 
@@ -79,7 +82,8 @@ def _matches_of(
 
 
 def _settling_for_a_town(parsed: ParsedQuery, index: FuzzyIndex, query: Search) -> Iterator[Match]:
-    for match in _ranked(parsed, index, scope_of(query), _context_of(query), query.purpose):
+    found = _ranked(parsed, index, scope_of(query), _context_of(query), query.purpose)
+    for match in itertools.islice(found, _BEFORE_A_TOWN + 1):
         names = Document(place := match.entry.place).weighted_names
         if is_settlement(place) and any(name.key in parsed.text.keys for name in names):
             yield match._replace(partial=True)

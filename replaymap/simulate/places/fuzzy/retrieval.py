@@ -84,8 +84,10 @@ class Retriever:
         room = count // 3 if len(by_all) >= count else count + count // 3
         by_weight = self._index.top_weighted(self._query, self._scope, room)
         found = [*by_all, *by_weight]
-        if not by_all and len(by_weight) == room:
-            found += self._crowded_out(scope)
+        if (target := self._parse.target) and not by_all and len(by_weight) == room:
+            # The best by weight may all be bus stops that are named after the town that is wanted.
+            whole = any_of(WHOLE, *self._text.keys_of(target))
+            found += self._with_all([whole], scope, _MOST_CROWDED_OUT)
         # The nearest places of a category may all have another religion or cuisine.
         if subtypes := subtypes_in(itertools.chain(*self._text.categories.values())):
             words = (name_of(one).stems[0] for one in subtypes)
@@ -123,12 +125,6 @@ class Retriever:
             in_town = any_of(TOWN, *(area_key(one.area.name) for one in toponyms))
             found += self._index.best([*needs, in_town], scope, count)
         return found
-
-    def _crowded_out(self, scope: Scope) -> list[Document]:
-        """A street's stretches or a town's bus stops may be all of the best by weight."""
-        target = self._parse.target
-        needs = [any_of(WHOLE, *self._text.keys_of(target))] if target else self.needs()
-        return self._with_all(needs, scope, _MOST_CROWDED_OUT) if needs else []
 
     def _conjunctions(self) -> Iterator[list[AnyOf]]:
         """The ANDs that the seeds don't already cover, strictest first."""
