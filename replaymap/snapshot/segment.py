@@ -155,13 +155,14 @@ def _map_file(
     shard: "tuple[DataFile, Positions]",
 ) -> "list[tuple[Positions, T]]":
     from replaymap.snapshot.batches import conformed
+    from replaymap.tabular.arrays import flags_of
 
     (file, positions), results = shard, []
     # The key table was built from the same bytes, so their rows have been checked.
     with folder.parquet(TABLE_OF[kind], file) as reader:
         for batch in reader.large_batches(None, ["removed", *(columns or kind.__struct_fields__)]):
             own, positions = positions[: len(batch)], positions[len(batch) :]
-            is_latest = (own >= 0) & ~batch["removed"].to_numpy(zero_copy_only=False)
+            is_latest = (own >= 0) & ~flags_of(batch["removed"])
             if is_latest.any():
                 rows = conformed(kind, batch if is_latest.all() else batch.filter(is_latest))
                 results.append((own[is_latest], function(rows)))

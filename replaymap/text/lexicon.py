@@ -10,7 +10,8 @@ from pathlib import Path
 
 from replaymap.text.tokens import ABBREVIATED
 
-_LONG_ENDING = re.compile(f"({'|'.join(ABBREVIATED)})$")
+_LONG_WORDS = tuple(ABBREVIATED)
+_LONG_ENDING = re.compile(f"({'|'.join(_LONG_WORDS)})$")
 _DATA = Path(__file__).parents[1] / "data"
 
 
@@ -31,7 +32,13 @@ def categories_named(key: str) -> tuple[str, ...]:
 def _singulars(key: str) -> list[str]:
     """A key has `hospitals` as it is typed, and `hospital` abbreviated."""
     found = [key[:-1], key.removesuffix("es"), f"{key.removesuffix('ies')}y"]
-    return [_LONG_ENDING.sub(lambda end: ABBREVIATED[end[0]], one) for one in found] + found
+    return [*map(_with_short_ending, found), *found]
+
+
+def _with_short_ending(key: str) -> str:
+    if not key.endswith(_LONG_WORDS):  # Most keys, and far quicker than the pattern.
+        return key
+    return _LONG_ENDING.sub(lambda end: ABBREVIATED[end[0]], key)
 
 
 def subtypes_in(tags: Iterable[str]) -> list[str]:

@@ -77,7 +77,7 @@ STREET_ADDRESSES: Final = (
     re.compile(rf"(?P<road>\D{{3,}}) (?P<number>{_NUMBER})"),
     re.compile(rf"(?:.*[区县镇])?(?P<road>\D+?[路街道巷])(?P<number>{_NUMBER})[号弄].*"),
 )
-_LATIN_1 = map(chr, range(0xC0, 0x100))
+_LATIN_1 = "".join(map(chr, range(0xC0, 0x100)))
 _ACCENTED = "".join(one for one in _LATIN_1 if with_umlauts_spelt_out(one) == one.lower())
 HAS_VARIANTS: Final = rf"[^\x00-\x7f{_ACCENTED}]|[;(|]| - "
 """A pattern for the names that may have any `variant_texts` but themselves."""

@@ -78,11 +78,11 @@ def _matches_of(
         parsed.required = tokens_that_pick_a_branch(parsed, context)
         if not context.landmarks:
             parsed.set_landmark([])
-    return _ranked(parsed, index, scope_of(query), context, query.purpose)
+    return _ranked(parsed, index, query, context)
 
 
 def _settling_for_a_town(parsed: ParsedQuery, index: FuzzyIndex, query: Search) -> Iterator[Match]:
-    found = _ranked(parsed, index, scope_of(query), _context_of(query), query.purpose)
+    found = _ranked(parsed, index, query, _context_of(query))
     for match in itertools.islice(found, _BEFORE_A_TOWN + 1):
         names = Document(place := match.entry.place).weighted_names
         if is_settlement(place) and any(name.key in parsed.text.keys for name in names):
@@ -108,10 +108,10 @@ def keyword_filter(
 
 
 def _ranked(
-    parsed: ParsedQuery, index: FuzzyIndex, scope: Scope, context: Context, purpose: Purpose
+    parsed: ParsedQuery, index: FuzzyIndex, query: Search, context: Context
 ) -> Iterator[Match]:
-    is_typing, is_geocoding = purpose is Purpose.SUGGEST, purpose is Purpose.GEOCODE
-    retriever = Retriever(parsed, index, scope, context, is_typing=is_typing)
+    is_typing, is_geocoding = query.purpose is Purpose.SUGGEST, query.purpose is Purpose.GEOCODE
+    retriever = Retriever(parsed, index, scope_of(query), context, is_typing=is_typing)
     scorer = Scorer(parsed, index, context, is_typing=is_typing, is_geocoding=is_geocoding)
     seen: set[str] = set()
     best, shown = None, 0

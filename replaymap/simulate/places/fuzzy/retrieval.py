@@ -86,8 +86,7 @@ class Retriever:
         found = [*by_all, *by_weight]
         if (target := self._parse.target) and not by_all and len(by_weight) == room:
             # The best by weight may all be bus stops that are named after the town that is wanted.
-            whole = any_of(WHOLE, *self._text.keys_of(target))
-            found += self._with_all([whole], scope, _MOST_CROWDED_OUT)
+            found += self._with_all([self._text.named(target)], scope, _MOST_CROWDED_OUT)
         # The nearest places of a category may all have another religion or cuisine.
         if subtypes := subtypes_in(itertools.chain(*self._text.categories.values())):
             words = (name_of(one).stems[0] for one in subtypes)
@@ -133,7 +132,7 @@ class Retriever:
         kind_tokens = {at for span in text.categories for at in span}
         of_kind = [any_of(CATEGORY, *tags) for tags in kinds]
         if target:
-            whole = any_of(WHOLE, *text.keys_of(target))
+            whole = text.named(target)
             if not self._is_seeded(whole.terms):
                 yield [whole]
             elif of_kind and self._circles and text.tokens[target.start].is_lower:
@@ -253,10 +252,8 @@ def _bigrams_at(text: Spans, at: int, *, ending: bool = True) -> list[str]:
 
 def _streets_beside(text: Spans, at: int) -> set[str]:
     """The key of each span next to a number, as a street's name."""
-    stems, lengths = (
-        text.stems,
-        range(1, (_LONGEST_CJK_STREET if text.has_cjk else _LONGEST_STREET) + 1),
-    )
+    longest = _LONGEST_CJK_STREET if text.has_cjk else _LONGEST_STREET
+    stems, lengths = text.stems, range(1, longest + 1)
     after = at + 1 + (not text.tokens[min(at + 1, len(stems) - 1)].starts_word)
     spans = [stems[max(at - length, 0) : at] for length in lengths]
     spans += [

@@ -19,7 +19,7 @@ from replaymap.simulate.places.fuzzy.documents import (
     WHOLE,
     Document,
 )
-from replaymap.simulate.places.index import PlaceIndex, Scope, any_of
+from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope, any_of
 from replaymap.simulate.postings import term
 from replaymap.text.cues import CUES, DESCRIPTIVE_WORDS, Cue
 from replaymap.text.lexicon import brands, categories_named
@@ -181,11 +181,14 @@ class Spans:
         """The whole names on the map that a span spells."""
         return [key for key in self.known if self.keys[key].span == span]
 
+    def named(self, span: range) -> AnyOf:
+        """The clause that a place's whole name is a span."""
+        return any_of(WHOLE, *self.keys_of(span))
+
     def namesakes(self, span: range) -> list[Document]:
         """The most important places whose whole name a span spells."""
         if span not in self._namesakes:
-            whole = any_of(WHOLE, *self.keys_of(span))
-            self._namesakes[span] = self._index.best([whole], Scope(), _MOST_NAMESAKES)
+            self._namesakes[span] = self._index.best([self.named(span)], Scope(), _MOST_NAMESAKES)
         return self._namesakes[span]
 
     def _is_code(self, at: int) -> bool:
