@@ -13,7 +13,10 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from replaymap.parallel import in_order, worker_count
-from replaymap.simulate.postings import TERM_BITS, Numbers, is_first, load_array
+from replaymap.simulate import compressed_lists
+from replaymap.simulate.compressed_lists import Numbers
+from replaymap.simulate.posting_lists import is_first
+from replaymap.simulate.postings import TERM_BITS, load_array
 from replaymap.tabular.cells import Cells
 
 Run = NDArray[np.uint64]
@@ -62,6 +65,17 @@ class _Merged(NamedTuple):
     """A key's one item, or where its length and its items are in `lists`."""
     is_list: NDArray[np.bool_]
     lists: Numbers
+
+
+def _stored(numbers: Numbers, lengths: NDArray[np.int64]) -> tuple[NDArray[np.int64], Numbers]:
+    """Where each of some lists starts, and all of them as they are stored, after their lengths."""
+    plain, sizes = np.insert(numbers, lengths.cumsum() - lengths, lengths), lengths + 1
+    pieces, ends, done = list[Numbers](), sizes.cumsum(), 0
+    for at in np.flatnonzero(lengths >= compressed_lists.SHORTEST_COMPRESSED):
+        start = ends[at] - lengths[at]
+        pieces += plain[done:start], compressed_lists.compressed(plain[start : ends[at]])
+        sizes[at], done = 1 + len(pieces[-1]), ends[at]
+    return sizes.cumsum() - sizes, np.concatenate([*pieces, plain[done:]])
 
 
 class PostingsWriter:
@@ -116,17 +130,14 @@ class PostingsWriter:
             pairs = np.concatenate(pieces)
             del pieces
             pairs.sort()
-            numbers = pairs.astype(np.uint32) & (1 << item_bits) - 1
+            numbers = pairs.astype(np.uint32) & np.uint32((1 << item_bits) - 1)
             pairs >>= item_bits
             terms = pairs[starts := np.flatnonzero(is_first(pairs))]
             buckets = terms.view(np.int64) >> TERM_BITS - bucket_bits
             sizes = np.bincount(buckets, minlength=1 << bucket_bits - range_bits)
             lengths = np.diff(starts, append=len(numbers))
             is_list, values = lengths > 1, numbers[starts].astype(np.int64)
-            spans = lengths[is_list]
-            firsts = spans.cumsum() - spans
-            values[is_list] = firsts + np.arange(len(spans))
-            lists = np.insert(numbers[is_list.repeat(lengths)], firsts, spans)
+            values[is_list], lists = _stored(numbers[is_list.repeat(lengths)], lengths[is_list])
             return _Merged(sizes, terms.astype(np.uint32), values, is_list, lists)
 
         workers, key_count, item_count = min(worker_count(), _MOST_THREADS) if merges else 1, 0, 0

@@ -2,21 +2,26 @@
 
 `rows` has each row as MessagePack, in the order of the files, and `ends` where each ends. `hashes`
 has the keys' hashes in order, and `numbers` the row of each. `buckets` has, for each value of a
-hash's first bits, where those hashes start. With a `dictionary`, the rows are compressed.
+hash's first bits, where those hashes start. With a `dictionary`, `rows` has compressed blocks
+instead, and each file is padded at its start to a whole number of those.
 """
 
 import functools
+import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Final, NamedTuple
 
+import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from replaymap.core.keys import hash_keys
 from replaymap.core.records import Record
 from replaymap.parallel import parallel_map
+from replaymap.snapshot import row_codec
 from replaymap.snapshot.batches import Changes, packed
 from replaymap.snapshot.blobs import BlobFinder
 from replaymap.snapshot.cache import mapped
@@ -24,18 +29,16 @@ from replaymap.snapshot.manifest import DataFile, Folder
 from replaymap.snapshot.schemas import BLOB_COLUMN, TABLE_OF
 from replaymap.tabular.arrays import values_of
 
-COMPRESSED_FROM_ROWS = 2**19
-"""Compression saves over half of the disk, and adds a few microseconds to each row's use."""
 SORTED_AT_ONCE = 2**21
 
+_REMOVAL: Final = msgspec.msgpack.encode(None)
 _SAMPLE_FILES: Final = 4
 _SAMPLE_BYTES: Final = 2**20
 
 
 class _Packed(NamedTuple):
     hashes: NDArray[np.uint64]
-    sizes: NDArray[np.int64]
-    """0 for a removal."""
+    ends: NDArray[np.int64]
     content: pa.Buffer
 
 
@@ -44,7 +47,8 @@ def write_key_table(
 ) -> None:
     """A hash's bucket is what is left of it after `shift`."""
     count, numbered = sum(file.rows for file in files), list(enumerate(files))
-    dictionary = _dictionary(folder, kind, numbered) if count >= COMPRESSED_FROM_ROWS else b""
+    is_compressed = count >= row_codec.COMPRESSED_FROM_ROWS
+    dictionary = _dictionary(folder, kind, numbered) if is_compressed else b""
     (target / "dictionary").write_bytes(dictionary)
     pack = functools.partial(_pack_file, folder, kind, dictionary)
     with (
@@ -53,11 +57,10 @@ def write_key_table(
         (spool := target / "hashes.unsorted").open("wb") as hashes,
     ):
         ends.write(bytes(8))
-        for batches in parallel_map(pack, numbered, rows=count):
-            for batch in batches:
-                hashes.write(batch.hashes.data)
-                ends.write((rows.tell() + batch.sizes.cumsum()).data)
-                rows.write(batch.content)
+        for part in parallel_map(pack, numbered, rows=count):
+            hashes.write(part.hashes.data)
+            ends.write((rows.tell() + part.ends).data)
+            rows.write(part.content)
     _write_lookup(target, np.frombuffer(mapped(spool), np.uint64), shift)
     spool.unlink()
 
@@ -93,30 +96,34 @@ def _within(hashes: NDArray[np.uint64], low: int, width: int) -> Iterator[NDArra
 
 
 def _dictionary(folder: Folder, kind: type[Record], files: list[tuple[int, DataFile]]) -> bytes:
-    from replaymap.snapshot.row_codec import train_dictionary
-
     sample = []
     for file in files[:: len(files) // _SAMPLE_FILES + 1]:
         _, rows = next(_packed_rows(folder, kind, file))
         sample += values_of(rows[:: _SAMPLE_FILES * rows.nbytes // _SAMPLE_BYTES + 1])
-    return train_dictionary(sample)
+    return row_codec.train_dictionary(sample)
 
 
 def _pack_file(
     folder: Folder, kind: type[Record], dictionary: bytes, numbered: tuple[int, DataFile]
-) -> list[_Packed]:
-    batches = []
+) -> _Packed:
+    hashes, parts = [], []
     for changes, rows in _packed_rows(folder, kind, numbered):
-        if dictionary:
-            from replaymap.snapshot.row_codec import compressed
-
-            rows = pa.array(compressed(dictionary, values_of(rows)), rows.type)
-        _, offsets, content = rows.buffers()
-        sizes = np.zeros(len(changes.keys), np.int64)
-        sizes[changes.is_put] = np.diff(np.frombuffer(offsets, np.int64, len(rows) + 1))
-        hashes = hash_keys(values_of(changes.keys.cast(pa.binary())))
-        batches.append(_Packed(hashes, sizes, content[: sizes.sum()]))
-    return batches
+        hashes.append(hash_keys(values_of(changes.keys.cast(pa.binary()))))
+        if len(rows) < len(changes.keys):
+            numbers = pc.if_else(changes.is_put, np.cumsum(changes.is_put) - 1, None)
+            rows = rows.take(numbers).fill_null(_REMOVAL)
+        parts.append(rows)
+    if dictionary:
+        block_rows = row_codec.block_rows(kind)
+        # The padding removes the first row's key, and that row then overrides it.
+        padding = -numbered[1].rows % block_rows
+        hashes.insert(0, hashes[0][:1].repeat(padding))
+        every = itertools.chain([_REMOVAL] * padding, *map(values_of, parts))
+        parts = [pa.array(row_codec.compressed(dictionary, every, block_rows), pa.large_binary())]
+    whole = pa.concat_arrays(parts) if len(parts) > 1 else parts[0]
+    _, offsets, content = whole.buffers()
+    ends = np.frombuffer(offsets, np.int64, len(whole), offset=8)
+    return _Packed(np.concatenate(hashes), ends, content[: ends[-1]])
 
 
 def _packed_rows(

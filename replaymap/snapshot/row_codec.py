@@ -1,17 +1,29 @@
-"""Compressing the rows of a large key table, so that each can still be read alone.
+"""Compressing the rows of a large key table, in blocks so small that one row is quick to read.
 
 Rows repeat their field names and much of their text, which a zstd dictionary holds just once.
 """
 
 import threading
 from collections.abc import Iterable, Sequence
-from typing import Any, Final
+from typing import Final
 
+import msgspec
 import zstandard
+
+from replaymap.core.records import Place, Record
+
+COMPRESSED_FROM_ROWS = 2**19
+"""Compression saves over half of the disk, and adds a few microseconds to each row's use."""
 
 _DICTIONARY_BYTES: Final = 32 * 2**10
 _LEVEL: Final = 1
 _FORMAT: Final = zstandard.FORMAT_ZSTD1_MAGICLESS
+_split = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
+
+
+def block_rows(kind: type[Record]) -> int:
+    """Places are short, and neighbours share most of an address. Other rows may be very long."""
+    return 4 if kind is Place else 1
 
 
 def train_dictionary(rows: Sequence[bytes]) -> bytes:
@@ -25,19 +37,23 @@ def train_dictionary(rows: Sequence[bytes]) -> bytes:
     return trained.as_bytes()
 
 
-def compressed(dictionary: bytes, rows: Iterable[bytes]) -> list[bytes]:
+def compressed(dictionary: bytes, rows: Iterable[bytes], per_block: int) -> list[bytes]:
+    """Each block is a MessagePack array. The rows must fill the last one."""
     settings = zstandard.ZstdCompressionParameters.from_level(
         _LEVEL, format=_FORMAT, write_dict_id=False, write_content_size=True
     )
     shared = zstandard.ZstdCompressionDict(dictionary)
-    return list(
-        map(zstandard.ZstdCompressor(dict_data=shared, compression_params=settings).compress, rows)
-    )
+    compress = zstandard.ZstdCompressor(dict_data=shared, compression_params=settings).compress
+    blocks = zip(*[map(msgspec.Raw, rows)] * per_block, strict=True)
+    return list(map(compress, map(msgspec.msgpack.encode, blocks)))
 
 
-class RowDecompressor(threading.local):
+class BlockReader(threading.local):
     """zstd's context is not safe to share, so each thread gets its own."""
 
     def __init__(self, dictionary: bytes) -> None:
         shared = zstandard.ZstdCompressionDict(dictionary)
-        self.decompress: Any = zstandard.ZstdDecompressor(shared, format=_FORMAT).decompress
+        self._decompress = zstandard.ZstdDecompressor(shared, format=_FORMAT).decompress
+
+    def rows(self, block: memoryview) -> list[msgspec.Raw]:
+        return _split(self._decompress(block))

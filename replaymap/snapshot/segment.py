@@ -81,9 +81,9 @@ class Segment(Generic[R]):
 
     def row(self, position: int) -> R | None:
         """The row at a position, or None if its key was removed."""
-        number = self._numbers[position]
-        start, end = self._ends[number], self._ends[number + 1]
-        row = self._decode(self._rows[start:end]) if end > start else None
+        block, at = divmod(self._numbers[position], self._block_rows)
+        packed = self._rows[self._ends[block] : self._ends[block + 1]]
+        row = self._decode(self._blocks.rows(packed)[at] if self._blocks else packed)
         if self._has_blobs and row:
             blob = read_blob(self._folder, self._kind, self._files, getattr(row, BLOB_COLUMN))
             return msgspec.structs.replace(row, **{BLOB_COLUMN: blob})
@@ -109,15 +109,15 @@ class Segment(Generic[R]):
         """
         import numpy as np
 
-        positions = np.full(self._row_count, -1, np.int32)
+        rows = np.array([file.rows for file in self._files])
+        ends = np.cumsum(rows + -rows % self._block_rows)
+        positions = np.full(ends[-1], -1, np.int32)
         positions[np.frombuffer(self._numbers, np.uint32)] = np.arange(len(self.hashes), dtype="i4")
-        by_file = np.split(
-            positions, np.cumsum([file.rows for file in self._files[:-1]], dtype=int)
-        )
+        by_file = (positions[start:end] for start, end in zip(ends - rows, ends, strict=True))
         work = functools.partial(_map_file, self._folder, self._kind, function, columns)
         shards = list(zip(self._files, by_file, strict=True))
-        rows = len(positions) // 10 if is_quick else len(positions)
-        return itertools.chain.from_iterable(parallel_map(work, shards, rows=rows))
+        count = len(positions) // 10 if is_quick else len(positions)
+        return itertools.chain.from_iterable(parallel_map(work, shards, rows=count))
 
     @functools.cached_property
     def rtree(self) -> "RTree":
@@ -139,12 +139,13 @@ class Segment(Generic[R]):
         self._numbers = mapped(folder / "numbers").cast("I")
         self._ends = mapped(folder / "ends", scattered=True).cast("Q")
         self._rows = mapped(folder / "rows", scattered=True)
-        self._decode: Callable[[memoryview], R] = msgspec.msgpack.Decoder(self._kind).decode
+        self._decode: Callable[[memoryview | msgspec.Raw], R | None]
+        self._decode = msgspec.msgpack.Decoder(self._kind | None).decode
+        self._blocks, self._block_rows = None, 1
         if dictionary := (folder / "dictionary").read_bytes():
-            from replaymap.snapshot.row_codec import RowDecompressor
+            from replaymap.snapshot.row_codec import BlockReader, block_rows
 
-            decode, codec = self._decode, RowDecompressor(dictionary)
-            self._decode = lambda row: decode(codec.decompress(row))
+            self._blocks, self._block_rows = BlockReader(dictionary), block_rows(self._kind)
 
 
 def _map_file(

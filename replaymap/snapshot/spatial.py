@@ -1,7 +1,7 @@
 """An on-disk R-tree that is built once and then only read.
 
 libspatialindex opens its own files for writing and keeps a file offset, so they fail in a
-read-only folder and after a fork. We keep its pages ourselves, in a memory map.
+read-only folder and after a fork. We keep its pages ourselves, compressed, in a memory map.
 """
 
 import threading
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
+import zstandard
 from numpy.typing import NDArray
 from rtree import index
 
@@ -30,6 +31,7 @@ BOX_COLUMNS = ("extent", "lat", "lon")
 _EDGES = ("west", "south", "east", "north")
 _edges_of = attrgetter(*_EDGES)
 _NODE_CAPACITY = 64
+_ENTRY_BYTES = 44  # Of a box and its id. The rest of a node is as long.
 _NODES_KEPT = 1000  # About 2.5 MB for each handle, which halves a query's time.
 
 
@@ -104,6 +106,13 @@ class _BulkLoaded(index.Index):
         return mins, maxs  # It would copy them into memory.
 
 
+def _transposed(page: bytes, *shape: int) -> bytes:
+    """A byte shuffle: the like bytes of a node's boxes, side by side, compress to a third."""
+    if len(page) % _ENTRY_BYTES:  # The tree's header.
+        return page
+    return np.frombuffer(page, np.uint8).reshape(shape, order="F").tobytes()
+
+
 class _Pages(index.CustomStorage):
     def _ignore(self, *_: Any) -> None: ...
 
@@ -115,6 +124,7 @@ class _GrowingPages(_Pages):
 
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._size = file, 0
+        self._compress = zstandard.ZstdCompressor(level=1).compress
         self._first_pages: dict[int, bytes] = {}  # Only the header and the empty root are read.
         self.spans = array("Q")
         """The start and the end of each page."""
@@ -126,10 +136,11 @@ class _GrowingPages(_Pages):
 
     def storeByteArray(self, page: int, content: bytes, _: Any) -> int:  # noqa: N802
         page = len(self.spans) // 2 if page == self.NewPage else page
-        self.spans[2 * page : 2 * page + 2] = array("Q", (self._size, self._size + len(content)))
-        self._size += len(content)
         if page < 2:
             self._first_pages[page] = content
+        content = self._compress(_transposed(content, _ENTRY_BYTES, -1))
+        self.spans[2 * page : 2 * page + 2] = array("Q", (self._size, self._size + len(content)))
+        self._size += len(content)
         try:
             self._file.write(content)
         except OSError as error:
@@ -142,9 +153,11 @@ class _MappedPages(_Pages):
 
     def __init__(self, pages: memoryview, spans: memoryview) -> None:
         self._pages, self._spans = pages, spans
+        self._decompress = zstandard.ZstdDecompressor().decompress
 
     def loadByteArray(self, page: int, _: Any) -> bytes:  # noqa: N802
-        return bytes(self._pages[self._spans[2 * page] : self._spans[2 * page + 1]])
+        stored = self._pages[self._spans[2 * page] : self._spans[2 * page + 1]]
+        return _transposed(self._decompress(stored), -1, _ENTRY_BYTES)
 
     def storeByteArray(self, page: int, *_: Any) -> int:  # noqa: N802
         return page  # Closing a tree rewrites its header, unchanged.

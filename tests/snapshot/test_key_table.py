@@ -6,7 +6,7 @@ import pytest
 import replaymap
 from replaymap.core.imagery import VectorTile
 from replaymap.core.records import Place, Removal
-from replaymap.snapshot import edit, hash_map, key_table
+from replaymap.snapshot import edit, hash_map, key_table, row_codec
 from replaymap.snapshot.commit import commit
 
 
@@ -30,7 +30,7 @@ def test_a_table_that_is_compressed_and_sorted_in_ranges_has_the_same_rows(
         return (listed, found), size
 
     plain, plain_size = read("plain")
-    monkeypatch.setattr(key_table, "COMPRESSED_FROM_ROWS", 1)
+    monkeypatch.setattr(row_codec, "COMPRESSED_FROM_ROWS", 1)
     monkeypatch.setattr(key_table, "SORTED_AT_ONCE", 16)
     small, small_size = read("small")
     assert small == plain

@@ -19,14 +19,16 @@ from replaymap.core.ranks import importance_at
 from replaymap.core.records import Place
 from replaymap.files import write_array
 from replaymap.geo.point import Box, Point
-from replaymap.simulate import postings
+from replaymap.simulate import posting_lists
+from replaymap.simulate.compressed_lists import Numbers
 from replaymap.simulate.places.distances import are_inside, nearest
 from replaymap.simulate.places.fuzzy.documents import NAME, Document
 from replaymap.simulate.places.order import PlaceOrder, order_of
 from replaymap.simulate.places.place_terms import PlaceTerms
 from replaymap.simulate.places.vocabulary import Vocabulary
 from replaymap.simulate.places.weighted_or import WeightedOr
-from replaymap.simulate.postings import NO_NUMBERS, Clause, Numbers, Postings, load_array, term
+from replaymap.simulate.posting_lists import NO_NUMBER, NO_NUMBERS, Clause, PostingList
+from replaymap.simulate.postings import Postings, load_array, term
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
 
@@ -149,8 +151,8 @@ class _SegmentIndex(Generic[E]):
         build = functools.partial(_build, segment, order, fuzzy=kind is Document)
         segment.derived("fuzzy" if kind is Document else "names", build, self._load)
         numbers = (order.numbers[_overridden(segment, one)] for one in newer)
-        known = (np.sort(some[some != postings.NO_NUMBER]) for some in numbers)
-        self._replaced = postings.union([some for some in known if len(some)])
+        known = (np.sort(some[some != NO_NUMBER]) for some in numbers)
+        self._replaced = posting_lists.union([some for some in known if len(some)])
         """The numbers of the places that newer segments override, in order."""
         self.entry: Callable[[int], E] = functools.lru_cache(maxsize=1 << 11)(self._entry)
         self._listed = functools.lru_cache(maxsize=_CACHED_TERMS)(self._find)
@@ -163,8 +165,7 @@ class _SegmentIndex(Generic[E]):
             return 0
         if not len(self._replaced):
             return len(listed)
-        shorter, longer = sorted((self._replaced, listed), key=len)
-        return len(listed) - int(np.count_nonzero(postings.among(shorter, longer)))
+        return len(listed) - len(posting_lists.common(self._replaced, listed))
 
     def top_weighted(self, query: WeightedOr, scope: Scope, count: int, least: float) -> _Ranked:
         needed = [self._lists(need.terms) for need in scope.needs]
@@ -194,7 +195,7 @@ class _SegmentIndex(Generic[E]):
         """The key that orders places across segments."""
         return self._order.sort_keys[number], self._segment.hashes[self._order.positions[number]]
 
-    def _find(self, wanted: int) -> Numbers | None:
+    def _find(self, wanted: int) -> PostingList | None:
         return self.postings.find((wanted,)).get(wanted)
 
     def _lists(self, terms: Sequence[int]) -> Clause:
@@ -206,7 +207,7 @@ class _SegmentIndex(Generic[E]):
         return self._kind(place)
 
     def _matching(self, clauses: list[Clause], scope: Scope, first_batch: int) -> Iterator[Numbers]:
-        for numbers in postings.intersection(clauses, first_batch):
+        for numbers in posting_lists.intersection(clauses, first_batch):
             for box in scope.boxes:
                 numbers = numbers[are_inside(self._points.take(numbers, axis=0), box)]
             yield self._in_force(numbers)
@@ -214,10 +215,10 @@ class _SegmentIndex(Generic[E]):
     def _in_force(self, numbers: Numbers) -> Numbers:
         if not (len(self._replaced) and len(numbers)):
             return numbers
-        return numbers[~postings.among(numbers, self._replaced)]
+        return numbers[~posting_lists.among(numbers, self._replaced)]
 
     def _nearest(self, clauses: list[Clause], scope: Scope, centre: Point, count: int) -> _Ranked:
-        rarest = min(map(postings.size, clauses))
+        rarest = min(map(posting_lists.size, clauses))
         # So many places of any kind should hold twice as many matches as are wanted.
         sample, reach_m = 2 * count * len(self._points) // rarest, 0.0
         while True:

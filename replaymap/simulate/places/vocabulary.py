@@ -6,7 +6,8 @@ from pathlib import Path
 
 from rapidfuzz.distance import OSA
 
-from replaymap.simulate.postings import Postings, term, union
+from replaymap.simulate.posting_lists import union
+from replaymap.simulate.postings import Postings, term
 from replaymap.snapshot.cache import mapped
 
 # In a shorter word, another letter is more likely to make another word than a mistake.

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replaymap.geo.point import Point
-from replaymap.simulate import postings
+from replaymap.simulate.compressed_lists import Numbers
 from replaymap.simulate.places.distances import Floats, distances_m
-from replaymap.simulate.postings import Clause, Numbers
+from replaymap.simulate.posting_lists import Clause, among_any, distinct, union
 
 Weighted = tuple[Sequence[int], float]
 """A place that has one of the terms gains the weight."""
@@ -48,16 +48,16 @@ class WeightedOr(NamedTuple):
         for terms, weight in self.clauses:
             if clause := lists(terms):
                 if self.seeds.issuperset(terms):
-                    short.append((postings.union(clause), weight))
+                    short.append((union(clause), weight))
                 else:
                     long.append((clause, weight))
-                    short += [(one, 0) for one in lists([*self.seeds.intersection(terms)])]
+                    short += [(union([one]), 0) for one in lists([*self.seeds.intersection(terms)])]
         rest, highest = sum([weight for _, weight in long]), 1 + _AT_A_CENTRE * bool(self.centres)
         if not short or (sum([weight for _, weight in short]) + rest) * highest < least - _ROUNDING:
             return []
         listed, weights = zip(*short, strict=True)
         every = np.concatenate(listed)
-        seeded = postings.distinct(every.copy())
+        seeded = distinct(every.copy())
         shares = np.array(weights).repeat([*map(len, listed)])
         gains: Floats = np.bincount(seeded.searchsorted(every), shares).astype(float, copy=False)
         if (numbers := allowed(seeded)) is not seeded:
@@ -82,7 +82,7 @@ class WeightedOr(NamedTuple):
             if len(numbers) > _WORTH_PRUNING:
                 rows = hopeful(gains * factors, (gains + rest) * factors)
                 numbers, gains, factors = numbers[rows], gains[rows], factors[rows]
-            gains += weight * postings.among_any(numbers, clause)
+            gains += weight * among_any(numbers, clause)
             rest -= weight
         order = (costs := np.rint(gains * factors * -1e6)).argsort(kind="stable")[:count]
         return list(zip((costs[order] / 1e6).tolist(), numbers[order].tolist(), strict=True))

@@ -6,14 +6,12 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import replaymap
 from replaymap.core.queries import Nearby, Search
 from replaymap.core.records import Place
 from replaymap.geo.point import Point, wrap_lon
-from replaymap.simulate import postings, postings_writer
+from replaymap.simulate import compressed_lists
 from replaymap.simulate.places import index
 from replaymap.simulate.places.distances import distances_m, nearest
 from replaymap.simulate.places.indexing.build import write_vocabulary
@@ -21,43 +19,8 @@ from replaymap.simulate.places.indexing.strict_terms import strict_terms
 from replaymap.simulate.places.vocabulary import Vocabulary, is_misreading
 from replaymap.simulate.places.weighted_or import WeightedOr
 from replaymap.simulate.simulator import Simulator
+from replaymap.snapshot import row_codec
 from replaymap.snapshot.commit import commit
-from replaymap.tabular.cells import Cells
-
-numbers = st.sets(st.integers(0, 60), min_size=1)
-
-
-@given(st.lists(st.lists(numbers, min_size=1, max_size=10), min_size=1, max_size=3))
-def test_intersection_equals_that_of_sets(clauses):
-    arrays = [[np.array(sorted(one), np.uint32) for one in clause] for clause in clauses]
-    found = [number for batch in postings.intersection(arrays, 2) for number in batch.tolist()]
-    assert found == sorted(set.intersection(*(set().union(*clause) for clause in clauses)))
-
-
-def test_long_lists_intersect_alike_whether_they_are_sorted_together_or_looked_up():
-    threes, fives, rare, evens = (np.arange(0, 90_000, n, np.uint32) for n in (3, 5, 701, 2))
-    (found,) = postings.intersection([[threes], [evens, rare], [fives]], 1 << 32)
-    assert found.tolist() == [n for n in range(0, 90_000, 15) if n % 2 == 0 or n % 701 == 0]
-
-
-@pytest.mark.parametrize(
-    ("scale", "short_values"), [(1, 1 << 32), (1 << 21, 0)], ids=["few", "many"]
-)
-def test_postings_outlast_being_written_in_chunks(tmp_path, monkeypatch, scale, short_values):
-    monkeypatch.setattr(postings_writer, "_MERGED_AT_ONCE", 7)
-    monkeypatch.setattr(postings_writer, "_SHORT_VALUES", short_values)
-    writer, steps = postings_writer.PostingsWriter(tmp_path / "divisors"), [*range(1, 9), 60]
-    terms = {step: postings.term("d", str(step)) for step in range(70)}
-    for first in range(0, 50, 10):
-        pairs = [(n, terms[d]) for n in range(10) for d in steps if (first + n) % d == 0] * 2
-        rows, own = zip(*pairs, strict=True)
-        writer.add(
-            postings_writer.run_of([Cells(np.array(rows), pa.array(own, pa.uint64()))]), first
-        )
-    writer.finish(np.arange(50, dtype=np.uint32)[::-1] * scale)
-    lists = postings.Postings(tmp_path / "divisors").lists(terms.values())
-    expected = [sorted(range(49 * scale, -1, -step * scale)) for step in steps]
-    assert [one.tolist() for one in lists] == expected
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -132,6 +95,30 @@ def test_nearby_equals_brute_force(tmp_path, monkeypatch, most_to_measure):
         assert [
             p.id for p in simulator.answer(Nearby(centre, radius_m, limit=25)).places
         ] == expected
+
+
+def test_replies_are_the_same_from_compressed_lists_and_rows(tmp_path, monkeypatch):
+    chance, words = random.Random(0), ["Golden", "Old", "Harbour", "Bakery", "Inn", "Lotus"]
+    places = [
+        Place("t", str(n), " ".join(chance.sample(words, 2)), chance.random(), chance.random())
+        for n in range(900)
+    ]
+    commit(tmp_path / "s", [*places, *(Place("t", f"r{n}", "Rare Inn", 0, n) for n in range(9))])
+    commit(tmp_path / "s", [Place("t", str(n), "Renamed") for n in range(50)])
+    texts = [*words, *map(" ".join, itertools.permutations([*words, "Rare", "Harbuor"], 2))]
+
+    def replies(cache):
+        monkeypatch.setenv("REPLAYMAP_CACHE", str(tmp_path / cache))
+        simulator = Simulator(replaymap.open(tmp_path / "s"))
+        return [
+            simulator.answer(Search(text, forgiving=f)) for text in texts for f in (True, False)
+        ]
+
+    plain = replies("plain")
+    monkeypatch.setattr(compressed_lists, "SHORTEST_COMPRESSED", 2)
+    monkeypatch.setattr(row_codec, "COMPRESSED_FROM_ROWS", 1)
+    assert replies("compressed") == plain
+    assert sum(bool(answer.places) for answer in plain) > len(texts)
 
 
 def test_pinyin_does_not_crowd_a_forgiving_search(tmp_path):

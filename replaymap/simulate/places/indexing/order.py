@@ -14,7 +14,8 @@ from replaymap.geo import hilbert
 from replaymap.geo.point import Box
 from replaymap.simulate.places.grid import Grid
 from replaymap.simulate.places.indexing.columns import PlaceColumns
-from replaymap.simulate.postings import NO_NUMBER, load_array
+from replaymap.simulate.posting_lists import NO_NUMBER
+from replaymap.simulate.postings import load_array
 from replaymap.snapshot.segment import Segment
 from replaymap.tabular.arrays import flags_of, values_of
 
