@@ -14,8 +14,10 @@ import signal
 import tempfile
 import threading
 import time
+import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Final, TypeVar
 
@@ -29,6 +31,10 @@ PARALLEL_ROWS = 100_000
 
 _ALLOCATIONS_PER_COLLECTION: Final = 500_000
 _VARIABLE: Final = "REPLAYMAP_WORKERS"
+
+_Start = Callable[[int], tuple[Executor, Path]]
+"""Gives a pool of so many workers, and a folder for their results."""
+_shared: Final = ContextVar[_Start | None]("shared", default=None)
 
 
 def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -45,17 +51,32 @@ def parallel_map(function: Callable[[S], T], shards: Sequence[S], *, rows: int) 
         return
     # The caller is one of the workers, and works while the others start.
     left, waiting = collections.deque(shards), collections.deque[Future[Callable[[], T]]]()
-    with tempfile.TemporaryDirectory() as folder, process_pool(workers - 1, folder) as pool:
+    with contextlib.ExitStack() as stack:
+        pool, folder = (_shared.get() or functools.partial(_started, stack))(workers - 1)
         while left or waiting:
             has_next = bool(left) and len(waiting) < 3 * workers
             queued = min(2 * (workers - 1), workers + len(left) - 2)  # The last is the caller's.
             if has_next and sum(not future.done() for future in waiting) < queued:
-                path = Path(folder, str(len(left)))
+                path = folder / uuid.uuid4().hex
                 waiting.append(pool.submit(_done_to_file, function, left.popleft(), path))
             elif has_next and not waiting[0].done():
                 waiting.append(_done_here(function, left.popleft()))
             else:
                 yield result_of(waiting.popleft())()
+
+
+@contextlib.contextmanager
+def sharing_workers() -> Iterator[None]:
+    """Within this, one `parallel_map` leaves its workers running for the next."""
+    with contextlib.ExitStack() as stack:
+        start = _shared.get() or functools.cache(functools.partial(_started, stack))
+        stack.callback(_shared.reset, _shared.set(start))
+        yield
+
+
+def _started(stack: contextlib.ExitStack, workers: int) -> tuple[Executor, Path]:
+    folder = stack.enter_context(tempfile.TemporaryDirectory())
+    return stack.enter_context(process_pool(workers, folder)), Path(folder)
 
 
 def _done_here(function: Callable[[S], T], shard: S) -> Future[Callable[[], T]]:

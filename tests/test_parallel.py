@@ -11,7 +11,13 @@ from contextlib import nullcontext
 import pytest
 
 from replaymap.errors import ReplaymapError
-from replaymap.parallel import PARALLEL_ROWS, first_done, parallel_map, process_pool
+from replaymap.parallel import (
+    PARALLEL_ROWS,
+    first_done,
+    parallel_map,
+    process_pool,
+    sharing_workers,
+)
 
 
 def test_a_ctrl_c_that_reaches_another_thread_ends_the_wait():
@@ -45,6 +51,24 @@ def test_the_caller_works_too_and_results_and_errors_come_in_order(monkeypatch):
     # The caller meets the second error while the worker that has the first is still starting.
     with pytest.raises(ValueError, match=r"^1$"):
         list(parallel_map(_halved, [0, 1, 3, 4], rows=PARALLEL_ROWS))
+
+
+@pytest.mark.slow
+def test_passes_that_share_workers_start_them_once_and_leave_none(monkeypatch):
+    monkeypatch.setenv("REPLAYMAP_WORKERS", "2")
+
+    def helpers():
+        done = parallel_map(_halved, range(0, 40, 2), rows=PARALLEL_ROWS)
+        return {pid for _, pid in done} - {os.getpid()}
+
+    with sharing_workers():
+        (first,) = helpers()
+        with sharing_workers():
+            assert helpers() == {first}
+        assert helpers() == {first}
+    with pytest.raises(ProcessLookupError):
+        os.kill(first, 0)
+    assert first not in helpers()
 
 
 @pytest.mark.slow

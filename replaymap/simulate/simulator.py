@@ -11,6 +11,7 @@ from replaymap.core.queries import Answer, Nearby, Query, Reverse
 from replaymap.core.records import Place
 from replaymap.core.terms import TERMS
 from replaymap.geo.point import Point
+from replaymap.parallel import sharing_workers
 from replaymap.simulate.pages import PageIndex
 from replaymap.simulate.places.fuzzy.crossings import crossing_with_key
 from replaymap.simulate.places.search import PlaceSearch, with_cities
@@ -40,6 +41,7 @@ class Simulator:
         self._snapshot = snapshot
         self._places = PlaceSearch(snapshot.places, self._place_at)
 
+    @sharing_workers()
     def prepare(self) -> None:
         """Builds the indexes that queries would otherwise build on first use."""
         _ = self._places.strict_index, self._places.fuzzy_index, self._reverse, self._pages

@@ -42,7 +42,10 @@ class Cells:
 
     def where(self, mask: pa.Array | Mask) -> "Cells":
         flags = mask if isinstance(mask, np.ndarray) else flags_of(mask)
-        return self if flags.all() else Cells(self.rows[flags], self.values.filter(flags))
+        if flags.all():
+            return self
+        kept = flags.nonzero()[0]  # Several times quicker than indexing by a mixed mask.
+        return Cells(self.rows.take(kept), self.values.take(kept))
 
     def matching(self, pattern: str) -> Mask:
         return flags_of(pc.match_substring_regex(self.values, pattern))

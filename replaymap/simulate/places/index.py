@@ -19,6 +19,7 @@ from replaymap.core.ranks import importance_at
 from replaymap.core.records import Place
 from replaymap.files import write_array
 from replaymap.geo.point import Box, Point
+from replaymap.parallel import sharing_workers
 from replaymap.simulate import posting_lists
 from replaymap.simulate.compressed_lists import Numbers
 from replaymap.simulate.places.distances import are_inside, nearest
@@ -72,6 +73,7 @@ def importance(place: Place) -> float:
 
 
 class PlaceIndex(Generic[E]):
+    @sharing_workers()
     def __init__(self, table: Table[Place], kind: type[E]) -> None:
         self._table = table
         # The oldest segments are the largest, and spare the others most of their search.

@@ -63,7 +63,7 @@ class Tokenized:
         distinct = parts.filter(flags).dictionary_encode()
         hashed = terms_of(field, Cells(np.arange(len(distinct.dictionary)), distinct.dictionary))
         terms[flags] = hashed.values.take(distinct.indices)
-        kept = flags[self._ids] & self.has_key[self._owners]
+        kept = np.flatnonzero(flags.take(self._ids) & self.has_key.take(self._owners))
         return Cells(self.texts.rows[self._owners[kept]], pa.array(terms[self._ids[kept]]))
 
 
