@@ -50,37 +50,33 @@ def _rows(
         if not is_known.true_count:
             continue
         counts += is_known.to_numpy(zero_copy_only=False)
-        label = start + _encode(name)
-        if column.type in _BYTE_FORMS:  # Long, so it is copied just once.
-            sizes = pc.if_else(is_known, pc.binary_length(column), None)
-            fields += [_headers(_BYTE_FORMS[column.type], sizes, label), column.cast(_BYTES)]
-        else:
-            labels = pc.if_else(is_known, pa.scalar(label, _BYTES), None)
-            fields.append(field := _joined(labels, *_parts(column)))
-            if field.null_count != is_known.false_count:
-                raise ValueError(f"a row has a null within its {name}")
+        header, content = _parts(column, start + _encode(name))
+        if pc.and_(is_known, content.is_null()).true_count:
+            raise ValueError(f"a row has a null within its {name}")
+        fields += [pc.if_else(is_known, _as_arrow(header), None), content]
     return _joined(_headers(outer, pa.array(counts)), *fields, null_handling="replace")
 
 
-def _parts(column: pa.Array) -> list[pa.Array | bytes]:
-    """Pieces that make each value when they are joined. A null anywhere makes the value null."""
+def _parts(column: pa.Array, label: bytes = b"") -> tuple[pa.Array | bytes, pa.Array]:
+    """The label with each value's header, and its content, which a null anywhere makes null."""
     kind = column.type
     if kind in _BYTE_FORMS:
-        return [_headers(_BYTE_FORMS[kind], _lengths(column)), column.cast(_BYTES)]
+        return _headers(_BYTE_FORMS[kind], _lengths(column), label), column.cast(_BYTES)
     if pa.types.is_map(kind):
         entries = _joined(per_distinct(_encode, column.keys, _BYTES), *_parts(column.items))
-        return [_headers(_MAP, _lengths(column)), _concatenated(column, entries)]
+        return _headers(_MAP, _lengths(column), label), _concatenated(column, entries)
     if pa.types.is_list(kind):
         entries = _joined(*_parts(column.values))
-        return [_headers(_ARRAY, _lengths(column)), _concatenated(column, entries)]
+        return _headers(_ARRAY, _lengths(column), label), _concatenated(column, entries)
     if pa.types.is_struct(kind):
         fields = zip(kind.names, column.flatten(), strict=True)
-        parts = (part for name, field in fields for part in (_encode(name), *_parts(field)))
-        return [_header(_MAP, kind.num_fields), *parts]
+        parts = (part for name, field in fields for part in _parts(field, _encode(name)))
+        return label + _header(_MAP, kind.num_fields), _joined(*parts)
     if pa.types.is_floating(kind):
         big_endian = pa.array(column.to_numpy(zero_copy_only=False).byteswap()).view(pa.binary(8))
-        return [bytes([_FLOAT]), pc.if_else(column.is_valid(), big_endian.cast(_BYTES), None)]
-    return [per_distinct(_encode, column, _BYTES)]
+        content = pc.if_else(column.is_valid(), big_endian.cast(_BYTES), None)
+        return label + bytes([_FLOAT]), content
+    return label, per_distinct(_encode, column, _BYTES)
 
 
 def _lengths(column: pa.Array) -> pa.Array | None:
@@ -109,9 +105,13 @@ def _header(form: _Format, length: int) -> bytes:
 
 
 def _concatenated(lists: pa.Array, entries: pa.Array) -> pa.Array:
-    return pc.binary_join(pa.ListArray.from_arrays(lists.offsets, entries), pa.scalar(b"", _BYTES))
+    joined = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, entries), _as_arrow(b""))
+    return pc.if_else(lists.is_valid(), joined, None) if lists.null_count else joined
 
 
 def _joined(*parts: pa.Array | bytes, null_handling: str = "emit_null") -> pa.Array:
-    pieces = (pa.scalar(one, _BYTES) if isinstance(one, bytes) else one for one in (*parts, b""))
-    return pc.binary_join_element_wise(*pieces, null_handling=null_handling)
+    return pc.binary_join_element_wise(*map(_as_arrow, (*parts, b"")), null_handling=null_handling)
+
+
+def _as_arrow(part: pa.Array | bytes) -> pa.Array | pa.Scalar:
+    return pa.scalar(part, _BYTES) if isinstance(part, bytes) else part
