@@ -22,6 +22,8 @@ from replaymap.snapshot.table import Table
 
 _MOST_READ: Final = 100_000
 _MOST_SAMPLED: Final = 10_000
+_MOST_LABELLED: Final = 1000
+"""So many of the sample get their town on the map, which takes time to find."""
 _MOST_AREAS: Final = 30
 _MOST_IMAGES: Final = 12
 _MOST_LINES: Final = 12
@@ -34,7 +36,7 @@ def snapshot_page(snapshot: Snapshot) -> bytes:
     # The gazetteer is all over the world, so whatever else there is decides the map's detail.
     local = [place for place in places if place.origin != "geonames"]
     points = [area.box.centre for area in areas[:_MOST_AREAS] if area.name != WORLDWIDE]
-    points += filter(None, (place.point for place in local))
+    points += filter(None, (place.point for place in local[:: len(local) // _MOST_LABELLED + 1]))
     exchanges = _sample(snapshot.exchanges)
     # The largest files of a sample have the most to show: a raster's edge tiles are nearly blank.
     candidates = itertools.islice(snapshot.pictures, 4 * _MOST_IMAGES)

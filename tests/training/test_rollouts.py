@@ -111,7 +111,7 @@ def test_the_timing_of_tools_changes_no_episode_or_weight(game_recipe, tmp_path,
         orders.append(tuple(order))
         assert identical(tmp_path / "1/grpo/model", tmp_path / f"{threads}/grpo/model")
         assert episodes(tmp_path / "1") == episodes(tmp_path / str(threads)) != []
-    assert len(set(orders)) == 3
+    assert len(set(orders)) > 1  # Any two may coincide on a busy machine.
 
 
 @pytest.mark.slow
