@@ -12,6 +12,8 @@ import random
 import resource
 import sys
 import tempfile
+import threading
+import time
 from pathlib import Path
 
 from pmtiles.tile import Compression, TileType, zxy_to_tileid
@@ -31,6 +33,7 @@ SYNTHETIC = (
     (700, 0, 1_000_000),
     (700, 350, 200_000),
     (700, 350, 3_000_000),
+    (700, 350, 9_000_000),
 )
 """Bytes a tile, by how many more or fewer they vary, and tiles."""
 
@@ -49,6 +52,14 @@ def write_synthetic(path: Path, mean_bytes: int, spread_bytes: int, count: int) 
 
 
 def measure(archive: Path) -> tuple[float, ...]:
+    private_mb = [0.0]
+
+    def watch() -> None:
+        while True:
+            private_mb[0] = max(private_mb[0], memory_mb())
+            time.sleep(0.02)
+
+    threading.Thread(target=watch, daemon=True).start()
     with tempfile.TemporaryDirectory() as name:
         snapshot, cache = Path(name, "snapshot"), Path(name, "cache")
         os.environ.update(REPLAYMAP_CACHE=str(cache), REPLAYMAP_WORKERS="1")
@@ -61,7 +72,8 @@ def measure(archive: Path) -> tuple[float, ...]:
             for top in (snapshot, cache)
         )
     size, cpu_s = archive.stat().st_size, sum(resource.getrusage(resource.RUSAGE_SELF)[:2])
-    return size / 1e6, stored / size, (stored + cached) / size, memory_mb("VmHWM"), cpu_s
+    peaks = private_mb[0], memory_mb("VmHWM")
+    return size / 1e6, stored / size, (stored + cached) / size, *peaks, cpu_s
 
 
 def main(archives: list[Path]) -> None:
@@ -76,7 +88,8 @@ def main(archives: list[Path]) -> None:
         "MB",
         "Snapshot / archive",
         "With its indexes",
-        "Peak memory, MB",
+        "Peak private memory, MB",
+        "With mapped files",
         "CPU, s",
     )
     print_table("Tile archives", header, rows)
