@@ -10,6 +10,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from replaymap.text.alphabets import with_hangul_spelt
 from replaymap.text.folding import HAN, normalized
 from replaymap.text.lexicon import data_rows
 
@@ -47,7 +48,7 @@ def syllables(tokens: Sequence[str]) -> tuple[str, ...]:
     pinyin, phrases = _pinyin(), _phrases()
     found = [
         pinyin.get(token) or ("" if token in _SILENT else _KANA.sub(_marked, token))
-        for token in tokens
+        for token in with_hangul_spelt(tokens)
     ]
     for at, pair in enumerate(itertools.pairwise(tokens)):
         if irregular := phrases.get("".join(pair)):

@@ -21,9 +21,10 @@ _IS_CJK = re.compile(f"[{_CJK}]").match
 
 # In each group, the first is the stem of the rest.
 _STREET_TYPES = """
-st street saint sankt, ave avenue av avenida avinguda avda, blvd boulevard bd bulevar, rd road,
-dr drive doctor, ln lane, pl place plaza placa, sq square, hwy highway, pkwy parkway pky, ct court,
-ter terrace, cir circle, expy expressway, tpke turnpike, aly alley, str strasse, way, rue, rua, via,
+st street saint sankt ulitsa, ave avenue av avenida avinguda avda prospekt, rd road,
+blvd boulevard bd bulevar bulvar, ln lane pereulok, pl place plaza placa, sq square ploshchad,
+hwy highway shosse, pkwy parkway pky, ct court, ter terrace, cir circle, expy expressway,
+tpke turnpike, aly alley, str strasse, way, rue, rua, via, dr drive doctor,
 calle carrer, ctra carretera, ул улица, пр проспект просп, пер переулок, бул бульвар,
 наб набережная, пл площадь, ш шоссе, 路, 街
 """

@@ -35,6 +35,7 @@ PROBE_DIGESTS = {
     3: "907380af9d589215",
     4: "ea534c6def1430ff",
     5: "c25f1d6c4d3d208d",
+    6: "10d32a0e5cd5d82c",
 }
 
 ANSWER_ALL = """
@@ -80,13 +81,13 @@ def queries_about(place, chance):
 
 
 def test_changed_answers_need_a_new_simulator_version(tmp_path):
-    commit(tmp_path / "s", [*PLACES, *PAGES])
+    commit(tmp_path / "s", [*PLACES, *PAGES, Place("t", "ru", "Маросейка", 55.757, 37.635)])
     backend, chance, digest = ReplayBackend(tmp_path / "s"), random.Random(0), hashlib.sha256()
     probed = [place for place in PLACES if place.name != "Kahvila" or place.id == "N100"]
     queries = [query for place in probed for query in queries_about(place, chance)]
     # Google and Serper shift positions in mainland China, and AMAP has a code for each category.
     tsinghua = Point(40.0, 116.32)
-    queries += [Search("清华大学"), Reverse(tsinghua), Nearby(tsinghua, 9000)]
+    queries += [Search("Maroseyka"), Search("清华大学"), Reverse(tsinghua), Nearby(tsinghua, 9000)]
     for category in sorted({place.category for place in PLACES} - {""}):
         queries += [Nearby(centre, 9000, "", (category,)) for centre in (tsinghua, PLACES[0].point)]
     for reply in map(backend.send, in_every_dialect(queries)):

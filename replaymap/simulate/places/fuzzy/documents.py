@@ -14,6 +14,7 @@ from replaymap.core import ranks
 from replaymap.core.records import Place
 from replaymap.simulate.places.filters import AREA_PARTS, address_texts
 from replaymap.simulate.postings import term
+from replaymap.text.alphabets import transliterated
 from replaymap.text.lexicon import brands
 from replaymap.text.romanize import join_syllables, syllables
 from replaymap.text.spellings import with_umlauts_spelt_out, without_division
@@ -120,7 +121,10 @@ class Document:
         """Each name with the weight of a match: 1 for the main name, and less for others."""
         if self._names is None:
             place, names = self.place, _variants(self.place.name).copy()
-            for role, text in place.names.items():
+            others = [*place.names.items()]
+            if latin := transliterated(place.name):
+                others.append(("name:Latn", latin))
+            for role, text in others:
                 weight = name_weight(role) if place.name else 1
                 for name, own in _variants(text).items():
                     if weight * own > names.get(name, 0):

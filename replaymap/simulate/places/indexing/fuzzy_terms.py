@@ -18,6 +18,7 @@ from replaymap.simulate.postings import term
 from replaymap.simulate.postings_writer import terms_of
 from replaymap.tabular.arrays import among, flags_of, per_distinct
 from replaymap.tabular.cells import Cells
+from replaymap.text.alphabets import CYRILLIC_OR_GREEK, transliterated
 from replaymap.text.lexicon import brands
 from replaymap.text.romanize import join_syllables, syllables
 from replaymap.text.tokens import DIRECTIONS, FUNCTION_WORDS, STREET_TYPES, initials
@@ -48,7 +49,8 @@ def _names(
     """Every variant of every name, and whether it is the place's own, and not its building's."""
     weights = per_distinct(rules.name_weight, places.names.keys, pa.float64()).to_numpy()
     is_borrowed = (weights <= rules.BUILDING_WEIGHT) & places.has(places.name)[places.names.rows]
-    own = _variants(Cells.joined(places.name, places.names.where(~is_borrowed)))
+    latin = places.name.where(places.name.matching(CYRILLIC_OR_GREEK)).map(transliterated, _TEXT)
+    own = _variants(Cells.joined(places.name, latin, places.names.where(~is_borrowed)))
     borrowed = _variants(places.names.where(is_borrowed))
     names = Tokenized(Cells.joined(own, borrowed))
     is_own = np.arange(len(names.texts)) < len(own)
