@@ -49,7 +49,8 @@ def _names(
     """Every variant of every name, and whether it is the place's own, and not its building's."""
     weights = per_distinct(rules.name_weight, places.names.keys, pa.float64()).to_numpy()
     is_borrowed = (weights <= rules.BUILDING_WEIGHT) & places.has(places.name)[places.names.rows]
-    latin = places.name.where(places.name.matching(CYRILLIC_OR_GREEK)).map(transliterated, _TEXT)
+    foreign = places.name.where(pc.invert(pc.string_is_ascii(places.name.values)))
+    latin = foreign.where(foreign.matching(CYRILLIC_OR_GREEK)).map(transliterated, _TEXT)
     own = _variants(Cells.joined(places.name, latin, places.names.where(~is_borrowed)))
     borrowed = _variants(places.names.where(is_borrowed))
     names = Tokenized(Cells.joined(own, borrowed))
