@@ -58,6 +58,9 @@ _STEMS = {
     **{numeral: str(number) for number, numeral in enumerate("一二三四五六七八九", 1)},
 }
 
+STEMMED_WORDS: Final = frozenset(_STEMS)
+STEMMED_ENDINGS: Final = r"\pN\pL+$|strasse$"
+"""Any token that is not among those, and lacks these, is its own `stem`."""
 ABBREVIATED: Final = {word: short for word, short in _STEMS.items() if len(word) > 4}
 """The long words whose stem is an abbreviation."""
 STREET_TYPES: Final = frozenset(group[0] for group in _groups(_STREET_TYPES))

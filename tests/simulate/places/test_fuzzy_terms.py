@@ -14,7 +14,22 @@ WORDS = (
     *("The", "and", "&", "of", "North", "Market", "Street", "3rd", "12", "7b", "Joe's", "-", ","),
     *("KFC", "Starbucks", "(Metro)", "Köln", "Hauptstraße", "Ｍ２", "улица", "a;b", "", "\u0301"),
     *("北京市", "南京东路一段", "成府路28号", "肯德基", "ｶﾌｪ", "서울", "+1", "5550123", "020/7946"),
-    *("Αθήνα", "El", "Los", "Niño", "Å", "|", "١٢", "１２号", "\n"),
+    *(
+        "Αθήνα",
+        "Third",
+        "三",
+        "2nd",
+        "Burger",
+        "King",
+        "El",
+        "Los",
+        "Niño",
+        "Å",
+        "|",
+        "١٢",
+        "１２号",
+        "\n",
+    ),
 )
 texts = st.lists(st.sampled_from(WORDS), max_size=4).map(" ".join)
 places = st.builds(

@@ -82,7 +82,7 @@ _LATIN_1 = "".join(map(chr, range(0xC0, 0x100)))
 _ACCENTED = "".join(one for one in _LATIN_1 if with_umlauts_spelt_out(one) == one.lower())
 HAS_VARIANTS: Final = rf"[^\x00-\x7f{_ACCENTED}]|[;(|]| - "
 """A pattern for the names that may have any `variant_texts` but themselves."""
-LONGEST_BRAND: Final = 8
+_LONGEST_BRAND = 8
 SHORT_BRAND_BYTES: Final = 6
 FIRST_CJK: Final = "々"
 SHORTEST_TYPO_KEYS: Final = 6, 3
@@ -185,7 +185,7 @@ def aliases(name: Name) -> tuple[str, ...]:
     found = []
     known, keys = (
         brands(),
-        itertools.accumulate(key_of_stems([one]) for one in name.stems[:LONGEST_BRAND]),
+        itertools.accumulate(key_of_stems([one]) for one in name.stems[:_LONGEST_BRAND]),
     )
     # A branch's name starts with its brand. A brand's short names are often other words too.
     if starts := [

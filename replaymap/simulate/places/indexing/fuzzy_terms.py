@@ -108,24 +108,21 @@ def _alias_terms(text: str) -> list[int]:
 
 
 def _may_be_brand(names: Tokenized) -> NDArray[np.bool_]:
-    """Whether each name is a brand's, or starts with a brand's long name."""
-    known, everyone = _brand_keys(), np.arange(len(names.texts))
-    parts, starts = [], Cells(everyone, pa.repeat("", len(everyone)))
-    for n in range(rules.LONGEST_BRAND):
-        more = names.nth(names.key_parts, n, starts.rows)
-        before = starts.values.take(starts.rows.searchsorted(more.rows))
-        parts.append(
-            starts := Cells(more.rows, pc.binary_join_element_wise(before, more.values, ""))
-        )
-    starts = Cells.joined(*parts)
-    starts = starts.where(pc.greater(pc.binary_length(starts.values), rules.SHORT_BRAND_BYTES))
-    starts = Cells.joined(starts, Cells(everyone, names.keys))
-    return np.isin(everyone, starts.where(pc.is_in(starts.values, known)).rows, kind="table")
+    """Whether each name is a brand's, or starts as a brand's long name does."""
+    keys, starts = _brand_keys()
+    return flags_of(pc.or_(pc.is_in(names.keys, keys), pc.is_in(_first_bytes(names.keys), starts)))
 
 
 @functools.cache
-def _brand_keys() -> pa.Array:
-    return pa.array(list(brands()), _TEXT)
+def _brand_keys() -> tuple[pa.Array, pa.Array]:
+    """All of them, and the first bytes of the long ones."""
+    keys = pa.array(list(brands()), _TEXT)
+    is_long = pc.greater(pc.binary_length(keys), rules.SHORT_BRAND_BYTES)
+    return keys, pc.unique(_first_bytes(keys.filter(is_long)))
+
+
+def _first_bytes(keys: pa.Array) -> pa.Array:
+    return pc.binary_slice(keys.cast(pa.binary()), 0, rules.SHORT_BRAND_BYTES + 1)
 
 
 def _typo_terms(texts: Cells) -> Iterator[Cells]:

@@ -1,7 +1,6 @@
 """Tokenizing a column of texts, with one call of the tokenizer for each distinct word."""
 
 import functools
-import inspect
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +13,6 @@ from replaymap.tabular.cells import Cells
 from replaymap.text import tokens as rules
 
 _tokenize = functools.lru_cache(maxsize=1 << 18)(rules.tokenize)
-_stem = inspect.unwrap(rules.stem)  # A batch's tokens would only churn its cache.
 
 
 class Tokenized:
@@ -31,10 +29,11 @@ class Tokenized:
         each = words.flattened(
             pa.ListArray.from_arrays(lists.offsets, encoded.indices).take(distinct.indices)
         )
-        self._owners, self._ids = each.rows, each.values.to_numpy()
-        self._offsets = self._owners.searchsorted(np.arange(len(texts) + 1)).astype(np.int32)
+        self._owners, self._ids = each.rows, each.values.to_numpy().astype(np.intp)
+        lengths = np.bincount(self._owners, minlength=len(texts))
+        self._offsets = np.append(0, lengths.cumsum()).astype(np.int32)
         self.tokens = encoded.dictionary
-        self.stems = pa.array(map(_stem, values_of(self.tokens)), pa.string())
+        self.stems = _stems_of(self.tokens)
         self.key_parts = pc.if_else(among(self.stems, rules.UNKEYED_WORDS), "", self.stems)
         self.has_key = self.has_any(flags_of(pc.not_equal(self.key_parts, "")))
         self.has_cjk = self.has_any(are_cjk(self.tokens))
@@ -49,12 +48,9 @@ class Tokenized:
 
     def has_any(self, flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """For each text, whether any of its tokens is flagged."""
-        return np.bincount(self._owners[flags[self._ids]], minlength=len(self.texts)) > 0
-
-    def nth(self, parts: pa.Array, n: int, texts: NDArray[np.int64]) -> Cells:
-        """The part of token `n` of those of some texts that are so long, by text."""
-        texts = texts[self._offsets[texts] + n < self._offsets[texts + 1]]
-        return Cells(texts, parts.take(self._ids[self._offsets[texts] + n]))
+        found = np.zeros(len(self.texts), np.bool_)
+        found[self._owners[flags[self._ids]]] = True
+        return found
 
     def terms(self, field: str, parts: pa.Array, flags: NDArray[np.bool_] | None = None) -> Cells:
         """By place, the term of each token's part. With `flags`, of those tokens only."""
@@ -71,6 +67,13 @@ def are_cjk(tokens: pa.Array) -> NDArray[np.bool_]:
     flags = ~flags_of(pc.string_is_ascii(tokens))
     flags[flags] = list(map(rules.is_cjk, values_of(tokens.filter(flags))))
     return flags
+
+
+def _stems_of(tokens: pa.Array) -> pa.Array:
+    has_ending = flags_of(pc.match_substring_regex(tokens, rules.STEMMED_ENDINGS))
+    may_differ = has_ending | among(tokens, rules.STEMMED_WORDS)
+    stems = pa.array(map(rules.stem, values_of(tokens.filter(may_differ))), pa.string())
+    return pc.replace_with_mask(tokens, may_differ, stems)
 
 
 def _tokens_of(words: pa.Array) -> pa.Array:
