@@ -32,9 +32,22 @@ PARALLEL_ROWS = 100_000
 _ALLOCATIONS_PER_COLLECTION: Final = 500_000
 _VARIABLE: Final = "REPLAYMAP_WORKERS"
 
-_Start = Callable[[int], tuple[Executor, Path]]
-"""Gives a pool of so many workers, and a folder for their results."""
-_shared: Final = ContextVar[_Start | None]("shared", default=None)
+
+class _Workers(contextlib.ExitStack):
+    """One pool at a time, which starts when it is first needed, and a folder for its results."""
+
+    _count = 0
+
+    def at_least(self, count: int) -> tuple[Executor, Path]:
+        if count > self._count:
+            self.close()
+            folder = self.enter_context(tempfile.TemporaryDirectory())
+            self._started = self.enter_context(process_pool(count, folder)), Path(folder)
+            self._count = count
+        return self._started
+
+
+_shared: Final = ContextVar[_Workers | None]("shared", default=None)
 
 
 def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -51,8 +64,8 @@ def parallel_map(function: Callable[[S], T], shards: Sequence[S], *, rows: int) 
         return
     # The caller is one of the workers, and works while the others start.
     left, waiting = collections.deque(shards), collections.deque[Future[Callable[[], T]]]()
-    with contextlib.ExitStack() as stack:
-        pool, folder = (_shared.get() or functools.partial(_started, stack))(workers - 1)
+    with _Workers() as own:
+        pool, folder = (_shared.get() or own).at_least(workers - 1)
         while left or waiting:
             has_next = bool(left) and len(waiting) < 3 * workers
             queued = min(2 * (workers - 1), workers + len(left) - 2)  # The last is the caller's.
@@ -68,15 +81,12 @@ def parallel_map(function: Callable[[S], T], shards: Sequence[S], *, rows: int) 
 @contextlib.contextmanager
 def sharing_workers() -> Iterator[None]:
     """Within this, one `parallel_map` leaves its workers running for the next."""
-    with contextlib.ExitStack() as stack:
-        start = _shared.get() or functools.cache(functools.partial(_started, stack))
-        stack.callback(_shared.reset, _shared.set(start))
-        yield
-
-
-def _started(stack: contextlib.ExitStack, workers: int) -> tuple[Executor, Path]:
-    folder = stack.enter_context(tempfile.TemporaryDirectory())
-    return stack.enter_context(process_pool(workers, folder)), Path(folder)
+    with _Workers() as own:
+        token = _shared.set(_shared.get() or own)
+        try:
+            yield
+        finally:
+            _shared.reset(token)
 
 
 def _done_here(function: Callable[[S], T], shard: S) -> Future[Callable[[], T]]:

@@ -72,6 +72,17 @@ def test_passes_that_share_workers_start_them_once_and_leave_none(monkeypatch):
 
 
 @pytest.mark.slow
+def test_a_pass_that_needs_more_workers_replaces_the_shared_ones(monkeypatch):
+    monkeypatch.setenv("REPLAYMAP_WORKERS", "3")
+    with sharing_workers():
+        (_, first), _ = parallel_map(_halved, [0, 2], rows=PARALLEL_ROWS)
+        assert first != os.getpid()
+        assert len(list(parallel_map(_halved, range(0, 40, 2), rows=PARALLEL_ROWS))) == 20
+        with pytest.raises(ProcessLookupError):
+            os.kill(first, 0)
+
+
+@pytest.mark.slow
 def test_a_worker_starts_no_blas_threads():
     with process_pool(1) as pool:
         assert pool.submit(os.getenv, "OPENBLAS_NUM_THREADS").result() == "1"
