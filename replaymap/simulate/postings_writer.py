@@ -69,12 +69,14 @@ class _Merged(NamedTuple):
 
 def _stored(numbers: Numbers, lengths: NDArray[np.int64]) -> tuple[NDArray[np.int64], Numbers]:
     """Where each of some lists starts, and all of them as they are stored, after their lengths."""
-    plain, sizes = np.insert(numbers, lengths.cumsum() - lengths, lengths), lengths + 1
-    pieces, ends, done = list[Numbers](), sizes.cumsum(), 0
+    plain = np.insert(numbers, lengths.cumsum() - lengths, lengths)
+    plain_ends = (lengths + 1).cumsum()
+    pieces, sizes, done = list[Numbers](), lengths + 1, 0
     for at in np.flatnonzero(lengths >= compressed_lists.SHORTEST_COMPRESSED):
-        start = ends[at] - lengths[at]
-        pieces += plain[done:start], compressed_lists.compressed(plain[start : ends[at]])
-        sizes[at], done = 1 + len(pieces[-1]), ends[at]
+        start, end = plain_ends[at] - lengths[at], plain_ends[at]
+        words = compressed_lists.compressed(plain[start:end])
+        pieces += plain[done:start], words
+        sizes[at], done = 1 + len(words), end
     return sizes.cumsum() - sizes, np.concatenate([*pieces, plain[done:]])
 
 

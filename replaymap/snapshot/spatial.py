@@ -106,11 +106,12 @@ class _BulkLoaded(index.Index):
         return mins, maxs  # It would copy them into memory.
 
 
-def _transposed(page: bytes, *shape: int) -> bytes:
+def _shuffled(page: bytes, *, undo: bool = False) -> bytes:
     """A byte shuffle: the like bytes of a node's boxes, side by side, compress to a third."""
     if len(page) % _ENTRY_BYTES:  # The tree's header.
         return page
-    return np.frombuffer(page, np.uint8).reshape(shape, order="F").tobytes()
+    shape = (_ENTRY_BYTES, -1) if undo else (-1, _ENTRY_BYTES)
+    return np.frombuffer(page, np.uint8).reshape(shape).T.tobytes()
 
 
 class _Pages(index.CustomStorage):
@@ -138,7 +139,7 @@ class _GrowingPages(_Pages):
         page = len(self.spans) // 2 if page == self.NewPage else page
         if page < 2:
             self._first_pages[page] = content
-        content = self._compress(_transposed(content, _ENTRY_BYTES, -1))
+        content = self._compress(_shuffled(content))
         self.spans[2 * page : 2 * page + 2] = array("Q", (self._size, self._size + len(content)))
         self._size += len(content)
         try:
@@ -157,7 +158,7 @@ class _MappedPages(_Pages):
 
     def loadByteArray(self, page: int, _: Any) -> bytes:  # noqa: N802
         stored = self._pages[self._spans[2 * page] : self._spans[2 * page + 1]]
-        return _transposed(self._decompress(stored), -1, _ENTRY_BYTES)
+        return _shuffled(self._decompress(stored), undo=True)
 
     def storeByteArray(self, page: int, *_: Any) -> int:  # noqa: N802
         return page  # Closing a tree rewrites its header, unchanged.
