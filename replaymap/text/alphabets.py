@@ -1,6 +1,6 @@
 """Cyrillic, Greek and hangul in Latin letters, as English texts most often spell them.
 
-Other systems differ by a letter or two in a word, which fuzzy search takes for typos.
+Other spellings of Cyrillic and Greek differ by a letter or two, which fuzzy search takes for typos.
 """
 
 import functools
@@ -31,7 +31,11 @@ _LETTERS = re.compile(
     "|".join([*(rf"\b{one}" for one in _STARTING_A_WORD), *sorted(_SPELLINGS, key=len)[::-1]])
 )
 _SPELLINGS |= _STARTING_A_WORD
-_HAS_LETTERS = re.compile(CYRILLIC_OR_GREEK).search
+_WORD = re.compile(f"(?:{CYRILLIC_OR_GREEK}[\u0300-\u036f]*)+")
+_APOSTROPHE = re.compile(f"(?<={CYRILLIC_OR_GREEK})['’ʼ](?={CYRILLIC_OR_GREEK})")
+# Ukrainian, but not Kazakh, reads и as y and г as h.
+_IS_UKRAINIAN = re.compile("(?!.*[әғқңөұү]).*[іїєґ]").match
+_AS_UKRAINIAN = str.maketrans("иг", "ыһ")
 
 # Unicode names a syllable by its letters. The Revised Romanization spells some as they sound.
 _HANGUL_PARTS = re.compile("([^aeiouwy]*)([aeiouwy]+)(.*)")
@@ -39,34 +43,46 @@ _INITIALS = {"gg": "kk", "dd": "tt", "bb": "pp", "c": "ch"}
 _VOWELS = {"weo": "wo", "yi": "ui"}
 _FINALS = {"g": "k", "gg": "k", "lg": "k", "b": "p", "bs": "p", "lm": "m", "ss": "t"}
 _FINALS |= dict.fromkeys("dsjch", "t")
+# What a syllable's last letter and the next one's first turn into.
 _BEFORE_R = {
-    "g": ("g", "n"), "k": ("ng", "n"), "l": ("l", "l"), "m": ("m", "n"), "n": ("l", "l"),
-    "p": ("m", "n"),
+    "gr": ("g", "n"), "kr": ("ng", "n"), "lr": ("l", "l"), "mr": ("m", "n"), "nr": ("l", "l"),
+    "pr": ("m", "n"),
 }  # fmt: skip
-"""What a syllable's last letter, and an `r` that follows it, turn into."""
+_WITHIN_A_WORD = _BEFORE_R | {
+    last + first: (voiced if first in "aeiouwy" else nasal, first)
+    for last, voiced, nasal in (("k", "g", "ng"), ("t", "d", "n"), ("p", "b", "m"), ("l", "r", "l"))
+    for first in "aeiouwymn"
+}
 
 
 def transliterated(name: str) -> str:
     """`krasnaya ploshchad` for `Красная площадь`, and "" for a name with no Cyrillic or Greek."""
-    if name.isascii() or not _HAS_LETTERS(name):
+    if name.isascii() or not _WORD.search(name):
         return ""
-    return _LETTERS.sub(lambda letters: _SPELLINGS[letters[0]], normalized(name))
+    text = _APOSTROPHE.sub("", name.lower())
+    return _WORD.sub(_spelt, text.translate(_AS_UKRAINIAN) if _IS_UKRAINIAN(text) else text)
 
 
-def with_hangul_spelt(tokens: Sequence[str]) -> list[str]:
-    """Each syllable of hangul in Latin letters, and other tokens as they are: 종로 is `jong no`."""
-    found = list(tokens)
+def _spelt(word: re.Match[str]) -> str:
+    return _LETTERS.sub(lambda letters: _SPELLINGS[letters[0]], normalized(word[0]))
+
+
+def with_hangul_spelt(tokens: Sequence[str], *, is_one_word: bool = False) -> list[str]:
+    """Each syllable of hangul in Latin letters, and other tokens as they are: 종로 is `jong no`.
+
+    Within one word, more sounds change: 설악산 is `Seoraksan`, but 서울역 is `Seoul` and `yeok`.
+    """
+    found, changes = list(tokens), _WITHIN_A_WORD if is_one_word else _BEFORE_R
     for at, token in enumerate(tokens):
-        if _is_hangul(token):
+        if is_hangul(token):
             found[at] = sound = _sound_alone(token)
-            if sound[0] == "r" and at and _is_hangul(tokens[at - 1]):
-                before = found[at - 1]
-                last, first = _BEFORE_R.get(before[-1], (before[-1], "r"))
-                found[at - 1 : at + 1] = before[:-1] + last, first + sound[1:]
+            before = found[at - 1]
+            if at and is_hangul(tokens[at - 1]) and (pair := changes.get(before[-1] + sound[0])):
+                found[at - 1 : at + 1] = before[:-1] + pair[0], pair[1] + sound[1:]
     return found
 
 
-def _is_hangul(token: str) -> bool:
+def is_hangul(token: str) -> bool:
     return "가" <= token <= "힣"
 
 

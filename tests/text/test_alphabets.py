@@ -11,6 +11,10 @@ from replaymap.text.alphabets import transliterated, with_hangul_spelt
         ("Хрещатик", "khreshchatik"),
         ("Πλατεία Συντάγματος", "plateia syntagmatos"),
         ("Cafe Ёлка", "cafe elka"),
+        ("Арбатская (Филёвская линия)", "arbatskaya (filevskaya liniya)"),
+        ("Солом’янська площа, Київ", "solomyanska ploshcha, kyiv"),
+        ("Гагарин көшесі", "gagarin koshesi"),
+        ("Больша\u0301я", "bolshaya"),
         ("Köln", ""),
     ],
 )
@@ -33,6 +37,13 @@ def test_cyrillic_and_greek_names_get_a_latin_spelling(name, latin):
 )
 def test_hangul_is_spelt_as_on_korean_signs(name, latin):
     assert "".join(with_hangul_spelt(name)) == latin
+
+
+@pytest.mark.parametrize(
+    ("name", "latin"), [("설악산", "seoraksan"), ("북악산", "bugaksan"), ("독립문", "dongnimmun")]
+)
+def test_sounds_link_within_a_korean_word(name, latin):
+    assert "".join(with_hangul_spelt(name, is_one_word=True)) == latin
 
 
 def test_every_syllable_of_hangul_has_a_spelling():

@@ -84,6 +84,10 @@ PLACES = [
     shop(242, "Μουσείο Μπενάκη", 37.976, 23.74, {"country_code": "gr"}, "tourism=museum"),
     shop(243, "경복궁", 37.579, 126.977, {"country_code": "kr"}, "historic=castle"),
     shop(244, "신림역", 37.484, 126.93, {"country_code": "kr"}, "railway=station"),
+    shop(245, "설악산", 38.119, 128.465, {"country_code": "kr"}, "natural=peak"),
+    shop(246, "개운사", 37.589, 127.028, {"country_code": "kr"}, WORSHIP),
+    shop(247, "Арбатская (Филёвская линия)", 55.752, 37.6, {}, "railway=station"),
+    shop(248, "Арбатская аптека", 55.751, 37.59, {}, "amenity=pharmacy"),
     overture(25, "Cedar Drugs", 33.5, -112.1, "52 N Birch Rd", "Phoenix", "AZ"),
     overture(26, "Birch Drugs", 40.718, -73.957, "7 Bedford Ave", "Brooklyn", "NY"),
     *(
@@ -177,6 +181,8 @@ def ids(answer):
         ("Benaki Museum", "N242"),
         ("Gyeongbokgung Palace Seoul", "N243"),
         ("Sillim Station", "N244"),
+        ("Seoraksan", "N245"),
+        ("Arbatskaya", "N247"),
         ("290 3rd Ave Apt 4B, New York, NY 10010", "N9"),
         ("52 North Birch Road, Phoenix, AZ", "25"),
         ("7-11 Taipei", "N21"),
@@ -220,6 +226,7 @@ def test_what_a_model_types_finds_the_place(ids, text, best):
     [
         "Kiasma Turku",
         "Kiasma el Xyzzar",
+        "가은사",
         "kiasma opening hours paris",
         "上海二校门",
         "横浜 スターバックス",

@@ -14,7 +14,7 @@ from replaymap.core import ranks
 from replaymap.core.records import Place
 from replaymap.simulate.places.filters import AREA_PARTS, address_texts
 from replaymap.simulate.postings import term
-from replaymap.text.alphabets import transliterated
+from replaymap.text.alphabets import is_hangul, transliterated, with_hangul_spelt
 from replaymap.text.lexicon import brands
 from replaymap.text.romanize import join_syllables, syllables
 from replaymap.text.spellings import with_umlauts_spelt_out, without_division
@@ -196,9 +196,11 @@ def aliases(name: Name) -> tuple[str, ...]:
         found.append(BRAND + known[starts[-1]])
     if name.is_cjk and len(name.tokens) > 1:
         found.append(SOUND + join_syllables(syllables(name.tokens)))
+        if all(map(is_hangul, name.tokens)):
+            found.append(SOUND + "".join(with_hangul_spelt(name.tokens, is_one_word=True)))
     elif len(letters := initials(name.tokens)) > 1 and letters.isalpha():
         found.append(INITIALS + letters)
-    return tuple(found)
+    return tuple(dict.fromkeys(found))
 
 
 def street_key(stems: Tokens) -> str:

@@ -21,6 +21,7 @@ from replaymap.simulate.places.fuzzy.documents import (
 )
 from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope, any_of
 from replaymap.simulate.postings import term
+from replaymap.text.alphabets import is_hangul
 from replaymap.text.cues import CUES, DESCRIPTIVE_WORDS, Cue
 from replaymap.text.lexicon import brands, categories_named
 from replaymap.text.romanize import join_syllables, syllables
@@ -215,7 +216,8 @@ class Spans:
 
     def _add_aliases(self, index: FuzzyIndex) -> None:
         keys, known, words = self.keys, brands(), self.words
-        sounds = syllables(words) if self.has_cjk else ()
+        # Hangul is written as it sounds, so a name in other syllables is another name.
+        sounds = syllables(words) if self.has_cjk and not any(map(is_hangul, words)) else ()
         word_numbers = [*itertools.accumulate([token.starts_word for token in self.tokens])]
         for key, hit in list(keys.items()):
             start, stop = (span := hit.span).start, span.stop
