@@ -47,6 +47,10 @@ class NamedArea:
         found = [(one.point, _radius_m(one)) for one in self.entries]
         return found or [(one.seat, _DIVISION_RADIUS_M[len(one.prefix)]) for one in self.divisions]
 
+    def is_town_of(self, place: Place) -> bool:
+        own = area_key(town_of(with_city(place)))
+        return bool(own) and (own == area_key(self.name) or own in self._other_keys)
+
     def holds(self, place: Place) -> bool:
         named = area_keys(place)
         if area_key(self.name) in named or (named and not named.isdisjoint(self._other_keys)):

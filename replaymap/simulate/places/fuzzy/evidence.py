@@ -87,8 +87,19 @@ class Explainer:
             if area.holds(document.place):
                 credit[span.start : span.stop] = [BY_CONTEXT] * len(span)
             elif is_binding and not has_postcode and not self._is_in_name(span, document, name):
-                return False
+                if not self._is_its_street(span, document):
+                    return False
+                credit[span.start : span.stop] = [_BY_ADDRESS_WORD] * len(span)
         return True
+
+    def _is_its_street(self, span: range, document: Document) -> bool:
+        """Whether a town's name, before another's, is a street there: `Zara Houston New York`."""
+        place, house = document.place, document.house
+        street = house[0] if house else name_of(place.address.get("road", ""))
+        return set(street.stems).issuperset(self._text.stems[span.start : span.stop]) and any(
+            later.start > span.start and area.is_town_of(place)
+            for later, area, _ in self._parse.toponyms
+        )
 
     def _is_in_name(self, span: range, document: Document, name: Alignment) -> bool:
         """Whether a town's name is only a misread or shortened part of the place's own."""
