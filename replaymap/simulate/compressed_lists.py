@@ -8,8 +8,7 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-Numbers = NDArray[np.uint32]
-Flags = NDArray[np.bool_]
+from replaymap.simulate.sorted_arrays import Flags, Numbers, are_in, is_first, sliced
 
 SHORTEST_COMPRESSED = 1 << 14
 
@@ -80,20 +79,26 @@ class DeltaBlocks:
         return self._firsts.item(count // _BLOCK)
 
     def has(self, numbers: Numbers) -> Flags:
+        """It decodes only the blocks that could hold the numbers, which must be in order."""
         blocks = self._firsts[1:].searchsorted(numbers, "right")
-        offsets = self._gaps.take(blocks, axis=0).cumsum(axis=1, dtype=np.uint32)
-        matches = offsets == (numbers - self._firsts.take(blocks))[:, None]
-        found = np.zeros(len(numbers), np.bool_)
-        found[matches.ravel().nonzero()[0] // _BLOCK] = True
-        return found
+        return are_in(numbers, self._decoded(blocks[is_first(blocks)]))
+
+    def around(self, numbers: Numbers) -> Numbers:
+        """All of the blocks that could hold some sorted numbers. Its time follows the blocks."""
+        counts = np.diff(numbers.searchsorted(self._firsts), append=len(numbers))
+        decoded = self._decoded(counts.nonzero()[0])
+        return decoded[is_first(decoded)]
 
     def between(self, start: int, end: int) -> Numbers:
         first, last = self._firsts[1:].searchsorted(np.array((start, end), np.uint32), "right")
-        gaps = self._gaps[first : last + 1]
-        numbers = gaps.cumsum(axis=1, dtype=np.uint32) + self._firsts[first : last + 1, None]
-        is_kept = gaps > 0
-        is_kept[:, 0] = True
-        return sliced(numbers[is_kept], start, end)
+        numbers = self._decoded(np.arange(first, last + 1))
+        return sliced(numbers[is_first(numbers)], start, end)
+
+    def _decoded(self, blocks: NDArray[np.intp]) -> Numbers:
+        """With a repeat for each gap of 0. One long sum is several times quicker than many."""
+        sums = self._gaps.take(blocks, axis=0).cumsum(dtype=np.uint32).reshape(-1, _BLOCK)
+        sums += (self._firsts.take(blocks) - sums[:, 0])[:, None]
+        return sums.ravel()
 
 
 CompressedList = Bitmap | DeltaBlocks
@@ -110,9 +115,3 @@ def compressed(numbers: Numbers) -> Numbers:
 def opened(words: Numbers, length: int) -> CompressedList:
     """The list of `length` numbers that `compressed` wrote at the start of some words."""
     return _CODECS[words.item(0)](words[2 : 2 + words.item(1)], length)
-
-
-def sliced(numbers: Numbers, start: int, end: int) -> Numbers:
-    """Those of some sorted numbers from `start` up to, but not including, `end`."""
-    first, last = numbers.searchsorted(np.array((start, end), np.uint32))
-    return numbers[first:last]

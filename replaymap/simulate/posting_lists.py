@@ -1,12 +1,12 @@
 """Unions and intersections of posting lists, which are sorted arrays or else compressed."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Final
+from typing import Final
 
 import numpy as np
-from numpy.typing import NDArray
 
-from replaymap.simulate.compressed_lists import Bitmap, CompressedList, Flags, Numbers, sliced
+from replaymap.simulate.compressed_lists import CompressedList, DeltaBlocks
+from replaymap.simulate.sorted_arrays import Flags, Numbers, are_in, distinct, sliced
 
 PostingList = Numbers | CompressedList
 Clause = Sequence[PostingList]
@@ -18,7 +18,7 @@ NO_NUMBERS: Final[Numbers] = np.empty(0, np.uint32)
 _FEW_LISTS = 8
 _ITEMS_PER_CALL = 200
 _MANY_ITEMS = 4096
-_SORTED_PER_LOOKUP = 4
+_SORTED_PER_LOOKUP, _DECODED_PER_LOOKUP = 4, 32
 
 
 def size(clause: Clause) -> int:
@@ -29,19 +29,6 @@ def union(clause: Clause) -> Numbers:
     if len(clause) == 1:
         return _decoded(clause[0])
     return distinct(np.concatenate([*map(_decoded, clause)])) if clause else NO_NUMBERS
-
-
-def distinct(numbers: Numbers) -> Numbers:
-    """As `np.unique`, in a tenth of the time. It sorts its argument."""
-    numbers.sort()
-    return numbers[is_first(numbers)]
-
-
-def is_first(ordered: NDArray[Any]) -> Flags:
-    """For each of some sorted values, whether it differs from the one before."""
-    flags = np.empty(len(ordered), np.bool_)
-    flags[:1], flags[1:] = True, ordered[1:] != ordered[:-1]
-    return flags
 
 
 def intersection(clauses: Sequence[Clause], first_batch: int) -> Iterator[Numbers]:
@@ -72,12 +59,14 @@ def _within(numbers: Numbers, clause: Clause) -> Numbers:
 
 def common(numbers: Numbers, listed: PostingList) -> Numbers:
     """The shorter list is looked up in the longer, unless sorting them together is quicker."""
-    if isinstance(listed, Bitmap) or len(listed) > _SORTED_PER_LOOKUP * len(numbers):
-        return numbers[among(numbers, listed)]
-    other = _decoded(listed)
-    if len(numbers) > _SORTED_PER_LOOKUP * len(other):
-        return other[among(other, numbers)]
-    return np.intersect1d(numbers, other, assume_unique=True)
+    if isinstance(listed, DeltaBlocks) and len(listed) < _DECODED_PER_LOOKUP * len(numbers):
+        listed = listed.around(numbers)
+    if not isinstance(listed, np.ndarray):
+        return numbers[listed.has(numbers)]
+    shorter, longer = sorted((numbers, listed), key=len)
+    if len(longer) > _SORTED_PER_LOOKUP * len(shorter):
+        return shorter[are_in(shorter, longer)]
+    return np.intersect1d(shorter, longer, assume_unique=True)
 
 
 def _batches(clause: Clause, count: int) -> Iterator[Numbers]:
@@ -98,11 +87,8 @@ def among_any(numbers: Numbers, clause: Clause) -> Flags:
 
 
 def among(numbers: Numbers, listed: PostingList) -> Flags:
-    """For each number, whether it is in a list that is not empty."""
-    if not isinstance(listed, np.ndarray):
-        return listed.has(numbers)
-    found: Flags = listed.take(listed.searchsorted(numbers), mode="clip") == numbers
-    return found
+    """For each of some sorted numbers, whether it is in a list that is not empty."""
+    return are_in(numbers, listed) if isinstance(listed, np.ndarray) else listed.has(numbers)
 
 
 def _near(listed: PostingList, count: int) -> int:

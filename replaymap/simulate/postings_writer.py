@@ -14,9 +14,8 @@ from xxhash import xxh3_64_intdigest
 
 from replaymap.parallel import in_order, worker_count
 from replaymap.simulate import compressed_lists
-from replaymap.simulate.compressed_lists import Numbers
-from replaymap.simulate.posting_lists import is_first
 from replaymap.simulate.postings import TERM_BITS, load_array
+from replaymap.simulate.sorted_arrays import Numbers, is_first
 from replaymap.tabular.cells import Cells
 
 Run = NDArray[np.uint64]

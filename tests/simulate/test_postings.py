@@ -48,7 +48,11 @@ def test_a_compressed_list_has_its_numbers_and_no_others(codec, gaps, data):
     numbers = (np.cumsum(gaps) - 1).tolist()
     listed = stored(numbers, codec)
     asked = [posting_lists.NO_NUMBER, 0, *(abs(n + step) for n in numbers for step in (-1, 0, 1))]
+    asked.sort()
     assert listed.has(np.array(asked, np.uint32)).tolist() == [n in numbers for n in asked]
+    some = sorted(data.draw(st.sets(st.sampled_from(asked))))
+    shared = posting_lists.common(np.array(some, np.uint32), listed)
+    assert shared.tolist() == [n for n in some if n in numbers]
     start, end = sorted(data.draw(st.tuples(st.sampled_from(asked), st.sampled_from(asked))))
     assert listed.between(start, end).tolist() == [n for n in numbers if start <= n < end]
 

@@ -21,7 +21,6 @@ from replaymap.files import write_array
 from replaymap.geo.point import Box, Point
 from replaymap.parallel import sharing_workers
 from replaymap.simulate import posting_lists
-from replaymap.simulate.compressed_lists import Numbers
 from replaymap.simulate.places.distances import are_inside, nearest
 from replaymap.simulate.places.fuzzy.documents import NAME, Document
 from replaymap.simulate.places.order import PlaceOrder, order_of
@@ -30,6 +29,7 @@ from replaymap.simulate.places.vocabulary import Vocabulary
 from replaymap.simulate.places.weighted_or import WeightedOr
 from replaymap.simulate.posting_lists import NO_NUMBER, NO_NUMBERS, Clause, PostingList
 from replaymap.simulate.postings import Postings, load_array, term
+from replaymap.simulate.sorted_arrays import Numbers
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
 
@@ -239,7 +239,7 @@ class _SegmentIndex(Generic[E]):
                     return list(zip(away_m.tolist(), numbers[rows].tolist(), strict=True))
             if is_last:
                 return []
-            sample *= 4
+            sample *= max(4, 2 * count // (len(numbers) + 1))
 
 
 def _overridden(segment: Segment[Place], newer: Segment[Place]) -> Numbers:

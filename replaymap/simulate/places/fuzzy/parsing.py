@@ -153,18 +153,19 @@ def _is_shop(text: Spans, toponym: Toponym, toponyms: list[Toponym]) -> bool:
     span, area = toponym.span, toponym.area
     if span not in text.names or len(text.names) == 1:
         return False
+    cues = (cue for one, cue in text.cues.items() if one.start == span.stop)
+    is_sought = span.start == text.content[0] and next(cues, None) in (Cue.NEAR, Cue.IN)
+    is_brand = any(key.startswith(BRAND) for key in text.keys_of(span))
+    is_small = all(one.population < _FAMOUS_POPULATION for one in area.entries)
+    others = (one.area for one in toponyms if one.is_binding and one is not toponym)
+    elsewhere = [one for one in others if not (overlap(one, area) or overlap(area, one))]
+    if not (is_sought or is_brand or is_small or elsewhere):
+        return False  # Without reading the places of that name.
     places = (one.place for one in text.namesakes(span))
     shops = [one for one in places if one.category.startswith(_SHOPS) and not area.holds(one)]
-    cues = (cue for one, cue in text.cues.items() if one.start == span.stop)
-    if span.start == text.content[0] and next(cues, None) in (Cue.NEAR, Cue.IN):
-        return bool(shops)
-    others = (one.area for one in toponyms if one.is_binding)
-    elsewhere = [one for one in others if not (overlap(one, area) or overlap(area, one))]
     if any(town.holds(shop) for town in elsewhere for shop in shops):
         return True  # `Fairmont Monte Carlo`.
-    is_small = all(one.population < _FAMOUS_POPULATION for one in area.entries)
-    is_brand = any(key.startswith(BRAND) for key in text.keys_of(span))
-    return bool(shops) if is_brand else is_small and len(shops) > 1
+    return bool(shops) if is_sought or is_brand else is_small and len(shops) > 1
 
 
 def _names_among(parsed: ParsedQuery, positions: list[int]) -> list[range]:
