@@ -144,7 +144,7 @@ class Planner:
                 for groups, size in _runs(parquet, parquet.groups_in(self._area.outline))
             ]
         return LayerPlan(
-            source, release, {"overture": TERMS["overture"]}, planned, Cost(0.8, 4.3, 0.08)
+            source, release, {"overture": TERMS["overture"]}, planned, Cost(0.8, 3.2, 0.08)
         )
 
     def addresses(self) -> LayerPlan:
