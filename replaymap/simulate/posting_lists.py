@@ -27,8 +27,8 @@ def size(clause: Clause) -> int:
 
 def union(clause: Clause) -> Numbers:
     if len(clause) == 1:
-        return _decoded(clause[0])
-    return distinct(np.concatenate([*map(_decoded, clause)])) if clause else NO_NUMBERS
+        return decoded(clause[0])
+    return distinct(np.concatenate([*map(decoded, clause)])) if clause else NO_NUMBERS
 
 
 def intersection(clauses: Sequence[Clause], first_batch: int) -> Iterator[Numbers]:
@@ -80,13 +80,13 @@ def _batches(clause: Clause, count: int) -> Iterator[Numbers]:
 
 
 def among_any(numbers: Numbers, clause: Clause) -> Flags:
-    found = among(numbers, clause[0])
+    found = _among(numbers, clause[0])
     for listed in clause[1:]:
-        found |= among(numbers, listed)
+        found |= _among(numbers, listed)
     return found
 
 
-def among(numbers: Numbers, listed: PostingList) -> Flags:
+def _among(numbers: Numbers, listed: PostingList) -> Flags:
     """For each of some sorted numbers, whether it is in a list that is not empty."""
     return are_in(numbers, listed) if isinstance(listed, np.ndarray) else listed.has(numbers)
 
@@ -101,5 +101,5 @@ def _between(listed: PostingList, start: int, end: int) -> Numbers:
     return listed.between(start, end)
 
 
-def _decoded(listed: PostingList) -> Numbers:
+def decoded(listed: PostingList) -> Numbers:
     return listed if isinstance(listed, np.ndarray) else listed.between(0, NO_NUMBER)

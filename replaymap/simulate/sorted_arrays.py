@@ -22,7 +22,7 @@ def is_first(ordered: NDArray[Any]) -> Flags:
     return flags
 
 
-def are_in(numbers: Numbers, ordered: Numbers) -> Flags:
+def are_in(numbers: NDArray[Any], ordered: NDArray[Any]) -> Flags:
     """For each number, whether it is among some sorted ones, of which there must be any."""
     found: Flags = ordered.take(ordered.searchsorted(numbers), mode="clip") == numbers
     return found

@@ -51,9 +51,9 @@ class Segment(Generic[R]):
 
     def __init__(self, folder: Folder, kind: type[R], files: Sequence[DataFile]) -> None:
         self._folder, self._kind, self._files = folder, kind, files
-        self._row_count = sum(file.rows for file in files)
+        row_count = sum(file.rows for file in files)
         # Hashes fall by their first bits into buckets, of one or two each.
-        self._shift = 64 - max(self._row_count.bit_length() - 1, 1)
+        self._shift = 64 - max(row_count.bit_length() - 1, 1)
         content = repr(([file.name for file in files], _CODE))
         self.name = f"{TABLE_OF[kind]}-{short_hash(content)}"
         self._has_blobs = BLOB_COLUMN in kind.__struct_fields__

@@ -84,4 +84,4 @@ def test_postings_outlast_being_written_in_chunks(
     writer.finish(np.arange(50, dtype=np.uint32)[::-1] * scale)
     lists = postings.Postings(tmp_path / "divisors").lists(terms.values())
     expected = [sorted(range(49 * scale, -1, -step * scale)) for step in steps]
-    assert [posting_lists.union([one]).tolist() for one in lists] == expected
+    assert [posting_lists.decoded(one).tolist() for one in lists] == expected

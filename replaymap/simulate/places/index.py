@@ -29,7 +29,7 @@ from replaymap.simulate.places.vocabulary import Vocabulary
 from replaymap.simulate.places.weighted_or import WeightedOr
 from replaymap.simulate.posting_lists import NO_NUMBER, NO_NUMBERS, Clause, PostingList
 from replaymap.simulate.postings import Postings, load_array, term
-from replaymap.simulate.sorted_arrays import Numbers
+from replaymap.simulate.sorted_arrays import Numbers, are_in
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
 
@@ -217,7 +217,7 @@ class _SegmentIndex(Generic[E]):
     def _in_force(self, numbers: Numbers) -> Numbers:
         if not (len(self._replaced) and len(numbers)):
             return numbers
-        return numbers[~posting_lists.among(numbers, self._replaced)]
+        return numbers[~are_in(numbers, self._replaced)]
 
     def _nearest(self, clauses: list[Clause], scope: Scope, centre: Point, count: int) -> _Ranked:
         rarest = min(map(posting_lists.size, clauses))

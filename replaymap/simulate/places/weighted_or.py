@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from replaymap.geo.point import Point
 from replaymap.simulate.places.distances import Floats, distances_m
-from replaymap.simulate.posting_lists import Clause, among_any, union
+from replaymap.simulate.posting_lists import Clause, among_any, decoded, union
 from replaymap.simulate.sorted_arrays import Numbers, distinct
 
 Weighted = tuple[Sequence[int], float]
@@ -51,7 +51,7 @@ class WeightedOr(NamedTuple):
                     short.append((union(clause), weight))
                 else:
                     long.append((clause, weight))
-                    short += [(union([one]), 0) for one in lists([*self.seeds.intersection(terms)])]
+                    short += [(decoded(one), 0) for one in lists([*self.seeds.intersection(terms)])]
         rest, highest = sum([weight for _, weight in long]), 1 + _AT_A_CENTRE * bool(self.centres)
         if not short or (sum([weight for _, weight in short]) + rest) * highest < least - _ROUNDING:
             return []

@@ -16,6 +16,7 @@ from replaymap.simulate.places import place_terms as rules
 from replaymap.simulate.places.indexing.columns import TERM, PlaceColumns
 from replaymap.simulate.postings import term
 from replaymap.simulate.postings_writer import terms_of
+from replaymap.simulate.sorted_arrays import are_in
 from replaymap.tabular.arrays import codes_of, flags_of, per_distinct, per_distinct_row
 from replaymap.tabular.cells import Cells
 from replaymap.text.folding import words
@@ -169,4 +170,4 @@ def _without(cells: Cells, others: Cells) -> Cells:
     both = Cells.joined(cells, others)
     pairs = both.rows << 32 | codes_of(both.values)
     own, known = pairs[: len(cells)], np.sort(pairs[len(cells) :])
-    return cells.where(known.take(known.searchsorted(own), mode="clip") != own)
+    return cells.where(~are_in(own, known))
