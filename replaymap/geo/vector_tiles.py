@@ -14,7 +14,8 @@ from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
 from replaymap.errors import InputError
-from replaymap.tabular.varints import Ints, Messages, parsers, rows_of, signed
+from replaymap.ndarrays import Ints
+from replaymap.tabular.varints import Messages, parsers, rows_of, signed
 
 MAX_TILE_BYTES: Final = 32 * 2**20
 """Decompressed."""

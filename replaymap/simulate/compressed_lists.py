@@ -8,7 +8,7 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from replaymap.simulate.sorted_arrays import Flags, Numbers, are_in, is_first, sliced
+from replaymap.ndarrays import Mask, Numbers, are_in, is_first, sliced
 
 SHORTEST_COMPRESSED = 1 << 14
 
@@ -40,9 +40,9 @@ class Bitmap:
         """A number that has about `count` of the list before it."""
         return count * 8 * len(self._bytes) // self._length
 
-    def has(self, numbers: Numbers) -> Flags:
+    def has(self, numbers: Numbers) -> Mask:
         own = self._bytes.take(numbers >> 3, mode="clip")
-        found: Flags = (own >> (numbers.astype(np.uint8) & 7) & 1).view(np.bool_)
+        found: Mask = (own >> (numbers.astype(np.uint8) & 7) & 1).view(np.bool_)
         return found
 
     def between(self, start: int, end: int) -> Numbers:
@@ -78,7 +78,7 @@ class DeltaBlocks:
     def near(self, count: int) -> int:
         return self._firsts.item(count // _BLOCK)
 
-    def has(self, numbers: Numbers) -> Flags:
+    def has(self, numbers: Numbers) -> Mask:
         """It decodes only the blocks that could hold the numbers, which must be in order."""
         blocks = self._firsts[1:].searchsorted(numbers, "right")
         return are_in(numbers, self._decoded(blocks[is_first(blocks)]))

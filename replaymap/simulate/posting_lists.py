@@ -5,8 +5,8 @@ from typing import Final
 
 import numpy as np
 
+from replaymap.ndarrays import Mask, Numbers, are_in, distinct, sliced
 from replaymap.simulate.compressed_lists import CompressedList, DeltaBlocks
-from replaymap.simulate.sorted_arrays import Flags, Numbers, are_in, distinct, sliced
 
 PostingList = Numbers | CompressedList
 Clause = Sequence[PostingList]
@@ -79,14 +79,14 @@ def _batches(clause: Clause, count: int) -> Iterator[Numbers]:
     yield union([_between(listed, start, NO_NUMBER) for listed in clause] if start else clause)
 
 
-def among_any(numbers: Numbers, clause: Clause) -> Flags:
+def among_any(numbers: Numbers, clause: Clause) -> Mask:
     found = _among(numbers, clause[0])
     for listed in clause[1:]:
         found |= _among(numbers, listed)
     return found
 
 
-def _among(numbers: Numbers, listed: PostingList) -> Flags:
+def _among(numbers: Numbers, listed: PostingList) -> Mask:
     """For each of some sorted numbers, whether it is in a list that is not empty."""
     return are_in(numbers, listed) if isinstance(listed, np.ndarray) else listed.has(numbers)
 

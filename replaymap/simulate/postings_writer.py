@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from replaymap.ndarrays import Numbers, is_first
 from replaymap.parallel import in_order, worker_count
 from replaymap.simulate import compressed_lists
 from replaymap.simulate.postings import TERM_BITS, load_array
-from replaymap.simulate.sorted_arrays import Numbers, is_first
 from replaymap.tabular.cells import Cells
 
 Run = NDArray[np.uint64]

@@ -116,7 +116,7 @@ def _pack_file(
     if dictionary:
         block_rows = row_codec.block_rows(kind)
         # The padding removes the first row's key, and that row then overrides it.
-        padding = -numbered[1].rows % block_rows
+        padding = row_codec.padding(numbered[1].rows, block_rows)
         hashes.insert(0, hashes[0][:1].repeat(padding))
         every = itertools.chain([_REMOVAL] * padding, *map(values_of, parts))
         parts = [pa.array(row_codec.compressed(dictionary, every, block_rows), pa.large_binary())]

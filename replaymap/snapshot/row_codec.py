@@ -26,6 +26,11 @@ def block_rows(kind: type[Record]) -> int:
     return 4 if kind is Place else 1
 
 
+def padding(rows: int, per_block: int) -> int:
+    """How many rows go before a file's own, so that it fills a whole number of blocks."""
+    return -rows % per_block
+
+
 def train_dictionary(rows: Sequence[bytes]) -> bytes:
     """With too few rows to train on, their text serves as it is."""
     try:

@@ -75,9 +75,9 @@ class Segment(Generic[R]):
     def has(self, hashes: "NDArray[np.uint64]") -> "NDArray[np.bool_]":
         import numpy as np
 
-        known = np.frombuffer(self.hashes, np.uint64)
-        found: NDArray[np.bool_] = known.take(known.searchsorted(hashes), mode="clip") == hashes
-        return found
+        from replaymap.ndarrays import are_in
+
+        return are_in(hashes, np.frombuffer(self.hashes, np.uint64))
 
     def row(self, position: int) -> R | None:
         """The row at a position, or None if its key was removed."""
@@ -109,8 +109,10 @@ class Segment(Generic[R]):
         """
         import numpy as np
 
-        rows = np.array([file.rows for file in self._files])
-        ends = np.cumsum(rows + -rows % self._block_rows)
+        from replaymap.snapshot.row_codec import padding
+
+        rows = [file.rows for file in self._files]
+        ends = np.cumsum([count + padding(count, self._block_rows) for count in rows])
         positions = np.full(ends[-1], -1, np.int32)
         positions[np.frombuffer(self._numbers, np.uint32)] = np.arange(len(self.hashes), dtype="i4")
         by_file = (positions[start:end] for start, end in zip(ends - rows, ends, strict=True))

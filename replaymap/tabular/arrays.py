@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from replaymap.tabular.varints import Ints, Mask
+from replaymap.ndarrays import Ints, Mask
 
 
 def per_distinct(function: Callable[[Any], Any], column: pa.Array, kind: pa.DataType) -> pa.Array:

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from replaymap.ndarrays import Ints, Mask
 from replaymap.tabular.arrays import flags_of, per_distinct, values_of
-from replaymap.tabular.varints import Ints, Mask
 
 TEXT_MAP: Final = pa.map_(pa.string(), pa.string())
 

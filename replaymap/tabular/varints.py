@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+from replaymap.ndarrays import Ints
 
 _MOST_BYTES = 10
 _LENGTH_DELIMITED = 2

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from replaymap.core.shape_categories import Form
 from replaymap.geo.tiles import MAX_ZOOM, TILE_PX
 from replaymap.geo.vector_tiles import LINE, POINT, POLYGON, TileFeatures, read_features, value_of
+from replaymap.ndarrays import Ints
 from replaymap.simulate.maps import protomaps
 from replaymap.simulate.maps import style as styles
 from replaymap.simulate.maps.atlas import PART
 from replaymap.simulate.maps.icons import icon_of
 from replaymap.simulate.maps.parts import SHORTEST_NAMED_LINE_PX, STRAIGHT_PX, Role, drawable_names
 from replaymap.simulate.maps.style import STYLE_NUMBERS, STYLES
-from replaymap.tabular.varints import Ints, rows_of
+from replaymap.tabular.varints import rows_of
 
 _FORMS: Final = {POINT: Form.POINT, LINE: Form.LINE, POLYGON: Form.AREA}
 _MIN_ZOOMS: Final = np.array([style.min_zoom for style in STYLES])

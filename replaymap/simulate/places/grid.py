@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from replaymap.files import write_array
 from replaymap.geo.point import Box, Point
+from replaymap.ndarrays import Numbers
 from replaymap.simulate.posting_lists import NO_NUMBERS
 from replaymap.simulate.postings import load_array
-from replaymap.simulate.sorted_arrays import Numbers
 
 _STRIP_DEG = 0.01
 _FIRST_CIRCLE_M, _GROWTH, _FAR_M = 400, 2, 1e7

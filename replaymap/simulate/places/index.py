@@ -19,6 +19,7 @@ from replaymap.core.ranks import importance_at
 from replaymap.core.records import Place
 from replaymap.files import write_array
 from replaymap.geo.point import Box, Point
+from replaymap.ndarrays import Numbers, are_in
 from replaymap.parallel import sharing_workers
 from replaymap.simulate import posting_lists
 from replaymap.simulate.places.distances import are_inside, nearest
@@ -29,7 +30,6 @@ from replaymap.simulate.places.vocabulary import Vocabulary
 from replaymap.simulate.places.weighted_or import WeightedOr
 from replaymap.simulate.posting_lists import NO_NUMBER, NO_NUMBERS, Clause, PostingList
 from replaymap.simulate.postings import Postings, load_array, term
-from replaymap.simulate.sorted_arrays import Numbers, are_in
 from replaymap.snapshot.segment import Segment
 from replaymap.snapshot.table import Table
 

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replaymap.geo.point import Point
+from replaymap.ndarrays import Numbers, distinct
 from replaymap.simulate.places.distances import Floats, distances_m
 from replaymap.simulate.posting_lists import Clause, among_any, decoded, union
-from replaymap.simulate.sorted_arrays import Numbers, distinct
 
 Weighted = tuple[Sequence[int], float]
 """A place that has one of the terms gains the weight."""

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from replaymap.core import ranks
 from replaymap.geo import gazetteer
+from replaymap.ndarrays import Ints
 from replaymap.sources.osm.areas import Areas, Countries, Parents
 from replaymap.sources.osm.collector import AddressCollector
 from replaymap.sources.osm.elements import BATCH
@@ -21,7 +22,6 @@ from replaymap.sources.osm.postcodes import Postcodes
 from replaymap.sources.osm.streets import Streets
 from replaymap.tabular.arrays import flags_of, per_distinct, values_of
 from replaymap.tabular.cells import Entries
-from replaymap.tabular.varints import Ints
 
 
 class AddressResolver:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from replaymap.core import ranks
 from replaymap.geo import gazetteer
 from replaymap.geo.point import Box, Point
+from replaymap.ndarrays import Ints, Mask
 from replaymap.sources.osm.elements import Geometries
 from replaymap.sources.osm.features import Features, postcodes_in
 from replaymap.sources.osm.geometry import Degrees, gaps, least_of_each, owners_least
@@ -21,7 +22,7 @@ from replaymap.sources.osm.linking import ranks_below_parents
 from replaymap.sources.osm.tags import ranks_of
 from replaymap.tabular.arrays import values_of
 from replaymap.tabular.cells import Cells, Entries
-from replaymap.tabular.varints import Ints, Mask, rows_of
+from replaymap.tabular.varints import rows_of
 
 Parents = NDArray[np.int32]
 """A row for each place and a column for each rank, from large to small: an area's number, or -1."""

@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 import shapely
 
 from replaymap.core import ranks
+from replaymap.ndarrays import Ints, Mask
 from replaymap.sources.osm import tags as osm_tags
 from replaymap.sources.osm.elements import Geometries, Objects
 from replaymap.sources.osm.geometry import wkb_of
 from replaymap.tabular.arrays import flags_of, non_empty, per_distinct, per_distinct_row
 from replaymap.tabular.cells import TEXT_MAP, Entries
-from replaymap.tabular.varints import Ints, Mask
 
 _KIND: Final = {
     "key": pa.string(),

@@ -8,8 +8,8 @@ import pyarrow as pa
 import shapely
 from numpy.typing import NDArray
 
+from replaymap.ndarrays import Ints, Mask
 from replaymap.sources.osm.elements import Geometries
-from replaymap.tabular.varints import Ints, Mask
 
 Degrees = NDArray[np.float64]
 

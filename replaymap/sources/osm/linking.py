@@ -11,9 +11,9 @@ import pyarrow as pa
 import shapely
 
 from replaymap.core import ranks
+from replaymap.ndarrays import Ints
 from replaymap.sources.osm.features import SCHEMA, Features
 from replaymap.tabular.arrays import values_of
-from replaymap.tabular.varints import Ints
 
 
 class _Area(msgspec.Struct, gc=False):

@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 import shapely
 from numpy.typing import NDArray
 
+from replaymap.ndarrays import Ints, Mask
 from replaymap.sources.osm.elements import (
     AREA_TYPES,
     BATCH,
@@ -28,7 +29,7 @@ from replaymap.sources.osm.elements import (
 )
 from replaymap.sources.osm.pbf_blocks import Blocks
 from replaymap.tabular.cells import Entries
-from replaymap.tabular.varints import Ints, Mask, Messages, signed, varints
+from replaymap.tabular.varints import Messages, signed, varints
 
 MAX_TAG_BYTES = 64 * 2**20
 """Of a block, which holds a text just once, however many tags repeat it."""

@@ -10,12 +10,12 @@ import shapely
 
 from replaymap.core.imagery import Shape
 from replaymap.core.shape_categories import SHAPE_VALUES, Form, is_stored
+from replaymap.ndarrays import Mask
 from replaymap.snapshot.batches import conformed
 from replaymap.sources.osm.elements import Geometries, Objects
 from replaymap.sources.osm.geometry import extents_of, is_ring, polygons_of, wkb_of
 from replaymap.tabular.arrays import among, flags_of, per_distinct_row
 from replaymap.tabular.cells import Entries
-from replaymap.tabular.varints import Mask
 
 _STOREY_M = 3.2
 _FOOT_M = 0.3048

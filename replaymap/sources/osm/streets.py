@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 import shapely
 
 from replaymap.geo.hilbert import hilbert_order
+from replaymap.ndarrays import Ints, Mask, are_in
 from replaymap.sources.osm.elements import Geometries
 from replaymap.sources.osm.features import Features
 from replaymap.sources.osm.geometry import NearestIndex
 from replaymap.tabular.arrays import distinct_rows, values_of
-from replaymap.tabular.varints import Ints, Mask
 from replaymap.text.spellings import Words, spellings
 
 _STREET_REACH_DEG = 0.015
@@ -76,9 +76,7 @@ class Streets:
         shifted = groups[wanted].astype(np.int64) << 32
 
         def allows(own: Ints, pieces: Ints) -> Mask:
-            asked = shifted[own] | labels[pieces]
-            found: Mask = allowed.take(allowed.searchsorted(asked), mode="clip") == asked
-            return found
+            return are_in(shifted[own] | labels[pieces], allowed)
 
         chosen = np.full(len(outlines), -1)
         first, distances = self._index.nearest(outlines[wanted], _STREET_REACH_DEG, allows)

@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 
 from replaymap.core import ranks
 from replaymap.geo import gazetteer
+from replaymap.ndarrays import Ints, Mask
 from replaymap.simulate.places import filters
 from replaymap.simulate.postings import term
 from replaymap.tabular.arrays import flags_of, non_empty
 from replaymap.tabular.cells import Cells, Entries
-from replaymap.tabular.varints import Ints, Mask
 
 TERM = pa.uint64()
 

@@ -9,14 +9,13 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from replaymap.core import ranks
+from replaymap.ndarrays import Mask, are_in
 from replaymap.simulate.places import place_terms as rules
 from replaymap.simulate.places.indexing.columns import TERM, PlaceColumns
 from replaymap.simulate.postings import term
 from replaymap.simulate.postings_writer import terms_of
-from replaymap.simulate.sorted_arrays import are_in
 from replaymap.tabular.arrays import codes_of, flags_of, per_distinct, per_distinct_row
 from replaymap.tabular.cells import Cells
 from replaymap.text.folding import words
@@ -24,8 +23,6 @@ from replaymap.text.romanize import is_east_asian, romanize
 from replaymap.text.spellings import Splitter, Words, spellings
 
 _TEXT = pa.string()
-
-Mask = NDArray[np.bool_]
 
 
 def strict_terms(places: PlaceColumns) -> list[Cells]:
