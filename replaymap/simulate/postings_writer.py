@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
@@ -30,10 +29,15 @@ _SHORT_VALUES = 1 << 32
 
 def terms_of(field: str, texts: Cells) -> Cells:
     """`postings.term` of each text."""
-    joined = pc.binary_join_element_wise(field, texts.values, "") if field else texts.values
-    encoded = joined.cast(pa.binary()).to_numpy(zero_copy_only=False)
+    return Cells(texts.rows, pa.array(term_array(field, texts.values)))
+
+
+def term_array(field: str, texts: pa.Array) -> NDArray[np.uint64]:
+    encoded = texts.cast(pa.binary()).to_numpy(zero_copy_only=False)
     hashes = np.fromiter(map(xxh3_64_intdigest, encoded), np.uint64, len(encoded))
-    return Cells(texts.rows, pa.array(hashes >> _ROW_BITS))
+    hashes >>= _ROW_BITS
+    hashes ^= ord(field)
+    return hashes
 
 
 def run_of(parts: Iterable[Cells]) -> Run:

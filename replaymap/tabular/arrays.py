@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from replaymap.ndarrays import Ints, Mask
 
@@ -78,6 +79,14 @@ def in_schema(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
         for field in schema
     ]
     return pa.record_batch(columns, schema)
+
+
+def concatenated(texts: pa.Array, offsets: NDArray[Any]) -> pa.Array:
+    """The texts from each offset to the next as one, without a copy. None of them may be null."""
+    _, ends, content = texts.buffers()
+    is_large = texts.type in (pa.large_binary(), pa.large_string())
+    kept = np.frombuffer(ends, np.int64 if is_large else np.int32).take(offsets + texts.offset)
+    return pa.Array.from_buffers(texts.type, len(offsets) - 1, (None, pa.py_buffer(kept), content))
 
 
 def first_in(lists: pa.Array, items: pa.Array) -> pa.Array:

@@ -57,6 +57,14 @@ class Cells:
     def flat_map(self, function: Callable[[Any], Sequence[Any]], kind: pa.DataType) -> "Cells":
         return self.flattened(per_distinct(function, self.values, pa.list_(kind)))
 
+    def flat_map_columns(self, function: Callable[["Cells"], "Cells"]) -> "Cells":
+        """As `flat_map`, with one call for all distinct values, each in a row of its own."""
+        encoded = self.values.dictionary_encode()
+        found = function(Cells(np.arange(count := len(encoded.dictionary)), encoded.dictionary))
+        offsets = np.append(0, np.bincount(found.rows, minlength=count).cumsum()).astype(np.int32)
+        values = found.values.take(found.rows.argsort(kind="stable"))
+        return self.flattened(pa.ListArray.from_arrays(offsets, values).take(encoded.indices))
+
     def split(self, separator: str) -> "Cells":
         return self.flattened(pc.split_pattern(self.values, separator))
 

@@ -14,7 +14,7 @@ SPAN_STEP_DEG: Final = 1e-7
 
 
 def road_hash(road: str) -> int:
-    return term("", road) & 0xFFFF_FFFF
+    return term("r", road) & 0xFFFF_FFFF
 
 
 class ReverseIndex:

@@ -13,6 +13,8 @@ from replaymap.snapshot.cache import mapped
 # In a shorter word, another letter is more likely to make another word than a mistake.
 _SHORTEST_MISREAD = 4
 LONGEST_MISREAD = 32
+DELETION = "d"
+"""The field of a word with at most one letter deleted."""
 
 
 def is_misreading(written: str, meant: str) -> bool:
@@ -54,4 +56,4 @@ def _deletions(word: str) -> set[int]:
     """Two words that are one edit apart share a form with at most one letter deleted."""
     if not may_be_misread(word):
         return set()
-    return {term("", word[:at] + word[at + 1 :]) for at in range(len(word) + 1)}
+    return {term(DELETION, word[:at] + word[at + 1 :]) for at in range(len(word) + 1)}

@@ -6,9 +6,11 @@
 import functools
 import itertools
 import re
-from typing import Final
+from collections.abc import Sequence
+from typing import Any, Final, TypeVar
 
 import msgspec
+from numpy.typing import NDArray
 
 from replaymap.core import ranks
 from replaymap.core.records import Place
@@ -21,6 +23,7 @@ from replaymap.text.spellings import with_umlauts_spelt_out, without_division
 from replaymap.text.tokens import (
     DIRECTIONS,
     STREET_TYPES,
+    UNKEYED_WORDS,
     Tokens,
     initials,
     is_cjk,
@@ -89,6 +92,8 @@ SHORTEST_TYPO_KEYS: Final = 6, 3
 """In other scripts, and in CJK."""
 LONGEST_TYPO_KEY: Final = 60
 TYPO_PAIRS: Final = tuple(itertools.combinations(range(4), 2))
+
+_Terms = TypeVar("_Terms", int, NDArray[Any])
 
 
 class Name(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
@@ -182,11 +187,9 @@ def name_of(text: str) -> Name:
 @functools.lru_cache(maxsize=1 << 12)
 def aliases(name: Name) -> tuple[str, ...]:
     """The other keys of a whole name: its brand's id, and its sound or its initials."""
-    found = []
-    known, keys = (
-        brands(),
-        itertools.accumulate(key_of_stems([one]) for one in name.stems[:_LONGEST_BRAND]),
-    )
+    found, known = [], brands()
+    stems = itertools.filterfalse(UNKEYED_WORDS.__contains__, name.stems[:_LONGEST_BRAND])
+    keys = itertools.accumulate(stems)
     # A branch's name starts with its brand. A brand's short names are often other words too.
     if starts := [
         key
@@ -236,16 +239,18 @@ def house_term(street: str, number: str) -> int:
 def typo_terms(text: str) -> list[int]:
     """At least one of these survives any two wrong letters, by the pigeonhole principle.
 
-    The letters are dealt into four groups, and each term is the XOR of two groups' hashes.
+    The letters are dealt into four groups, and each term stands for two of the groups.
     """
     if not SHORTEST_TYPO_KEYS[text >= FIRST_CJK] <= len(text) <= LONGEST_TYPO_KEY:
         return []
-    groups = [term(TYPO, typo_label(len(text), at) + text[at::4]) for at in range(4)]
-    return [groups[a] ^ groups[b] for a, b in TYPO_PAIRS if len(text) > b]
+    groups = [term(TYPO, text[at::4]) for at in range(4)]
+    return [typo_term(groups, len(text), a, b) for a, b in TYPO_PAIRS if len(text) > b]
 
 
-def typo_label(length: int, group: int) -> str:
-    return f"{length}.{group}"
+def typo_term(groups: Sequence[_Terms], length: _Terms, first: int, second: int) -> _Terms:
+    """The shift keeps two equal groups from cancelling out."""
+    mixed: _Terms = groups[first] ^ groups[second] >> 1 ^ length << 4 ^ first << 2 ^ second
+    return mixed
 
 
 @functools.lru_cache(maxsize=1 << 12)

@@ -14,7 +14,7 @@ from replaymap.simulate.places.indexing.columns import PlaceColumns, filter_term
 from replaymap.simulate.places.indexing.fuzzy_terms import fuzzy_terms
 from replaymap.simulate.places.indexing.strict_terms import strict_terms
 from replaymap.simulate.places.order import PlaceOrder
-from replaymap.simulate.places.vocabulary import LONGEST_MISREAD, may_be_misread
+from replaymap.simulate.places.vocabulary import DELETION, LONGEST_MISREAD, may_be_misread
 from replaymap.simulate.postings_writer import PostingsWriter, Run, items_of, run_of, terms_of
 from replaymap.snapshot.segment import Segment
 from replaymap.tabular.arrays import flags_of, values_of
@@ -59,7 +59,7 @@ def write_vocabulary(folder: Path, words: pa.Array) -> None:
         for at in range(LONGEST_MISREAD + 1):
             left = left.where(pc.greater_equal(pc.utf8_length(left.values), at))
             shorter = pc.utf8_replace_slice(left.values, at, at + 1, "")
-            terms.append(terms_of("", Cells(left.rows, shorter)))
+            terms.append(terms_of(DELETION, Cells(left.rows, shorter)))
         writer.add(run_of(terms), first)
     writer.finish()
     ends = np.append(0, pc.binary_length(words).to_numpy()).cumsum(dtype=np.int64)

@@ -47,7 +47,8 @@ class PlaceColumns:
         return found
 
     def category_matches(self, pattern: str) -> Mask:
-        return flags_of(pc.match_substring_regex(self.batch["category"], pattern))
+        encoded = self.batch["category"].dictionary_encode()
+        return flags_of(pc.match_substring_regex(encoded.dictionary, pattern).take(encoded.indices))
 
 
 def filter_terms(places: PlaceColumns) -> list[Cells]:

@@ -15,7 +15,7 @@ from replaymap.simulate.places.fuzzy import documents as rules
 from replaymap.simulate.places.indexing.columns import TERM, PlaceColumns
 from replaymap.simulate.places.indexing.tokenized import Tokenized, are_cjk
 from replaymap.simulate.postings import term
-from replaymap.simulate.postings_writer import terms_of
+from replaymap.simulate.postings_writer import term_array, terms_of
 from replaymap.tabular.arrays import among, flags_of, per_distinct
 from replaymap.tabular.cells import Cells
 from replaymap.text.alphabets import CYRILLIC_OR_GREEK, transliterated
@@ -34,7 +34,7 @@ def fuzzy_terms(places: PlaceColumns) -> tuple[list[Cells], pa.Array]:
         houses,
         *_word_terms(names),
         *_whole_terms(names, is_own & names.has_key),
-        *_address_terms(places),
+        _address_terms(places),
         _street_terms(places, names),
         _phone_terms(places),
         places.address.under(*TOWN_PARTS).map(_town_term, TERM),
@@ -99,8 +99,8 @@ def _whole_terms(names: Tokenized, is_whole: NDArray[np.bool_]) -> Iterator[Cell
     silent = among(names.tokens, [word for word in FUNCTION_WORDS if not initials([word])])
     letters = names.joined(pc.if_else(silent, "", letters))
     is_word = flags_of(pc.utf8_is_alpha(letters)) & (pc.utf8_length(letters).to_numpy() > 1)
-    kept = Cells(rows, letters).where(is_whole & ~has_more & is_word)
-    yield terms_of(rules.WHOLE + rules.INITIALS, kept)
+    marked = Cells(rows, pc.utf8_replace_slice(letters, 0, 0, rules.INITIALS))
+    yield terms_of(rules.WHOLE, marked.where(is_whole & ~has_more & is_word))
 
 
 def _alias_terms(text: str) -> list[int]:
@@ -130,29 +130,30 @@ def _typo_terms(texts: Cells) -> Iterator[Cells]:
     lengths = pc.utf8_length(texts.values).to_numpy()
     shortest = np.where(flags_of(pc.less(texts.values, rules.FIRST_CJK)), *rules.SHORTEST_TYPO_KEYS)
     fits = (shortest <= lengths) & (lengths <= rules.LONGEST_TYPO_KEY)
-    texts, lengths = texts.where(fits), lengths[fits]
-    groups = []
-    for at in range(4):
-        labels = [rules.TYPO + rules.typo_label(n, at) for n in range(rules.LONGEST_TYPO_KEY + 1)]
-        letters = pc.utf8_slice_codeunits(texts.values, at, rules.LONGEST_TYPO_KEY, 4)
-        labelled = pc.binary_join_element_wise(pc.take(labels, lengths), letters, "")
-        groups.append(terms_of("", Cells(texts.rows, labelled)).values)
+    texts, lengths = texts.where(fits), lengths[fits].astype(np.uint64)
+    end = rules.LONGEST_TYPO_KEY
+    letters = (pc.utf8_slice_codeunits(texts.values, at, end, 4) for at in range(4))
+    groups = [term_array(rules.TYPO, group) for group in letters]
     for first, second in rules.TYPO_PAIRS:
-        terms = pc.bit_wise_xor(groups[first], groups[second])
-        yield Cells(texts.rows, terms).where(lengths > second)
+        terms = rules.typo_term(groups, lengths, first, second)
+        yield Cells(texts.rows, pa.array(terms)).where(lengths > second)
 
 
-def _address_terms(places: PlaceColumns) -> Iterator[Cells]:
+def _address_terms(places: PlaceColumns) -> Cells:
     parts = places.address.where(~among(places.address.keys, ["country_code"]))
     # A street or an area is not in itself.
     is_first = np.diff(parts.rows, prepend=-1) > 0
     is_own = flags_of(pc.equal(parts.values, places.label.take(parts.rows)))
     parts = parts.where(~(is_first & is_own & (places.effective_rank[parts.rows] < ranks.ADDRESS)))
     lines, tags = places.address_line.split(", "), places.tags.under(*rules.ADDRESS_TAGS)
-    address = Tokenized(Cells.joined(parts, lines, tags))
-    yield address.terms(rules.ADDRESS, address.stems, ~are_cjk(address.stems))
+    return Cells.joined(parts, lines, tags).flat_map_columns(_address_part_terms)
+
+
+def _address_part_terms(texts: Cells) -> Cells:
+    parts = Tokenized(texts)
     # Only Chinese and Japanese have a division to leave out, and that adds no token.
-    yield address.texts.where(address.has_cjk).flat_map(_address_bigrams, TERM)
+    bigrams = texts.where(parts.has_cjk).flat_map(_address_bigrams, TERM)
+    return Cells.joined(parts.terms(rules.ADDRESS, parts.stems, ~are_cjk(parts.stems)), bigrams)
 
 
 def _address_bigrams(text: str) -> list[int]:

@@ -15,7 +15,7 @@ from replaymap.ndarrays import Mask, are_in
 from replaymap.simulate.places import place_terms as rules
 from replaymap.simulate.places.indexing.columns import TERM, PlaceColumns
 from replaymap.simulate.postings import term
-from replaymap.simulate.postings_writer import terms_of
+from replaymap.simulate.postings_writer import term_array
 from replaymap.tabular.arrays import codes_of, flags_of, per_distinct, per_distinct_row
 from replaymap.tabular.cells import Cells
 from replaymap.text.folding import words
@@ -148,8 +148,7 @@ def _address_terms(text: str) -> list[int]:
 
 def _terms(field: str, texts: Cells) -> Cells:
     encoded = texts.values.dictionary_encode()
-    distinct = terms_of(field, Cells(np.arange(len(encoded.dictionary)), encoded.dictionary))
-    return Cells(texts.rows, distinct.values.take(encoded.indices))
+    return Cells(texts.rows, pc.take(term_array(field, encoded.dictionary), encoded.indices))
 
 
 def _of(cells: Cells, places: Mask) -> Cells:

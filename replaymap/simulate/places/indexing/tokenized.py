@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from replaymap.simulate.postings_writer import terms_of
-from replaymap.tabular.arrays import among, flags_of, values_of
+from replaymap.simulate.postings_writer import term_array
+from replaymap.tabular.arrays import among, concatenated, flags_of, values_of
 from replaymap.tabular.cells import Cells
 from replaymap.text import tokens as rules
 
@@ -31,7 +31,7 @@ class Tokenized:
         )
         self._owners, self._ids = each.rows, each.values.to_numpy().astype(np.intp)
         lengths = np.bincount(self._owners, minlength=len(texts))
-        self._offsets = np.append(0, lengths.cumsum()).astype(np.int32)
+        self._offsets = np.append(0, lengths.cumsum())
         self.tokens = encoded.dictionary
         self.stems = _stems_of(self.tokens)
         self.key_parts = pc.if_else(among(self.stems, rules.UNKEYED_WORDS), "", self.stems)
@@ -44,7 +44,7 @@ class Tokenized:
 
     def joined(self, parts: pa.Array) -> pa.Array:
         """For each text, its tokens' parts without spaces."""
-        return pc.binary_join(pa.ListArray.from_arrays(self._offsets, parts.take(self._ids)), "")
+        return concatenated(parts.take(self._ids), self._offsets)
 
     def has_any(self, flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """For each text, whether any of its tokens is flagged."""
@@ -57,8 +57,7 @@ class Tokenized:
         flags = np.ones(len(parts), np.bool_) if flags is None else flags
         terms = np.zeros(len(parts), np.uint64)
         distinct = parts.filter(flags).dictionary_encode()
-        hashed = terms_of(field, Cells(np.arange(len(distinct.dictionary)), distinct.dictionary))
-        terms[flags] = hashed.values.take(distinct.indices)
+        terms[flags] = term_array(field, distinct.dictionary).take(distinct.indices)
         kept = np.flatnonzero(flags.take(self._ids) & self.has_key.take(self._owners))
         return Cells(self.texts.rows[self._owners[kept]], pa.array(terms[self._ids[kept]]))
 
