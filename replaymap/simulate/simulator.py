@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from replaymap.simulate.places.reverse import ReverseGeocoder
     from replaymap.simulate.streets.views import StreetImagery
 
-SIMULATOR_VERSION: Final = 6
+SIMULATOR_VERSION: Final = 7
 """Goes up whenever any simulated reply changes."""
 
 # What AMAP lists around an address.

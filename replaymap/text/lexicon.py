@@ -1,6 +1,6 @@
-"""Brands and category words, from open data. See `data/README.md` for the sources.
+"""Brands, category words and common words, from open data. See `data/README.md` for the sources.
 
-Both are looked up by the keys of `tokens`, so the files must be built again if those change.
+All are looked up by the keys of `tokens`, so the files must be built again if those change.
 """
 
 import functools
@@ -19,6 +19,12 @@ _DATA = Path(__file__).parents[1] / "data"
 def brands() -> dict[str, str]:
     """An id for each of a brand's names, in any language: `kfc` and `肯德基` have the same."""
     return {key: keys[0] for keys in data_rows("brands.txt") for key in keys}
+
+
+@functools.cache
+def common_words() -> frozenset[str]:
+    """Everyday English, without proper nouns. Many, such as `wedding`, are also a town's name."""
+    return frozenset((_DATA / "common-words.txt").read_text(encoding="utf-8").split())
 
 
 def categories_named(key: str) -> tuple[str, ...]:

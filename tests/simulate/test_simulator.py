@@ -36,6 +36,7 @@ PROBE_DIGESTS = {
     4: "ea534c6def1430ff",
     5: "c25f1d6c4d3d208d",
     6: "10d32a0e5cd5d82c",
+    7: "10d32a0e5cd5d82c",
 }
 
 ANSWER_ALL = """

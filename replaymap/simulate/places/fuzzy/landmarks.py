@@ -5,6 +5,7 @@ from typing import Final
 
 from replaymap.core import ranks
 from replaymap.core.records import Place
+from replaymap.simulate.places.fuzzy.evidence import BY_CONTEXT
 from replaymap.simulate.places.fuzzy.parsing import ParsedQuery, is_large, parse_tokens
 from replaymap.simulate.places.fuzzy.retrieval import Retriever
 from replaymap.simulate.places.fuzzy.scoring import Fit, Score, Scorer
@@ -23,7 +24,9 @@ _FAMOUS_IMPORTANCE = 0.35
 def with_landmark(parsed: ParsedQuery, index: FuzzyIndex, context: Context) -> Context:
     """Searches for the landmark's own words, in the text's towns."""
     text, named = parsed.text, set(parsed.landmark)
-    if parsed.target and not parsed.has_branches and all(map(text.is_plain, named)):
+    is_common = not parsed.is_cued and text.are_common(named)
+    describes = all(text.tokens[at].is_lower for at in named) and (text.has_case or is_common)
+    if parsed.target and not parsed.has_branches and describes:
         return context  # `Vaduz Castle on hillside`.
     positions = sorted({*range(min(named), max(named) + 1), *parsed.in_toponyms})
     own = parse_tokens(text.some_tokens(positions), index)
@@ -36,6 +39,9 @@ def with_landmark(parsed: ParsedQuery, index: FuzzyIndex, context: Context) -> C
         found = _standing_for_a_town(found, parsed)
     else:  # Most words are the name of some small town.
         found = [pair for pair in found if _is_mapped_or_famous(pair[1])] or found
+    if is_common:
+        # A word that is spelt rightly is no misreading: `longer` is not the town of Lenger.
+        found = [pair for pair in found if max(pair[0].credit) >= BY_CONTEXT]
     if not found:
         return context
     best, place = found[0]

@@ -113,11 +113,12 @@ def _ranked(
     is_typing, is_geocoding = query.purpose is Purpose.SUGGEST, query.purpose is Purpose.GEOCODE
     retriever = Retriever(parsed, index, scope_of(query), context, is_typing=is_typing)
     scorer = Scorer(parsed, index, context, is_typing=is_typing, is_geocoding=is_geocoding)
+    described = [*map(Document, context.landmarks)] if parsed.may_describe_its_landmark else []
     seen: set[str] = set()
     best, shown = None, 0
     for count in _BATCHES:
         candidates, has_more = retriever.candidates(count)
-        if not (batch := scorer.ranked(candidates, seen)):
+        if not (batch := scorer.ranked(candidates + described, seen)):
             return
         best = best or batch[0][0]
         kept = [

@@ -57,6 +57,12 @@ class ParsedQuery:
         return self.target is not None and _chain_odds(self.text, self.target) > 0
 
     @property
+    def may_describe_its_landmark(self) -> bool:
+        """Whether what is wanted is only common words, such as the `rain` of `kiasma rain`."""
+        text = self.text
+        return not (self.is_cued or self.target or text.categories) and text.are_common(self.wanted)
+
+    @property
     def typo_spans(self) -> list[range]:
         """The spans that may be one misread name: the text, its first phrase, or the target."""
         tokens, wanted = self.text.tokens, self.wanted

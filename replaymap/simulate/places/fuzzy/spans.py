@@ -23,7 +23,7 @@ from replaymap.simulate.places.index import AnyOf, PlaceIndex, Scope, any_of
 from replaymap.simulate.postings import term
 from replaymap.text.alphabets import is_hangul
 from replaymap.text.cues import CUES, DESCRIPTIVE_WORDS, Cue
-from replaymap.text.lexicon import brands, categories_named
+from replaymap.text.lexicon import brands, categories_named, common_words
 from replaymap.text.romanize import join_syllables, syllables
 from replaymap.text.tokens import (
     FUNCTION_WORDS,
@@ -164,6 +164,10 @@ class Spans:
     def is_plain(self, at: int) -> bool:
         """Whether a token has no capital, though the text has some."""
         return self.has_case and self.tokens[at].is_lower
+
+    def are_common(self, positions: Iterable[int]) -> bool:
+        """Whether some tokens are all in the dictionary, as `coast` is and `Boston` is not."""
+        return common_words().issuperset(map(self.words.__getitem__, positions))
 
     def gram(self, at: int) -> str:
         """A token's stem, or in CJK the bigram that starts with it."""

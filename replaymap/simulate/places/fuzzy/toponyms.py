@@ -118,11 +118,19 @@ def _toponym(text: Spans, span: range, mention: Mention, mentions: list[Mention]
         for entry in mention.entries
         if mention.can_mean(entry, [one for one in mentions if one.is_state_of(entry)])
     ]
+    first, may_be_word = text.tokens[span.start], _may_be_just_a_word(text, span)
+    if may_be_word and (first.is_lower or len(span) == 1):
+        # `Terminus` is an old name of Atlanta, and a dozen countries have a state called `Central`.
+        credible = [
+            one
+            for one in credible
+            if mention.is_main_name_of(one) and (one.kind != "state" or len(span) > 1)
+        ]
     is_binding = bool(credible) and not _is_inside_a_name(text, span)
     if mention.is_fragment:  # Rare names of small towns are often just words.
         known = (one for one in credible if one.population > _WELL_KNOWN or one.kind != "town")
         is_binding = is_binding and (any(map(mention.is_main_name_of, credible)) or any(known))
-    if text.tokens[span.start].is_lower and not text.tokens[span.start].starts_phrase:
+    if first.is_lower and (may_be_word or not first.starts_phrase):
         is_binding = is_binding and any(one.population > _WELL_KNOWN for one in credible)
     if len(span) == len(text.words):  # `Atene` is Athens in Italian, and also how `Ateneum` starts.
         is_binding = any(map(mention.is_main_name_of, credible))
@@ -143,7 +151,8 @@ def _in_addresses(text: Spans, index: FuzzyIndex) -> Iterator[Toponym]:
         name = " ".join(text.words_in(span))
         if not (name.isdecimal() or _is_in_street(text, span)):
             is_marked = any(map(text.is_proper, span)) or _is_set_off(text, span)
-            is_binding = is_marked and not _is_inside_a_name(text, span)
+            is_word = text.tokens[span.start].is_lower and _may_be_just_a_word(text, span)
+            is_binding = is_marked and not is_word and not _is_inside_a_name(text, span)
             yield Toponym(
                 span, NamedArea(name, tuple(gazetteer.named(name, villages=True))), is_binding
             )
@@ -238,6 +247,12 @@ def _is_in_street(text: Spans, span: range) -> bool:
         or bool(leads)
         or text.stems[span.start : span.stop] in [(one,) for one in DIRECTIONS]
     )
+
+
+def _may_be_just_a_word(text: Spans, span: range) -> bool:
+    """Whether it is common English, and is not set off as a town is."""
+    is_marked = _is_set_off(text, span) and not text.is_plain(span.start)
+    return not is_marked and text.are_common(span)
 
 
 def _is_set_off(text: Spans, span: range) -> bool:
