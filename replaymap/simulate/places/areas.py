@@ -47,9 +47,23 @@ class NamedArea:
         found = [(one.point, _radius_m(one)) for one in self.entries]
         return found or [(one.seat, _DIVISION_RADIUS_M[len(one.prefix)]) for one in self.divisions]
 
+    @property
+    def is_town(self) -> bool:
+        """Or a part of one, as opposed to a state or a country."""
+        is_province = any(len(one.prefix) == 2 for one in self.divisions)
+        return not is_province and all(one.kind == "town" for one in self.entries[:1])
+
     def is_town_of(self, place: Place) -> bool:
         own = area_key(town_of(with_city(place)))
         return bool(own) and (own == area_key(self.name) or own in self._other_keys)
+
+    def is_far_from(self, place: Place) -> bool:
+        """Whether a place is surely outside, as one that is just not held may not be."""
+        point = place.point
+        is_near = point and any(
+            point.distance_m(centre) < radius_m + METROPOLIS_M for centre, radius_m in self.circles
+        )
+        return bool(point) and not is_near and not self.holds(place)
 
     def holds(self, place: Place) -> bool:
         named = area_keys(place)

@@ -272,6 +272,11 @@ def test_a_text_about_another_place_finds_nothing(ids, text):
     assert ids(text) == []
 
 
+def test_a_state_s_code_that_is_a_word_rules_out_other_states(ids):
+    assert ids("Cedar Drugs Phoenix AZ") == ["25"]
+    assert ids("Cedar Drugs OR") == []
+
+
 def test_a_search_settles_for_the_largest_town_of_its_name(answer, ids):
     assert ids("Boston College") == ["Boston/us", "Boston/gb"]
     assert answer(Search("Boston College", forgiving=True)).partial

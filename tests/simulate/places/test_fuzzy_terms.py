@@ -63,7 +63,7 @@ def looked_up(document):
         yield from (term(rules.ADDRESS, word) for word in words)
     if house := document.house:
         yield from (rules.house_term(house[0].street_key, number.stems[0]) for number in house[1])
-    yield from (term(rules.PHONE, digits[-rules.PHONE_DIGITS :]) for digits in document.phones)
+    yield from (one for digits in document.phones for one in rules.phone_terms(digits))
 
 
 @pytest.mark.slow

@@ -73,7 +73,7 @@ class Aligner:
                 qualities = rest | {at: max(hit.quality, rest.get(at, 0)) for at in hit.span}
                 found.append(Alignment(qualities, hit.quality))
         for typed, span in self._whole.items():
-            if quality := _misread_quality(typed, name.joined, name.is_cjk):
+            if quality := misread_quality(typed, name):
                 found.append(Alignment(dict.fromkeys(span, quality), quality))
         return found
 
@@ -192,8 +192,9 @@ def _take(runs: list[_Run], qualities: dict[int, float], matched: dict[int, floa
                 matched[at] = quality
 
 
-def _misread_quality(typed: str, name: str, is_in_cjk: bool) -> float:
+def misread_quality(typed: str, whole: Name) -> float:
     """The quality of a whole name with up to two wrong characters, or 0."""
+    name, is_in_cjk = whole.joined, whole.is_cjk
     if abs(len(typed) - len(name)) > 2 - is_in_cjk:  # Two more characters are another word.
         return 0
     allowed = min(2, (len(name) - 1) // 2 if is_in_cjk else len(name) // 3)

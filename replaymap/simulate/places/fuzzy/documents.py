@@ -57,6 +57,8 @@ BRAND, SOUND, INITIALS = "#", "~", "^"
 
 LONGEST_PREFIX: Final = 3
 PHONE_DIGITS: Final = 6
+PHONE_ENDINGS: Final = PHONE_DIGITS, 8
+"""The shorter finds a local number, and the longer tells the world's numbers apart."""
 
 BUILDING_WEIGHT = 0.5
 _NAME_WEIGHTS = {"addr:housename": BUILDING_WEIGHT, "brand": 0.95, "old_name": 0.85, "iata": 0.9}
@@ -230,6 +232,10 @@ def phones_in(text: str) -> list[str]:
     """The digits of each phone number in a tag."""
     texts = re.split("[;,]|/(?= ?[+0])", text)
     return [digits for one in texts if len(digits := digits_of(one)) >= PHONE_DIGITS]
+
+
+def phone_terms(digits: str) -> list[int]:
+    return [term(PHONE, digits[-length:]) for length in PHONE_ENDINGS]
 
 
 def house_term(street: str, number: str) -> int:

@@ -17,6 +17,7 @@ from replaymap.geo.point import Point
 from replaymap.simulate.places.fuzzy.alignment import Alignment
 from replaymap.simulate.places.fuzzy.documents import Document, Name, bigrams, name_of
 from replaymap.simulate.places.fuzzy.parsing import ParsedQuery
+from replaymap.simulate.places.fuzzy.toponyms import Toponym
 from replaymap.simulate.places.fuzzy.where import Context
 from replaymap.text.lexicon import subtypes_in
 from replaymap.text.tokens import is_cjk
@@ -81,16 +82,28 @@ class Explainer:
         """False if the text names a town that the place is not in."""
         # A postcode is surer than the name of a neighbourhood, which has no boundary.
         has_postcode, weights = any(map(credit.__getitem__, self._postcodes)), self._text.weights
-        for span, area, is_binding in self._parse.toponyms:
+        for toponym in self._parse.toponyms:
+            span, area, is_binding = toponym
             if not [at for at in span if credit[at] < BY_CONTEXT and weights[at] > 0.1]:
-                continue
-            if area.holds(document.place):
+                if not self._is_only_named_after(toponym, document.place, name):
+                    continue
+                if name.qualities.keys() <= set(span):
+                    return False
+                # For `Pizzeria, Napoli`, a Pizzeria Napoli elsewhere is the last resort.
+                if self._text.is_set_off(span):
+                    credit[span.start : span.stop] = [0] * len(span)
+            elif area.holds(document.place):
                 credit[span.start : span.stop] = [BY_CONTEXT] * len(span)
             elif is_binding and not has_postcode and not self._is_in_name(span, document, name):
                 if not self._is_its_street(span, document):
                     return False
                 credit[span.start : span.stop] = [_BY_ADDRESS_WORD] * len(span)
         return True
+
+    def _is_only_named_after(self, town: Toponym, place: Place, name: Alignment) -> bool:
+        """Whether a place has the text's town in its name, but is far from there."""
+        is_where = town.is_binding and town.span.start not in self._parse.wanted
+        return is_where and town.span.start in name.qualities and town.area.is_far_from(place)
 
     def _is_its_street(self, span: range, document: Document) -> bool:
         """Whether a town's name, before another's, is a street there: `Zara Houston New York`."""

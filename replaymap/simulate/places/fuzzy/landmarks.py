@@ -1,10 +1,12 @@
 """Finding the landmark that a text names, by a search of its own."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Final
 
 from replaymap.core import ranks
 from replaymap.core.records import Place
+from replaymap.simulate.places.fuzzy.documents import Document
 from replaymap.simulate.places.fuzzy.evidence import BY_CONTEXT
 from replaymap.simulate.places.fuzzy.parsing import ParsedQuery, is_large, parse_tokens
 from replaymap.simulate.places.fuzzy.retrieval import Retriever
@@ -20,6 +22,8 @@ _SETTLEMENTS = ("place=city", "place=town", "place=village", "place=hamlet")
 _FAMOUS_IMPORTANCE = 0.35
 """That of a town of 100,000 people."""
 
+_Found = list[tuple[Score, Place]]
+
 
 def with_landmark(parsed: ParsedQuery, index: FuzzyIndex, context: Context) -> Context:
     """Searches for the landmark's own words, in the text's towns."""
@@ -31,13 +35,16 @@ def with_landmark(parsed: ParsedQuery, index: FuzzyIndex, context: Context) -> C
     positions = sorted({*range(min(named), max(named) + 1), *parsed.in_toponyms})
     own = parse_tokens(text.some_tokens(positions), index)
     candidates, _ = Retriever(own, index, Scope(), context).candidates(_LANDMARK_CANDIDATES)
-    scored = Scorer(own, index, context).ranked(candidates, set())
-    found = [
-        (score, one.place) for score, one in scored if score.fit is Fit.ANSWER and one.place.point
-    ]
+    scorer = Scorer(own, index, context)
+
+    def answers(documents: list[Document]) -> _Found:
+        scored = scorer.ranked([one for one in documents if one.place.point], set())
+        return [(score, one.place) for score, one in scored if score.fit is Fit.ANSWER]
+
     if parsed.in_toponyms.issuperset(named):
-        found = _standing_for_a_town(found, parsed)
+        found = _standing_for_a_town(candidates, answers, parsed)
     else:  # Most words are the name of some small town.
+        found = answers(candidates)
         found = [pair for pair in found if _is_mapped_or_famous(pair[1])] or found
     if is_common:
         # A word that is spelt rightly is no misreading: `longer` is not the town of Lenger.
@@ -78,23 +85,23 @@ def _is_mapped_or_famous(place: Place) -> bool:
 
 
 def _standing_for_a_town(
-    found: list[tuple[Score, Place]], parsed: ParsedQuery
-) -> list[tuple[Score, Place]]:
+    candidates: list[Document], answers: Callable[[list[Document]], _Found], parsed: ParsedQuery
+) -> _Found:
     """The landmarks that a town's name may mean. A bar called Paris must not stand in for Paris."""
-    towns = [
-        pair
-        for pair in found
-        if pair[1].effective_rank < ranks.VILLAGE or pair[1].category in _SETTLEMENTS
-    ]
-    others = [pair for pair in found if pair not in towns]
+    towns = answers([one for one in candidates if _is_town(one.place)])
     if any(_is_mapped_or_famous(place) for _, place in towns):
         return towns if parsed.is_cued else []
+    others = [one for one in candidates if not _is_town(one.place)]
     if parsed.is_cued:
-        return others or towns
+        return answers(others) or towns
     if parsed.is_chain and towns:  # A small town far away, and a hotel of its name next door.
-        return others
-    return [
-        pair
-        for pair in others
-        if pair[1].effective_rank < ranks.STREET or "station" in pair[1].category
-    ]
+        return answers(others)
+    return answers([one for one in others if _is_area_or_station(one.place)])
+
+
+def _is_town(place: Place) -> bool:
+    return place.effective_rank < ranks.VILLAGE or place.category in _SETTLEMENTS
+
+
+def _is_area_or_station(place: Place) -> bool:
+    return place.effective_rank < ranks.STREET or "station" in place.category

@@ -58,7 +58,7 @@ def take_phone(text: str, is_known: Callable[[str], bool]) -> tuple[str, str]:
         digits = digits_of(match[0])
         if PHONE_DIGITS <= len(digits) <= _LONGEST_PHONE:
             is_plain = match[0].startswith("+") or len(digits) > _NATIONAL_DIGITS
-            if is_plain or is_known(digits):
+            if is_plain or is_known(match[0]):
                 return f"{text[: match.start()]},{_EXTENSION.sub('', text[match.end() :])}", digits
     return text, ""
 

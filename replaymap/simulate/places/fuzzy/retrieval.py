@@ -18,19 +18,18 @@ from replaymap.simulate.places.fuzzy.documents import (
     ADDRESS,
     LONGEST_PREFIX,
     NAME,
-    PHONE,
-    PHONE_DIGITS,
     PREFIX,
     TOWN,
     WHOLE,
     Document,
     house_term,
     name_of,
+    phone_terms,
     street_key,
     typo_terms,
 )
 from replaymap.simulate.places.fuzzy.parsing import ParsedQuery
-from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Spans
+from replaymap.simulate.places.fuzzy.spans import RARE_WORD, FuzzyIndex, Spans
 from replaymap.simulate.places.fuzzy.where import Context, circles, town_circles
 from replaymap.simulate.places.index import AnyOf, Scope, any_of
 from replaymap.simulate.places.weighted_or import Weighted, WeightedOr
@@ -42,7 +41,6 @@ MAX_SEEDS: Final = 1_500
 """The total length of the posting lists that a weighted OR reads."""
 
 _WHERE_SHARE = 0.3
-_RARE_WORD = 2
 _MOST_COMPLETIONS = 30
 _MOST_CROWDED_OUT = 2
 _LONGEST_STREET, _LONGEST_CJK_STREET = 6, 12
@@ -115,7 +113,7 @@ class Retriever:
 
     def _with_all(self, needs: list[AnyOf], scope: Scope, count: int) -> list[Document]:
         """Only around the text's town, or with it in the address: common words are everywhere."""
-        fences, toponyms = self._query.fences, self._parse.toponyms
+        fences, toponyms = self._query.fences, self._parse.towns_around
         is_bound = all(one.is_binding for one in toponyms)
         if not (fences and is_bound and scope.near == fences[0][0]):
             return self._index.best(needs, scope, count)
@@ -177,7 +175,7 @@ class Retriever:
             return [own]
         is_doubtful = not self._is_named and at not in self._text.generic
         count = index.count(own)
-        words = [*index.corrections(word)] if is_doubtful and count <= _RARE_WORD else []
+        words = [*index.corrections(word)] if is_doubtful and count <= RARE_WORD else []
         is_last = at == len(self._text.words) - 1
         if (is_typing and is_last) or (is_doubtful and not count):  # A sign may be cut off.
             if len(word) > LONGEST_PREFIX:
@@ -193,7 +191,7 @@ class Retriever:
     def _whole_clauses(self) -> Iterator[Weighted]:
         parse, text = self._parse, self._text
         if parse.phone:
-            yield [term(PHONE, parse.phone[-PHONE_DIGITS:])], 10
+            yield from (([ending], 10) for ending in phone_terms(parse.phone))
         for key in text.known:
             span, quality = text.keys[key].span, text.keys[key].quality
             share = _WHERE_SHARE if self._wanted_set.isdisjoint(span) else 1

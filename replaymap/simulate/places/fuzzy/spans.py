@@ -38,13 +38,16 @@ FuzzyIndex = PlaceIndex[Document]
 
 MINOR: Final = 0.05
 """The weight of a token that says nothing about the place."""
+MOST_NAMESAKES: Final = 6
+RARE_WORD: Final = 2
+"""A word that is in no more names than this may be a typo."""
 
 _LONGEST_NAME, _LONGEST_CJK_NAME, _LONGEST_PHRASE, _MOST_INITIALS = 9, 16, 8, 7
 _BRAND_QUALITY, _PINYIN_QUALITY, _HOMOPHONE_QUALITY, _INITIALS_QUALITY = 0.92, 0.9, 0.7, 0.8
 _UNKNOWN_WEIGHT, _COMMONEST_WEIGHT, _GENERIC_WEIGHT, _NUMBER_WEIGHT = 0.8, 0.35, 0.5, 0.6
 _COMMON_TAGS = frozenset(kind.tag for kind in KINDS)
 _GENERIC = FUNCTION_WORDS | STREET_TYPES
-_MOST_NAMESAKES = 6
+_CLOSING_QUOTE = re.compile(r'(?<=\S)["”»」](?= )')
 _CHUNK = re.compile(r"[,;\n、。()|+]|[^\s,;、。()|+]+")
 
 
@@ -70,7 +73,7 @@ class Hit(msgspec.Struct, frozen=True, gc=False):
 
 def tokens_of(text: str) -> list[Token]:
     found, starts_phrase, has_case = [], True, text != text.lower()
-    for chunk in _CHUNK.findall(text):
+    for chunk in _CHUNK.findall(_CLOSING_QUOTE.sub(",", text)):
         is_lower, is_upper = chunk.islower(), chunk.isupper()
         for at, one in enumerate(pieces := tokenize(chunk)):
             is_start = starts_phrase and not at
@@ -127,8 +130,8 @@ class Spans:
             if span in cues or not _COMMON_TAGS.isdisjoint(categories[span])
         ]
         self.generic = {at for span in self._common for at in span}
-        for at, token in enumerate(tokens):
-            if self.stems[at] in _GENERIC or (token.is_lower and token.text in DESCRIPTIVE_WORDS):
+        for at, one in enumerate(self.stems):
+            if one in _GENERIC or self.is_adjective(at):
                 self.generic.add(at)
         self.generic -= codes
         """The tokens that could describe any place."""
@@ -161,9 +164,22 @@ class Spans:
             return False
         return not self.is_plain(at)
 
+    def is_adjective(self, at: int) -> bool:
+        """Whether a token is a word such as `red`, in lower case."""
+        return self.tokens[at].is_lower and self.words[at] in DESCRIPTIVE_WORDS
+
     def is_plain(self, at: int) -> bool:
         """Whether a token has no capital, though the text has some."""
         return self.has_case and self.tokens[at].is_lower
+
+    def follows_a_comma(self, at: int) -> bool:
+        """Or a bracket, or the like."""
+        return at > 0 and self.tokens[at].starts_phrase
+
+    def is_set_off(self, span: range) -> bool:
+        """Whether a span follows a comma, or a word such as `in`."""
+        cues = (cue for one, cue in self.cues.items() if one.stop == span.start)
+        return self.follows_a_comma(span.start) or Cue.IN in cues
 
     def are_common(self, positions: Iterable[int]) -> bool:
         """Whether some tokens are all in the dictionary, as `coast` is and `Boston` is not."""
@@ -193,7 +209,7 @@ class Spans:
     def namesakes(self, span: range) -> list[Document]:
         """The most important places whose whole name a span spells."""
         if span not in self._namesakes:
-            self._namesakes[span] = self._index.best([self.named(span)], Scope(), _MOST_NAMESAKES)
+            self._namesakes[span] = self._index.best([self.named(span)], Scope(), MOST_NAMESAKES)
         return self._namesakes[span]
 
     def _is_code(self, at: int) -> bool:
@@ -260,6 +276,13 @@ class Spans:
             return False
         if len(span) > 1 and is_cjk(words[-1]) and self.tokens[span[-1]].starts_word:
             return False  # The 市 of `娄底 市政府` is not the town's.
+        edges = (at for at in (span.start, span[-1]) if self.is_plain(at))
+        if len(span) < len(self.words) and any(CUES.get(self.stems[at]) is Cue.IN for at in edges):
+            return False  # Some shop is called `In Harlem`.
+        if any(map(self.follows_a_comma, span[1:])):  # `Pizzeria, Napoli` is no `Pizzeria Napoli`.
+            labels = (one.place.label for one in self.namesakes(span))
+            if not any(token.starts_phrase for label in labels for token in tokens_of(label)[1:]):
+                return False
         for phrase in phrases:
             # `Migros Next` is no name in `Migros next to X`. In Chinese, overlaps are chance.
             is_cut = phrase.start < span.stop < phrase.stop and not is_cjk(words[-1])

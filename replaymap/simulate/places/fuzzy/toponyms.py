@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from replaymap.geo import adcodes, gazetteer
 from replaymap.geo.mentions import Mention, find_mentions
-from replaymap.simulate.places.areas import NamedArea
-from replaymap.simulate.places.fuzzy.documents import TOWN
+from replaymap.simulate.places.areas import NamedArea, area_key
+from replaymap.simulate.places.fuzzy.documents import TOWN, Document
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Spans
+from replaymap.simulate.places.index import AnyOf, Scope, any_of
 from replaymap.simulate.postings import term
-from replaymap.text.cues import DESCRIPTIVE_WORDS, Cue
+from replaymap.text.cues import DESCRIPTIVE_WORDS
 from replaymap.text.lexicon import categories_named
 from replaymap.text.place_words import starts_with_street_ending
 from replaymap.text.spellings import without_division
@@ -20,6 +21,7 @@ from replaymap.text.tokens import DIRECTIONS, STREET_TYPES, stem, tokenize
 
 _LONGEST_TOWN, _LONGEST_CJK_TOWN = 5, 10
 _WELL_KNOWN, _WORLD_FAMOUS = 100_000, 1_000_000
+_FEW_PLACES = 3
 _BEFORE_A_NOUN = ("a", "an", "on", "the", "with")
 _CJK_COUNTRIES = ("cn", "hk", "jp", "kr", "mo", "tw")
 
@@ -29,6 +31,13 @@ class Toponym(NamedTuple):
     area: NamedArea
     is_binding: bool
     """Whether it rules out places elsewhere. A word that is also some village's name does not."""
+
+    def places_with(self, clause: AnyOf, index: FuzzyIndex) -> Iterator[Document]:
+        """A few of the places there that meet a clause, by address and then by position."""
+        in_town = any_of(TOWN, area_key(self.area.name))
+        yield from index.best([clause, in_town], Scope(), _FEW_PLACES)
+        for centre, radius_m in self.area.circles[:_FEW_PLACES]:
+            yield from index.best([clause], Scope(near=centre, radius_m=2 * radius_m), _FEW_PLACES)
 
 
 def find_toponyms(text: Spans, index: FuzzyIndex) -> list[Toponym]:
@@ -40,7 +49,7 @@ def find_toponyms(text: Spans, index: FuzzyIndex) -> list[Toponym]:
         span = one.span
         is_in_name = any(span != name and {*span} < {*name} for name in text.names)
         is_free = all(set(span).isdisjoint(other.span) for other in found)
-        if is_free and not is_in_name and not _is_ordinary_word(text, span):
+        if is_free and not is_in_name and not _is_ordinary_word(text, one):
             found.append(_as_typed(text, one))
     return sorted(found, key=lambda one: one.span.start)
 
@@ -64,8 +73,13 @@ def _by_initials(text: Spans) -> Iterator[Toponym]:
             yield Toponym(range(at, at + 1), NamedArea(token.text), is_binding=False)
 
 
-def _is_ordinary_word(text: Spans, span: range) -> bool:
-    """A category, or `Central` before another word."""
+def _is_ordinary_word(text: Spans, toponym: Toponym) -> bool:
+    """A category, or `Central` before another word. `in Boulder` is the city."""
+    span, area, _ = toponym
+    cities = (one for one in area.entries if one.kind == "town" and one.population > _WELL_KNOWN)
+    is_marked = text.is_set_off(span) and not text.tokens[span.start].is_lower
+    if is_marked and any(one.name.casefold() == area.name.casefold() for one in cities):
+        return False
     goes_on = span.stop < len(text.words) and not text.tokens[span.stop].starts_phrase
     is_adjective = goes_on and len(span) == 1 and text.words[span.start] in DESCRIPTIVE_WORDS
     return is_adjective or text.generic.issuperset(span) or span in text.categories
@@ -118,7 +132,8 @@ def _toponym(text: Spans, span: range, mention: Mention, mentions: list[Mention]
         for entry in mention.entries
         if mention.can_mean(entry, [one for one in mentions if one.is_state_of(entry)])
     ]
-    first, may_be_word = text.tokens[span.start], _may_be_just_a_word(text, span)
+    first = text.tokens[span.start]
+    may_be_word = not mention.is_code and _may_be_just_a_word(text, span)
     if may_be_word and (first.is_lower or len(span) == 1):
         # `Terminus` is an old name of Atlanta, and a dozen countries have a state called `Central`.
         credible = [
@@ -135,7 +150,7 @@ def _toponym(text: Spans, span: range, mention: Mention, mentions: list[Mention]
     if len(span) == len(text.words):  # `Atene` is Athens in Italian, and also how `Ateneum` starts.
         is_binding = any(map(mention.is_main_name_of, credible))
     if is_binding and all(entry.is_village for entry in credible):
-        is_binding = _is_set_off(text, span)
+        is_binding = text.is_set_off(span)
     return Toponym(span, NamedArea(mention.text, tuple(mention.entries)), is_binding)
 
 
@@ -150,7 +165,7 @@ def _in_addresses(text: Spans, index: FuzzyIndex) -> Iterator[Toponym]:
         span = text.keys[key].span
         name = " ".join(text.words_in(span))
         if not (name.isdecimal() or _is_in_street(text, span)):
-            is_marked = any(map(text.is_proper, span)) or _is_set_off(text, span)
+            is_marked = any(map(text.is_proper, span)) or text.is_set_off(span)
             is_word = text.tokens[span.start].is_lower and _may_be_just_a_word(text, span)
             is_binding = is_marked and not is_word and not _is_inside_a_name(text, span)
             yield Toponym(
@@ -251,12 +266,5 @@ def _is_in_street(text: Spans, span: range) -> bool:
 
 def _may_be_just_a_word(text: Spans, span: range) -> bool:
     """Whether it is common English, and is not set off as a town is."""
-    is_marked = _is_set_off(text, span) and not text.is_plain(span.start)
+    is_marked = text.is_set_off(span) and not text.is_plain(span.start)
     return not is_marked and text.are_common(span)
-
-
-def _is_set_off(text: Spans, span: range) -> bool:
-    """Whether it follows a comma, or a word such as `in`."""
-    if span.start > 0 and text.tokens[span.start].starts_phrase:
-        return True
-    return any(one.stop == span.start and cue is Cue.IN for one, cue in text.cues.items())

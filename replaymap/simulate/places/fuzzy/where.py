@@ -42,8 +42,7 @@ def town_circles(parse: ParsedQuery) -> list[Circle]:
     """The likeliest meanings of the finest toponym: those inside the others come first."""
     if not parse.toponyms:
         return []
-    wanted = set(parse.wanted)
-    areas = [one.area.circles for one in parse.toponyms if wanted.isdisjoint(one.span)]
+    areas = [one.area.circles for one in parse.towns_around]
     finest, *others = sorted(filter(None, areas), key=lambda meanings: meanings[0][1]) or [[]]
 
     def misfits(circle: Circle) -> int:

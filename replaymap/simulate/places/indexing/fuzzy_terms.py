@@ -36,7 +36,7 @@ def fuzzy_terms(places: PlaceColumns) -> tuple[list[Cells], pa.Array]:
         *_whole_terms(names, is_own & names.has_key),
         _address_terms(places),
         _street_terms(places, names),
-        _phone_terms(places),
+        *_phone_terms(places),
         places.address.under(*TOWN_PARTS).map(_town_term, TERM),
     ]
     words = pc.unique(pa.concat_arrays([names.tokens, names.stems]))
@@ -214,14 +214,15 @@ def _street_keys(streets: Tokenized) -> pa.Array:
     return pc.if_else(pc.equal(keys, ""), streets.keys, keys)
 
 
-def _phone_terms(places: PlaceColumns) -> Cells:
+def _phone_terms(places: PlaceColumns) -> Iterator[Cells]:
     texts = places.tags.under(*rules.PHONE_TAGS)
     is_bare = texts.matching(rf"^\+?[0-9]{{{rules.PHONE_DIGITS},}}$")
     phones = Cells.joined(
         texts.where(is_bare), texts.where(~is_bare).flat_map(rules.phones_in, _TEXT)
     )
-    endings = pc.utf8_slice_codeunits(phones.values, -rules.PHONE_DIGITS)
-    return terms_of(rules.PHONE, Cells(phones.rows, endings))
+    for length in rules.PHONE_ENDINGS:
+        endings = pc.utf8_slice_codeunits(phones.values, -length)
+        yield terms_of(rules.PHONE, Cells(phones.rows, endings))
 
 
 def _town_term(name: str) -> int:

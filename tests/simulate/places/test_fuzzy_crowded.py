@@ -1,0 +1,98 @@
+"""Fuzzy search among so many places that most words are some shop's name, as in the whole world."""
+
+import pytest
+
+import replaymap
+from replaymap.core.queries import Search
+from replaymap.core.records import Place
+from replaymap.simulate.simulator import Simulator
+from replaymap.snapshot.commit import commit
+
+TOWNS = {
+    "Kenner": (29.994, -90.242),
+    "Roanoke": (37.271, -79.941),
+    "Boulder": (40.015, -105.271),
+    "Napoli": (40.852, 14.268),
+    "Singapore": (1.29, 103.85),
+    "Mumbai": (19.073, 72.883),
+}
+
+
+def place(key, name, town, category="shop=gift", line="", **tags):
+    lat, lon = TOWNS[town]
+    return Place(
+        "overture",
+        key,
+        name,
+        lat,
+        lon,
+        category,
+        address={"city": town},
+        address_line=line,
+        tags=tags,
+    )
+
+
+ELSEWHERE = "Kenner", "Sirena", "Playa Sunzal", "In Roanoke", "Redbox Red", "Redbox"
+PLACES = [
+    *(place(f"{name} {n}", name, "Mumbai") for name in ELSEWHERE for n in range(3)),
+    *(place(f"phone {n}", f"Shop {n}", "Mumbai", phone=f"+9122{n:04}819661") for n in range(60)),
+    place("playa", "Playa Sunzal", "Kenner"),
+    place("sirena", "Sirena Vintage", "Kenner"),
+    place("golf", "Golf Pizza", "Kenner"),
+    *(place(f"golf {n}", "Golf", "Kenner") for n in range(2)),
+    *(place(f"pizza {name}", f"{name} Pizza", "Kenner") for name in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"),
+    place("florist", "Petals", "Kenner", "shop=florist"),
+    place("named florist", "Kenner", "Mumbai", "shop=florist"),
+    place("redbox", "Redbox", "Roanoke"),
+    place("red", "Red Lantern Roanoke", "Mumbai"),
+    place("boulder", "Redbox", "Boulder"),
+    place("pizzeria", "Da Michele", "Napoli", "amenity=restaurant", cuisine="pizza"),
+    place("named pizzeria", "Pizzeria Napoli", "Mumbai", "amenity=restaurant", cuisine="pizza"),
+    place("jewel", "Jewel", "Singapore", line="70 Airport Blvd, Singapore 819661"),
+    place("kopi", "Kopi", "Singapore", phone="+6562819661"),
+]
+
+
+@pytest.fixture(scope="module")
+def ids(tmp_path_factory):
+    path = tmp_path_factory.mktemp("crowded") / "snapshot"
+    commit(path, PLACES)
+    answer = Simulator(replaymap.open(path)).answer
+    return lambda text: [one.id for one in answer(Search(text, forgiving=True)).places]
+
+
+@pytest.mark.parametrize(
+    ("text", "best"),
+    [
+        ("Playa Sunzal, Kenner", "playa"),
+        ("Playa Sunzal Kenner", "playa"),
+        ("Kenner Playa Sunzal", "playa"),
+        ("Sirena Vintagi, Kenner", "sirena"),
+        ("Golf Pizua, Kenner", "golf"),
+        ("pizzeria, Napoli", "pizzeria"),
+        ("Pizzeria Napoli", "named pizzeria"),
+        ("70 Airport Blvd, Singapore 819661", "jewel"),
+        ("Singapore 6281 9661", "kopi"),
+    ],
+)
+def test_a_name_from_elsewhere_does_not_divide_the_text(ids, text, best):
+    assert ids(text)[:1] == [best]
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("Redbox in Roanoke", ["redbox"]),
+        ('"REDBOX" red sign Roanoke', ["redbox"]),
+        ("Redbox, Boulder", ["boulder"]),
+        ("florist in Kenner", ["florist"]),
+        ("Redbox, Kenner", []),
+    ],
+)
+def test_a_text_that_names_a_town_finds_nothing_elsewhere(ids, text, found):
+    assert ids(text) == found
+
+
+def test_phone_numbers_with_the_same_ending_are_told_apart(ids):
+    assert [ids(f"+91 22 {n:04} 819661") for n in range(60)] == [[f"phone {n}"] for n in range(60)]
