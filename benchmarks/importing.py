@@ -13,7 +13,6 @@ Each step is a new process with an empty cache, and its workers' time and memory
 import argparse
 import compileall
 import contextlib
-import itertools
 import json
 import os
 import resource
@@ -27,18 +26,16 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote_plus
 
-import numpy as np
 import psutil
 
 import replaymap
+from benchmarks.large_searches import GOOGLE, print_searches, some_places
 from benchmarks.measure import in_fresh_process, memory_mb, print_table
 from benchmarks.osm_copies import write_copies
 from benchmarks.overture_rows import GROUP_ROWS, write_places
 from benchmarks.recordings import recordings
-from replaymap.core.records import Place
 
 HERE = Path(__file__).parents[1]
-GOOGLE = "https://maps.googleapis.com/maps/api/place/textsearch/json?query="
 NOMINATIM = "https://nominatim.openstreetmap.org/search?format=jsonv2&q="
 REVERSE = "https://nominatim.openstreetmap.org/reverse?format=jsonv2&lat={}&lon={}"
 _SEARCH = """
@@ -144,35 +141,9 @@ def inputs(job: str, data: Path, rows: int | None, folder: Path) -> Iterator[tup
         yield overture_file(data, rows or 400_000, folder), GOOGLE + "self+storage"
 
 
-def _some_places(work: Path) -> list[Place]:
-    os.environ["REPLAYMAP_CACHE"] = str(work / "cache")
-    return list(itertools.islice(replaymap.open(work / "snapshot").places, 1001))
-
-
-def searches(work: Path) -> list[tuple[object, ...]]:
-    """Opening and a first search, the median and p99 of 1,000 more in ms, and private memory."""
-    texts = [f"{place.name}, {place.address.get('city', '')}" for place in _some_places(work)]
-    urls = [GOOGLE + quote_plus(text) for text in texts]
-    replaymap.ReplayBackend(work / "snapshot").send(replaymap.Request(urls[0]))  # Imports.
-    stamps = [(time.process_time(), time.perf_counter())]
-    backend = replaymap.ReplayBackend(work / "snapshot")
-    for url in urls:
-        backend.send(replaymap.Request(url))
-        stamps.append((time.process_time(), time.perf_counter()))
-    return [
-        (name, times[0], *np.percentile(times[1:], (50, 99)), memory_mb())
-        for name, times in zip(("CPU", "Clock"), np.diff(stamps, axis=0).T * 1e3, strict=True)
-    ]
-
-
-def print_searches(work: Path) -> None:
-    header = "Time", "Open, ms", "Median, ms", "p99, ms", "Private, MB"
-    print_table("Searches for a name and its town", header, in_fresh_process(searches, work))
-
-
 def other_indexes(work: Path) -> Iterator[tuple[object, ...]]:
     """The cost of each first request that needs an index which a search in Google's does not."""
-    place = in_fresh_process(_some_places, work)[0]
+    place = in_fresh_process(some_places, work, range(1))[0]
     urls = {
         "Reverse geocoding": REVERSE.format(place.lat, place.lon),
         "Nominatim's search": NOMINATIM + quote_plus(place.name),
