@@ -5,13 +5,15 @@ import pytest
 import replaymap
 from replaymap.core.queries import Search
 from replaymap.core.records import Place
+from replaymap.simulate.places.fuzzy.documents import Document
+from replaymap.simulate.places.fuzzy.parsing import parse
+from replaymap.simulate.places.index import PlaceIndex
 from replaymap.simulate.simulator import Simulator
 from replaymap.snapshot.commit import commit
 
 TOWNS = {
     "Kenner": (29.994, -90.242),
     "Roanoke": (37.271, -79.941),
-    "Boulder": (40.015, -105.271),
     "Napoli": (40.852, 14.268),
     "Singapore": (1.29, 103.85),
     "Mumbai": (19.073, 72.883),
@@ -33,7 +35,7 @@ def place(key, name, town, category="shop=gift", line="", **tags):
     )
 
 
-ELSEWHERE = "Kenner", "Sirena", "Playa Sunzal", "In Roanoke", "Redbox Red", "Redbox"
+ELSEWHERE = "Kenner", "Sirena", "Playa Sunzal", "In Roanoke", "Redbox"
 PLACES = [
     *(place(f"{name} {n}", name, "Mumbai") for name in ELSEWHERE for n in range(3)),
     *(place(f"phone {n}", f"Shop {n}", "Mumbai", phone=f"+9122{n:04}819661") for n in range(60)),
@@ -45,8 +47,9 @@ PLACES = [
     place("florist", "Petals", "Kenner", "shop=florist"),
     place("named florist", "Kenner", "Mumbai", "shop=florist"),
     place("redbox", "Redbox", "Roanoke"),
+    place("redbox 2", "Redbox", "Napoli"),
+    place("redbox red", "Redbox Red", "Mumbai"),
     place("red", "Red Lantern Roanoke", "Mumbai"),
-    place("boulder", "Redbox", "Boulder"),
     place("pizzeria", "Da Michele", "Napoli", "amenity=restaurant", cuisine="pizza"),
     place("named pizzeria", "Pizzeria Napoli", "Mumbai", "amenity=restaurant", cuisine="pizza"),
     place("jewel", "Jewel", "Singapore", line="70 Airport Blvd, Singapore 819661"),
@@ -54,11 +57,21 @@ PLACES = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def _few_terms_are_rare(monkeypatch):
+    monkeypatch.setattr("replaymap.simulate.places.fuzzy.retrieval.MAX_SEEDS", 6)
+
+
 @pytest.fixture(scope="module")
-def ids(tmp_path_factory):
+def snapshot(tmp_path_factory):
     path = tmp_path_factory.mktemp("crowded") / "snapshot"
     commit(path, PLACES)
-    answer = Simulator(replaymap.open(path)).answer
+    return replaymap.open(path)
+
+
+@pytest.fixture
+def ids(snapshot):
+    answer = Simulator(snapshot).answer
     return lambda text: [one.id for one in answer(Search(text, forgiving=True)).places]
 
 
@@ -85,13 +98,19 @@ def test_a_name_from_elsewhere_does_not_divide_the_text(ids, text, best):
     [
         ("Redbox in Roanoke", ["redbox"]),
         ('"REDBOX" red sign Roanoke', ["redbox"]),
-        ("Redbox, Boulder", ["boulder"]),
+        ("Playa Sunzal, Boulder", []),
         ("florist in Kenner", ["florist"]),
         ("Redbox, Kenner", []),
     ],
 )
 def test_a_text_that_names_a_town_finds_nothing_elsewhere(ids, text, found):
     assert ids(text) == found
+
+
+@pytest.mark.parametrize("text", ["Redbox, Playa Sunzal Hwy, Roanoke", '"REDBOX" red sign'])
+def test_words_that_spell_a_name_by_chance_are_no_name(snapshot, text):
+    parsed = parse(text, PlaceIndex(snapshot.places, Document))
+    assert [parsed.text.words_in(span) for span in parsed.text.names] == [("redbox",)]
 
 
 def test_phone_numbers_with_the_same_ending_are_told_apart(ids):

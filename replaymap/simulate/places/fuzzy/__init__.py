@@ -11,5 +11,5 @@ A search has three steps, which `matcher` runs:
 The score adds up evidence, so one more correct word never lowers the right place's score.
 `documents` has the index terms of a place, and `alignment` matches one name against the text.
 `literals` reads phone numbers and coordinates, `crossings` finds where two streets meet, and
-`landmarks` finds what the target is near.
+`landmarks` finds what the target is near. `ambiguity` chooses among the meanings of a span.
 """

@@ -6,43 +6,36 @@ which of two names is the target and which the landmark.
 """
 
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from replaymap.core import ranks
 from replaymap.core.records import Place
 from replaymap.geo.point import Point
-from replaymap.simulate.places.fuzzy.alignment import misread_quality
+from replaymap.simulate.places.fuzzy.ambiguity import (
+    SHOPS,
+    is_known_phone,
+    is_shop,
+    names_that_divide,
+)
 from replaymap.simulate.places.fuzzy.documents import (
-    ADDRESS,
     BRAND,
     NAME,
-    Document,
-    digits_of,
     name_of,
-    phone_terms,
-    typo_terms,
 )
 from replaymap.simulate.places.fuzzy.literals import take_coordinates, take_phone, with_site_names
 from replaymap.simulate.places.fuzzy.spans import (
-    MOST_NAMESAKES,
-    RARE_WORD,
     FuzzyIndex,
     Hit,
     Spans,
     Token,
     tokens_of,
 )
-from replaymap.simulate.places.fuzzy.toponyms import Toponym, find_toponyms, overlap
-from replaymap.simulate.places.index import AnyOf, Scope, any_of
+from replaymap.simulate.places.fuzzy.toponyms import Toponym, find_toponyms
 from replaymap.simulate.postings import term
 from replaymap.text.cues import DESCRIPTIVE_WORDS, Cue
-from replaymap.text.tokens import tokenize
 
 _LARGE_M = 150
-_FAMOUS_POPULATION = 100_000
-_SHOPS = ("shop=", "amenity=", "office=", "tourism=hotel")
-_CHAINS = (*_SHOPS, "tourism=", "leisure=", "craft=", "healthcare=")
+_CHAINS = (*SHOPS, "tourism=", "leisure=", "craft=", "healthcare=")
 _LARGE_CATEGORIES = (
     "railway=station", "public_transport=station", "station=", "shop=mall", "amenity=university",
     "aeroway=aerodrome",
@@ -118,13 +111,13 @@ class ParsedQuery:
 
 def parse(raw: str, index: FuzzyIndex) -> ParsedQuery:
     rest, points = take_coordinates(unicodedata.normalize("NFKC", raw))
-    rest, phone = take_phone(rest, lambda number: _is_known_phone(number, index))
+    rest, phone = take_phone(rest, lambda number: is_known_phone(number, index))
     text, toponyms = _read(tokens_of(with_site_names(rest)), index)
     if not (text.content or phone or points):  # A name such as `The Map`.
         text.content = list(range(len(text.words)))
     _add_main_street_names(text)
-    toponyms = [one for one in toponyms if not _is_shop(text, one, toponyms, index)]
-    text.names = _names_that_divide(text, toponyms, index)
+    toponyms = [one for one in toponyms if not is_shop(text, one, toponyms, index)]
+    text.names = names_that_divide(text, toponyms, index)
     return _with_roles(ParsedQuery(raw, text, toponyms, phone=phone, points=points), index)
 
 
@@ -169,15 +162,6 @@ def _read(tokens: list[Token], index: FuzzyIndex) -> tuple[Spans, list[Toponym]]
     return text, [] if is_one_name else find_toponyms(text, index)
 
 
-def _is_known_phone(number: str, index: FuzzyIndex) -> bool:
-    """Among the world's places, any postcode of six or seven digits ends some phone number."""
-    if not index.has(phone_terms(digits := digits_of(number))):
-        return False
-    groups = [any_of(ADDRESS, group) for group in tokenize(number)]
-    places = index.best(groups, Scope(), MOST_NAMESAKES)
-    return not any(digits in part.joined for one in places for part in one.address)
-
-
 def is_large(place: Place) -> bool:
     """Whether people name it to say where something else is."""
     if place.effective_rank < ranks.ADDRESS or place.category.startswith(_LARGE_CATEGORIES):
@@ -189,61 +173,6 @@ def is_settlement(place: Place) -> bool:
     """Whether it is a town, a part of one, or a larger division."""
     is_area = place.category.startswith(("place=", "boundary=administrative")) or not place.category
     return is_area and place.effective_rank < ranks.STREET
-
-
-def _is_shop(text: Spans, toponym: Toponym, toponyms: list[Toponym], index: FuzzyIndex) -> bool:
-    """Whether a town's name is that of the chain that is sought: `Carrefour near the station`."""
-    span, area = toponym.span, toponym.area
-    if span not in text.names or len(text.names) == 1:
-        return False
-    cues = (cue for one, cue in text.cues.items() if one.start == span.stop)
-    is_sought = span.start == text.content[0] and next(cues, None) in (Cue.NEAR, Cue.IN)
-    is_brand = any(key.startswith(BRAND) for key in text.keys_of(span))
-    follows_a_comma = text.follows_a_comma(span.start)
-    is_small = not follows_a_comma and all(
-        one.population < _FAMOUS_POPULATION for one in area.entries
-    )
-    others = (one.area for one in toponyms if one.is_binding and one is not toponym)
-    elsewhere = [one for one in others if not (overlap(one, area) or overlap(area, one))]
-    if not (is_sought or is_brand or is_small or elsewhere):
-        return False  # Without reading the places of that name.
-    others_named = (text.named(name) for name in text.names if name != span)
-    if any(any(toponym.places_with(clause, index)) for clause in others_named):
-        return False  # `Barrel House Hampton`.
-    places = (one.place for one in text.namesakes(span))
-    shops = [one for one in places if one.category.startswith(_SHOPS) and not area.holds(one)]
-    if any(town.holds(shop) for town in elsewhere for shop in shops):
-        return True  # `Fairmont Monte Carlo`.
-    return bool(shops) if is_sought or is_brand else is_small and len(shops) > 1
-
-
-def _names_that_divide(text: Spans, toponyms: list[Toponym], index: FuzzyIndex) -> list[range]:
-    """Nearly any word is a shop's name somewhere, so a name that is only a part must be likely.
-
-    It is not if the text's town has no such place, or if the whole is a name with a typo.
-    """
-    bound = {at for one in toponyms if one.is_binding for at in one.span}
-    wanted = [at for at in text.content if at not in bound]
-    parts = [span for span in text.names if bound.isdisjoint(span) and not {*wanted} <= {*span}]
-    towns = [one for one in toponyms if one.is_binding and one.area.is_town]
-
-    def places_with(clause: AnyOf) -> Iterator[Document]:
-        for town in towns:
-            yield from town.places_with(clause, index)
-        if not towns:
-            yield from index.best([clause], Scope(), MOST_NAMESAKES)
-
-    is_rare = (index.count(term(NAME, text.gram(at))) <= RARE_WORD for at in wanted)
-    if parts and not text.numbers and any(is_rare):
-        typed = "".join(text.words[wanted[0] : wanted[-1] + 1])
-        alike = places_with(AnyOf(typo_terms(typed)))
-        if any(misread_quality(typed, name) for one in alike for name in one.weighted_names):
-            return [span for span in text.names if span not in parts]
-    return [
-        span
-        for span in text.names
-        if not towns or span not in parts or any(places_with(text.named(span)))
-    ]
 
 
 def _names_among(parsed: ParsedQuery, positions: list[int]) -> list[range]:
