@@ -26,7 +26,7 @@ TERM_BITS: Final = 44
 
 def term(field: str, text: str) -> int:
     """`field` is one letter. It changes only the last bits, so a word's terms share a page."""
-    return xxh3_64_intdigest(text.encode("utf-8", "replace")) >> 64 - TERM_BITS ^ ord(field)
+    return (xxh3_64_intdigest(text.encode("utf-8", "replace")) >> 64 - TERM_BITS) ^ ord(field)
 
 
 def load_array(path: Path, dtype: type[np.generic]) -> NDArray[Any]:

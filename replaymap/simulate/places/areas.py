@@ -20,7 +20,7 @@ from replaymap.text.spellings import without_division
 from replaymap.text.tokens import key_of_text
 
 _METROPOLIS_POPULATION = 1_000_000
-_CITY_POPULATION = 100_000
+CITY_POPULATION = 100_000
 _SMALLEST_REACH_M = 3_000
 _DIVISION_RADIUS_M = {2: 200_000, 4: 30_000, 6: 10_000}
 # Commas and postcodes, between which a printed address has its towns.
@@ -52,6 +52,10 @@ class NamedArea:
         """Or a part of one, as opposed to a state or a country."""
         is_province = any(len(one.prefix) == 2 for one in self.divisions)
         return not is_province and all(one.kind == "town" for one in self.entries[:1])
+
+    @property
+    def is_well_known(self) -> bool:
+        return any(one.population >= CITY_POPULATION for one in self.entries)
 
     def is_town_of(self, place: Place) -> bool:
         own = area_key(town_of(with_city(place)))
@@ -139,7 +143,7 @@ def _is_in(entry: Entry, place: Place, point: Point) -> bool:
             if one.kind == "town" and point.distance_m(one.point) < METROPOLIS_M
         )
         town = next(near, None)
-        if own and not town and entry.kind == "state" and entry.population < _CITY_POPULATION:
+        if own and not town and entry.kind == "state" and entry.population < CITY_POPULATION:
             return False
         town = town or _city_at(point) or gazetteer.nearest_town(point)
         is_same_state = entry.kind == "country" or town.state == entry.name
@@ -163,7 +167,7 @@ def _is_in(entry: Entry, place: Place, point: Point) -> bool:
 def _may_be_district(entry: Entry, town: str) -> bool:
     """The gazetteer lists districts as towns: Williamsburg, of Brooklyn and of New York City."""
     city = _city_at(entry.point)
-    if city is None or city.population < _CITY_POPULATION:
+    if city is None or city.population < CITY_POPULATION:
         return False
     boroughs = (one for one in gazetteer.named(town) if one.population > entry.population)
     return area_key(town) in _keys_of(city) or any(_city_at(one.point) == city for one in boroughs)

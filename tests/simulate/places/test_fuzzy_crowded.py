@@ -14,6 +14,10 @@ from replaymap.snapshot.commit import commit
 TOWNS = {
     "Kenner": (29.994, -90.242),
     "Roanoke": (37.271, -79.941),
+    "Hilton": (43.288, -77.793),
+    "Mountain View": (37.386, -122.084),
+    "Sandy": (45.397, -122.261),
+    "Eugene": (44.052, -123.087),
     "Napoli": (40.852, 14.268),
     "Singapore": (1.29, 103.85),
     "Mumbai": (19.073, 72.883),
@@ -53,6 +57,15 @@ PLACES = [
     place("pizzeria", "Da Michele", "Napoli", "amenity=restaurant", cuisine="pizza"),
     place("named pizzeria", "Pizzeria Napoli", "Mumbai", "amenity=restaurant", cuisine="pizza"),
     place("jewel", "Jewel", "Singapore", line="70 Airport Blvd, Singapore 819661"),
+    place("hilton", "Hilton", "Roanoke", "tourism=hotel"),
+    place("redbox 3", "Redbox", "Hilton"),
+    place("apple", "Apple Union Square", "Roanoke"),
+    place("napoli", "Napoli", "Roanoke", line="5 Elm Street, Roanoke"),
+    place("deli", "Deli", "Mountain View"),
+    place("melons", "Melons", "Sandy"),
+    place("ducks", "Ducks", "Eugene"),
+    place("local", "Kaffi", "Kenner", phone="+1 504 551 3524"),
+    place("post", "Post", "Singapore", line="Chuo 551-3524"),
     place("kopi", "Kopi", "Singapore", phone="+6562819661"),
 ]
 
@@ -83,10 +96,17 @@ def ids(snapshot):
         ("Kenner Playa Sunzal", "playa"),
         ("Sirena Vintagi, Kenner", "sirena"),
         ("Golf Pizua, Kenner", "golf"),
-        ("pizzeria, Napoli", "pizzeria"),
         ("Pizzeria Napoli", "named pizzeria"),
         ("70 Airport Blvd, Singapore 819661", "jewel"),
         ("Singapore 6281 9661", "kopi"),
+        ("Napoli, 5 Elm Street", "napoli"),
+        ("Kenner 551-3524", "local"),
+        ("551 3524", "local"),
+        ("Chuo 551-3524", "post"),
+        ("Redbox near Hilton, Roanoke", "redbox"),
+        ("Apple, Union Square", "apple"),
+        ('"Apple" Union Square', "apple"),
+        ("Apple Union Square, Reading room", "apple"),
     ],
 )
 def test_a_name_from_elsewhere_does_not_divide_the_text(ids, text, best):
@@ -101,6 +121,10 @@ def test_a_name_from_elsewhere_does_not_divide_the_text(ids, text, best):
         ("Playa Sunzal, Boulder", []),
         ("florist in Kenner", ["florist"]),
         ("Redbox, Kenner", []),
+        ("pizzeria, Napoli", ["pizzeria"]),
+        ("redbox mountain view", []),
+        ("ducks sandy oregon", []),
+        ("Playa Sunzal in Boulder Colorado", []),
     ],
 )
 def test_a_text_that_names_a_town_finds_nothing_elsewhere(ids, text, found):

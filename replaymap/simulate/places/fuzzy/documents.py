@@ -255,7 +255,7 @@ def typo_terms(text: str) -> list[int]:
 
 def typo_term(groups: Sequence[_Terms], length: _Terms, first: int, second: int) -> _Terms:
     """The shift keeps two equal groups from cancelling out."""
-    mixed: _Terms = groups[first] ^ groups[second] >> 1 ^ length << 4 ^ first << 2 ^ second
+    mixed: _Terms = groups[first] ^ (groups[second] >> 1) ^ (16 * length + 4 * first + second)
     return mixed
 
 

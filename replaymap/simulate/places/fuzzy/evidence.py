@@ -85,13 +85,8 @@ class Explainer:
         for toponym in self._parse.toponyms:
             span, area, is_binding = toponym
             if not [at for at in span if credit[at] < BY_CONTEXT and weights[at] > 0.1]:
-                if not self._is_only_named_after(toponym, document.place, name):
-                    continue
-                if name.qualities.keys() <= set(span):
+                if self._is_only_named_after(toponym, document.place, name, credit):
                     return False
-                # For `Pizzeria, Napoli`, a Pizzeria Napoli elsewhere is the last resort.
-                if self._text.is_set_off(span):
-                    credit[span.start : span.stop] = [0] * len(span)
             elif area.holds(document.place):
                 credit[span.start : span.stop] = [BY_CONTEXT] * len(span)
             elif is_binding and not has_postcode and not self._is_in_name(span, document, name):
@@ -100,10 +95,20 @@ class Explainer:
                 credit[span.start : span.stop] = [_BY_ADDRESS_WORD] * len(span)
         return True
 
-    def _is_only_named_after(self, town: Toponym, place: Place, name: Alignment) -> bool:
-        """Whether a place has the text's town in its name, but is far from there."""
-        is_where = town.is_binding and town.span.start not in self._parse.wanted
-        return is_where and town.span.start in name.qualities and town.area.is_far_from(place)
+    def _is_only_named_after(
+        self, town: Toponym, place: Place, name: Alignment, credit: list[float]
+    ) -> bool:
+        """Whether a place is far from a town that it is named after, where the text means the town.
+
+        `Pizzeria Napoli` and `Napoli, 5 Elm Street` may be anywhere, but not `pizzeria in Napoli`.
+        """
+        text, wanted, (span, area, is_binding) = self._text, self._parse.wanted, town
+        if not is_binding or span.start in wanted or span.start not in name.qualities:
+            return False
+        specific = set(wanted).difference(text.generic, *text.categories)
+        is_alone = name.qualities.keys() <= set(span) and not any(credit[at] for at in specific)
+        is_city = area.is_well_known and text.is_set_off(span)
+        return (is_alone or is_city) and area.is_far_from(place)
 
     def _is_its_street(self, span: range, document: Document) -> bool:
         """Whether a town's name, before another's, is a street there: `Zara Houston New York`."""

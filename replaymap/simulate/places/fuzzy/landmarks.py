@@ -28,7 +28,7 @@ _Found = list[tuple[Score, Place]]
 def with_landmark(parsed: ParsedQuery, index: FuzzyIndex, context: Context) -> Context:
     """Searches for the landmark's own words, in the text's towns."""
     text, named = parsed.text, set(parsed.landmark)
-    is_common = not parsed.is_cued and text.are_common(named)
+    is_common = not parsed.is_cued and text.are_in_dictionary(named)
     describes = all(text.tokens[at].is_lower for at in named) and (text.has_case or is_common)
     if parsed.target and not parsed.has_branches and describes:
         return context  # `Vaduz Castle on hillside`.

@@ -49,7 +49,7 @@ def take_coordinates(text: str) -> tuple[str, list[Point]]:
     return (f"{text[: angles[0].start()]},{text[angles[1].end() :]}" if points else text), points
 
 
-def take_phone(text: str, is_known: Callable[[str], bool]) -> tuple[str, str]:
+def take_phone(text: str, is_known: Callable[[str, str], bool]) -> tuple[str, str]:
     """The text without a phone number, and that number's digits.
 
     Postcodes and house numbers look alike, so among other words a number must be long or known.
@@ -58,8 +58,9 @@ def take_phone(text: str, is_known: Callable[[str], bool]) -> tuple[str, str]:
         digits = digits_of(match[0])
         if PHONE_DIGITS <= len(digits) <= _LONGEST_PHONE:
             is_plain = match[0].startswith("+") or len(digits) > _NATIONAL_DIGITS
-            if is_plain or is_known(match[0]):
-                return f"{text[: match.start()]},{_EXTENSION.sub('', text[match.end() :])}", digits
+            rest = f"{text[: match.start()]},{_EXTENSION.sub('', text[match.end() :])}"
+            if is_plain or is_known(match[0], rest):
+                return rest, digits
     return text, ""
 
 

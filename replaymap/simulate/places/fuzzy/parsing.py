@@ -5,6 +5,7 @@ parse keeps them all, and scoring takes whichever explains a place best. It deci
 which of two names is the target and which the landmark.
 """
 
+import functools
 import unicodedata
 from dataclasses import dataclass, field
 
@@ -15,7 +16,7 @@ from replaymap.simulate.places.fuzzy.ambiguity import (
     SHOPS,
     is_known_phone,
     is_shop,
-    names_that_divide,
+    likely_names,
 )
 from replaymap.simulate.places.fuzzy.documents import (
     BRAND,
@@ -80,7 +81,9 @@ class ParsedQuery:
     def may_describe_its_landmark(self) -> bool:
         """Whether what is wanted is only common words, such as the `rain` of `kiasma rain`."""
         text = self.text
-        return not (self.is_cued or self.target or text.categories) and text.are_common(self.wanted)
+        return not (self.is_cued or self.target or text.categories) and text.are_in_dictionary(
+            self.wanted
+        )
 
     @property
     def typo_spans(self) -> list[range]:
@@ -111,13 +114,13 @@ class ParsedQuery:
 
 def parse(raw: str, index: FuzzyIndex) -> ParsedQuery:
     rest, points = take_coordinates(unicodedata.normalize("NFKC", raw))
-    rest, phone = take_phone(rest, lambda number: is_known_phone(number, index))
+    rest, phone = take_phone(rest, functools.partial(is_known_phone, index=index))
     text, toponyms = _read(tokens_of(with_site_names(rest)), index)
     if not (text.content or phone or points):  # A name such as `The Map`.
         text.content = list(range(len(text.words)))
     _add_main_street_names(text)
     toponyms = [one for one in toponyms if not is_shop(text, one, toponyms, index)]
-    text.names = names_that_divide(text, toponyms, index)
+    text.names = likely_names(text, toponyms, index)
     return _with_roles(ParsedQuery(raw, text, toponyms, phone=phone, points=points), index)
 
 

@@ -10,6 +10,8 @@ from typing import Final
 import msgspec
 
 from replaymap.core.categories import KINDS
+from replaymap.geo import gazetteer
+from replaymap.simulate.places.areas import NamedArea
 from replaymap.simulate.places.fuzzy.documents import (
     ADDRESS,
     BRAND,
@@ -38,7 +40,6 @@ FuzzyIndex = PlaceIndex[Document]
 
 MINOR: Final = 0.05
 """The weight of a token that says nothing about the place."""
-MOST_NAMESAKES: Final = 6
 RARE_WORD: Final = 2
 """A word that is in no more names than this may be a typo."""
 
@@ -47,7 +48,7 @@ _BRAND_QUALITY, _PINYIN_QUALITY, _HOMOPHONE_QUALITY, _INITIALS_QUALITY = 0.92, 0
 _UNKNOWN_WEIGHT, _COMMONEST_WEIGHT, _GENERIC_WEIGHT, _NUMBER_WEIGHT = 0.8, 0.35, 0.5, 0.6
 _COMMON_TAGS = frozenset(kind.tag for kind in KINDS)
 _GENERIC = FUNCTION_WORDS | STREET_TYPES
-_CLOSING_QUOTE = re.compile(r'(?<=\S)["”»」](?= )')
+_MOST_NAMESAKES = 6
 _CHUNK = re.compile(r"[,;\n、。()|+]|[^\s,;、。()|+]+")
 
 
@@ -73,7 +74,7 @@ class Hit(msgspec.Struct, frozen=True, gc=False):
 
 def tokens_of(text: str) -> list[Token]:
     found, starts_phrase, has_case = [], True, text != text.lower()
-    for chunk in _CHUNK.findall(_CLOSING_QUOTE.sub(",", text)):
+    for chunk in _CHUNK.findall(text):
         is_lower, is_upper = chunk.islower(), chunk.isupper()
         for at, one in enumerate(pieces := tokenize(chunk)):
             is_start = starts_phrase and not at
@@ -178,10 +179,12 @@ class Spans:
 
     def is_set_off(self, span: range) -> bool:
         """Whether a span follows a comma, or a word such as `in`."""
-        cues = (cue for one, cue in self.cues.items() if one.stop == span.start)
-        return self.follows_a_comma(span.start) or Cue.IN in cues
+        return self.follows_a_comma(span.start) or self.cue_before(span) is Cue.IN
 
-    def are_common(self, positions: Iterable[int]) -> bool:
+    def cue_before(self, span: range) -> Cue | None:
+        return next((cue for one, cue in self.cues.items() if one.stop == span.start), None)
+
+    def are_in_dictionary(self, positions: Iterable[int]) -> bool:
         """Whether some tokens are all in the dictionary, as `coast` is and `Boston` is not."""
         return common_words().issuperset(map(self.words.__getitem__, positions))
 
@@ -209,7 +212,7 @@ class Spans:
     def namesakes(self, span: range) -> list[Document]:
         """The most important places whose whole name a span spells."""
         if span not in self._namesakes:
-            self._namesakes[span] = self._index.best([self.named(span)], Scope(), MOST_NAMESAKES)
+            self._namesakes[span] = self._index.best([self.named(span)], Scope(), _MOST_NAMESAKES)
         return self._namesakes[span]
 
     def _is_code(self, at: int) -> bool:
@@ -276,19 +279,29 @@ class Spans:
             return False
         if len(span) > 1 and is_cjk(words[-1]) and self.tokens[span[-1]].starts_word:
             return False  # The 市 of `娄底 市政府` is not the town's.
-        edges = (at for at in (span.start, span[-1]) if self.is_plain(at))
-        if len(span) < len(self.words) and any(CUES.get(self.stems[at]) is Cue.IN for at in edges):
-            return False  # Some shop is called `In Harlem`.
-        if any(map(self.follows_a_comma, span[1:])):  # `Pizzeria, Napoli` is no `Pizzeria Napoli`.
-            labels = (one.place.label for one in self.namesakes(span))
-            if not any(token.starts_phrase for label in labels for token in tokens_of(label)[1:]):
-                return False
+        if len(span) < len(self.words) and any(map(self._is_no_edge, (span.start, span[-1]))):
+            return False
+        if any(self._is_its_city(range(at, span.stop), span) for at in span[1:]):
+            return False
         for phrase in phrases:
             # `Migros Next` is no name in `Migros next to X`. In Chinese, overlaps are chance.
             is_cut = phrase.start < span.stop < phrase.stop and not is_cjk(words[-1])
             if is_cut or (phrase.start <= span.start and span.stop <= phrase.stop):
                 return False
         return len(span) > 1 or span.start not in self.generic
+
+    def _is_no_edge(self, at: int) -> bool:
+        """Some shops are called `In Harlem` and `Subway Red`, but would be typed with capitals."""
+        return self.is_plain(at) and (self.is_adjective(at) or CUES.get(self.stems[at]) is Cue.IN)
+
+    def _is_its_city(self, end: range, name: range) -> bool:
+        """Whether a name's end says where to look: `Pizzeria, Napoli` is no `Pizzeria Napoli`."""
+        if not self.follows_a_comma(end.start):
+            return False
+        typed = " ".join(self.words_in(end))
+        city = NamedArea(typed, tuple(gazetteer.named(typed)))
+        places = (one.place for one in self.namesakes(name))
+        return city.is_town and city.is_well_known and all(map(city.is_far_from, places))
 
     def _weigh(self, index: FuzzyIndex, in_names: set[int]) -> list[float]:
         weights = [rarity(index, one) for one in self.stems]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from replaymap.geo import adcodes, gazetteer
 from replaymap.geo.mentions import Mention, find_mentions
-from replaymap.simulate.places.areas import NamedArea, area_key
+from replaymap.simulate.places.areas import CITY_POPULATION, NamedArea, area_key
 from replaymap.simulate.places.fuzzy.documents import TOWN, Document
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, Spans
 from replaymap.simulate.places.index import AnyOf, Scope, any_of
@@ -20,7 +20,7 @@ from replaymap.text.spellings import without_division
 from replaymap.text.tokens import DIRECTIONS, STREET_TYPES, stem, tokenize
 
 _LONGEST_TOWN, _LONGEST_CJK_TOWN = 5, 10
-_WELL_KNOWN, _WORLD_FAMOUS = 100_000, 1_000_000
+_WORLD_FAMOUS = 1_000_000
 _FEW_PLACES = 3
 _BEFORE_A_NOUN = ("a", "an", "on", "the", "with")
 _CJK_COUNTRIES = ("cn", "hk", "jp", "kr", "mo", "tw")
@@ -49,7 +49,7 @@ def find_toponyms(text: Spans, index: FuzzyIndex) -> list[Toponym]:
         span = one.span
         is_in_name = any(span != name and {*span} < {*name} for name in text.names)
         is_free = all(set(span).isdisjoint(other.span) for other in found)
-        if is_free and not is_in_name and not _is_ordinary_word(text, one):
+        if is_free and not is_in_name and not _is_category_or_adjective(text, one):
             found.append(_as_typed(text, one))
     return sorted(found, key=lambda one: one.span.start)
 
@@ -73,16 +73,18 @@ def _by_initials(text: Spans) -> Iterator[Toponym]:
             yield Toponym(range(at, at + 1), NamedArea(token.text), is_binding=False)
 
 
-def _is_ordinary_word(text: Spans, toponym: Toponym) -> bool:
-    """A category, or `Central` before another word. `in Boulder` is the city."""
+def _is_category_or_adjective(text: Spans, toponym: Toponym) -> bool:
+    """`Park`, or `Central` before another word. But `in Boulder` is the city."""
     span, area, _ = toponym
-    cities = (one for one in area.entries if one.kind == "town" and one.population > _WELL_KNOWN)
-    is_marked = text.is_set_off(span) and not text.tokens[span.start].is_lower
-    if is_marked and any(one.name.casefold() == area.name.casefold() for one in cities):
-        return False
     goes_on = span.stop < len(text.words) and not text.tokens[span.stop].starts_phrase
-    is_adjective = goes_on and len(span) == 1 and text.words[span.start] in DESCRIPTIVE_WORDS
-    return is_adjective or text.generic.issuperset(span) or span in text.categories
+    if text.generic.issuperset(span) or span in text.categories:
+        cities = (one for one in area.entries if one.population > CITY_POPULATION)
+        is_city = any(
+            one.kind == "town" and one.name.lower() == area.name.lower() for one in cities
+        )
+        stands_alone = text.is_set_off(span) and (not goes_on or _precedes_its_state(text, span))
+        return not (is_city and stands_alone and not text.tokens[span.start].is_lower)
+    return goes_on and len(span) == 1 and text.words[span.start] in DESCRIPTIVE_WORDS
 
 
 def _in_gazetteer(text: Spans) -> Iterator[Toponym]:
@@ -134,19 +136,15 @@ def _toponym(text: Spans, span: range, mention: Mention, mentions: list[Mention]
     ]
     first = text.tokens[span.start]
     may_be_word = not mention.is_code and _may_be_just_a_word(text, span)
-    if may_be_word and (first.is_lower or len(span) == 1):
+    if may_be_word:
         # `Terminus` is an old name of Atlanta, and a dozen countries have a state called `Central`.
-        credible = [
-            one
-            for one in credible
-            if mention.is_main_name_of(one) and (one.kind != "state" or len(span) > 1)
-        ]
+        credible = [one for one in credible if one.kind != "state" and mention.is_main_name_of(one)]
     is_binding = bool(credible) and not _is_inside_a_name(text, span)
     if mention.is_fragment:  # Rare names of small towns are often just words.
-        known = (one for one in credible if one.population > _WELL_KNOWN or one.kind != "town")
+        known = (one for one in credible if one.population > CITY_POPULATION or one.kind != "town")
         is_binding = is_binding and (any(map(mention.is_main_name_of, credible)) or any(known))
     if first.is_lower and (may_be_word or not first.starts_phrase):
-        is_binding = is_binding and any(one.population > _WELL_KNOWN for one in credible)
+        is_binding = is_binding and any(one.population > CITY_POPULATION for one in credible)
     if len(span) == len(text.words):  # `Atene` is Athens in Italian, and also how `Ateneum` starts.
         is_binding = any(map(mention.is_main_name_of, credible))
     if is_binding and all(entry.is_village for entry in credible):
@@ -220,7 +218,7 @@ def overlap(outer: NamedArea, inner: NamedArea) -> bool:
 def _is_well_known(area: NamedArea) -> bool:
     """Any two characters are some foreign town's name."""
     return bool(area.divisions or not area.entries) or any(
-        one.population > (_WELL_KNOWN if one.country_code in _CJK_COUNTRIES else _WORLD_FAMOUS)
+        one.population > (CITY_POPULATION if one.country_code in _CJK_COUNTRIES else _WORLD_FAMOUS)
         for one in area.entries
     )
 
@@ -265,6 +263,21 @@ def _is_in_street(text: Spans, span: range) -> bool:
 
 
 def _may_be_just_a_word(text: Spans, span: range) -> bool:
-    """Whether it is common English, and is not set off as a town is."""
-    is_marked = text.is_set_off(span) and not text.is_plain(span.start)
-    return not is_marked and text.are_common(span)
+    """Whether it is one word of everyday English, which nothing marks as a town."""
+    if len(span) > 1 or not text.are_in_dictionary(span):
+        return False
+    is_set_off = text.is_set_off(span) and not text.is_plain(span.start)
+    return not (is_set_off or _precedes_its_state(text, span))
+
+
+def _precedes_its_state(text: Spans, span: range) -> bool:
+    """`sandy or`, or `Boulder Colorado`."""
+    if not (after := text.words[span.stop : span.stop + 2]):
+        return False
+    states = (
+        *gazetteer.coded(after[0]),
+        *gazetteer.named(after[0]),
+        *gazetteer.named(" ".join(after)),
+    )
+    towns = gazetteer.named(" ".join(text.words_in(span)), villages=True)
+    return any(one.kind == "state" and one.name == town.state for one in states for town in towns)
