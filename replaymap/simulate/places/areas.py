@@ -57,6 +57,10 @@ class NamedArea:
     def is_well_known(self) -> bool:
         return any(one.population >= CITY_POPULATION for one in self.entries)
 
+    @property
+    def is_city(self) -> bool:
+        return self.is_town and self.is_well_known
+
     def is_town_of(self, place: Place) -> bool:
         own = area_key(town_of(with_city(place)))
         return bool(own) and (own == area_key(self.name) or own in self._other_keys)

@@ -6,10 +6,10 @@ It may be a town or a chain, a name or a part of a longer one, and a phone numbe
 from collections.abc import Iterator
 from typing import Final
 
+from replaymap.simulate.places.filters import CATEGORY
 from replaymap.simulate.places.fuzzy.alignment import misread_quality
 from replaymap.simulate.places.fuzzy.documents import (
     ADDRESS,
-    BRAND,
     NAME,
     Document,
     bigrams,
@@ -26,6 +26,11 @@ from replaymap.text.cues import Cue
 from replaymap.text.tokens import tokenize
 
 SHOPS: Final = ("shop=", "amenity=", "office=", "tourism=hotel")
+NAMED_AFTER_CITIES: Final = (
+    "amenity=bar", "amenity=cafe", "amenity=fast_food", "amenity=pharmacy", "amenity=pub",
+    "amenity=restaurant", "shop", "tourism=hotel",
+)  # fmt: skip
+"""The kinds of place that often have a distant city's name."""
 
 _SAMPLE = 6
 
@@ -37,7 +42,7 @@ def is_shop(text: Spans, toponym: Toponym, toponyms: list[Toponym], index: Fuzzy
         return False
     after = (cue for one, cue in text.cues.items() if one.start == span.stop)
     is_sought = span.start == text.content[0] and next(after, None) in (Cue.NEAR, Cue.IN)
-    is_brand = any(key.startswith(BRAND) for key in text.keys_of(span))
+    is_brand = text.is_brand(span)
     is_small = not (text.follows_a_comma(span.start) or area.is_well_known)
     others = (one.area for one in toponyms if one.is_binding and one is not toponym)
     elsewhere = [one for one in others if not (overlap(one, area) or overlap(area, one))]
@@ -67,6 +72,19 @@ def likely_names(text: Spans, toponyms: list[Toponym], index: FuzzyIndex) -> lis
     if parts and not _is_a_misread_name(text, wanted, towns, index):
         parts = [span for span in parts if towns and not any(_in(towns, text.named(span), index))]
     return [span for span in text.names if span not in parts]
+
+
+def is_a_category_in_a_city(text: Spans, index: FuzzyIndex) -> bool:
+    """`Quito restaurant` asks for the restaurants that Quito has, not for one of that name."""
+    for span, tags in text.categories.items():
+        is_business = any(tag.startswith(NAMED_AFTER_CITIES) for tag in tags)
+        if is_business and text.tokens[span.start].is_lower:
+            rest = range(span.start) if span.start else range(span.stop, len(text.words))
+            city = text.area_of(rest)
+            is_all = len(rest) + len(span) == len(text.words) and city.is_city
+            if is_all and not text.is_brand(range(len(text.words))):
+                return any(Toponym(rest, city, True).places_with(any_of(CATEGORY, *tags), index))
+    return False
 
 
 def is_known_phone(number: str, rest: str, index: FuzzyIndex) -> bool:

@@ -15,6 +15,7 @@ from replaymap.core.categories import is_among, kind_of
 from replaymap.core.records import Place
 from replaymap.geo.point import Point
 from replaymap.simulate.places.fuzzy.alignment import Alignment
+from replaymap.simulate.places.fuzzy.ambiguity import NAMED_AFTER_CITIES
 from replaymap.simulate.places.fuzzy.documents import Document, Name, bigrams, name_of
 from replaymap.simulate.places.fuzzy.parsing import ParsedQuery
 from replaymap.simulate.places.fuzzy.toponyms import Toponym
@@ -106,9 +107,13 @@ class Explainer:
         if not is_binding or span.start in wanted or span.start not in name.qualities:
             return False
         specific = set(wanted).difference(text.generic, *text.categories)
-        is_alone = name.qualities.keys() <= set(span) and not any(credit[at] for at in specific)
-        is_city = area.is_well_known and text.is_set_off(span)
-        return (is_alone or is_city) and area.is_far_from(place)
+        is_kind = place.category.startswith(NAMED_AFTER_CITIES) and all(
+            text.tokens[at].is_lower for at in wanted
+        )
+        has_no_more = is_kind or name.qualities.keys() <= set(span)
+        is_alone = has_no_more and not any(credit[at] for at in specific)
+        is_marked = area.is_well_known and text.is_set_off(span)
+        return (is_alone or is_marked) and area.is_far_from(place)
 
     def _is_its_street(self, span: range, document: Document) -> bool:
         """Whether a town's name, before another's, is a street there: `Zara Houston New York`."""

@@ -14,12 +14,12 @@ from replaymap.core.records import Place
 from replaymap.geo.point import Point
 from replaymap.simulate.places.fuzzy.ambiguity import (
     SHOPS,
+    is_a_category_in_a_city,
     is_known_phone,
     is_shop,
     likely_names,
 )
 from replaymap.simulate.places.fuzzy.documents import (
-    BRAND,
     NAME,
     name_of,
 )
@@ -161,8 +161,11 @@ def parse_tokens(tokens: list[Token], index: FuzzyIndex) -> ParsedQuery:
 
 def _read(tokens: list[Token], index: FuzzyIndex) -> tuple[Spans, list[Toponym]]:
     text = Spans(tokens, index)
-    is_one_name = any(len(span) == len(tokens) for span in text.names)
-    return text, [] if is_one_name else find_toponyms(text, index)
+    if any(len(span) == len(tokens) for span in text.names):
+        if not is_a_category_in_a_city(text, index):
+            return text, []
+        text.names = []
+    return text, find_toponyms(text, index)
 
 
 def is_large(place: Place) -> bool:
@@ -275,7 +278,7 @@ def _chain_odds(text: Spans, span: range) -> int:
     # A street, a station or a block of flats is many rows too.
     places = [one.place for one in text.namesakes(span)]
     shops = [one for one in places if one.category.startswith(_CHAINS) or not one.category]
-    if shops and any(key.startswith(BRAND) for key in text.keys_of(span)):
+    if shops and text.is_brand(span):
         return 3
     return 2 * (sum(not is_large(one) for one in shops) > 1)
 

@@ -205,6 +205,14 @@ class Spans:
         """The whole names on the map that a span spells."""
         return [key for key in self.known if self.keys[key].span == span]
 
+    def is_brand(self, span: range) -> bool:
+        return any(key.startswith(BRAND) for key in self.keys_of(span))
+
+    def area_of(self, span: range) -> NamedArea:
+        """What a span means in the gazetteer, apart from villages."""
+        name = " ".join(self.words_in(span))
+        return NamedArea(name, tuple(gazetteer.named(name)))
+
     def named(self, span: range) -> AnyOf:
         """The clause that a place's whole name is a span."""
         return any_of(WHOLE, *self.keys_of(span))
@@ -292,16 +300,16 @@ class Spans:
 
     def _is_no_edge(self, at: int) -> bool:
         """Some shops are called `In Harlem` and `Subway Red`, but would be typed with capitals."""
-        return self.is_plain(at) and (self.is_adjective(at) or CUES.get(self.stems[at]) is Cue.IN)
+        if (cue := CUES.get(self.stems[at])) is Cue.NEAR:
+            return self.tokens[at].is_lower
+        return self.is_plain(at) and (cue is Cue.IN or self.is_adjective(at))
 
     def _is_its_city(self, end: range, name: range) -> bool:
         """Whether a name's end says where to look: `Pizzeria, Napoli` is no `Pizzeria Napoli`."""
         if not self.follows_a_comma(end.start):
             return False
-        typed = " ".join(self.words_in(end))
-        city = NamedArea(typed, tuple(gazetteer.named(typed)))
-        places = (one.place for one in self.namesakes(name))
-        return city.is_town and city.is_well_known and all(map(city.is_far_from, places))
+        city = self.area_of(end)
+        return city.is_city and all(city.is_far_from(one.place) for one in self.namesakes(name))
 
     def _weigh(self, index: FuzzyIndex, in_names: set[int]) -> list[float]:
         weights = [rarity(index, one) for one in self.stems]
