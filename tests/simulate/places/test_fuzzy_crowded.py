@@ -7,6 +7,7 @@ from replaymap.core.queries import Search
 from replaymap.core.records import Place
 from replaymap.simulate.places.fuzzy.documents import Document
 from replaymap.simulate.places.fuzzy.parsing import parse
+from replaymap.simulate.places.fuzzy.scoring import Scorer
 from replaymap.simulate.places.index import PlaceIndex
 from replaymap.simulate.simulator import Simulator
 from replaymap.snapshot.commit import commit
@@ -63,6 +64,8 @@ PLACES = [
     place("napoli", "Napoli", "Roanoke", line="5 Elm Street, Roanoke"),
     place("named restaurant", "Tokyo Restaurant", "Mumbai", "amenity=restaurant"),
     place("near", "Near Golf", "Mumbai"),
+    *(place(f"wash {n}", "Wash", "Mumbai") for n in range(200)),
+    place("wash", "Wash", "Roanoke"),
     place("deli", "Deli", "Mountain View"),
     place("melons", "Melons", "Sandy"),
     place("ducks", "Ducks", "Eugene"),
@@ -140,6 +143,14 @@ def test_a_text_that_names_a_town_finds_nothing_elsewhere(ids, text, found):
 def test_words_that_spell_a_name_by_chance_are_no_name(snapshot, text):
     parsed = parse(text, PlaceIndex(snapshot.places, Document))
     assert [parsed.text.words_in(span) for span in parsed.text.names] == [("redbox",)]
+
+
+def test_a_search_limited_to_a_city_does_not_rank_the_world_s_namesakes(snapshot, monkeypatch):
+    scored, score = [], Scorer.score
+    monkeypatch.setattr(Scorer, "score", lambda *given: scored.append(given) or score(*given))
+    query = Search("Wash", forgiving=True, city="Roanoke", strict_city=True)
+    assert [one.id for one in Simulator(snapshot).answer(query).places] == ["wash"]
+    assert len(scored) < 50
 
 
 def test_phone_numbers_with_the_same_ending_are_told_apart(ids):

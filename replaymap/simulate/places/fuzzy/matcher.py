@@ -8,7 +8,7 @@ from replaymap.core import ranks
 from replaymap.core.queries import Purpose, Search
 from replaymap.core.records import Place
 from replaymap.geo.point import Point
-from replaymap.simulate.places.areas import area_named
+from replaymap.simulate.places.areas import NamedArea, area_named
 from replaymap.simulate.places.fuzzy.crossings import find_crossings
 from replaymap.simulate.places.fuzzy.documents import Document
 from replaymap.simulate.places.fuzzy.landmarks import (
@@ -25,7 +25,7 @@ from replaymap.simulate.places.fuzzy.parsing import (
     with_first_town_as_name,
 )
 from replaymap.simulate.places.fuzzy.retrieval import Retriever
-from replaymap.simulate.places.fuzzy.scoring import Fit, Scorer
+from replaymap.simulate.places.fuzzy.scoring import Fit, Score, Scorer
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, tokens_of
 from replaymap.simulate.places.fuzzy.where import Context
 from replaymap.simulate.places.index import AnyOf, Scope
@@ -39,6 +39,8 @@ _BATCHES = (12, 24, 96, 384, 1280)
 """Candidates are ranked this many at a time, whatever the page size, so pages never overlap."""
 _BEFORE_A_TOWN = 3
 """So many of its namesakes may outrank a town. If more do, the snapshot likely lacks it."""
+_BEYOND_ANY_BORDER = 20
+"""In a city's radii, which are rough. A Chinese prefecture may reach 400 km from its seat."""
 _WORST_GAP = 0.9
 """A result that scores this much less than the best is not shown."""
 
@@ -131,6 +133,18 @@ def _ranked(
         # If half of the candidates were no answers, those that retrieval ranks lower won't be.
         if not has_more or 2 * shown < count:
             return
+        if query.strict_city and context.city and _has_left(context.city, batch):
+            return
+
+
+def _has_left(city: NamedArea, batch: list[tuple[Score, Document]]) -> bool:
+    """Whether retrieval, which goes outwards from a city, has nothing more to find in it."""
+    points = [one.place.point for _, one in batch]
+    return bool(city.circles) and all(
+        point and point.distance_m(centre) > _BEYOND_ANY_BORDER * radius_m
+        for point in points
+        for centre, radius_m in city.circles
+    )
 
 
 def _likeliest_position(points: list[Point], reverse: Geocoder) -> tuple[Point, Place | None]:
