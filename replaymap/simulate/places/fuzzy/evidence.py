@@ -18,7 +18,6 @@ from replaymap.simulate.places.fuzzy.alignment import Alignment
 from replaymap.simulate.places.fuzzy.ambiguity import NAMED_AFTER_CITIES
 from replaymap.simulate.places.fuzzy.documents import Document, Name, bigrams, name_of
 from replaymap.simulate.places.fuzzy.parsing import ParsedQuery
-from replaymap.simulate.places.fuzzy.toponyms import Toponym
 from replaymap.simulate.places.fuzzy.where import Context
 from replaymap.text.lexicon import subtypes_in
 from replaymap.text.tokens import is_cjk
@@ -50,6 +49,7 @@ class Explainer:
             for at in self._loose
             if len(text.words[at]) >= _POSTCODE_DIGITS and text.words[at].isdecimal()
         ]
+        self._towns = parse.towns_around
         self._by_part: dict[Name, _Credits] = {}
         self._by_category: dict[tuple[str, str], tuple[_Credits, set[int]]] = {}
 
@@ -83,12 +83,10 @@ class Explainer:
         """False if the text names a town that the place is not in."""
         # A postcode is surer than the name of a neighbourhood, which has no boundary.
         has_postcode, weights = any(map(credit.__getitem__, self._postcodes)), self._text.weights
-        for toponym in self._parse.toponyms:
-            span, area, is_binding = toponym
+        for span, area, is_binding in self._parse.toponyms:
             if not [at for at in span if credit[at] < BY_CONTEXT and weights[at] > 0.1]:
-                if self._is_only_named_after(toponym, document.place, name, credit):
-                    return False
-            elif area.holds(document.place):
+                continue
+            if area.holds(document.place):
                 credit[span.start : span.stop] = [BY_CONTEXT] * len(span)
             elif is_binding and not has_postcode and not self._is_in_name(span, document, name):
                 if not self._is_its_street(span, document):
@@ -96,24 +94,25 @@ class Explainer:
                 credit[span.start : span.stop] = [_BY_ADDRESS_WORD] * len(span)
         return True
 
-    def _is_only_named_after(
-        self, town: Toponym, place: Place, name: Alignment, credit: list[float]
-    ) -> bool:
-        """Whether a place is far from a town that it is named after, where the text means the town.
+    def town_only_in_name(self, place: Place, name: Alignment, credit: list[float]) -> range | None:
+        """The span of a town that a place is named after and far from, if the text means the town.
 
         `Pizzeria Napoli` and `Napoli, 5 Elm Street` may be anywhere, but not `pizzeria in Napoli`.
         """
-        text, wanted, (span, area, is_binding) = self._text, self._parse.wanted, town
-        if not is_binding or span.start in wanted or span.start not in name.qualities:
-            return False
-        specific = set(wanted).difference(text.generic, *text.categories)
-        is_kind = place.category.startswith(NAMED_AFTER_CITIES) and all(
-            text.tokens[at].is_lower for at in wanted
-        )
-        has_no_more = is_kind or name.qualities.keys() <= set(span)
-        is_alone = has_no_more and not any(credit[at] for at in specific)
-        is_marked = area.is_well_known and text.is_set_off(span)
-        return (is_alone or is_marked) and area.is_far_from(place)
+        text, wanted = self._text, self._parse.wanted
+        for span, area, is_binding in self._towns:
+            if not (is_binding and span.start in name.qualities):
+                continue
+            is_kind = place.category.startswith(NAMED_AFTER_CITIES) and all(
+                text.tokens[at].is_lower for at in wanted
+            )
+            specific = set(wanted).difference(text.generic, *text.categories)
+            has_no_more = is_kind or name.qualities.keys() <= set(span)
+            is_alone = has_no_more and not any(credit[at] for at in specific)
+            is_marked = area.is_well_known and text.is_set_off(span)
+            if (is_alone or is_marked) and area.is_far_from(place):
+                return span
+        return None
 
     def _is_its_street(self, span: range, document: Document) -> bool:
         """Whether a town's name, before another's, is a street there: `Zara Houston New York`."""

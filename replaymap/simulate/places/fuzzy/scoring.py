@@ -144,6 +144,10 @@ class Scorer:
             return None
         if not self._has_what_is_required(name, credit):
             return None
+        if town := explain.town_only_in_name(place, name, credit):
+            if self._text.is_set_off(town):
+                return None
+            fit = Fit.GUESS
 
         coverage = self._counted_coverage(name)
         if is_of_kind:
