@@ -237,6 +237,20 @@ def test_parquet_comes_in_small_batches_and_up_to_a_limit(tmp_path, monkeypatch,
         values(path)
 
 
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_no_batch_of_repeated_prefixes_passes_the_limit(tmp_path, monkeypatch, version):
+    path, table = tmp_path / "a.parquet", pa.table({"name": ["a" * 2**20] * 100})
+    pq.write_table(table, path, compression="zstd", use_dictionary=False, data_page_version=version,
+                   column_encoding="DELTA_BYTE_ARRAY", data_page_size=2**21)  # fmt: skip
+    assert len(values(path)) == 100
+    monkeypatch.setattr(parquet, "ALWAYS_ALLOWED_BYTES", 2**25)
+    with pa.OSFile(str(path)) as file:
+        batches = parquet.ParquetReader(path, file).batches()
+        assert 2**24 < next(batches).nbytes <= 2**25
+        with pytest.raises(InputError, match="decompresses to over 32 MB"):
+            next(batches)
+
+
 def test_a_parquet_footer_that_lies_is_caught_before_a_row_is_decoded(tmp_path, monkeypatch):
     path, table = tmp_path / "a.parquet", pa.table({"image": [bytes(2**20)] * 40})
     pq.write_table(table, path, compression="zstd", use_dictionary=False)

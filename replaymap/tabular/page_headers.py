@@ -14,29 +14,37 @@ _BINARY: Final = 8
 _STRUCT: Final = 12
 # The numbers of `PageHeader`'s fields in parquet.thrift.
 _DECOMPRESSED, _COMPRESSED, _DATA, _DICTIONARY, _DATA_V2 = 2, 3, 5, 7, 8
+_VALUES: Final = 1
+_ENCODING_IN: Final = {_DATA: 2, _DATA_V2: 4}
+_DELTA_BYTE_ARRAY: Final = 7
 
 
 class ChunkSize(NamedTuple):
     decompressed_bytes: int
     values: int
     dictionary_bytes: int
+    most_prefix_bytes: int
+    """What values that start as the one before them could add: each as much as its page has."""
 
 
 def chunk_size(source: pa.NativeFile, chunk: pq.ColumnChunkMetaData) -> ChunkSize:
     """Raises ValueError if a header is damaged."""
     at = min(filter(None, (chunk.dictionary_page_offset, chunk.data_page_offset)), default=0)
-    end, size, values, dictionary = at + chunk.total_compressed_size, 0, 0, 0
+    end, size, values, dictionary, prefixes = at + chunk.total_compressed_size, 0, 0, 0, 0
     try:
         while at < end and values < chunk.num_values:
             source.seek(at)
             page = _struct(source)
             at = source.tell() + page[_COMPRESSED]
             size += page[_DECOMPRESSED]
-            values += page.get(_DATA, {}).get(1, 0) + page.get(_DATA_V2, {}).get(1, 0)
+            for kind in page.keys() & _ENCODING_IN:
+                values += page[kind][_VALUES]
+                if page[kind][_ENCODING_IN[kind]] == _DELTA_BYTE_ARRAY:
+                    prefixes += page[kind][_VALUES] * page[_DECOMPRESSED]
             dictionary += page[_DECOMPRESSED] * (_DICTIONARY in page)
     except (LookupError, AttributeError, TypeError, RecursionError) as error:
         raise ValueError("a page's header is damaged") from error
-    return ChunkSize(size, values, dictionary)
+    return ChunkSize(size, values, dictionary, prefixes)
 
 
 def _struct(source: pa.NativeFile) -> dict[int, Any]:

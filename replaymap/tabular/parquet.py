@@ -90,6 +90,8 @@ class ParquetReader:
             is_large = page.dictionary_bytes > _SMALL_DICTIONARY_BYTES
             if is_large and chunk.physical_type == "BYTE_ARRAY":
                 size += page.values * self._longest_entry(group, column)
+        # Real values are far from this worst case, so it only has to stay within the limit.
+        size += sum(page.most_prefix_bytes for page in pages) * _BATCH_BYTES // ALWAYS_ALLOWED_BYTES
         return max(1, min(_BATCH_ROWS, _BATCH_BYTES * self.group_rows[group] // size))
 
     def _longest_entry(self, group: int, column: int) -> int:
