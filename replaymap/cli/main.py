@@ -135,6 +135,8 @@ def _tune_process() -> None:
     # Commands make many objects and few cycles, so Python's default collects far too often.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # Nor need it collect on the way out.
+    # Or numpy's idle threads, one for each core, spin for 0.1 s each. This is a power of two.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     if isinstance(sys.stdout, io.TextIOWrapper):  # A place's name must not crash an ASCII locale.
         sys.stdout.reconfigure(errors="backslashreplace")
 

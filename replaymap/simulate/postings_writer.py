@@ -1,7 +1,7 @@
 """Building an inverted index with an external merge sort, in memory that does not grow with it."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -40,10 +40,13 @@ def term_array(field: str, texts: pa.Array) -> NDArray[np.uint64]:
     return hashes
 
 
-def run_of(parts: Iterable[Cells]) -> Run:
+def run_of(parts: Sequence[Cells]) -> Run:
     """The distinct postings of some terms, whose rows are the items: at most 2**20 of them."""
-    cells = Cells.joined(*parts)
-    run: Run = cells.values.to_numpy() << _ROW_BITS | cells.rows.view(np.uint64)
+    run, start = np.empty(sum(map(len, parts)), np.uint64), 0
+    for part in parts:  # In place, since fresh memory costs more than the arithmetic.
+        own = run[start : (start := start + len(part))]
+        np.left_shift(part.values.to_numpy(), _ROW_BITS, out=own)
+        own |= part.rows.view(np.uint64)
     run.sort()
     return run[is_first(run)]
 

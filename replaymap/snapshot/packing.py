@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from replaymap.tabular.arrays import per_distinct
+from replaymap.tabular.arrays import concatenated, per_distinct
 
 _BYTES: Final = pa.large_binary()
 _encode = msgspec.msgpack.encode
@@ -51,9 +51,9 @@ def _rows(
             continue
         counts += is_known.to_numpy(zero_copy_only=False)
         header, content = _parts(column, start + _encode(name))
-        if pc.and_(is_known, content.is_null()).true_count:
+        if content.null_count > column.null_count:
             raise ValueError(f"a row has a null within its {name}")
-        fields += [pc.if_else(is_known, _as_arrow(header), None), content]
+        fields += [_where(is_known, header), content]
     return _joined(_headers(outer, pa.array(counts)), *fields, null_handling="replace")
 
 
@@ -74,9 +74,13 @@ def _parts(column: pa.Array, label: bytes = b"") -> tuple[pa.Array | bytes, pa.A
         return label + _header(_MAP, kind.num_fields), _joined(*parts)
     if pa.types.is_floating(kind):
         big_endian = pa.array(column.to_numpy(zero_copy_only=False).byteswap()).view(pa.binary(8))
-        content = pc.if_else(column.is_valid(), big_endian.cast(_BYTES), None)
-        return label + bytes([_FLOAT]), content
+        return label + bytes([_FLOAT]), _where(column.is_valid(), big_endian.cast(_BYTES))
     return label, per_distinct(_encode, column, _BYTES)
+
+
+def _where(flags: pa.Array, part: pa.Array | bytes) -> pa.Array | bytes:
+    """Null in the other rows."""
+    return pc.if_else(flags, _as_arrow(part), None) if flags.false_count else part
 
 
 def _lengths(column: pa.Array) -> pa.Array | None:
@@ -105,8 +109,11 @@ def _header(form: _Format, length: int) -> bytes:
 
 
 def _concatenated(lists: pa.Array, entries: pa.Array) -> pa.Array:
-    joined = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, entries), _as_arrow(b""))
-    return pc.if_else(lists.is_valid(), joined, None) if lists.null_count else joined
+    if entries.null_count:
+        joined = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, entries), _as_arrow(b""))
+    else:
+        joined = concatenated(entries, lists.offsets.to_numpy())
+    return _where(lists.is_valid(), joined)
 
 
 def _joined(*parts: pa.Array | bytes, null_handling: str = "emit_null") -> pa.Array:

@@ -198,6 +198,7 @@ def _categories(batch: pa.RecordBatch) -> tuple[pa.Array, dict[str, pa.Array]]:
     new, hierarchy = batch["taxonomy"].flatten()
     own = (new, old, oldest, batch["basic_category"], pc.binary_join(hierarchy, _SEPARATOR))
     joined = pc.binary_join_element_wise(*own, _SEPARATOR, null_handling="replace")
+    joined = joined.dictionary_encode()  # Once for the three passes below.
     others = non_empty(alternates.flatten())
     other_tags = non_empty(per_distinct(lambda name: tag_of([name]), others, _TEXT))
     tags = non_empty(per_distinct(lambda text: tag_of(_narrowest_first(text)), joined, _TEXT))

@@ -59,7 +59,7 @@ _STEMS = {
 }
 
 STEMMED_WORDS: Final = frozenset(_STEMS)
-STEMMED_ENDINGS: Final = r"\pN\pL+$|strasse$"
+STEMMED_ENDINGS: Final = r"^\p{Nd}.*[stndrh]$|strasse$"
 """Any token that is not among those, and lacks these, is its own `stem`."""
 ABBREVIATED: Final = {word: short for word, short in _STEMS.items() if len(word) > 4}
 """The long words whose stem is an abbreviation."""
