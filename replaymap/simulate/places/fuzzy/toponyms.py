@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from replaymap.geo import adcodes, gazetteer
+from replaymap.geo.gazetteer import Entry
 from replaymap.geo.mentions import Mention, find_mentions
 from replaymap.simulate.places.areas import CITY_POPULATION, NamedArea, area_key
 from replaymap.simulate.places.fuzzy.documents import TOWN, Document
@@ -134,22 +135,32 @@ def _toponym(text: Spans, span: range, mention: Mention, mentions: list[Mention]
         for entry in mention.entries
         if mention.can_mean(entry, [one for one in mentions if one.is_state_of(entry)])
     ]
-    first = text.tokens[span.start]
     may_be_word = not mention.is_code and _may_be_just_a_word(text, span)
     if may_be_word:
         # `Terminus` is an old name of Atlanta, and a dozen countries have a state called `Central`.
         credible = [one for one in credible if one.kind != "state" and mention.is_main_name_of(one)]
-    is_binding = bool(credible) and not _is_inside_a_name(text, span)
-    if mention.is_fragment:  # Rare names of small towns are often just words.
-        known = (one for one in credible if one.population > CITY_POPULATION or one.kind != "town")
-        is_binding = is_binding and (any(map(mention.is_main_name_of, credible)) or any(known))
-    if first.is_lower and (may_be_word or not first.starts_phrase):
-        is_binding = is_binding and any(one.population > CITY_POPULATION for one in credible)
-    if len(span) == len(text.words):  # `Atene` is Athens in Italian, and also how `Ateneum` starts.
-        is_binding = any(map(mention.is_main_name_of, credible))
-    if is_binding and all(entry.is_village for entry in credible):
-        is_binding = text.is_set_off(span)
+    is_binding = _binds(text, span, mention, credible, may_be_word=may_be_word)
     return Toponym(span, NamedArea(mention.text, tuple(mention.entries)), is_binding)
+
+
+def _binds(
+    text: Spans, span: range, mention: Mention, meanings: list[Entry], *, may_be_word: bool
+) -> bool:
+    """Whether a mention is so surely one of these that it rules out places elsewhere."""
+    if not meanings or (all(one.is_village for one in meanings) and not text.is_set_off(span)):
+        return False
+    is_main_name = any(map(mention.is_main_name_of, meanings))
+    if len(span) == len(text.words):  # `Atene` is Athens in Italian, and also how `Ateneum` starts.
+        return is_main_name
+    if _is_inside_a_name(text, span):
+        return False
+    if any(one.population > CITY_POPULATION for one in meanings):
+        return True
+    first = text.tokens[span.start]
+    if first.is_lower and (may_be_word or not first.starts_phrase):
+        return False
+    # Rare names of small towns are often just words.
+    return is_main_name or not mention.is_fragment or any(one.kind != "town" for one in meanings)
 
 
 def _in_addresses(text: Spans, index: FuzzyIndex) -> Iterator[Toponym]:
