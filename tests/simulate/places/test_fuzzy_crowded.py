@@ -72,6 +72,9 @@ PLACES = [
     place("ducks", "Ducks", "Eugene"),
     place("local", "Kaffi", "Kenner", phone="+1 504 551 3524"),
     place("post", "Post", "Singapore", line="Chuo 551-3524"),
+    place("express", "Wells, Fargo & Co.", "Eugene"),
+    place("museum", "Wells, Fargo", "Sandy"),
+    place("statue", "Tellervo, Tapion tytär (Diana)", "Eugene"),
     place("kopi", "Kopi", "Singapore", phone="+6562819661"),
 ]
 
@@ -111,6 +114,9 @@ def ids(snapshot):
         ("florist near Golf Pizza, Kenner", "florist"),
         ("Kenner 551-3524", "local"),
         ("551 3524", "local"),
+        ("Wells, Fargo", "museum"),
+        ("Wells, Fargo & Co.", "express"),
+        ("Mellervo, Tapion tutär (Diana)", "statue"),
         ("Chuo 551-3524", "post"),
         ("Redbox near Hilton, Roanoke", "redbox"),
         ("Apple, Union Square", "apple"),

@@ -110,7 +110,8 @@ class Explainer:
             has_no_more = is_kind or name.qualities.keys() <= set(span)
             is_alone = has_no_more and not any(credit[at] for at in specific)
             is_marked = area.is_well_known and text.is_set_off(span)
-            if (is_alone or is_marked) and area.is_far_from(place):
+            is_distant = (is_alone or is_marked) and area.is_far_from(place)
+            if is_distant and not text.shares_comma(span.start, place.name):
                 return span
         return None
 

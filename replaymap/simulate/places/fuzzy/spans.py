@@ -177,6 +177,10 @@ class Spans:
         """Or a bracket, or the like."""
         return at > 0 and self.tokens[at].starts_phrase
 
+    def shares_comma(self, at: int, name: str) -> bool:
+        """Whether a name has a comma before a token too, as `Wells, Fargo & Co.` does."""
+        return any(one.starts_phrase and one.text == self.words[at] for one in tokens_of(name)[1:])
+
     def is_set_off(self, span: range) -> bool:
         """Whether a span follows a comma, or a word such as `in`."""
         return self.follows_a_comma(span.start) or self.cue_before(span) is Cue.IN
@@ -309,7 +313,10 @@ class Spans:
         if not self.follows_a_comma(end.start):
             return False
         city = self.area_of(end)
-        return city.is_city and all(city.is_far_from(one.place) for one in self.namesakes(name))
+        return city.is_city and all(
+            city.is_far_from(one.place) and not self.shares_comma(end.start, one.place.name)
+            for one in self.namesakes(name)
+        )
 
     def _weigh(self, index: FuzzyIndex, in_names: set[int]) -> list[float]:
         weights = [rarity(index, one) for one in self.stems]
