@@ -22,6 +22,8 @@ TOWNS = {
     "Napoli": (40.852, 14.268),
     "Singapore": (1.29, 103.85),
     "Mumbai": (19.073, 72.883),
+    "Malbun": (47.103, 9.609),  # The gazetteer lacks it.
+    "Perth": (56.395, -3.431),  # It lists the one in Australia first.
 }
 
 
@@ -75,6 +77,18 @@ PLACES = [
     place("express", "Wells, Fargo & Co.", "Eugene"),
     place("museum", "Wells, Fargo", "Sandy"),
     place("statue", "Tellervo, Tapion tytär (Diana)", "Eugene"),
+    *(place(f"lift {n}", f"Malbun {n}", "Malbun", "aerialway=station") for n in range(30)),
+    *(place(f"stop {n}", f"Perth {n}", "Perth", "highway=bus_stop") for n in range(30)),
+    *(
+        Place("osm", f"{n}", f"Lodge {n}", 1.3, 103.8, "tourism=hotel", importance=0.5)
+        for n in range(30)
+    ),
+    place("doctor", "Ayana King, DO", "Eugene"),
+    place("storage", "Mint Hill Storage - Arlington", "Eugene"),
+    place("venus", "Venus", "Eugene", "tourism=artwork"),
+    place("wash 2", "Wash", "Perth"),
+    place("gorfion", "Gorfion", "Malbun", "tourism=hotel"),
+    place("salutation", "Salutation", "Perth", "tourism=hotel"),
     place("kopi", "Kopi", "Singapore", phone="+6562819661"),
 ]
 
@@ -115,6 +129,10 @@ def ids(snapshot):
         ("Kenner 551-3524", "local"),
         ("551 3524", "local"),
         ("Wells, Fargo", "museum"),
+        ("Ayana King, DO", "doctor"),
+        ("Mint Hill Storage - Arlington", "storage"),
+        ("Mint Hill Storage - Arlington, Eugene", "storage"),
+        ("artwork, Venus", "venus"),
         ("Wells, Fargo & Co.", "express"),
         ("Mellervo, Tapion tutär (Diana)", "statue"),
         ("Chuo 551-3524", "post"),
@@ -135,6 +153,10 @@ def test_a_name_from_elsewhere_does_not_divide_the_text(ids, text, best):
         ('"REDBOX" red sign Roanoke', ["redbox"]),
         ("Playa Sunzal, Boulder", []),
         ("florist in Kenner", ["florist"]),
+        ("hotel in Malbun", ["gorfion"]),
+        ("Malbun hotels", ["gorfion"]),
+        ("hotel in Malbun, Liechtenstein", ["gorfion"]),
+        ("hotel in Perth", ["salutation"]),
         ("Redbox, Kenner", []),
         ("pizzeria, Napoli", ["pizzeria"]),
         ("pizzeria Napoli", ["pizzeria"]),
@@ -153,11 +175,14 @@ def test_words_that_spell_a_name_by_chance_are_no_name(snapshot, text):
     assert [parsed.text.words_in(span) for span in parsed.text.names] == [("redbox",)]
 
 
-def test_a_search_limited_to_a_city_does_not_rank_the_world_s_namesakes(snapshot, monkeypatch):
+@pytest.mark.parametrize(("city", "found"), [("Roanoke", "wash"), ("Perth", "wash 2")])
+def test_a_search_limited_to_a_city_does_not_rank_the_world_s_namesakes(
+    snapshot, monkeypatch, city, found
+):
     scored, score = [], Scorer.score
     monkeypatch.setattr(Scorer, "score", lambda *given: scored.append(given) or score(*given))
-    query = Search("Wash", forgiving=True, city="Roanoke", strict_city=True)
-    assert [one.id for one in Simulator(snapshot).answer(query).places] == ["wash"]
+    query = Search("Wash", forgiving=True, city=city, strict_city=True)
+    assert [one.id for one in Simulator(snapshot).answer(query).places] == [found]
     assert len(scored) < 50
 
 

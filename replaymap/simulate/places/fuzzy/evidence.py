@@ -18,6 +18,7 @@ from replaymap.simulate.places.fuzzy.alignment import Alignment
 from replaymap.simulate.places.fuzzy.ambiguity import NAMED_AFTER_CITIES
 from replaymap.simulate.places.fuzzy.documents import Document, Name, bigrams, name_of
 from replaymap.simulate.places.fuzzy.parsing import ParsedQuery
+from replaymap.simulate.places.fuzzy.toponyms import Toponym
 from replaymap.simulate.places.fuzzy.where import Context
 from replaymap.text.lexicon import subtypes_in
 from replaymap.text.tokens import is_cjk
@@ -94,13 +95,16 @@ class Explainer:
                 credit[span.start : span.stop] = [_BY_ADDRESS_WORD] * len(span)
         return True
 
-    def town_only_in_name(self, place: Place, name: Alignment, credit: list[float]) -> range | None:
-        """The span of a town that a place is named after and far from, if the text means the town.
+    def town_only_in_name(
+        self, place: Place, name: Alignment, credit: list[float]
+    ) -> Toponym | None:
+        """A town that a place is named after and far from, if the text means the town.
 
         `Pizzeria Napoli` and `Napoli, 5 Elm Street` may be anywhere, but not `pizzeria in Napoli`.
         """
         text, wanted = self._text, self._parse.wanted
-        for span, area, is_binding in self._towns:
+        for town in self._towns:
+            span, area, is_binding = town
             if not (is_binding and span.start in name.qualities):
                 continue
             is_kind = place.category.startswith(NAMED_AFTER_CITIES) and all(
@@ -112,7 +116,7 @@ class Explainer:
             is_marked = area.is_well_known and text.is_set_off(span)
             is_distant = (is_alone or is_marked) and area.is_far_from(place)
             if is_distant and not text.shares_comma(span.start, place.name):
-                return span
+                return town
         return None
 
     def _is_its_street(self, span: range, document: Document) -> bool:

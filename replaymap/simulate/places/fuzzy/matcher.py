@@ -8,9 +8,9 @@ from replaymap.core import ranks
 from replaymap.core.queries import Purpose, Search
 from replaymap.core.records import Place
 from replaymap.geo.point import Point
-from replaymap.simulate.places.areas import NamedArea, area_named
+from replaymap.simulate.places.areas import NamedArea, area_key, area_named
 from replaymap.simulate.places.fuzzy.crossings import find_crossings
-from replaymap.simulate.places.fuzzy.documents import Document
+from replaymap.simulate.places.fuzzy.documents import TOWN, Document
 from replaymap.simulate.places.fuzzy.landmarks import (
     MOST_LANDMARKS,
     tokens_that_pick_a_branch,
@@ -28,7 +28,7 @@ from replaymap.simulate.places.fuzzy.retrieval import Retriever
 from replaymap.simulate.places.fuzzy.scoring import Fit, Score, Scorer
 from replaymap.simulate.places.fuzzy.spans import FuzzyIndex, tokens_of
 from replaymap.simulate.places.fuzzy.where import Context
-from replaymap.simulate.places.index import AnyOf, Scope
+from replaymap.simulate.places.index import AnyOf, Scope, any_of
 from replaymap.simulate.places.ranking import Match, first_nonempty, gazetteer_last
 from replaymap.simulate.places.scopes import scope_of
 
@@ -113,7 +113,8 @@ def _ranked(
     parsed: ParsedQuery, index: FuzzyIndex, query: Search, context: Context
 ) -> Iterator[Match]:
     is_typing, is_geocoding = query.purpose is Purpose.SUGGEST, query.purpose is Purpose.GEOCODE
-    retriever = Retriever(parsed, index, scope_of(query), context, is_typing=is_typing)
+    scope, limit = scope_of(query), context.city if query.strict_city else None
+    retriever = Retriever(parsed, index, scope, context, is_typing=is_typing)
     scorer = Scorer(parsed, index, context, is_typing=is_typing, is_geocoding=is_geocoding)
     described = [*map(Document, context.landmarks)] if parsed.may_describe_its_landmark else []
     seen: set[str] = set()
@@ -133,8 +134,9 @@ def _ranked(
         # If half of the candidates were no answers, those that retrieval ranks lower won't be.
         if not has_more or 2 * shown < count:
             return
-        if query.strict_city and context.city and _has_left(context.city, batch):
-            return
+        if limit and _has_left(limit, batch):  # What remains is other towns of its name.
+            scope = replace(scope, needs=(*scope.needs, any_of(TOWN, area_key(limit.name))))
+            retriever, limit = Retriever(parsed, index, scope, context, is_typing=is_typing), None
 
 
 def _has_left(city: NamedArea, batch: list[tuple[Score, Document]]) -> bool:

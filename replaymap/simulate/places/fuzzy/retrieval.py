@@ -112,13 +112,17 @@ class Retriever:
         return list(found.values())
 
     def _with_all(self, needs: list[AnyOf], scope: Scope, count: int) -> list[Document]:
-        """Only around the text's town, or with it in the address: common words are everywhere."""
+        """Around the text's town, or with it in the address: common words are everywhere."""
         fences, toponyms = self._query.fences, self._parse.towns_around
-        is_bound = all(one.is_binding for one in toponyms)
-        if not (fences and is_bound and scope.near == fences[0][0]):
+        if not toponyms or not all(one.is_binding for one in toponyms):
             return self._index.best(needs, scope, count)
-        found = self._index.best(needs, replace(scope, radius_m=fences[0][1]), count)
-        if len(found) < count:  # It may be another town of that name.
+        if fences and scope.near == fences[0][0]:
+            found = self._index.best(needs, replace(scope, radius_m=fences[0][1]), count)
+            is_enough = len(found) == count
+        else:
+            found = self._index.best(needs, scope, count)
+            is_enough = all(town.area.holds(one.place) for town in toponyms for one in found[-1:])
+        if not is_enough:  # It may be another town of that name, or one that the gazetteer lacks.
             in_town = any_of(TOWN, *(area_key(one.area.name) for one in toponyms))
             found += self._index.best([*needs, in_town], scope, count)
         return found

@@ -145,7 +145,11 @@ class Scorer:
         if not self._has_what_is_required(name, credit):
             return None
         if town := explain.town_only_in_name(place, name, credit):
-            if self._text.is_set_off(town):
+            # After a comma, a small town's name may be the place's: `artwork, Venus`.
+            is_doubtful = (
+                self._text.follows_a_comma(town.span.start) and not town.area.is_well_known
+            )
+            if self._text.is_set_off(town.span) and not is_doubtful:
                 return None
             fit = Fit.GUESS
 
