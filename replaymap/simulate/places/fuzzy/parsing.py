@@ -161,7 +161,7 @@ def parse_tokens(tokens: list[Token], index: FuzzyIndex) -> ParsedQuery:
 
 def _read(tokens: list[Token], index: FuzzyIndex) -> tuple[Spans, list[Toponym]]:
     text = Spans(tokens, index)
-    if any(len(span) == len(tokens) for span in text.names):
+    if text.is_one_name:
         if not is_a_category_in_a_city(text, index):
             return text, []
         text.names = []

@@ -160,9 +160,10 @@ class Scorer:
             coverage = max(coverage, least + (0 if self._context.landmarks else coverage / 6))
         total = sum(map(operator.mul, credit, weights)) + _COVERAGE * coverage + _PHONE * has_phone
         total += _CATEGORY * (has_category and not self._context.landmarks)
-        total += self._prominence(place, min(coverage, name.coverage)) - self._distance_penalty(
-            place, landmark_m
-        )
+        coverage = min(coverage, name.coverage)
+        if self._text.is_one_name and not all(credit) and is_settlement(place):
+            coverage = min(coverage, _WHOLE)  # `Le Bristol` is the hotel before it is the city.
+        total += self._prominence(place, coverage) - self._distance_penalty(place, landmark_m)
         is_partial = identity.is_neighbour
         if (rank := place.effective_rank) < ranks.ADDRESS:
             # A postcode that the map lacks does not make a match partial.

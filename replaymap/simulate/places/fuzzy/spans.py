@@ -153,6 +153,10 @@ class Spans:
     def numbers(self) -> list[int]:
         return [at for at in self.content if self.stems[at].isdecimal()]
 
+    @property
+    def is_one_name(self) -> bool:
+        return self.names == [range(len(self.words))]
+
     def words_in(self, span: range) -> tuple[str, ...]:
         return self.words[span.start : span.stop]
 
